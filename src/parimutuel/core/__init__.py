@@ -1,0 +1,1 @@
+"""Losses, checks of arrays, saved state and the machinery of compiled loops."""

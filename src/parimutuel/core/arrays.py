@@ -1,0 +1,31 @@
+"""Names for array types, and sums of logarithms."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+Mask = NDArray[np.bool_]
+
+
+def log(x: Any) -> Floats:
+    """The logarithm, with log 0 = -inf and no warning."""
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(x))
+
+
+def log_sum_exp(x: Floats, axis: int = -1) -> Floats:
+    """log Σ exp x, keeping the axis; -inf for a sum of nothing but zeros."""
+    top = x.max(axis=axis, keepdims=True)
+    top[~np.isfinite(top)] = 0
+    return np.asarray(top + log(np.exp(x - top).sum(axis=axis, keepdims=True)))
+
+
+def log_softmax(x: Floats, axis: int = -1) -> Floats:
+    return x - log_sum_exp(x, axis)
+
+
+def softmax(x: Floats, axis: int = -1) -> Floats:
+    return np.exp(log_softmax(x, axis))

@@ -1,0 +1,88 @@
+"""Checks of users' arrays and options, with errors that name the cause."""
+
+from collections.abc import Collection, Sequence
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats
+
+# Probabilities rounded for a file pass; logits, counts and percentages do not.
+SUM_TOLERANCE = 0.05
+
+
+def as_floats(values: Any, name: str) -> Floats:
+    """A float array; `name` is what an error calls it."""
+    try:
+        if np.iscomplexobj(values):
+            raise TypeError("they are complex")
+        if np.ma.isMaskedArray(values):
+            values = values.astype(np.float64).filled(np.nan)
+        return np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{name} must be real numbers in a regular array: {error}") from None
+
+
+def check_choice(value: Any, choices: Collection[str], name: str) -> None:
+    if not isinstance(value, str) or value not in choices:
+        raise ValueError(f"{name} must be one of {', '.join(choices)}; not {value!r}")
+
+
+def check_count(value: Any, name: str, least: int = 1) -> None:
+    if not isinstance(value, Integral) or isinstance(value, bool) or int(value) < least:
+        raise ValueError(f"{name} must be a whole number of at least {least}, not {value!r}")
+
+
+def check_range(value: Any, name: str, low: float, high: float, ends: str = "[]") -> None:
+    """`ends` holds the interval's brackets: a round one excludes that end."""
+    inside = isinstance(value, Real) and low <= float(value) <= high
+    if not inside or (value == low and ends[0] == "(") or (value == high and ends[1] == ")"):
+        raise ValueError(f"{name} must be in {ends[0]}{low:g}, {high:g}{ends[1]}, not {value!r}")
+
+
+def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
+    if sample_weight is None:
+        return np.ones(n_rows)
+    weight = as_floats(sample_weight, "sample_weight")
+    if weight.ndim == 0:
+        weight = np.full(n_rows, weight)
+    if weight.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weight.shape}, but there are {n_rows} rows")
+    faulty = np.flatnonzero(~(np.isfinite(weight) & (weight >= 0)))
+    if faulty.size:
+        raise ValueError(
+            f"sample_weight is {weight[faulty[0]]} in row {faulty[0]}; "
+            "weights must be finite and not negative"
+        )
+    if not weight.any():
+        raise ValueError("every sample_weight is zero; at least one weight must be positive")
+    return weight
+
+
+def find_improbable(probabilities: Floats) -> tuple[tuple[int, ...], str] | None:
+    """The index of the first vector that is neither probabilities nor all NaN, and why."""
+    missing = np.isnan(probabilities)
+    with np.errstate(invalid="ignore", over="ignore"):
+        totals = probabilities.sum(axis=-1)
+    faults = {
+        "include an infinite value": np.isinf(probabilities).any(axis=-1),
+        "include a negative value (are they logits?)": (probabilities < 0).any(axis=-1),
+        "are partly missing (to abstain, leave all of them missing)": (
+            missing.any(axis=-1) & ~missing.all(axis=-1)
+        ),
+        "sum to {:.6g}, not to 1": np.abs(totals - 1) > SUM_TOLERANCE,
+    }
+    faulty = np.argwhere(np.any(list(faults.values()), axis=0))
+    if not len(faulty):
+        return None
+    index = tuple(int(position) for position in faulty[0])
+    reason = next(reason for reason, mask in faults.items() if mask[index])
+    return index, reason.format(totals[index])
+
+
+def listed(items: Sequence[Any] | Any, most: int = 8) -> str:
+    """The first few items, quoted, for a message."""
+    values = [item.item() if isinstance(item, np.generic) else item for item in items]
+    shown = ", ".join(repr(value) for value in values[:most])
+    return shown + (f" and {len(values) - most} more" if len(values) > most else "")

@@ -1,0 +1,79 @@
+"""Class labels of any type, and their positions."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parimutuel.core.arrays import Integers, Mask
+from parimutuel.core.checks import listed
+
+MAX_CLASSES = 100_000
+
+
+def as_labels(labels: Any, name: str = "y") -> NDArray[Any]:
+    """A one-dimensional array that keeps each label's type."""
+    if isinstance(labels, list | tuple):
+        kinds = {type(label) for label in labels}
+        # NumPy would turn [1, "a"] into text, and tuples into a second axis.
+        if len(kinds) > 1 or tuple in kinds:
+            return np.fromiter(labels, dtype=object, count=len(labels))
+    array = np.asarray(labels)
+    if array.ndim == 2 and array.shape[1] == 1:
+        array = array[:, 0]
+    if array.ndim != 1:
+        raise ValueError(f"{name} must hold one label a row, but has shape {array.shape}")
+    return array
+
+
+def check_classes(classes: Any) -> NDArray[Any]:
+    labels = as_labels(classes, "classes")
+    if len(labels) > MAX_CLASSES:
+        raise ValueError(f"there are {len(labels):,} classes; the limit is {MAX_CLASSES:,}")
+    if len(set(labels.tolist())) != len(labels):
+        raise ValueError(f"classes must not repeat: {listed(labels)}")
+    return labels
+
+
+def distinct(labels: NDArray[Any]) -> NDArray[Any]:
+    """The labels that occur, sorted."""
+    _refuse_missing(labels)
+    try:
+        return np.unique(labels)
+    except TypeError:
+        raise ValueError("the labels in y cannot be sorted; give their order as classes") from None
+
+
+def positions(labels: NDArray[Any], classes: NDArray[Any] | Sequence[Any]) -> Integers:
+    """Each label's place among the classes."""
+    _refuse_missing(labels)
+    place = {label: k for k, label in enumerate(as_labels(classes).tolist())}
+    found = np.fromiter((place.get(label, -1) for label in labels.tolist()), np.intp, len(labels))
+    if (found < 0).any():
+        row = int(np.argmax(found < 0))
+        raise ValueError(
+            f"row {row} has the label {listed(labels[row : row + 1])}, "
+            f"which is not one of the classes {listed(classes)}"
+        )
+    return found
+
+
+def find_missing(values: NDArray[Any]) -> Mask:
+    """Where the values are None, NaN, NaT or NA."""
+    if values.dtype == object:
+        return np.fromiter(map(_is_missing, values), bool, len(values))
+    return np.asarray(values != values)  # noqa: PLR0124
+
+
+def _refuse_missing(labels: NDArray[Any]) -> None:
+    missing = find_missing(labels)
+    if missing.any():
+        raise ValueError(f"the label of row {np.argmax(missing)} is missing (NaN or None)")
+
+
+def _is_missing(label: Any) -> bool:
+    try:
+        return label is None or bool(label != label)  # noqa: PLR0124
+    except TypeError:  # pandas.NA has no truth value.
+        return True

@@ -1,0 +1,55 @@
+"""Running a function over chunks of rows in a pool of threads."""
+
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from numbers import Integral
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+from parimutuel.core.lanes import WIDTH
+
+Result = TypeVar("Result")
+
+# Numbers in a chunk: enough to hide Python's overhead, few enough to keep temporaries small.
+_CHUNK_SIZE = 2**18
+
+
+def count_threads(n_jobs: int | None) -> int:
+    """Threads for `n_jobs`: None and -1 mean every core, -2 all but one, and so on."""
+    if n_jobs is None:
+        n_jobs = -1
+    if not isinstance(n_jobs, Integral) or n_jobs == 0:
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, not {n_jobs!r}")
+    return n_jobs if n_jobs > 0 else max(1, int(joblib.cpu_count()) + 1 + n_jobs)
+
+
+def row_chunks(n_rows: int, row_size: int) -> list[slice]:
+    """Chunks that depend on the shape alone, so that sums do not depend on the threads."""
+    step = max(1, _CHUNK_SIZE // max(1, row_size))
+    if row_size <= _CHUNK_SIZE:
+        step += -step % WIDTH
+    return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
+
+
+def map_chunks(
+    function: Callable[[slice], Result], chunks: list[slice], n_jobs: int | None
+) -> list[Result]:
+    """Results in the chunks' order; the earliest chunk's error is the one raised."""
+    n_threads = 1 if n_jobs is None and len(chunks) < 2 else count_threads(n_jobs)
+    if n_threads == 1:
+        return [function(chunk) for chunk in chunks]
+    with ThreadPoolExecutor(n_threads) as pool:
+        return list(pool.map(function, chunks))
+
+
+def one_blas_thread() -> Any:
+    """A context in which BLAS neither competes with our threads nor varies its rounding."""
+    return _blas_controller().limit(limits=1, user_api="blas")
+
+
+@cache
+def _blas_controller() -> Any:
+    return ThreadpoolController()

@@ -1,0 +1,17 @@
+"""A hook through which long work reports how far it is. The library itself prints nothing."""
+
+from collections.abc import Callable, Iterable, Iterator
+from contextvars import ContextVar
+from typing import Any, TypeVar
+
+Item = TypeVar("Item")
+
+# Called with the items, a title and their number; yields the items.
+Tracker = Callable[[Iterable[Any], str, int], Iterator[Any]]
+
+tracker: ContextVar[Tracker | None] = ContextVar("tracker", default=None)
+
+
+def counted(items: Iterable[Item], title: str, total: int) -> Iterable[Item]:
+    track = tracker.get()
+    return items if track is None else track(items, title, total)

@@ -1,0 +1,121 @@
+"""Saved state: versioned JSON with a checksum, which is never executed."""
+
+import datetime
+import hashlib
+import json
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from parimutuel.core.files import PathLike, replacing
+
+Restored = TypeVar("Restored")
+
+FORMAT_VERSION = 1
+
+
+def save_state(path: PathLike, kind: str, state: dict[str, Any]) -> None:
+    encoded = _encode(state)
+    document = {
+        "format": f"parimutuel.{kind}",
+        "version": FORMAT_VERSION,
+        "sha256": _checksum(encoded),
+        "state": encoded,
+    }
+    with replacing(path) as draft:
+        draft.write_text(json.dumps(document, allow_nan=False) + "\n", encoding="utf-8")
+
+
+def load_state(
+    path: PathLike, kind: str, restore: Callable[[dict[str, Any]], Restored]
+) -> Restored:
+    """Check the file, and build the object from its state with `restore`."""
+    try:
+        document = json.loads(Path(path).read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged, or is not a saved {kind}: {error}") from None
+    found = document.get("format") if isinstance(document, dict) else None
+    if found != f"parimutuel.{kind}":
+        raise ValueError(f"{path} is not a saved {kind}" + (f" but a {found}" if found else ""))
+    version = document.get("version")
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise ValueError(
+            f"{path} was saved by a newer parimutuel (format version {version}; "
+            f"this one reads up to {FORMAT_VERSION}): upgrade to open it"
+        )
+    if version != FORMAT_VERSION:
+        raise ValueError(f"{path} is damaged: its format version is {version!r}")
+    if document.get("sha256") != _checksum(document.get("state")):
+        raise ValueError(f"{path} is damaged: its contents do not match their checksum")
+    try:
+        return restore(_decode(document["state"]))
+    except (KeyError, IndexError, TypeError, ValueError) as error:
+        raise ValueError(f"{path} is damaged: {error!r}") from None
+
+
+def _checksum(encoded: Any) -> str:
+    return hashlib.sha256(json.dumps(encoded, sort_keys=True).encode()).hexdigest()
+
+
+def _encode(value: Any) -> Any:  # noqa: PLR0911
+    """JSON's own types stay as they are; any other becomes an object with one `$tag`."""
+    match value:
+        case np.ndarray():
+            cells = value.astype(str) if value.dtype.kind in "mM" else value
+            return {"$array": [value.dtype.str, list(value.shape), _encode(cells.ravel().tolist())]}
+        case np.datetime64():
+            return {"$datetime64": str(value)}
+        case np.generic():
+            return _encode(value.item())
+        case float() if not math.isfinite(value):
+            return {"$float": repr(value)}
+        case None | bool() | int() | float() | str():
+            return value
+        case list():
+            return [_encode(item) for item in value]
+        case tuple():
+            return {"$tuple": _encode(list(value))}
+        case dict() if all(isinstance(key, str) and key[:1] != "$" for key in value):
+            return {key: _encode(item) for key, item in value.items()}
+        case dict():
+            return {"$dict": [_encode(list(pair)) for pair in value.items()]}
+        case bytes():
+            return {"$bytes": value.hex()}
+        case datetime.datetime():
+            return {"$datetime": value.isoformat()}
+        case datetime.date():
+            return {"$date": value.isoformat()}
+    raise TypeError(
+        f"cannot save {value!r}: labels, names and keys must be text, numbers, "
+        "truth values, dates or tuples of those"
+    )
+
+
+def _decode_array(fields: list[Any]) -> Any:
+    dtype, shape, cells = fields
+    return np.fromiter(cells, np.dtype(dtype), len(cells)).reshape(shape)
+
+
+_DECODERS: dict[str, Callable[[Any], Any]] = {
+    "$array": _decode_array,
+    "$datetime64": np.datetime64,
+    "$float": float,
+    "$tuple": tuple,
+    "$dict": dict,
+    "$bytes": bytes.fromhex,
+    "$datetime": datetime.datetime.fromisoformat,
+    "$date": datetime.date.fromisoformat,
+}
+
+
+def _decode(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_decode(item) for item in value]
+    if not isinstance(value, dict):
+        return value
+    decoded = {key: _decode(item) for key, item in value.items()}
+    tag = next(iter(decoded), None)
+    return _DECODERS[tag](decoded[tag]) if tag in _DECODERS else decoded

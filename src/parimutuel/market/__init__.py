@@ -1,0 +1,1 @@
+"""From beliefs to prices, wealth and learning."""

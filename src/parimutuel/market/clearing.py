@@ -1,0 +1,42 @@
+"""Log prices for a batch of rows: the fast path first, and a sure one for what it leaves."""
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats
+from parimutuel.core.jit import frozen
+from parimutuel.market.agents import Agents
+from parimutuel.market.book import open_book
+from parimutuel.market.fast import clear_blocks
+from parimutuel.market.rows import Batch
+from parimutuel.market.safeguarded import clear_safely
+from parimutuel.market.tatonnement import clear_by_tatonnement
+
+SOLVERS = {"newton": clear_safely, "tatonnement": clear_by_tatonnement}
+
+# Agents times classes up to which a block of the fast path stays under about 75 MB.
+_LARGEST_BLOCK = 2**17
+
+
+def clear(batch: Batch, log_wealth: Floats, agents: Agents, solver: str = "newton") -> Floats:
+    """Log prices, NaN on rows where nobody trades. Wealth is per agent, or per row and agent."""
+    n_rows, n_agents, n_classes = batch.beliefs.shape
+    log_wealth = np.atleast_2d(log_wealth)
+    u = np.full((n_rows, n_classes), np.nan)
+    if solver == "newton" and agents.b.all() and n_agents * n_classes <= _LARGEST_BLOCK:
+        clear_blocks(frozen(batch.beliefs.reshape(n_rows, n_agents * n_classes)), frozen(log_wealth), agents, u)
+    left = np.flatnonzero(np.isnan(u[:, 0]))
+    if left.size:
+        wealth_left = np.broadcast_to(log_wealth, (n_rows, n_agents))[left]
+        book = open_book(batch.take(left), wealth_left, agents)
+        traded = book.is_open.any(axis=1)
+        u[left[traded]] = SOLVERS[solver](book.take(traded))
+    return u
+
+
+def require_prices(batch: Batch, log_prices: Floats) -> Floats:
+    """Refuse a row that has no prices."""
+    for t in np.flatnonzero(np.isnan(log_prices[:, 0]))[:1]:
+        raise ValueError(
+            f"row {batch.numbers[t]} has no equilibrium: every agent abstains or has no wealth"
+        )
+    return log_prices

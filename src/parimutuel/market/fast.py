@@ -1,0 +1,98 @@
+"""The fast path: undamped Newton steps for isoelastic agents, on `WIDTH` rows at once."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from parimutuel.core.jit import compiled, kernel
+from parimutuel.core.lane_math import maximum
+from parimutuel.core.lanes import WIDTH, every, like, scatter, where
+from parimutuel.market.agents import Agents
+from parimutuel.market.block import Block, evaluate, load, new_block
+from parimutuel.market.low_rank import solve
+
+_MAX_STEPS = 10
+_ROUGH_STEP = 2e-3  # After a step this short, single precision has little left to give.
+_ACCURACY = 2e-10
+
+
+@kernel
+def clear_blocks(beliefs: Any, log_wealth: Any, agents: Agents, log_prices: Any) -> None:
+    """Write each row's log prices, or NaN where the row is faulty or did not converge."""
+    n_rows, n_classes = log_prices.shape
+    b = agents.b
+    block = new_block(len(b), n_classes, np.float64)
+    rough = new_block(len(b), n_classes, np.float32)
+    # A step s leaves an error of order s² times the curvature, over the least slope.
+    curvature, slope = 1.0, 1.0
+    for b_i in b:
+        curvature, slope = max(curvature, b_i * b_i), min(slope, b_i)
+    last_step = math.sqrt(_ACCURACY * slope / curvature)
+    u = block.log_prices
+    for first in range(0, n_rows, WIDTH):
+        sound = load(block, beliefs, log_wealth, agents, first)
+        _approach(block, rough, b)
+        solved = sound & _iterate(block, b, last_step)
+        _normalise(block)
+        for k in range(n_classes):
+            log_price = where(block.is_open[k] > 0, u[k], -np.inf)
+            scatter(where(solved, log_price, np.nan), log_prices, first, k)
+
+
+@compiled
+def _approach(block: Block, rough: Block, b: Any) -> None:
+    """Take the first steps in single precision, which is more than twice as quick."""
+    n_agents, n_classes = block.log_beliefs.shape
+    u, rough_u = block.log_prices, rough.log_prices
+    for i in range(n_agents):
+        rough.wealth[i] = like(rough_u, block.wealth[i])
+        for k in range(n_classes):
+            rough.log_beliefs[i, k] = like(rough_u, block.log_beliefs[i, k])
+    for k in range(n_classes):
+        rough.is_open[k] = like(rough_u, block.is_open[k])
+        rough_u[k] = like(rough_u, u[k])
+    # From afar, the Jacobian's diagonal alone gives as good a step as the whole of it.
+    evaluate(rough, b)
+    for k in range(n_classes):
+        rough_u[k] += rough.demand[k] * math.log(rough.demand[k]) / rough.jacobian.a[k]
+    _normalise(rough)
+    converged = _iterate(rough, b, _ROUGH_STEP)
+    for k in range(n_classes):
+        u[k] = where(converged, like(u, rough_u[k]), u[k])
+
+
+@compiled
+def _iterate(block: Block, b: Any, last_step: float) -> Any:
+    """Step each row until it takes one shorter than `last_step`; mask the rows that did."""
+    u, demand, step = block.log_prices, block.demand, block.step
+    length = like(u, np.inf)
+    for _ in range(_MAX_STEPS):
+        evaluate(block, b)
+        moving = length >= last_step
+        longest, total = like(u, 0), like(u, 0)
+        for k in range(len(u)):
+            residual = math.log(demand[k])
+            step[k] = demand[k] * residual
+            # The residual counts too: a Jacobian that overflows gives a step of 0.
+            longest = maximum(longest, maximum(residual, 0 - residual))
+        solve(block.jacobian, step)
+        for k in range(len(u)):
+            u[k] += where(moving, step[k], 0)
+            longest = maximum(longest, maximum(step[k], 0 - step[k]))
+            total += step[k]
+        # Adding 0 * total turns a step that is not finite into NaN, which stops the row.
+        length = where(moving, longest + 0 * total, length)
+        if every(where(length >= last_step, length, 0) == 0):
+            break
+    return length < last_step
+
+
+@compiled
+def _normalise(block: Block) -> None:
+    u, total = block.log_prices, like(block.log_prices, 0)
+    for k in range(len(u)):
+        total += math.exp(u[k]) * block.is_open[k]
+    log_total = math.log(total)
+    for k in range(len(u)):
+        u[k] -= log_total * block.is_open[k]

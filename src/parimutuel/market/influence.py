@@ -1,0 +1,72 @@
+"""What each agent adds to a market, and which few are worth keeping."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats, Integers
+from parimutuel.market.rows import Batch, Rows
+from parimutuel.market.terms import Terms
+
+# Up to this many agents, each is tried out of the market; among more, the poorest go.
+_MOST_TRIALS = 24
+
+
+def measure_merit(rows: Rows) -> tuple[Floats, Floats]:
+    """The log of the best Brier score over each agent's own; and the rows that each attends.
+
+    A score is taken relative to that of all agents on the same rows, since some abstain.
+    """
+    own, everyone, attendance = rows.sum(_batch_brier)
+    merit = np.log((everyone + 1) / (own + 1))
+    return merit - merit.max(), attendance
+
+
+def _batch_brier(batch: Batch) -> tuple[Floats, Floats, Floats]:
+    truth = batch.beliefs[np.arange(len(batch.y)), :, batch.y]
+    brier = np.einsum("tik,tik->ti", batch.beliefs, batch.beliefs) - 2 * truth + 1
+    present, brier = ~np.isnan(brier), np.nan_to_num(brier)
+    usual = brier.sum(axis=1) / np.maximum(present.sum(axis=1), 1)
+    return batch.weight @ brier, (batch.weight * usual) @ present, batch.weight @ present
+
+
+def predict_without(terms: Terms, batch: Batch, agents: Integers | int) -> Floats:
+    """Log predictions once these agents abstain; uniform where nobody else trades."""
+    rest = terms.without(agents)
+    return np.nan_to_num(
+        rest.sharpen(rest.log_prices(batch)), nan=-np.log(len(terms.offsets)), neginf=-np.inf
+    )
+
+
+def loss_without_each(rows: Rows, terms: Terms) -> Floats:
+    """How much the mean log loss rises when each agent abstains and the others stay as they are."""
+    rise, weight = rows.sum(partial(_batch_rise, terms))
+    if weight == 0:
+        raise ValueError("no agent with wealth takes part in any of these rows")
+    return np.asarray(rise / weight)
+
+
+def _batch_rise(terms: Terms, batch: Batch) -> tuple[Floats, float]:
+    everyone = terms.sharpen(terms.log_prices(batch))
+    used = ~np.isnan(everyone[:, 0]) & (batch.weight > 0)
+    batch, rise = batch.take(used), np.zeros(len(terms.eta))
+    truth = np.arange(len(batch.y)), batch.y
+    for i in np.flatnonzero((terms.log_wealth > -np.inf) | np.isinf(terms.eta)):
+        rise[i] = batch.weight @ (everyone[used][truth] - predict_without(terms, batch, int(i))[truth])
+    return rise, batch.weight.sum()
+
+
+def keep_few(rows: Rows, start: Terms, fit: Callable[[Terms], Terms], most: int) -> Terms:
+    """Fit, dismiss whoever is missed least, and fit again, until `most` agents are left."""
+    while True:
+        terms = fit(start)
+        members = np.flatnonzero(terms.log_wealth > -np.inf)
+        if len(members) <= most:
+            return terms
+        if len(members) > _MOST_TRIALS:
+            n_kept = max(most, _MOST_TRIALS, len(members) // 2)
+            leaving = members[np.argsort(-terms.log_wealth[members], kind="stable")[n_kept:]]
+        else:
+            leaving = members[np.argmin(loss_without_each(rows, terms)[members])]
+        start = start.without(leaving)

@@ -1,0 +1,345 @@
+"""`Market`: agents' beliefs in, one prediction out."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Integral
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from parimutuel.core.arrays import Floats, log_softmax
+from parimutuel.core.checks import as_floats, check_sample_weight, listed
+from parimutuel.core.files import PathLike
+from parimutuel.core.labels import as_labels, check_classes, distinct, positions
+from parimutuel.core.state import load_state, save_state
+from parimutuel.market.beliefs import NamedBeliefs, as_beliefs, named_classes
+from parimutuel.market.clearing import require_prices
+from parimutuel.market.influence import loss_without_each, predict_without
+from parimutuel.market.prices import Trades, settle
+from parimutuel.market.rows import Batch, Rows
+from parimutuel.market.specialists import check_features
+from parimutuel.market.terms import Terms
+from parimutuel.market.training import Options, advance, opening_terms, train
+
+Beliefs = ArrayLike | Mapping[Any, Any]
+
+
+@dataclass(frozen=True)
+class Explanation(Trades):
+    """One row's `Trades`, and who moved the prediction.
+
+    Attributes:
+        prediction: The market's probabilities: the prices, after sharpness and class offsets.
+        stakes: Each agent's share of the wealth on this row.
+        moves: Shape (agents, classes): the prediction, less what it would be if that agent
+            abstained.
+    """
+
+    prediction: Floats
+    stakes: Floats
+    moves: Floats
+
+
+class Market(Options):
+    """Combines class probabilities by letting the models that gave them bet on the classes.
+
+    Beliefs are an array of shape (rows, agents, classes), or a mapping from each agent's name
+    to its (rows, classes) table. A row of NaN is an abstention. Fit on held-out predictions.
+
+    Args:
+        learn: `"auto"` fits every term below to log loss. `"batch"` and `"online"` are the
+            wealth updates of Storkey, Millin & Geras (2012). `"none"` learns nothing.
+        eta: Risk aversion: one number, one for each agent, or a mapping by name. None is
+            learned by `"auto"`, and otherwise drawn as in the paper, 1 + Gamma(3, 1).
+        wealth: The wealths to start from, equal by default. `"auto"` keeps given ones fixed.
+        classes: The labels of the beliefs' last axis. By default the sorted labels of `y`,
+            or 0, 1, 2, ... if `y` holds only some of those.
+        n_epochs: Passes over the rows, for `"batch"` and `"online"`.
+        random_state: The seed for drawing `eta`.
+        risk_tolerance: For exponential agents (`eta=numpy.inf`), which need `learn="none"`.
+        smoothing: The share of each belief spread evenly over the classes. None is learned
+            by `"auto"`, and is otherwise 1e-12.
+        stake: The share of its wealth that an agent bets on each row of an online update:
+            1 by default, or 0.2 in `"auto"`'s `partial_fit`.
+        tax: The share of all wealth dealt out equally after each such row: 0, or 0.001.
+        specialists: Whether `"auto"` may let stakes depend on the row, through each agent's
+            confidence and the `features` passed to `fit`.
+        max_agents: Leave wealth to at most this many agents; the others need not be run.
+        n_jobs: Threads; all cores by default. Results do not depend on it.
+
+    Attributes:
+        classes_: The labels, in the order of the predictions' columns.
+        agent_names_: The names, if the beliefs had any.
+        n_skipped_: Rows of the fit on which no agent with wealth took part.
+
+    >>> beliefs = [[[0.9, 0.1], [0.3, 0.7]], [[0.2, 0.8], [0.6, 0.4]]]
+    >>> market = Market(learn="online", eta=1).fit(beliefs, ["no", "yes"])
+    >>> market.wealth_.round(3)
+    array([0.857, 0.143])
+    >>> market.predict(beliefs).tolist()
+    ['no', 'yes']
+    """
+
+    classes_: NDArray[Any]
+    agent_names_: list[Any] | None
+    n_skipped_: int
+    _terms: Terms
+    _n_features: int | None
+
+    def fit(
+        self,
+        beliefs: Beliefs,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        features: ArrayLike | None = None,
+    ) -> Self:
+        """Learn afresh. `features`, of shape (rows, features), are for specialists."""
+        opened = self._opened(beliefs, y, self.classes, features)
+        rows = opened._rows(beliefs, features, y, sample_weight)
+        opened._terms, opened.n_skipped_ = train(self, rows, opened._terms)
+        vars(self).update(vars(opened))
+        return self
+
+    def partial_fit(
+        self,
+        beliefs: Beliefs,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        classes: ArrayLike | None = None,
+        features: ArrayLike | None = None,
+    ) -> Self:
+        """Move the wealths by one pass over new rows; the other terms stay as they are.
+
+        `"auto"` makes the online update with a stake and a tax, and so follows drift.
+        """
+        market = self
+        if not self.__sklearn_is_fitted__():
+            if self.max_agents is not None:
+                raise ValueError("max_agents needs a call to fit before partial_fit")
+            market = self._opened(beliefs, y, self.classes if classes is None else classes, features)
+        elif classes is not None and as_labels(classes).tolist() != self.classes_.tolist():
+            raise ValueError(f"classes must stay {listed(self.classes_)}, as in the first call")
+        rows = market._rows(beliefs, features, y, sample_weight)
+        market._terms, n_skipped = advance(self, rows, market._terms)
+        market.n_skipped_ += n_skipped
+        vars(self).update(vars(market))
+        return self
+
+    def predict_proba(self, beliefs: Beliefs, *, features: ArrayLike | None = None) -> Floats:
+        """Probabilities of shape (rows, classes)."""
+        return self._predict(beliefs, features, np.exp)
+
+    def predict_log_proba(self, beliefs: Beliefs, *, features: ArrayLike | None = None) -> Floats:
+        """Their logarithms, which stay exact where a probability underflows."""
+        return self._predict(beliefs, features, np.asarray)
+
+    def predict(self, beliefs: Beliefs, *, features: ArrayLike | None = None) -> NDArray[Any]:
+        """The likeliest class of each row."""
+        market = self._ready(beliefs, features)
+        return market.classes_[market.predict_log_proba(beliefs, features=features).argmax(axis=1)]
+
+    def importance(
+        self,
+        beliefs: Beliefs,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        *,
+        features: ArrayLike | None = None,
+    ) -> Floats:
+        """How much the log loss on these rows rises without each agent, with no refitting."""
+        market = self._ready(beliefs, features)
+        return loss_without_each(market._rows(beliefs, features, y, sample_weight), market._terms)
+
+    def explain(self, beliefs: Beliefs, *, features: ArrayLike | None = None) -> Explanation:
+        """The trades on one row, whose beliefs have shape (agents, classes)."""
+        row: Any
+        if isinstance(beliefs, Mapping):
+            row = {name: as_floats(it, "beliefs")[None] for name, it in beliefs.items()}
+        elif (row := as_floats(beliefs, "beliefs")[None]).ndim != 3:
+            raise ValueError(f"explain takes one row, of shape (agents, classes), not {row.shape[1:]}")
+        features = None if features is None else as_floats(features, "features").reshape(1, -1)
+        market = self._ready(row, features)
+        (batch,), terms = market._rows(row, features), market._terms
+        log_stakes = log_softmax(terms.log_wealth + terms.boosts(batch))[0]
+        agents = range(len(log_stakes))
+        trades = settle(batch, log_stakes, terms.agents, [None for _ in agents])
+        prediction = np.exp(terms.sharpen(terms.log_prices(batch)))[0]
+        moves = prediction - np.exp([predict_without(terms, batch, i)[0] for i in agents])
+        return Explanation(**vars(trades), prediction=prediction, stakes=np.exp(log_stakes), moves=moves)
+
+    @property
+    def wealth_(self) -> Floats:
+        """Each agent's share of the wealth; for a specialist, on an average row."""
+        return np.exp(self._terms.log_wealth)
+
+    @property
+    def eta_(self) -> Floats:
+        """Each agent's risk aversion."""
+        return self._terms.eta.copy()
+
+    @property
+    def temperature_(self) -> Floats:
+        """Each agent's temperature: above 1, its beliefs are softened."""
+        return self._terms.temperature.copy()
+
+    @property
+    def smoothing_(self) -> Floats:
+        """The share of each agent's beliefs that is spread evenly over the classes."""
+        return self._terms.smoothing.copy()
+
+    @property
+    def sharpness_(self) -> float:
+        """The power to which the prices are raised."""
+        return self._terms.sharpness
+
+    def save(self, path: PathLike) -> None:
+        """Write the fitted market as JSON."""
+        save_state(path, "Market", self._to_state())
+
+    @classmethod
+    def load(cls, path: PathLike) -> Self:
+        """Read a market that `save` or `parimutuel blend --save` wrote."""
+        return load_state(path, "Market", cls._from_state)
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The options, by name."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def set_params(self, **params: Any) -> Self:
+        """Change options, which take effect at the next fit."""
+        if unknown := set(params) - set(self.get_params()):
+            raise ValueError(f"Market has no option {listed(sorted(unknown))}")
+        vars(self).update(params)
+        return self
+
+    def __repr__(self) -> str:
+        usual = vars(Options())
+        changed = [f"{k}={it!r}" for k, it in self.get_params().items() if repr(it) != repr(usual[k])]
+        return f"Market({', '.join(changed)})"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_terms")
+
+    def _opened(self, beliefs: Any, y: Any, classes: Any, features: Any) -> Self:
+        """A new market that knows its agents and classes. `self` changes only on success."""
+        market = type(self)(**self.get_params())
+        market.agent_names_ = list(beliefs) if isinstance(beliefs, Mapping) else None
+        if market.agent_names_ is not None:
+            columns = named_classes(beliefs)
+            if classes is None and columns is not None:
+                classes = columns if y is None else _as_labelled(columns, as_labels(y))
+            beliefs = NamedBeliefs(beliefs, market.agent_names_, classes)
+        n_rows, n_agents, n_classes = as_beliefs(beliefs).shape
+        market.classes_ = _choose_classes(classes, y, n_classes)
+        market._terms = opening_terms(self, n_agents, n_classes, market.agent_names_)
+        market._n_features = None if features is None else check_features(features, n_rows).shape[1]
+        if features is not None and not (self.learn == "auto" and self.specialists and self.wealth is None):
+            raise ValueError('features are for specialists, which need learn="auto" and no fixed wealth')
+        market.n_skipped_ = 0
+        return market
+
+    def _ready(self, beliefs: Any, features: Any) -> Self:
+        if not self.__sklearn_is_fitted__() and self.learn == "none":
+            return self._opened(beliefs, None, self.classes, features)
+        self._require_fit()
+        return self
+
+    def _require_fit(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            from sklearn.exceptions import NotFittedError
+
+            raise NotFittedError("this Market is not fitted yet: call fit or partial_fit first")
+
+    def _rows(self, beliefs: Any, features: Any, y: Any = None, sample_weight: Any = None) -> Rows:
+        if isinstance(beliefs, Mapping):
+            self._check_names(list(beliefs))
+            beliefs = NamedBeliefs(beliefs, self.agent_names_ or [], self.classes_)
+        beliefs = as_beliefs(beliefs)
+        n_rows, shape = beliefs.shape[0], (len(self._terms.eta), len(self.classes_))
+        if beliefs.shape[1:] != shape:
+            raise ValueError(
+                f"beliefs has {beliefs.shape[1]} agents and {beliefs.shape[2]} classes, "
+                f"but the market has {shape[0]} and {shape[1]}"
+            )
+        features = None if features is None else check_features(features, n_rows)
+        if (n_features := None if features is None else features.shape[1]) != self._n_features:
+            raise ValueError(
+                f"the market was fitted with {self._n_features or 'no'} features, "
+                f"but is given {n_features or 'none'}"
+            )
+        weight = None
+        if y is not None:
+            y = positions(as_labels(y), self.classes_)
+            if len(y) != n_rows or not n_rows:
+                raise ValueError(f"beliefs has {n_rows} rows and y {len(y)}; they must match and not be 0")
+            weight = check_sample_weight(sample_weight, n_rows)
+        return Rows(beliefs, self.agent_names_, y, weight, features, self.n_jobs)
+
+    def _check_names(self, given: list[Any]) -> None:
+        if self.agent_names_ is None:
+            raise ValueError("the market was fitted on an array, so its agents have no names")
+        if unknown := [name for name in given if name not in self.agent_names_]:
+            raise ValueError(f"the market has no agent {listed(unknown)}, only {listed(self.agent_names_)}")
+        needed = zip(self.agent_names_, self._terms.log_wealth > -np.inf, strict=True)
+        if absent := [name for name, has_wealth in needed if has_wealth and name not in given]:
+            raise ValueError(f"the beliefs of {listed(absent)} are missing; pass NaN to abstain")
+
+    def _predict(self, beliefs: Any, features: Any, finish: Any) -> Floats:
+        market = self._ready(beliefs, features)
+        terms = market._terms
+
+        def predict(batch: Batch) -> Any:
+            return finish(terms.sharpen(require_prices(batch, terms.log_prices(batch))))
+
+        return market._rows(beliefs, features).stack(predict, (len(market.classes_),))
+
+    def _to_state(self) -> dict[str, Any]:
+        self._require_fit()
+        options = self.get_params() | {"n_jobs": None}
+        if not isinstance(self.random_state, Integral):  # A generator has done its work.
+            options["random_state"] = None
+        for name, value in options.items():
+            if isinstance(value, range) or hasattr(value, "__array__"):
+                options[name] = np.asarray(value)[()]
+        return {
+            "options": options,
+            "classes": self.classes_,
+            "names": self.agent_names_,
+            "n_features": self._n_features,
+            "n_skipped": self.n_skipped_,
+            "terms": self._terms.to_state(),
+        }
+
+    @classmethod
+    def _from_state(cls, state: dict[str, Any]) -> Self:
+        market = cls(**state["options"])
+        market.classes_, market.agent_names_ = state["classes"], state["names"]
+        market._n_features, market.n_skipped_ = state["n_features"], state["n_skipped"]
+        market._terms = Terms.from_state(state["terms"])
+        return market
+
+
+def _as_labelled(columns: list[Any], y: NDArray[Any]) -> list[Any]:
+    """Column names as y spells them, since a file's header makes text of every label."""
+    spelled = {str(label): label for label in distinct(y).tolist()}
+    return [spelled.get(str(column), column) for column in columns]
+
+
+def _choose_classes(classes: Any, y: Any, n_classes: int) -> NDArray[Any]:
+    if classes is not None:
+        labels = check_classes(classes)
+        if len(labels) != n_classes:
+            raise ValueError(f"there are {len(labels)} classes, but the beliefs have {n_classes}")
+        return labels
+    seen = np.arange(n_classes) if y is None else distinct(as_labels(y))
+    if len(seen) == n_classes:
+        return seen
+    if seen.dtype.kind in "iufb" and np.isin(seen, np.arange(n_classes)).all():
+        return np.arange(n_classes).astype(seen.dtype if n_classes == 2 else int)
+    raise ValueError(
+        f"y has {len(seen)} labels ({listed(seen)}), but the beliefs have {n_classes} classes; "
+        "name them in order with classes="
+    )

@@ -1,0 +1,97 @@
+"""What an agent's stake on a row may depend on: its own confidence, and the row's features."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats
+from parimutuel.core.checks import as_floats
+from parimutuel.core.jit import frozen, kernel
+from parimutuel.market.rows import Batch, Rows
+
+MAX_FEATURES = 2000
+# Standard deviations beyond which a feature counts for no more, so that stakes never extrapolate.
+_CLIP = 4.0
+
+
+@dataclass(frozen=True)
+class Signals:
+    """Centres and scales, from the rows of the fit."""
+
+    usual_confidence: Floats
+    centre: Floats
+    scale: Floats
+
+    def confidence(self, batch: Batch) -> Floats:
+        """Shape (rows, agents): how much surer than usual each agent is; 0 if it abstains."""
+        return np.nan_to_num(_confidence(frozen(batch.beliefs)) - self.usual_confidence)
+
+    def features(self, batch: Batch) -> Floats:
+        """Shape (rows, features), standardised; a gap counts as the mean."""
+        if not len(self.centre):
+            return np.empty((len(batch.numbers), 0))
+        return np.clip(np.nan_to_num((_features(batch) - self.centre) / self.scale), -_CLIP, _CLIP)
+
+
+def measure_signals(rows: Rows) -> Signals:
+    def totals(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
+        return weight @ np.nan_to_num(values), weight @ ~np.isnan(values)
+
+    def mean(values_of: Any) -> Floats:
+        total, weight = rows.sum(lambda batch: totals(values_of(batch), batch.weight))
+        return np.asarray(total / np.where(weight > 0, weight, 1))
+
+    usual_confidence = mean(lambda batch: _confidence(frozen(batch.beliefs)))
+    if rows.features is None:
+        return Signals(usual_confidence, np.empty(0), np.empty(0))
+    centre = mean(_features)
+    spread = np.sqrt(mean(lambda batch: (_features(batch) - centre) ** 2))
+    return Signals(usual_confidence, centre, np.where(spread > 1e-12 * np.abs(centre), spread, np.inf))
+
+
+def main_directions(rows: Rows, signals: Signals, most: int) -> Floats:
+    """Shape (features, at most `most`): the features themselves, or their principal components."""
+    n_features = len(signals.centre)
+    if n_features <= most:
+        return np.eye(n_features)
+
+    def scatter(batch: Batch) -> tuple[Floats, float]:
+        features = signals.features(batch)
+        return features.T @ (batch.weight[:, None] * features), batch.weight.sum()
+
+    total, weight = rows.sum(scatter)
+    variances, directions = np.linalg.eigh(total / weight)
+    return np.asarray(directions[:, -most:] / math.sqrt(max(variances[-most:].mean(), 1.0)))
+
+
+def check_features(features: Any, n_rows: int) -> Any:
+    if not isinstance(getattr(features, "dtype", None), np.dtype) or features.dtype.kind not in "fiub":
+        features = as_floats(features, "features")
+    if len(features.shape) != 2 or features.shape[0] != n_rows:
+        raise ValueError(f"features must have shape ({n_rows}, features), not {features.shape}")
+    if features.shape[1] > MAX_FEATURES:
+        raise ValueError(f"there are {features.shape[1]:,} features; the limit is {MAX_FEATURES:,}")
+    return features
+
+
+def _features(batch: Batch) -> Floats:
+    features = np.asarray(batch.features, dtype=np.float64)
+    for t, j in np.argwhere(np.isinf(features))[:1]:
+        raise ValueError(f"row {batch.numbers[t]}: feature {j} is infinite")
+    return features
+
+
+@kernel
+def _confidence(beliefs: Any) -> Any:
+    """-log(1.01 - max_k P_ik), which tells 0.9 from 0.99 but not 0.999 from 1."""
+    n_rows, n_agents, n_classes = beliefs.shape
+    confidence = np.empty((n_rows, n_agents))
+    for t in range(n_rows):
+        for i in range(n_agents):
+            top = beliefs[t, i, 0]
+            for k in range(1, n_classes):
+                top = max(top, beliefs[t, i, k])
+            confidence[t, i] = -math.log(1.01 - min(top, 1.0)) if top >= 0 else math.nan
+    return confidence

@@ -1,0 +1,133 @@
+"""Agents with a user's own utility, priced by general root finding."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Any
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats, log_softmax
+from parimutuel.core.errors import ConvergenceError
+from parimutuel.market import demand
+from parimutuel.market.book import Book
+
+_ACCURACY = 1e-10
+_MAGNITUDES = np.logspace(-100, 100, 201)
+_FRACTIONS = np.linspace(0, 1, 257)
+
+
+@dataclass(frozen=True)
+class Utility:
+    """A strictly concave, increasing utility of wealth, given by its derivative.
+
+    Args:
+        marginal: U′, applied to a NumPy array of payouts.
+        lowest: The least payout that the agent accepts. 0 forbids short sales;
+            `-numpy.inf` allows any, if U is defined there.
+
+    >>> from parimutuel import equilibrium
+    >>> cautious = Utility(lambda wealth: 1 / (wealth + wealth**2))
+    >>> equilibrium([[[0.7, 0.3], [0.2, 0.8]]], utility=[cautious, None]).round(3)
+    array([[0.414, 0.586]])
+    """
+
+    marginal: Callable[[Floats], Any]
+    _: KW_ONLY
+    lowest: float = 0.0
+
+
+Utilities = Sequence[Utility | None]
+
+
+def check_utilities(utility: Any, n_agents: int) -> Utilities:
+    utilities = list(utility) if isinstance(utility, Sequence) else [utility] * n_agents
+    if len(utilities) != n_agents or not all(u is None or isinstance(u, Utility) for u in utilities):
+        raise ValueError(
+            f"utility must be a Utility, or a Utility or None for each of the {n_agents} agents"
+        )
+    for i, own in enumerate(utilities):
+        if own is None:
+            continue
+        slopes = np.asarray(own.marginal(np.linspace(0.05, 1, 20)), dtype=float)
+        if slopes.shape != (20,) or not ((slopes > 0).all() and (np.diff(slopes) < 0).all()):
+            raise ValueError(
+                f"the marginal utility of agent {i} must be positive and strictly falling: "
+                "pass the derivative of a concave utility, not the utility itself"
+            )
+        if not own.lowest <= 0:
+            raise ValueError(f"the lowest payout of agent {i} must be 0 or less, not {own.lowest}")
+    return utilities
+
+
+def payouts(book: Book, log_prices: Floats, utilities: Utilities) -> Floats:
+    """As `demand.payouts`, with each agent that has its own utility maximising that."""
+    result = demand.payouts(book, log_prices)
+    for t, i in np.argwhere(book.trading):
+        if own := utilities[i]:
+            open_ = book.is_open[t]
+            wealth = float(np.exp(book.log_wealth[t, i]))
+            result[t, i, open_] = _best_payouts(
+                own, wealth, book.log_beliefs[t, i, open_], log_prices[t, open_]
+            )
+    return result
+
+
+def clear_with_utilities(book: Book, start: Floats, utilities: Utilities) -> Floats:
+    """Log prices, sought from `start`."""
+    rows = [_clear_row(book.take(slice(t, t + 1)), u, utilities) for t, u in enumerate(start)]
+    return np.array(rows)
+
+
+def _clear_row(row: Book, start: Floats, utilities: Utilities) -> Floats:
+    from scipy.optimize import root
+
+    open_, wealth = row.is_open[0], np.exp(row.log_wealth).sum()
+
+    def log_prices(free: Floats) -> Floats:
+        u = np.full(len(open_), -np.inf)
+        u[open_] = log_softmax(free)
+        return u
+
+    def excess(free: Floats) -> Floats:
+        paid = payouts(row, log_prices(free)[None], utilities)[0].sum(axis=0)[open_]
+        # The second term pins the level of `free`, which the prices do not depend on.
+        return np.asarray(np.arcsinh(paid / wealth - 1) - (free - start[open_]).mean())
+
+    for method in ("hybr", "lm"):
+        with np.errstate(all="ignore"):
+            found = root(excess, start[open_], method=method, tol=1e-13)
+        if np.abs(found.fun).max() < _ACCURACY:
+            return log_prices(found.x)
+    raise ConvergenceError(f"row {row.numbers[0]}: found no prices that clear these utilities")
+
+
+def _best_payouts(utility: Utility, wealth: float, log_belief: Floats, u: Floats) -> Floats:
+    """x_k = (U′)⁻¹(λ c_k / P_k), with λ set by the budget Σ c_k x_k = W."""
+    from scipy.optimize import brentq
+
+    def spend(log_multiplier: float) -> Floats:
+        return _invert(utility, np.exp(log_multiplier + u - log_belief))
+
+    def overspent(log_multiplier: float) -> float:
+        return float(np.arcsinh(np.exp(u) @ spend(log_multiplier) / wealth - 1))
+
+    with np.errstate(all="ignore"):
+        centre = float(np.log(utility.marginal(np.array([wealth]))[0]))
+        for reach in 4.0 ** np.arange(6):
+            if overspent(centre - reach) >= 0 >= overspent(centre + reach):
+                return spend(brentq(overspent, centre - reach, centre + reach, xtol=1e-14))
+    return np.full(len(u), np.nan)
+
+
+def _invert(utility: Utility, slopes: Floats) -> Floats:
+    """Where U′ takes these values, by narrowing a grid over every order of magnitude."""
+    grid = np.append(-_MAGNITUDES[::-1], _MAGNITUDES)
+    grid = np.append(max(utility.lowest, grid[0]), grid[grid > utility.lowest])
+    grid = np.tile(grid, (len(slopes), 1))
+    classes = np.arange(len(slopes))
+    for _ in range(8):
+        marginal = utility.marginal(grid[:, 1:-1].ravel()).reshape(len(slopes), -1)
+        cell = (marginal >= slopes[:, None]).sum(axis=1)
+        low, high = grid[classes, cell], grid[classes, cell + 1]
+        grid = low[:, None] + (high - low)[:, None] * _FRACTIONS
+    return low
