@@ -18,7 +18,7 @@ def as_floats(values: Any, name: str) -> Floats:
         if np.iscomplexobj(values):
             raise TypeError("they are complex")
         if np.ma.isMaskedArray(values):
-            values = values.astype(np.float64).filled(np.nan)
+            values = np.ma.filled(values.astype(np.float64), np.nan)
         return np.asarray(values, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be real numbers in a regular array: {error}") from None

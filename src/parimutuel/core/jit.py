@@ -1,6 +1,11 @@
 """How this package compiles its hot loops."""
 
+import sys
+import zlib
 from collections.abc import Callable
+from functools import cache
+from inspect import ismodule
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -15,6 +20,8 @@ _INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
+    # numba names its cache after the function, and overlooks edits to callees in other files.
+    function.__qualname__ += f"_{_fingerprint(function.__module__):08x}"
     try:
         return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
     except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
@@ -36,3 +43,16 @@ def frozen(array: Any, dtype: Any = np.float64) -> Any:
     view = np.ascontiguousarray(array, dtype=dtype).view()
     view.flags.writeable = False
     return view
+
+
+@cache
+def _fingerprint(module_name: str) -> int:
+    """A checksum of this module's source, and of all that it imports from this package."""
+    modules = [module_name]
+    for name in modules:
+        for value in vars(sys.modules[name]).values():
+            home = value.__name__ if ismodule(value) else getattr(value, "__module__", None)
+            if str(home).startswith("parimutuel.") and home not in modules:
+                modules.append(str(home))
+    files = (Path(str(sys.modules[name].__file__)) for name in sorted(modules))
+    return zlib.crc32(b"".join(file.read_bytes() for file in files))

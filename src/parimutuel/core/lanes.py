@@ -128,19 +128,26 @@ def like(typing: Any, array: Any, value: Any) -> Any:
     return array.dtype(array, value), generate
 
 
+def _cells(context: Any, builder: Any, matrix: Any, values: Any) -> list[Any]:
+    """Pointers down one column of a C matrix; the last row repeats past the end."""
+    array = context.make_array(matrix)(context, builder, values[0])
+    first_row, column = values[1:]
+    n_rows, n_columns = cgutils.unpack_tuple(builder, array.shape)
+    last = builder.sub(n_rows, n_rows.type(1))
+    rows = [builder.add(first_row, last.type(lane)) for lane in range(WIDTH)]
+    rows = [builder.select(builder.icmp_signed("<", row, last), row, last) for row in rows]
+    return [
+        builder.gep(array.data, [builder.add(builder.mul(row, n_columns), column)]) for row in rows
+    ]
+
+
 @intrinsic
 def gather(typing: Any, matrix: Any, first_row: Any, column: Any) -> Any:
     """One column of `WIDTH` successive rows of a C matrix; the last row repeats past the end."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        source = context.make_array(matrix)(context, builder, values[0])
-        n_rows, n_columns = cgutils.unpack_tuple(builder, source.shape)
-        last = builder.sub(n_rows, n_rows.type(1))
         result = context.get_value_type(signature.return_type)(ir.Undefined)
-        for lane in range(WIDTH):
-            row = builder.add(values[1], last.type(lane))
-            row = builder.select(builder.icmp_signed("<", row, last), row, last)
-            cell = builder.gep(source.data, [builder.add(builder.mul(row, n_columns), values[2])])
+        for lane, cell in enumerate(_cells(context, builder, matrix, values)):
             result = builder.insert_element(result, builder.load(cell), cgutils.int32_t(lane))
         return result
 
@@ -148,18 +155,15 @@ def gather(typing: Any, matrix: Any, first_row: Any, column: Any) -> Any:
 
 
 @intrinsic
-def _lane(typing: Any, lanes: Any, index: Any) -> Any:
+def scatter(typing: Any, lanes: Any, matrix: Any, first_row: Any, column: Any) -> Any:
+    """The reverse of `gather`."""
+
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        return builder.extract_element(*values)
+        # Backwards, so that the last row's own lane overwrites those past the end.
+        for lane, cell in reversed(list(enumerate(_cells(context, builder, matrix, values[1:])))):
+            builder.store(builder.extract_element(values[0], cgutils.int32_t(lane)), cell)
 
-    return lanes.scalar(lanes, types.intp), generate
-
-
-@compiled
-def scatter(lanes: Any, matrix: Any, first_row: int, column: int) -> None:
-    """The reverse of `gather`; lanes past the last row are dropped."""
-    for lane in range(min(WIDTH, matrix.shape[0] - first_row)):
-        matrix[first_row + lane, column] = _lane(lanes, lane)
+    return types.none(lanes, matrix, types.intp, types.intp), generate
 
 
 @intrinsic
@@ -175,7 +179,12 @@ def _view_as_lanes(typing: Any, numbers: Any, shape: Any) -> Any:
             strides.insert(0, builder.mul(strides[0], size))
         data = builder.bitcast(source.data, view.data.type)
         context.populate_array(
-            view, data=data, shape=sizes, strides=strides, itemsize=strides[-1], meminfo=source.meminfo
+            view,
+            data=data,
+            shape=sizes,
+            strides=strides,
+            itemsize=strides[-1],
+            meminfo=source.meminfo,
         )
         context.nrt.incref(builder, numbers, values[0])
         return view._getvalue()

@@ -29,8 +29,9 @@ def count_threads(n_jobs: int | None) -> int:
 def row_chunks(n_rows: int, row_size: int) -> list[slice]:
     """Chunks that depend on the shape alone, so that sums do not depend on the threads."""
     step = max(1, _CHUNK_SIZE // max(1, row_size))
-    if row_size <= _CHUNK_SIZE:
-        step += -step % WIDTH
+    for multiple in (4 * WIDTH, WIDTH):  # Whole blocks; several, to repay setting them up.
+        if multiple * row_size <= 8 * _CHUNK_SIZE:
+            step += -step % multiple
     return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 

@@ -1,6 +1,6 @@
 """Who trades what on each row, and whether the row has an equilibrium at all."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -57,7 +57,7 @@ def open_book(batch: Batch, log_wealth: Floats, agents: Agents) -> Book:
     vetoes = exponential[:, :, None] & ~believes
     _check_vetoes(batch, vetoes, believes & isoelastic[:, :, None], agents.b)
     wanted = (believes & (isoelastic | exponential)[:, :, None]).any(axis=1)
-    is_open = wanted & ~vetoes.any(axis=1)
+    is_open: Any = wanted & ~vetoes.any(axis=1)
     log_beliefs = np.where(is_open[:, None], log_beliefs, -np.inf)
     return Book(log_beliefs, log_wealth, tolerance, agents.b, is_open, batch.numbers)
 
@@ -66,9 +66,9 @@ def _check_vetoes(batch: Batch, vetoes: Mask, wants: Mask, b: Floats) -> None:
     """An exponential agent sells without limit any class that it believes impossible."""
     if not vetoes.any():
         return
-    vetoed = vetoes.any(axis=1, keepdims=True)
+    vetoed: Any = vetoes.any(axis=1, keepdims=True)
     wants_vetoed = (wants & vetoed).any(axis=2)
-    stuck = wants_vetoed & ((b >= 1) | ~(wants & ~vetoed).any(axis=2))
+    stuck: Any = wants_vetoed & ((b >= 1) | ~(wants & ~vetoed).any(axis=2))
     all_vetoed = vetoed.all(axis=(1, 2))
     for t in np.flatnonzero(all_vetoed | stuck.any(axis=1))[:1]:
         sellers = np.flatnonzero(vetoes[t].any(axis=1))
@@ -78,7 +78,7 @@ def _check_vetoes(batch: Batch, vetoes: Mask, wants: Mask, b: Floats) -> None:
             i = np.argmax(stuck[t])
             k = np.argmax(wants[t, i] & vetoed[t, 0])
             cause = f"class {k}, which this agent would buy at any price above 0"
-        labels = sellers if batch.names is None else [batch.names[j] for j in sellers]
+        labels = sellers if batch.names is None else [batch.names[int(j)] for j in sellers]
         raise ValueError(
             f"{_place(batch, t, int(i))}: there is no equilibrium, because exponential agents "
             f"({listed(labels)}) give probability 0 to {cause}; smooth the beliefs"

@@ -23,12 +23,17 @@ def clear(batch: Batch, log_wealth: Floats, agents: Agents, solver: str = "newto
     log_wealth = np.atleast_2d(log_wealth)
     u = np.full((n_rows, n_classes), np.nan)
     if solver == "newton" and agents.b.all() and n_agents * n_classes <= _LARGEST_BLOCK:
-        clear_blocks(frozen(batch.beliefs.reshape(n_rows, n_agents * n_classes)), frozen(log_wealth), agents, u)
+        clear_blocks(
+            frozen(batch.beliefs.reshape(n_rows, n_agents * n_classes)),
+            frozen(log_wealth),
+            agents,
+            u,
+        )
     left = np.flatnonzero(np.isnan(u[:, 0]))
     if left.size:
         wealth_left = np.broadcast_to(log_wealth, (n_rows, n_agents))[left]
         book = open_book(batch.take(left), wealth_left, agents)
-        traded = book.is_open.any(axis=1)
+        traded = np.flatnonzero(book.is_open.any(axis=1))
         u[left[traded]] = SOLVERS[solver](book.take(traded))
     return u
 

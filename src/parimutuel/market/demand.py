@@ -13,7 +13,9 @@ def log_returns(book: Book, log_prices: Floats) -> Floats:
     """
     u = log_prices[:, None]
     with np.errstate(invalid="ignore"):
-        tilt = np.where(book.log_beliefs > -np.inf, book.b[:, None] * (book.log_beliefs - u), -np.inf)
+        tilt = np.where(
+            book.log_beliefs > -np.inf, book.b[:, None] * (book.log_beliefs - u), -np.inf
+        )
         returns = tilt - log_sum_exp(tilt + u)
     return np.where(((book.log_wealth > -np.inf) & (book.b > 0))[:, :, None], returns, 0.0)
 

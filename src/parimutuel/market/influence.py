@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.losses import brier_score
 from parimutuel.market.rows import Batch, Rows
 from parimutuel.market.terms import Terms
 
@@ -24,8 +25,7 @@ def measure_merit(rows: Rows) -> tuple[Floats, Floats]:
 
 
 def _batch_brier(batch: Batch) -> tuple[Floats, Floats, Floats]:
-    truth = batch.beliefs[np.arange(len(batch.y)), :, batch.y]
-    brier = np.einsum("tik,tik->ti", batch.beliefs, batch.beliefs) - 2 * truth + 1
+    brier = brier_score(batch.beliefs, batch.y)
     present, brier = ~np.isnan(brier), np.nan_to_num(brier)
     usual = brier.sum(axis=1) / np.maximum(present.sum(axis=1), 1)
     return batch.weight @ brier, (batch.weight * usual) @ present, batch.weight @ present
@@ -53,7 +53,9 @@ def _batch_rise(terms: Terms, batch: Batch) -> tuple[Floats, float]:
     batch, rise = batch.take(used), np.zeros(len(terms.eta))
     truth = np.arange(len(batch.y)), batch.y
     for i in np.flatnonzero((terms.log_wealth > -np.inf) | np.isinf(terms.eta)):
-        rise[i] = batch.weight @ (everyone[used][truth] - predict_without(terms, batch, int(i))[truth])
+        rise[i] = batch.weight @ (
+            everyone[used][truth] - predict_without(terms, batch, int(i))[truth]
+        )
     return rise, batch.weight.sum()
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Collection
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
-from scipy.optimize import minimize
+from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from parimutuel.core.arrays import Floats, log_softmax
 from parimutuel.core.errors import ConvergenceError
@@ -14,9 +14,9 @@ from parimutuel.market.likelihood import KNOBS, Likelihood
 from parimutuel.market.rows import Rows
 from parimutuel.market.terms import Terms
 
-_MOST_ROUNDS, _STEPS_A_ROUND = 8, 12
+_MOST_ROUNDS, _STEPS_A_ROUND, _LONGEST_STEP, _FIRST_ROWS = 8, 12, 2.0, 5000
 # A round that changes the total log loss by less than this, plus this share of it, is the last.
-_ENOUGH = (0.05, 5e-4)
+_ENOUGH = (0.05, 1e-3)
 
 # Groups with a parameter for each agent or class, whose prior the evidence may rescale.
 _ADAPTED = (*KNOBS, "offsets")
@@ -27,23 +27,35 @@ _GATE_TOLL = 4.0  # Features are used only if they make the data e⁴ times as l
 Spreads = dict[str, float]
 
 
+class _Fit(NamedTuple):
+    theta: Floats
+    loss: float
+    gradient: Floats
+
+
 def learn_terms(rows: Rows, start: Terms, fixed: Collection[str], *, alike: bool) -> Terms:
     """Alternate between the most probable terms, and the priors that best explain the data."""
     with one_blas_thread():
         likelihood = Likelihood(rows, start, fixed, alike=alike)
         theta, spreads = np.zeros(likelihood.size), likelihood.spreads | {"gate": 0.0}
-        loss, gradient = likelihood.loss(rows, theta)
-        for round_ in range(_MOST_ROUNDS):
-            curvature, occam, before = likelihood.curvature(rows, theta), 0.0, loss
-            if round_ > 0:
-                pull = curvature @ theta - gradient
-                spreads = _adapt_priors(likelihood, spreads, curvature, pull)
-                occam = _degrees_of_freedom(likelihood, spreads, curvature) / 2
-            theta = _descend(likelihood, rows, theta, spreads, curvature, occam)
-            loss, gradient = likelihood.loss(rows, theta)
-            if round_ > 0 and abs(before - loss) < _ENOUGH[0] + _ENOUGH[1] * loss:
-                break
-    if not np.isfinite(loss):
+        # Most of the way is found as well from a sample.
+        sample = rows.sample(_FIRST_ROWS)
+        stages = [sample, rows] if sample.share < 0.5 else [rows]
+        adapting = False
+        for stage in stages:
+            fit = _Fit(theta, *likelihood.loss(stage, theta))
+            for _ in range(_MOST_ROUNDS):
+                curvature, occam, before = likelihood.curvature(stage, theta), 0.0, fit.loss
+                if adapting:
+                    pull = curvature @ theta - fit.gradient
+                    spreads = _adapt_priors(likelihood, spreads, curvature, pull)
+                    occam = _degrees_of_freedom(likelihood, spreads, curvature) / 2
+                fit = _descend(likelihood, stage, fit, spreads, curvature, occam)
+                theta = fit.theta
+                if adapting and abs(before - fit.loss) < _ENOUGH[0] + _ENOUGH[1] * fit.loss:
+                    break
+                adapting = True
+    if not np.isfinite(fit.loss):
         raise ConvergenceError("the market could not be learned: its log loss is not finite")
     terms = likelihood.terms(theta)
     return replace(terms, log_wealth=log_softmax(terms.log_wealth))
@@ -63,39 +75,49 @@ def _factorise(curvature: Floats, spread: Floats) -> Floats:
 
 
 def _descend(
-    likelihood: Likelihood,
-    rows: Rows,
-    theta: Floats,
-    spreads: Spreads,
-    curvature: Floats,
-    occam: float,
-) -> Floats:
-    """L-BFGS on loss plus prior, in coordinates in which the curvature is the identity.
+    likelihood: Likelihood, rows: Rows, fit: _Fit, spreads: Spreads, curvature: Floats, occam: float
+) -> _Fit:
+    """BFGS on loss plus prior, in units of the prior's spread, starting from Newton's step.
 
     Sharpness magnifies the noise in every other parameter along with the signal, and a fit
     that ignores this is overconfident. So each unit of log sharpness costs `occam`.
     """
     spread = _per_parameter(likelihood, spreads)
-    factor, free = _factorise(curvature, spread), spread > 0
-    toll = occam * _per_parameter(likelihood, dict.fromkeys(spreads, 0.0) | {"sharpness": 1.0})
-    spread = spread[free]
+    toll = occam * _per_parameter(likelihood, {name: name == "sharpness" for name in spreads})
+    free = spread > 0
+    inverse = cho_solve((_factorise(curvature, spread), True), np.eye(free.sum()))
 
-    def place(x: Floats) -> Floats:
-        moved = np.zeros(len(theta))
-        moved[free] = theta[free] + spread * solve_triangular(factor, x, lower=True, trans="T")
-        return moved
+    def evaluate(theta: Floats) -> _Fit:
+        return _Fit(theta, *likelihood.loss(rows, theta))
 
-    def objective(x: Floats) -> tuple[float, Floats]:
-        moved = place(x)
-        loss, gradient = likelihood.loss(rows, moved)
-        standard = moved[free] / spread
-        slope = spread * (gradient + toll)[free] + standard
-        value = loss + toll @ moved + standard @ standard / 2
-        return float(value), solve_triangular(factor, slope, lower=True, check_finite=False)
+    def objective(at: _Fit) -> tuple[float, Floats]:
+        standard = at.theta[free] / spread[free]
+        slope = (spread * (at.gradient + toll))[free] + standard
+        return float(at.loss + toll @ at.theta + standard @ standard / 2), slope
 
-    options = {"maxiter": _STEPS_A_ROUND, "maxfun": 2 * _STEPS_A_ROUND, "gtol": 0.02, "ftol": 1e-5}
-    found = minimize(objective, np.zeros(len(spread)), jac=True, method="L-BFGS-B", options=options)
-    return place(found.x)
+    if fit.theta[~free].any():  # The gate has just been shut.
+        fit = evaluate(fit.theta * free)
+    value, slope = objective(fit)
+    length = 1.0
+    for _ in range(_STEPS_A_ROUND):
+        step = -inverse @ slope
+        if -slope @ step / 2 < (_ENOUGH[0] + _ENOUGH[1] * fit.loss) / 10:
+            break
+        step *= length / max(1.0, np.abs(spread[free] * step).max() / _LONGEST_STEP)
+        theta = fit.theta.copy()
+        theta[free] += spread[free] * step
+        trial = evaluate(theta)
+        new_value, new_slope = objective(trial)
+        change = new_slope - slope
+        if (bend := change @ step) > 1e-12:
+            pulled = inverse @ change / bend
+            half = np.outer(step, (1 + change @ pulled) / bend / 2 * step - pulled)
+            inverse += half + half.T
+        if new_value < value:
+            fit, value, slope, length = trial, new_value, new_slope, min(1.0, 2 * length)
+        else:
+            length /= 3
+    return fit
 
 
 def _adapt_priors(

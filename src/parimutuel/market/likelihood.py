@@ -46,7 +46,7 @@ _ROWS_AN_AGENT, _FREEDOM_IF_ALIKE = 15, 0.1
 # without offsets, and features are reduced to principal components.
 _MOST_AGENTS = {"wealth": 2000, "power": 200, "b": 64, "floor": 64, "boldness": 64}
 _MOST_OFFSETS, _MOST_GATE_ENTRIES, _MOST_DIRECTIONS = 500, 600, 64
-_CURVATURE_ROWS, _CURVATURE_CLASSES = 10_000, 3
+_CURVATURE_ROWS, _CURVATURE_CLASSES = 8000, 3
 
 
 class _Priced(NamedTuple):
@@ -110,7 +110,9 @@ class Likelihood:
             name: np.clip(self._unbounded(theta, name), knob.low, knob.high)
             for name, knob in self._knobs.items()
         }
-        changes: dict[str, Any] = {"sharpness": float(np.exp(theta[self.blocks["sharpness"]].clip(-20, 20)[0]))}
+        changes: dict[str, Any] = {
+            "sharpness": float(np.exp(theta[self.blocks["sharpness"]].clip(-20, 20)[0]))
+        }
         if "offsets" in self.blocks:
             changes["offsets"] = theta[self.blocks["offsets"]]
         if "wealth" in value:
@@ -135,10 +137,10 @@ class Likelihood:
         return loss, gradient
 
     def curvature(self, rows: Rows, theta: Floats) -> Floats:
-        """The Fisher information, from evenly spaced rows if there are many."""
-        stride = -(-rows.beliefs.shape[0] // _CURVATURE_ROWS)
-        (information,) = rows.sum(partial(self._batch_curvature, theta, stride))
-        return np.asarray(stride * information)
+        """The Fisher information, from a sample of the rows if there are many."""
+        sample = rows.sample(max(_CURVATURE_ROWS, 20 * self.size))
+        (information,) = sample.sum(partial(self._batch_curvature, theta))
+        return np.asarray(information * rows.share / sample.share)
 
     def _unbounded(self, theta: Floats, name: str) -> Floats:
         value = np.full(len(self.start.eta), self._knobs[name].centre)
@@ -157,10 +159,10 @@ class Likelihood:
         gradient = self._pull_back(theta, terms, priced, weight[:, None] * error, summed=True)
         return -float((weight * priced.log_prediction[truth]).sum()), gradient[0]
 
-    def _batch_curvature(self, theta: Floats, stride: int, batch: Batch) -> tuple[Floats]:
+    def _batch_curvature(self, theta: Floats, batch: Batch) -> tuple[Floats]:
         """diag p - p pᵀ is a sum of squares: each class against all that are less likely."""
         terms = self.terms(theta)
-        priced = self._price(terms, batch.take(batch.numbers % stride == 0))
+        priced = self._price(terms, batch)
         rest = np.exp(priced.log_prediction)
         information = np.zeros((self.size, self.size))
         for _ in range(min(_CURVATURE_CLASSES, rest.shape[1] - 1)):
@@ -187,7 +189,12 @@ class Likelihood:
         used = slice(None) if counts.all() else counts
         directions = features[used] @ self._directions
         return _Priced(
-            batch.take(used), log_stakes[used], u[used], terms.sharpen(u[used]), confidence[used], directions
+            batch.take(used),
+            log_stakes[used],
+            u[used],
+            terms.sharpen(u[used]),
+            confidence[used],
+            directions,
         )
 
     def _pull_back(

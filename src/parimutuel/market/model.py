@@ -119,7 +119,9 @@ class Market(Options):
         if not self.__sklearn_is_fitted__():
             if self.max_agents is not None:
                 raise ValueError("max_agents needs a call to fit before partial_fit")
-            market = self._opened(beliefs, y, self.classes if classes is None else classes, features)
+            market = self._opened(
+                beliefs, y, self.classes if classes is None else classes, features
+            )
         elif classes is not None and as_labels(classes).tolist() != self.classes_.tolist():
             raise ValueError(f"classes must stay {listed(self.classes_)}, as in the first call")
         rows = market._rows(beliefs, features, y, sample_weight)
@@ -159,7 +161,9 @@ class Market(Options):
         if isinstance(beliefs, Mapping):
             row = {name: as_floats(it, "beliefs")[None] for name, it in beliefs.items()}
         elif (row := as_floats(beliefs, "beliefs")[None]).ndim != 3:
-            raise ValueError(f"explain takes one row, of shape (agents, classes), not {row.shape[1:]}")
+            raise ValueError(
+                f"explain takes one row, of shape (agents, classes), not {row.shape[1:]}"
+            )
         features = None if features is None else as_floats(features, "features").reshape(1, -1)
         market = self._ready(row, features)
         (batch,), terms = market._rows(row, features), market._terms
@@ -168,7 +172,9 @@ class Market(Options):
         trades = settle(batch, log_stakes, terms.agents, [None for _ in agents])
         prediction = np.exp(terms.sharpen(terms.log_prices(batch)))[0]
         moves = prediction - np.exp([predict_without(terms, batch, i)[0] for i in agents])
-        return Explanation(**vars(trades), prediction=prediction, stakes=np.exp(log_stakes), moves=moves)
+        return Explanation(
+            **vars(trades), prediction=prediction, stakes=np.exp(log_stakes), moves=moves
+        )
 
     @property
     def wealth_(self) -> Floats:
@@ -217,7 +223,9 @@ class Market(Options):
 
     def __repr__(self) -> str:
         usual = vars(Options())
-        changed = [f"{k}={it!r}" for k, it in self.get_params().items() if repr(it) != repr(usual[k])]
+        changed = [
+            f"{k}={it!r}" for k, it in self.get_params().items() if repr(it) != repr(usual[k])
+        ]
         return f"Market({', '.join(changed)})"
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -233,11 +241,15 @@ class Market(Options):
                 classes = columns if y is None else _as_labelled(columns, as_labels(y))
             beliefs = NamedBeliefs(beliefs, market.agent_names_, classes)
         n_rows, n_agents, n_classes = as_beliefs(beliefs).shape
-        market.classes_ = _choose_classes(classes, y, n_classes)
+        market.classes_ = choose_classes(classes, y, n_classes)
         market._terms = opening_terms(self, n_agents, n_classes, market.agent_names_)
         market._n_features = None if features is None else check_features(features, n_rows).shape[1]
-        if features is not None and not (self.learn == "auto" and self.specialists and self.wealth is None):
-            raise ValueError('features are for specialists, which need learn="auto" and no fixed wealth')
+        if features is not None and not (
+            self.learn == "auto" and self.specialists and self.wealth is None
+        ):
+            raise ValueError(
+                'features are for specialists, which need learn="auto" and no fixed wealth'
+            )
         market.n_skipped_ = 0
         return market
 
@@ -274,7 +286,9 @@ class Market(Options):
         if y is not None:
             y = positions(as_labels(y), self.classes_)
             if len(y) != n_rows or not n_rows:
-                raise ValueError(f"beliefs has {n_rows} rows and y {len(y)}; they must match and not be 0")
+                raise ValueError(
+                    f"beliefs has {n_rows} rows and y {len(y)}; they must match and not be 0"
+                )
             weight = check_sample_weight(sample_weight, n_rows)
         return Rows(beliefs, self.agent_names_, y, weight, features, self.n_jobs)
 
@@ -282,7 +296,9 @@ class Market(Options):
         if self.agent_names_ is None:
             raise ValueError("the market was fitted on an array, so its agents have no names")
         if unknown := [name for name in given if name not in self.agent_names_]:
-            raise ValueError(f"the market has no agent {listed(unknown)}, only {listed(self.agent_names_)}")
+            raise ValueError(
+                f"the market has no agent {listed(unknown)}, only {listed(self.agent_names_)}"
+            )
         needed = zip(self.agent_names_, self._terms.log_wealth > -np.inf, strict=True)
         if absent := [name for name, has_wealth in needed if has_wealth and name not in given]:
             raise ValueError(f"the beliefs of {listed(absent)} are missing; pass NaN to abstain")
@@ -328,7 +344,7 @@ def _as_labelled(columns: list[Any], y: NDArray[Any]) -> list[Any]:
     return [spelled.get(str(column), column) for column in columns]
 
 
-def _choose_classes(classes: Any, y: Any, n_classes: int) -> NDArray[Any]:
+def choose_classes(classes: Any, y: Any, n_classes: int) -> NDArray[Any]:
     if classes is not None:
         labels = check_classes(classes)
         if len(labels) != n_classes:

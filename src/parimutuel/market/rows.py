@@ -2,7 +2,7 @@
 
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, NamedTuple
 
@@ -12,6 +12,8 @@ from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.jit import frozen
 from parimutuel.core.parallel import map_chunks, row_chunks
 from parimutuel.market.agents import Names
+
+_GOLDEN_RATIO = (1 + 5**0.5) / 2
 
 
 class Batch(NamedTuple):
@@ -39,6 +41,11 @@ class Rows:
     weight: Any = None
     features: Any = None
     n_jobs: int | None = None
+    share: float = 1.0
+
+    def sample(self, n_rows: int) -> "Rows":
+        """About this many of the rows, evenly spread, for `sum`."""
+        return replace(self, share=min(self.share, n_rows / self.beliefs.shape[0]))
 
     def sum(self, function: Callable[[Batch], tuple[Any, ...]]) -> tuple[Any, ...]:
         """The sums over the batches of each of the function's results; lists are joined."""
@@ -60,9 +67,12 @@ class Rows:
 
     def _chunks(self) -> list[slice]:
         n_rows, n_agents, n_classes = self.beliefs.shape
-        return row_chunks(n_rows, n_agents * n_classes)
+        return row_chunks(n_rows, int(n_agents * n_classes * max(self.share, 0.1)))
 
     def _batch(self, rows: slice) -> Batch:
         per_row = (None if it is None else it[rows] for it in (self.y, self.weight, self.features))
         numbers = np.arange(rows.start, rows.stop)
-        return Batch(frozen(self.beliefs[rows]), numbers, self.names, *per_row)
+        batch = Batch(self.beliefs[rows], numbers, self.names, *per_row)
+        if self.share < 1:  # Steps of the golden ratio follow no period that the data may have.
+            batch = batch.take(numbers * _GOLDEN_RATIO % 1 < self.share)
+        return batch._replace(beliefs=frozen(batch.beliefs))

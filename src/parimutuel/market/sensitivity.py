@@ -25,7 +25,10 @@ def sensitivities(
     """
     n_rows, n_agents, n_classes = beliefs.shape
     result = np.empty((n_rows, len(TERMS) * n_agents))
-    flat, wealth = frozen(beliefs.reshape(n_rows, n_agents * n_classes)), frozen(np.atleast_2d(log_wealth))
+    flat, wealth = (
+        frozen(beliefs.reshape(n_rows, n_agents * n_classes)),
+        frozen(np.atleast_2d(log_wealth)),
+    )
     _differentiate(flat, wealth, agents, frozen(log_prices), frozen(slope), result)
     return result.reshape(n_rows, len(TERMS), n_agents)
 
@@ -63,5 +66,7 @@ def _differentiate(
                 by_floor += h * math.exp(unpower * log_beliefs[i, k])
             b, present = agents.b[i], wealth[i] > 0
             by_floor *= agents.power[i] * agents.floor[i]
-            for term, value in enumerate((m, b * (by_power - by_price), b * by_power, b * by_floor)):
+            for term, value in enumerate(
+                (m, b * (by_power - by_price), b * by_power, b * by_floor)
+            ):
                 scatter(where(present, wealth[i] * value, 0), result, first, term * n_agents + i)

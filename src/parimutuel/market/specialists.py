@@ -48,7 +48,9 @@ def measure_signals(rows: Rows) -> Signals:
         return Signals(usual_confidence, np.empty(0), np.empty(0))
     centre = mean(_features)
     spread = np.sqrt(mean(lambda batch: (_features(batch) - centre) ** 2))
-    return Signals(usual_confidence, centre, np.where(spread > 1e-12 * np.abs(centre), spread, np.inf))
+    return Signals(
+        usual_confidence, centre, np.where(spread > 1e-12 * np.abs(centre), spread, np.inf)
+    )
 
 
 def main_directions(rows: Rows, signals: Signals, most: int) -> Floats:
@@ -67,7 +69,10 @@ def main_directions(rows: Rows, signals: Signals, most: int) -> Floats:
 
 
 def check_features(features: Any, n_rows: int) -> Any:
-    if not isinstance(getattr(features, "dtype", None), np.dtype) or features.dtype.kind not in "fiub":
+    if (
+        not isinstance(getattr(features, "dtype", None), np.dtype)
+        or features.dtype.kind not in "fiub"
+    ):
         features = as_floats(features, "features")
     if len(features.shape) != 2 or features.shape[0] != n_rows:
         raise ValueError(f"features must have shape ({n_rows}, features), not {features.shape}")

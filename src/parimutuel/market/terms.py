@@ -71,4 +71,4 @@ class Terms:
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Terms":
-        return cls(**state | {"signals": state["signals"] and Signals(**state["signals"])})
+        return replace(cls(**state), signals=state["signals"] and Signals(**state["signals"]))

@@ -117,7 +117,11 @@ def _count(terms: Terms, batch: Batch) -> tuple[int, Any, int]:
     """Check the rows; count those traded, those that each agent attends, and those skipped."""
     skipped = np.isnan(terms.log_prices(batch)[:, 0])
     counts = ~skipped & (batch.weight > 0)
-    return int(counts.sum()), (~np.isnan(batch.beliefs[counts, :, 0])).sum(axis=0), int(skipped.sum())
+    return (
+        int(counts.sum()),
+        (~np.isnan(batch.beliefs[counts, :, 0])).sum(axis=0),
+        int(skipped.sum()),
+    )
 
 
 def _fixed(options: Options) -> set[str]:

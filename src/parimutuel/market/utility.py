@@ -41,7 +41,9 @@ Utilities = Sequence[Utility | None]
 
 def check_utilities(utility: Any, n_agents: int) -> Utilities:
     utilities = list(utility) if isinstance(utility, Sequence) else [utility] * n_agents
-    if len(utilities) != n_agents or not all(u is None or isinstance(u, Utility) for u in utilities):
+    if len(utilities) != n_agents or not all(
+        u is None or isinstance(u, Utility) for u in utilities
+    ):
         raise ValueError(
             f"utility must be a Utility, or a Utility or None for each of the {n_agents} agents"
         )

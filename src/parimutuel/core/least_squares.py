@@ -1,0 +1,67 @@
+"""Ridge regression a row at a time, by Givens rotations, which stay exact on badly scaled data.
+
+The state is `factor` = [U | Z], of shape (features, features + targets): U is upper triangular
+with UᵀU = aI + Σ x xᵀ, and UᵀZ = Σ x yᵀ. It starts as [√a I | 0].
+"""
+
+import math
+from typing import Any
+
+from parimutuel.core.jit import compiled
+
+
+@compiled
+def whiten(factor: Any, x: Any) -> float:
+    """Replace x by v, where Uᵀv = x, and return s = v·v. Ridge predicts v·Z."""
+    n_features, s = len(factor), 0.0
+    for j in range(n_features):
+        v = x[j] = x[j] / factor[j, j]
+        s += v * v
+        if v != 0:
+            rest, upper = x[j + 1 : n_features], factor[j, j + 1 : n_features]
+            for k in range(len(rest)):
+                rest[k] -= v * upper[k]
+    return s
+
+
+@compiled
+def add_row(factor: Any, row: Any) -> None:
+    """Take in one row of features followed by targets, which is overwritten."""
+    for j in range(len(factor)):
+        if row[j] != 0:
+            length = math.hypot(factor[j, j], row[j])
+            cos, sin = factor[j, j] / length, row[j] / length
+            upper, rest = factor[j, j:], row[j:]
+            for k in range(len(rest)):
+                old, new = upper[k], rest[k]
+                upper[k], rest[k] = cos * old + sin * new, cos * new - sin * old
+
+
+@compiled
+def forget(factor: Any, ridge: Any, turn: int, alpha: float, discount: float, row: Any) -> None:
+    """Discount the past. `ridge` holds what is left of each feature's regulariser `alpha`.
+
+    One feature a turn has its regulariser topped up: else directions that the data never
+    excite would blow up. `row` is scratch space.
+    """
+    root = math.sqrt(discount)
+    for j in range(len(factor)):
+        ridge[j] *= discount
+        upper = factor[j, j:]
+        for k in range(len(upper)):
+            upper[k] *= root
+    j = turn % len(factor)
+    row[:] = 0
+    row[j], ridge[j] = math.sqrt(max(alpha - ridge[j], 0.0)), alpha
+    add_row(factor, row)
+
+
+@compiled
+def solve(factor: Any, target: int, coefficients: Any) -> None:
+    """Write the solution of U w = Z[:, target] to `coefficients`."""
+    n_features = len(factor)
+    for j in range(n_features - 1, -1, -1):
+        total = factor[j, n_features + target]
+        for k in range(j + 1, n_features):
+            total -= factor[j, k] * coefficients[k]
+        coefficients[j] = total / factor[j, j]

@@ -1,0 +1,25 @@
+"""Scores of class probabilities, for each row."""
+
+from typing import Any
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats, Integers
+
+# A model that gives the truth probability 0 is charged as if it had given this.
+LEAST_PROBABILITY = 1e-15
+
+
+def of_truth(probabilities: Floats, y: Integers) -> Floats:
+    """What was given to the true class; rows come first, and classes last."""
+    return probabilities[np.arange(len(y)), ..., y]
+
+
+def log_loss(probabilities: Floats, y: Integers) -> Floats:
+    return -np.log(np.maximum(of_truth(probabilities, y), LEAST_PROBABILITY))
+
+
+def brier_score(probabilities: Floats, y: Integers) -> Any:
+    """Σ_k (p_k - [y = k])², between 0 and 2."""
+    squares = np.einsum("...k,...k->...", probabilities, probabilities)
+    return squares - 2 * of_truth(probabilities, y) + 1
