@@ -1,0 +1,1 @@
+"""Estimators that fit member models and hand their predictions down."""

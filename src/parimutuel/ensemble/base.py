@@ -1,0 +1,84 @@
+"""What scikit-learn expects of an estimator with named members."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils import get_tags
+from sklearn.utils.validation import validate_data
+
+from parimutuel.core.checks import listed
+
+Named = list[tuple[str, Any]]
+
+
+class NamedEnsemble(BaseEstimator):
+    """Exposes each member as `name`, and its parameters as `name__parameter`."""
+
+    estimators: Any
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        params: dict[str, Any] = super().get_params(deep=deep)
+        for name, member in self._named() if deep else []:
+            params[name] = member
+            if hasattr(member, "get_params"):
+                params |= {f"{name}__{key}": it for key, it in member.get_params().items()}
+        return params
+
+    def set_params(self, **params: Any) -> Any:
+        self.estimators = params.pop("estimators", self.estimators)
+        if any(name in params for name, _ in self._named()):
+            self.estimators = [(name, params.pop(name, member)) for name, member in self._named()]
+        return super().set_params(**params)
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        models = [member for _, member in self._named()] or [self.estimators]
+        known = [get_tags(it).input_tags for it in models if hasattr(it, "__sklearn_tags__")]
+        for accepts in ("allow_nan", "sparse", "string"):
+            setattr(tags.input_tags, accepts, all(getattr(it, accepts) for it in known))
+        tags.input_tags.positive_only = any(it.positive_only for it in known)
+        return tags
+
+    def _named(self) -> Named:
+        """The members; none if `estimators` is not a list of pairs."""
+        if not isinstance(self.estimators, list | tuple):
+            return []
+        pairs = [it for it in self.estimators if isinstance(it, list | tuple) and len(it) == 2]
+        return [(name, member) for name, member in pairs if isinstance(name, str)]
+
+    def _check_members(self) -> Named:
+        named = self._named()
+        if not named or len(named) != len(self.estimators):
+            raise ValueError(f"estimators must be a list of (name, model), not {self.estimators!r}")
+        names = [name for name, _ in named]
+        taken = self.get_params(deep=False)
+        if bad := [
+            name for name in names if names.count(name) > 1 or "__" in name or name in taken
+        ]:
+            raise ValueError(
+                f"the members' names must differ from each other and from the parameters, "
+                f"and hold no '__': {listed(sorted(set(bad)))}"
+            )
+        named = [(name, it) for name, it in named if not (isinstance(it, str) and it == "drop")]
+        if not named:
+            raise ValueError("every member is dropped")
+        for name, member in named:
+            if not hasattr(member, "fit"):
+                raise ValueError(f"the member {name!r} is not an estimator: it has no fit method")
+        return named
+
+    def _check_X(self, X: Any, *, reset: bool) -> Any:
+        """X as the user gave it, wherever its rows can be picked."""
+        if sparse.issparse(X):
+            X = X.tocsr()
+        elif not hasattr(X, "shape") and hasattr(X, "__array__"):
+            X = np.asarray(X)
+        if not reset and hasattr(self, "n_features_in_") and len(getattr(X, "shape", "ok")) == 1:
+            raise ValueError("X must have two dimensions, as in fit. Reshape your data.")
+        return validate_data(self, X, reset=reset, skip_check_array=True)
+
+
+def count_rows(X: Any) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)

@@ -1,0 +1,279 @@
+"""`MarketClassifier`: fits models, and a market on their held-out predictions."""
+
+from functools import partial
+from itertools import compress
+from typing import Any, Self
+from warnings import catch_warnings
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Bunch, check_random_state, column_or_1d
+from sklearn.utils import _safe_indexing as take_rows
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+
+from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.checks import check_sample_weight, listed
+from parimutuel.core.labels import as_labels, distinct
+from parimutuel.ensemble.base import Named, NamedEnsemble, count_rows
+from parimutuel.ensemble.beliefs import bagged_beliefs, is_bagged, model_beliefs, out_of_bag_beliefs
+from parimutuel.ensemble.defaults import default_members
+from parimutuel.ensemble.encoding import fit_gate_encoder
+from parimutuel.ensemble.members import (
+    Sample,
+    ask_all,
+    fit_members,
+    hold_out,
+    make_folds,
+    warn_of_unweighted,
+)
+from parimutuel.market.model import Explanation, Market
+
+# Beliefs held at once when predicting.
+_CHUNK_SIZE = 2**24
+
+
+class MarketClassifier(ClassifierMixin, NamedEnsemble):
+    """A classifier whose members bet on the classes in a `Market`.
+
+    Args:
+        estimators: A list of `(name, model)`; wrap a fitted one in `FrozenEstimator`. Or one
+            forest or bagging model, whose members trade. Or None, for a default set that
+            copes with text columns and gaps.
+        cv: The folds whose held-out predictions the market learns from: a number, a splitter
+            or a list of splits. Given a number and no groups, a forest uses its out-of-bag
+            rows. `"in-sample"` learns on the training rows, as the paper does.
+        learn: As for `Market`, as are `eta`, `wealth`, `n_epochs`, `smoothing`, `max_agents`.
+        specialists: Whether stakes may depend on the row: on each member's confidence, and on
+            X if that is a dense table.
+        random_state: Seeds the default members and the paper's random `eta`.
+        n_jobs: Members fitted at once, through joblib.
+
+    Attributes:
+        market_: The fitted `Market`.
+        named_estimators_: The fitted members by name, less any left without wealth.
+        classes_: The labels, in the order of the predictions' columns.
+
+    >>> from sklearn.datasets import load_iris
+    >>> from sklearn.naive_bayes import GaussianNB
+    >>> from sklearn.tree import DecisionTreeClassifier
+    >>> X, y = load_iris(return_X_y=True)
+    >>> members = [("bayes", GaussianNB()), ("tree", DecisionTreeClassifier(random_state=0))]
+    >>> MarketClassifier(members).fit(X, y).predict(X[::50])
+    array([0, 1, 2])
+    """
+
+    def __init__(
+        self,
+        estimators: Any = None,
+        *,
+        cv: Any = 5,
+        learn: str = "auto",
+        eta: Any = None,
+        wealth: Any = None,
+        n_epochs: int = 1,
+        smoothing: Any = None,
+        specialists: bool = True,
+        max_agents: int | None = None,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.estimators = estimators
+        self.cv = cv
+        self.learn = learn
+        self.eta = eta
+        self.wealth = wealth
+        self.n_epochs = n_epochs
+        self.smoothing = smoothing
+        self.specialists = specialists
+        self.max_agents = max_agents
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(
+        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
+    ) -> Self:
+        """Fit the market on held-out predictions, then the members on all rows.
+
+        Rows with the same value in `groups` stay in the same fold.
+        """
+        self._fit_market(X, y, sample_weight, groups)
+        return self._fit_members(X, y, sample_weight)
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Probabilities of shape (rows, classes)."""
+        return np.exp(self._log_proba(X))
+
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Their logarithms."""
+        return self._log_proba(X)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The likeliest class of each row."""
+        likeliest = self._log_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    def importance(self, X: Any, y: ArrayLike) -> Floats:
+        """How much the log loss rises without each agent. Use rows that were not fitted on."""
+        check_is_fitted(self)
+        X = self._check_X(X, reset=False)
+        return self.market_.importance(self._beliefs(X), y, features=self._features(X))
+
+    def explain(self, X: Any) -> Explanation:
+        """Who moved the price, on an X of one row."""
+        check_is_fitted(self)
+        X = self._check_X(X, reset=False)
+        if count_rows(X) != 1:
+            raise ValueError(f"explain takes one row, not {count_rows(X)}")
+        return self.market_.explain(self._beliefs(X)[0], features=self._features(X))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "named_estimators_") and hasattr(self, "market_")
+
+    def _fit_market(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+    ) -> tuple[Integers, Floats, Any]:
+        """The first half of `fit`. Returns the held-out rows, their beliefs and features."""
+        for stale in ("market_", "named_estimators_"):
+            self.__dict__.pop(stale, None)
+        sample = self._check_sample(X, y, sample_weight, reset=True)
+        check_consistent_length(sample.y, groups)
+        self._templates = self._members(sample)
+        self.classes_ = _all_classes(self._templates, sample.y)
+        warn_of_unweighted(self._templates, sample)
+        fitted = None
+        if is_bagged(self.estimators) or self._in_sample():
+            fitted = self._keep_fitted(self._templates, sample)
+        rows, beliefs = self._held_out(self._templates, fitted, sample, groups)
+        held_out = sample.take(rows)
+        self._gate_encoder = fit_gate_encoder(held_out.X) if self._gates_on_X() else None
+        features = self._features(held_out.X)
+        named: Any = beliefs
+        if not is_bagged(self.estimators):
+            named = dict(zip(dict(self._templates), beliefs.swapaxes(0, 1), strict=True))
+        self.market_ = self._new_market().fit(named, held_out.y, held_out.weight, features=features)
+        return rows, beliefs, features
+
+    def _fit_members(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        """The second half: those members that have wealth, on all the rows."""
+        if not self.__sklearn_is_fitted__():
+            members = list(compress(self._templates, self._trading()))
+            with catch_warnings(action="ignore"):  # The first half has given them.
+                sample = self._check_sample(X, y, sample_weight, reset=False)
+            self._keep_fitted(members, sample)
+        return self
+
+    def _keep_fitted(self, members: Named, sample: Sample) -> list[Any]:
+        fitted = fit_members(members, sample, self.n_jobs)
+        self.named_estimators_ = Bunch(**dict(zip(dict(members), fitted, strict=True)))
+        return fitted
+
+    def _check_sample(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Sample:
+        if y is None:
+            raise ValueError("MarketClassifier requires y to be passed, but the target y is None")
+        X, labels = self._check_X(X, reset=reset), column_or_1d(y, warn=True)
+        check_consistent_length(X, labels)
+        distinct(labels)
+        check_classification_targets(labels)
+        if sample_weight is None:
+            return Sample(X, labels)
+        return Sample(X, labels, check_sample_weight(sample_weight, len(labels)))
+
+    def _members(self, sample: Sample) -> Named:
+        if self.estimators is None:
+            seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+            return default_members(sample.X, len(distinct(sample.y)), seed)
+        if is_bagged(self.estimators):
+            return [("forest", self.estimators)]
+        if hasattr(self.estimators, "fit"):
+            raise ValueError(
+                f"a single model must be a forest or a bagging model, not {self.estimators!r}; "
+                "pass others as a list of (name, model)"
+            )
+        return self._check_members()
+
+    def _in_sample(self) -> bool:
+        return isinstance(self.cv, str) and self.cv == "in-sample"
+
+    def _gates_on_X(self) -> bool:
+        """A forest's members are alike, so none of them has a region of its own."""
+        learns_stakes = self.learn == "auto" and self.specialists and self.wealth is None
+        return learns_stakes and not is_bagged(self.estimators)
+
+    def _held_out(
+        self, members: Named, fitted: list[Any] | None, sample: Sample, groups: Any
+    ) -> tuple[Integers, Floats]:
+        ask = partial(
+            bagged_beliefs if is_bagged(self.estimators) else model_beliefs, classes=self.classes_
+        )
+        everything = np.arange(len(sample.y))
+        if fitted and self._in_sample():
+            return everything, ask_all(fitted, ask, sample.X)
+        if fitted and isinstance(self.cv, int) and groups is None:
+            (forest,) = fitted
+            if forest.bootstrap and not isinstance(forest, FrozenEstimator):
+                seen = everything if sample.weight is None else np.flatnonzero(sample.weight)
+                return seen, out_of_bag_beliefs(forest, sample.weighted_rows().X, self.classes_)
+        folds = make_folds(self.cv, sample, groups, classifier=True)
+        return hold_out(members, ask, sample, folds, self.n_jobs)
+
+    def _new_market(self) -> Market:
+        shared = set(Market().get_params()) & set(self.get_params(deep=False)) - {"n_jobs"}
+        market = Market(classes=self.classes_, **{name: getattr(self, name) for name in shared})
+        market._alike = is_bagged(self.estimators)
+        return market
+
+    def _trading(self) -> NDArray[np.bool_]:
+        return (self.market_._terms.log_wealth > -np.inf) | np.isinf(self.market_.eta_)
+
+    def _features(self, X: Any) -> Any:
+        return None if self._gate_encoder is None else self._gate_encoder.transform(X)
+
+    def _beliefs(self, X: Any) -> Floats:
+        """NaN for the agents that have no wealth, which are not run."""
+        names = self.market_.agent_names_
+        if names is None:
+            return bagged_beliefs(self.named_estimators_.forest, X, self.classes_, self._trading())
+        beliefs = np.full((count_rows(X), len(names), len(self.classes_)), np.nan)
+        for name, model in self.named_estimators_.items():
+            beliefs[:, names.index(name)] = model_beliefs(model, X, self.classes_)[:, 0]
+        return beliefs
+
+    def _log_proba(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        X = self._check_X(X, reset=False)
+        n_rows, step = (
+            count_rows(X),
+            max(1, _CHUNK_SIZE // (len(self.market_.eta_) * len(self.classes_))),
+        )
+        chunks = (
+            [X]
+            if n_rows <= step
+            else (take_rows(X, slice(t, t + step)) for t in range(0, n_rows, step))
+        )
+        return np.concatenate(
+            [
+                self.market_.predict_log_proba(self._beliefs(it), features=self._features(it))
+                for it in chunks
+            ]
+        )
+
+
+def _all_classes(members: Named, y: Any) -> NDArray[Any]:
+    """The labels of y, and any others that a fitted member knows."""
+    classes = distinct(y)
+    for name, model in members:
+        if isinstance(model, FrozenEstimator) and hasattr(model, "classes_"):
+            known = as_labels(model.classes_)
+            if not set(known.tolist()) & set(classes.tolist()):
+                raise ValueError(
+                    f"the fitted member {name!r} knows the classes {listed(known)}, "
+                    f"but y has {listed(classes)}"
+                )
+            if not set(known.tolist()) <= set(classes.tolist()):
+                classes = np.union1d(classes, known)
+    if len(classes) < 2:
+        raise ValueError(f"y has only one class ({listed(classes)}); a market needs two or more")
+    return classes

@@ -1,0 +1,62 @@
+"""The members of a market that was given none: quick models that err in different ways."""
+
+import warnings
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline
+
+from parimutuel.ensemble.base import Named, count_rows
+from parimutuel.ensemble.encoding import TableEncoder
+
+# Boosting grows a tree for each class in each round.
+_MOST_CLASSES_FOR_BOOSTING = 30
+_WIDEST_FOR_NETWORK = 5000
+
+
+class _Budgeted(Pipeline):
+    """A pipeline whose model is meant to stop at its limit of iterations."""
+
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Any:
+        with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return super().fit(X, y, **params)
+
+
+def default_members(X: Any, n_classes: int, seed: int | None) -> Named:
+    n_rows = count_rows(X)
+    models = {
+        "logistic": LogisticRegression(C=3, max_iter=200),
+        "extra_trees": ExtraTreesClassifier(
+            max_features=0.5 if np.shape(X)[-1] <= 100 else "sqrt",
+            min_samples_leaf=1 + n_rows // 50_000,
+            random_state=seed,
+        ),
+        "boosting": HistGradientBoostingClassifier(
+            max_iter=int(np.clip(n_rows // 10, 40, 150)),
+            max_leaf_nodes=int(np.clip(n_rows // 100, 6, 31)),
+            min_samples_leaf=int(np.clip(n_rows // 20, 2, 20)),
+            l2_regularization=1.0,
+            early_stopping=False,
+            random_state=seed,
+        ),
+        "network": MLPClassifier(
+            (64,),
+            alpha=0.01,
+            learning_rate_init=0.01 if n_rows < 5000 else 0.003,
+            max_iter=int(np.clip(300_000 // n_rows, 5, 100)),
+            random_state=seed,
+        ),
+    }
+    if sparse.issparse(X) or n_classes > _MOST_CLASSES_FOR_BOOSTING:
+        del models["boosting"]
+    if np.shape(X)[-1] > _WIDEST_FOR_NETWORK:
+        del models["network"]
+    return [
+        (name, _Budgeted([("encode", TableEncoder()), ("model", model)]))
+        for name, model in models.items()
+    ]

@@ -1,0 +1,101 @@
+"""Any table as standardised numbers: gaps filled and flagged, text one-hot."""
+
+from numbers import Number
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.impute import SimpleImputer
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
+from sklearn.utils import _safe_indexing as take_rows
+from sklearn.utils import check_array
+
+from parimutuel.core.labels import find_missing
+
+_MOST_CATEGORIES = 50
+_WIDEST_GATE = 500
+
+
+class TableEncoder(TransformerMixin, BaseEstimator):
+    """Takes arrays, lists, pandas and Polars frames, and sparse matrices, which stay sparse."""
+
+    numbers_: Any
+    text_: Any
+
+    def fit(self, X: Any, y: Any = None) -> "TableEncoder":
+        if sparse.issparse(X):
+            self.numbers_ = make_pipeline(_imputer("constant"), MaxAbsScaler()).fit(X)
+            self.is_text_ = None
+            return self
+        columns = _columns(X)
+        self.is_text_ = [_is_text(column) for column in columns]
+        numbers, text = self._split(columns)
+        self.numbers_ = self.text_ = None
+        if numbers is not None:
+            self.numbers_ = make_pipeline(_imputer("median"), StandardScaler()).fit(numbers)
+        if text is not None:
+            self.text_ = OneHotEncoder(
+                handle_unknown="ignore", max_categories=_MOST_CATEGORIES, sparse_output=False
+            ).fit(text)
+        return self
+
+    def transform(self, X: Any) -> Any:
+        if self.is_text_ is None:
+            return self.numbers_.transform(X)
+        parts = self._split(_columns(X.toarray() if sparse.issparse(X) else X))
+        steps = zip((self.numbers_, self.text_), parts, strict=True)
+        return np.hstack([step.transform(part) for step, part in steps if part is not None])
+
+    def _split(self, columns: list[Any]) -> tuple[Any, Any]:
+        numbers, text = [], []
+        for column, is_text in zip(columns, self.is_text_ or [], strict=True):
+            missing = find_missing(column)
+            if is_text:
+                text.append(np.where(missing, "", column.astype(object)).astype(str))
+            else:
+                values = np.full(len(column), np.nan)
+                values[~missing] = column[~missing].astype(float)
+                numbers.append(values)
+        first, second = (np.column_stack(part) if part else None for part in (numbers, text))
+        return first, second
+
+
+def fit_gate_encoder(X: Any) -> TableEncoder | None:
+    """An encoder of the features that specialists may use, if X is a modest dense table."""
+    if sparse.issparse(X) or len(getattr(X, "shape", ())) != 2 or X.shape[1] > _WIDEST_GATE:
+        return None
+    encoder = TableEncoder()
+    try:
+        width = encoder.fit(X).transform(take_rows(X, [0])).shape[1]
+    except (TypeError, ValueError):  # Members may take cells that a table cannot, such as inf.
+        return None
+    return encoder if width <= _WIDEST_GATE else None
+
+
+def _imputer(strategy: str) -> Any:
+    return SimpleImputer(strategy=strategy, add_indicator=True, keep_empty_features=True)
+
+
+def _columns(X: Any) -> list[Any]:
+    """One array a column; dates are counted in seconds, whatever their unit."""
+    frame = nw.from_native(X, eager_only=True, pass_through=True)
+    if not isinstance(frame, nw.DataFrame):
+        cells = np.array(X, dtype=object) if isinstance(X, list) else X
+        return list(check_array(cells, dtype=None, ensure_all_finite=False).T)
+    columns = []
+    for series in frame.iter_columns():
+        values = series.to_numpy()
+        if values.dtype.kind in "mM":
+            start = np.datetime64(0, "s") if values.dtype.kind == "M" else np.timedelta64(0, "s")
+            values = (values - start) / np.timedelta64(1, "s")
+        columns.append(values)
+    return columns
+
+
+def _is_text(column: Any) -> bool:
+    if column.dtype != object:
+        return column.dtype.kind in "US"
+    return not all(isinstance(cell, Number | np.bool_) for cell in column[~find_missing(column)])

@@ -1,0 +1,141 @@
+"""Fitting members, and collecting their predictions on rows that they have not seen."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import clone, is_classifier
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing as take_rows  # Public, despite its name.
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import has_fit_parameter
+
+from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.checks import check_count, listed
+from parimutuel.core.progress import counted
+from parimutuel.ensemble.base import Named
+
+Folds = Iterable[tuple[Any, Any]]
+# From a fitted model and X to an array of shape (rows, agents, ...).
+Ask = Callable[[Any, Any], Floats]
+
+
+class Sample(NamedTuple):
+    """Training data; `weight` is None if the user gave none."""
+
+    X: Any
+    y: Any
+    weight: Floats | None = None
+
+    def take(self, rows: Integers) -> "Sample":
+        weight = None if self.weight is None else self.weight[rows]
+        return Sample(take_rows(self.X, rows), self.y[rows], weight)
+
+    def weighted_rows(self) -> "Sample":
+        """Without the rows of weight 0, which even a member that takes no weights must not see."""
+        if self.weight is None or self.weight.all():
+            return self
+        return self.take(np.flatnonzero(self.weight))
+
+
+def weight_keyword(model: Any) -> str | None:
+    """The argument of `fit` that takes sample weights."""
+    if isinstance(model, Pipeline):
+        name, last = model.steps[-1]
+        inner = weight_keyword(last)
+        return inner and f"{name}__{inner}"
+    searched = getattr(model, "estimator", None) if hasattr(model, "refit") else None
+    if searched is not None:  # A search hands its arguments on.
+        return weight_keyword(searched)
+    return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
+
+
+def warn_of_unweighted(members: Named, sample: Sample) -> None:
+    deaf = [
+        name
+        for name, model in members
+        if not isinstance(model, FrozenEstimator) and not weight_keyword(model)
+    ]
+    if deaf and sample.weight is not None:
+        warnings.warn(
+            f"the members {listed(deaf)} take no sample_weight, and are fitted without it",
+            stacklevel=3,
+        )
+
+
+def fit_member(name: str, model: Any, sample: Sample) -> Any:
+    keyword = None if sample.weight is None else weight_keyword(model)
+    try:
+        return clone(model).fit(sample.X, sample.y, **({keyword: sample.weight} if keyword else {}))
+    except Exception as error:
+        error.add_note(f"This happened while fitting the member {name!r}.")
+        raise
+
+
+def fit_members(members: Named, sample: Sample, n_jobs: int | None) -> list[Any]:
+    sample = sample.weighted_rows()
+    jobs = [delayed(fit_member)(name, model, sample) for name, model in members]
+    return _run(jobs, "Fitting the members", n_jobs)
+
+
+def make_folds(cv: Any, sample: Sample, groups: Any, *, classifier: bool) -> Folds:
+    """The splits that `cv` stands for. A number of folds shrinks to what the rows allow."""
+    if isinstance(cv, Integral):
+        check_count(cv, "cv", least=2)
+        if groups is not None:
+            cv = GroupKFold(min(int(cv), max(2, len(np.unique(groups)))))
+        elif classifier and (largest := np.unique(sample.y, return_counts=True)[1].max()) > 1:
+            cv = StratifiedKFold(min(int(cv), largest))
+        else:
+            cv = KFold(min(int(cv), max(2, len(sample.y))))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The least populated class")  # Members cope with that.
+        splits = list(
+            check_cv(cv, sample.y, classifier=classifier).split(sample.X, sample.y, groups)
+        )
+    yield from splits
+
+
+def hold_out(
+    members: Named, ask: Ask, sample: Sample, folds: Folds, n_jobs: int | None
+) -> tuple[Integers, Floats]:
+    """The rows that the folds hold out, in order, and the members' predictions for them."""
+    everything = np.arange(len(sample.y))
+    if all(isinstance(model, FrozenEstimator) for _, model in members):
+        return everything, ask_all([model for _, model in members], ask, sample.X)
+    splits = [(everything[train], everything[test]) for train, test in folds]
+    if is_classifier(members[0][1]):  # Nothing can be learned from a single class.
+        labels = Sample(sample.y, sample.y, sample.weight)
+        splits = [it for it in splits if len(set(labels.take(it[0]).weighted_rows().y)) > 1]
+    splits = [(train, test) for train, test in splits if len(test)]
+    if not splits:
+        raise ValueError("no fold of cv has both rows to test and more than one class to learn")
+    jobs = [
+        delayed(_predict_fold)(name, model, ask, sample, train, test)
+        for train, test in splits
+        for name, model in members
+    ]
+    parts = iter(_run(jobs, "Predicting held-out rows", n_jobs))
+    stacked = np.concatenate([np.hstack([next(parts) for _ in members]) for _ in splits])
+    rows = np.concatenate([test for _, test in splits])
+    order = np.argsort(rows, kind="stable")
+    return rows[order], stacked[order]
+
+
+def ask_all(models: Iterable[Any], ask: Ask, X: Any) -> Floats:
+    return np.hstack([ask(model, X) for model in models])
+
+
+def _predict_fold(
+    name: str, model: Any, ask: Ask, sample: Sample, train: Integers, test: Integers
+) -> Floats:
+    fitted = fit_member(name, model, sample.take(train).weighted_rows())
+    return ask(fitted, take_rows(sample.X, test))
+
+
+def _run(jobs: list[Any], title: str, n_jobs: int | None) -> list[Any]:
+    return list(counted(Parallel(n_jobs=n_jobs, return_as="generator")(jobs), title, len(jobs)))

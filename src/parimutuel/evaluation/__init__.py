@@ -1,0 +1,1 @@
+"""Honest comparisons of a combination with its members and baselines."""
