@@ -9,6 +9,12 @@ if TYPE_CHECKING:
     from parimutuel.market.model import Explanation, Market
     from parimutuel.market.prices import Trades, equilibrium, trades
     from parimutuel.market.utility import Utility
+    from parimutuel.report.market_plots import (
+        plot_agreement,
+        plot_comparison,
+        plot_reliability,
+        plot_wealth,
+    )
 
 __version__ = "0.1.0"
 
@@ -20,27 +26,30 @@ __all__ = [
     "Trades",
     "Utility",
     "equilibrium",
+    "plot_agreement",
+    "plot_comparison",
+    "plot_reliability",
+    "plot_wealth",
     "trades",
 ]
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
-    "ConvergenceError": "core.errors",
-    "Explanation": "market.model",
-    "Market": "market.model",
-    "MarketClassifier": "ensemble.classifier",
-    "Trades": "market.prices",
-    "Utility": "market.utility",
-    "equilibrium": "market.prices",
-    "trades": "market.prices",
+    "core.errors": "ConvergenceError",
+    "ensemble.classifier": "MarketClassifier",
+    "market.model": "Explanation Market",
+    "market.prices": "Trades equilibrium trades",
+    "market.utility": "Utility",
+    "report.market_plots": "plot_agreement plot_comparison plot_reliability plot_wealth",
 }
 
 if not TYPE_CHECKING:
 
     def __getattr__(name: str) -> Any:
-        if name not in _HOMES:
-            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+        for home, names in _HOMES.items():
+            if name in names.split():
+                return getattr(import_module(f"{__name__}.{home}"), name)
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
 
 
 def __dir__() -> list[str]:

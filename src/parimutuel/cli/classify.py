@@ -1,0 +1,46 @@
+"""`parimutuel classify`: its options."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+from parimutuel.cli import options
+from parimutuel.cli.options import column, file
+
+
+def classify(
+    train: Annotated[Path, Argument(help="A table: CSV, TSV, gzip, Parquet or Excel.")],
+    target: Annotated[str, column("The column of classes.")],
+    id_column: Annotated[
+        str | None, column("An id: no feature, but copied to --out.", "--id")
+    ] = None,
+    ignore: options.Ignore = None,
+    text: Annotated[list[str] | None, column("A column to read as categories. Repeatable.")] = None,
+    group: options.Group = None,
+    time: options.Time = None,
+    test: Annotated[Path | None, file("Rows to predict.")] = None,
+    out: Annotated[Path | None, file("Where to write their class probabilities.")] = None,
+    max_agents: options.MaxAgents = None,
+    as_json: options.Json = False,
+    report: options.Report = None,
+    encoding: options.Encoding = None,
+    decimal: options.DecimalMark = None,
+    date_order: options.Order = None,
+    sheet: options.Sheet = None,
+    skip_footer: options.SkipFooter = None,
+) -> None:
+    """Fit a market of models to a table, and cross-validate it."""
+    if (test is None) != (out is None):
+        raise ValueError("--test and --out go together")
+    from parimutuel.cli.jobs.classify import run
+    from parimutuel.cli.jobs.common import Roles
+    from parimutuel.cli.output import deliver
+    from parimutuel.tables.options import ReadOptions
+    from parimutuel.tables.write import check_outputs
+
+    check_outputs([out, report], [train, test])
+    roles = Roles(target, id_column, group, time, ignore or [])
+    reading = ReadOptions(encoding, decimal, date_order, sheet, skip_footer)
+    summary = run(train, test, out, roles, text or [], max_agents, reading)
+    deliver(summary, as_json=as_json, report=report)

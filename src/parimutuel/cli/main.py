@@ -1,0 +1,64 @@
+"""The `parimutuel` command. Each command imports its work only when it runs."""
+
+import io
+import signal
+import sys
+import warnings
+from typing import Annotated, NoReturn
+
+import typer
+
+from parimutuel import __version__
+from parimutuel.cli import blend, classify, demo
+from parimutuel.core.errors import ConvergenceError
+from parimutuel.core.progress import tracker
+
+app = typer.Typer(
+    help="Many predictions in, one better prediction out.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for _command in (demo.demo, classify.classify, blend.blend):
+    app.command()(_command)
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        print(f"parimutuel {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _start(
+    version: Annotated[
+        bool,
+        typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version."),
+    ] = False,
+) -> None:
+    if sys.stderr.isatty():
+        from parimutuel.cli.output import show_progress
+
+        tracker.set(show_progress)
+
+
+def main() -> None:
+    """Run the command; a fault in the input ends it with one line."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+    # As for Ctrl-C, unwind, so that no half-written file is left.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    try:
+        app(prog_name="parimutuel")
+    except (ValueError, OSError, ConvergenceError) as error:
+        _fail(" ".join([str(error), *getattr(error, "__notes__", [])]))
+    except MemoryError:
+        _fail("there is not enough memory for this job")
+
+
+def _fail(message: str) -> NoReturn:
+    from parimutuel.cli.output import printable
+
+    sys.exit(f"Error: {printable(message)}")

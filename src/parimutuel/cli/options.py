@@ -1,0 +1,44 @@
+"""Options that several commands share. Importing this must stay quick."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+
+class Decimal(StrEnum):
+    POINT = "."
+    COMMA = ","
+
+
+class DateOrder(StrEnum):
+    DMY = "dmy"
+    MDY = "mdy"
+    YMD = "ymd"
+
+
+def column(text: str, *names: str) -> Any:
+    return Option(*names, metavar="COL", help=text, show_default=False)
+
+
+def file(text: str, *names: str) -> Any:
+    return Option(*names, metavar="FILE", help=text, show_default=False)
+
+
+Ignore = Annotated[list[str] | None, column("A column to leave out. Repeatable.")]
+Group = Annotated[str | None, column("Keep rows with the same value in the same fold.")]
+Time = Annotated[str | None, column("Make each fold predict later rows from earlier ones.")]
+MaxAgents = Annotated[
+    int | None, Option(min=1, metavar="K", help="Use at most this many of the models.")
+]
+Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+Report = Annotated[Path | None, file("Write the summary and plots as one HTML page.")]
+
+Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text files, if not UTF-8.")]
+DecimalMark = Annotated[Decimal | None, Option(help="The decimal mark, where it is unclear.")]
+Order = Annotated[DateOrder | None, Option(help="The order in dates, where it is unclear.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+SkipFooter = Annotated[
+    int | None, Option(min=0, metavar="N", help="Leave out the last N rows of each table.")
+]

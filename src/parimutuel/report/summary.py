@@ -1,0 +1,47 @@
+"""A command's result, in a form that the terminal, JSON and the HTML report can all show."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table of text whose first column holds names. `ours` is the row to stress."""
+
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+    ours: int | None = None
+
+
+@dataclass(frozen=True)
+class Figure:
+    """`draw` takes Matplotlib axes; it is called only if a report is asked for."""
+
+    title: str
+    caption: str
+    draw: Callable[[Any], Any]
+    size: tuple[float, float] = (5.6, 3.8)
+
+
+@dataclass
+class Summary:
+    title: str
+    lead: str
+    listings: list[Listing]
+    verdict: str
+    data: dict[str, Any]
+    figures: list[Figure] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """A number with this many decimals, or where that would mislead, significant digits."""
+    if math.isnan(value):
+        return "n/a"
+    if abs(value) >= 1e9 or 0 < abs(value) < 10.0 ** (1 - digits):
+        return f"{value:.{digits - 1}g}"
+    whole_digits = len(str(int(abs(value))))
+    return f"{value:.{max(0, digits + 1 - whole_digits)}f}"

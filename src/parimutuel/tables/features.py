@@ -1,0 +1,82 @@
+"""A table's columns as features for models: numbers, dates or text, and never ids."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from parimutuel.core.checks import listed
+from parimutuel.tables.numbers import is_missing, looks_numeric
+from parimutuel.tables.table import Table
+
+_ID_NAME = re.compile(r"(?i:(.*[_ .-])?(id|index|key|uuid|row|no|nr))|.*[a-z]I[dD]")
+_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T].*)?")
+
+
+def choose_features(
+    table: Table, left_out: Collection[str], as_text: Collection[str] = ()
+) -> dict[str, str]:
+    """The kind of each column that can be a feature: "number", "date" or "text"."""
+    skipped, forced = ({table.find(name) for name in names} for names in (left_out, as_text))
+    kinds, ids = {}, []
+    for name in table.names:
+        if name in skipped:
+            continue
+        kind = "text" if name in forced else _kind(table, name)
+        if name not in forced and _is_id(table, name, kind):
+            ids.append(name)
+        else:
+            kinds[name] = kind
+    if ids:
+        table.notes.append(f"Left out as ids, since no value repeats: {listed(ids)}.")
+    if text := [name for name, kind in kinds.items() if kind == "text"]:
+        table.notes.append(f"Read as text: {listed(text)}.")
+    if not kinds:
+        raise ValueError(f"{table.path} has no column left to learn from")
+    return kinds
+
+
+def read_features(table: Table, kinds: dict[str, str]) -> Any:
+    """A data frame of these columns, with dates as days."""
+    columns: dict[str, Any] = {}
+    for name, kind in kinds.items():
+        if kind == "text":
+            columns[name] = np.where(is_missing(table.cells(name)), None, table.text(name))
+        else:
+            values: Any = table.numbers(name) if kind == "number" else table.times(name)
+            if values.dtype.kind == "M":
+                values = (values - np.datetime64(0, "D")) / np.timedelta64(1, "D")
+            columns[name] = values
+    return pd.DataFrame(columns)
+
+
+def _kind(table: Table, name: str) -> str:
+    cells = table.cells(name)
+    present = ~is_missing(cells)
+    words = present & ~looks_numeric(cells)
+    if not words.any():
+        return "number"
+    spellings = set(table.text(name)[words])
+    share = words.sum() / present.sum()
+    if share > 0.5 and np.mean([bool(_DATE.fullmatch(text)) for text in spellings]) > 0.9:
+        return "date"
+    if share > 0.5 or (share > 0.2 and len(spellings) >= 5):
+        return "text"
+    raise table.fault(
+        np.argmax(words),
+        name,
+        f"is not a number, as most of the column is; correct it, or pass --text {name!r}",
+    )
+
+
+def _is_id(table: Table, name: str, kind: str) -> bool:
+    if len(table) < 10 or kind == "date" or len(table.cells(name).unique()) < len(table):
+        return False
+    if kind == "text" or table.is_counter(name):
+        return True
+    values = table.numbers(name)
+    # Whole numbers that only ever rise are a counter from which rows were removed.
+    counts_up = (values == np.round(values)).all() and (np.diff(values) > 0).all()
+    return bool(counts_up or _ID_NAME.fullmatch(name))

@@ -1,0 +1,25 @@
+"""Finding the header among a table's first rows, and matching names loosely."""
+
+import unicodedata
+from collections.abc import Collection, Sequence
+
+SEARCHED_ROWS = 100
+
+
+def fold(name: str) -> str:
+    """A name without the differences that people do not mean: case, spacing, Unicode form."""
+    return " ".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold().split())
+
+
+def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tuple[int, int]:
+    """The header's position, and how many of the expected names it holds.
+
+    It is the first row with the most of those names, passing over a title of one cell.
+    """
+    wanted = {fold(name) for name in expected}
+    found = [len(wanted & {fold(cell) for cell in row}) for row in rows]
+    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
+    if not any(found):  # For the message that lists the columns: the first row that is no title.
+        return next((t for t, count in enumerate(filled) if 2 * count > max(filled)), 0), 0
+    best = max(range(len(rows)), key=lambda t: (found[t], filled[t] > 1))
+    return best, found[best]
