@@ -9,6 +9,16 @@ if TYPE_CHECKING:
     from parimutuel.market.model import Explanation, Market
     from parimutuel.market.prices import Trades, equilibrium, trades
     from parimutuel.market.utility import Utility
+    from parimutuel.online.gradient import OnlineGradientClassifier, OnlineGradientRegressor
+    from parimutuel.online.guarantee import Guarantee
+    from parimutuel.online.h_loss import h_loss, h_loss_scorer
+    from parimutuel.online.hierarchical import HierarchicalClassifier
+    from parimutuel.online.multikernel import MultiKernelPerceptron
+    from parimutuel.online.multitask import MultiTaskPerceptron
+    from parimutuel.online.p_norm import PNormPerceptron
+    from parimutuel.online.ranker import OnlineRanker
+    from parimutuel.online.ridge import OnlineRidge
+    from parimutuel.online.to_batch import OnlineToBatch
     from parimutuel.report.market_plots import (
         plot_agreement,
         plot_comparison,
@@ -21,11 +31,23 @@ __version__ = "0.1.0"
 __all__ = [
     "ConvergenceError",
     "Explanation",
+    "Guarantee",
+    "HierarchicalClassifier",
     "Market",
     "MarketClassifier",
+    "MultiKernelPerceptron",
+    "MultiTaskPerceptron",
+    "OnlineGradientClassifier",
+    "OnlineGradientRegressor",
+    "OnlineRanker",
+    "OnlineRidge",
+    "OnlineToBatch",
+    "PNormPerceptron",
     "Trades",
     "Utility",
     "equilibrium",
+    "h_loss",
+    "h_loss_scorer",
     "plot_agreement",
     "plot_comparison",
     "plot_reliability",
@@ -40,6 +62,16 @@ _HOMES = {
     "market.model": "Explanation Market",
     "market.prices": "Trades equilibrium trades",
     "market.utility": "Utility",
+    "online.gradient": "OnlineGradientClassifier OnlineGradientRegressor",
+    "online.guarantee": "Guarantee",
+    "online.h_loss": "h_loss h_loss_scorer",
+    "online.hierarchical": "HierarchicalClassifier",
+    "online.multikernel": "MultiKernelPerceptron",
+    "online.multitask": "MultiTaskPerceptron",
+    "online.p_norm": "PNormPerceptron",
+    "online.ranker": "OnlineRanker",
+    "online.ridge": "OnlineRidge",
+    "online.to_batch": "OnlineToBatch",
     "report.market_plots": "plot_agreement plot_comparison plot_reliability plot_wealth",
 }
 

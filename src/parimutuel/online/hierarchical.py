@@ -1,0 +1,225 @@
+"""`HierarchicalClassifier`: one binary model at each node of a taxonomy."""
+
+from collections.abc import Iterator
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.base import ClassifierMixin, clone
+from sklearn.utils import get_tags
+from sklearn.utils.metaestimators import available_if
+
+from parimutuel.core.arrays import Floats, Integers, Mask
+from parimutuel.core.checks import check_choice, check_range, check_sample_weight
+from parimutuel.online.base import OnlineLearner
+from parimutuel.online.guarantee import Guarantee
+from parimutuel.online.h_loss import bayes_labels, encode_both, h_losses
+from parimutuel.online.limits import MAX_WEIGHTS, check_size
+from parimutuel.online.siblings import Classifiers, LeastSquares, Perceptrons
+from parimutuel.online.taxonomy import TOP, Form, Taxonomy, with_top
+
+
+def _learns_online(self: Any) -> bool:
+    return isinstance(self.estimator, str) or hasattr(self.estimator, "partial_fit")
+
+
+def _gives_probabilities(self: Any) -> bool:
+    return bool(self.estimator != "perceptron")
+
+
+class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
+    """Labels rows with paths in a taxonomy (Cesa-Bianchi, Gentile and Zaniboni 2006).
+
+    A label is a set of nodes, which implies their ancestors; it may hold several paths, or
+    stop above the leaves. y may also be one node a row, or a 0/1 matrix with a column for each
+    of `classes_`. Predictions take the form of the first y.
+
+    Args:
+        taxonomy: A list of `(parent, child)`, of longer paths, or of text such as "a/b/c".
+            A parent named None or "root" is the top, and not a node. By default the labels
+            of the first call are read as paths.
+        estimator: `"rls"` (least squares), `"perceptron"`, or a scikit-learn classifier with
+            `predict_proba`. A node learns from the rows where its parent is truly on.
+        decoder: `"top-down"` turns a node on if it is likelier on than off and its parent is
+            on. `"bayes"` gives the label of least expected H-loss.
+        costs: The nodes' costs, as for `h_loss`.
+        alpha: The penalty of `"rls"`. The default suits rows of unit length.
+        fit_intercept: Whether `"rls"` and `"perceptron"` add an intercept.
+
+    Attributes:
+        classes_: The nodes.
+        cumulative_loss_: The H-loss of the top-down labels, each row being predicted before
+            it was learnt. A scikit-learn model adds to it only in `partial_fit`.
+
+    >>> X = [[1, 0, 0], [0, 1, 0], [0, 0, 1]] * 3
+    >>> y = [{"sport/golf"}, {"sport/judo", "art"}, {"art"}] * 3
+    >>> model = HierarchicalClassifier(["art", "sport/golf", "sport/judo"]).fit(X, y)
+    >>> sorted(model.predict([[0, 1, 0]])[0])
+    ['art', 'sport', 'sport/judo']
+    """
+
+    _models: dict[int, Any]
+    _ends: Mask
+
+    def __init__(
+        self,
+        taxonomy: Any = None,
+        *,
+        estimator: Any = "rls",
+        decoder: str = "top-down",
+        costs: Any = "balanced",
+        alpha: float = 1.0,
+        fit_intercept: bool = True,
+    ) -> None:
+        self.taxonomy = taxonomy
+        self.estimator = estimator
+        self.decoder = decoder
+        self.costs = costs
+        self.alpha = alpha
+        self.fit_intercept = fit_intercept
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Start afresh and make one pass. A scikit-learn model is fitted in its own way."""
+        return self._pass(X, y, None, restart=True)
+
+    @available_if(_learns_online)
+    def partial_fit(self, X: Any, y: Any, classes: Any = None) -> Self:
+        """Go on with more rows. Without a taxonomy, the first `classes` may name the nodes."""
+        return self._pass(X, y, classes, restart=False)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """The label of each row, in the form of the first y."""
+        scores = self._scores(X)
+        self._check_decoder()
+        if self.decoder == "bayes":
+            on = bayes_labels(self._tree, self._costs, self._conditionals(scores))
+        else:
+            on = self._tree.multiply_down(scores > 0)
+        if self._form == "single":
+            return self.classes_[self._follow_one_path(scores, on)]
+        return self._tree.as_sets(on) if self._form == "sets" else on.astype(np.intp)
+
+    @available_if(_gives_probabilities)
+    def predict_proba(self, X: Any) -> Floats:
+        """The probability that each of `classes_` is on; never more than its parent's."""
+        conditionals = self._conditionals(self._scores(X))
+        return self._tree.multiply_down(conditionals)
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """The share of rows whose label is wholly right. See also `h_loss_scorer`."""
+        predicted = self.predict(X)
+        right: Any = np.equal(*encode_both(self._tree, y, predicted)).all(axis=1)
+        return float(np.average(right, weights=check_sample_weight(sample_weight, len(right))))
+
+    def guarantee(self, X: Any, y: Any) -> Guarantee:
+        """Its H-loss on X and y, all the rows it has seen, against a linear model at each node."""
+        X = self._check_rows(X)
+        if isinstance(self._models[TOP], Classifiers):
+            raise ValueError("only the estimators 'rls' and 'perceptron' have a guarantee")
+        truth = self._encode(X, y)[0]
+        self._check_whole_stream(len(truth))
+        totals = np.zeros(2)
+        for parent, children, seen in self._lessons(truth):
+            bounds = self._models[parent].bounds(X[seen], truth[np.ix_(seen, children)])
+            totals += np.array(bounds) @ self._costs[children]
+        return Guarantee(self.cumulative_loss_, float(totals[0]), float(totals[1]), "H-loss")
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if hasattr(self.estimator, "__sklearn_tags__"):
+            tags.input_tags.sparse = get_tags(self.estimator).input_tags.sparse
+        return tags
+
+    def _pass(self, X: Any, y: Any, classes: Any, *, restart: bool) -> Self:
+        with self._learning(restart=restart) as starting:
+            X = self._check_rows(X, reset=starting)
+            if starting:
+                self._start(X, y, classes)
+            truth, form = self._encode(X, y)
+            if starting:
+                self._form = form
+            self._models, self._ends = dict(self._models), self._ends.copy()
+            in_batch = restart and not isinstance(self.estimator, str)
+            # Below a node that is truly off, no score can change the H-loss.
+            on = np.zeros(truth.shape, dtype=bool)
+            for parent, children, seen in self._lessons(truth):
+                cells, models = np.ix_(seen, children), self._models[parent]
+                self._ends[parent] |= not truth[cells].any(axis=1).all()
+                if in_batch:
+                    self._models[parent] = models.fit(X[seen], truth[cells])
+                else:
+                    self._models[parent], scores = models.learn(X[seen], truth[cells])
+                    on[cells] = scores > 0
+            losses = h_losses(self._tree, self._costs, truth, self._tree.multiply_down(on))
+            self._record(losses[:0] if in_batch else losses)
+        return self
+
+    def _start(self, X: Any, y: Any, classes: Any) -> None:
+        self._check_decoder()
+        check_range(self.alpha, "alpha", 0, np.inf, "()")
+        if isinstance(self.estimator, str) or not hasattr(self.estimator, "predict_proba"):
+            name = "estimator, unless it has predict_proba,"
+            check_choice(self.estimator, ("rls", "perceptron"), name)
+        tree = (
+            Taxonomy.from_labels(y, classes) if self.taxonomy is None else Taxonomy(self.taxonomy)
+        )
+        if self.estimator == "perceptron":
+            check_size(len(tree.nodes) * X.shape[1], MAX_WEIGHTS, "weights")
+        self._tree, self._costs, self.classes_ = tree, tree.costs(self.costs), tree.nodes
+        self._models = {node: self._new_models(X, len(it)) for node, it in tree.families.items()}
+        # Where a path may end: at a leaf, or where a label has ended.
+        self._ends = ~np.isin(np.append(np.arange(len(tree.nodes)), TOP), tree.parents)
+
+    def _new_models(self, X: Any, n_nodes: int) -> Any:
+        intercept = bool(self.fit_intercept)
+        if self.estimator == "rls":
+            return LeastSquares.start(X, n_nodes, float(self.alpha), intercept)
+        if self.estimator == "perceptron":
+            return Perceptrons(np.zeros((n_nodes, X.shape[1] + intercept)), float(intercept))
+        return Classifiers(clone(self.estimator), [-1.0] * n_nodes)
+
+    def _check_decoder(self) -> None:
+        check_choice(self.decoder, ("top-down", "bayes"), "decoder")
+        if self.decoder == "bayes" and not _gives_probabilities(self):
+            raise ValueError("the decoder 'bayes' needs probabilities, which 'perceptron' lacks")
+
+    def _encode(self, X: Any, y: Any) -> tuple[Mask, Form]:
+        truth, form = self._tree.encode(y)
+        if len(truth) != X.shape[0]:
+            raise ValueError(f"X has {X.shape[0]} rows, but y has {len(truth)}")
+        return truth, form
+
+    def _lessons(self, truth: Mask) -> Iterator[tuple[int, Integers, Integers]]:
+        """Each node that is on in some rows, its children, and those rows."""
+        parent_on = with_top(truth)
+        for parent, children in self._tree.families.items():
+            if len(seen := np.flatnonzero(parent_on[:, parent])):
+                yield parent, children, seen
+
+    def _scores(self, X: Any) -> Floats:
+        X = self._check_rows(X)
+        check_size(X.shape[0] * len(self.classes_), MAX_WEIGHTS, "rows × nodes")
+        scores = np.empty((X.shape[0], len(self.classes_)))
+        for parent, children in self._tree.families.items():
+            scores[:, children] = self._models[parent].scores(X)
+        return scores
+
+    def _conditionals(self, scores: Floats) -> Floats:
+        """P(node is on | its parent is on). On a single path, siblings exclude each other."""
+        probabilities = np.clip((1 + scores) / 2, 0, 1)
+        if self._form == "single":
+            for parent, children in self._tree.families.items():
+                odds = np.maximum((1 + scores[:, children]) / 2, np.finfo(float).tiny)
+                total = np.maximum(odds.sum(axis=1, keepdims=True), self._ends[parent])
+                probabilities[:, children] = odds / total
+        return probabilities
+
+    def _follow_one_path(self, scores: Floats, on: Mask) -> Integers:
+        """Go down to the best child while it is on, or while the path may not end."""
+        reached = np.full(len(scores), TOP)
+        for parent, children in self._tree.families.items():
+            rows = np.flatnonzero(reached == parent)
+            best = children[scores[np.ix_(rows, children)].argmax(axis=1)]
+            may_end = parent != TOP and self._ends[parent]
+            reached[rows] = np.where(on[rows, best] | (not may_end), best, parent)
+        return reached

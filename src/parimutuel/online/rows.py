@@ -1,0 +1,116 @@
+"""Dense and sparse rows in one form, so that a compiled loop costs by their non-zeros."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.jit import frozen, inlined, kernel
+
+_NO_INDEX = frozen([], np.intp)
+
+
+class Rows(NamedTuple):
+    """`load` copies a row to `x`, and its columns to `at`. An intercept takes column 0."""
+
+    values: Floats
+    columns: Integers  # Empty for dense rows, as is `starts`.
+    starts: Integers
+    n_rows: int
+    first: int  # The column of the first feature.
+    x: Floats
+    at: Any
+
+
+def as_rows(X: Any, constant: float) -> Rows:
+    """A checked array or CSR matrix, with a constant feature in front unless that is 0."""
+    if sparse.issparse(X):
+        layout = frozen(X.data), frozen(X.indices, np.intp), frozen(X.indptr, np.intp)
+        longest = int(np.diff(X.indptr).max(initial=0))
+    else:
+        layout, longest = (frozen(X).ravel(), _NO_INDEX, _NO_INDEX), X.shape[1]
+    first = int(constant != 0)
+    x, at = np.full(first + longest, float(constant)), np.arange(first + longest, dtype=np.uintp)
+    return Rows(*layout, X.shape[0], first, x, at)
+
+
+def stack(above: Any, below: Any) -> Any:
+    """A new matrix of both; sparse if either is."""
+    if sparse.issparse(above) or sparse.issparse(below):
+        return sparse.vstack([sparse.csr_array(above), sparse.csr_array(below)], format="csr")
+    return np.concatenate([above, below])
+
+
+def linear_scores(X: Any, constant: float, weights: Floats) -> Floats:
+    """Shape (rows, outputs), summed in the order that the learning loops use."""
+    scores = np.empty((X.shape[0], len(weights)))
+    _score_rows(as_rows(X, constant), frozen(weights), scores)
+    return scores
+
+
+def intercept_of(weights: Floats, constant: float) -> Floats:
+    return weights[..., 0] * constant
+
+
+def coef_of(weights: Floats, constant: float) -> Floats:
+    return weights[..., int(constant != 0) :].copy()
+
+
+@inlined
+def load(rows: Rows, t: int) -> int:
+    """Make row t the current one. Returns its number of entries."""
+    first = np.uintp(rows.first)  # Unsigned indices spare numba its test for negative ones.
+    if len(rows.starts) == 0:
+        size = len(rows.x) - rows.first
+        start = t * size
+    else:
+        start, size = rows.starts[t], rows.starts[t + 1] - rows.starts[t]
+        for i in range(size):
+            rows.at[first + np.uintp(i)] = rows.first + rows.columns[np.uintp(start + i)]
+    for i in range(size):
+        rows.x[first + np.uintp(i)] = rows.values[np.uintp(start + i)]
+    return rows.first + size
+
+
+@inlined
+def scatter(rows: Rows, size: int, dense: Any) -> None:
+    """Write the current row out in full."""
+    for j in range(len(dense)):
+        dense[j] = 0
+    for i in range(size):
+        dense[rows.at[i]] = rows.x[i]
+
+
+@inlined
+def square_norm(values: Any, size: int) -> float:
+    total = 0.0
+    for i in range(size):
+        total += values[i] * values[i]
+    return total
+
+
+@inlined
+def score_row(rows: Rows, size: int, weights: Any, scores: Any, t: int) -> None:
+    """scores[t] = weights @ x."""
+    for k in range(len(weights)):
+        total = 0.0
+        for i in range(size):
+            total += weights[k, rows.at[i]] * rows.x[i]
+        scores[t, k] = total
+
+
+@inlined
+def add_row(rows: Rows, size: int, step: float, direction: Any, weights: Any) -> None:
+    """weights += step · direction ⊗ x."""
+    for k in range(len(weights)):
+        if direction[k] != 0:
+            factor = step * direction[k]
+            for i in range(size):
+                weights[k, rows.at[i]] += factor * rows.x[i]
+
+
+@kernel
+def _score_rows(rows: Rows, weights: Any, scores: Any) -> None:
+    for t in range(rows.n_rows):
+        score_row(rows, load(rows, t), weights, scores, t)
