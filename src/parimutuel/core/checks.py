@@ -5,8 +5,9 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from parimutuel.core.arrays import Floats
+from parimutuel.core.arrays import Floats, Mask
 
 # Probabilities rounded for a file pass; logits, counts and percentages do not.
 SUM_TOLERANCE = 0.05
@@ -15,13 +16,30 @@ SUM_TOLERANCE = 0.05
 def as_floats(values: Any, name: str) -> Floats:
     """A float array; `name` is what an error calls it."""
     try:
-        if np.iscomplexobj(values):
+        array = np.asarray(values)
+        if np.iscomplexobj(array):
             raise TypeError("they are complex")
         if np.ma.isMaskedArray(values):
-            values = np.ma.filled(values.astype(np.float64), np.nan)
-        return np.asarray(values, dtype=np.float64)
+            array = np.where(np.ma.getmaskarray(values), np.nan, array)
+        if array.dtype == object:
+            array = np.where(find_missing(array), np.nan, array)
+        return np.asarray(array, dtype=np.float64)
     except (TypeError, ValueError) as error:
         raise ValueError(f"{name} must be real numbers in a regular array: {error}") from None
+
+
+def find_missing(values: NDArray[Any]) -> Mask:
+    """Where the values are None, NaN, NaT or NA."""
+    if values.dtype == object:
+        return np.fromiter(map(_is_missing, values.flat), bool, values.size).reshape(values.shape)
+    return np.asarray(values != values)  # noqa: PLR0124
+
+
+def _is_missing(value: Any) -> bool:
+    try:
+        return value is None or bool(value != value)  # noqa: PLR0124
+    except TypeError:  # pandas.NA has no truth value.
+        return True
 
 
 def check_choice(value: Any, choices: Collection[str], name: str) -> None:

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from parimutuel.core.arrays import Integers, Mask
+from parimutuel.core.arrays import Integers
+from parimutuel.core.checks import find_missing as find_missing  # noqa: PLC0414
 from parimutuel.core.checks import listed
 
 MAX_CLASSES = 100_000
@@ -48,7 +49,11 @@ def distinct(labels: NDArray[Any]) -> NDArray[Any]:
 def positions(labels: NDArray[Any], classes: NDArray[Any] | Sequence[Any]) -> Integers:
     """Each label's place among the classes."""
     _refuse_missing(labels)
-    place = {label: k for k, label in enumerate(as_labels(classes).tolist())}
+    classes = as_labels(classes)
+    if labels.dtype.kind == classes.dtype.kind in "mM":  # `tolist` gives a type for each unit.
+        unit = np.result_type(labels, classes)
+        labels, classes = labels.astype(unit), classes.astype(unit)
+    place = {label: k for k, label in enumerate(classes.tolist())}
     found = np.fromiter((place.get(label, -1) for label in labels.tolist()), np.intp, len(labels))
     if (found < 0).any():
         row = int(np.argmax(found < 0))
@@ -59,21 +64,7 @@ def positions(labels: NDArray[Any], classes: NDArray[Any] | Sequence[Any]) -> In
     return found
 
 
-def find_missing(values: NDArray[Any]) -> Mask:
-    """Where the values are None, NaN, NaT or NA."""
-    if values.dtype == object:
-        return np.fromiter(map(_is_missing, values), bool, len(values))
-    return np.asarray(values != values)  # noqa: PLR0124
-
-
 def _refuse_missing(labels: NDArray[Any]) -> None:
     missing = find_missing(labels)
     if missing.any():
         raise ValueError(f"the label of row {np.argmax(missing)} is missing (NaN or None)")
-
-
-def _is_missing(label: Any) -> bool:
-    try:
-        return label is None or bool(label != label)  # noqa: PLR0124
-    except TypeError:  # pandas.NA has no truth value.
-        return True

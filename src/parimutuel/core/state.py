@@ -60,14 +60,16 @@ def _checksum(encoded: Any) -> str:
     return hashlib.sha256(json.dumps(encoded, sort_keys=True).encode()).hexdigest()
 
 
-def _encode(value: Any) -> Any:  # noqa: PLR0911
+def _encode(value: Any) -> Any:  # noqa: PLR0911, PLR0912
     """JSON's own types stay as they are; any other becomes an object with one `$tag`."""
     match value:
         case np.ndarray():
-            cells = value.astype(str) if value.dtype.kind in "mM" else value
+            cells = value.astype({"M": "str", "m": "int64"}.get(value.dtype.kind, value.dtype))
             return {"$array": [value.dtype.str, list(value.shape), _encode(cells.ravel().tolist())]}
         case np.datetime64():
             return {"$datetime64": str(value)}
+        case np.timedelta64():
+            return {"$timedelta64": _encode(np.asarray(value))}
         case np.generic():
             return _encode(value.item())
         case float() if not math.isfinite(value):
@@ -88,9 +90,11 @@ def _encode(value: Any) -> Any:  # noqa: PLR0911
             return {"$datetime": value.isoformat()}
         case datetime.date():
             return {"$date": value.isoformat()}
+        case datetime.timedelta():
+            return {"$timedelta": [value.days, value.seconds, value.microseconds]}
     raise TypeError(
         f"cannot save {value!r}: labels, names and keys must be text, numbers, "
-        "truth values, dates or tuples of those"
+        "truth values, dates, durations or tuples of those"
     )
 
 
@@ -102,12 +106,14 @@ def _decode_array(fields: list[Any]) -> Any:
 _DECODERS: dict[str, Callable[[Any], Any]] = {
     "$array": _decode_array,
     "$datetime64": np.datetime64,
+    "$timedelta64": lambda array: array[()],
     "$float": float,
     "$tuple": tuple,
     "$dict": dict,
     "$bytes": bytes.fromhex,
     "$datetime": datetime.datetime.fromisoformat,
     "$date": datetime.date.fromisoformat,
+    "$timedelta": lambda parts: datetime.timedelta(*parts),
 }
 
 
