@@ -56,6 +56,15 @@ def named_classes(tables: Mapping[Any, Any]) -> list[Any] | None:
     return next((_columns(table) for table in tables.values() if _columns(table)), None)
 
 
+def as_one_row(belief: Any) -> Any:
+    """One agent's belief as a table of one row, with the names of its classes if it has any."""
+    if hasattr(belief, "columns"):
+        return belief
+    if hasattr(belief, "index") and hasattr(belief, "to_frame"):  # A row of a pandas frame.
+        return belief.to_frame().T
+    return np.atleast_2d(as_floats(belief, "beliefs"))
+
+
 def _columns(table: Any) -> list[Any] | None:
     columns = getattr(table, "columns", None)
     # pandas numbers the columns of a frame that was given no names.

@@ -52,10 +52,14 @@ def _batch_rise(terms: Terms, batch: Batch) -> tuple[Floats, float]:
     used = ~np.isnan(everyone[:, 0]) & (batch.weight > 0)
     batch, rise = batch.take(used), np.zeros(len(terms.eta))
     truth = np.arange(len(batch.y)), batch.y
-    for i in np.flatnonzero((terms.log_wealth > -np.inf) | np.isinf(terms.eta)):
-        rise[i] = batch.weight @ (
-            everyone[used][truth] - predict_without(terms, batch, int(i))[truth]
+    of_truth = everyone[used][truth]
+    for number in batch.numbers[of_truth == -np.inf][:1]:
+        raise ValueError(
+            f"row {number}: the true class has price 0, so the log loss is infinite; "
+            "raise smoothing above 0"
         )
+    for i in np.flatnonzero(terms.members):
+        rise[i] = batch.weight @ (of_truth - predict_without(terms, batch, int(i))[truth])
     return rise, batch.weight.sum()
 
 
@@ -63,7 +67,7 @@ def keep_few(rows: Rows, start: Terms, fit: Callable[[Terms], Terms], most: int)
     """Fit, dismiss whoever is missed least, and fit again, until `most` agents are left."""
     while True:
         terms = fit(start)
-        members = np.flatnonzero(terms.log_wealth > -np.inf)
+        members = np.flatnonzero(terms.members)
         if len(members) <= most:
             return terms
         if len(members) > _MOST_TRIALS:

@@ -13,7 +13,7 @@ from parimutuel.core.checks import as_floats, check_sample_weight, listed
 from parimutuel.core.files import PathLike
 from parimutuel.core.labels import as_labels, check_classes, distinct, positions
 from parimutuel.core.state import load_state, save_state
-from parimutuel.market.beliefs import NamedBeliefs, as_beliefs, named_classes
+from parimutuel.market.beliefs import NamedBeliefs, as_beliefs, as_one_row, named_classes
 from parimutuel.market.clearing import require_prices
 from parimutuel.market.influence import loss_without_each, predict_without
 from parimutuel.market.prices import Trades, settle
@@ -97,7 +97,7 @@ class Market(Options):
     ) -> Self:
         """Learn afresh. `features`, of shape (rows, features), are for specialists."""
         opened = self._opened(beliefs, y, self.classes, features)
-        rows = opened._rows(beliefs, features, y, sample_weight)
+        rows = opened._rows(beliefs, features, as_labels(y), sample_weight)
         opened._terms, opened.n_skipped_ = train(self, rows, opened._terms)
         vars(self).update(vars(opened))
         return self
@@ -124,7 +124,7 @@ class Market(Options):
             )
         elif classes is not None and as_labels(classes).tolist() != self.classes_.tolist():
             raise ValueError(f"classes must stay {listed(self.classes_)}, as in the first call")
-        rows = market._rows(beliefs, features, y, sample_weight)
+        rows = market._rows(beliefs, features, as_labels(y), sample_weight)
         market._terms, n_skipped = advance(self, rows, market._terms)
         market.n_skipped_ += n_skipped
         vars(self).update(vars(market))
@@ -153,20 +153,24 @@ class Market(Options):
     ) -> Floats:
         """How much the log loss on these rows rises without each agent, with no refitting."""
         market = self._ready(beliefs, features)
-        return loss_without_each(market._rows(beliefs, features, y, sample_weight), market._terms)
+        rows = market._rows(beliefs, features, as_labels(y), sample_weight)
+        return loss_without_each(rows, market._terms)
 
     def explain(self, beliefs: Beliefs, *, features: ArrayLike | None = None) -> Explanation:
         """The trades on one row, whose beliefs have shape (agents, classes)."""
         row: Any
         if isinstance(beliefs, Mapping):
-            row = {name: as_floats(it, "beliefs")[None] for name, it in beliefs.items()}
+            row = {name: as_one_row(it) for name, it in beliefs.items()}
         elif (row := as_floats(beliefs, "beliefs")[None]).ndim != 3:
             raise ValueError(
                 f"explain takes one row, of shape (agents, classes), not {row.shape[1:]}"
             )
         features = None if features is None else as_floats(features, "features").reshape(1, -1)
         market = self._ready(row, features)
-        (batch,), terms = market._rows(row, features), market._terms
+        rows = market._rows(row, features)
+        if rows.beliefs.shape[0] != 1:
+            raise ValueError(f"explain takes one row, not {rows.beliefs.shape[0]}")
+        (batch,), terms = rows, market._terms
         log_stakes = log_softmax(terms.log_wealth + terms.boosts(batch))[0]
         agents = range(len(log_stakes))
         trades = settle(batch, log_stakes, terms.agents, [None for _ in agents])
@@ -179,27 +183,27 @@ class Market(Options):
     @property
     def wealth_(self) -> Floats:
         """Each agent's share of the wealth; for a specialist, on an average row."""
-        return np.exp(self._terms.log_wealth)
+        return np.exp(self._fitted_terms().log_wealth)
 
     @property
     def eta_(self) -> Floats:
         """Each agent's risk aversion."""
-        return self._terms.eta.copy()
+        return self._fitted_terms().eta.copy()
 
     @property
     def temperature_(self) -> Floats:
         """Each agent's temperature: above 1, its beliefs are softened."""
-        return self._terms.temperature.copy()
+        return self._fitted_terms().temperature.copy()
 
     @property
     def smoothing_(self) -> Floats:
         """The share of each agent's beliefs that is spread evenly over the classes."""
-        return self._terms.smoothing.copy()
+        return self._fitted_terms().smoothing.copy()
 
     @property
     def sharpness_(self) -> float:
         """The power to which the prices are raised."""
-        return self._terms.sharpness
+        return self._fitted_terms().sharpness
 
     def save(self, path: PathLike) -> None:
         """Write the fitted market as JSON."""
@@ -256,14 +260,15 @@ class Market(Options):
     def _ready(self, beliefs: Any, features: Any) -> Self:
         if not self.__sklearn_is_fitted__() and self.learn == "none":
             return self._opened(beliefs, None, self.classes, features)
-        self._require_fit()
+        self._fitted_terms()
         return self
 
-    def _require_fit(self) -> None:
+    def _fitted_terms(self) -> Terms:
         if not self.__sklearn_is_fitted__():
             from sklearn.exceptions import NotFittedError
 
             raise NotFittedError("this Market is not fitted yet: call fit or partial_fit first")
+        return self._terms
 
     def _rows(self, beliefs: Any, features: Any, y: Any = None, sample_weight: Any = None) -> Rows:
         if isinstance(beliefs, Mapping):
@@ -284,7 +289,7 @@ class Market(Options):
             )
         weight = None
         if y is not None:
-            y = positions(as_labels(y), self.classes_)
+            y = positions(y, self.classes_)
             if len(y) != n_rows or not n_rows:
                 raise ValueError(
                     f"beliefs has {n_rows} rows and y {len(y)}; they must match and not be 0"
@@ -299,8 +304,8 @@ class Market(Options):
             raise ValueError(
                 f"the market has no agent {listed(unknown)}, only {listed(self.agent_names_)}"
             )
-        needed = zip(self.agent_names_, self._terms.log_wealth > -np.inf, strict=True)
-        if absent := [name for name, has_wealth in needed if has_wealth and name not in given]:
+        needed = zip(self.agent_names_, self._terms.members, strict=True)
+        if absent := [name for name, trades in needed if trades and name not in given]:
             raise ValueError(f"the beliefs of {listed(absent)} are missing; pass NaN to abstain")
 
     def _predict(self, beliefs: Any, features: Any, finish: Any) -> Floats:
@@ -313,7 +318,7 @@ class Market(Options):
         return market._rows(beliefs, features).stack(predict, (len(market.classes_),))
 
     def _to_state(self) -> dict[str, Any]:
-        self._require_fit()
+        terms = self._fitted_terms()
         options = self.get_params() | {"n_jobs": None}
         if not isinstance(self.random_state, Integral):  # A generator has done its work.
             options["random_state"] = None
@@ -326,7 +331,7 @@ class Market(Options):
             "names": self.agent_names_,
             "n_features": self._n_features,
             "n_skipped": self.n_skipped_,
-            "terms": self._terms.to_state(),
+            "terms": terms.to_state(),
         }
 
     @classmethod

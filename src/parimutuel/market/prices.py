@@ -120,12 +120,13 @@ def settle(batch: Batch, log_wealth: Floats, agents: Agents, utilities: Utilitie
 def _check_terms(
     n_agents: int, wealth: Any, eta: Any, risk_tolerance: Any, utility: Any
 ) -> tuple[Floats, Agents, Utilities]:
-    utilities = check_utilities(utility, n_agents)
+    log_wealth = log_shares(wealth, n_agents)
+    utilities = check_utilities(utility, log_wealth)
     agents = make_agents(eta, risk_tolerance, n_agents)
     # Until their own demand is worked out, agents with a utility stand in as isoelastic ones.
     own = np.array([entry is not None for entry in utilities])
     agents.b[own], agents.tolerance[own] = 0.5, 0.0
-    return log_shares(wealth, n_agents), agents, utilities
+    return log_wealth, agents, utilities
 
 
 def _log_prices(

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, log_softmax
+from parimutuel.core.arrays import Floats, Mask, log_softmax
 from parimutuel.market.agents import Agents, make_agents
 from parimutuel.market.clearing import clear
 from parimutuel.market.rows import Batch
@@ -37,6 +37,11 @@ class Terms:
         plain = make_agents(self.eta, self.risk_tolerance, len(self.eta))
         floor = self.smoothing / (1 - self.smoothing) / len(self.offsets)
         return plain._replace(floor=floor, power=1 / self.temperature)
+
+    @property
+    def members(self) -> Mask:
+        """Who trades: those with wealth, and exponential agents, who need none."""
+        return (self.log_wealth > -np.inf) | np.isinf(self.eta)
 
     def boosts(self, batch: Batch) -> Floats:
         """What the row adds to each agent's log wealth."""

@@ -48,6 +48,7 @@ def opening_terms(options: Options, n_agents: int, n_classes: int, names: Names)
     check_count(options.n_epochs, "n_epochs")
     if options.max_agents is not None:
         check_count(options.max_agents, "max_agents")
+    _stake_and_tax(options)
     is_auto = options.learn == "auto"
 
     eta = options.eta
@@ -106,11 +107,16 @@ def advance(options: Options, rows: Rows, terms: Terms) -> tuple[Terms, int]:
         return terms, rows.sum(partial(_count, terms))[2]
     if options.learn == "batch":
         return batch_epoch(rows, terms)
+    return online_pass(rows, terms, *_stake_and_tax(options))
+
+
+def _stake_and_tax(options: Options) -> tuple[float, float]:
+    is_auto = options.learn == "auto"
     stake = (_STREAM_STAKE if is_auto else 1.0) if options.stake is None else options.stake
     tax = (_STREAM_TAX if is_auto else 0.0) if options.tax is None else options.tax
     check_range(stake, "stake", 0, 1, "(]")
     check_range(tax, "tax", 0, 1, "[)")
-    return online_pass(rows, terms, stake, tax)
+    return stake, tax
 
 
 def _count(terms: Terms, batch: Batch) -> tuple[int, Any, int]:

@@ -39,7 +39,8 @@ class Utility:
 Utilities = Sequence[Utility | None]
 
 
-def check_utilities(utility: Any, n_agents: int) -> Utilities:
+def check_utilities(utility: Any, log_wealth: Floats) -> Utilities:
+    n_agents = len(log_wealth)
     utilities = list(utility) if isinstance(utility, Sequence) else [utility] * n_agents
     if len(utilities) != n_agents or not all(
         u is None or isinstance(u, Utility) for u in utilities
@@ -58,6 +59,8 @@ def check_utilities(utility: Any, n_agents: int) -> Utilities:
             )
         if not own.lowest <= 0:
             raise ValueError(f"the lowest payout of agent {i} must be 0 or less, not {own.lowest}")
+        if own.lowest < 0 and log_wealth[i] == -np.inf:
+            raise ValueError(f"agent {i} may sell short, so its wealth must be above 0")
     return utilities
 
 
