@@ -22,7 +22,7 @@ class NamedEnsemble(BaseEstimator):
         params: dict[str, Any] = super().get_params(deep=deep)
         for name, member in self._named() if deep else []:
             params[name] = member
-            if hasattr(member, "get_params"):
+            if _has(member, "get_params"):
                 params |= {f"{name}__{key}": it for key, it in member.get_params().items()}
         return params
 
@@ -35,7 +35,7 @@ class NamedEnsemble(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         models = [member for _, member in self._named()] or [self.estimators]
-        known = [get_tags(it).input_tags for it in models if hasattr(it, "__sklearn_tags__")]
+        known = [get_tags(it).input_tags for it in models if _has(it, "__sklearn_tags__")]
         for accepts in ("allow_nan", "sparse", "string"):
             setattr(tags.input_tags, accepts, all(getattr(it, accepts) for it in known))
         tags.input_tags.positive_only = any(it.positive_only for it in known)
@@ -65,6 +65,8 @@ class NamedEnsemble(BaseEstimator):
         if not named:
             raise ValueError("every member is dropped")
         for name, member in named:
+            if isinstance(member, type):
+                raise ValueError(f"the member {name!r} is a class; pass {member.__name__}()")
             if not hasattr(member, "fit"):
                 raise ValueError(f"the member {name!r} is not an estimator: it has no fit method")
         return named
@@ -78,6 +80,10 @@ class NamedEnsemble(BaseEstimator):
         if not reset and hasattr(self, "n_features_in_") and len(getattr(X, "shape", "ok")) == 1:
             raise ValueError("X must have two dimensions, as in fit. Reshape your data.")
         return validate_data(self, X, reset=reset, skip_check_array=True)
+
+
+def _has(member: Any, method: str) -> bool:
+    return hasattr(member, method) and not isinstance(member, type)
 
 
 def count_rows(X: Any) -> int:

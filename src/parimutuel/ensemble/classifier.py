@@ -1,13 +1,15 @@
 """`MarketClassifier`: fits models, and a market on their held-out predictions."""
 
+from copy import copy
 from functools import partial
 from itertools import compress
+from numbers import Integral
 from typing import Any, Self
 from warnings import catch_warnings
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import ClassifierMixin
+from sklearn.base import ClassifierMixin, is_regressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Bunch, check_random_state, column_or_1d
 from sklearn.utils import _safe_indexing as take_rows
@@ -16,10 +18,10 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import check_sample_weight, listed
-from parimutuel.core.labels import as_labels, distinct
+from parimutuel.core.labels import as_labels, check_classes, distinct, positions
 from parimutuel.ensemble.base import Named, NamedEnsemble, count_rows
 from parimutuel.ensemble.beliefs import bagged_beliefs, is_bagged, model_beliefs, out_of_bag_beliefs
-from parimutuel.ensemble.defaults import default_members
+from parimutuel.ensemble.defaults import default_members, default_stream_members
 from parimutuel.ensemble.encoding import fit_gate_encoder
 from parimutuel.ensemble.members import (
     Sample,
@@ -29,7 +31,9 @@ from parimutuel.ensemble.members import (
     make_folds,
     warn_of_unweighted,
 )
+from parimutuel.ensemble.streaming import learn_more, ready_members
 from parimutuel.market.model import Explanation, Market
+from parimutuel.market.training import opening_terms
 
 # Beliefs held at once when predicting.
 _CHUNK_SIZE = 2**24
@@ -64,6 +68,8 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
     >>> MarketClassifier(members).fit(X, y).predict(X[::50])
     array([0, 1, 2])
     """
+
+    named_estimators_: Any
 
     def __init__(
         self,
@@ -102,6 +108,26 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         self._fit_market(X, y, sample_weight, groups)
         return self._fit_members(X, y, sample_weight)
 
+    def partial_fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        classes: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
+        """Follow a stream: the members bet on these rows, are paid, and only then learn them.
+
+        A member with `partial_fit` learns, and abstains until it has; so does a pipeline that
+        ends in one. Other members only trade; one that is not fitted yet is fitted on the first
+        call's rows, with a warning, or refused if they lack a class. With no `fit` before it,
+        the first call needs `classes` unless its rows show them all. A call that fails
+        changes nothing.
+        """
+        updated = copy(self)
+        updated._follow(X, y, classes, sample_weight)
+        self.__dict__.update(updated.__dict__)
+        return self
+
     def predict_proba(self, X: Any) -> Floats:
         """Probabilities of shape (rows, classes)."""
         return np.exp(self._log_proba(X))
@@ -130,7 +156,8 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         return self.market_.explain(self._beliefs(X)[0], features=self._features(X))
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "named_estimators_") and hasattr(self, "market_")
+        has_market = hasattr(self, "market_") and self.market_.__sklearn_is_fitted__()
+        return has_market and hasattr(self, "named_estimators_")
 
     def _fit_market(
         self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
@@ -141,7 +168,9 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         sample = self._check_sample(X, y, sample_weight, reset=True)
         check_consistent_length(sample.y, groups)
         self._templates = self._members(sample)
-        self.classes_ = _all_classes(self._templates, sample.y)
+        frozen = [it for it in self._templates if isinstance(it[1], FrozenEstimator)]
+        self.classes_ = _all_classes(frozen, distinct(sample.y))
+        self.market_ = self._new_market()
         warn_of_unweighted(self._templates, sample)
         fitted = None
         if is_bagged(self.estimators) or self._in_sample():
@@ -150,20 +179,50 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         held_out = sample.take(rows)
         self._gate_encoder = fit_gate_encoder(held_out.X) if self._gates_on_X() else None
         features = self._features(held_out.X)
-        named: Any = beliefs
-        if not is_bagged(self.estimators):
-            named = dict(zip(dict(self._templates), beliefs.swapaxes(0, 1), strict=True))
-        self.market_ = self._new_market().fit(named, held_out.y, held_out.weight, features=features)
+        self.market_.fit(self._by_name(beliefs), held_out.y, held_out.weight, features=features)
         return rows, beliefs, features
 
     def _fit_members(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         """The second half: those members that have wealth, on all the rows."""
         if not self.__sklearn_is_fitted__():
-            members = list(compress(self._templates, self._trading()))
             with catch_warnings(action="ignore"):  # The first half has given them.
                 sample = self._check_sample(X, y, sample_weight, reset=False)
-            self._keep_fitted(members, sample)
+            self._keep_fitted(self._traders(), sample)
+        self.named_estimators_ = Bunch(
+            **{name: self.named_estimators_[name] for name, _ in self._traders()}
+        )
         return self
+
+    def _follow(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> None:
+        """`partial_fit`, which replaces attributes and changes none of their objects."""
+        is_first = not self.__sklearn_is_fitted__()
+        sample = self._check_sample(X, y, sample_weight, reset=is_first)
+        classes = None if classes is None else distinct(check_classes(classes))
+        if is_first:
+            self._open_stream(sample, classes)
+        elif classes is not None and set(classes.tolist()) - set(self.classes_.tolist()):
+            raise ValueError(f"classes must stay {listed(self.classes_)}, as they were at first")
+        try:
+            positions(sample.y, self.classes_)
+        except ValueError as error:
+            raise ValueError(f"{error}; name every class at first, with classes=") from None
+        self.market_ = copy(self.market_).partial_fit(
+            self._by_name(self._beliefs(sample.X)),
+            sample.y,
+            sample.weight,
+            features=self._features(sample.X),
+        )
+        learned = learn_more(self._traders(), self.named_estimators_, sample, self.classes_)
+        self.named_estimators_ = Bunch(**dict(learned))
+
+    def _open_stream(self, sample: Sample, classes: Any) -> None:
+        self._templates = self._members(sample, streaming=True)
+        self.named_estimators_ = Bunch(**ready_members(self._templates))
+        known = distinct(sample.y) if classes is None else classes
+        hint = "; name them all with classes="
+        self.classes_ = _all_classes(list(self.named_estimators_.items()), known, hint)
+        self._gate_encoder = None
+        self.market_ = self._new_market()
 
     def _keep_fitted(self, members: Named, sample: Sample) -> list[Any]:
         fitted = fit_members(members, sample, self.n_jobs)
@@ -181,18 +240,25 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
             return Sample(X, labels)
         return Sample(X, labels, check_sample_weight(sample_weight, len(labels)))
 
-    def _members(self, sample: Sample) -> Named:
+    def _members(self, sample: Sample, *, streaming: bool = False) -> Named:
         if self.estimators is None:
             seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+            if streaming:
+                return default_stream_members(sample.X, seed)
             return default_members(sample.X, len(distinct(sample.y)), seed)
         if is_bagged(self.estimators):
-            return [("forest", self.estimators)]
-        if hasattr(self.estimators, "fit"):
+            members = [("forest", self.estimators)]
+        elif hasattr(self.estimators, "fit"):
             raise ValueError(
                 f"a single model must be a forest or a bagging model, not {self.estimators!r}; "
                 "pass others as a list of (name, model)"
             )
-        return self._check_members()
+        else:
+            members = self._check_members()
+        for name, model in members:
+            if hasattr(model, "__sklearn_tags__") and is_regressor(model):
+                raise ValueError(f"the member {name!r} is a regressor, not a classifier")
+        return members
 
     def _in_sample(self) -> bool:
         return isinstance(self.cv, str) and self.cv == "in-sample"
@@ -211,7 +277,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         everything = np.arange(len(sample.y))
         if fitted and self._in_sample():
             return everything, ask_all(fitted, ask, sample.X)
-        if fitted and isinstance(self.cv, int) and groups is None:
+        if fitted and isinstance(self.cv, Integral) and groups is None:
             (forest,) = fitted
             if forest.bootstrap and not isinstance(forest, FrozenEstimator):
                 seen = everything if sample.weight is None else np.flatnonzero(sample.weight)
@@ -223,19 +289,39 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         shared = set(Market().get_params()) & set(self.get_params(deep=False)) - {"n_jobs"}
         market = Market(classes=self.classes_, **{name: getattr(self, name) for name in shared})
         market._alike = is_bagged(self.estimators)
+        # Faulty options are found now, not after the members have been fitted.
+        names = None if market._alike else [name for name, _ in self._templates]
+        n_agents = self.estimators.n_estimators if names is None else len(names)
+        opening_terms(market, n_agents, len(self.classes_), names)
         return market
 
-    def _trading(self) -> NDArray[np.bool_]:
-        return (self.market_._terms.log_wealth > -np.inf) | np.isinf(self.market_.eta_)
+    def _has_forest(self) -> bool:
+        """Whether the agents are the members of one model, as they were when fitted."""
+        return self.market_._alike
+
+    def _traders(self) -> Named:
+        """The members that the market needs."""
+        if self._has_forest():
+            return self._templates
+        return list(compress(self._templates, self.market_._terms.members))
+
+    def _by_name(self, beliefs: Floats) -> Any:
+        if self._has_forest():
+            return beliefs
+        return dict(zip(dict(self._templates), beliefs.swapaxes(0, 1), strict=True))
 
     def _features(self, X: Any) -> Any:
         return None if self._gate_encoder is None else self._gate_encoder.transform(X)
 
     def _beliefs(self, X: Any) -> Floats:
-        """NaN for the agents that have no wealth, which are not run."""
-        names = self.market_.agent_names_
-        if names is None:
-            return bagged_beliefs(self.named_estimators_.forest, X, self.classes_, self._trading())
+        """NaN for the agents that are not run: those without wealth, and the untrained."""
+        if self._has_forest():
+            if not self.named_estimators_:
+                n_agents = self.estimators.n_estimators
+                return np.full((count_rows(X), n_agents, len(self.classes_)), np.nan)
+            asked = self.market_._terms.members if self.market_.__sklearn_is_fitted__() else None
+            return bagged_beliefs(self.named_estimators_.forest, X, self.classes_, asked)
+        names = [name for name, _ in self._templates]
         beliefs = np.full((count_rows(X), len(names), len(self.classes_)), np.nan)
         for name, model in self.named_estimators_.items():
             beliefs[:, names.index(name)] = model_beliefs(model, X, self.classes_)[:, 0]
@@ -244,28 +330,24 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
     def _log_proba(self, X: Any) -> Floats:
         check_is_fitted(self)
         X = self._check_X(X, reset=False)
-        n_rows, step = (
-            count_rows(X),
-            max(1, _CHUNK_SIZE // (len(self.market_.eta_) * len(self.classes_))),
-        )
-        chunks = (
-            [X]
-            if n_rows <= step
-            else (take_rows(X, slice(t, t + step)) for t in range(0, n_rows, step))
-        )
-        return np.concatenate(
-            [
-                self.market_.predict_log_proba(self._beliefs(it), features=self._features(it))
-                for it in chunks
-            ]
+        n_rows = count_rows(X)
+        step = max(1, _CHUNK_SIZE // (len(self.market_.eta_) * len(self.classes_)))
+
+        def predict(rows: Any) -> Floats:
+            beliefs = self._beliefs(rows)
+            return self.market_.predict_log_proba(beliefs, features=self._features(rows))
+
+        if n_rows <= step:
+            return predict(X)
+        return np.vstack(
+            [predict(take_rows(X, slice(t, t + step))) for t in range(0, n_rows, step)]
         )
 
 
-def _all_classes(members: Named, y: Any) -> NDArray[Any]:
-    """The labels of y, and any others that a fitted member knows."""
-    classes = distinct(y)
-    for name, model in members:
-        if isinstance(model, FrozenEstimator) and hasattr(model, "classes_"):
+def _all_classes(fitted: Named, classes: NDArray[Any], hint: str = "") -> NDArray[Any]:
+    """These classes, and any others that a fitted member knows."""
+    for name, model in fitted:
+        if hasattr(model, "classes_"):
             known = as_labels(model.classes_)
             if not set(known.tolist()) & set(classes.tolist()):
                 raise ValueError(
@@ -275,5 +357,7 @@ def _all_classes(members: Named, y: Any) -> NDArray[Any]:
             if not set(known.tolist()) <= set(classes.tolist()):
                 classes = np.union1d(classes, known)
     if len(classes) < 2:
-        raise ValueError(f"y has only one class ({listed(classes)}); a market needs two or more")
+        raise ValueError(
+            f"y has only one class ({listed(classes)}); a market needs two or more{hint}"
+        )
     return classes

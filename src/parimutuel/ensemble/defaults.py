@@ -7,12 +7,13 @@ import numpy as np
 from scipy import sparse
 from sklearn.ensemble import ExtraTreesClassifier, HistGradientBoostingClassifier
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, SGDClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 
 from parimutuel.ensemble.base import Named, count_rows
 from parimutuel.ensemble.encoding import TableEncoder
+from parimutuel.ensemble.stream_encoding import StreamEncoder
 
 # Boosting grows a tree for each class in each round.
 _MOST_CLASSES_FOR_BOOSTING = 30
@@ -58,5 +59,21 @@ def default_members(X: Any, n_classes: int, seed: int | None) -> Named:
         del models["network"]
     return [
         (name, _Budgeted([("encode", TableEncoder()), ("model", model)]))
+        for name, model in models.items()
+    ]
+
+
+def default_stream_members(X: Any, seed: int | None) -> Named:
+    """For a stream with no fit before it: models that forget at different speeds."""
+    models = {
+        f"logistic_{speed}": SGDClassifier(
+            "log_loss", learning_rate="constant", eta0=step, shuffle=False, random_state=seed
+        )
+        for speed, step in {"slow": 0.003, "medium": 0.03, "fast": 0.3}.items()
+    }
+    if np.shape(X)[-1] <= _WIDEST_FOR_NETWORK:
+        models["network"] = MLPClassifier((64,), learning_rate_init=0.003, random_state=seed)
+    return [
+        (name, Pipeline([("encode", StreamEncoder()), ("model", model)]))
         for name, model in models.items()
     ]

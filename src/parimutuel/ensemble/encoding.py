@@ -13,25 +13,33 @@ from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, StandardScaler
 from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils import check_array
 
-from parimutuel.core.labels import find_missing
+from parimutuel.core.arrays import Floats, Mask
+from parimutuel.core.checks import find_missing
 
 _MOST_CATEGORIES = 50
 _WIDEST_GATE = 500
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
-    """Takes arrays, lists, pandas and Polars frames, and sparse matrices, which stay sparse."""
+    """Takes arrays, lists, pandas and Polars frames, and sparse matrices, which stay sparse.
+
+    Text in a column that had none in `fit` is as unknown as a new category, and counts as a gap.
+    """
 
     numbers_: Any
     text_: Any
+
+    def __init__(self, *, lenient: bool = False) -> None:
+        """If `lenient`, an infinite number counts as a gap."""
+        self.lenient = lenient
 
     def fit(self, X: Any, y: Any = None) -> "TableEncoder":
         if sparse.issparse(X):
             self.numbers_ = make_pipeline(_imputer("constant"), MaxAbsScaler()).fit(X)
             self.is_text_ = None
             return self
-        columns = _columns(X)
-        self.is_text_ = [_is_text(column) for column in columns]
+        columns = table_columns(X)
+        self.is_text_ = [bool(find_text(column).any()) for column in columns]
         numbers, text = self._split(columns)
         self.numbers_ = self.text_ = None
         if numbers is not None:
@@ -45,20 +53,18 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         if self.is_text_ is None:
             return self.numbers_.transform(X)
-        parts = self._split(_columns(X.toarray() if sparse.issparse(X) else X))
+        parts = self._split(table_columns(X.toarray() if sparse.issparse(X) else X))
         steps = zip((self.numbers_, self.text_), parts, strict=True)
         return np.hstack([step.transform(part) for step, part in steps if part is not None])
 
     def _split(self, columns: list[Any]) -> tuple[Any, Any]:
         numbers, text = [], []
         for column, is_text in zip(columns, self.is_text_ or [], strict=True):
-            missing = find_missing(column)
             if is_text:
-                text.append(np.where(missing, "", column.astype(object)).astype(str))
+                text.append(np.where(find_missing(column), "", column.astype(object)).astype(str))
             else:
-                values = np.full(len(column), np.nan)
-                values[~missing] = column[~missing].astype(float)
-                numbers.append(values)
+                values = numbers_in(column)
+                numbers.append(np.where(self.lenient & np.isinf(values), np.nan, values))
         first, second = (np.column_stack(part) if part else None for part in (numbers, text))
         return first, second
 
@@ -67,10 +73,10 @@ def fit_gate_encoder(X: Any) -> TableEncoder | None:
     """An encoder of the features that specialists may use, if X is a modest dense table."""
     if sparse.issparse(X) or len(getattr(X, "shape", ())) != 2 or X.shape[1] > _WIDEST_GATE:
         return None
-    encoder = TableEncoder()
+    encoder = TableEncoder(lenient=True)
     try:
         width = encoder.fit(X).transform(take_rows(X, [0])).shape[1]
-    except (TypeError, ValueError):  # Members may take cells that a table cannot, such as inf.
+    except (TypeError, ValueError):  # Members may take cells that a table cannot, such as lists.
         return None
     return encoder if width <= _WIDEST_GATE else None
 
@@ -79,7 +85,7 @@ def _imputer(strategy: str) -> Any:
     return SimpleImputer(strategy=strategy, add_indicator=True, keep_empty_features=True)
 
 
-def _columns(X: Any) -> list[Any]:
+def table_columns(X: Any) -> list[Any]:
     """One array a column; dates are counted in seconds, whatever their unit."""
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
@@ -95,7 +101,16 @@ def _columns(X: Any) -> list[Any]:
     return columns
 
 
-def _is_text(column: Any) -> bool:
+def numbers_in(column: Any) -> Floats:
+    """NaN for gaps and text."""
+    is_number = ~find_missing(column) & ~find_text(column)
+    numbers = np.full(len(column), np.nan)
+    numbers[is_number] = column[is_number].astype(float)
+    return numbers
+
+
+def find_text(column: Any) -> Mask:
     if column.dtype != object:
-        return column.dtype.kind in "US"
-    return not all(isinstance(cell, Number | np.bool_) for cell in column[~find_missing(column)])
+        return np.full(len(column), column.dtype.kind in "UST")
+    is_number = np.fromiter((isinstance(it, Number | np.bool_) for it in column), bool, len(column))
+    return ~is_number & ~find_missing(column)

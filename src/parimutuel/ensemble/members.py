@@ -6,6 +6,7 @@ from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
@@ -60,17 +61,25 @@ def warn_of_unweighted(members: Named, sample: Sample) -> None:
         for name, model in members
         if not isinstance(model, FrozenEstimator) and not weight_keyword(model)
     ]
-    if deaf and sample.weight is not None:
+    if sample.weight is not None:
+        warn_of_ignored_weights(deaf)
+
+
+def warn_of_ignored_weights(names: list[str]) -> None:
+    if names:
         warnings.warn(
-            f"the members {listed(deaf)} take no sample_weight, and are fitted without it",
-            stacklevel=3,
+            f"the members {listed(names)} take no sample_weight, and are fitted without it",
+            stacklevel=5,
         )
 
 
 def fit_member(name: str, model: Any, sample: Sample) -> Any:
     keyword = None if sample.weight is None else weight_keyword(model)
+    weights = {keyword: sample.weight} if keyword else {}
     try:
-        return clone(model).fit(sample.X, sample.y, **({keyword: sample.weight} if keyword else {}))
+        # The keyword says where the weights go, which metadata routing would refuse.
+        with config_context(enable_metadata_routing=False if keyword else None):
+            return clone(model).fit(sample.X, sample.y, **weights)
     except Exception as error:
         error.add_note(f"This happened while fitting the member {name!r}.")
         raise
@@ -108,7 +117,8 @@ def hold_out(
     if all(isinstance(model, FrozenEstimator) for _, model in members):
         return everything, ask_all([model for _, model in members], ask, sample.X)
     splits = [(everything[train], everything[test]) for train, test in folds]
-    if is_classifier(members[0][1]):  # Nothing can be learned from a single class.
+    described = [model for _, model in members if hasattr(model, "__sklearn_tags__")]
+    if any(map(is_classifier, described)):  # Nothing can be learned from a single class.
         labels = Sample(sample.y, sample.y, sample.weight)
         splits = [it for it in splits if len(set(labels.take(it[0]).weighted_rows().y)) > 1]
     splits = [(train, test) for train, test in splits if len(test)]
@@ -133,8 +143,23 @@ def ask_all(models: Iterable[Any], ask: Ask, X: Any) -> Floats:
 def _predict_fold(
     name: str, model: Any, ask: Ask, sample: Sample, train: Integers, test: Integers
 ) -> Floats:
-    fitted = fit_member(name, model, sample.take(train).weighted_rows())
+    seen = sample.take(train).weighted_rows()
+    fitted = fit_member(name, _weighing_only_seen(model, sample.y, seen.y), seen)
     return ask(fitted, take_rows(sample.X, test))
+
+
+def _weighing_only_seen(model: Any, y: Any, seen: Any) -> Any:
+    """scikit-learn refuses a `class_weight` that names a class which the fold lacks."""
+    params = model.get_params() if hasattr(model, "get_params") else {}
+    tables = {
+        key: it
+        for key, it in params.items()
+        if key.endswith("class_weight") and isinstance(it, dict)
+    }
+    if not tables or not (absent := set(np.setdiff1d(y, seen).tolist())):
+        return model
+    kept = {key: {label: it[label] for label in it.keys() - absent} for key, it in tables.items()}
+    return clone(model).set_params(**kept)
 
 
 def _run(jobs: list[Any], title: str, n_jobs: int | None) -> list[Any]:

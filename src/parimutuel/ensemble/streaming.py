@@ -1,0 +1,129 @@
+"""Members that go on learning, a batch of rows at a time."""
+
+import warnings
+from copy import deepcopy
+from inspect import signature
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from parimutuel.core.checks import listed
+from parimutuel.ensemble.base import Named
+from parimutuel.ensemble.members import (
+    Sample,
+    fit_member,
+    warn_of_ignored_weights,
+    warn_of_unweighted,
+)
+
+
+def learns_online(model: Any) -> bool:
+    """A pipeline does if its last step does, and each other step does or is fitted."""
+    if isinstance(model, FrozenEstimator):  # It would hand the call on to its model.
+        return False
+    if isinstance(model, Pipeline):
+        *transformers, last = _steps(model)
+        return learns_online(last) and all(
+            learns_online(it) or _is_fitted(it) for it in transformers
+        )
+    return hasattr(model, "partial_fit")
+
+
+def ready_members(members: Named) -> dict[str, Any]:
+    """Those that trade from a stream's first row: the fitted ones that will learn no more."""
+    return {name: it for name, it in members if _is_fitted(it) and not learns_online(_afresh(it))}
+
+
+def learn_more(members: Named, trained: dict[str, Any], sample: Sample, classes: Any) -> Named:
+    """The members after these rows. Those that learn are copied, so `trained` does not change."""
+    sample = sample.weighted_rows()
+    models = {name: trained[name] if name in trained else _afresh(it) for name, it in members}
+    learners = [name for name, model in models.items() if learns_online(model)]
+    if once := [it for it in members if it[0] not in trained and it[0] not in learners]:
+        models.update(_fit_once(once, sample, classes))
+    if sample.weight is not None:
+        warn_of_ignored_weights([name for name in learners if not _takes_weights(models[name])])
+    for name in learners:
+        models[name] = deepcopy(models[name])
+        try:
+            _learn(models[name], sample, None if name in trained else classes)
+        except Exception as error:
+            error.add_note(f"This happened while training the member {name!r}.")
+            raise
+    return list(models.items())
+
+
+def _fit_once(members: Named, sample: Sample, classes: Any) -> Named:
+    """scikit-learn requires that a model with `partial_fit` can start from it."""
+    cause = (
+        f"the members {listed(list(dict(members)))} are not fitted, and have no partial_fit "
+        "(a pipeline needs it in each step)"
+    )
+    cure = "call fit first, or fit them and wrap each in FrozenEstimator"
+    if len(set(sample.y.tolist())) < len(classes):
+        raise ValueError(f"{cause}, and these first rows lack some of the classes; {cure}")
+    warnings.warn(
+        f"{cause}, so they learn these first {len(sample.y):,} rows and no more; {cure}",
+        stacklevel=5,
+    )
+    warn_of_unweighted(members, sample)
+    return [(name, fit_member(name, model, sample)) for name, model in members]
+
+
+def _takes_weights(model: Any) -> bool:
+    return _takes(_last_step(model), "sample_weight")
+
+
+def _learn(model: Any, sample: Sample, classes: Any) -> None:
+    """`classes` are for a model's first rows. Later it can learn only those that it knows."""
+    if classes is None and hasattr(model, "classes_"):
+        known = np.flatnonzero(np.isin(sample.y, model.classes_))
+        if not known.size:
+            return
+        sample = sample if known.size == len(sample.y) else sample.take(known)
+    _learn_steps(model, sample, classes)
+
+
+def _learn_steps(model: Any, sample: Sample, classes: Any) -> None:
+    if not isinstance(model, Pipeline):
+        offered = {"classes": classes, "sample_weight": sample.weight}
+        taken = {key: it for key, it in offered.items() if it is not None and _takes(model, key)}
+        model.partial_fit(sample.X, sample.y, **taken)
+        return
+    *transformers, last = _steps(model)
+    for transformer in transformers:
+        if learns_online(transformer):
+            _learn_steps(transformer, sample, None)
+        sample = sample._replace(X=transformer.transform(sample.X))
+    _learn_steps(last, sample, classes)
+
+
+def _takes(model: Any, argument: str) -> bool:
+    return argument in signature(model.partial_fit).parameters
+
+
+def _steps(pipeline: Any) -> list[Any]:
+    return [step for _, step in pipeline.steps if step is not None and not isinstance(step, str)]
+
+
+def _last_step(model: Any) -> Any:
+    return _last_step(_steps(model)[-1]) if isinstance(model, Pipeline) else model
+
+
+def _afresh(model: Any) -> Any:
+    return clone(model, safe=False)
+
+
+def _is_fitted(model: Any) -> bool:
+    if not hasattr(model, "__sklearn_tags__"):
+        return hasattr(model, "classes_")
+    try:
+        check_is_fitted(model.estimator if isinstance(model, FrozenEstimator) else model)
+    except NotFittedError:
+        return False
+    return True
