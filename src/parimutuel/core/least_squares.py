@@ -7,7 +7,9 @@ with UᵀU = aI + Σ x xᵀ, and UᵀZ = Σ x yᵀ. It starts as [√a I | 0].
 import math
 from typing import Any
 
-from parimutuel.core.jit import compiled
+import numpy as np
+
+from parimutuel.core.jit import compiled, inlined
 
 
 @compiled
@@ -24,17 +26,37 @@ def whiten(factor: Any, x: Any) -> float:
     return s
 
 
+@inlined
+def rotate_in(factor: Any, row: Any) -> float:
+    """Take in one row of features followed by targets, and return its s.
+
+    The targets are replaced by the errors of ridge's prediction. The row is kept √(1 + s) times
+    too long, so that no rotation has to wait for the square root of the one before.
+    """
+    s, length, shrink = 0.0, 1.0, 1.0
+    for j in range(np.uintp(len(factor))):  # Unsigned indices let the inner loop vectorise.
+        if row[j] != 0:
+            v = row[j] * (1 / factor[j, j])
+            s += v * v
+            longer = math.sqrt(1 + s) if s < math.inf else math.hypot(length, v)
+            inverse = 1 / longer
+            cos, sin = length * inverse, v * inverse * shrink
+            length, shrink = longer, inverse
+            for k in range(j, np.uintp(factor.shape[1])):
+                old, new = factor[j, k], row[k]
+                factor[j, k], row[k] = cos * old + sin * new, new - v * old
+    return s
+
+
 @compiled
 def add_row(factor: Any, row: Any) -> None:
-    """Take in one row of features followed by targets, which is overwritten."""
-    for j in range(len(factor)):
-        if row[j] != 0:
-            length = math.hypot(factor[j, j], row[j])
-            cos, sin = factor[j, j] / length, row[j] / length
-            upper, rest = factor[j, j:], row[j:]
-            for k in range(len(rest)):
-                old, new = upper[k], rest[k]
-                upper[k], rest[k] = cos * old + sin * new, cos * new - sin * old
+    """Take in one row, which is overwritten. Its targets become the roots of what it adds to J.
+
+    J is the least penalised sum of squares.
+    """
+    length = math.sqrt(1 + rotate_in(factor, row))
+    for k in range(len(factor), factor.shape[1]):
+        row[k] /= length
 
 
 @compiled
