@@ -74,11 +74,11 @@ class OnlineLearner(BaseEstimator):
         self._check_fitted()
         return inputs.check_rows(self, X, reset=reset)
 
-    def _check_whole_stream(self, n_rounds: int, same: bool = True) -> None:
-        if n_rounds != self.n_rounds_ or not same:
+    def _check_whole_stream(self, n_rounds: int) -> None:
+        if n_rounds != self.n_rounds_:
             raise ValueError(
-                "a guarantee needs all the rows that the learner has seen, in their order; "
-                f"these make {n_rounds} rounds, and are not the {self.n_rounds_} that it played"
+                "a guarantee needs all the rows that the learner has seen; "
+                f"these make {n_rounds} rounds, but it played {self.n_rounds_}"
             )
 
 

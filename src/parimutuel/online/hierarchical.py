@@ -14,6 +14,7 @@ from parimutuel.core.checks import check_choice, check_range, check_sample_weigh
 from parimutuel.online.base import OnlineLearner
 from parimutuel.online.guarantee import Guarantee
 from parimutuel.online.h_loss import bayes_labels, encode_both, h_losses
+from parimutuel.online.inputs import warn_if_centred
 from parimutuel.online.limits import MAX_WEIGHTS, check_size
 from parimutuel.online.siblings import Classifiers, LeastSquares, Perceptrons
 from parimutuel.online.taxonomy import TOP, Form, Taxonomy, with_top
@@ -44,7 +45,8 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
             on. `"bayes"` gives the label of least expected H-loss.
         costs: The nodes' costs, as for `h_loss`.
         alpha: The penalty of `"rls"`. The default suits rows of unit length.
-        fit_intercept: Whether `"rls"` and `"perceptron"` add an intercept.
+        fit_intercept: Whether `"rls"` and `"perceptron"` add an intercept. Centred features
+            need one.
 
     Attributes:
         classes_: The nodes.
@@ -69,7 +71,7 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
         decoder: str = "top-down",
         costs: Any = "balanced",
         alpha: float = 1.0,
-        fit_intercept: bool = True,
+        fit_intercept: bool = False,
     ) -> None:
         self.taxonomy = taxonomy
         self.estimator = estimator
@@ -138,6 +140,8 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
             truth, form = self._encode(X, y)
             if starting:
                 self._form = form
+                if form != "single" and isinstance(self.estimator, str) and not self.fit_intercept:
+                    warn_if_centred(X)
             self._models, self._ends = dict(self._models), self._ends.copy()
             in_batch = restart and not isinstance(self.estimator, str)
             # Below a node that is truly off, no score can change the H-loss.

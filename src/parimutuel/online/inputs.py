@@ -14,7 +14,7 @@ from parimutuel.core.checks import as_floats, listed
 from parimutuel.core.labels import as_labels, check_classes, distinct, find_missing, positions
 from parimutuel.online.limits import MAX_VALUE
 
-# With fewer rows a class, they may be sorted by chance.
+# Fewer rows than this may be sorted or centred by chance.
 _TELLING_ROWS = 20
 
 
@@ -116,6 +116,14 @@ def encode_stream(
             stacklevel=4,
         )
     return labels
+
+
+def warn_if_centred(X: Any) -> None:
+    """Scores without an intercept are then centred too, so a rare class is on half the time."""
+    if sparse.issparse(X) or len(X) < _TELLING_ROWS:
+        return
+    if np.linalg.norm(X.mean(axis=0)) < 0.1 * np.linalg.norm(X) / np.sqrt(len(X)):
+        warnings.warn("the features are centred, so they need fit_intercept=True", stacklevel=4)
 
 
 def _is_plain(learner: Any, X: Any) -> bool:

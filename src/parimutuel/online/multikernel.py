@@ -81,7 +81,11 @@ class MultiKernelPerceptron(Perceptron):
         self._check_fitted()
         if self.n_updates_ > len(self.support_):
             raise ValueError("there is no guarantee once max_stored has dropped an example")
-        return self._guarantee(X, y, None)
+        scores, p = self._scores(self._check_rows(X)), self.p_
+        norm = p_norm(self._sizes.copy(), p)  # The link keeps the norm, and OM-2 divides by p.
+        norm, smoothness = (norm / p, p) if self._om2 else (norm, p - 1)
+        comparison = Comparison(scores, norm, smoothness * self._largest_z2)
+        return self._guarantee(y, comparison, rescale=True)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -124,7 +128,7 @@ class MultiKernelPerceptron(Perceptron):
         self.support_ = np.empty(0, np.intp)
         self.dual_coef_ = np.empty((0, len(self.classes_) if self._om2 else self._n_outputs()))
         self._shares, self._sizes = np.empty((0, n_kernels)), np.zeros(n_kernels)
-        self._largest_step = 0.0
+        self._largest_z2 = 0.0
 
     def _learn(self, X: Any, labels: Integers) -> Floats:
         scores = np.empty((len(labels), self.dual_coef_.shape[1]))
@@ -141,14 +145,14 @@ class MultiKernelPerceptron(Perceptron):
                 for old in (self.dual_coef_, self._shares)
             )
             self._sizes = self._sizes.copy()
-            largest_step = _learn_block(
+            largest_z2 = _learn_block(
                 frozen(grams), self._unit, frozen(labels[block], np.intp), self.p_, self._om2,
                 self._cap, coef, shares, self._sizes, scores[block], updated[block],
             )  # fmt: skip
             kept = np.flatnonzero(coef.any(axis=1))
             self._store, self.dual_coef_ = candidates.keep(kept), coef[kept]
             self.support_, self._shares = np.append(self.support_, numbers)[kept], shares[kept]
-            self._largest_step = max(self._largest_step, largest_step)
+            self._largest_z2 = max(self._largest_z2, largest_z2)
         self._record_updates(updated)
         return scores
 
@@ -164,13 +168,6 @@ class MultiKernelPerceptron(Perceptron):
             stop = min(n_rows, start + min(_BLOCK_ROWS, max(1, _BLOCK_VALUES // per_row)))
             yield slice(start, stop)
             start = stop
-
-    def _compare(self, X: Any, added: Any, comparator: Any, columns: dict[str, Any]) -> Comparison:
-        scores = self._scores(X) if len(added) else self.dual_coef_
-        p, norm = self.p_, p_norm(self._sizes.copy(), self.p_)  # The link keeps the norm.
-        if self._om2:
-            return Comparison(scores, norm / p, p * self._largest_step)
-        return Comparison(scores, norm, (p - 1) * self._largest_step)
 
 
 @kernel
@@ -216,7 +213,7 @@ def _learn_block(
     """`grams[t, j]` holds row t against the store and then the block. Returns the largest Z²."""
     n_rows, n_kernels, n_candidates = grams.shape
     first = n_stored = n_candidates - n_rows
-    oldest, largest_step = 0, 0.0
+    oldest, largest_z2 = 0, 0.0
     direction, lengths = np.empty(coef.shape[1]), np.empty(n_kernels)
     mixed, factors = np.empty(n_candidates), _score_factors(sizes, p, om2)
     for t in range(n_rows):
@@ -234,6 +231,7 @@ def _learn_block(
             scores[t, k] = total
         margin = margin_of(scores, t, labels[t], direction)
         z2 = square_norm(direction, len(direction)) * p_norm(lengths, p) ** 2
+        largest_z2 = max(largest_z2, z2)
         step = 1.0 if margin <= 0 else 0.0
         if om2 and 0 < margin < 1:
             step = 1 - 2 * margin / z2
@@ -242,7 +240,7 @@ def _learn_block(
             for k in range(len(direction)):
                 coef[new, k] = step * direction[k]
             _store(grams[t], unit, new, coef, shares)
-            n_stored, largest_step = n_stored + 1, max(largest_step, z2)
+            n_stored += 1
             while n_stored > cap:
                 n_stored -= square_norm(coef[oldest], len(direction)) > 0
                 for k in range(len(direction)):
@@ -250,4 +248,4 @@ def _learn_block(
                 oldest += 1
             _measure(shares, oldest, sizes)
             factors = _score_factors(sizes, p, om2)
-    return largest_step
+    return largest_z2

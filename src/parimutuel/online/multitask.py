@@ -95,13 +95,23 @@ class MultiTaskPerceptron(Perceptron):
         return accuracy_score(y, self.predict(X, tasks), sample_weight=sample_weight)
 
     def guarantee(
-        self, X: Any, y: ArrayLike, tasks: Any = None, rounds: Any = None, *, comparator: Any = None
+        self, X: Any, y: ArrayLike, tasks: Any = None, *, comparator: Any = None
     ) -> Guarantee:
         """Its mistakes on all the rows it has seen, against a linear model for each task.
 
         `comparator` is `coef` or `(coef, intercept)`; by default, the latest model, rescaled.
         """
-        return self._guarantee(X, y, comparator, tasks=tasks, rounds=rounds)
+        X, weights = self._check_rows(X), self._weights()
+        if comparator is not None:
+            weights = check_comparator(comparator, weights.shape, bool(self._constant))
+        places, known = self._locate(tasks, X.shape[0])
+        if unknown := list(known)[len(weights) :]:
+            raise ValueError(f"it has seen no rows of the task {listed(unknown)}")
+        scores = self._mixed_scores(X, places, np.eye(len(weights)), weights.T)
+        norm, smoothness = self._coupling.measure(weights.reshape(len(weights), -1))
+        square = min(weights.shape[1], 2) * largest_norm(as_rows(X, self._constant), 2.0) ** 2
+        comparison = Comparison(scores, norm, smoothness * square)
+        return self._guarantee(y, comparison, rescale=comparator is None)
 
     def _start(self, X: Any) -> None:
         choose_p(self.p, 1)
@@ -209,16 +219,6 @@ class MultiTaskPerceptron(Perceptron):
     def _shown_weights(self) -> Floats:
         weights = self._weights()
         return weights[:, 0] if weights.shape[1] == 1 else weights
-
-    def _compare(self, X: Any, added: Any, comparator: Any, columns: dict[str, Any]) -> Comparison:
-        weights = self._weights()
-        if comparator is not None:
-            weights = check_comparator(comparator, weights.shape, bool(self._constant))
-        places = self._locate(columns["tasks"], self.n_rounds_)[0][added]
-        scores = self._mixed_scores(X, places, np.eye(len(weights)), weights.T)
-        norm, smoothness = self._coupling.measure(weights.reshape(len(weights), -1))
-        square = min(weights.shape[1], 2) * largest_norm(as_rows(X, self._constant), 2.0) ** 2
-        return Comparison(scores, norm, smoothness * square)
 
 
 @inlined

@@ -73,7 +73,11 @@ class PNormPerceptron(Perceptron):
 
         `comparator` is `coef` or `(coef, intercept)`; by default, the latest model, rescaled.
         """
-        return self._guarantee(X, y, comparator)
+        X, weights = self._check_rows(X), self._weights()
+        if comparator is not None:
+            weights = check_comparator(comparator, weights.shape, bool(self._constant))
+        comparison = compare(X, self._constant, weights, self.p_)
+        return self._guarantee(y, comparison, rescale=comparator is None)
 
     def _start(self, X: Any) -> None:
         check_size(self._n_outputs() * X.shape[1], MAX_WEIGHTS, "weights")
@@ -98,14 +102,12 @@ class PNormPerceptron(Perceptron):
             return self._theta
         return self._theta * link(self._theta.flatten(), self.p_).reshape(self._theta.shape)
 
-    def _compare(self, X: Any, added: Any, comparator: Any, columns: dict[str, Any]) -> Comparison:
-        p, weights = self.p_, self._weights()
-        if comparator is not None:
-            weights = check_comparator(comparator, weights.shape, bool(self._constant))
-        # With more than two classes, a row goes into θ twice.
-        size = min(len(weights), 2) ** (1 / p) * largest_norm(as_rows(X, self._constant), p)
-        norm = p_norm(weights.flatten(), dual_exponent(p))
-        return Comparison(linear_scores(X, self._constant, weights), norm, (p - 1) * size**2)
+
+def compare(X: Any, constant: float, weights: Floats, p: float) -> Comparison:
+    # With more than two classes, a row goes into θ twice.
+    size = min(len(weights), 2) ** (1 / p) * largest_norm(as_rows(X, constant), p)
+    norm = p_norm(weights.flatten(), dual_exponent(p))
+    return Comparison(linear_scores(X, constant, weights), norm, (p - 1) * size**2)
 
 
 def learn_rows(rows: Rows, labels: Any, p: float, theta: Floats) -> tuple[Floats, Mask]:

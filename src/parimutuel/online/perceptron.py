@@ -4,10 +4,10 @@ Each member adds the rows that it gets wrong to θ, and scores with w = ∇½‖
 the parts of θ whose sizes the p-norm is taken of: coordinates, kernels or singular values.
 """
 
+import math
 from typing import Any, NamedTuple
 
 import numpy as np
-from sklearn.base import clone
 
 from parimutuel.core.arrays import Floats, Mask
 from parimutuel.core.checks import check_range
@@ -19,9 +19,9 @@ from parimutuel.online.rows import Rows, load
 
 
 class Comparison(NamedTuple):
-    """What the mistake bound needs to know of a comparator u and the rows that were added."""
+    """What the mistake bound needs to know of a comparator u and the rows."""
 
-    scores: Floats  # u's, on those rows.
+    scores: Floats  # u's, for each row.
     norm: float  # u's, in the dual norm.
     growth: float  # βX²: the most that one row can add to ‖θ‖².
 
@@ -32,39 +32,32 @@ class Perceptron(OnlineClassifier):
     n_updates_: int
 
     def _record_updates(self, updated: Mask) -> None:
-        self._updated = updated
         self.n_updates_ = getattr(self, "n_updates_", 0) + int(np.count_nonzero(updated))
 
-    def _guarantee(self, X: Any, y: Any, comparator: Any, **columns: Any) -> Guarantee:
-        self._check_fitted()
-        # Which rows were added is not kept, since a stream may be endless.
-        replay = clone(self).partial_fit(X, y, self.classes_, **columns)
-        same = (replay.n_updates_, replay.cumulative_loss_) == (
-            self.n_updates_, self.cumulative_loss_,
-        )  # fmt: skip
-        self._check_whole_stream(replay.n_rounds_, same)
-        added = np.flatnonzero(replay._updated)
-        scores, norm, growth = self._compare(self._check_rows(X)[added], added, comparator, columns)
-        leads = margins(scores, self._labels(y, self.n_rounds_)[added])
-
-        def bound_at(scale: float) -> float:
-            return mistake_bound(hinge(scale * leads).sum(), growth * (scale * norm) ** 2)
-
-        scale = 1.0
-        if comparator is None and growth * norm > 0:
-            # Beyond this, the norm alone costs more than the zero comparator does.
-            scale = best_scale(bound_at, np.sqrt(len(added) / growth) / norm)
-        loss = float(hinge(scale * leads).sum())
-        return Guarantee(self.cumulative_loss_, bound_at(scale), loss, "mistakes")
-
-    def _compare(self, X: Any, added: Any, comparator: Any, columns: dict[str, Any]) -> Comparison:
-        """X holds the rows that were added, and `added` their numbers."""
-        raise NotImplementedError
+    def _guarantee(self, y: Any, comparison: Comparison, *, rescale: bool) -> Guarantee:
+        """L is summed over all rows, not just those added, so the bound holds in any order."""
+        scores, norm, growth = comparison
+        self._check_whole_stream(len(scores))
+        leads = margins(scores, self._labels(y, len(scores)))
+        bound, loss = mistake_bound(leads, growth * norm**2, rescale=rescale)
+        return Guarantee(self.cumulative_loss_, bound, loss, "mistakes")
 
 
-def mistake_bound(loss: float, complexity: float) -> float:
-    """Φ(L, C), for a comparator of hinge loss L, where C = βX²‖u‖²."""
-    return float(loss + complexity + np.sqrt(loss * complexity))
+def mistake_bound(leads: Floats, complexity: float, *, rescale: bool) -> tuple[float, float]:
+    """Φ(L, C) and the hinge loss L, for a comparator with these margins and C = βX²‖u‖².
+
+    If `rescale`, for its best multiple.
+    """
+
+    def terms(scale: float) -> tuple[float, float]:
+        loss, cost = float(hinge(scale * leads).sum()), float(complexity * scale * scale)
+        return loss + cost + math.sqrt(loss * cost), loss
+
+    if not rescale or complexity == 0:
+        return terms(1.0)
+    # Beyond this, the norm alone costs more than the zero comparator does.
+    most = math.sqrt(len(leads)) / math.sqrt(complexity)
+    return terms(best_scale(lambda scale: terms(scale)[0], most))
 
 
 def choose_p(p: Any, n_parts: int) -> float:

@@ -119,9 +119,9 @@ class Dual(NamedTuple):
             lower=np.block([[self.lower, np.zeros(v.T.shape)], [v, corner]]) if old else corner,
             whitened=np.vstack([self.whitened, z]),
         )
-        rho = corner.diagonal()
+        fitted, rho = known + np.tril(corner, -1) @ z, corner.diagonal()
         offset, precision = (it[old:-1] for it in after.offsets())
-        m, s = self._add_offset(given - rho[:, None] * z, rho**2 - self.alpha, offset, precision)
+        m, s = self._add_offset(fitted, rho**2 - self.alpha, offset, precision)
         return after._replace(leverage=self.leverage + float((s / (1 + s)).sum())), m, s
 
     def predict(self, X: Any, *, shrink: bool) -> Floats:
@@ -183,22 +183,14 @@ def _learn_rows(
     width, n_targets = len(factor), len(objective)
     row = np.empty(width + n_targets)
     for t in range(rows.n_rows):
-        size = load(rows, t)
-        scatter(rows, size, row)
-        s[t] = least_squares.whiten(factor, row)
-        leverage = discount * (leverage + s[t] / (1 + s[t]))
-        for k in range(n_targets):
-            total = 0.0
-            for j in range(width):
-                total += row[j] * factor[j, width + k]
-            m[t, k] = total
-        scatter(rows, size, row)
+        scatter(rows, load(rows, t), row)
         for k in range(n_targets):
             row[width + k] = targets[t, k]
-        # What the rotations leave of a row's targets is what that row adds to the objective.
-        least_squares.add_row(factor, row)
+        s[t] = least_squares.rotate_in(factor, row)
+        leverage = discount * (leverage + s[t] / (1 + s[t]))
         for k in range(n_targets):
-            objective[k] = discount * (objective[k] + row[width + k] ** 2)
+            m[t, k] = targets[t, k] - row[width + k]
+            objective[k] = discount * (objective[k] + row[width + k] ** 2 / (1 + s[t]))
         if discount < 1:
             least_squares.forget(factor, ridge, turn + t, alpha, discount, row)
             for k in range(n_targets):

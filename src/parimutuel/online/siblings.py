@@ -14,7 +14,9 @@ from sklearn.utils.extmath import safe_sparse_dot
 from parimutuel.core.arrays import Floats, Mask
 from parimutuel.online.kernels import Kernel
 from parimutuel.online.limits import MAX_RIDGE_FEATURES
-from parimutuel.online.p_norm import PNormPerceptron, learn_rows
+from parimutuel.online.margins import margins
+from parimutuel.online.p_norm import compare, learn_rows
+from parimutuel.online.perceptron import mistake_bound
 from parimutuel.online.ridge_forms import Dual, Primal, vovk_azoury_warmuth
 from parimutuel.online.rows import as_rows, linear_scores
 
@@ -63,9 +65,12 @@ class Perceptrons(NamedTuple):
 
     def bounds(self, X: Any, on: Mask) -> tuple[Floats, Floats]:
         """For each node, a bound on its mistakes and the comparator's part of that."""
-        alone = PNormPerceptron(fit_intercept=bool(self.constant))
-        each = [clone(alone).partial_fit(X, y, [False, True]).guarantee(X, y) for y in on.T]
-        return np.array([it.bound for it in each]), np.array([it.comparator_loss for it in each])
+        each = []
+        for k, y in enumerate(on.T):
+            scores, norm, growth = compare(X, self.constant, self.theta[k : k + 1], 2.0)
+            each.append(mistake_bound(margins(scores, y), growth * norm**2, rescale=True))
+        bounds, losses = np.transpose(each)
+        return bounds, losses
 
 
 class Classifiers(NamedTuple):
