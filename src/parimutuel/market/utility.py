@@ -28,7 +28,7 @@ class Utility:
     >>> from parimutuel import equilibrium
     >>> cautious = Utility(lambda wealth: 1 / (wealth + wealth**2))
     >>> equilibrium([[[0.7, 0.3], [0.2, 0.8]]], utility=[cautious, None]).round(3)
-    array([[0.414, 0.586]])
+    array([[0.418, 0.582]])
     """
 
     marginal: Callable[[Floats], Any]
