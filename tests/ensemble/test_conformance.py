@@ -19,7 +19,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from parimutuel import MarketClassifier
 
 X, y = blobs()
-NAMED = [("logistic", LogisticRegression()), ("tree", DecisionTreeClassifier(random_state=0))]
+NAMED = [("logistic", LogisticRegression()), ("tree", DecisionTreeClassifier())]
 
 
 def excused(estimator):
@@ -63,6 +63,15 @@ def test_members_fitted_side_by_side_give_the_same_market():
     with joblib.parallel_config(backend="threading"):
         one, two = (MarketClassifier(two_members(), n_jobs=n).fit(X, y) for n in (1, 2))
     assert_allclose(one.predict_proba(X), two.predict_proba(X), rtol=1e-12)
+
+
+def test_random_state_seeds_only_the_members_that_have_no_seed():
+    own = make_pipeline(DecisionTreeClassifier(splitter="random"))
+    members = [("unseeded", own), ("seeded", DecisionTreeClassifier(random_state=7))]
+    first, second = (MarketClassifier(members, cv=2, random_state=0).fit(X, y) for _ in range(2))
+    assert_array_equal(first.predict_proba(X + 1), second.predict_proba(X + 1))
+    assert first.named_estimators_.seeded.random_state == 7
+    assert own[0].random_state is None
 
 
 def test_tags_follow_the_members():

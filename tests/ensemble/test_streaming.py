@@ -62,6 +62,29 @@ def test_fitted_members_trade_from_the_first_row_and_untrained_ones_abstain(wrap
     assert_allclose(model.market_.wealth_, [2 / 3, 0, 1 / 3], atol=1e-9)
 
 
+class LastLabel:
+    """A user's own member, with nothing from scikit-learn."""
+
+    def fit(self, X, y):
+        return self.partial_fit(X, y, np.unique(y))
+
+    def partial_fit(self, X, y, classes):
+        self.belief = np.where(classes == y[-1], 0.9, 0.1)
+        return self
+
+    def predict_proba(self, X):
+        return np.tile(self.belief, (len(X), 1))
+
+
+@pytest.mark.parametrize("start", ["fit", "partial_fit"])
+def test_a_plain_class_can_be_a_member(start):
+    runs = np.arange(40) // 10 % 2
+    model = MarketClassifier([("last", LastLabel()), ("sgd", sgd())], cv=2)
+    getattr(model, start)(X[:40], runs)
+    feed(model, X[40:80], runs, 1)
+    assert model.predict(X).mean() > 0.9
+
+
 def test_a_frozen_member_never_learns():
     bayes = GaussianNB().fit(X, y)
     model = feed(MarketClassifier([("old", FrozenEstimator(bayes))]), X, y, 30)

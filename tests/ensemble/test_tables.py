@@ -36,6 +36,22 @@ def test_frames_reach_the_members_with_their_names(frame, labels):
     assert_allclose(predicted(frame, labels, ["r", "p"]), predicted(X, y, [2, 0]), rtol=1e-6)
 
 
+@pytest.mark.parametrize(("dtype", "kind"), [("Int64", "i"), ("boolean", "b")])
+def test_nullable_labels_keep_their_kind(dtype, kind):
+    model = MarketClassifier(two_members(), cv=2).fit(X, pd.Series(y == "a").astype(dtype))
+    assert model.predict(X).dtype.kind == kind
+
+
+@pytest.mark.parametrize("gap", [None, np.nan])
+@pytest.mark.parametrize("container", [list, pd.Series])
+def test_a_missing_label_or_group_names_its_row(gap, container):
+    gappy = container(["a", gap, *y[2:]])
+    with pytest.raises(ValueError, match="label of row 1 is missing"):
+        MarketClassifier(two_members()).fit(X, gappy)
+    with pytest.raises(ValueError, match="group of row 1 is missing"):
+        MarketClassifier(two_members()).fit(X, y, groups=gappy)
+
+
 def test_columns_in_another_order_are_refused():
     frame, _ = FRAMES["pandas"]
     with pytest.raises(ValueError, match="feature names should match"):
@@ -77,6 +93,12 @@ def test_the_default_members_cope_with_text_dates_and_gaps(convert):
     table["remark"] = new["remark"] = ["only in one fold"] + [None] * 59
     model = MarketClassifier(cv=2, random_state=0).fit(convert(table), labels)
     assert model.score(convert(new), new_labels) > 0.85
+
+
+@pytest.mark.parametrize(("shape", "message"), [((0, 3), "no rows"), ((90, 0), "0 feature")])
+def test_the_default_members_refuse_an_empty_table(shape, message):
+    with pytest.raises(ValueError, match=message):
+        MarketClassifier().fit(np.empty(shape), y[: shape[0]])
 
 
 def test_the_default_members_take_sparse_input_and_weights():

@@ -17,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.core.checks import check_sample_weight, listed
+from parimutuel.core.checks import check_sample_weight, find_missing, listed
 from parimutuel.core.labels import as_labels, check_classes, distinct, positions
 from parimutuel.ensemble.base import Named, NamedEnsemble, count_rows
 from parimutuel.ensemble.beliefs import bagged_beliefs, is_bagged, model_beliefs, out_of_bag_beliefs
@@ -29,6 +29,7 @@ from parimutuel.ensemble.members import (
     fit_members,
     hold_out,
     make_folds,
+    seeded,
     warn_of_unweighted,
 )
 from parimutuel.ensemble.streaming import learn_more, ready_members
@@ -52,7 +53,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         learn: As for `Market`, as are `eta`, `wealth`, `n_epochs`, `smoothing`, `max_agents`.
         specialists: Whether stakes may depend on the row: on each member's confidence, and on
             X if that is a dense table.
-        random_state: Seeds the default members and the paper's random `eta`.
+        random_state: Seeds the members that have no seed, and the paper's random `eta`.
         n_jobs: Members fitted at once, through joblib.
 
     Attributes:
@@ -167,6 +168,8 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
             self.__dict__.pop(stale, None)
         sample = self._check_sample(X, y, sample_weight, reset=True)
         check_consistent_length(sample.y, groups)
+        if groups is not None:
+            _refuse_gaps(groups, "group")
         self._templates = self._members(sample)
         frozen = [it for it in self._templates if isinstance(it[1], FrozenEstimator)]
         self.classes_ = _all_classes(frozen, distinct(sample.y))
@@ -232,9 +235,14 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
     def _check_sample(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Sample:
         if y is None:
             raise ValueError("MarketClassifier requires y to be passed, but the target y is None")
+        if isinstance(y, list | tuple):
+            _refuse_gaps(y, "label")  # Before NumPy turns a NaN among text into "nan".
+        elif hasattr(y, "to_numpy"):
+            y = y.to_numpy()  # scikit-learn would turn pandas' nullable types into floats.
         X, labels = self._check_X(X, reset=reset), column_or_1d(y, warn=True)
         check_consistent_length(X, labels)
-        distinct(labels)
+        if not len(distinct(labels)):
+            raise ValueError("X and y have no rows")
         check_classification_targets(labels)
         if sample_weight is None:
             return Sample(X, labels)
@@ -258,7 +266,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         for name, model in members:
             if hasattr(model, "__sklearn_tags__") and is_regressor(model):
                 raise ValueError(f"the member {name!r} is a regressor, not a classifier")
-        return members
+        return members if self.random_state is None else seeded(members, self.random_state)
 
     def _in_sample(self) -> bool:
         return isinstance(self.cv, str) and self.cv == "in-sample"
@@ -342,6 +350,11 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         return np.vstack(
             [predict(take_rows(X, slice(t, t + step))) for t in range(0, n_rows, step)]
         )
+
+
+def _refuse_gaps(values: Any, what: str) -> None:
+    for row, *_ in np.argwhere(find_missing(np.asarray(values, dtype=object)))[:1]:
+        raise ValueError(f"the {what} of row {row} is missing (NaN or None)")
 
 
 def _all_classes(fitted: Named, classes: NDArray[Any], hint: str = "") -> NDArray[Any]:

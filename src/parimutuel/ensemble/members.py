@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable
+from copy import deepcopy
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing as take_rows  # Public, despite its name.
+from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
@@ -41,6 +43,21 @@ class Sample(NamedTuple):
         if self.weight is None or self.weight.all():
             return self
         return self.take(np.flatnonzero(self.weight))
+
+
+def seeded(members: Named, random_state: Any) -> Named:
+    """Copies of those members that lack a seed, with one; the others as they are."""
+    generator = check_random_state(random_state)
+
+    def seed(model: Any) -> Any:
+        params = model.get_params() if hasattr(model, "get_params") else {}
+        unset = [
+            k for k, it in params.items() if k.split("__")[-1] == "random_state" and it is None
+        ]
+        seeds = {key: int(generator.randint(2**31 - 1)) for key in unset}
+        return deepcopy(model).set_params(**seeds) if seeds else model
+
+    return [(name, seed(model)) for name, model in members]
 
 
 def weight_keyword(model: Any) -> str | None:
@@ -79,7 +96,7 @@ def fit_member(name: str, model: Any, sample: Sample) -> Any:
     try:
         # The keyword says where the weights go, which metadata routing would refuse.
         with config_context(enable_metadata_routing=False if keyword else None):
-            return clone(model).fit(sample.X, sample.y, **weights)
+            return clone(model, safe=False).fit(sample.X, sample.y, **weights)
     except Exception as error:
         error.add_note(f"This happened while fitting the member {name!r}.")
         raise

@@ -51,7 +51,7 @@ def learn_more(members: Named, trained: dict[str, Any], sample: Sample, classes:
     for name in learners:
         models[name] = deepcopy(models[name])
         try:
-            _learn(models[name], sample, None if name in trained else classes)
+            _learn(models[name], sample, getattr(models[name], "classes_", classes))
         except Exception as error:
             error.add_note(f"This happened while training the member {name!r}.")
             raise
@@ -80,13 +80,10 @@ def _takes_weights(model: Any) -> bool:
 
 
 def _learn(model: Any, sample: Sample, classes: Any) -> None:
-    """`classes` are for a model's first rows. Later it can learn only those that it knows."""
-    if classes is None and hasattr(model, "classes_"):
-        known = np.flatnonzero(np.isin(sample.y, model.classes_))
-        if not known.size:
-            return
-        sample = sample if known.size == len(sample.y) else sample.take(known)
-    _learn_steps(model, sample, classes)
+    """A model that was fitted without one of the market's classes can never learn that one."""
+    known = np.flatnonzero(np.isin(sample.y, classes))
+    if known.size:
+        _learn_steps(model, sample if known.size == len(sample.y) else sample.take(known), classes)
 
 
 def _learn_steps(model: Any, sample: Sample, classes: Any) -> None:
