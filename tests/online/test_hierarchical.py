@@ -172,6 +172,13 @@ def test_every_form_of_taxonomy_and_label_gives_the_same_model():
         assert model.score(X, labels) == 1
 
 
+def test_a_table_of_levels_is_its_own_taxonomy():
+    y = pd.DataFrame({"kingdom": ["animal", "animal", "plant"], "kind": ["cat", "dog", None]})
+    model = HierarchicalClassifier().fit(np.eye(3), y)
+    assert model.predict(np.eye(3)).tolist() == [{"animal", "cat"}, {"animal", "dog"}, {"plant"}]
+    assert model.score(np.eye(3), ["cat", "dog", "plant"]) == 1
+
+
 @pytest.mark.parametrize("decoder", ["top-down", "bayes"])
 def test_one_node_a_row_is_predicted_as_one_node_which_may_be_inner(decoder):
     X, y = topics()[0], ["art/film", "art/music/jazz", "art/music", "sport"] * 6

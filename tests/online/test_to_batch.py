@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from online_streams import classification, hinges, regression
 from sklearn.base import clone
 from sklearn.linear_model import SGDClassifier, SGDRegressor
-from sklearn.naive_bayes import BernoulliNB
+from sklearn.naive_bayes import BernoulliNB, GaussianNB
 
 from parimutuel import (
     MultiKernelPerceptron,
@@ -85,10 +85,19 @@ def test_the_bound_covers_the_true_risk(method):
     assert np.mean(gaps) < 0.2
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_model_may_start_with_nan_but_not_end_with_it():
+    X, y, _ = classification(0, n_rows=60)
+    assert OnlineToBatch(GaussianNB()).fit(X, y).score(X, y) > 0.8
+    with pytest.warns(UserWarning, match="still gives NaN"):
+        OnlineToBatch(GaussianNB()).fit(np.ones((4, 1)), [0, 1, 0, 1])
+
+
+@pytest.mark.filterwarnings("error")
 def test_tasks_reach_the_learner():
     X, y, _ = classification(4, n_rows=200)
     tasks = np.arange(200) % 2
-    model = OnlineToBatch(MultiTaskPerceptron(graph=[(0, 1, 0.0)])).fit(X, y ^ tasks, tasks=tasks)
+    model = OnlineToBatch(MultiTaskPerceptron(p=2)).fit(X, y ^ tasks, tasks=tasks)
     assert model.score(X, y ^ tasks, tasks=tasks) > 0.8
 
 

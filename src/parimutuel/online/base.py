@@ -11,6 +11,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.online import inputs
+from parimutuel.online.limits import MAX_WEIGHTS, check_size
 from parimutuel.online.margins import decide
 
 
@@ -138,6 +139,7 @@ class OnlineClassifier(ClassifierMixin, OnlineLearner):
             X = self._check_rows_to_learn(X, reset=starting)
             y = inputs.check_column(y, X.shape[0])
             labels = inputs.encode_stream(self, y, classes, starting, restart)
+            check_size(len(y) * self._n_outputs(), MAX_WEIGHTS, "scores", "Give fewer rows a call.")
             if starting:
                 self._start(X)
             predicted = decide(self._learn(X, labels, **columns))

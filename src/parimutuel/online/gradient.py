@@ -50,7 +50,8 @@ class OnlineGradientClassifier(GradientLearner, OnlineClassifier):
     Args:
         loss: `"log_loss"`, which gives probabilities, or `"hinge"`.
         radius: The largest norm of the weights, intercept included. It competes with every
-            model up to that size.
+            model up to that size. `"auto"` suits standardised features: 3 for two classes,
+            and 3 √classes for more.
         fit_intercept: Whether to add a constant feature of 1.
 
     Attributes:
@@ -66,7 +67,7 @@ class OnlineGradientClassifier(GradientLearner, OnlineClassifier):
     """
 
     def __init__(
-        self, *, loss: str = "log_loss", radius: float = 3.0, fit_intercept: bool = True
+        self, *, loss: str = "log_loss", radius: float | str = "auto", fit_intercept: bool = True
     ) -> None:
         self.loss = loss
         self.radius = radius
@@ -89,8 +90,10 @@ class OnlineGradientClassifier(GradientLearner, OnlineClassifier):
     def _start(self, X: Any) -> None:
         losses = {"log_loss": LOGISTIC, "hinge": HINGE}
         check_choice(self.loss, losses, "loss")
+        n_outputs = self._n_outputs()
+        radius: Any = 3 * n_outputs**0.5 if self.radius == "auto" else self.radius
         self._descent = Descent(
-            self._n_outputs(), X.shape[1], losses[self.loss], self.radius, self.fit_intercept
+            n_outputs, X.shape[1], losses[self.loss], radius, self.fit_intercept
         )
 
     def _learn(self, X: Any, labels: Integers) -> Floats:

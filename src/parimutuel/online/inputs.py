@@ -10,8 +10,8 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.validation import validate_data
 
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.core.checks import as_floats, listed
-from parimutuel.core.labels import as_labels, check_classes, distinct, find_missing, positions
+from parimutuel.core.checks import as_floats, find_missing, listed
+from parimutuel.core.labels import as_labels, check_classes, distinct, positions
 from parimutuel.online.limits import MAX_VALUE
 
 # Fewer rows than this may be sorted or centred by chance.

@@ -19,6 +19,8 @@ from parimutuel.online.margins import margin_of
 from parimutuel.online.perceptron import Comparison, Perceptron, choose_p, largest_norm
 from parimutuel.online.rows import Rows, as_rows, coef_of, intercept_of, load, square_norm
 
+UNKNOWN_TASK = "nothing is known of the task"
+
 
 class MultiTaskPerceptron(Perceptron):
     """Related tasks that learn from each other (Cavallanti, Cesa-Bianchi and Gentile 2010).
@@ -202,7 +204,7 @@ class MultiTaskPerceptron(Perceptron):
         n_tasks, shared = len(self._places), isinstance(self._coupling, Complete)
         if len(known) > n_tasks and not shared:
             unknown = listed(list(known)[n_tasks:])
-            warnings.warn(f"nothing is known of the task {unknown}; it scores 0", stacklevel=3)
+            warnings.warn(f"{UNKNOWN_TASK} {unknown}; it scores 0", stacklevel=3)
         mixtures = np.vstack([self.interaction_, np.full(n_tasks, float(shared))])
         return self._mixed_scores(X, np.minimum(places, n_tasks), mixtures, self._sums)
 

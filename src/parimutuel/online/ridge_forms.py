@@ -107,7 +107,8 @@ class Dual(NamedTuple):
     def learn(self, X: Any, targets: Floats) -> tuple[Self, Floats, Floats]:
         """The form after these rows, and their m and s. Row t of L holds that round's v."""
         old, n_rows = len(self.lower), len(self.lower) + len(targets)
-        check_size(n_rows, MAX_RIDGE_EXAMPLES, "stored examples", "Use the primal form.")
+        advice = f"A linear model of up to {MAX_RIDGE_FEATURES:,} features stores none."
+        check_size(n_rows, MAX_RIDGE_EXAMPLES, "stored examples", advice)
         v = self._whiten(X)
         corner = self._cholesky(self.kernel(X, X) - v @ v.T if old else self.kernel(X, X).copy())
         given = np.column_stack([np.full(len(targets), float(self.intercept)), targets])

@@ -11,8 +11,8 @@ from scipy import sparse
 from sklearn.utils import column_or_1d
 
 from parimutuel.core.arrays import Floats, Integers, Mask
-from parimutuel.core.checks import check_choice, check_range, listed
-from parimutuel.core.labels import as_labels, distinct, find_missing
+from parimutuel.core.checks import check_choice, check_range, find_missing, listed
+from parimutuel.core.labels import as_labels, distinct
 from parimutuel.online.inputs import check_discrete
 from parimutuel.online.limits import MAX_NODES, MAX_WEIGHTS, check_size
 
@@ -44,10 +44,12 @@ class Taxonomy:
 
     @classmethod
     def from_labels(cls, y: Any, classes: Any) -> "Taxonomy":
-        """The nodes that `classes` or else y names; text is read as a path."""
+        """The nodes that `classes` or else y names; text, and a row of a table, is a path."""
         labels, form = read_labels(y if classes is None else classes)
         if form == "indicator":
             return cls([(name,) for name in getattr(y, "columns", range(labels.shape[1]))])
+        if classes is None and form == "sets" and getattr(y, "ndim", 1) == 2:
+            return cls(labels)
         if form == "single":
             check_discrete(labels := distinct(labels))
         names = labels.tolist() if form == "single" else [name for row in labels for name in row]

@@ -17,6 +17,7 @@ from parimutuel.core.checks import check_choice, check_range
 from parimutuel.online import inputs
 from parimutuel.online.base import OnlineClassifier, OnlineLearner
 from parimutuel.online.margins import decide, hinge, margins
+from parimutuel.online.multitask import UNKNOWN_TASK
 
 Columns = dict[str, NDArray[Any]]
 
@@ -168,6 +169,10 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
             losses = self._walk(X, y, targets, columns)
             if self._selects:
                 self._try_checkpoints(X, targets, columns)
+            if _gives_probabilities(self):
+                last = X[-1:], _take(columns, slice(-1, None))
+                if np.isnan(_ask(self.estimator_, "predict_proba", *last)).any():
+                    warnings.warn(f"{self.estimator!r} still gives NaN, not a class", stacklevel=3)
             self._record(losses)
             self._conclude()
         return self
@@ -250,7 +255,7 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
     def _losses(self, model: Any, X: Any, targets: Any, columns: Columns) -> Floats:
         if self.loss_ != "zero_one":
             return self._score_losses(self._scores(model, X, columns), targets)
-        predicted = self.classes_[0] if model is None else model.predict(X, **columns)
+        predicted = self.classes_[0] if model is None else _ask(model, "predict", X, columns)
         return (predicted != self.classes_[targets]).astype(np.float64)
 
     def _score_losses(self, scores: Floats, targets: Any) -> Floats:
@@ -264,7 +269,7 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
         return losses
 
     def _scores(self, model: Any, X: Any, columns: Columns) -> Floats:
-        """Shape (rows, outputs). Before its first row, a model knows nothing."""
+        """Shape (rows, outputs). A model that cannot answer yet favours no class."""
         method, width, blank = "predict", 1, 0.0
         if self.loss_ != "squared_error":
             n_classes = len(self.classes_)
@@ -273,10 +278,10 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
                 method, width, blank = "decision_function", 1 if n_classes == 2 else n_classes, 0.0
         if model is None:
             return np.full((X.shape[0], width), blank)
-        scores = getattr(model, method)(X, **columns).reshape(X.shape[0], -1)
+        scores = _ask(model, method, X, columns).reshape(X.shape[0], -1)
         if scores.shape[1] != width:
             raise ValueError(f"{model!r} gives no score for each class; use method='select'")
-        return scores
+        return np.where(np.isnan(scores), blank, scores) if method == "predict_proba" else scores
 
     def _final_scores(self, X: Any, columns: Columns) -> Floats:
         if self._selects:
@@ -289,6 +294,13 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
             for span, it in zip(spans, self._checkpoints, strict=True)
         )
         return total / self.n_rounds_
+
+
+def _ask(model: Any, method: str, X: Any, columns: Columns) -> NDArray[Any]:
+    """Early models have not met every task, and may divide by a variance of 0."""
+    with warnings.catch_warnings(), np.errstate(divide="ignore", invalid="ignore"):
+        warnings.filterwarnings("ignore", UNKNOWN_TASK)
+        return getattr(model, method)(X, **columns)
 
 
 def _take(columns: Columns, part: slice) -> Columns:

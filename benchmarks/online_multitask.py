@@ -1,0 +1,39 @@
+"""Online mistakes of the multitask Perceptrons, beside independent and pooled ones."""
+
+from functools import partial
+
+import numpy as np
+from harness import arguments, print_table
+from online_data import load_spam, load_tasks, need_folder
+
+from parimutuel import MultiTaskPerceptron
+
+LEARNERS = {
+    "Independent": MultiTaskPerceptron(p=2),
+    "Matrix, p = 4": MultiTaskPerceptron(p=4),
+    "Matrix, default p": MultiTaskPerceptron(),
+    "Complete graph": MultiTaskPerceptron(graph="complete"),
+}
+
+
+def mistakes(X, y, tasks):
+    rates = [model.fit(X, y, tasks).mean_loss_ for model in LEARNERS.values()]
+    pooled = MultiTaskPerceptron().fit(X, y).mean_loss_
+    commonest = 1 - np.unique(y, return_counts=True)[1].max() / len(y)
+    return [*rates, pooled, commonest]
+
+
+if __name__ == "__main__":
+    options = arguments(__doc__, n_splits=5)
+    folder, table = need_folder(options), []
+    for name, load in {
+        "spam, word presence (15 tasks)": partial(load_spam, folder),
+        "spam, word counts": partial(load_spam, folder, counts=True),
+        "school (139)": partial(load_tasks, folder, "school"),
+        "landmine (29)": partial(load_tasks, folder, "landmine"),
+    }.items():
+        rates = 100 * np.array([mistakes(*load(seed)) for seed in options.seeds])
+        table.append([name, *(f"{it.mean():.2f} ± {it.std():.2f}" for it in rates.T)])
+    print_table(
+        "Online mistakes, %", ["Data", *LEARNERS, "One pooled model", "Commonest class"], table
+    )

@@ -1,0 +1,22 @@
+"""One kernel for each quarter of a digit, and twelve on noise: which ones earn the weight?"""
+
+import matplotlib.pyplot as plt
+import numpy as np
+from sklearn.datasets import load_digits
+from sklearn.preprocessing import scale
+from sklearn.utils import shuffle
+
+from parimutuel import MultiKernelPerceptron
+
+X, y = shuffle(*load_digits(return_X_y=True), random_state=0)
+X = np.hstack([scale(X), np.random.default_rng(0).normal(size=(len(y), 12 * 16))])
+kernels = [("rbf", slice(start, start + 16)) for start in range(0, X.shape[1], 16)]
+
+flat = MultiKernelPerceptron(kernels, p=2).fit(X, y)
+model = MultiKernelPerceptron(kernels).fit(X, y)
+print(f"Mistakes: {flat.mean_loss_:.1%} with equal weights, {model.mean_loss_:.1%} with learnt")
+
+names = [f"pixel rows {row} and {row + 1}" for row in (1, 3, 5, 7)]
+plt.barh(names + [f"noise {j + 1}" for j in range(12)], model.kernel_weights_)
+plt.xlabel("kernel weight")
+plt.savefig("online_multikernel.png", bbox_inches="tight")
