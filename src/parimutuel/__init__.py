@@ -6,6 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from parimutuel.core.errors import ConvergenceError
     from parimutuel.ensemble.classifier import MarketClassifier
+    from parimutuel.experts.aggregator import Aggregator
+    from parimutuel.experts.oracle import Hindsight, oracle
+    from parimutuel.experts.replay import Run
+    from parimutuel.experts.wagering import WageringPool
+    from parimutuel.games.players import Player
+    from parimutuel.games.solver import GameSolution, solve_game
     from parimutuel.market.model import Explanation, Market
     from parimutuel.market.prices import Trades, equilibrium, trades
     from parimutuel.market.utility import Utility
@@ -29,10 +35,13 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "Aggregator",
     "ConvergenceError",
     "Explanation",
+    "GameSolution",
     "Guarantee",
     "HierarchicalClassifier",
+    "Hindsight",
     "Market",
     "MarketClassifier",
     "MultiKernelPerceptron",
@@ -43,15 +52,20 @@ __all__ = [
     "OnlineRidge",
     "OnlineToBatch",
     "PNormPerceptron",
+    "Player",
+    "Run",
     "Trades",
     "Utility",
+    "WageringPool",
     "equilibrium",
     "h_loss",
     "h_loss_scorer",
+    "oracle",
     "plot_agreement",
     "plot_comparison",
     "plot_reliability",
     "plot_wealth",
+    "solve_game",
     "trades",
 ]
 
@@ -59,6 +73,12 @@ __all__ = [
 _HOMES = {
     "core.errors": "ConvergenceError",
     "ensemble.classifier": "MarketClassifier",
+    "experts.aggregator": "Aggregator",
+    "experts.oracle": "Hindsight oracle",
+    "experts.replay": "Run",
+    "experts.wagering": "WageringPool",
+    "games.players": "Player",
+    "games.solver": "GameSolution solve_game",
     "market.model": "Explanation Market",
     "market.prices": "Trades equilibrium trades",
     "market.utility": "Utility",

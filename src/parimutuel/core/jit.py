@@ -38,6 +38,11 @@ def inlined(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **_INTERNAL)(function))
 
 
+def specialised(function: Any, arguments: tuple[Any, ...]) -> Any:
+    """A kernel's machine code for arguments of just these types, which it then does not check."""
+    return function.compile(tuple(numba.typeof(argument) for argument in arguments))
+
+
 def frozen(array: Any, dtype: Any = np.float64) -> Any:
     """A contiguous read-only view, so that every input shares one compiled signature."""
     view = np.ascontiguousarray(array, dtype=dtype).view()

@@ -7,8 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parimutuel.core.arrays import Integers
-from parimutuel.core.checks import find_missing as find_missing  # noqa: PLC0414
-from parimutuel.core.checks import listed
+from parimutuel.core.checks import find_missing, listed
 
 MAX_CLASSES = 100_000
 

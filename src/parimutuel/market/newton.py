@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parimutuel.core.jit import compiled
+from parimutuel.core.vectors import log_sum_exp
 
 
 class Row(NamedTuple):
@@ -33,18 +34,6 @@ class Point(NamedTuple):
     log_demand: Any  # log(d_k / c_k)
     demand_slope: Any
     price_slope: Any
-
-
-@compiled
-def log_sum_exp(x: Any) -> float:
-    top, total = -math.inf, 0.0
-    for value in x:
-        top = max(top, value)
-    if top == -math.inf:
-        return top
-    for value in x:
-        total += math.exp(value - top)
-    return top + math.log(total)
 
 
 @compiled

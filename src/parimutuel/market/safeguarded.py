@@ -8,9 +8,10 @@ import numpy as np
 from parimutuel.core.arrays import Floats, log
 from parimutuel.core.errors import ConvergenceError
 from parimutuel.core.jit import compiled, frozen, kernel
+from parimutuel.core.vectors import log_sum_exp
 from parimutuel.market.book import Book
 from parimutuel.market.demand import opening_prices, pooled_exponentials
-from parimutuel.market.newton import Point, Row, evaluate, log_sum_exp, newton_step
+from parimutuel.market.newton import Point, Row, evaluate, newton_step
 
 _ACCURACY = 1e-9
 _STAGE_EVALUATIONS = 30

@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from parimutuel.core import vectors
 from parimutuel.core.arrays import Floats, log, log_softmax, log_sum_exp
 from parimutuel.core.errors import ConvergenceError
 from parimutuel.core.jit import compiled, frozen, kernel
-from parimutuel.market import newton
 from parimutuel.market.book import Book, open_book
 from parimutuel.market.clearing import clear
 from parimutuel.market.demand import log_returns
@@ -91,7 +91,7 @@ def _settle_rows(
     for t in range(n_rows):
         for i in range(n_agents):
             staked[i] = log_wealth[i] + boosts[t, i]
-        if newton.log_sum_exp(staked) == -math.inf:
+        if vectors.log_sum_exp(staked) == -math.inf:
             n_skipped += 1
         elif weight[t] > 0:
             if not price_row(log_beliefs[t], staked, b, u) or u[y[t]] == -math.inf:
@@ -107,8 +107,8 @@ def price_row(log_beliefs: Any, log_wealth: Any, b: Any, u: Any) -> bool:
     for k in range(len(u)):
         for i in range(len(b)):
             terms[i] = log_wealth[i] + log_beliefs[i, k]
-        u[k] = newton.log_sum_exp(terms)
-    level = newton.log_sum_exp(u)
+        u[k] = vectors.log_sum_exp(terms)
+    level = vectors.log_sum_exp(u)
     for k in range(len(u)):
         u[k] -= level
     for b_i in b:
@@ -143,11 +143,11 @@ def pay_out(
             for k in range(n_classes):
                 if u[k] > -math.inf:
                     tilted[k] = b[i] * (log_beliefs[i, k] - u[k]) + u[k]
-            log_return = tilted[y] - u[y] - newton.log_sum_exp(tilted)
+            log_return = tilted[y] - u[y] - vectors.log_sum_exp(tilted)
             factor = np.logaddexp(np.log1p(-stake), math.log(stake) + log_return)
             before[i], after[i] = log_wealth[i], log_wealth[i] + weight * factor
     # The traders' total is already conserved, but for rounding, weights and specialists.
-    drift = newton.log_sum_exp(after) - newton.log_sum_exp(before)
+    drift = vectors.log_sum_exp(after) - vectors.log_sum_exp(before)
     kept = weight * np.log1p(-tax)
     for i in range(n_agents):
         is_member = log_wealth[i] > -math.inf

@@ -1,0 +1,1 @@
+"""Prediction with expert advice: rules of aggregation, oracles and wagering."""

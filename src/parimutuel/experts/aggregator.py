@@ -1,0 +1,320 @@
+"""`Aggregator`: several forecasts in, one out, learning as the truth comes in."""
+
+import math
+from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
+from dataclasses import fields
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from parimutuel.core.arrays import Floats
+from parimutuel.core.checks import as_floats, listed
+from parimutuel.core.files import PathLike
+from parimutuel.core.state import load_state, save_state
+from parimutuel.experts.desk import Desk, Ticket
+from parimutuel.experts.options import Options, bounds_for, draw_seed, make_rule
+from parimutuel.experts.problem import Problem, as_forecasts, infer_classes
+from parimutuel.experts.replay import Run, assign_learners, number_series, replay
+from parimutuel.experts.rules import RULES
+from parimutuel.experts.schedule import make_schedule
+
+Forecasts = ArrayLike | Mapping[Any, Any]
+
+
+class Aggregator(Options):
+    """Combines experts' forecasts round by round, with a guarantee on any sequence.
+
+    One round's forecasts are a vector with an entry an expert, or a mapping by name; each entry
+    is a number, or a vector of quantiles or class probabilities. Under log or Brier loss a single
+    number is the probability of an event. An expert that is NaN or absent sleeps, and a new name
+    joins. Every method carries on from the state that the last one left.
+
+    Args:
+        rule: `auto`, `mlpol`, `boa`, `hedge`, `adahedge`, `fixed-share`, `aggregating`, `ridge`,
+            `market`, `wsu` or `regret-matching`.
+        loss: `square`, `absolute`, `percentage`, `pinball`, `log`, `brier`, or a function
+            `loss(forecast, truth)` of two numbers that is convex in the first.
+        quantiles: The levels that the forecasts are for, under pinball loss.
+        classes: The labels that the probabilities are for; 0, 1, ... by default.
+        bounds: `(low, high)` of all forecasts and truths. `aggregating` and `wsu` need them under
+            square loss, and assume (0, 1).
+        experts: The names of all experts, including any that have yet to appear.
+        shared: Whether all series share one set of weights.
+        pool: Keep the guarantee when truth is late, by a pool of learners for each series.
+        gradient: Whether to compete with the best blend of experts rather than the best one.
+            On for `mlpol`, `boa`, `adahedge` and `fixed-share`; off for `hedge`.
+        learning_rate: Fixes the rate of `hedge`, `fixed-share` or `wsu`.
+        randomized: Make `hedge` follow one expert, drawn by the weights.
+        random_state: The seed of those draws.
+        tax: The share of weight dealt out equally each round, by `fixed-share` or `market`.
+        stake: The share of its wealth that an agent of `market` bets each round.
+        eta: The risk aversion of those agents.
+        smoothing: The share of their beliefs that is spread evenly over the classes.
+        discount: What `ridge` multiplies the past by each round.
+
+    >>> aggregator = Aggregator(rule="mlpol")
+    >>> aggregator.issue({"low": 10.0, "high": 14.0}, key="Monday")
+    12.0
+    >>> aggregator.settle("Monday", 13.5)
+    >>> aggregator.predict({"low": 11.0, "high": 15.0, "new": 20.0})
+    15.0
+    """
+
+    _desk: Desk | None = None
+    _seed: int = 0
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        self._seed = draw_seed(self)
+        self._open: dict[Hashable, Ticket] = {}
+
+    def run(
+        self,
+        forecasts: Forecasts,
+        y: ArrayLike,
+        *,
+        time: ArrayLike | None = None,
+        series: Any = None,
+        delay: int = 0,
+        known_at: ArrayLike | None = None,
+    ) -> Run:
+        """Forecast each round from the truths known before it, and learn from them all.
+
+        Args:
+            forecasts: Shape (rounds, experts), with one more axis for quantile levels or classes.
+                Or a data frame, or a mapping from each expert's name to its forecasts.
+            y: The truths; NaN or None where there is none.
+            time: Each round's date or number. Rounds of one time cannot see each other's truth.
+                By default they follow one another.
+            series: Each round's key, or several columns of keys.
+            delay: How many more rounds of a series are forecast before a truth is known.
+            known_at: When each truth became known; only later rounds use it.
+        """
+        return self._run(forecasts, y, time, series, delay, known_at)
+
+    def predict(self, forecasts: Forecasts, *, series: Hashable = None) -> Any:
+        """One round's forecast; NaN if all experts sleep. This changes nothing."""
+        desk, advice = self._one_round(forecasts)
+        return desk.play_one(advice, math.nan, desk.free_learner(None if self.shared else series))
+
+    def update(self, forecasts: Forecasts, y: Any, *, series: Hashable = None) -> None:
+        """Learn from one round, as if its truth came straight after `predict`."""
+        desk, advice = self._one_round(forecasts)
+        desk, series = _safe_to_change(desk), None if self.shared else series
+        learner = desk.free_learner(series)
+        desk.play_one(advice, _one_truth(desk, y), learner)
+        self._keep(desk, series, learner)
+
+    def issue(self, forecasts: Forecasts, *, key: Hashable, series: Hashable = None) -> Any:
+        """As `predict`, keeping the round open under `key` until `settle`."""
+        if key in self._open:
+            raise ValueError(f"the round {key!r} is already open; settle it first")
+        desk, advice = self._one_round(forecasts)
+        series = None if self.shared else series
+        learner = desk.free_learner(series)
+        forecast, self._open[key] = desk.issue(advice, learner)
+        self._keep(desk, series, learner)
+        if self.pool:
+            desk.busy.add(learner)
+        return forecast
+
+    def settle(self, key: Hashable, y: Any) -> None:
+        """Learn from an open round's truth. With None or NaN, close the round and learn nothing."""
+        if self._desk is None or key not in self._open:
+            raise KeyError(f"no round is open under {key!r}: it was not issued, or is settled")
+        desk = _safe_to_change(self._desk)
+        if not math.isnan(truth := _one_truth(desk, y)):
+            desk.settle(self._open[key], truth)
+        desk.busy.discard(self._open.pop(key).learner)
+        self._desk = desk
+
+    def weights(self, series: Hashable = None) -> Floats:
+        """The weights of the next round if no expert sleeps, in the order of `experts_`."""
+        desk = self._started()
+        if not self.shared and series not in desk.learners:
+            raise KeyError(f"there is no series {series!r}, only {listed(list(desk.learners))}")
+        return desk.weights(desk.free_learner(None if self.shared else series))
+
+    @property
+    def experts_(self) -> list[Any] | None:
+        """The experts' names, in the order in which they appeared."""
+        names = self._started().names
+        return None if names is None else list(names)
+
+    @property
+    def open_keys_(self) -> list[Hashable]:
+        """The rounds that are issued and not settled, oldest first."""
+        return list(self._open)
+
+    @property
+    def regret_(self) -> float:
+        """Our total loss less an expert's on the rounds that it attended, at its largest."""
+        return self._started().regret()
+
+    @property
+    def bound_(self) -> float | None:
+        """What the rule guarantees that `regret_` does not exceed; None if no guarantee applies."""
+        bound = self._started().bound()
+        return None if isinstance(bound, str) else bound
+
+    @property
+    def guarantee_(self) -> str:
+        """The guarantee in words, or why none applies."""
+        bound = self._started().bound()
+        if isinstance(bound, str):
+            return f"No bound on the regret applies: {bound}."
+        caveat = ", with probability 0.95" if self.randomized else ""
+        caveat += ", if the loss is convex" if callable(self.loss) and not self.randomized else ""
+        return f"The regret against any expert is guaranteed to be at most {bound:.6g}{caveat}."
+
+    def save(self, path: PathLike) -> None:
+        """Write the state, open rounds included, as JSON."""
+        options = {field.name: getattr(self, field.name) for field in fields(self)}
+        options |= {"random_state": None, "loss": "own" if callable(self.loss) else self.loss}
+        for name in ("quantiles", "classes", "bounds", "experts"):
+            if options[name] is not None and not np.isscalar(options[name]):
+                options[name] = list(options[name])
+        state = {
+            "options": options,
+            "seed": self._seed,
+            "desk": self._desk and self._desk.to_state(),
+        }
+        rounds = [[key, *ticket] for key, ticket in self._open.items()]
+        save_state(path, "Aggregator", state | {"open": rounds})
+
+    @classmethod
+    def load(cls, path: PathLike, *, loss: Callable[[float, float], float] | None = None) -> Self:
+        """Resume from `save`. A loss of your own is not saved, so pass it again."""
+        state = load_state(path, "Aggregator", dict)
+        if (state["options"]["loss"] == "own") != (loss is not None):
+            raise ValueError(
+                f"{path} was saved with the {state['options']['loss']} loss; "
+                "pass loss= if, and only if, it is your own"
+            )
+        aggregator = cls(**state["options"] | ({"loss": loss} if loss else {}))
+        aggregator._seed = state["seed"]
+        if saved := state["desk"]:
+            desk = aggregator._new_desk(saved["shape"], saved["classes"], None, saved["n_experts"])
+            aggregator._desk = desk.restored(saved)
+        aggregator._open = {key: Ticket(*ticket) for key, *ticket in state["open"]}
+        return aggregator
+
+    def _run(
+        self,
+        forecasts: Any,
+        y: Any,
+        time: Any,
+        series: Any,
+        delay: int,
+        known_at: Any,
+        watch: Callable[[Desk, int], None] | None = None,
+    ) -> Run:
+        """Works on a copy, so that a fault leaves the aggregator as it was."""
+        desk, advice = self._line_up(*as_forecasts(forecasts), y)
+        desk, problem = desk.copy(), desk.problem
+        truth = problem.truth(y, len(advice))
+        keys, positions = number_series(series, len(advice))
+        schedule = make_schedule(~np.isnan(truth), time, positions, delay, known_at)
+        keys = [None for _ in keys] if self.shared else keys
+        learners = assign_learners(desk, keys, positions, schedule, pool=self.pool)
+        combined, weights, loss = replay(
+            desk, advice, truth, learners, schedule, watch and (lambda t: watch(desk, t))
+        )
+        self._desk = desk
+        return Run(
+            forecasts=problem.present(combined),
+            weights=problem.present_weights(weights),
+            experts=self.experts_,
+            loss=loss,
+            n_missing=int(np.isnan(combined[:, 0]).sum()),
+            regret=self.regret_,
+            bound=self.bound_,
+            guarantee=self.guarantee_,
+        )
+
+    def _started(self) -> Desk:
+        if self._desk is None:
+            raise AttributeError("this Aggregator has seen no round yet")
+        return self._desk
+
+    def _new_desk(self, shape: Any, classes: Any, names: Any, n_experts: int) -> Desk:
+        problem = Problem(self.loss, shape, self.quantiles, classes, bounds_for(self))
+        return Desk(make_rule(self, problem.loss, self._seed), problem, names, n_experts)
+
+    def _line_up(self, values: Floats, names: Any, y: Any = None) -> tuple[Desk, Floats]:
+        """The advice in the experts' order, and a desk for it: a new one if any have joined."""
+        desk = self._desk
+        if names is not None and len(set(names)) < len(names):
+            raise ValueError(f"the experts' names must differ: {listed(names, 20)}")
+        if desk is None:
+            known = names if self.experts is None else list(dict.fromkeys(self.experts))
+            shape, n_experts = values.shape[2:], len(known) if known else values.shape[1]
+            classes = infer_classes(self.loss, shape, y) if self.classes is None else self.classes
+            desk = self._new_desk(shape, classes, known, n_experts)
+        if names is None:
+            if values.shape[1] != desk.n_experts:
+                raise ValueError(
+                    f"there are {values.shape[1]} forecasts for {desk.n_experts} experts; "
+                    "pass NaN for one that sleeps, or name them so that they can come and go"
+                )
+        elif names != desk.names:
+            if desk.names is None:
+                raise ValueError("the earlier forecasts had no names to match these with")
+            place = {name: i for i, name in enumerate(desk.names)}
+            if newcomers := [name for name in names if name not in place]:
+                if not RULES[self.rule].joins:
+                    raise ValueError(
+                        f"{listed(newcomers)} cannot join: the rule {self.rule!r} sets its rates "
+                        "by the number of experts, so name them all at the start with experts="
+                    )
+                desk = desk.joined_by(newcomers)
+                place |= {name: len(place) + n for n, name in enumerate(newcomers)}
+            given, values = values, np.full((len(values), len(place), *values.shape[2:]), np.nan)
+            values[:, [place[name] for name in names]] = given
+        return desk, desk.problem.advice(values, desk.names)
+
+    def _one_round(self, forecasts: Any) -> tuple[Desk, Floats]:
+        desk, (names, values) = self._desk, _by_name(forecasts)
+        if desk and desk.problem.width == 1 and (names is None or names == desk.names):
+            is_plain = values.shape == (desk.n_experts,) and not desk.problem.shape
+            if is_plain:  # The usual round, in as few steps as can be.
+                return desk, values
+        if desk and names == []:
+            return desk, np.full((desk.problem.width, desk.n_experts), np.nan)
+        if values.ndim not in {1, 2} or not values.size:
+            raise ValueError(
+                "one round's forecasts must have shape (experts,), with one more axis for "
+                f"quantile levels or classes, not {values.shape}"
+            )
+        return self._line_up(values[None], names)
+
+    def _keep(self, desk: Desk, series: Hashable, learner: int) -> None:
+        desk.enrol(series, learner)
+        desk.n_issued += 1
+        self._desk = desk
+
+
+def _safe_to_change(desk: Desk) -> Desk:
+    """A user's own loss may fail halfway through an update."""
+    return desk.copy() if desk.problem.callback else desk
+
+
+def _by_name(forecasts: Any) -> tuple[list[Any] | None, Floats]:
+    names = None
+    if type(forecasts) is np.ndarray and forecasts.dtype == float:
+        return names, forecasts
+    if isinstance(forecasts, (dict, Mapping)):  # The first test is the quick one.
+        names, forecasts = list(forecasts), list(forecasts.values())
+        with suppress(TypeError, ValueError):
+            return names, np.array(forecasts, float)
+    elif hasattr(forecasts, "iloc") and not hasattr(forecasts.index, "step"):
+        names = list(forecasts.index)
+    return names, as_floats(forecasts, "forecasts")
+
+
+def _one_truth(desk: Desk, y: Any) -> float:
+    if isinstance(y, float) and not desk.problem.is_probability:
+        return y
+    return float(desk.problem.truth([y], 1)[0])

@@ -1,0 +1,40 @@
+"""Which rules there are, and what each can do."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
+
+from parimutuel.experts.losses import LOSSES
+
+Maker = TypeVar("Maker")
+
+ANY_LOSS = (*LOSSES, "own")
+
+
+class Entry(NamedTuple):
+    make: Callable[..., Any]
+    options: tuple[str, ...]  # Those of `Aggregator` that it takes.
+    losses: tuple[str, ...]
+    needs: str  # Why it takes no other loss.
+    joins: bool  # Whether an expert who joins late is the same to it as one who has slept.
+    bounded: bool  # Whether numbers must lie within `bounds`.
+
+
+RULES: dict[str, Entry] = {}
+
+
+def rule(
+    name: str,
+    *,
+    options: tuple[str, ...] = (),
+    losses: tuple[str, ...] = ANY_LOSS,
+    needs: str = "",
+    joins: bool = False,
+    bounded: bool = False,
+) -> Callable[[Maker], Maker]:
+    """Enrol a rule's class under this name."""
+
+    def enrol(make: Any) -> Any:
+        RULES[name] = Entry(make, options, losses, needs, joins, bounded)
+        return make
+
+    return enrol

@@ -1,0 +1,118 @@
+"""A whole table of rounds at once."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.checks import find_missing
+from parimutuel.core.labels import as_labels
+from parimutuel.core.progress import counted
+from parimutuel.experts.desk import Desk
+from parimutuel.experts.schedule import Schedule
+
+# Numbers between two chances to show progress, or to be interrupted.
+_SEGMENT = 2**22
+
+
+@dataclass(frozen=True)
+class Run:
+    """What `Aggregator.run` returns. Rounds are in the order in which they were given.
+
+    Attributes:
+        forecasts: Shape (rounds,), or (rounds, levels or classes). NaN where all experts slept.
+        weights: Shape (rounds, experts), with one more axis for quantile levels.
+        experts: The names of the weights' columns, if the experts have names.
+        loss: The mean over the rounds that have a forecast and a truth.
+        n_missing: The number of rounds on which all experts slept.
+        regret: As `Aggregator.regret_`, at the end of the run; so are `bound` and `guarantee`.
+    """
+
+    forecasts: Floats
+    weights: Floats
+    experts: list[Any] | None
+    loss: float
+    n_missing: int
+    regret: float
+    bound: float | None
+    guarantee: str
+
+
+def number_series(series: Any, n_rounds: int) -> tuple[list[Hashable], Integers]:
+    """The series' keys, and each round's position among them. Several columns make tuples."""
+    if series is None:
+        return [None], np.zeros(n_rounds, np.intp)
+    if hasattr(series, "columns") or getattr(series, "ndim", 1) == 2:
+        series = [tuple(row) for row in np.asarray(series, dtype=object).tolist()]
+    keys = as_labels(series, "series")
+    if len(keys) != n_rounds:
+        raise ValueError(f"there are {n_rounds} rounds, but series has {len(keys)}")
+    for row in np.flatnonzero(find_missing(keys))[:1]:
+        raise ValueError(f"series is missing in round {row}")
+    place: dict[Hashable, int] = {}
+    positions = np.array([place.setdefault(key, len(place)) for key in keys.tolist()], np.intp)
+    return list(place), positions
+
+
+def assign_learners(
+    desk: Desk, keys: Sequence[Hashable], series: Integers, schedule: Schedule, *, pool: bool
+) -> Integers:
+    """Each round's learner, in the order of issue."""
+
+    def engage(key: Hashable) -> int:
+        desk.enrol(key, learner := desk.free_learner(key))
+        return learner
+
+    if schedule.order is not None:
+        series = series[schedule.order]
+    if not pool:
+        learners = np.array([engage(key) for key in keys], np.intp)
+        return learners[series] if learners.any() else np.zeros(len(series), np.intp)
+    learners, waiting = np.empty_like(series), schedule.settlements.tolist()[::-1]
+    busy_before = set(desk.busy)
+    for t, position in enumerate(series.tolist()):
+        while waiting and waiting[-1][1] <= t:
+            desk.busy.remove(learners[waiting.pop()[0]])
+        desk.busy.add(learner := engage(keys[position]))
+        learners[t] = learner
+    desk.busy = busy_before
+    return learners
+
+
+def replay(
+    desk: Desk,
+    advice: Floats,
+    y: Floats,
+    learners: Integers,
+    schedule: Schedule,
+    watch: Callable[[int], None] | None = None,
+) -> tuple[Floats, Floats, float]:
+    """The forecasts, weights and mean loss. `watch` is told the rounds issued, up to 200 times."""
+    order, settlements = schedule
+    given = advice, y
+    if order is not None:
+        advice, y = advice[order], y[order]
+    (n_rounds, width, n_experts), due = advice.shape, settlements[:, 1]
+    papers = desk.papers(advice, y, learners, (due - settlements[:, 0]).max(initial=1))
+    step = 1 + (n_rounds // 200 if watch else _SEGMENT // (width * n_experts))
+    stops = [*range(0, n_rounds, step), n_rounds]
+
+    done, total_loss, scored_before = 0, 0.0, desk.n_settled
+    for start, stop in counted(pairwise(stops), "Forecasting", len(stops) - 1):
+        end = len(due) if stop == n_rounds else bisect_right(due, stop)
+        try:
+            total_loss += desk.play(papers, settlements[done:end], start, stop)
+        except ValueError:
+            desk.problem.check_range(*given, desk.names)  # By the user's numbering of the rounds.
+            raise
+        done = end
+        if watch:
+            watch(stop)
+    desk.n_issued += n_rounds
+    back = slice(None) if order is None else np.argsort(order)
+    mean_loss = total_loss / (desk.n_settled - scored_before or np.nan)
+    return papers.forecasts[back], papers.weights[back], mean_loss

@@ -1,0 +1,68 @@
+"""A market of isoelastic agents (Storkey, Millin & Geras 2012), with a stake and a tax."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parimutuel.core.jit import compiled
+from parimutuel.experts.losses import LOG, Loss
+from parimutuel.experts.registry import rule
+from parimutuel.experts.rounds import Round, Sizes, State, blend_exponentially
+from parimutuel.market.wealth import pay_out, price_row
+
+
+@rule(
+    "market",
+    options=("eta", "stake", "tax", "smoothing"),
+    losses=("log", "brier"),
+    needs="probabilities to bet on",
+    joins=True,
+)
+class MarketRule(NamedTuple):
+    """Keeps log wealth with a mean wealth of 1, which is what a newcomer gets."""
+
+    eta: float = 1.0
+    stake: float = 0.2
+    tax: float = 1e-3
+    smoothing: float = 1e-2
+
+    def sizes(self, n_experts: int, width: int) -> Sizes:
+        return Sizes(1, 1, width)
+
+    def predict(self, state: State, now: Round, loss: Loss) -> None:
+        blend_exponentially(now, state.each[0], 1.0)
+        log_beliefs, staked, b = _agents(self, state, now)
+        cleared = price_row(log_beliefs, staked, b, now.memo)
+        for k in range(len(now.memo)):
+            now.forecast[k] = math.exp(now.memo[k]) if cleared else math.nan
+
+    def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
+        log_beliefs, staked, b = _agents(self, state, now)
+        log_wealth, log_experts = state.each[0], math.log(len(b))
+        for i in range(len(b)):
+            log_wealth[i] -= log_experts
+        pay_out(log_beliefs, staked, b, now.memo, int(y), 1.0, (self.stake, self.tax), log_wealth)
+        for i in range(len(b)):
+            log_wealth[i] += log_experts
+        state.totals[0] += 1
+
+    def bound(self, state: State, loss: Loss, all_awake: bool) -> float | str:
+        """Wealth grows by at least the likelihood ratio to the power of the stake."""
+        if loss.kind != LOG or self.eta != 1:
+            return "the market has one only under log loss, with logarithmic agents"
+        n_rounds = state.totals[0]
+        taxed = math.log(state.each.shape[1]) - n_rounds * math.log1p(-self.tax)
+        return taxed / self.stake - n_rounds * math.log1p(-self.smoothing)
+
+
+@compiled
+def _agents(market: MarketRule, state: State, now: Round) -> tuple[Any, Any, Any]:
+    n_classes, n_agents = now.advice.shape
+    log_beliefs, staked = np.empty((n_agents, n_classes)), np.empty(n_agents)
+    for i in range(n_agents):
+        staked[i] = state.each[0, i] if now.awake[i] else -math.inf
+        mixed = market.smoothing if now.awake[i] else 1.0
+        for k in range(n_classes):
+            log_beliefs[i, k] = np.log((1 - mixed) * now.advice[k, i] + mixed / n_classes)
+    return log_beliefs, staked, np.full(n_agents, 1 / market.eta)

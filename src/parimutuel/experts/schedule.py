@@ -1,0 +1,79 @@
+"""The order in which a table's rounds are forecast, and in which their truths come in."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parimutuel.core.arrays import Integers, Mask
+from parimutuel.core.checks import check_count
+
+
+class Schedule(NamedTuple):
+    """`order` lists the rows as they are issued; None if they are in order already.
+
+    Each row of `settlements` holds a round, by its place in that order, and the number of rounds
+    that are issued before its truth is known.
+    """
+
+    order: Integers | None
+    settlements: Integers
+
+
+def make_schedule(known: Mask, time: Any, series: Integers, delay: int, known_at: Any) -> Schedule:
+    """A truth is used only by rounds strictly later than the moment at which it is known.
+
+    That moment is `known_at`, or else the time of the same series `delay` rounds on.
+    """
+    check_count(delay, "delay", least=0)
+    if known_at is not None and (delay or time is None):
+        raise ValueError("known_at needs time, and no delay")
+    if time is None and not delay:
+        in_turn = (np.arange(1, 2 * len(known) + 1) >> 1).reshape(-1, 2)  # (0, 1), (1, 2), ...
+        return Schedule(None, in_turn if known.all() else in_turn[known])
+
+    time = np.arange(len(known)) if time is None else _as_times(time, "time", len(known))
+    _require_times(time, "time", np.ones_like(known))
+    order = np.argsort(time, kind="stable")
+    time, known = time[order], known[order]
+    if known_at is None:
+        moments = _later(np.searchsorted(time, time, "right"), series[order], delay)
+        due = moments
+    else:
+        known_at = _as_times(known_at, "known_at", len(known))
+        if (known_at.dtype.kind == "M") != (time.dtype.kind == "M"):
+            raise ValueError("time and known_at must both be dates, or both numbers")
+        _require_times(known_at, "known_at", known[np.argsort(order)])
+        moments = np.maximum(known_at[order], time)
+        due = np.searchsorted(time, moments, "right")
+    rounds = np.flatnonzero(known)
+    rounds = rounds[np.argsort(moments[rounds], kind="stable")]
+    is_sorted = (np.diff(order) == 1).all()
+    return Schedule(None if is_sorted else order, np.stack([rounds, due[rounds]], axis=1))
+
+
+def _later(ends: Integers, series: Integers, delay: int) -> Integers:
+    """`ends` counts the rounds up to each one's time; move it on by `delay` times of its series."""
+    base = len(ends) + 1
+    pairs, position = np.unique(series * base + ends, return_inverse=True)
+    ahead = np.append(pairs, -1)[np.minimum(position + min(delay, base), len(pairs))]
+    return np.where(ahead // base == series, ahead % base, len(ends))
+
+
+def _as_times(values: Any, name: str, n_rounds: int) -> Any:
+    times = np.asarray(values)
+    if times.dtype.kind in "OUS":
+        import pandas as pd
+
+        try:  # Text must be ISO 8601, since 01/02/2024 would be a guess.
+            dates = pd.to_datetime(times, format="ISO8601", utc=True)
+        except (TypeError, ValueError) as error:
+            raise ValueError(f"{name} must hold numbers, dates or ISO 8601 text: {error}") from None
+        times = dates.tz_localize(None).to_numpy()
+    if times.shape != (n_rounds,):
+        raise ValueError(f"there are {n_rounds} rounds, but {name} has shape {times.shape}")
+    return times
+
+
+def _require_times(times: Any, name: str, needed: Mask) -> None:
+    for row in np.flatnonzero(np.isnan(times) & needed)[:1]:
+        raise ValueError(f"{name} is missing in round {row}")
