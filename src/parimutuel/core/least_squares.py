@@ -7,9 +7,12 @@ with UᵀU = aI + Σ x xᵀ, and UᵀZ = Σ x yᵀ. It starts as [√a I | 0].
 import math
 from typing import Any
 
+import numba
 import numpy as np
 
-from parimutuel.core.jit import compiled, inlined
+from parimutuel.core.jit import compiled
+
+_fused: Any = numba.njit(forceinline=True, error_model="numpy", fastmath={"contract"})
 
 
 @compiled
@@ -26,26 +29,55 @@ def whiten(factor: Any, x: Any) -> float:
     return s
 
 
-@inlined
+@_fused
+def _rotate(factor: Any, j: Any, k: Any, new: float, rotation: Any) -> float:
+    """Mix the row's entry `new` into factor[j, k], and return what is left of it."""
+    cos, sin, v = rotation
+    old = factor[j, k]
+    factor[j, k] = cos * old + sin * new
+    return new - v * old
+
+
+@_fused
+def _eliminate(factor: Any, row: Any, j: Any, stop: Any, sizes: Any) -> Any:
+    """Find the rotation that clears row[j], and apply it to the columns before `stop`.
+
+    `sizes` holds s, √(1 + s) and its inverse. Returns their new values and the rotation.
+    """
+    if row[j] == 0:
+        return sizes, (1.0, 0.0, 0.0)
+    s, length, shrink = sizes
+    v = row[j] * (1 / factor[j, j])
+    s += v * v
+    longer = math.sqrt(1 + s) if s < math.inf else math.hypot(length, v)
+    inverse = 1 / longer
+    rotation = length * inverse, v * inverse * shrink, v
+    for k in range(j, stop):
+        row[k] = _rotate(factor, j, k, row[k], rotation)
+    return (s, longer, inverse), rotation
+
+
+@_fused
 def rotate_in(factor: Any, row: Any) -> float:
     """Take in one row of features followed by targets, and return its s.
 
     The targets are replaced by the errors of ridge's prediction. The row is kept √(1 + s) times
     too long, so that no rotation has to wait for the square root of the one before.
     """
-    s, length, shrink = 0.0, 1.0, 1.0
-    for j in range(np.uintp(len(factor))):  # Unsigned indices let the inner loop vectorise.
-        if row[j] != 0:
-            v = row[j] * (1 / factor[j, j])
-            s += v * v
-            longer = math.sqrt(1 + s) if s < math.inf else math.hypot(length, v)
-            inverse = 1 / longer
-            cos, sin = length * inverse, v * inverse * shrink
-            length, shrink = longer, inverse
-            for k in range(j, np.uintp(factor.shape[1])):
-                old, new = factor[j, k], row[k]
-                factor[j, k], row[k] = cos * old + sin * new, new - v * old
-    return s
+    # Unsigned indices let the inner loop vectorise. Stores bound it, so it does two rotations.
+    one, height, width = np.uintp(1), np.uintp(len(factor)), np.uintp(factor.shape[1])
+    sizes, j = (0.0, 1.0, 1.0), np.uintp(0)
+    while j + one < height:
+        stop = j + one + one
+        sizes, first = _eliminate(factor, row, j, stop, sizes)
+        sizes, second = _eliminate(factor, row, j + one, stop, sizes)
+        if first[2] != 0 or second[2] != 0:
+            for k in range(stop, width):
+                row[k] = _rotate(factor, j + one, k, _rotate(factor, j, k, row[k], first), second)
+        j = stop
+    if j < height:
+        sizes = _eliminate(factor, row, j, width, sizes)[0]
+    return sizes[0]
 
 
 @compiled
