@@ -3,14 +3,17 @@
 import pickle
 import tracemalloc
 
+import joblib
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from online_streams import at_most, classification
 from scipy import sparse
 from sklearn.base import clone, is_classifier
-from sklearn.naive_bayes import GaussianNB
+from sklearn.naive_bayes import BernoulliNB, GaussianNB
+from sklearn.utils import get_tags
 from sklearn.utils.estimator_checks import check_estimator
 
 from parimutuel import (
@@ -47,6 +50,11 @@ LEARNERS = [
     OnlineToBatch(PNormPerceptron()),
     OnlineToBatch(OnlineRidge(), method="select", spacing=0.5),
 ]
+EXCUSED_IF_PRECOMPUTED = {
+    "check_fit_score_takes_y": "partial_fit needs columns for the earlier rows too",
+    "check_n_features_in_after_fitting": "the width grows with the stream; errors give the shape",
+    "check_positive_only_tag_during_fit": "its matrix has a negative diagonal, so is no kernel",
+}
 each_learner = pytest.mark.parametrize("learner", LEARNERS, ids=repr)
 
 
@@ -82,11 +90,15 @@ def numbers(model, X):
         HierarchicalClassifier(),
         OnlineToBatch(OnlineGradientClassifier(), method="select", spacing=1),
         OnlineToBatch(OnlineRidge()),
+        OnlineToBatch(PNormPerceptron()),
+        HierarchicalClassifier(estimator=BernoulliNB()),
+        MultiKernelPerceptron("precomputed"),
     ],
     ids=repr,
 )
 def test_scikit_learns_checks_pass(learner):
-    results = check_estimator(learner, on_fail=None)
+    excused = EXCUSED_IF_PRECOMPUTED if get_tags(learner).input_tags.pairwise else None
+    results = check_estimator(learner, expected_failed_checks=excused, on_fail=None)
     assert not {it["check_name"]: it["exception"] for it in results if it["status"] == "failed"}
     assert sum(it["status"] == "passed" for it in results) > 30
 
@@ -131,7 +143,8 @@ def test_sparse_rows_and_frames_give_the_dense_result(learner):
     repeated = sparse.csr_array(
         (halves.data.repeat(2), halves.indices.repeat(2), 2 * halves.indptr), X.shape
     )
-    for form in (sparse.csc_matrix(X), repeated, pd.DataFrame(X, columns=list("abcde"))):
+    frames = pd.DataFrame(X, columns=list("abcde")), pl.DataFrame(X, schema=list("abcde"))
+    for form in (sparse.csc_matrix(X), repeated, *frames):
         assert_allclose(numbers(clone(learner).fit(form, pd.Series(y)), form), expected, atol=1e-9)
     assert repeated.nnz == 2 * halves.nnz
 
@@ -155,6 +168,15 @@ def test_a_refused_call_loses_nothing(learner):
 
 
 @each_learner
+def test_a_model_that_is_mapped_read_only_goes_on_learning(learner, tmp_path):
+    X, y = stream(learner)
+    model = clone(learner).fit(X, y)
+    joblib.dump(model, tmp_path / "model")
+    mapped = joblib.load(tmp_path / "model", mmap_mode="r")
+    assert_allclose(numbers(go_on(mapped, X, y), X), numbers(go_on(model, X, y), X))
+
+
+@each_learner
 def test_the_callers_arrays_may_be_reused(learner):
     X, y = stream(learner)
     buffer = X.copy()
@@ -165,6 +187,7 @@ def test_the_callers_arrays_may_be_reused(learner):
     )
 
 
+@pytest.mark.filterwarnings("ignore:targets of about")
 @each_learner
 @pytest.mark.parametrize("size", [0, 1e-170, 1e24])
 def test_extreme_rows_give_finite_numbers(learner, size):
@@ -246,6 +269,8 @@ def test_sizes_beyond_the_limits_are_refused_before_allocating(learner, width, n
         (HierarchicalClassifier(estimator="perceptron", decoder="bayes"), "needs probabilities"),
         (HierarchicalClassifier(estimator=PNormPerceptron()), "predict_proba"),
         (OnlineToBatch(OnlineRanker()), "not a classifier or a regressor"),
+        (OnlineToBatch(MultiKernelPerceptron("precomputed")), "give them as functions"),
+        (OnlineToBatch(HierarchicalClassifier(estimator="perceptron")), "no scores to average"),
         (OnlineToBatch(GaussianNB(), delta=1), "delta"),
     ],
     ids=lambda it: it if isinstance(it, str) else type(it).__name__,

@@ -61,6 +61,7 @@ def test_the_classifier_and_its_regret(seed, radius, loss, n_classes):
     check(model.partial_fit(X, y, classes=range(n_classes)), X, y, u)
 
 
+@pytest.mark.filterwarnings("ignore:targets of about")
 @given(seeds, radii, st.sampled_from(["squared_error", "absolute_error"]))
 def test_the_regressor_and_its_regret(seed, radius, loss):
     X, y = regression(seed)
@@ -68,6 +69,7 @@ def test_the_regressor_and_its_regret(seed, radius, loss):
     check(model, X, y, np.linalg.lstsq(X, y)[0][None])
 
 
+@pytest.mark.filterwarnings("ignore:targets of about")
 def test_weights_stay_right_when_their_scale_is_folded_in():
     X = np.random.default_rng(0).uniform(1, 2, size=(3000, 3)) * 1.03 ** np.arange(3000)[:, None]
     y = 100 * X.sum(axis=1)
@@ -82,6 +84,14 @@ def test_probabilities_are_those_of_the_log_loss(n_classes):
     stated = model.guarantee(X, y, comparator=(model.coef_, model.intercept_))
     assert log_loss(y, model.predict_proba(X), normalize=False) == pytest.approx(stated[2])
     assert not hasattr(OnlineGradientClassifier(loss="hinge"), "predict_proba")
+
+
+@pytest.mark.filterwarnings("error")
+def test_targets_out_of_the_radius_reach_draw_a_warning():
+    X, y = regression(0)
+    OnlineGradientRegressor(radius=1000).fit(X, y + 500)
+    with pytest.warns(UserWarning, match="standardise y"):
+        OnlineGradientRegressor().fit(X, y + 500)
 
 
 def test_a_comparator_must_fit_the_model_and_the_ball():

@@ -10,12 +10,14 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose, assert_array_equal
 from online_streams import at_most, seeds
 from scipy import sparse
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import BernoulliNB
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, normalize
+from sklearn.tree import DecisionTreeClassifier
 
 from parimutuel import HierarchicalClassifier, OnlineRidge, PNormPerceptron, h_loss, h_loss_scorer
 from parimutuel.online.h_loss import bayes_labels, h_losses
@@ -139,8 +141,22 @@ def test_a_scikit_learn_model_at_the_nodes_gives_chained_probabilities():
         expected[:, node] = p * expected[:, parent]
     assert_allclose(model.predict_proba(X), expected[:, :7], atol=1e-12)
     assert not hasattr(model, "partial_fit")
+    assert np.isnan(model.mean_loss_)
     with pytest.raises(ValueError, match="have a guarantee"):
         model.guarantee(X, truth)
+
+
+def test_text_and_gaps_reach_a_scikit_learn_model_as_they_are():
+    y = ["art/film", "art/music/jazz", "sport"] * 4
+    gappy = pd.DataFrame({"length": [90, np.nan, 45] * 4})
+    for X, estimator in [
+        (
+            ["new film", "new record", "cup final"] * 4,
+            make_pipeline(CountVectorizer(), BernoulliNB()),
+        ),
+        (gappy, DecisionTreeClassifier(random_state=0)),
+    ]:
+        assert HierarchicalClassifier(estimator=estimator).fit(X, y).predict(X).tolist() == y
 
 
 def test_a_scikit_learn_model_learns_in_parts():
@@ -204,6 +220,17 @@ def test_one_node_a_row_is_predicted_as_one_node_which_may_be_inner(decoder):
 def test_a_fault_in_the_taxonomy_or_a_label_names_the_node(taxonomy, label, cause):
     with pytest.raises(ValueError, match=cause):
         HierarchicalClassifier(taxonomy).fit([[1.0]], [label])
+
+
+def test_a_missing_label_is_not_taken_for_the_empty_one():
+    with pytest.raises(ValueError, match="row 1 is missing"):
+        HierarchicalClassifier().fit(np.eye(3), [{"a"}, None, set()])
+
+
+def test_factors_that_are_too_large_together_are_refused():
+    X, deep = sparse.csr_array((10_000, 10_000)), "/".join("abcdefghijk")
+    with pytest.raises(ValueError, match="1,100,000,000 numbers in the factors"):
+        HierarchicalClassifier().fit(X, [deep] * 10_000)
 
 
 def test_costs_must_cover_the_nodes():

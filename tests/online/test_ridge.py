@@ -11,6 +11,7 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from parimutuel import OnlineRidge
+from parimutuel.online.ridge_forms import Primal
 
 alphas = st.sampled_from([0.01, 1.0, 30.0])
 algorithms = st.sampled_from(["ridge", "vaw"])
@@ -96,6 +97,16 @@ def test_the_guarantee_holds_with_forgetting(seed, alpha, algorithm, intercept, 
         stated.comparator_loss,
         fading @ (best.predict(X) - y) ** 2 + alpha * best.coef_ @ best.coef_,
     )
+
+
+@given(seeds, alphas, st.sampled_from([0.5, 0.9, 0.99]))
+def test_the_discounted_bound_with_each_rows_own_target(seed, alpha, discount):
+    X, y = regression(seed)
+    _, m, s = Primal.start(4, 1, alpha, False, discount).learn(X, y[:, None])
+    fading = discount ** np.arange(49, -1, -1)
+    u = Ridge(alpha=alpha, fit_intercept=False).fit(X, y, sample_weight=fading).coef_
+    bound = fading @ ((X @ u - y) ** 2 + y**2 * s / (1 + s)) + alpha * u @ u
+    assert at_most(fading @ (m[:, 0] / (1 + s) - y) ** 2, bound)
 
 
 def test_forgetting_follows_a_change_and_survives_collinear_rows():

@@ -3,16 +3,21 @@
 from copy import deepcopy
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from online_streams import classification, hinges, regression
+from sklearn import config_context
 from sklearn.base import clone
 from sklearn.linear_model import SGDClassifier, SGDRegressor
+from sklearn.model_selection import cross_val_score
 from sklearn.naive_bayes import BernoulliNB, GaussianNB
 
 from parimutuel import (
     MultiKernelPerceptron,
     MultiTaskPerceptron,
+    OnlineGradientClassifier,
     OnlineGradientRegressor,
     OnlineToBatch,
     PNormPerceptron,
@@ -27,7 +32,14 @@ def models_after_each_row(learner, X, y, **declared):
 @pytest.mark.parametrize("n_classes", [2, 3])
 @pytest.mark.parametrize(
     "learner",
-    [PNormPerceptron(p=3), SGDClassifier(random_state=0), MultiKernelPerceptron("rbf")],
+    [
+        PNormPerceptron(),
+        PNormPerceptron(p=3),
+        OnlineGradientClassifier(),
+        OnlineGradientClassifier(loss="hinge", radius=0.1, fit_intercept=False),
+        SGDClassifier(random_state=0),
+        MultiKernelPerceptron("rbf"),
+    ],
     ids=repr,
 )
 def test_the_average_is_of_the_models_before_each_row(learner, n_classes):
@@ -39,15 +51,15 @@ def test_the_average_is_of_the_models_before_each_row(learner, n_classes):
     assert_allclose(model.decision_function(X), scores.mean(axis=0), atol=1e-9)
     losses = hinges(scores[range(30), range(30)].reshape(30, -1), y)
     assert_allclose(model.online_losses_, losses, atol=1e-9)
-    assert model.risk_bound_ == pytest.approx(
-        losses.mean() + losses.max() * (np.log(10) / 60) ** 0.5
-    )
+    bound = losses.mean() + losses.max() * (np.log(10) / 60) ** 0.5
+    assert model.risk_bound_ == pytest.approx(min(bound, losses.max()))
 
 
-def test_a_linear_regressors_average_has_coefficients():
+@pytest.mark.parametrize("learner", [SGDRegressor(), OnlineGradientRegressor()], ids=repr)
+def test_a_linear_regressors_average_has_coefficients(learner):
     X, y = regression(0, n_rows=30)
-    models = models_after_each_row(SGDRegressor(), X, y)[:-1]
-    model = OnlineToBatch(SGDRegressor()).fit(X, y)
+    models = models_after_each_row(learner, X, y)[:-1]
+    model = OnlineToBatch(learner).fit(X[:9], y[:9]).partial_fit(X[9:], y[9:])
     assert_allclose(model.coef_, sum(it.coef_ for it in models) / 30)
     assert_allclose(model.predict(X), X @ model.coef_ + model.intercept_)
 
@@ -99,6 +111,28 @@ def test_tasks_reach_the_learner():
     tasks = np.arange(200) % 2
     model = OnlineToBatch(MultiTaskPerceptron(p=2)).fit(X, y ^ tasks, tasks=tasks)
     assert model.score(X, y ^ tasks, tasks=tasks) > 0.8
+    assert model.score(X, 1 - y, tasks=1) > 0.8
+    with config_context(enable_metadata_routing=True):
+        model.set_fit_request(tasks=True).set_score_request(tasks=True)
+        assert cross_val_score(model, X, y ^ tasks, params={"tasks": tasks}, cv=2).min() > 0.7
+
+
+@pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])
+def test_column_names_reach_the_kernels(library):
+    X, y, _ = classification(0, n_rows=20)
+    frame = library.DataFrame(dict(zip("abcde", X.T, strict=True)))
+    named = OnlineToBatch(MultiKernelPerceptron([("rbf", ["b", "d"])]), spacing=1).fit(frame, y)
+    placed = OnlineToBatch(MultiKernelPerceptron([("rbf", [1, 3])]), spacing=1).fit(X, y)
+    assert_allclose(named.decision_function(frame), placed.decision_function(X))
+
+
+@pytest.mark.parametrize("learner", [PNormPerceptron(), OnlineGradientClassifier()], ids=repr)
+def test_the_exact_average_takes_the_rows_in_bulk(learner, monkeypatch):
+    X, y, _ = classification(0)
+    sizes, learn = [], type(learner)._learn
+    monkeypatch.setattr(type(learner), "_learn", lambda *it: sizes.append(len(it[2])) or learn(*it))
+    OnlineToBatch(learner).fit(X, y)
+    assert sizes == [1, 79]
 
 
 def test_a_loss_above_the_stated_most_draws_a_warning():

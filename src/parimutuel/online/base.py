@@ -29,9 +29,9 @@ class OnlineLearner(BaseEstimator):
 
     @property
     def mean_loss_(self) -> float:
-        """The predict-then-learn loss a round; 0 before the first."""
+        """The predict-then-learn loss a round; NaN before the first."""
         self._check_fitted()
-        return self.cumulative_loss_ / max(self.n_rounds_, 1)
+        return self.cumulative_loss_ / self.n_rounds_ if self.n_rounds_ else np.nan
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "n_rounds_")
@@ -74,6 +74,13 @@ class OnlineLearner(BaseEstimator):
     def _check_rows(self, X: Any, *, reset: bool = False) -> Any:
         self._check_fitted()
         return inputs.check_rows(self, X, reset=reset)
+
+    def _rehearse(self, X: Any, targets: Any) -> tuple[Floats, Floats] | None:
+        """The scores that learning these rows would give, and the sum of the models behind them.
+
+        The sum has the intercept first. None if it takes as long as adding up the models.
+        """
+        return None
 
     def _check_whole_stream(self, n_rounds: int) -> None:
         if n_rounds != self.n_rounds_:

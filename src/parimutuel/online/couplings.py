@@ -20,6 +20,8 @@ class Schatten(NamedTuple):
         p = choose_p(self.p, len(gram))
         if p == 2:
             return np.eye(len(gram))
+        if p == 4:  # The link is then linear in the squared singular values.
+            return gram / (p_norm(gram.flatten(), 2.0) or 1)
         squares, basis = np.linalg.eigh(gram)
         basis[gram.diagonal() <= 0] = 0  # Else an empty task would score the rounding errors.
         return (basis * link(np.sqrt(np.maximum(squares, 0)), p)) @ basis.T

@@ -1,6 +1,7 @@
 """Online gradient descent inside a ball, with steps that adapt to the gradients (Zinkevich)."""
 
 import math
+from copy import deepcopy
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from parimutuel.online.rows import (
     load,
     score_row,
     square_norm,
+    writable,
 )
 
 HINGE, LOGISTIC, SQUARED, ABSOLUTE = range(4)
@@ -51,10 +53,13 @@ class Descent:
 
     def learn(self, X: Any, targets: Any) -> tuple[Floats, Floats]:
         """Returns each row's scores from before its step, and their loss."""
-        scores, losses = np.empty((len(targets), len(self.unscaled))), np.empty(len(targets))
-        rows, targets = as_rows(X, self.constant), frozen(targets)
-        _descend(rows, targets, self.loss, self.radius, self.unscaled, self.sums, scores, losses)
-        return scores, losses
+        return self._descend(as_rows(X, self.constant), targets, np.empty((0, 2)))
+
+    def rehearse(self, X: Any, targets: Any) -> tuple[Floats, Floats]:
+        """The scores that `learn` would give, and the sum of the weights behind them."""
+        rows, moves = as_rows(X, self.constant), np.tile([0.0, 1.0], (len(targets), 1))
+        scores = deepcopy(self)._descend(rows, targets, moves)[0]
+        return scores, sum_of_models(self.weights, rows, targets, self.loss, scores, moves)
 
     def comparator(self, given: Any) -> Floats:
         """The given weights, which must lie in the ball; or else the current ones."""
@@ -78,6 +83,24 @@ class Descent:
         norm = math.sqrt(self.sums[1])
         best = loss_at(best_scale(loss_at, self.radius / norm) if rescale and norm else 1.0)
         return Guarantee(float(self.sums[3]), best + self.regret_bound, best, _MEASURES[self.loss])
+
+    def _descend(self, rows: Rows, targets: Any, moves: Floats) -> tuple[Floats, Floats]:
+        scores, losses = np.empty((len(targets), len(self.unscaled))), np.empty(len(targets))
+        state = self.unscaled, self.sums = writable(self.unscaled), writable(self.sums)
+        _descend(rows, frozen(targets), self.loss, self.radius, *state, scores, losses, moves)
+        return scores, losses
+
+
+def sum_of_models(
+    first: Floats, rows: Rows, targets: Any, loss: int, scores: Floats, moves: Floats
+) -> Floats:
+    """The sum of the weights before each row, intercept first, at the cost of the non-zeros.
+
+    From `first`, row t moved the weights `moves[t, 0]` downhill, then scaled them by `moves[t, 1]`.
+    """
+    total = np.zeros(first.shape)
+    n_firsts = _add_moves(rows, frozen(targets), loss, scores, moves, total)
+    return np.pad(total + n_firsts * first, ((0, 0), (1 - rows.first, 0)))
 
 
 @inlined
@@ -118,6 +141,19 @@ def _total_loss(loss: int, scores: Any, targets: Any) -> float:
     return total
 
 
+@kernel
+def _add_moves(rows: Rows, targets: Any, loss: int, scores: Any, moves: Any, total: Any) -> float:
+    """Backwards, keeping count of how much of a move all the later models hold."""
+    downhill, later = np.empty(len(total)), 0.0
+    for t in range(rows.n_rows - 1, -1, -1):
+        later *= moves[t, 1]
+        if moves[t, 0] != 0:
+            _loss_of(loss, scores, t, targets[t], downhill)
+            add_row(rows, load(rows, t), moves[t, 0] * later, downhill, total)
+        later += 1
+    return later
+
+
 @inlined
 def _rescale(unscaled: Any, scale: float) -> float:
     """Multiply the scale in, before it underflows. Returns ‖w‖², free of gathered rounding."""
@@ -132,8 +168,9 @@ def _rescale(unscaled: Any, scale: float) -> float:
 @kernel
 def _descend(
     rows: Rows, targets: Any, loss: int, radius: float, unscaled: Any, sums: Any,
-    scores: Any, losses: Any,
+    scores: Any, losses: Any, moves: Any,
 ) -> None:  # fmt: skip
+    """Unless `moves` is empty, each step and the shrinking that follows are written there."""
     scale, square, omega, total = sums[0], sums[1], sums[2], sums[3]
     downhill = np.empty(len(unscaled))
     for t in range(rows.n_rows):
@@ -154,6 +191,8 @@ def _descend(
         for k in range(len(downhill)):
             square += 2 * step * downhill[k] * scores[t, k]
         square = max(square + step * gradient * step, 0.0)
+        if len(moves):
+            moves[t, 0], moves[t, 1] = step, min(radius / math.sqrt(square), 1.0)
         if square > radius * radius:
             scale, square = scale * radius / math.sqrt(square), radius * radius
             if scale < _LEAST_SCALE:

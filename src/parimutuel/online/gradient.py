@@ -1,6 +1,7 @@
 """`OnlineGradientClassifier` and `OnlineGradientRegressor`."""
 
-from typing import Any
+import warnings
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -37,6 +38,9 @@ class GradientLearner(OnlineLearner):
     def _weights(self) -> Floats:
         self._check_fitted()
         return self._descent.weights if hasattr(self, "classes_") else self._descent.weights[0]
+
+    def _rehearse(self, X: Any, targets: Any) -> tuple[Floats, Floats]:
+        return self._descent.rehearse(X, targets)
 
     def _guarantee(self, X: Any, targets: Any, comparator: Any) -> Guarantee:
         self._check_whole_stream(len(targets))
@@ -130,6 +134,18 @@ class OnlineGradientRegressor(GradientLearner, OnlineRegressor):
         self.loss = loss
         self.radius = radius
         self.fit_intercept = fit_intercept
+
+    def fit(self, X: Any, y: ArrayLike) -> Self:
+        """Start afresh, then predict and learn each row in turn, once."""
+        super().fit(X, y)
+        size = np.abs(check_targets(y, self.n_rounds_)).mean()
+        if size > 10 * self.radius and size > 10 * np.abs(self.online_predictions_).mean():
+            warnings.warn(
+                f"targets of about {size:.3g} are far beyond its predictions; "
+                f"standardise y, or raise radius={self.radius}",
+                stacklevel=2,
+            )
+        return self
 
     def predict(self, X: Any) -> Floats:
         """The forecast for each row."""

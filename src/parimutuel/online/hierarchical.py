@@ -1,20 +1,23 @@
 """`HierarchicalClassifier`: one binary model at each node of a taxonomy."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from sklearn.base import ClassifierMixin, clone
-from sklearn.utils import get_tags
+from sklearn.utils import _safe_indexing as take_rows  # Public, despite its name.
+from sklearn.utils import get_tags, indexable
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import validate_data
 
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import check_choice, check_range, check_sample_weight
 from parimutuel.online.base import OnlineLearner
 from parimutuel.online.guarantee import Guarantee
 from parimutuel.online.h_loss import bayes_labels, encode_both, h_losses
-from parimutuel.online.inputs import warn_if_centred
+from parimutuel.online.inputs import count_rows, warn_if_centred
 from parimutuel.online.limits import MAX_WEIGHTS, check_size
 from parimutuel.online.siblings import Classifiers, LeastSquares, Perceptrons
 from parimutuel.online.taxonomy import TOP, Form, Taxonomy, with_top
@@ -40,7 +43,8 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
             A parent named None or "root" is the top, and not a node. By default the labels
             of the first call are read as paths.
         estimator: `"rls"` (least squares), `"perceptron"`, or a scikit-learn classifier with
-            `predict_proba`. A node learns from the rows where its parent is truly on.
+            `predict_proba`, which gets X as it is. A node learns from the rows where its parent
+            is truly on.
         decoder: `"top-down"` turns a node on if it is likelier on than off and its parent is
             on. `"bayes"` gives the label of least expected H-loss.
         costs: The nodes' costs, as for `h_loss`.
@@ -129,8 +133,19 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
         if hasattr(self.estimator, "__sklearn_tags__"):
-            tags.input_tags.sparse = get_tags(self.estimator).input_tags.sparse
+            tags.input_tags = replace(get_tags(self.estimator).input_tags, pairwise=False)
         return tags
+
+    def _check_rows(self, X: Any, *, reset: bool = False) -> Any:
+        # One axis suits a model of text, but not one that was fitted on a table.
+        flat = getattr(X, "ndim", 2) == 1 and hasattr(self, "n_features_in_")
+        if isinstance(self.estimator, str) or flat:
+            return super()._check_rows(X, reset=reset)
+        self._check_fitted()
+        X = indexable(X)[0]
+        if not count_rows(X):
+            raise ValueError("X has no rows")
+        return validate_data(self, X, reset=reset, skip_check_array=True)
 
     def _pass(self, X: Any, y: Any, classes: Any, *, restart: bool) -> Self:
         with self._learning(restart=restart) as starting:
@@ -142,6 +157,8 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
                 self._form = form
                 if form != "single" and isinstance(self.estimator, str) and not self.fit_intercept:
                     warn_if_centred(X)
+            if self.estimator == "rls":
+                self._check_room(truth)
             self._models, self._ends = dict(self._models), self._ends.copy()
             in_batch = restart and not isinstance(self.estimator, str)
             # Below a node that is truly off, no score can change the H-loss.
@@ -150,9 +167,9 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
                 cells, models = np.ix_(seen, children), self._models[parent]
                 self._ends[parent] |= not truth[cells].any(axis=1).all()
                 if in_batch:
-                    self._models[parent] = models.fit(X[seen], truth[cells])
+                    self._models[parent] = models.fit(take_rows(X, seen), truth[cells])
                 else:
-                    self._models[parent], scores = models.learn(X[seen], truth[cells])
+                    self._models[parent], scores = models.learn(take_rows(X, seen), truth[cells])
                     on[cells] = scores > 0
             losses = h_losses(self._tree, self._costs, truth, self._tree.multiply_down(on))
             self._record(losses[:0] if in_batch else losses)
@@ -187,10 +204,15 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
         if self.decoder == "bayes" and not _gives_probabilities(self):
             raise ValueError("the decoder 'bayes' needs probabilities, which 'perceptron' lacks")
 
+    def _check_room(self, truth: Mask) -> None:
+        n_rows, width = with_top(truth).sum(axis=0).tolist(), self.n_features_in_
+        size = sum(it.size_after(n_rows[parent], width) for parent, it in self._models.items())
+        check_size(size, MAX_WEIGHTS, "numbers in the factors", "Use estimator='perceptron'.")
+
     def _encode(self, X: Any, y: Any) -> tuple[Mask, Form]:
         truth, form = self._tree.encode(y)
-        if len(truth) != X.shape[0]:
-            raise ValueError(f"X has {X.shape[0]} rows, but y has {len(truth)}")
+        if len(truth) != count_rows(X):
+            raise ValueError(f"X has {count_rows(X)} rows, but y has {len(truth)}")
         return truth, form
 
     def _lessons(self, truth: Mask) -> Iterator[tuple[int, Integers, Integers]]:
@@ -202,8 +224,8 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
 
     def _scores(self, X: Any) -> Floats:
         X = self._check_rows(X)
-        check_size(X.shape[0] * len(self.classes_), MAX_WEIGHTS, "rows × nodes")
-        scores = np.empty((X.shape[0], len(self.classes_)))
+        check_size(count_rows(X) * len(self.classes_), MAX_WEIGHTS, "rows × nodes")
+        scores = np.empty((count_rows(X), len(self.classes_)))
         for parent, children in self._tree.families.items():
             scores[:, children] = self._models[parent].scores(X)
         return scores

@@ -31,6 +31,10 @@ def check_rows(learner: Any, X: Any, *, reset: bool) -> Any:
     return X
 
 
+def count_rows(X: Any) -> int:
+    return X.shape[0] if hasattr(X, "shape") else len(X)
+
+
 def check_moderate(values: Floats, name: str) -> None:
     if not _is_moderate(values):
         worst = values.flat[np.argmin(np.abs(values) <= MAX_VALUE)]
@@ -59,6 +63,11 @@ def check_names(values: Any, n_rows: int, name: str) -> NDArray[Any]:
     if missing.any():
         raise ValueError(f"{name} is missing (NaN or None) in row {np.argmax(missing)}")
     return column
+
+
+def check_tasks(tasks: Any, n_rows: int) -> NDArray[Any]:
+    """The task of each row, from those or from one for all."""
+    return check_names(np.full(n_rows, tasks) if np.isscalar(tasks) else tasks, n_rows, "tasks")
 
 
 def check_targets(y: Any, n_rows: int) -> Floats:

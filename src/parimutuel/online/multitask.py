@@ -13,11 +13,11 @@ from parimutuel.core.jit import frozen, inlined, kernel
 from parimutuel.core.labels import as_labels
 from parimutuel.online.couplings import Complete, Graph, Schatten
 from parimutuel.online.guarantee import Guarantee, check_comparator
-from parimutuel.online.inputs import check_names, run_starts
+from parimutuel.online.inputs import check_names, check_tasks, run_starts
 from parimutuel.online.limits import MAX_TASKS, MAX_WEIGHTS, check_size
 from parimutuel.online.margins import margin_of
 from parimutuel.online.perceptron import Comparison, Perceptron, choose_p, largest_norm
-from parimutuel.online.rows import Rows, as_rows, coef_of, intercept_of, load, square_norm
+from parimutuel.online.rows import Rows, as_rows, coef_of, intercept_of, load, square_norm, writable
 
 UNKNOWN_TASK = "nothing is known of the task"
 
@@ -164,6 +164,7 @@ class MultiTaskPerceptron(Perceptron):
         check_size(n_tasks, MAX_TASKS, "tasks")
         check_size(width * n_outputs * n_tasks, MAX_WEIGHTS, "weights")
         self._gram, self.interaction_ = self._gram.copy(), self.interaction_.copy()
+        self._sums = writable(self._sums)
         if n_tasks > old:
             sums, self._sums = self._sums, np.zeros((width, n_outputs, n_tasks))
             self._sums[..., :old] = sums
@@ -178,10 +179,7 @@ class MultiTaskPerceptron(Perceptron):
         """Each row's position among the tasks, and those positions with any new tasks added."""
         if tasks is None and self._places.keys() - {None}:
             raise ValueError(f"pass tasks=, to say which of {listed(self._places)} each row is in")
-        if tasks is None or np.isscalar(tasks):
-            names = [None if tasks is None else check_names([tasks], 1, "tasks").item()] * n_rows
-        else:
-            names = check_names(tasks, n_rows, "tasks").tolist()
+        names = [None] * n_rows if tasks is None else check_tasks(tasks, n_rows).tolist()
         known = dict(self._places)
         return frozen([known.setdefault(name, len(known)) for name in names], np.intp), known
 

@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.jit import frozen, inlined, kernel
+from parimutuel.online.descent import HINGE, sum_of_models
 from parimutuel.online.guarantee import Guarantee, check_comparator
 from parimutuel.online.limits import MAX_WEIGHTS, check_size
 from parimutuel.online.margins import margin_of
@@ -29,6 +30,7 @@ from parimutuel.online.rows import (
     linear_scores,
     load,
     score_row,
+    writable,
 )
 
 
@@ -85,9 +87,18 @@ class PNormPerceptron(Perceptron):
         self._theta = np.zeros((self._n_outputs(), X.shape[1] + bool(self.fit_intercept)))
 
     def _learn(self, X: Any, labels: Integers) -> Floats:
+        self._theta = writable(self._theta)
         scores, updated = learn_rows(as_rows(X, self._constant), labels, self.p_, self._theta)
         self._record_updates(updated)
         return scores
+
+    def _rehearse(self, X: Any, targets: Any) -> tuple[Floats, Floats] | None:
+        if self.p_ != 2:
+            return None
+        rows = as_rows(X, self._constant)
+        scores, updated = learn_rows(rows, targets, 2.0, np.array(self._theta))
+        moves = np.column_stack([updated, np.ones(len(updated))])
+        return scores, sum_of_models(self._theta, rows, targets, HINGE, scores, moves)
 
     def _scores(self, X: Any) -> Floats:
         if self.p_ == 2:

@@ -42,6 +42,11 @@ def stack(above: Any, below: Any) -> Any:
     return np.concatenate([above, below])
 
 
+def writable(state: Floats) -> Floats:
+    """joblib maps a model's large arrays read-only, when it loads one or sends it to a worker."""
+    return state if state.flags.writeable else np.array(state)
+
+
 def linear_scores(X: Any, constant: float, weights: Floats) -> Floats:
     """Shape (rows, outputs), summed in the order that the learning loops use."""
     scores = np.empty((X.shape[0], len(weights)))

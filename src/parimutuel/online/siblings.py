@@ -12,13 +12,14 @@ from sklearn.base import clone
 from sklearn.utils.extmath import safe_sparse_dot
 
 from parimutuel.core.arrays import Floats, Mask
+from parimutuel.online.inputs import count_rows
 from parimutuel.online.kernels import Kernel
 from parimutuel.online.limits import MAX_RIDGE_FEATURES
 from parimutuel.online.margins import margins
 from parimutuel.online.p_norm import compare, learn_rows
 from parimutuel.online.perceptron import mistake_bound
 from parimutuel.online.ridge_forms import Dual, Primal, vovk_azoury_warmuth
-from parimutuel.online.rows import as_rows, linear_scores
+from parimutuel.online.rows import as_rows, linear_scores, writable
 
 
 class LeastSquares(NamedTuple):
@@ -29,6 +30,13 @@ class LeastSquares(NamedTuple):
     @classmethod
     def start(cls, X: Any, n_nodes: int, alpha: float, intercept: bool) -> Self:
         return cls(Dual.start(X, n_nodes, alpha, intercept, Kernel(_linear, {})))
+
+    def size_after(self, n_rows: int, n_features: int) -> int:
+        """The numbers in its factor once it has learnt that many more rows."""
+        if isinstance(self.form, Primal):
+            return n_features**2
+        n_rows += len(self.form.targets)
+        return (min(n_rows, n_features) if n_features <= MAX_RIDGE_FEATURES else n_rows) ** 2
 
     def learn(self, X: Any, on: Mask) -> tuple[Self, Floats]:
         form, (n_rows, n_features) = self.form, X.shape
@@ -56,9 +64,9 @@ class Perceptrons(NamedTuple):
     constant: float
 
     def learn(self, X: Any, on: Mask) -> tuple[Self, Floats]:
-        rows = as_rows(X, self.constant)
-        scores = [learn_rows(rows, y, 2.0, self.theta[k : k + 1])[0] for k, y in enumerate(on.T)]
-        return self, np.hstack(scores)
+        rows, theta = as_rows(X, self.constant), writable(self.theta)
+        scores = [learn_rows(rows, y, 2.0, theta[k : k + 1])[0] for k, y in enumerate(on.T)]
+        return self._replace(theta=theta), np.hstack(scores)
 
     def scores(self, X: Any) -> Floats:
         return linear_scores(X, self.constant, self.theta)
@@ -93,7 +101,7 @@ class Classifiers(NamedTuple):
         return self._replace(models=models), self.scores(X)
 
     def scores(self, X: Any) -> Floats:
-        scores = np.empty((X.shape[0], len(self.models)))
+        scores = np.empty((count_rows(X), len(self.models)))
         for k, model in enumerate(self.models):
             scores[:, k] = model if np.isscalar(model) else 2 * model.predict_proba(X)[:, 1] - 1
         if np.isnan(scores).any():

@@ -142,9 +142,17 @@ def read_labels(y: Any) -> tuple[Any, Form]:
     if labels.ndim == 2 and labels.dtype.kind in "biuf":
         return labels, "indicator"
     if labels.ndim == 2 or _holds_collections(labels):
+        if labels.ndim == 1:
+            _refuse_missing(labels)
         rows = (_names(row if _is_collection(row) else [row]) for row in labels)
         return np.fromiter(rows, object, len(labels)), "sets"
     return as_labels(y if isinstance(y, list) else labels), "single"
+
+
+def _refuse_missing(labels: NDArray[Any]) -> None:
+    for t, label in enumerate(labels):
+        if not _is_collection(label) and find_missing(labels[t : t + 1])[0]:
+            raise ValueError(f"the label of row {t} is missing; the empty label is set()")
 
 
 def _is_collection(value: Any) -> bool:

@@ -17,6 +17,7 @@ from parimutuel.core.checks import check_choice, check_range
 from parimutuel.online import inputs
 from parimutuel.online.base import OnlineClassifier, OnlineLearner
 from parimutuel.online.margins import decide, hinge, margins
+from parimutuel.online.multikernel import MultiKernelPerceptron
 from parimutuel.online.multitask import UNKNOWN_TASK
 
 Columns = dict[str, NDArray[Any]]
@@ -88,17 +89,17 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
         self.max_loss = max_loss
         self.spacing = spacing
 
-    def fit(self, X: Any, y: ArrayLike, **columns: Any) -> Self:
-        """Start afresh and make one pass. `columns`, such as `tasks`, have a value a row."""
-        return self._pass(X, y, None, columns, restart=True)
+    def fit(self, X: Any, y: ArrayLike, tasks: Any = None) -> Self:
+        """Start afresh and make one pass. `tasks` is for a `MultiTaskPerceptron`."""
+        return self._pass(X, y, None, tasks, restart=True)
 
-    def partial_fit(self, X: Any, y: ArrayLike, classes: Any = None, **columns: Any) -> Self:
+    def partial_fit(self, X: Any, y: ArrayLike, classes: Any = None, tasks: Any = None) -> Self:
         """Go on with new rows. A classifier's first call needs `classes`, unless y has them all."""
-        return self._pass(X, y, classes, columns, restart=False)
+        return self._pass(X, y, classes, tasks, restart=False)
 
-    def predict(self, X: Any, **columns: Any) -> NDArray[Any]:
+    def predict(self, X: Any, tasks: Any = None) -> NDArray[Any]:
         """The prediction of the averaged or the selected model."""
-        X = self._check_rows(X)
+        X, columns = self._check_input(X, tasks)
         if self.loss_ == "squared_error":
             return self._final_scores(X, columns)[:, 0]
         if self._selects:
@@ -106,22 +107,22 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
         return self.classes_[decide(self._final_scores(X, columns))]
 
     @available_if(_averages_scores)
-    def decision_function(self, X: Any, **columns: Any) -> Floats:
+    def decision_function(self, X: Any, tasks: Any = None) -> Floats:
         """A score for each class; for two classes, the lead of the second."""
-        return OnlineClassifier._decision(self._final_scores(self._check_rows(X), columns))
+        return OnlineClassifier._decision(self._final_scores(*self._check_input(X, tasks)))
 
     @available_if(_gives_probabilities)
-    def predict_proba(self, X: Any, **columns: Any) -> Floats:
+    def predict_proba(self, X: Any, tasks: Any = None) -> Floats:
         """Probabilities of shape (rows, classes)."""
-        X = self._check_rows(X)
+        X, columns = self._check_input(X, tasks)
         if self._selects:
             return self.best_estimator_.predict_proba(X, **columns)
         return self._final_scores(X, columns)
 
-    def score(self, X: Any, y: ArrayLike, sample_weight: Any = None, **columns: Any) -> float:
+    def score(self, X: Any, y: ArrayLike, sample_weight: Any = None, tasks: Any = None) -> float:
         """The accuracy of a classifier, or the R² of a regressor."""
         metric = accuracy_score if is_classifier(self) else r2_score
-        return metric(y, self.predict(X, **columns), sample_weight=sample_weight)
+        return metric(y, self.predict(X, tasks), sample_weight=sample_weight)
 
     def __sklearn_tags__(self) -> Any:
         tags, inner = super().__sklearn_tags__(), get_tags(self.estimator)
@@ -144,21 +145,32 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
             raise ValueError(
                 f"{self.estimator!r} is not a classifier or a regressor with partial_fit"
             )
+        if get_tags(self.estimator).input_tags.pairwise:
+            raise ValueError("precomputed kernels cannot be cut into rows; give them as functions")
         self._selects, self.loss_ = self.method == "select", "squared_error"
         if is_classifier(self.estimator):
             self.loss_ = "zero_one" if self._selects else "hinge"
+        if self.loss_ == "hinge" and not (_averages_scores(self) or _gives_probabilities(self)):
+            raise ValueError(f"{self.estimator!r} has no scores to average; use method='select'")
         self.estimator_ = clone(self.estimator)
         self._checkpoints = [_Checkpoint(0, None)]
         self._linear_sum: Any = None
         self._largest_loss = 0.0
 
-    def _pass(self, X: Any, y: Any, classes: Any, columns: Any, *, restart: bool) -> Self:
+    def _check_input(self, X: Any, tasks: Any, *, reset: bool = False) -> tuple[Any, Columns]:
+        """The rows, and the keyword arguments that go with them to the estimator."""
+        rows = self._check_rows(X, reset=reset)
+        # Kernels may name their columns. For the rest, slicing a frame would only cost time.
+        if isinstance(self.estimator, MultiKernelPerceptron) and hasattr(X, "columns"):
+            rows = X
+        return rows, {} if tasks is None else {"tasks": inputs.check_tasks(tasks, rows.shape[0])}
+
+    def _pass(self, X: Any, y: Any, classes: Any, tasks: Any, *, restart: bool) -> Self:
         with self._learning(restart=restart) as starting:
             if starting:
                 self._start()
-            X = self._check_rows(X, reset=starting)
+            X, columns = self._check_input(X, tasks, reset=starting)
             n_rows = X.shape[0]
-            columns = {name: inputs.check_names(it, n_rows, name) for name, it in columns.items()}
             targets: Any
             if self.loss_ == "squared_error":
                 y = targets = inputs.check_targets(y, n_rows)
@@ -181,21 +193,38 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
         """Teach the estimator. Returns each row's loss under the model that was then in force."""
         losses, start = np.empty(len(y)), 0
         while start < len(y):
+            if self._linear_sum is not None:
+                losses[start:] = self._walk_linear(X[start:], y[start:], targets[start:])
+                break
             latest = self._checkpoints[-1]
             due = latest.start + max(1, int(self.spacing * latest.start)) - self.n_rounds_
-            part = slice(start, start + 1 if self._linear_sum is not None else min(due, len(y)))
+            part = slice(start, min(due, len(y)))
             rows, named = X[part], _take(columns, part)
-            if self._linear_sum is not None:
-                weights = _linear_weights(self.estimator_)
-                self._linear_sum = self._linear_sum + weights
-                losses[part] = self._score_losses(_apply(weights, rows), targets[part])
-            else:
-                losses[part] = self._losses(latest.model, rows, targets[part], named)
+            losses[part] = self._losses(latest.model, rows, targets[part], named)
             self._teach(rows, y[part], named)
             start = part.stop
-            if self._linear_sum is None and start == due:
+            if start == due:
                 self._keep_model(self.n_rounds_ + start, columns)
         return losses
+
+    def _walk_linear(self, X: Any, y: Any, targets: Any) -> Floats:
+        """Add up every model instead of keeping copies."""
+        model = self.estimator_
+        if isinstance(model, OnlineLearner) and (rehearsal := model._rehearse(X, targets)):
+            scores, total = rehearsal
+            self._teach(X, y, {})
+        else:
+            scores, total = (
+                np.empty((len(y), len(self._linear_sum))),
+                np.zeros_like(self._linear_sum),
+            )
+            for t in range(len(y)):
+                weights, row = _linear_weights(model), X[t : t + 1]
+                scores[t] = _apply(weights, row)[0]
+                total += weights
+                self._teach(row, y[t : t + 1], {})
+        self._linear_sum = self._linear_sum + total
+        return self._score_losses(scores, targets)
 
     def _keep_model(self, n_seen: int, columns: Columns) -> None:
         linear = np.ndim(getattr(self.estimator_, "coef_", 0)) in (1, 2) and not columns
