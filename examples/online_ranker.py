@@ -12,6 +12,6 @@ scaler = StandardScaler().fit(X)
 X, X_test = scaler.transform(X), scaler.transform(X_test)
 
 ranker = OnlineRanker().fit(X, y)
-print(f"Of {ranker.n_rounds_} pairs, {ranker.guarantee(X, y)}")
+print(f"{ranker.n_rounds_} pairs seen;", ranker.guarantee(X, y))
 print(f"Pairs of new patients in the right order: {ranker.score(X_test, y_test):.0%}")
 print("The strongest sign:", diabetes.feature_names[ranker.coef_.argmax()])
