@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from parimutuel.core.errors import ConvergenceError
     from parimutuel.ensemble.classifier import MarketClassifier
+    from parimutuel.ensemble.regressor import AggregatingRegressor
     from parimutuel.experts.aggregator import Aggregator
     from parimutuel.experts.oracle import Hindsight, oracle
     from parimutuel.experts.replay import Run
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
     from parimutuel.online.ranker import OnlineRanker
     from parimutuel.online.ridge import OnlineRidge
     from parimutuel.online.to_batch import OnlineToBatch
+    from parimutuel.report.forecast_plots import plot_weights
     from parimutuel.report.market_plots import (
         plot_agreement,
         plot_comparison,
@@ -35,6 +37,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "AggregatingRegressor",
     "Aggregator",
     "ConvergenceError",
     "Explanation",
@@ -65,6 +68,7 @@ __all__ = [
     "plot_comparison",
     "plot_reliability",
     "plot_wealth",
+    "plot_weights",
     "solve_game",
     "trades",
 ]
@@ -73,6 +77,7 @@ __all__ = [
 _HOMES = {
     "core.errors": "ConvergenceError",
     "ensemble.classifier": "MarketClassifier",
+    "ensemble.regressor": "AggregatingRegressor",
     "experts.aggregator": "Aggregator",
     "experts.oracle": "Hindsight oracle",
     "experts.replay": "Run",
@@ -92,6 +97,7 @@ _HOMES = {
     "online.ranker": "OnlineRanker",
     "online.ridge": "OnlineRidge",
     "online.to_batch": "OnlineToBatch",
+    "report.forecast_plots": "plot_weights",
     "report.market_plots": "plot_agreement plot_comparison plot_reliability plot_wealth",
 }
 

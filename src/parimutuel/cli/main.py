@@ -9,7 +9,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from parimutuel import __version__
-from parimutuel.cli import blend, classify, demo
+from parimutuel.cli import blend, classify, demo, forecast
 from parimutuel.core.errors import ConvergenceError
 from parimutuel.core.progress import tracker
 
@@ -20,7 +20,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for _command in (demo.demo, classify.classify, blend.blend):
+for _command in (demo.demo, classify.classify, blend.blend, forecast.forecast):
     app.command()(_command)
 
 

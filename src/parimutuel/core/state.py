@@ -33,12 +33,21 @@ def load_state(
     path: PathLike, kind: str, restore: Callable[[dict[str, Any]], Restored]
 ) -> Restored:
     """Check the file, and build the object from its state with `restore`."""
+    return load_either(path, {kind: restore})
+
+
+def load_either(
+    path: PathLike, restorers: dict[str, Callable[[dict[str, Any]], Restored]]
+) -> Restored:
+    """As `load_state`, for a file that may be of several kinds."""
+    kind = " or ".join(restorers)
     try:
         document = json.loads(Path(path).read_bytes())
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged, or is not a saved {kind}: {error}") from None
     found = document.get("format") if isinstance(document, dict) else None
-    if found != f"parimutuel.{kind}":
+    restore = next((it for name, it in restorers.items() if found == f"parimutuel.{name}"), None)
+    if restore is None:
         raise ValueError(f"{path} is not a saved {kind}" + (f" but a {found}" if found else ""))
     version = document.get("version")
     if isinstance(version, int) and version > FORMAT_VERSION:

@@ -17,7 +17,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.core.checks import check_sample_weight, find_missing, listed
+from parimutuel.core.checks import check_sample_weight, listed
 from parimutuel.core.labels import as_labels, check_classes, distinct, positions
 from parimutuel.ensemble.base import Named, NamedEnsemble, count_rows
 from parimutuel.ensemble.beliefs import bagged_beliefs, is_bagged, model_beliefs, out_of_bag_beliefs
@@ -29,6 +29,7 @@ from parimutuel.ensemble.members import (
     fit_members,
     hold_out,
     make_folds,
+    refuse_gaps,
     seeded,
     warn_of_unweighted,
 )
@@ -169,7 +170,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         sample = self._check_sample(X, y, sample_weight, reset=True)
         check_consistent_length(sample.y, groups)
         if groups is not None:
-            _refuse_gaps(groups, "group")
+            refuse_gaps(groups, "group")
         self._templates = self._members(sample)
         frozen = [it for it in self._templates if isinstance(it[1], FrozenEstimator)]
         self.classes_ = _all_classes(frozen, distinct(sample.y))
@@ -236,7 +237,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         if y is None:
             raise ValueError("MarketClassifier requires y to be passed, but the target y is None")
         if isinstance(y, list | tuple):
-            _refuse_gaps(y, "label")  # Before NumPy turns a NaN among text into "nan".
+            refuse_gaps(y, "label")  # Before NumPy turns a NaN among text into "nan".
         elif hasattr(y, "to_numpy"):
             y = y.to_numpy()  # scikit-learn would turn pandas' nullable types into floats.
         X, labels = self._check_X(X, reset=reset), column_or_1d(y, warn=True)
@@ -350,11 +351,6 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         return np.vstack(
             [predict(take_rows(X, slice(t, t + step))) for t in range(0, n_rows, step)]
         )
-
-
-def _refuse_gaps(values: Any, what: str) -> None:
-    for row, *_ in np.argwhere(find_missing(np.asarray(values, dtype=object)))[:1]:
-        raise ValueError(f"the {what} of row {row} is missing (NaN or None)")
 
 
 def _all_classes(fitted: Named, classes: NDArray[Any], hint: str = "") -> NDArray[Any]:

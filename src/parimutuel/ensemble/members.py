@@ -18,7 +18,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import has_fit_parameter
 
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.core.checks import check_count, listed
+from parimutuel.core.checks import check_count, find_missing, listed
 from parimutuel.core.progress import counted
 from parimutuel.ensemble.base import Named
 
@@ -43,6 +43,11 @@ class Sample(NamedTuple):
         if self.weight is None or self.weight.all():
             return self
         return self.take(np.flatnonzero(self.weight))
+
+
+def refuse_gaps(values: Any, what: str) -> None:
+    for row, *_ in np.argwhere(find_missing(np.asarray(values, dtype=object)))[:1]:
+        raise ValueError(f"the {what} of row {row} is missing (NaN or None)")
 
 
 def seeded(members: Named, random_state: Any) -> Named:

@@ -40,7 +40,7 @@ def ready_members(members: Named) -> dict[str, Any]:
 
 
 def learn_more(members: Named, trained: dict[str, Any], sample: Sample, classes: Any) -> Named:
-    """The members after these rows. Those that learn are copied, so `trained` does not change."""
+    """The members after these rows; `classes` is None for regressors. `trained` does not change."""
     sample = sample.weighted_rows()
     models = {name: trained[name] if name in trained else _afresh(it) for name, it in members}
     learners = [name for name, model in models.items() if learns_online(model)]
@@ -65,7 +65,7 @@ def _fit_once(members: Named, sample: Sample, classes: Any) -> Named:
         "(a pipeline needs it in each step)"
     )
     cure = "call fit first, or fit them and wrap each in FrozenEstimator"
-    if len(set(sample.y.tolist())) < len(classes):
+    if classes is not None and len(set(sample.y.tolist())) < len(classes):
         raise ValueError(f"{cause}, and these first rows lack some of the classes; {cure}")
     warnings.warn(
         f"{cause}, so they learn these first {len(sample.y):,} rows and no more; {cure}",
@@ -81,7 +81,7 @@ def _takes_weights(model: Any) -> bool:
 
 def _learn(model: Any, sample: Sample, classes: Any) -> None:
     """A model that was fitted without one of the market's classes can never learn that one."""
-    known = np.flatnonzero(np.isin(sample.y, classes))
+    known = np.flatnonzero(np.isin(sample.y, sample.y if classes is None else classes))
     if known.size:
         _learn_steps(model, sample if known.size == len(sample.y) else sample.take(known), classes)
 
@@ -118,7 +118,7 @@ def _afresh(model: Any) -> Any:
 
 def _is_fitted(model: Any) -> bool:
     if not hasattr(model, "__sklearn_tags__"):
-        return hasattr(model, "classes_")
+        return any(name.endswith("_") and name[0] != "_" for name in getattr(model, "__dict__", ()))
     try:
         check_is_fitted(model.estimator if isinstance(model, FrozenEstimator) else model)
     except NotFittedError:

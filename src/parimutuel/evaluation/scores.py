@@ -36,6 +36,16 @@ CLASS_METRICS: dict[str, Metric] = {
 }
 
 
+def rmse(predictions: Floats, y: Floats) -> float:
+    return float(np.sqrt(np.mean((predictions - y) ** 2)))
+
+
+NUMBER_METRICS: dict[str, Metric] = {
+    "rmse": rmse,
+    "mae": lambda predictions, y: np.abs(predictions - y).mean(),
+}
+
+
 def answered(predictions: Floats) -> Any:
     return ~np.isnan(predictions.reshape(len(predictions), -1)[:, 0])
 

@@ -7,7 +7,8 @@ import numpy as np
 
 import parimutuel
 from parimutuel.evaluation.comparison import Comparison
-from parimutuel.evaluation.scores import CLASS_METRICS, Metric, Score, answered
+from parimutuel.evaluation.scores import CLASS_METRICS, NUMBER_METRICS, Metric, Score, answered
+from parimutuel.experts.regression import Blend
 from parimutuel.market.model import Market
 from parimutuel.report.summary import Figure, Listing, Summary, figure
 
@@ -128,10 +129,30 @@ def summarise_market(title: str, lead: str, comparison: Comparison, market: Mark
     return summary
 
 
+def summarise_blend(
+    title: str, lead: str, comparison: Comparison, blend: Blend, names: list[str]
+) -> Summary:
+    summary = summarise(title, lead, comparison, names, NUMBER_METRICS, "blend")
+    for name, weight, rise in zip(names, blend.weights, comparison.importance, strict=True):
+        summary.data["models"][name] |= {"weight": weight, "importance": rise}
+    summary.data |= {"intercept": blend.intercept, "slope": blend.slope}
+    rows = [
+        [names[i], f"{blend.weights[i]:.3f}", f"{comparison.importance[i]:+.3g}"]
+        for i in np.argsort(-blend.weights, kind="stable")
+    ]
+    summary.listings.append(Listing("The models", ["", "Weight", "RMSE without it"], rows))
+    if blend.intercept or blend.slope != 1:
+        summary.notes.append(
+            f"The blend is {blend.intercept:.4g} + {blend.slope:.4g} × the weighted mean."
+        )
+    return summary
+
+
 def _with_error(score: Score) -> str:
     if np.isnan(score.standard_error):
         return figure(score.value)
-    return f"{figure(score.value, 4)} ±{score.standard_error:.{3 if score.value < 10 else 1}f}"
+    error = f"{score.standard_error:.4f}" if 1e-3 <= score.value < 10 else None
+    return f"{figure(score.value)} ±{error or figure(score.standard_error, 2)}"
 
 
 def _verdict(ours: str, rival: str, metric: str, margin: Score) -> str:

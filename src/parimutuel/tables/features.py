@@ -71,6 +71,10 @@ def _kind(table: Table, name: str) -> str:
     )
 
 
+def is_id_name(name: str) -> bool:
+    return bool(_ID_NAME.fullmatch(name))
+
+
 def _is_id(table: Table, name: str, kind: str) -> bool:
     if len(table) < 10 or kind == "date" or len(table.cells(name).unique()) < len(table):
         return False
@@ -79,4 +83,4 @@ def _is_id(table: Table, name: str, kind: str) -> bool:
     values = table.numbers(name)
     # Whole numbers that only ever rise are a counter from which rows were removed.
     counts_up = (values == np.round(values)).all() and (np.diff(values) > 0).all()
-    return bool(counts_up or _ID_NAME.fullmatch(name))
+    return bool(counts_up or is_id_name(name))

@@ -1,5 +1,6 @@
 """Class labels in a table, which stay the text that the user wrote."""
 
+import os
 from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
 from typing import Any
@@ -15,6 +16,7 @@ from parimutuel.tables.table import Table
 
 # Among words, "NA" or "None" may well be a class; these never are.
 _NEVER_CLASSES = {"", "#n/a", "#na", "<na>", "nan"}
+_NO_AND_YES = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")]
 MAX_CLASSES = 2000
 
 
@@ -35,9 +37,37 @@ def find_class(name: str, classes: list[str]) -> int | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def find_yes(labels: list[str]) -> str | None:
+    """The label for an event that happened, if these are the usual words for no and yes."""
+    keys = {label_key(label) for label in labels}
+    return next((yes for no, yes in _NO_AND_YES if keys <= {label_key(no), label_key(yes)}), None)
+
+
+def without_prefix(columns: list[str], classes: list[str]) -> list[str]:
+    """Less any prefix that hides their classes, as in proba_cat and proba_dog."""
+    shared = os.path.commonprefix(columns)  # noqa: RUF071
+    readings = [[name[n:] for name in columns] for n in range(len(shared) + 1)]
+    return min(readings, key=lambda names: [find_class(it, classes) for it in names].count(None))
+
+
 def in_order(labels: Iterable[str]) -> list[str]:
     """Numbers by value, then words."""
     return sorted(labels, key=lambda it: (isinstance(key := label_key(it), str), key, it))
+
+
+def read_names(table: Table, name: str) -> tuple[list[str], Integers]:
+    """The different names in a column without gaps, and each row's position among them."""
+    encoded = pc.dictionary_encode(table.filled(name).combine_chunks())
+    names = in_order(encoded.dictionary.to_pylist())
+    positions = _positions(encoded, names)
+    _refuse_twins(table, name, names, positions)
+    return names, positions
+
+
+def _positions(encoded: Any, names: list[str]) -> Integers:
+    place = {label: k for k, label in enumerate(names)}
+    codes = np.array([place.get(label, -1) for label in encoded.dictionary.to_pylist()], np.intp)
+    return codes[np.asarray(encoded.indices)]
 
 
 def read_labels(table: Table, name: str) -> tuple[list[str], Integers]:
@@ -56,10 +86,7 @@ def read_labels(table: Table, name: str) -> tuple[list[str], Integers]:
             f"{table.path}: read {listed(doubtful)} as a class; "
             "empty those cells if it means missing."
         )
-    place = {label: k for k, label in enumerate(classes)}
-    y = np.array([place.get(label, -1) for label in spellings], np.intp)[
-        np.asarray(encoded.indices)
-    ]
+    y = _positions(encoded, classes)
     _refuse_twins(table, name, classes, y)
     if len(classes) > MAX_CLASSES or len(classes) > max(20, len(y) / 2):
         raise ValueError(
@@ -77,5 +104,5 @@ def _refuse_twins(table: Table, name: str, classes: list[str], y: Integers) -> N
         twin = seen.setdefault(label_key(classes[k]), int(k))
         label, other = classes[k], classes[twin]
         if max(len(label), len(other)) > 1 and label.lstrip("0") != other.lstrip("0"):
-            reason = f"differs from the class {other!r} only in spelling; write them alike"
+            reason = f"differs from {other!r} only in spelling; write them alike"
             raise table.fault(np.argmax(y == k), name, reason)

@@ -1,6 +1,5 @@
 """Files of predictions, lined up by id and by class."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -14,12 +13,10 @@ from parimutuel.core.checks import find_improbable, listed
 from parimutuel.core.progress import counted
 from parimutuel.tables.header import fold
 from parimutuel.tables.ids import locate, read_ids
-from parimutuel.tables.labels import find_class, label_key
+from parimutuel.tables.labels import find_class, find_yes, without_prefix
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.stack import Stack
 from parimutuel.tables.table import Table
-
-_NO_AND_YES = [(0, 1), (-1, 1), ("false", "true"), ("no", "yes")]
 
 
 @dataclass
@@ -144,10 +141,9 @@ class PredictionReader:
             return named
         if given is not None:
             return given
-        keys = [label_key(label) for label in classes]
-        for no, yes in _NO_AND_YES:
-            if named is None and set(keys) == {no, yes}:
-                return keys.index(yes)
+        usual = find_class(find_yes(classes) or "", classes)
+        if named is None and usual is not None:
+            return usual
         raise ValueError(
             f"{table.path} has one column of probabilities, {column!r}; "
             f"say with --positive which of the classes {listed(classes)} it is for"
@@ -155,10 +151,8 @@ class PredictionReader:
 
 
 def _places(table: Table, columns: list[str], classes: list[str]) -> list[int]:
-    """Each column's class. The names may share a prefix, as in proba_cat and proba_dog."""
-    shared = os.path.commonprefix(columns)  # noqa: RUF071
-    readings = [[find_class(name[n:], classes) for name in columns] for n in range(len(shared) + 1)]
-    places = min(readings, key=lambda it: it.count(None))
+    """Each column's class."""
+    places = [find_class(name, classes) for name in without_prefix(columns, classes)]
     if unknown := [name for name, k in zip(columns, places, strict=True) if k is None]:
         raise ValueError(
             f"{table.path}: unknown class {listed(unknown)}; the classes are {listed(classes)}. "

@@ -49,6 +49,10 @@ class Table:
     def names(self) -> list[str]:
         return list(self._columns)
 
+    def keep(self, rows: Integers) -> None:
+        self.lines = self.lines[rows]
+        self._columns = {name: column.take(rows) for name, column in self._columns.items()}
+
     def match(self, name: str) -> str | None:
         """The column of this name, whatever its case and spacing."""
         if name in self._columns:
@@ -70,9 +74,12 @@ class Table:
         if pa.types.is_floating(column.type):
             column = pc.if_else(pc.is_nan(column), None, column)
         try:
-            return pc.fill_null(pc.cast(column, pa.string()), "")
+            text = pc.fill_null(pc.cast(column, pa.string()), "")
         except pa.ArrowException:
             raise ValueError(f"{self.path}: column {name!r} holds {column.type}") from None
+        if pa.types.is_timestamp(column.type):  # As it would be written in a text file.
+            return pc.replace_substring_regex(text, r"( 00:00:00)?(\.0+)?$", "")
+        return text
 
     def text(self, name: str) -> Any:
         """The column as an array of Python strings."""
@@ -121,6 +128,10 @@ class Table:
         except ValueError:
             return False
         return bool(values[0] in {0, 1} and (np.diff(values) == 1).all())
+
+    def is_mostly_words(self, name: str) -> bool:
+        cells = self.cells(name)
+        return bool(2 * looks_numeric(cells).sum() < (~is_missing(cells)).sum())
 
     def fault(self, row: int | np.integer[Any], name: str, reason: str) -> ValueError:
         cell = self.cells(name)[int(row)].as_py()

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parimutuel.cli.jobs.blenders import Blender, MarketBlender, load_blender
+from parimutuel.cli.jobs.blenders import Blender, MarketBlender, NumberBlender, load_blender
 from parimutuel.cli.jobs.common import Roles, describe, read_folds, require_classes, rows_with_truth
 from parimutuel.core.checks import listed
 from parimutuel.core.parallel import row_chunks
@@ -69,7 +69,11 @@ def fit(
     if n_unanswered:
         reader.notes.append(f"Skipped {n_unanswered:,} rows that no model predicts.")
 
-    blender = MarketBlender.fit(stack, y, names, reader.classes, method.max_agents)
+    blender: Blender
+    if reader.classes:
+        blender = MarketBlender.fit(stack, y, names, reader.classes, method.max_agents)
+    else:
+        blender = NumberBlender.fit(stack, y, names, method.max_agents)
     comparison = blender.compare(stack, y, folds)
     del stack
     about = f"{len(names):,} models" + (
@@ -143,7 +147,7 @@ def _read_truth(table: Table, target: str, method: Method) -> tuple[list[str] | 
 
 
 def _predict(blender: Blender, reader: PredictionReader, tests: dict[str, Path], out: Path) -> int:
-    used = blender.weights > 0
+    used = blender.members
     tests = pair(
         tests, blender.names, [name for name, it in zip(blender.names, used, strict=True) if it]
     )

@@ -1,0 +1,144 @@
+"""An aggregator's run over a table, beside its experts, plain baselines and the oracles."""
+
+from copy import copy
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats, Integers
+from parimutuel.experts.aggregator import Aggregator
+from parimutuel.experts.best_blend import fill_with_mean
+from parimutuel.experts.losses import losses_of
+from parimutuel.experts.oracle import oracle
+from parimutuel.experts.problem import Problem
+from parimutuel.experts.replay import Run
+from parimutuel.experts.schedule import make_schedule
+
+SWITCHES = 5
+# Under these losses a best blend is a linear program, which is slow past this many forecasts.
+_PIECEWISE, _MOST_FOR_PROGRAM = {"absolute", "percentage", "pinball"}, 25_000
+
+
+@dataclass(frozen=True)
+class Rounds:
+    """Forecasts in time order. Under log and Brier loss, `y` holds the classes' positions."""
+
+    forecasts: Floats  # (rounds, experts), with one more axis for quantile levels or classes
+    y: Floats
+    time: Any
+    series: Integers  # Positions in `keys`.
+    known_at: Any
+    experts: list[str]
+    keys: list[tuple[str, ...]]
+    columns: list[str]  # What the numbers of one forecast are called.
+    loss: str
+    quantiles: list[float] | None
+
+
+class Checkpoint(NamedTuple):
+    n_issued: int
+    regret: float
+    bound: float  # NaN where none applies.
+
+
+@dataclass(frozen=True)
+class Backtest:
+    """Losses round by round, which are NaN where there is no forecast or no truth."""
+
+    run: Run
+    combined: Floats
+    mean: Floats
+    last_truth: Floats
+    experts: Floats  # (rounds, experts)
+    oracles: dict[str, Floats]
+    n_oracle_rounds: int | None  # The size of the sample that their blends were fitted on, if any.
+    weights: Floats  # (series, experts): for the next round, among those in the series' latest
+    path: list[Checkpoint]
+
+
+def backtest(rounds: Rounds, aggregator: Aggregator, delay: int, *, trace: bool) -> Backtest:
+    """With `trace`, the regret and its bound are noted along the way."""
+    path: list[Checkpoint] = []
+
+    def watch(desk: Any, n_issued: int) -> None:
+        bound = desk.bound()
+        path.append(
+            Checkpoint(n_issued, desk.regret(), np.nan if isinstance(bound, str) else bound)
+        )
+
+    timing = rounds.time, rounds.series, delay, rounds.known_at
+    run = aggregator._run(rounds.forecasts, rounds.y, *timing, watch if trace else None)
+    problem = Problem(rounds.loss, rounds.forecasts.shape[2:], rounds.quantiles, None)
+    advice = problem.advice(rounds.forecasts, None)
+
+    def losses(forecasts: Floats) -> Floats:
+        each = losses_of(problem.loss, problem.advice(forecasts[:, None], None), rounds.y)[:, 0]
+        return np.where(np.isnan(advice).all(axis=(1, 2)), np.nan, each)
+
+    filled = problem.present(fill_with_mean(advice))
+    last = _as_forecast(last_known_truth(rounds.y, *timing), problem)
+    oracles, n_oracle_rounds = _oracles(rounds, filled, problem.is_probability)
+    return Backtest(
+        run=run,
+        combined=losses(run.forecasts),
+        mean=losses(filled.mean(axis=-1)),
+        last_truth=losses(last),
+        experts=losses_of(problem.loss, advice, rounds.y),
+        oracles={kind: losses(forecasts) for kind, forecasts in oracles.items()},
+        n_oracle_rounds=n_oracle_rounds,
+        weights=_next_weights(aggregator, rounds, run),
+        path=path,
+    )
+
+
+def last_known_truth(y: Floats, time: Any, series: Integers, delay: int, known_at: Any) -> Floats:
+    """For rounds in time order, the latest truth of the same series that each could have used."""
+    settled, due = make_schedule(~np.isnan(y), time, series, delay, known_at).settlements.T
+    base = len(y) + 1  # Each series gets its own stretch of the number line.
+    arrivals = series[settled] * base + due
+    order = np.argsort(arrivals, kind="stable")
+    latest = np.append(-1, np.maximum.accumulate((series[settled] * base + settled)[order]))
+    found = latest[np.searchsorted(arrivals[order], series * base + np.arange(len(y)), "right")]
+    return np.where(found // base == series, y[found % base % len(y)], np.nan)
+
+
+def _as_forecast(truth: Floats, problem: Problem) -> Floats:
+    """Certainty that this will be the truth."""
+    if not problem.shape:
+        return truth
+    if problem.is_probability:
+        return (truth[:, None] == np.arange(problem.width)) + 0 * truth[:, None]
+    return np.repeat(truth[:, None], problem.width, axis=1)
+
+
+def _oracles(
+    rounds: Rounds, filled: Floats, is_probability: bool
+) -> tuple[dict[str, Floats], int | None]:
+    """Each one's forecasts. `filled` has the experts as its last axis, and no gaps in a round."""
+    scored = np.flatnonzero(~np.isnan(rounds.y + filled.reshape(len(filled), -1)[:, 0]))
+    if not scored.size:
+        return {}, None
+    most = _MOST_FOR_PROGRAM // len(rounds.columns) if rounds.loss in _PIECEWISE else len(scored)
+    sample = np.sort(np.random.default_rng(0).permutation(scored)[: max(most, 100)])
+    problem: Any = {"loss": rounds.loss, "quantiles": rounds.quantiles, "switches": SWITCHES}
+    found = {
+        kind: oracle(rounds.forecasts, rounds.y, kind=kind, **problem).forecasts
+        for kind in ("expert", "shifting")
+    }
+    for kind in ["convex"] if is_probability else ["convex", "linear"]:
+        best = oracle(rounds.forecasts[sample], rounds.y[sample], kind=kind, **problem)
+        found[kind] = filled @ best.weights
+    if is_probability:
+        found = {kind: it.clip(0, 1) for kind, it in found.items()}  # Against rounding.
+    return found, len(sample) if len(sample) < len(scored) else None
+
+
+def _next_weights(aggregator: Aggregator, rounds: Rounds, run: Run) -> Floats:
+    """Those who have retired would otherwise seem to keep their weight."""
+    latest, series = np.zeros(len(rounds.keys), np.intp), np.arange(len(rounds.keys))
+    answered = np.flatnonzero(~np.isnan(run.forecasts.reshape(len(rounds.y), -1)[:, 0]))
+    np.maximum.at(latest, rounds.series[answered], answered)
+    again = copy(aggregator).run(rounds.forecasts[latest], series * np.nan, series=series)
+    weights = again.weights.reshape(*again.weights.shape[:2], -1).mean(axis=2)
+    return np.where((rounds.series[latest] == series)[:, None], weights, np.nan)

@@ -1,0 +1,207 @@
+"""The summary of an aggregator's run over a table, for `forecast`."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats
+from parimutuel.core.checks import listed
+from parimutuel.evaluation.backtest import SWITCHES, Backtest, Rounds
+from parimutuel.report.backtest_figures import choose_figures, series_name
+from parimutuel.report.summary import Listing, Summary, figure
+
+_MOST_ROWS, _MOST_SERIES = 15, 6
+_ORACLES = {
+    "expert": "best expert",
+    "convex": "best convex blend",
+    "linear": "best linear blend",
+    "shifting": f"best sequence, {SWITCHES} switches",
+}
+
+
+class Metric(NamedTuple):
+    """How a mean loss is usually quoted."""
+
+    name: str
+    from_loss: Callable[[Any], Any] = float
+
+
+class Standing(NamedTuple):
+    """A method on the rounds that it and the truth are there for, and the combination on those."""
+
+    loss: float
+    score: float
+    rounds: int
+    combination: float
+
+
+def summarise_backtest(title: str, lead: str, rounds: Rounds, test: Backtest) -> Summary:
+    metric = _metric(rounds)
+
+    def standing(losses: Floats) -> Standing:
+        own = ~np.isnan(losses)
+        if not own.any():
+            return Standing(np.nan, np.nan, 0, np.nan)
+        loss, ours = losses[own].mean(), test.combined[own].mean()
+        return Standing(loss, metric.from_loss(loss), int(own.sum()), metric.from_loss(ours))
+
+    baselines = {name: standing(getattr(test, name)) for name in ("combined", "mean", "last_truth")}
+    oracles = {kind: standing(test.oracles[kind]) for kind in _ORACLES if kind in test.oracles}
+    experts = dict(zip(rounds.experts, map(standing, test.experts.T), strict=True))
+    ours, mean, last = baselines.values()
+    summary = Summary(title, lead, [], "No round has both a forecast and a truth to score it.", {})
+    if ours.rounds:
+        named = {"combination": ours, "plain average": mean, "last known truth": last}
+        named |= {f"{_ORACLES[kind]} (hindsight)": it for kind, it in oracles.items()}
+        ranked = _ranked(experts, ours.rounds)
+        summary.listings += [
+            _standings("Scores", named, metric, ours.rounds, ours=0),
+            _standings("The experts", ranked, metric, ours.rounds),
+        ]
+        summary.verdict = _verdict(ours, mean, last, ranked, metric)
+        summary.notes.append(f"The regret is {test.run.regret:.6g}. {test.run.guarantee}")
+        summary.notes += _cautions(rounds, test, experts)
+    summary.listings += [_weights(rounds, test.weights)]
+    summary.figures = choose_figures(rounds, test)
+    summary.data = {
+        "rounds": len(rounds.y),
+        "missing_forecasts": test.run.n_missing,
+        "loss": rounds.loss,
+        "metric": metric.name,
+        "combination": ours._asdict(),
+        "mean": mean._asdict(),
+        "last_truth": last._asdict(),
+        "oracles": {kind: it._asdict() for kind, it in oracles.items()},
+        "experts": {name: it._asdict() for name, it in experts.items()},
+        "regret": test.run.regret,
+        "bound": test.run.bound,
+        "guarantee": test.run.guarantee,
+        "series": _by_series(rounds, test, metric),
+    }
+    if len(rounds.keys) > 1 and ours.rounds:
+        n_won = sum(it["combination"] < it["mean"] for it in summary.data["series"])
+        summary.verdict += f" It beats the average in {n_won:,} of {len(rounds.keys):,} series."
+    return summary
+
+
+def _metric(rounds: Rounds) -> Metric:
+    levels = np.array(rounds.quantiles or [])
+    if len(levels) > 1 and len(levels) % 2 and np.allclose(levels + levels[::-1], 1):
+        return Metric("WIS", lambda loss: 2 * loss)  # The weighted interval score.
+    return {
+        "square": Metric("RMSE", np.sqrt),
+        "absolute": Metric("MAE"),
+        "percentage": Metric("MAPE (%)", lambda loss: 100 * loss),
+        "pinball": Metric("pinball loss"),
+        "log": Metric("log loss"),
+        "brier": Metric("Brier score"),
+    }[rounds.loss]
+
+
+def _ranked(experts: dict[str, Standing], n_rounds: int) -> dict[str, Standing]:
+    """Against the combination on their own rounds; last, those seen on under a tenth of them."""
+
+    def rank(name: str) -> tuple[bool, float]:
+        it = experts[name]
+        return it.rounds < n_rounds / 10, it.score / (it.combination or 1) if it.rounds else np.inf
+
+    return {name: experts[name] for name in sorted(experts, key=rank)}
+
+
+def _standings(
+    title: str, named: dict[str, Standing], metric: Metric, n_rounds: int, ours: int | None = None
+) -> Listing:
+    shown = list(named.items())[:_MOST_ROWS]
+    header = ["", metric.name[0].upper() + metric.name[1:], "Rounds", "Combination on those"]
+    width = 4 if any(it.rounds < n_rounds for _, it in shown) else 2
+    rows = [
+        [name, figure(it.score), f"{it.rounds:,}", figure(it.combination) * (it.rounds < n_rounds)]
+        for name, it in shown
+    ]
+    return Listing(_cut(title, len(named)), header[:width], [row[:width] for row in rows], ours)
+
+
+def _cut(title: str, n_rows: int) -> str:
+    more = f" (the first {_MOST_ROWS} of {n_rows:,}; --json lists all)"
+    return title + more * (n_rows > _MOST_ROWS)
+
+
+def _verdict(
+    ours: Standing, mean: Standing, last: Standing, ranked: dict[str, Standing], metric: Metric
+) -> str:
+    def against(rival: Standing) -> str:
+        if not rival.score or abs(change := rival.combination / rival.score - 1) < 5e-4:
+            return "level with" if rival.score or not rival.combination else "above"
+        return f"{abs(change):.1%} {'below' if change < 0 else 'above'}"
+
+    text = f"The combination's {metric.name} is {against(mean)} the plain average's"
+    regulars = [(name, it) for name, it in ranked.items() if it.rounds >= ours.rounds / 2]
+    for name, best in regulars[:1]:
+        kind = "expert" if len(regulars) == len(ranked) else "regular expert"
+        text += f", and {against(best)} that of the best {kind} ({name})"
+    if last.score < last.combination:
+        text += (
+            ". Simply repeating the last known truth does better: "
+            f"{figure(last.score)} against {figure(last.combination)}"
+        )
+    return f"{text}."
+
+
+def _cautions(rounds: Rounds, test: Backtest, experts: dict[str, Standing]) -> list[str]:
+    notes = []
+    many, usual = max(10, (~np.isnan(test.combined)).sum() / 2), np.nanmean(test.mean)
+    if perfect := [
+        name for name, it in experts.items() if it.rounds >= many and it.loss <= 1e-9 * usual
+    ]:
+        notes.append(f"{listed(perfect)} never erred. If that is the truth again, --ignore it.")
+    typical = np.median([it.score for it in experts.values() if it.rounds] or 0)
+    wild = [
+        name for name, it in experts.items() if it.rounds >= many and it.score > 10 * typical > 0
+    ]
+    if wild and rounds.loss != "log":
+        notes.append(
+            f"{listed(wild)} erred over ten times as much as the median expert. "
+            "If that is no forecast, --ignore it."
+        )
+    if np.isnan(test.experts[~np.isnan(test.combined)]).any():
+        notes.append("In hindsight, an expert with no forecast counts as giving the plain average.")
+    if test.n_oracle_rounds:
+        notes.append(f"The best blends were fitted on {test.n_oracle_rounds:,} of the rounds.")
+    return notes
+
+
+def _weights(rounds: Rounds, weights: Floats) -> Listing:
+    known = ~np.isnan(weights[:, 0])
+    header = [
+        series_name(key) or "Weight" for key, it in zip(rounds.keys, known, strict=True) if it
+    ]
+    weights = weights[known]
+    if len(header) > 1 and (weights == weights[0]).all():
+        header, weights = ["Weight"], weights[:1]
+    elif len(header) > _MOST_SERIES:
+        header, weights = ["Mean over the series"], weights.mean(axis=0, keepdims=True)
+    size = np.abs(weights).mean(axis=0)
+    order = [i for i in np.argsort(-size, kind="stable") if size[i] or len(size) <= _MOST_ROWS]
+    rows = [[rounds.experts[i], *(f"{it:.3f}" for it in weights[:, i])] for i in order]
+    title = "Current weights" + ", by series" * (len(header) > 1)
+    return Listing(_cut(title, len(rows)), ["", *header], rows[:_MOST_ROWS])
+
+
+def _by_series(rounds: Rounds, test: Backtest, metric: Metric) -> list[dict[str, Any]]:
+    scored, n_series = ~np.isnan(test.combined), len(rounds.keys)
+    counts = np.bincount(rounds.series[scored], minlength=n_series)
+    ours, mean = (
+        np.bincount(rounds.series[scored], it[scored], n_series) / np.where(counts, counts, np.nan)
+        for it in (test.combined, test.mean)
+    )
+    return [
+        {
+            "key": key,
+            "rounds": counts[s],
+            "combination": metric.from_loss(ours[s]),
+            "mean": metric.from_loss(mean[s]),
+            "weights": dict(zip(rounds.experts, test.weights[s].tolist(), strict=True)),
+        }
+        for s, key in enumerate(rounds.keys)
+    ]

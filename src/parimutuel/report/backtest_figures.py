@@ -1,0 +1,86 @@
+"""The figures of `forecast --report`."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats, Integers
+from parimutuel.evaluation.backtest import Backtest, Rounds
+from parimutuel.report.summary import Figure
+
+_MOST_SERIES, _WIDE = 4, (10.5, 2.9)
+
+
+def series_name(key: tuple[str, ...]) -> str:
+    return " / ".join(key)
+
+
+def choose_figures(rounds: Rounds, test: Backtest) -> list[Figure]:
+    """Of many series, those that lose the most are drawn."""
+    losses = np.bincount(rounds.series, np.nan_to_num(test.combined))
+    figures = [
+        _forecast_figure(rounds, test, np.flatnonzero(rounds.series == s), len(losses))
+        for s in np.argsort(-losses, kind="stable")[:_MOST_SERIES]
+    ]
+    run = replace(test.run, experts=rounds.experts)
+    figures.append(
+        Figure(
+            "Weights over time",
+            "Each expert's share" + ", averaged over the series" * (len(losses) > 1) + ".",
+            lambda ax: _plots().plot_weights(run, time=rounds.time, ax=ax),
+            _WIDE,
+        )
+    )
+    if test.path:
+        caption = f"Below zero, the combination is ahead of every expert. {test.run.guarantee}"
+        figures.append(
+            Figure(
+                "Regret",
+                caption,
+                lambda ax: _plots().plot_regret(test.path, rounds.time, ax),
+                _WIDE,
+            )
+        )
+    return figures
+
+
+def _forecast_figure(rounds: Rounds, test: Backtest, rows: Integers, n_series: int) -> Figure:
+    name = series_name(rounds.keys[rounds.series[rows[0]]])
+    has_classes = len(rounds.columns) > 1 and not rounds.quantiles
+    caption = "The latest rounds, by the time at which each was forecast."
+    if has_classes:
+        caption += f" The probability of {rounds.columns[0]}, and whether it came."
+    if n_series > _MOST_SERIES:
+        caption += f" One of the {_MOST_SERIES} series, of {n_series:,}, with the largest loss."
+
+    def draw(ax: Any) -> None:
+        y, ours, theirs = rounds.y[rows], test.run.forecasts[rows], rounds.forecasts[rows]
+        if has_classes:
+            y, ours, theirs = (y == 0) + 0 * y, ours[:, 0], theirs[:, :, 0]
+        if ours.ndim == 2:
+            ours, bands = _quantile_bands(ours, np.array(rounds.quantiles))
+        else:
+            bands = {"experts' range": (np.fmin.reduce(theirs, 1), np.fmax.reduce(theirs, 1))}
+        _plots().plot_forecast(rounds.time[rows], y, ours, bands, ax)
+
+    return Figure("Forecast and truth" + f": {name}" * bool(name), caption, draw, _WIDE)
+
+
+def _quantile_bands(forecasts: Floats, levels: Floats) -> tuple[Floats, dict[str, Any]]:
+    """The levels nearest to the median, and to the central 95% and 50%."""
+    low, lower, middle, upper, high = (
+        np.abs(levels - wanted).argmin() for wanted in (0.025, 0.25, 0.5, 0.75, 0.975)
+    )
+    return forecasts[:, middle], {
+        f"quantiles {levels[a]:g} to {levels[b]:g}": (forecasts[:, a], forecasts[:, b])
+        for a, b in [(low, high), (lower, upper)]
+        if a < b
+    }
+
+
+def _plots() -> Any:
+    """Matplotlib is slow to import, and most runs draw nothing."""
+    from parimutuel.report import forecast_plots
+
+    return forecast_plots
