@@ -38,7 +38,8 @@ def models_after_each_row(learner, X, y, **declared):
         OnlineGradientClassifier(),
         OnlineGradientClassifier(loss="hinge", radius=0.1, fit_intercept=False),
         SGDClassifier(random_state=0),
-        MultiKernelPerceptron("rbf"),
+        MultiKernelPerceptron([("rbf", [0, 1]), "cosine"], p=4),
+        MultiKernelPerceptron("rbf", max_stored=3),
     ],
     ids=repr,
 )

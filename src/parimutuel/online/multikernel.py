@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -157,9 +157,18 @@ class MultiKernelPerceptron(Perceptron):
         return scores
 
     def _scores(self, X: Any) -> Floats:
-        factors = self._unit * _score_factors(self._sizes.copy(), self.p_, self._om2)
-        parts = [factors @ self._store.against(X[block]) for block in self._blocks(X.shape[0])]
-        return np.concatenate([part @ self.dual_coef_ for part in parts])
+        return self._sum_scores(X, [(1, self)])
+
+    def _sum_scores(self, X: Any, models: list[tuple[int, Self]]) -> Floats:
+        """A weighted sum of the scores of earlier copies, whose stores must begin this one's."""
+        factors = np.zeros((len(self._sizes), len(self.support_)))
+        for weight, model in models:
+            own = _score_factors(model._sizes.copy(), self.p_, self._om2)
+            factors[:, : len(model.support_)] += weight * self._unit * own[:, None]
+        grams = (self._store.against(X[block]) for block in self._blocks(X.shape[0]))
+        return np.concatenate(
+            [np.einsum("tjs,js->ts", it, factors) @ self.dual_coef_ for it in grams]
+        )
 
     def _blocks(self, n_rows: int) -> Iterator[slice]:
         start = 0

@@ -318,11 +318,15 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
         if self._linear_sum is not None:
             return _apply(self._linear_sum / self.n_rounds_, X)
         spans = np.diff([it.start for it in self._checkpoints], append=self.n_rounds_)
-        total: Any = sum(
-            span * self._scores(it.model, X, columns)
-            for span, it in zip(spans, self._checkpoints, strict=True)
-        )
-        return total / self.n_rounds_
+        models = [(span, it.model) for span, it in zip(spans, self._checkpoints, strict=True)]
+        last = self.estimator_
+        total: Any
+        if isinstance(last, MultiKernelPerceptron) and last.n_updates_ == len(last.support_):
+            # The copies share their examples, so each kernel value is computed once.
+            total = last._decision(last._sum_scores(last._check_rows(X), models[1:]))
+        else:
+            total = sum(span * self._scores(model, X, columns) for span, model in models)
+        return np.reshape(total, (X.shape[0], -1)) / self.n_rounds_
 
 
 def _ask(model: Any, method: str, X: Any, columns: Columns) -> NDArray[Any]:
