@@ -129,6 +129,16 @@ def test_specialists_find_their_regions():
     assert gated < 0.75 * held_out_loss(beliefs, y, 1000, specialists=False)
 
 
+def test_masked_features_are_gaps():
+    beliefs, y, features, _ = regional_agents(200)
+    masked = np.ma.masked_where(features > 1, features)
+    found, expected = (
+        Market().fit(beliefs, y, features=it).predict_proba(beliefs, features=it)
+        for it in (masked, masked.filled(np.nan))
+    )
+    assert_array_equal(found, expected)
+
+
 def test_useless_features_cost_little():
     beliefs, y = noisy_agents(7, 3000)
     features = np.random.default_rng(0).normal(size=(3000, 30))

@@ -3,6 +3,7 @@
 import datetime
 import json
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +16,7 @@ from sklearn.exceptions import NotFittedError
 
 from parimutuel import Market, equilibrium
 
+SAVED = Path(__file__).parents[1] / "saved"
 beliefs, y = noisy_agents(0, 60)
 named = dict(zip("abc", beliefs.swapaxes(0, 1), strict=True))
 LABELS = {
@@ -86,6 +88,12 @@ def test_agents_and_classes_are_matched_by_name(frame):
     assert_allclose(found, expected[:, market.classes_], rtol=1e-6)
 
 
+def test_a_series_of_options_is_matched_by_name_also_once_saved(tmp_path):
+    market = Market(learn="none", wealth=pd.Series({"c": 3, "b": 1, "a": 0})).fit(named, y)
+    assert_allclose(market.wealth_, [0, 0.25, 0.75])
+    assert_allclose(reloaded(market, tmp_path).fit(named, y).wealth_, [0, 0.25, 0.75])
+
+
 def test_unknown_and_absent_agents_are_refused():
     market = Market().fit(named, y)
     with pytest.raises(ValueError, match="no agent 'd'"):
@@ -100,6 +108,19 @@ def test_an_exponential_agent_is_needed_even_without_wealth():
     market = Market(learn="none", wealth=[1, 1, 0], eta=[1, 1, np.inf]).fit(named, y)
     with pytest.raises(ValueError, match="'c' are missing"):
         market.predict({"a": named["a"], "b": named["b"]})
+
+
+def test_an_exponential_agent_left_alone_has_all_the_wealth():
+    market = Market(learn="none", wealth=[0, 0, 1], eta=[np.inf, 1, 1], max_agents=1)
+    assert_array_equal(market.fit(beliefs, y).wealth_, [1, 0, 0])
+    assert_allclose(market.predict_proba(beliefs), beliefs[:, 0], atol=1e-9)
+
+
+@pytest.mark.parametrize(("learn", "message"), [("bach", "one of"), ("online", "exponential")])
+def test_partial_fit_checks_an_option_set_since_the_fit(learn, message):
+    market = Market(learn="none", eta=[1, 2, np.inf]).fit(beliefs, y).set_params(learn=learn)
+    with pytest.raises(ValueError, match=message):
+        market.partial_fit(beliefs, y)
 
 
 def test_only_a_market_that_learns_needs_a_fit(tmp_path):
@@ -140,6 +161,14 @@ def test_a_saved_or_pickled_market_resumes_exactly(options, tmp_path):
         assert copy.agent_names_ == ["a", "b", "c"]
         copy.partial_fit(named, y, **extra)
         assert_array_equal(copy.predict_proba(named, **extra), expected)
+
+
+def test_a_file_of_the_first_format_keeps_its_predictions():
+    market = Market.load(SAVED / "market-v1.json")
+    rows = {"left": [[0.8, 0.15, 0.05]] * 2, "right": [[0.1, 0.3, 0.6]] * 2}
+    assert market.classes_.tolist() == ["ant", "bee", "cat"]
+    expected = [[0.831027904, 0.133250428, 0.035721668], [0.136414047, 0.335701403, 0.52788455]]
+    assert_allclose(market.predict_proba(rows, features=[[-1, 0], [1, 0]]), expected, rtol=1e-7)
 
 
 def test_damaged_and_newer_files_are_refused(tmp_path):

@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from parimutuel import Market, equilibrium
 from parimutuel.core import parallel
+from parimutuel.market.rows import Rows
 
 EVERY_KERNEL = """
 import numpy as np
@@ -52,15 +53,19 @@ def peak_bytes(function):
 
 
 @pytest.mark.usefixtures("small_chunks")
-@pytest.mark.parametrize("job", ["equilibrium", "batch", "online", "auto", "named"])
+@pytest.mark.parametrize("job", ["equilibrium", "batch", "online", "auto", "named", "predict"])
 def test_mapped_single_precision_beliefs_are_not_copied_whole(job, tmp_path):
     beliefs, y = noisy_agents(0, 12_000, noise=[1.0] * 12, n_classes=12)
     np.save(tmp_path / "beliefs.npy", beliefs.astype(np.float32))
     mapped = np.load(tmp_path / "beliefs.npy", mmap_mode="r")
+    if job == "predict":
+        market = Market(n_jobs=1).fit(beliefs[:50], y[:50], features=beliefs[:50, 0])
 
     def run(rows):
         if job == "equilibrium":
             return equilibrium(mapped[rows], eta=2, n_jobs=1)
+        if job == "predict":
+            return market.predict_proba(mapped[rows], features=mapped[rows, 0])
         if job == "named":
             named = dict(enumerate(mapped[rows].swapaxes(0, 1)))
             return Market(learn="none", n_jobs=1).fit(named, y[rows])
@@ -70,6 +75,13 @@ def test_mapped_single_precision_beliefs_are_not_copied_whole(job, tmp_path):
 
     run(slice(50))  # Loads the compiled code.
     assert peak_bytes(lambda: run(slice(None))) < 0.7 * mapped.nbytes
+
+
+@pytest.mark.usefixtures("small_chunks")
+def test_sums_are_added_as_they_arrive():
+    rows, part = Rows(np.zeros((20_000, 8, 8)), n_jobs=1), np.ones(100_000)
+    assert len(list(rows)) > 50
+    assert peak_bytes(lambda: rows.sum(lambda _: (part.copy(),))) < 10 * part.nbytes
 
 
 def test_single_precision_beliefs_are_priced_in_double():

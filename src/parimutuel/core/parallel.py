@@ -1,8 +1,8 @@
 """Running a function over chunks of rows in a pool of threads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, reduce
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -39,11 +39,28 @@ def map_chunks(
     function: Callable[[slice], Result], chunks: list[slice], n_jobs: int | None
 ) -> list[Result]:
     """Results in the chunks' order; the earliest chunk's error is the one raised."""
+    return list(_results(function, chunks, n_jobs))
+
+
+def reduce_chunks(
+    function: Callable[[slice], Result],
+    combine: Callable[[Result, Result], Result],
+    chunks: list[slice],
+    n_jobs: int | None,
+) -> Result:
+    """The results, combined in the chunks' order as they arrive, so that few are held at once."""
+    return reduce(combine, _results(function, chunks, n_jobs))
+
+
+def _results(
+    function: Callable[[slice], Result], chunks: list[slice], n_jobs: int | None
+) -> Iterator[Result]:
     n_threads = 1 if n_jobs is None and len(chunks) < 2 else count_threads(n_jobs)
     if n_threads == 1:
-        return [function(chunk) for chunk in chunks]
+        yield from map(function, chunks)
+        return
     with ThreadPoolExecutor(n_threads) as pool:
-        return list(pool.map(function, chunks))
+        yield from pool.map(function, chunks)
 
 
 def one_blas_thread() -> Any:

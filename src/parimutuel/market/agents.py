@@ -51,7 +51,7 @@ def log_shares(wealth: Any, n_agents: int, names: Names = None) -> Floats:
 
 def per_agent(value: Any, option: str, n_agents: int, names: Names) -> Floats:
     """One number for each agent, from one for all, a sequence, or a mapping by name."""
-    if isinstance(value, Mapping):
+    if isinstance(value := by_name(value, names), Mapping):
         if names is None or set(value) != set(names):
             known = "have no names" if names is None else f"are {listed(names)}"
             raise ValueError(f"{option} names {listed(list(value))}, but the agents {known}")
@@ -63,6 +63,15 @@ def per_agent(value: Any, option: str, n_agents: int, names: Names) -> Floats:
             f"but has shape {numbers.shape}"
         )
     return np.broadcast_to(numbers, n_agents).copy()
+
+
+def by_name(value: Any, names: Names) -> Any:
+    """A pandas Series as a mapping, if both it and the agents have names; else the value."""
+    is_series = hasattr(value, "index") and hasattr(value, "to_frame")
+    # pandas numbers the entries of a Series that was given no names.
+    if names is not None and is_series and not hasattr(value.index, "step"):
+        return value.to_dict()
+    return value
 
 
 def require(allowed: Mask, values: Floats, option: str, rule: str, names: Names) -> None:

@@ -12,11 +12,14 @@ from parimutuel.core.labels import MAX_CLASSES
 
 def as_beliefs(beliefs: Any) -> Any:
     """Check the shape, without reading or copying an array's cells."""
-    if not _is_array(beliefs):
-        try:
-            beliefs = as_floats(beliefs, "beliefs")
-        except ValueError as error:
-            raise ValueError(_find_ragged(beliefs) or str(error)) from None
+    if isinstance(beliefs, NamedBeliefs) and any(map(is_dask, beliefs.tables.values())):
+        from parimutuel.market.cluster import stack_tables
+
+        beliefs = stack_tables(beliefs.tables, beliefs.shape[1])
+    try:
+        beliefs = as_array(beliefs, "beliefs")
+    except ValueError as error:
+        raise ValueError(_find_ragged(beliefs) or str(error)) from None
     if len(beliefs.shape) != 3 or 0 in beliefs.shape[1:]:
         hint = "; for a single row, pass beliefs[None]" if len(beliefs.shape) == 2 else ""
         raise ValueError(
@@ -27,6 +30,29 @@ def as_beliefs(beliefs: Any) -> Any:
     return beliefs
 
 
+def as_array(value: Any, name: str) -> Any:
+    """An array of numbers as it is, unread; anything else as floats, NaN where masked."""
+    if is_dask(value) and check_dask(value, name).dtype.kind not in "fiub":
+        raise ValueError(f"{name} must be real numbers, not {value.dtype}")
+    return value if _is_array(value) else as_floats(value, name)
+
+
+def is_dask(value: Any) -> bool:
+    """Whether this is a Dask collection, found without importing Dask."""
+    return hasattr(value, "__dask_graph__") and value.__dask_graph__() is not None
+
+
+def check_dask(value: Any, name: str) -> Any:
+    if not hasattr(value, "compute_chunk_sizes"):
+        raise ValueError(
+            f"{name} must be a Dask array, not a {type(value).__name__}; "
+            "convert a Dask frame or series with to_dask_array(lengths=True)"
+        )
+    if np.isnan(value.shape).any():
+        raise ValueError(f"the chunk sizes of {name} are unknown; call compute_chunk_sizes() first")
+    return value
+
+
 class NamedBeliefs:
     """A table of shape (rows, classes) for each agent; an agent without one abstains."""
 
@@ -35,10 +61,10 @@ class NamedBeliefs:
     def __init__(self, tables: Mapping[Any, Any], names: Sequence[Any], classes: Any) -> None:
         if not tables:
             raise ValueError("beliefs must name at least one agent")
-        self._tables = {
+        self.tables = {
             names.index(name): _by_class(table, classes, name) for name, table in tables.items()
         }
-        shapes = {names[i]: table.shape for i, table in self._tables.items()}
+        shapes = {names[i]: table.shape for i, table in self.tables.items()}
         first = next(iter(shapes.values()))
         if len(first) != 2 or len(set(shapes.values())) > 1:
             raise ValueError(f"each agent's beliefs must have one shape (rows, classes): {shapes}")
@@ -46,7 +72,7 @@ class NamedBeliefs:
 
     def __getitem__(self, rows: slice) -> Floats:
         chunk = np.full((len(range(self.shape[0])[rows]), *self.shape[1:]), np.nan)
-        for i, table in self._tables.items():
+        for i, table in self.tables.items():
             chunk[:, i] = table[rows]
         return chunk
 
@@ -56,7 +82,19 @@ def named_classes(tables: Mapping[Any, Any]) -> list[Any] | None:
     return next((_columns(table) for table in tables.values() if _columns(table)), None)
 
 
-def as_one_row(belief: Any) -> Any:
+def as_one_row(beliefs: Any) -> Any:
+    """One row's beliefs, as those of a job of one row."""
+    is_named = isinstance(beliefs, Mapping)
+    if any(map(is_dask, beliefs.values() if is_named else [beliefs])):
+        raise ValueError("beliefs must be one row in memory; select the row and compute() it")
+    if is_named:
+        return {name: _as_table(belief) for name, belief in beliefs.items()}
+    if len((row := as_array(beliefs, "beliefs")).shape) != 2:
+        raise ValueError(f"beliefs must be one row, of shape (agents, classes), not {row.shape}")
+    return np.asarray(row)[None]
+
+
+def _as_table(belief: Any) -> Any:
     """One agent's belief as a table of one row, with the names of its classes if it has any."""
     if hasattr(belief, "columns"):
         return belief
@@ -72,9 +110,7 @@ def _columns(table: Any) -> list[Any] | None:
 
 
 def _by_class(table: Any, classes: Any, name: Any) -> Any:
-    if _is_array(table):
-        return table
-    numbers, columns = as_floats(table, f"the beliefs of agent {name!r}"), _columns(table)
+    numbers, columns = as_array(table, f"the beliefs of agent {name!r}"), _columns(table)
     if columns is None or classes is None:
         return numbers
     given, wanted = [str(column) for column in columns], [str(label) for label in classes]
@@ -93,6 +129,8 @@ def _is_array(value: Any) -> bool:
 
 def _find_ragged(beliefs: Any) -> str | None:
     """Where nested lists first depart from the shape of their first row."""
+    if is_dask(beliefs):
+        return None
     try:
         n_agents, n_classes = len(beliefs[0]), len(beliefs[0][0])
         for t, row in enumerate(beliefs):

@@ -9,15 +9,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from parimutuel.core.arrays import Floats, log_softmax
-from parimutuel.core.checks import as_floats, check_sample_weight, listed
+from parimutuel.core.checks import as_floats, listed
 from parimutuel.core.files import PathLike
-from parimutuel.core.labels import as_labels, check_classes, distinct, positions
+from parimutuel.core.labels import as_labels, check_classes, distinct
 from parimutuel.core.state import load_state, save_state
-from parimutuel.market.beliefs import NamedBeliefs, as_beliefs, as_one_row, named_classes
+from parimutuel.market.agents import by_name
+from parimutuel.market.beliefs import NamedBeliefs, as_beliefs, as_one_row, is_dask, named_classes
 from parimutuel.market.clearing import require_prices
 from parimutuel.market.influence import loss_without_each, predict_without
 from parimutuel.market.prices import Trades, settle
-from parimutuel.market.rows import Batch, Rows
+from parimutuel.market.rows import Batch, Rows, open_rows
 from parimutuel.market.specialists import check_features
 from parimutuel.market.terms import Terms
 from parimutuel.market.training import Options, advance, opening_terms, train
@@ -46,6 +47,7 @@ class Market(Options):
 
     Beliefs are an array of shape (rows, agents, classes), or a mapping from each agent's name
     to its (rows, classes) table. A row of NaN is an abstention. Fit on held-out predictions.
+    Given Dask arrays, the work runs where their chunks are, and predictions are lazy.
 
     Args:
         learn: `"auto"` fits every term below to log loss. `"batch"` and `"online"` are the
@@ -97,7 +99,7 @@ class Market(Options):
     ) -> Self:
         """Learn afresh. `features`, of shape (rows, features), are for specialists."""
         opened = self._opened(beliefs, y, self.classes, features)
-        rows = opened._rows(beliefs, features, as_labels(y), sample_weight)
+        rows = opened._rows(beliefs, features).labelled(y, opened.classes_, sample_weight)
         opened._terms, opened.n_skipped_ = train(self, rows, opened._terms)
         vars(self).update(vars(opened))
         return self
@@ -124,7 +126,7 @@ class Market(Options):
             )
         elif classes is not None and as_labels(classes).tolist() != self.classes_.tolist():
             raise ValueError(f"classes must stay {listed(self.classes_)}, as in the first call")
-        rows = market._rows(beliefs, features, as_labels(y), sample_weight)
+        rows = market._rows(beliefs, features).labelled(y, market.classes_, sample_weight)
         market._terms, n_skipped = advance(self, rows, market._terms)
         market.n_skipped_ += n_skipped
         vars(self).update(vars(market))
@@ -132,16 +134,17 @@ class Market(Options):
 
     def predict_proba(self, beliefs: Beliefs, *, features: ArrayLike | None = None) -> Floats:
         """Probabilities of shape (rows, classes)."""
-        return self._predict(beliefs, features, np.exp)
+        return self._ready(beliefs, features)._predict(beliefs, features, np.exp)
 
     def predict_log_proba(self, beliefs: Beliefs, *, features: ArrayLike | None = None) -> Floats:
         """Their logarithms, which stay exact where a probability underflows."""
-        return self._predict(beliefs, features, np.asarray)
+        return self._ready(beliefs, features)._predict(beliefs, features, np.asarray)
 
     def predict(self, beliefs: Beliefs, *, features: ArrayLike | None = None) -> NDArray[Any]:
         """The likeliest class of each row."""
         market = self._ready(beliefs, features)
-        return market.classes_[market.predict_log_proba(beliefs, features=features).argmax(axis=1)]
+        classes = market.classes_
+        return market._predict(beliefs, features, lambda log_p: classes[log_p.argmax(axis=1)])
 
     def importance(
         self,
@@ -153,18 +156,12 @@ class Market(Options):
     ) -> Floats:
         """How much the log loss on these rows rises without each agent, with no refitting."""
         market = self._ready(beliefs, features)
-        rows = market._rows(beliefs, features, as_labels(y), sample_weight)
+        rows = market._rows(beliefs, features).labelled(y, market.classes_, sample_weight)
         return loss_without_each(rows, market._terms)
 
     def explain(self, beliefs: Beliefs, *, features: ArrayLike | None = None) -> Explanation:
         """The trades on one row, whose beliefs have shape (agents, classes)."""
-        row: Any
-        if isinstance(beliefs, Mapping):
-            row = {name: as_one_row(it) for name, it in beliefs.items()}
-        elif (row := as_floats(beliefs, "beliefs")[None]).ndim != 3:
-            raise ValueError(
-                f"explain takes one row, of shape (agents, classes), not {row.shape[1:]}"
-            )
+        row = as_one_row(beliefs)
         features = None if features is None else as_floats(features, "features").reshape(1, -1)
         market = self._ready(row, features)
         rows = market._rows(row, features)
@@ -238,6 +235,10 @@ class Market(Options):
     def _opened(self, beliefs: Any, y: Any, classes: Any, features: Any) -> Self:
         """A new market that knows its agents and classes. `self` changes only on success."""
         market = type(self)(**self.get_params())
+        if classes is None and is_dask(y):
+            from parimutuel.market.cluster import distinct_labels
+
+            y = distinct_labels(y)
         market.agent_names_ = list(beliefs) if isinstance(beliefs, Mapping) else None
         if market.agent_names_ is not None:
             columns = named_classes(beliefs)
@@ -270,7 +271,7 @@ class Market(Options):
             raise NotFittedError("this Market is not fitted yet: call fit or partial_fit first")
         return self._terms
 
-    def _rows(self, beliefs: Any, features: Any, y: Any = None, sample_weight: Any = None) -> Rows:
+    def _rows(self, beliefs: Any, features: Any) -> Rows:
         if isinstance(beliefs, Mapping):
             self._check_names(list(beliefs))
             beliefs = NamedBeliefs(beliefs, self.agent_names_ or [], self.classes_)
@@ -287,15 +288,7 @@ class Market(Options):
                 f"the market was fitted with {self._n_features or 'no'} features, "
                 f"but is given {n_features or 'none'}"
             )
-        weight = None
-        if y is not None:
-            y = positions(y, self.classes_)
-            if len(y) != n_rows or not n_rows:
-                raise ValueError(
-                    f"beliefs has {n_rows} rows and y {len(y)}; they must match and not be 0"
-                )
-            weight = check_sample_weight(sample_weight, n_rows)
-        return Rows(beliefs, self.agent_names_, y, weight, features, self.n_jobs)
+        return open_rows(beliefs, self.agent_names_, features, self.n_jobs)
 
     def _check_names(self, given: list[Any]) -> None:
         if self.agent_names_ is None:
@@ -308,20 +301,23 @@ class Market(Options):
         if absent := [name for name, trades in needed if trades and name not in given]:
             raise ValueError(f"the beliefs of {listed(absent)} are missing; pass NaN to abstain")
 
-    def _predict(self, beliefs: Any, features: Any, finish: Any) -> Floats:
-        market = self._ready(beliefs, features)
-        terms = market._terms
+    def _predict(self, beliefs: Any, features: Any, finish: Any) -> Any:
+        """`finish` turns a batch's log probabilities into what is asked for."""
+        terms = self._terms
 
         def predict(batch: Batch) -> Any:
             return finish(terms.sharpen(require_prices(batch, terms.log_prices(batch))))
 
-        return market._rows(beliefs, features).stack(predict, (len(market.classes_),))
+        empty = finish(np.empty((0, len(self.classes_))))
+        return self._rows(beliefs, features).stack(predict, empty.shape[1:], empty.dtype)
 
     def _to_state(self) -> dict[str, Any]:
         terms = self._fitted_terms()
         options = self.get_params() | {"n_jobs": None}
         if not isinstance(self.random_state, Integral):  # A generator has done its work.
             options["random_state"] = None
+        for name in ("eta", "wealth", "risk_tolerance", "smoothing"):
+            options[name] = by_name(options[name], self.agent_names_)
         for name, value in options.items():
             if isinstance(value, range) or hasattr(value, "__array__"):
                 options[name] = np.asarray(value)[()]

@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from parimutuel.core.arrays import Floats
-from parimutuel.core.checks import as_floats, check_choice
+from parimutuel.core.checks import check_choice
 from parimutuel.market.agents import Agents, log_shares, make_agents
-from parimutuel.market.beliefs import as_beliefs
+from parimutuel.market.beliefs import as_beliefs, as_one_row
 from parimutuel.market.book import open_book
 from parimutuel.market.clearing import SOLVERS, clear, require_prices
-from parimutuel.market.rows import Batch, Rows
+from parimutuel.market.rows import Batch, Rows, open_rows
 from parimutuel.market.utility import (
     Utilities,
     Utility,
@@ -66,7 +66,7 @@ def equilibrium(
         n_jobs: Threads; all cores by default. The prices do not depend on it.
 
     Returns:
-        Prices of shape (rows, classes).
+        Prices of shape (rows, classes): a lazy Dask array, if the beliefs are a Dask array.
 
     Raises:
         ValueError: The input is faulty, or a row has no equilibrium.
@@ -77,7 +77,7 @@ def equilibrium(
     array([[0.5335, 0.3025, 0.164 ]])
     """
     check_choice(solver, SOLVERS, "solver")
-    rows = Rows(as_beliefs(beliefs), n_jobs=n_jobs)
+    rows = open_rows(as_beliefs(beliefs), n_jobs=n_jobs)
     _, n_agents, n_classes = rows.beliefs.shape
     terms = _check_terms(n_agents, wealth, eta, risk_tolerance, utility)
     return rows.stack(lambda batch: np.exp(_log_prices(batch, *terms, solver)), (n_classes,))
@@ -99,11 +99,9 @@ def trades(
     array([[0.75 , 0.125],
            [0.25 , 0.875]])
     """
-    row = as_floats(beliefs, "beliefs")
-    if row.ndim != 2:
-        raise ValueError(f"beliefs must be one row, of shape (agents, classes), not {row.shape}")
-    (batch,) = Rows(as_beliefs(row[None]))
-    return settle(batch, *_check_terms(len(row), wealth, eta, risk_tolerance, utility))
+    (batch,) = Rows(as_beliefs(as_one_row(beliefs)))
+    n_agents = batch.beliefs.shape[1]
+    return settle(batch, *_check_terms(n_agents, wealth, eta, risk_tolerance, utility))
 
 
 def settle(batch: Batch, log_wealth: Floats, agents: Agents, utilities: Utilities) -> Trades:

@@ -4,14 +4,20 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.checks import check_sample_weight
 from parimutuel.core.jit import frozen
-from parimutuel.core.parallel import map_chunks, row_chunks
+from parimutuel.core.labels import as_labels, positions
+from parimutuel.core.parallel import map_chunks, reduce_chunks, row_chunks
 from parimutuel.market.agents import Names
+from parimutuel.market.beliefs import is_dask
+
+State = TypeVar("State")
+Sums = tuple[Any, ...]
 
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 
@@ -33,7 +39,12 @@ class Batch(NamedTuple):
 
 @dataclass(frozen=True)
 class Rows:
-    """Beliefs, with the position of each row's true class and its weight when fitting."""
+    """Beliefs, with the position of each row's true class and its weight when fitting.
+
+    All work on rows goes through `sum`, `fold` and `stack`. On a cluster their functions are
+    pickled, so these must not hold the rows; nor name a kernel in a closure, which would send
+    it by value, to be compiled again.
+    """
 
     beliefs: Any
     names: Names = None
@@ -42,19 +53,36 @@ class Rows:
     features: Any = None
     n_jobs: int | None = None
     share: float = 1.0
+    first: int = 0  # The first row's number, where these are one block of a larger job.
 
-    def sample(self, n_rows: int) -> "Rows":
+    def labelled(self, y: Any, classes: Any, sample_weight: Any) -> Self:
+        """With the user's labels and weights, checked."""
+        y, n_rows = self._positions(y, classes), self.beliefs.shape[0]
+        if len(y) != n_rows or not n_rows:
+            raise ValueError(
+                f"beliefs has {n_rows} rows and y {len(y)}; they must match and not be 0"
+            )
+        return replace(self, y=y, weight=self._weights(sample_weight))
+
+    def sample(self, n_rows: int) -> Self:
         """About this many of the rows, evenly spread, for `sum`."""
         return replace(self, share=min(self.share, n_rows / self.beliefs.shape[0]))
 
-    def sum(self, function: Callable[[Batch], tuple[Any, ...]]) -> tuple[Any, ...]:
+    def sum(self, function: Callable[[Batch], Sums]) -> Sums:
         """The sums over the batches of each of the function's results; lists are joined."""
-        parts = map_chunks(lambda rows: function(self._batch(rows)), self._chunks(), self.n_jobs)
-        return tuple(reduce(operator.add, column) for column in zip(*parts, strict=True))
+        return reduce_chunks(
+            lambda rows: function(self._batch(rows)), add_sums, self._chunks(), self.n_jobs
+        )
 
-    def stack(self, function: Callable[[Batch], Floats], shape: tuple[int, ...]) -> Floats:
+    def fold(self, function: Callable[[State, Batch], State], state: State) -> State:
+        """Carry a state through the batches in order. The function must not change it in place."""
+        return reduce(function, self, state)
+
+    def stack(
+        self, function: Callable[[Batch], Any], shape: tuple[int, ...], dtype: Any = np.float64
+    ) -> Any:
         """The function's results, each of this shape a row, as one array."""
-        stacked = np.empty((self.beliefs.shape[0], *shape))
+        stacked = np.empty((self.beliefs.shape[0], *shape), dtype)
 
         def fill(rows: slice) -> None:
             stacked[rows] = function(self._batch(rows))
@@ -65,14 +93,37 @@ class Rows:
     def __iter__(self) -> Iterator[Batch]:
         return map(self._batch, self._chunks())
 
+    def _positions(self, y: Any, classes: Any) -> Any:
+        return positions(as_labels(y), classes)
+
+    def _weights(self, sample_weight: Any) -> Any:
+        return check_sample_weight(sample_weight, self.beliefs.shape[0])
+
     def _chunks(self) -> list[slice]:
         n_rows, n_agents, n_classes = self.beliefs.shape
         return row_chunks(n_rows, int(n_agents * n_classes * max(self.share, 0.1)))
 
     def _batch(self, rows: slice) -> Batch:
         per_row = (None if it is None else it[rows] for it in (self.y, self.weight, self.features))
-        numbers = np.arange(rows.start, rows.stop)
+        numbers = np.arange(self.first + rows.start, self.first + rows.stop)
         batch = Batch(self.beliefs[rows], numbers, self.names, *per_row)
         if self.share < 1:  # Steps of the golden ratio follow no period that the data may have.
             batch = batch.take(numbers * _GOLDEN_RATIO % 1 < self.share)
         return batch._replace(beliefs=frozen(batch.beliefs))
+
+
+def open_rows(
+    beliefs: Any, names: Names = None, features: Any = None, n_jobs: int | None = None
+) -> Rows:
+    """The rows of checked beliefs. The job runs where the beliefs are."""
+    if is_dask(beliefs):
+        from parimutuel.market.cluster import DaskRows, whole_rows
+
+        return DaskRows(whole_rows(beliefs), names, features=features)
+    if is_dask(features):
+        features = features.compute()
+    return Rows(beliefs, names, features=features, n_jobs=n_jobs)
+
+
+def add_sums(left: Sums, right: Sums) -> Sums:
+    return tuple(map(operator.add, left, right))

@@ -1,7 +1,9 @@
 """What an agent's stake on a row may depend on: its own confidence, and the row's features."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +11,7 @@ import numpy as np
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import as_floats
 from parimutuel.core.jit import frozen, kernel
+from parimutuel.market.beliefs import as_array
 from parimutuel.market.rows import Batch, Rows
 
 MAX_FEATURES = 2000
@@ -26,7 +29,7 @@ class Signals:
 
     def confidence(self, batch: Batch) -> Floats:
         """Shape (rows, agents): how much surer than usual each agent is; 0 if it abstains."""
-        return np.nan_to_num(_confidence(frozen(batch.beliefs)) - self.usual_confidence)
+        return np.nan_to_num(_confidence(batch) - self.usual_confidence)
 
     def features(self, batch: Batch) -> Floats:
         """Shape (rows, features), standardised; a gap counts as the mean."""
@@ -36,14 +39,11 @@ class Signals:
 
 
 def measure_signals(rows: Rows) -> Signals:
-    def totals(values: Floats, weight: Floats) -> tuple[Floats, Floats]:
-        return weight @ np.nan_to_num(values), weight @ ~np.isnan(values)
-
-    def mean(values_of: Any) -> Floats:
-        total, weight = rows.sum(lambda batch: totals(values_of(batch), batch.weight))
+    def mean(values_of: Callable[[Batch], Floats]) -> Floats:
+        total, weight = rows.sum(partial(_totals, values_of))
         return np.asarray(total / np.where(weight > 0, weight, 1))
 
-    usual_confidence = mean(lambda batch: _confidence(frozen(batch.beliefs)))
+    usual_confidence = mean(_confidence)
     if rows.features is None:
         return Signals(usual_confidence, np.empty(0), np.empty(0))
     centre = mean(_features)
@@ -51,6 +51,11 @@ def measure_signals(rows: Rows) -> Signals:
     return Signals(
         usual_confidence, centre, np.where(spread > 1e-12 * np.abs(centre), spread, np.inf)
     )
+
+
+def _totals(values_of: Callable[[Batch], Floats], batch: Batch) -> tuple[Floats, Floats]:
+    values = values_of(batch)
+    return batch.weight @ np.nan_to_num(values), batch.weight @ ~np.isnan(values)
 
 
 def main_directions(rows: Rows, signals: Signals, most: int) -> Floats:
@@ -69,11 +74,7 @@ def main_directions(rows: Rows, signals: Signals, most: int) -> Floats:
 
 
 def check_features(features: Any, n_rows: int) -> Any:
-    if (
-        not isinstance(getattr(features, "dtype", None), np.dtype)
-        or features.dtype.kind not in "fiub"
-    ):
-        features = as_floats(features, "features")
+    features = as_array(features, "features")
     if len(features.shape) != 2 or features.shape[0] != n_rows:
         raise ValueError(f"features must have shape ({n_rows}, features), not {features.shape}")
     if features.shape[1] > MAX_FEATURES:
@@ -82,14 +83,18 @@ def check_features(features: Any, n_rows: int) -> Any:
 
 
 def _features(batch: Batch) -> Floats:
-    features = np.asarray(batch.features, dtype=np.float64)
+    features = as_floats(batch.features, "features")
     for t, j in np.argwhere(np.isinf(features))[:1]:
         raise ValueError(f"row {batch.numbers[t]}: feature {j} is infinite")
     return features
 
 
+def _confidence(batch: Batch) -> Floats:
+    return _measure_confidence(frozen(batch.beliefs))
+
+
 @kernel
-def _confidence(beliefs: Any) -> Any:
+def _measure_confidence(beliefs: Any) -> Any:
     """-log(1.01 - max_k P_ik), which tells 0.9 from 0.99 but not 0.999 from 1."""
     n_rows, n_agents, n_classes = beliefs.shape
     confidence = np.empty((n_rows, n_agents))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, log_softmax
+from parimutuel.core.arrays import Floats, log, log_softmax
 from parimutuel.core.checks import check_choice, check_count, check_range
 from parimutuel.market.agents import Names, log_shares, make_agents, per_agent, require
 from parimutuel.market.influence import keep_few
@@ -44,7 +44,6 @@ class Options:
 
 def opening_terms(options: Options, n_agents: int, n_classes: int, names: Names) -> Terms:
     """Check the options, and give the terms before any learning."""
-    check_choice(options.learn, _LEARN, "learn")
     check_count(options.n_epochs, "n_epochs")
     if options.max_agents is not None:
         check_count(options.max_agents, "max_agents")
@@ -56,9 +55,7 @@ def opening_terms(options: Options, n_agents: int, n_classes: int, names: Names)
         eta = 1.0 if is_auto else 1 + _generator(options.random_state).gamma(3, 1, n_agents)
     make_agents(eta, options.risk_tolerance, n_agents, names)
     eta = per_agent(eta, "eta", n_agents, names)
-    if options.learn != "none":
-        rule = 'finite, unless learn="none": an exponential agent\'s bets do not depend on wealth'
-        require(np.isfinite(eta), eta, "eta", rule, names)
+    _check_learn(options.learn, eta, names)
 
     usual = _STREAM_SMOOTHING if is_auto else _TOKEN_SMOOTHING
     given = usual if options.smoothing is None else options.smoothing
@@ -84,7 +81,10 @@ def train(options: Options, rows: Rows, start: Terms) -> tuple[Terms, int]:
         start = start.without(attendance == 0)  # Nothing is known of them.
 
     def fit(terms: Terms) -> Terms:
-        terms = replace(terms, log_wealth=log_softmax(terms.log_wealth))
+        log_wealth = terms.log_wealth
+        if log_wealth.max() == -np.inf:  # Only exponential agents are left, and they had none.
+            log_wealth = log(terms.members.astype(float))
+        terms = replace(terms, log_wealth=log_softmax(log_wealth))
         if options.learn == "auto":
             from parimutuel.market.learning import learn_terms
 
@@ -102,12 +102,20 @@ def train(options: Options, rows: Rows, start: Terms) -> tuple[Terms, int]:
 
 def advance(options: Options, rows: Rows, terms: Terms) -> tuple[Terms, int]:
     """One pass of wealth updates over the rows, and the number skipped."""
+    _check_learn(options.learn, terms.eta, rows.names)  # It may have been set since the fit.
     is_auto = options.learn == "auto"
     if options.learn == "none" or (is_auto and options.wealth is not None):
         return terms, rows.sum(partial(_count, terms))[2]
     if options.learn == "batch":
         return batch_epoch(rows, terms)
     return online_pass(rows, terms, *_stake_and_tax(options))
+
+
+def _check_learn(learn: str, eta: Floats, names: Names) -> None:
+    check_choice(learn, _LEARN, "learn")
+    if learn != "none":
+        rule = 'finite, unless learn="none": an exponential agent\'s bets do not depend on wealth'
+        require(np.isfinite(eta), eta, "eta", rule, names)
 
 
 def _stake_and_tax(options: Options) -> tuple[float, float]:
@@ -141,8 +149,9 @@ def _as_counts(weight: Floats) -> Floats:
     """Whole weights count as repeated rows; others are scaled to their effective sample size."""
     if (weight == np.round(weight)).all():
         return weight
-    weight = weight / weight.max()
-    return np.asarray(weight * weight.sum() / (weight @ weight))
+    # As floats, or Dask would work the totals out again in every pass.
+    weight = weight / float(weight.max())
+    return weight * float(weight.sum()) / float(weight @ weight)
 
 
 def _generator(random_state: Any) -> Any:

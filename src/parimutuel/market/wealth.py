@@ -41,26 +41,32 @@ def _batch_payouts(batch: Batch, terms: Terms) -> tuple[list[Floats], int]:
 
 def online_pass(rows: Rows, terms: Terms, stake: float, tax: float) -> tuple[Terms, int]:
     """Settle the rows one after another; also the number on which nobody traded."""
-    log_wealth, agents, n_skipped = terms.log_wealth.copy(), terms.agents, 0
-    for batch in rows:
-        book = open_book(batch, log_wealth, agents)
-        _check_outcomes(book, batch)
-        failed, skipped = _settle_rows(
-            frozen(book.log_beliefs),
-            frozen(np.where(book.trading, terms.boosts(batch), -np.inf)),
-            frozen(batch.y, np.intp),
-            frozen(batch.weight),
-            agents.b,
-            (float(stake), float(tax)),
-            log_wealth,
-        )
-        if failed >= 0:
-            raise ConvergenceError(
-                f"row {batch.numbers[failed]}: no agent with wealth left believes in the true "
-                "class, or the prices did not converge; raise smoothing"
-            )
-        n_skipped += skipped
+    settle = partial(_settle_batch, terms, (float(stake), float(tax)))
+    log_wealth, n_skipped = rows.fold(settle, (terms.log_wealth, 0))
     return replace(terms, log_wealth=log_wealth), n_skipped
+
+
+def _settle_batch(
+    terms: Terms, stake_and_tax: tuple[float, float], before: tuple[Floats, int], batch: Batch
+) -> tuple[Floats, int]:
+    log_wealth = before[0].copy()
+    book = open_book(batch, log_wealth, terms.agents)
+    _check_outcomes(book, batch)
+    failed, n_skipped = _settle_rows(
+        frozen(book.log_beliefs),
+        frozen(np.where(book.trading, terms.boosts(batch), -np.inf)),
+        frozen(batch.y, np.intp),
+        frozen(batch.weight),
+        terms.agents.b,
+        stake_and_tax,
+        log_wealth,
+    )
+    if failed >= 0:
+        raise ConvergenceError(
+            f"row {batch.numbers[failed]}: no agent with wealth left believes in the true "
+            "class, or the prices did not converge; raise smoothing"
+        )
+    return log_wealth, before[1] + n_skipped
 
 
 def _check_outcomes(book: Book, batch: Batch) -> Any:

@@ -1,0 +1,169 @@
+"""Rows in Dask arrays: each block is a local `Rows` on the worker that holds it."""
+
+import re
+from collections.abc import Callable
+from contextlib import nullcontext
+from dataclasses import replace
+from functools import partial, reduce
+from itertools import accumulate
+from typing import Any, Self
+
+import dask
+import dask.array as da
+import numpy as np
+
+from parimutuel.core.checks import as_floats, check_sample_weight
+from parimutuel.core.labels import distinct, positions
+from parimutuel.market.beliefs import as_array, check_dask, is_dask
+from parimutuel.market.rows import Batch, Rows, State, Sums, add_sums
+
+# Sums are added on the workers, this many at a time and in a fixed order.
+_FAN_IN = 16
+_ARRAYS = ("beliefs", "y", "weight", "features")
+
+
+class DaskRows(Rows):
+    """The beliefs are a Dask array whose blocks hold whole rows."""
+
+    def labelled(self, y: Any, classes: Any, sample_weight: Any) -> Self:
+        rows = super().labelled(y, classes, sample_weight)
+        arrays = rows._arrays()
+        # Learning makes many passes, and each would read or send the arrays again. Without
+        # a cluster it must, since to persist would then be to load them whole.
+        if _client():
+            from distributed import wait
+
+            (arrays,) = dask.persist(arrays)
+            wait(arrays["beliefs"])
+        if is_dask(sample_weight) and not arrays["weight"].any():
+            check_sample_weight(0, 1)  # Refuses them in the usual words.
+        return replace(rows, **arrays)
+
+    def sum(self, function: Callable[[Batch], Sums]) -> Sums:
+        parts = [task() for _, task in self._tasks(Rows.sum, function)]
+        add = dask.delayed(partial(reduce, add_sums))
+        while len(parts) > 1:
+            parts = [add(parts[i : i + _FAN_IN]) for i in range(0, len(parts), _FAN_IN)]
+        return parts[0].compute()
+
+    def fold(self, function: Callable[[State, Batch], State], state: State) -> State:
+        carried: Any = state
+        for _, task in self._tasks(Rows.fold, function):
+            carried = task(carried)
+        return carried.compute()
+
+    def stack(
+        self, function: Callable[[Batch], Any], shape: tuple[int, ...], dtype: Any = np.float64
+    ) -> Any:
+        tasks = self._tasks(Rows.stack, function, shape, dtype)
+        blocks = [da.from_delayed(task(), (size, *shape), dtype) for size, task in tasks]
+        return da.concatenate(blocks) if blocks else da.empty((0, *shape), dtype=dtype, chunks=-1)
+
+    def _tasks(self, method: Any, *arguments: Any) -> list[tuple[int, Any]]:
+        """Each block's size, and a call of this method of its local rows, to be completed."""
+        blank = Rows(None, self.names, n_jobs=1, share=self.share)  # Dask has its own threads.
+        # Inside a partial, Dask does not search the arguments for tasks of its own.
+        task = dask.delayed(partial(_market_block, blank, method, arguments))
+        blocks = {name: it.to_delayed().ravel() for name, it in self._arrays().items()}
+        homes = client.who_has(self.beliefs) if (client := _client()) else {}
+        sizes = self.beliefs.chunks[0]
+        firsts = [0, *accumulate(sizes)]
+
+        def call(n: int, *more: Any) -> Any:
+            # Else Dask as readily takes the beliefs to their labels. A lost home is no bar.
+            home = homes.get(blocks["beliefs"][n].key)
+            with dask.annotate(workers=home, allow_other_workers=True) if home else nullcontext():
+                return task(firsts[n], *more, **{name: it[n] for name, it in blocks.items()})
+
+        return [(size, partial(call, n)) for n, size in enumerate(sizes) if size]
+
+    def _arrays(self) -> dict[str, Any]:
+        given = {name: it for name in _ARRAYS if (it := getattr(self, name)) is not None}
+        return {name: _cut(it, self.beliefs.chunks[0]) for name, it in given.items()}
+
+    def _positions(self, y: Any, classes: Any) -> Any:
+        if not is_dask(y):
+            return super()._positions(y, classes)
+        return _map_numbered(partial(positions, classes=classes), _as_column(y), np.intp)
+
+    def _weights(self, sample_weight: Any) -> Any:
+        n_rows, sizes = self.beliefs.shape[0], self.beliefs.chunks[:1]
+        if is_dask(sample_weight):
+            if (shape := check_dask(sample_weight, "sample_weight").shape) != (n_rows,):
+                raise ValueError(f"sample_weight has shape {shape}, but there are {n_rows} rows")
+            return _map_numbered(_check_some_weights, sample_weight, np.float64)
+        if sample_weight is None or np.isscalar(sample_weight):
+            return da.full(n_rows, check_sample_weight(sample_weight, 1)[0], chunks=sizes)
+        return super()._weights(sample_weight)
+
+
+def whole_rows(beliefs: Any) -> Any:
+    """Join blocks that split the agents or classes; in fewer rows, if they would grow too big."""
+    joined = beliefs.rechunk({1: -1, 2: -1})
+    limit = dask.utils.parse_bytes(dask.config.get("array.chunk-size"))
+    if (
+        joined.numblocks != beliefs.numblocks
+        and joined.itemsize * np.prod(joined.chunksize) > limit
+    ):
+        return beliefs.rechunk({0: "auto", 1: -1, 2: -1})
+    return joined
+
+
+def stack_tables(tables: dict[int, Any], n_agents: int) -> Any:
+    """Beliefs from agents' tables, of which some are Dask arrays. The other agents abstain."""
+    model = next(filter(is_dask, tables.values()))
+    absent = da.full_like(model, np.nan, dtype=np.float32)
+    return da.stack([_cut(tables.get(i, absent), model.chunks[0]) for i in range(n_agents)], axis=1)
+
+
+def distinct_labels(y: Any) -> Any:
+    """The labels that occur, found block by block."""
+    blocks = _map_numbered(distinct, _as_column(y), y.dtype).to_delayed()
+    return distinct(np.concatenate(dask.compute(*blocks)))
+
+
+def _client() -> Any:
+    """The cluster's client, or None under Dask's local schedulers."""
+    owner = getattr(dask.base.get_scheduler(), "__self__", None)
+    return owner if hasattr(owner, "who_has") else None
+
+
+def _market_block(
+    blank: Rows, method: Any, arguments: tuple[Any, ...], first: int, *more: Any, **blocks: Any
+) -> Any:
+    blocks["beliefs"] = as_array(blocks["beliefs"], "beliefs")  # A block may be masked.
+    return method(replace(blank, first=first, **blocks), *arguments, *more)
+
+
+def _cut(array: Any, sizes: tuple[int, ...]) -> Any:
+    """A Dask array in blocks of whole rows, of these sizes."""
+    chunks = (sizes, *array.shape[1:])
+    return array.rechunk(chunks) if is_dask(array) else da.from_array(array, chunks, name=False)
+
+
+def _as_column(y: Any) -> Any:
+    if check_dask(y, "y").shape[1:] == (1,):
+        return y[:, 0]
+    if y.ndim != 1:
+        raise ValueError(f"y must hold one label a row, but has shape {y.shape}")
+    return y
+
+
+def _check_some_weights(weight: Any) -> Any:
+    """One block's weights, which unlike the whole may all be 0."""
+    padded = np.append(as_floats(weight, "sample_weight"), 1)
+    return check_sample_weight(padded, len(padded))[:-1]
+
+
+def _map_numbered(check: Callable[[Any], Any], column: Any, dtype: Any) -> Any:
+    """Map a check over a column's blocks, with the row in its errors counted from the top."""
+    return column.map_blocks(partial(_numbered, check), meta=np.empty(0, dtype))
+
+
+def _numbered(check: Callable[[Any], Any], block: Any, block_info: Any = None) -> Any:
+    try:
+        return check(block)
+    except ValueError as error:
+        ((first, _),) = block_info[0]["array-location"]
+        moved = re.sub(r"(?<=row )\d+", lambda row: str(first + int(row[0])), str(error), count=1)
+        raise ValueError(moved) from None
