@@ -116,6 +116,8 @@ def test_tasks_reach_the_learner():
     with config_context(enable_metadata_routing=True):
         model.set_fit_request(tasks=True).set_score_request(tasks=True)
         assert cross_val_score(model, X, y ^ tasks, params={"tasks": tasks}, cv=2).min() > 0.7
+    with pytest.raises(ValueError, match="takes no tasks"):
+        OnlineToBatch(PNormPerceptron()).fit(X, y).predict(X, tasks=tasks)
 
 
 @pytest.mark.parametrize("library", [pd, pl], ids=["pandas", "polars"])

@@ -11,6 +11,7 @@ from sklearn.base import MetaEstimatorMixin, clone, is_classifier, is_regressor
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import get_tags
 from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import has_fit_parameter
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import check_choice, check_range
@@ -163,7 +164,11 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
         # Kernels may name their columns. For the rest, slicing a frame would only cost time.
         if isinstance(self.estimator, MultiKernelPerceptron) and hasattr(X, "columns"):
             rows = X
-        return rows, {} if tasks is None else {"tasks": inputs.check_tasks(tasks, rows.shape[0])}
+        if tasks is None:
+            return rows, {}
+        if not has_fit_parameter(self.estimator, "tasks"):
+            raise ValueError(f"{self.estimator!r} takes no tasks")
+        return rows, {"tasks": inputs.check_tasks(tasks, rows.shape[0])}
 
     def _pass(self, X: Any, y: Any, classes: Any, tasks: Any, *, restart: bool) -> Self:
         with self._learning(restart=restart) as starting:
@@ -204,7 +209,7 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
             self._teach(rows, y[part], named)
             start = part.stop
             if start == due:
-                self._keep_model(self.n_rounds_ + start, columns)
+                self._keep_model(self.n_rounds_ + start)
         return losses
 
     def _walk_linear(self, X: Any, y: Any, targets: Any) -> Floats:
@@ -226,9 +231,9 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
         self._linear_sum = self._linear_sum + total
         return self._score_losses(scores, targets)
 
-    def _keep_model(self, n_seen: int, columns: Columns) -> None:
-        linear = np.ndim(getattr(self.estimator_, "coef_", 0)) in (1, 2) and not columns
-        if linear and not self._selects:
+    def _keep_model(self, n_seen: int) -> None:
+        linear = np.ndim(getattr(self.estimator_, "coef_", 0)) in (1, 2)
+        if linear and not self._selects and not has_fit_parameter(self.estimator, "tasks"):
             self._linear_sum = np.zeros_like(_linear_weights(self.estimator_))
         else:
             self._checkpoints.append(_Checkpoint(n_seen, deepcopy(self.estimator_)))
