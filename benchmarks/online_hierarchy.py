@@ -56,7 +56,7 @@ def tuned(method, edges, X, y):
     return partial(method, C=min(INVERSE_PENALTIES, key=loss))
 
 
-def compare(edges, train, test):
+def compare(edges, train, test, seeds):
     tune = partial(tuned, edges=edges, X=train[0], y=train[1])
     methods = {
         "A constant label": constant,
@@ -70,6 +70,9 @@ def compare(edges, train, test):
     }
     runs = [partial(method, *train, test[0]) for method in methods.values()]
     losses = [h_loss(test[1], run(), taxonomy=edges) for run in runs]
+    # A Perceptron's last model depends much on the order of the rows.
+    orders = [methods["H-Perceptron"](*shuffled(seed, *train), test[0]) for seed in seeds]
+    losses[1] = np.mean([h_loss(test[1], it, taxonomy=edges) for it in orders])
     cells = [
         f"{a:.4f} in {b:.2f} s" for a, b in zip(losses, best_times(*runs, repeats=2), strict=True)
     ]
@@ -82,8 +85,8 @@ if __name__ == "__main__":
     for name in ("enron", "eisen_fun"):
         edges, train, test = load_hierarchy(need_folder(options), name)
         train = shuffled(options.first_seed, *train)
-        columns[name] = compare(edges, train, test)
+        columns[name] = compare(edges, train, test, options.seeds)
         single = [(X, np.array([rng.choice(ends(it)) for it in y])) for X, y in (train, test)]
-        columns[f"{name}, one path a row"] = compare(edges, *single)
+        columns[f"{name}, one path a row"] = compare(edges, *single, options.seeds)
     table = [[method, *(it[method] for it in columns.values())] for method in columns["enron"]]
     print_table("Test H-loss, and the time to fit and predict", ["Method", *columns], table)

@@ -15,7 +15,9 @@ from parimutuel import (
     MultiTaskPerceptron,
     OnlineGradientClassifier,
     OnlineGradientRegressor,
+    OnlineRanker,
     OnlineRidge,
+    OnlineToBatch,
     PNormPerceptron,
 )
 
@@ -83,6 +85,8 @@ def on_wide_data(X, y, tasks):
         (PNormPerceptron(p="auto"), {}),
         (OnlineGradientClassifier(), {}),
         (OnlineGradientRegressor(), {}),
+        (OnlineRanker(window=4), {}),
+        (OnlineToBatch(PNormPerceptron()), {}),
         (MultiTaskPerceptron(), {"tasks": tasks}),
         (MultiTaskPerceptron(graph="complete"), {"tasks": tasks}),
     ]:
