@@ -29,3 +29,10 @@ def shared():
     if not folder.is_dir():
         pytest.skip("the reference data are absent")
     return folder
+
+
+@pytest.fixture
+def folder(tmp_path, monkeypatch):
+    """An empty working directory."""
+    monkeypatch.chdir(tmp_path)
+    return tmp_path

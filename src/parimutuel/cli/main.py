@@ -59,6 +59,6 @@ def main() -> None:
 
 
 def _fail(message: str) -> NoReturn:
-    from parimutuel.cli.output import printable
+    from parimutuel.report.summary import printable
 
     sys.exit(f"Error: {printable(message)}")

@@ -4,6 +4,7 @@ import json
 import math
 import sys
 from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -13,16 +14,28 @@ from rich.progress import track
 from rich.table import Table
 from rich.text import Text
 
-from parimutuel.report.summary import Listing, Summary
-
-
-def printable(text: str) -> str:
-    """With control characters, which could drive the terminal, spelled out."""
-    return "".join(it if it.isprintable() else it.encode("unicode_escape").decode() for it in text)
+from parimutuel.report.summary import Listing, Summary, printable
 
 
 def show_progress(items: Iterable[Any], title: str, total: int) -> Iterator[Any]:
+    _announce_compiling()
     yield from track(items, title, total, console=Console(stderr=True), transient=True)
+
+
+@cache
+def _announce_compiling() -> None:
+    """Else a first run would seem to hang."""
+    from numba.core import event
+
+    class Announcer(event.Listener):
+        def on_start(self, _: Any) -> None:
+            event.unregister("numba:compile", self)
+            print("Compiling; later runs will start at once.", file=sys.stderr)
+
+        def on_end(self, _: Any) -> None:
+            pass
+
+    event.register("numba:compile", Announcer())
 
 
 def deliver(summary: Summary, *, as_json: bool, report: Path | None) -> None:

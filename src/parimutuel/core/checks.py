@@ -78,6 +78,15 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
     return weight
 
 
+def as_counts(weight: Floats) -> Floats:
+    """Whole weights count as repeated rows; others are scaled to their effective sample size."""
+    if (weight == np.round(weight)).all():
+        return weight
+    # As floats, or Dask would work the totals out again in every pass.
+    weight = weight / float(weight.max())
+    return weight * float(weight.sum()) / float(weight @ weight)
+
+
 def find_improbable(probabilities: Floats) -> tuple[tuple[int, ...], str] | None:
     """The index of the first vector that is neither probabilities nor all NaN, and why."""
     missing = np.isnan(probabilities)

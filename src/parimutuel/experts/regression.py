@@ -3,8 +3,10 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.optimize import nnls
 
 from parimutuel.core.arrays import Floats, Mask
+from parimutuel.core.checks import as_counts
 from parimutuel.core.parallel import row_chunks
 from parimutuel.experts.best_blend import fill_with_mean, least_squares_mix
 
@@ -27,65 +29,78 @@ class Blend(NamedTuple):
         return self.intercept + self.slope * np.concatenate([np.empty(0), *parts])
 
 
+class _Fit(NamedTuple):
+    criterion: float
+    coefficients: Floats
+    intercept: float
+
+
 def fit_blend(predictions: Any, y: Floats, weight: Any = None, most: int | None = None) -> Blend:
-    """Convex weights by least squares; then a shift and a stretch, as far as the data demand.
+    """Convex weights by least squares, with a shift and a stretch only if the data demand them.
 
     With `most`, only that many models are members.
     """
-    weight, members = (
-        np.ones(len(y)) if weight is None else weight,
-        np.ones(predictions.shape[1], bool),
-    )
-    errors = _errors(predictions, y, weight, members)
+    weight = np.ones(len(y)) if weight is None else as_counts(weight)
+    members = np.ones(predictions.shape[1], bool)
+    triangle = _triangle(predictions, y, weight, members)
     if most is not None and most < len(members):
-        members = _choose(errors, most)
-        errors = _errors(predictions, y, weight, members)
-    weights = np.zeros(len(members))
-    weights[members] = least_squares_mix(errors)
-
-    blended = Blend(weights, 0.0, 1.0, members).predict(predictions)
-    used = ~np.isnan(blended)
-    blended, residual, weight = blended[used], (y - blended)[used], weight[used]
-    centre = np.average(blended, weights=weight)
-    shift = _shrunk_coefficient(np.ones(len(weight)), residual, weight)
-    stretch = _shrunk_coefficient(blended - centre, residual - shift, weight)
-    return Blend(weights, float(shift - stretch * centre), 1 + stretch, members)
+        members = _choose(triangle, most)
+        triangle = _triangle(predictions, y, weight, members)
+    _, coefficients, intercept = _best_fit(triangle)
+    weights, slope = np.zeros(len(members)), coefficients.sum()
+    weights[members] = coefficients / slope if slope else 1 / members.sum()
+    return Blend(
+        weights, intercept, 1.0 if np.isclose(slope, 1, 1e-12, 0) else float(slope), members
+    )
 
 
-def _errors(predictions: Any, y: Floats, weight: Floats, members: Mask) -> Floats:
-    """A small matrix E, for which ‖E·w‖² is the square loss of the weights w, plus the prior."""
-    triangle: Any = np.empty((0, members.sum()))
-    total = 0.0
+def _triangle(predictions: Any, y: Floats, weight: Floats, members: Mask) -> Floats:
+    """R of the QR decomposition of the columns [1, each member's error, y], a chunk at a time."""
+    triangle: Any = np.zeros((members.sum() + 2,) * 2)
     for rows in row_chunks(*predictions.shape):
         errors = fill_with_mean(predictions[rows][:, members]) - y[rows, None]
-        used = ~np.isnan(errors[:, 0])
-        weighted = np.sqrt(weight[rows, None])[used] * errors[used]
-        triangle = np.linalg.qr(np.vstack([triangle, weighted]), mode="r")
-        total += weight[rows][used].sum()
-    if not total:
+        table = np.sqrt(weight[rows, None]) * np.c_[np.ones(len(errors)), errors, y[rows]]
+        triangle = np.linalg.qr(np.vstack([triangle, table[~np.isnan(errors[:, 0])]]), mode="r")
+    if not triangle[0, 0]:
         raise ValueError("no model predicts any of the rows")
-    noise = np.linalg.norm(triangle, axis=0).min() / np.sqrt(total)
-    return np.vstack([triangle, np.sqrt(_PRIOR_ROWS) * noise * np.eye(members.sum())])
+    return triangle
 
 
-def _choose(errors: Floats, most: int) -> Mask:
-    """Add, one at a time, the model that lowers the loss the most."""
+def _best_fit(triangle: Floats) -> _Fit:
+    """Of three nested models, the one with the least Bayesian information criterion.
+
+    The triangle's first row holds the columns' means, and the others what is left about them.
+    """
+    n_rows, errors, y = triangle[0, 0] ** 2, triangle[:, 1:-1], triangle[:, -1]
+    x, n_models = errors + y[:, None], errors.shape[1]
+
+    def with_prior(table: Floats, misses: Floats) -> Floats:
+        noise = np.linalg.norm(misses, axis=0).min() / np.sqrt(n_rows)
+        return np.vstack([table, np.sqrt(_PRIOR_ROWS) * noise * np.eye(n_models)])
+
+    free, unit = with_prior(x[1:], errors[1:]), np.abs(x[1:]).max() or 1
+    candidates = [
+        least_squares_mix(with_prior(errors, errors)),
+        least_squares_mix(with_prior(errors[1:], errors[1:])),
+        nnls(free / unit, np.append(y[1:], np.zeros(n_models)) / unit, maxiter=50 * n_models)[0],
+    ]
+    fits, rounding = [], 1e-12 * np.linalg.norm(y) + 1e-300
+    for n_extra, coefficients in enumerate(candidates):
+        residual = x @ coefficients - y
+        size = np.linalg.norm(residual[min(n_extra, 1) :]) + rounding
+        criterion = 2 * n_rows * np.log(size) + n_extra * max(4, np.log(n_rows))
+        fits.append(
+            _Fit(criterion, coefficients, -residual[0] / triangle[0, 0] if n_extra else 0.0)
+        )
+    return min(fits, key=lambda fit: fit.criterion)
+
+
+def _choose(triangle: Floats, most: int) -> Mask:
+    """Add, one at a time, the model that helps the most."""
     chosen: list[int] = []
-
-    def loss_with(i: int) -> float:
-        part = errors[:, [*chosen, i]]
-        return float(np.linalg.norm(part @ least_squares_mix(part)))
-
+    columns = np.arange(1, len(triangle) - 1)
     for _ in range(most):
-        chosen.append(min((i for i in range(errors.shape[1]) if i not in chosen), key=loss_with))
-    return np.isin(np.arange(errors.shape[1]), chosen)
-
-
-def _shrunk_coefficient(x: Floats, y: Floats, weight: Floats) -> float:
-    """Least squares times (1 - 4 / t²)₊, so that what is within two standard errors is ignored."""
-    spread = weight @ x**2
-    if not spread:
-        return 0.0
-    coefficient = weight @ (x * y) / spread
-    variance = weight @ (x / spread * (y - coefficient * x)) ** 2
-    return float(coefficient - 4 * variance / coefficient) if coefficient**2 > 4 * variance else 0.0
+        others = np.setdiff1d(columns, chosen)
+        fits = [_best_fit(triangle[:, [0, *chosen, j, -1]]).criterion for j in others]
+        chosen.append(others[np.argmin(fits)])
+    return np.isin(columns, chosen)

@@ -33,7 +33,7 @@ def choose_figures(rounds: Rounds, test: Backtest) -> list[Figure]:
         )
     )
     if test.path:
-        caption = f"Below zero, the combination is ahead of every expert. {test.run.guarantee}"
+        caption = f"Total loss so far, less the best expert's. {test.run.guarantee}"
         figures.append(
             Figure(
                 "Regret",

@@ -5,6 +5,8 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
+from parimutuel.report.summary import printable
+
 OURS, OTHERS = "#c2410c", "#64748b"
 
 
@@ -18,7 +20,7 @@ def axes(ax: Axes | None) -> Axes:
 
 
 def shortened(names: Sequence[Any]) -> list[str]:
-    texts = [" ".join(str(name).split()) for name in names]
+    texts = [printable(" ".join(str(name).split())) for name in names]
     return [text if len(text) <= 28 else f"{text[:13]}…{text[-14:]}" for text in texts]
 
 

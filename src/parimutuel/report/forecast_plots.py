@@ -58,7 +58,7 @@ def plot_regret(path: Sequence[Checkpoint], time: Any, ax: Axes) -> Axes:
     if not np.isnan(bound[-1]):
         handles += ax.plot(time[n_issued - 1], bound, "--", color=OTHERS)
     add_legend(ax, handles, ["regret", "bound"][: len(handles)], **_BESIDE)
-    ax.set(ylabel="Total loss less the best expert's")
+    ax.set(ylabel="Excess loss")
     return _over_time(ax, time)
 
 
@@ -73,6 +73,11 @@ def plot_forecast(
     ]
     handles += ax.plot(time[last], forecast[last], color=OURS, linewidth=1.2)
     handles += ax.plot(time[last], y[last], ".", color="black", markersize=3)
+    # One wild band must not flatten the rest.
+    shown = np.append(y[last], forecast[last])
+    low, high = np.fmin.reduce(shown), np.fmax.reduce(shown)
+    if high > low:
+        ax.set_ylim(*np.clip(ax.get_ylim(), 2 * low - high, 2 * high - low))
     add_legend(ax, handles, [*bands, "forecast", "truth"], **_BESIDE)
     return _over_time(ax, time)
 

@@ -37,6 +37,11 @@ class Summary:
     notes: list[str] = field(default_factory=list)
 
 
+def printable(text: str) -> str:
+    """With control characters, which could drive a terminal or break an SVG, spelled out."""
+    return "".join(it if it.isprintable() else it.encode("unicode_escape").decode() for it in text)
+
+
 def figure(value: float, digits: int = 4) -> str:
     """A number with this many decimals, or where that would mislead, significant digits."""
     if math.isnan(value):

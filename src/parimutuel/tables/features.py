@@ -3,16 +3,25 @@
 import re
 from collections.abc import Collection
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 import pandas as pd
 
 from parimutuel.core.checks import listed
-from parimutuel.tables.numbers import is_missing, looks_numeric
+from parimutuel.tables.header import fold
+from parimutuel.tables.names import Names
+from parimutuel.tables.numbers import MISSING, is_missing, looks_numeric
 from parimutuel.tables.table import Table
 
 _ID_NAME = re.compile(r"(?i:(.*[_ .-])?(id|index|key|uuid|row|no|nr))|.*[a-z]I[dD]")
-_DATE = re.compile(r"\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}([ T].*)?")
+_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
+_DAY = r"\d{1,2}(st|nd|rd|th|\.)?"
+_DATE = re.compile(
+    r"(?i)([a-z]{3,9},? )?"
+    rf"(\d{{1,4}}[-/.]\d{{1,2}}[-/.]|{_DAY}[- /]{_MONTH}[- /,]+|{_MONTH} {_DAY},? )"
+    r"\d{1,4}([ T].*)?"
+)
 
 
 def choose_features(
@@ -21,7 +30,7 @@ def choose_features(
     """The kind of each column that can be a feature: "number", "date" or "text"."""
     skipped, forced = ({table.find(name) for name in names} for names in (left_out, as_text))
     kinds, ids = {}, []
-    for name in table.names:
+    for name in sorted(table.names, key=fold):  # So that the order of columns changes nothing.
         if name in skipped:
             continue
         kind = "text" if name in forced else _kind(table, name)
@@ -43,7 +52,11 @@ def read_features(table: Table, kinds: dict[str, str]) -> Any:
     columns: dict[str, Any] = {}
     for name, kind in kinds.items():
         if kind == "text":
-            columns[name] = np.where(is_missing(table.cells(name)), None, table.text(name))
+            found = Names(table, name)
+            found.keep([it for it in found.names if fold(it) not in MISSING])
+            found.note_slips()
+            categories = [*(normalize("NFKC", it) for it in found.names), None]
+            columns[name] = np.array(categories, object)[found.positions]
         else:
             values: Any = table.numbers(name) if kind == "number" else table.times(name)
             if values.dtype.kind == "M":

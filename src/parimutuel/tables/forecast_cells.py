@@ -15,7 +15,8 @@ from parimutuel.tables.forecast_columns import (
     one_each,
     without_counters,
 )
-from parimutuel.tables.labels import find_class, find_yes, read_labels, without_prefix
+from parimutuel.tables.labels import find_yes, read_labels, without_prefix
+from parimutuel.tables.names import find_name
 from parimutuel.tables.table import Table
 
 
@@ -102,7 +103,7 @@ def _classes(table: Table, names: list[str], request: Request) -> tuple[Layout, 
         places = [int(k == yes) for k in range(len(labels))]
     else:
         classes = without_prefix(layout.parts, labels)
-        found = [find_class(label, classes) for label in labels]
+        found = [find_name(label, classes) for label in labels]
         if None in found:
             row = np.argmax(codes == found.index(None))
             raise table.fault(row, request.target, f"is not one of the classes {listed(classes)}")
@@ -118,12 +119,12 @@ def _event(table: Table, labels: list[str], request: Request) -> int | None:
             f"{listed(labels)}; give each class a column"
         )
     yes = find_yes(labels) if request.positive is None else request.positive
-    if yes is None or (len(labels) == 2 and find_class(yes, labels) is None):
+    if yes is None or (len(labels) == 2 and find_name(yes, labels) is None):
         raise ValueError(
             f"{table.path}: say with --positive which of the classes {listed(labels)} "
             "the probabilities are for"
         )
-    return find_class(yes, labels)
+    return find_name(yes, labels)
 
 
 def _check(table: Table, cells: Cells, request: Request) -> None:

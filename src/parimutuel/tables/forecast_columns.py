@@ -9,7 +9,7 @@ from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
 from parimutuel.tables.features import is_id_name
 from parimutuel.tables.header import fold
-from parimutuel.tables.labels import find_class
+from parimutuel.tables.names import find_name
 from parimutuel.tables.table import Table
 
 _LEVEL = re.compile(r"(?i)(?:q|p|quantile)?[ _.=-]?(\d*[.,]?\d+) ?(%?)")
@@ -80,7 +80,7 @@ def by_class(table: Table, names: list[str], labels: list[str]) -> Layout | None
 def _split_off_class(name: str, labels: list[str]) -> tuple[str, str]:
     """At the gap after which a known class follows, or else at the last one."""
     splits = [(name[: it.start()], name[it.end() :]) for it in re.finditer("[ _.:]", name)]
-    known = [split for split in splits if find_class(split[1], labels) is not None]
+    known = [split for split in splits if find_name(split[1], labels) is not None]
     return known[0] if known else splits[-1] if splits else ("", name)
 
 

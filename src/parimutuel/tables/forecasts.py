@@ -11,7 +11,7 @@ from parimutuel.core.checks import listed
 from parimutuel.evaluation.backtest import Rounds
 from parimutuel.tables.forecast_cells import Cells, Request, read_cells
 from parimutuel.tables.header import fold
-from parimutuel.tables.labels import find_class, read_names
+from parimutuel.tables.names import find_name, read_names
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.table import Table
 
@@ -24,7 +24,8 @@ def read_rounds(
     """The rounds; their time and key columns, as the user wrote them; and notes for the user."""
     table = Table(path, request.named, options)
     taken = {table.find(name) for name in request.named} | _leave_out(table, request)
-    cells = read_cells(table, [name for name in table.names if name not in taken], request)
+    remarks = table.remarks([name for name in table.names if name not in taken])
+    cells = read_cells(table, [it for it in table.names if it not in {*taken, *remarks}], request)
     time, (keys, series) = table.known_times(request.time), _read_series(table, request.keys)
     known_at = None if request.known_at is None else _read_known_at(table, request, time, cells.y)
     moment = np.unique(time, return_inverse=True)[1] * len(keys) + series
@@ -33,7 +34,7 @@ def read_rounds(
         lines = np.argsort(moment, kind="stable")
         values, y, layout = cells.values[lines], cells.y[lines], cells.layout
         known_at = None if known_at is None else known_at[lines]
-        _note_repeats(table, moment, lines)
+        _note_repeats(table, moment, lines, remarks)
     else:
         _, lines, round_of = np.unique(moment, return_index=True, return_inverse=True)
         values, _, layout, _ = _spread(table, cells, round_of, request)
@@ -70,7 +71,7 @@ def _leave_out(table: Table, request: Request) -> set[str]:
         if request.expert is None:
             table.find(others[0])
         experts, whose = read_names(table, request.expert or "")
-        found = [find_class(name, experts) for name in others]
+        found = [find_name(name, experts) for name in others]
         if None in found:
             raise ValueError(
                 f"--ignore {others[found.index(None)]}: {table.path} has no such column or expert; "
@@ -106,8 +107,13 @@ def _read_known_at(table: Table, request: Request, time: Any, y: Floats) -> Any:
     return known_at
 
 
-def _note_repeats(table: Table, moment: Integers, lines: Integers) -> None:
+def _note_repeats(table: Table, moment: Integers, lines: Integers, remarks: list[str]) -> None:
     repeats = np.flatnonzero(np.diff(moment[lines]) == 0)
+    if repeats.size and remarks:
+        raise ValueError(
+            f"{table.path}: times repeat, and {listed(remarks)} may tell the rows apart; "
+            "name each with --key, --expert or --ignore"
+        )
     if repeats.size:
         first, second = table.lines[lines[repeats[0] : repeats[0] + 2]]
         table.notes.append(

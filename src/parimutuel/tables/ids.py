@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from parimutuel.core.arrays import Integers
-from parimutuel.tables.labels import label_key
+from parimutuel.tables.names import name_key
 from parimutuel.tables.table import Table
 
 _SAMPLE = 100_000
@@ -31,9 +31,9 @@ def locate(table: Table, name: str, wanted: Any) -> Integers:
         return np.arange(len(ids))
     rows = np.asarray(pc.fill_null(pc.index_in(wanted, ids), -1), dtype=np.intp)
     spare = np.setdiff1d(np.arange(len(ids)), rows)
-    unfound = {label_key(it): it for it in wanted.filter(pa.array(rows < 0))[:_SAMPLE].to_pylist()}
+    unfound = {name_key(it): it for it in wanted.filter(pa.array(rows < 0))[:_SAMPLE].to_pylist()}
     for row, given in zip(spare, ids.take(spare[:_SAMPLE]).to_pylist(), strict=False):
-        if (twin := unfound.get(label_key(given))) is not None:
+        if (twin := unfound.get(name_key(given))) is not None:
             raise table.fault(row, name, f"is spelled {twin!r} in another file; write ids alike")
     if (rows < 0).all():
         raise ValueError(

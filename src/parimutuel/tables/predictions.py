@@ -13,7 +13,8 @@ from parimutuel.core.checks import find_improbable, listed
 from parimutuel.core.progress import counted
 from parimutuel.tables.header import fold
 from parimutuel.tables.ids import locate, read_ids
-from parimutuel.tables.labels import find_class, find_yes, without_prefix
+from parimutuel.tables.labels import find_yes, without_prefix
+from parimutuel.tables.names import find_name
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.stack import Stack
 from parimutuel.tables.table import Table
@@ -51,7 +52,7 @@ class PredictionReader:
         for path in paths:
             table = self.open(path)
             columns = self._columns(table)
-            own = [name for name in columns if find_class(name, classes) is None]
+            own = [name for name in columns if find_name(name, classes) is None]
             unseen = [it for it in (own if unseen is None else unseen) if table.match(it)]
             if not unseen or len(columns) - len(own) < len(classes):
                 return
@@ -83,13 +84,15 @@ class PredictionReader:
         return stack
 
     def _columns(self, table: Table) -> list[str]:
-        others = {table.find(self.id_column)}
-        columns = [name for name in table.names if name not in others]
+        columns = [name for name in table.names if name != table.find(self.id_column)]
         kept = [name for name in columns if fold(name) not in map(fold, self.ignored)]
-        if not columns:
-            raise ValueError(f"{table.path} has no column of predictions")
+        remarks = table.remarks(kept)
+        kept = [name for name in kept if name not in remarks]
         # Competitions name the one column of predictions after the target.
-        return kept or [name for name in columns if fold(name) == fold(self.ignored[0])] or columns
+        kept = kept or [name for name in columns if fold(name) in map(fold, self.ignored[:1])]
+        if not kept:
+            raise ValueError(f"{table.path} has no column of predictions")
+        return kept
 
     def _points(self, table: Table) -> Floats:
         columns = self._columns(table)
@@ -113,7 +116,10 @@ class PredictionReader:
         places = _places(table, columns, classes)
         for name, k in zip(columns, places, strict=True):
             values[:, k] = table.numbers(name)
-        values[np.isnan(values[:, places]).all(axis=1)] = np.nan
+        missing = np.isnan(values)[:, places]
+        for row, j in np.argwhere(missing & ~missing.all(axis=1, keepdims=True))[:1]:
+            raise table.fault(row, columns[j], "is missing; to abstain, leave the whole row empty")
+        values[missing.all(axis=1)] = np.nan
         absent = [label for k, label in enumerate(classes) if k not in places]
         if fault := find_improbable(values):
             (row,), reason = fault
@@ -130,8 +136,8 @@ class PredictionReader:
 
     def _positive(self, table: Table, column: str, classes: list[str]) -> int:
         """The class whose probability a single column holds."""
-        named = find_class(column, classes)
-        given = None if self.positive is None else find_class(self.positive, classes)
+        named = find_name(column, classes)
+        given = None if self.positive is None else find_name(self.positive, classes)
         # A frame of one unnamed column is saved under the header 0, whatever it holds.
         if named is not None and column != "0":
             if given not in {None, named}:
@@ -141,7 +147,7 @@ class PredictionReader:
             return named
         if given is not None:
             return given
-        usual = find_class(find_yes(classes) or "", classes)
+        usual = find_name(find_yes(classes) or "", classes)
         if named is None and usual is not None:
             return usual
         raise ValueError(
@@ -152,7 +158,7 @@ class PredictionReader:
 
 def _places(table: Table, columns: list[str], classes: list[str]) -> list[int]:
     """Each column's class."""
-    places = [find_class(name, classes) for name in without_prefix(columns, classes)]
+    places = [find_name(name, classes) for name in without_prefix(columns, classes)]
     if unknown := [name for name, k in zip(columns, places, strict=True) if k is None]:
         raise ValueError(
             f"{table.path}: unknown class {listed(unknown)}; the classes are {listed(classes)}. "

@@ -133,6 +133,23 @@ class Table:
         cells = self.cells(name)
         return bool(2 * looks_numeric(cells).sum() < (~is_missing(cells)).sum())
 
+    def remarks(self, names: list[str]) -> list[str]:
+        """Those of these columns that hold words and not one digit, and so are to be left out."""
+
+        def has_digit(cells: Any) -> bool:
+            return bool(pc.any(pc.match_substring_regex(cells, r"\pN")).as_py())
+
+        found = [
+            name
+            for name in names
+            if pa.types.is_string((column := self._columns[name]).type)
+            and not (has_digit(column[:100]) or has_digit(column))
+            and self.is_mostly_words(name)
+        ]
+        if found:
+            self.notes.append(f"{self.path}: left out {listed(found)}, with words and no numbers.")
+        return found
+
     def fault(self, row: int | np.integer[Any], name: str, reason: str) -> ValueError:
         cell = self.cells(name)[int(row)].as_py()
         shown = repr(cell[:60]) if cell else "the cell"
@@ -178,8 +195,8 @@ class Table:
                     else ""
                 )
                 raise ValueError(
-                    f"{self.path}, line {line}: {n_cells} cells, "
-                    f"where other rows have {len(columns)}{hint}"
+                    f"{self.path}, line {line}: the other rows have {len(columns)} cells, "
+                    f"but this one has {n_cells}{hint}"
                 )
         rows = np.flatnonzero(filled & (grid.lines < end))
         if not rows.size:

@@ -11,8 +11,9 @@ from parimutuel.core.checks import listed
 from parimutuel.core.parallel import row_chunks
 from parimutuel.report.summary import Summary
 from parimutuel.tables.ids import read_ids
-from parimutuel.tables.labels import find_class, read_labels
+from parimutuel.tables.labels import read_labels
 from parimutuel.tables.model_files import find_models, pair, role
+from parimutuel.tables.names import find_name
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.predictions import PredictionReader
 from parimutuel.tables.stack import Stack
@@ -139,7 +140,7 @@ def _read_truth(table: Table, target: str, method: Method) -> tuple[list[str] | 
         if "too many" in str(error):
             error.add_note("To blend predictions of a number, pass --loss square.")
         raise
-    if method.positive is not None and find_class(method.positive, classes) is None:
+    if method.positive is not None and find_name(method.positive, classes) is None:
         raise ValueError(
             f"--positive {method.positive} is not one of the classes {listed(classes)}"
         )

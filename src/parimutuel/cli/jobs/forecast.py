@@ -90,8 +90,10 @@ def _checked(request: Request, rule: str) -> Request:
     if twice := [name for name in named if list(map(fold, named)).count(fold(name)) > 1]:
         raise ValueError(f"the column {twice[0]!r} is given two roles")
     loss = request.loss or ("pinball" if has_level else "square")
+    level = [0.5] if loss == "pinball" else None  # The table will give the true ones.
     return replace(
-        request, bounds=bounds_for(Aggregator(rule=rule, loss=loss, bounds=request.bounds))
+        request,
+        bounds=bounds_for(Aggregator(rule=rule, loss=loss, quantiles=level, bounds=request.bounds)),
     )
 
 

@@ -1,0 +1,60 @@
+"""Scores, folds and baselines, against independent references."""
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from sklearn import metrics
+
+from parimutuel.evaluation.backtest import last_known_truth
+from parimutuel.evaluation.comparison import cross_validate
+from parimutuel.evaluation.folds import Folds
+from parimutuel.evaluation.scores import CLASS_METRICS, NUMBER_METRICS, score
+
+
+@pytest.mark.parametrize("n_classes", [2, 4])
+def test_class_metrics_are_scikit_learns(n_classes):
+    random = np.random.default_rng(0)
+    counts, y = random.integers(1, 4, (200, n_classes)), random.integers(0, n_classes, 200)
+    p = counts / counts.sum(axis=1, keepdims=True)  # With ties.
+    assert {name: metric(p, y) for name, metric in CLASS_METRICS.items()} == pytest.approx(
+        {
+            "log_loss": metrics.log_loss(y, p),
+            "brier": metrics.brier_score_loss(y, p, scale_by_half=False),
+            "accuracy": metrics.accuracy_score(y, p.argmax(axis=1)),
+            "auc": metrics.roc_auc_score(y, p[:, 1] if n_classes == 2 else p, multi_class="ovr"),
+        }
+    )
+
+
+def test_the_standard_error_is_across_folds_and_gaps_are_left_out():
+    errors, fold = np.array([1, 1, 3, 3, np.nan]), np.array([0, 0, 1, 1, 1])
+    assert score(NUMBER_METRICS["mae"], errors, np.zeros(5), fold) == pytest.approx((2, 1))
+
+
+def test_no_fold_predicts_a_row_from_its_own_group_or_its_future():
+    marks, y = np.random.default_rng(0).integers(0, 12, 100), np.arange(100.0)
+    for folds, is_clean in [
+        (Folds(groups=marks), lambda train, test: not set(marks[train]) & set(marks[test])),
+        (Folds(times=marks), lambda train, test: marks[train].max() < marks[test].min()),
+    ]:
+
+        def combine(train, test, is_clean=is_clean):
+            assert is_clean(train, test)
+            return y[test], np.zeros(1)
+
+        comparison = cross_validate(y[:, None], y, folds, combine)
+        assert len(set(comparison.y)) == len(comparison.y) > 70
+        assert_array_equal(comparison.combined, comparison.y)
+
+
+@given(st.integers(0, 10**6))
+def test_the_last_known_truth_is_what_a_search_finds(seed):
+    random = np.random.default_rng(seed)
+    time, series = np.sort(random.integers(0, 12, 30)), random.integers(0, 3, 30)
+    known_at = time + random.integers(0, 5, 30)
+    y = np.where(random.random(30) < 0.2, np.nan, random.random(30))
+    usable = [(series == series[t]) & (known_at < time[t]) & ~np.isnan(y) for t in range(30)]
+    expected = [y[rows][-1] if rows.any() else np.nan for rows in usable]
+    assert_array_equal(last_known_truth(y, time, series, 0, known_at), expected)
