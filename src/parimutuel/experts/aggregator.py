@@ -2,22 +2,20 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping
-from contextlib import suppress
-from dataclasses import fields
 from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from parimutuel.core.arrays import Floats
-from parimutuel.core.checks import as_floats, listed
+from parimutuel.core.checks import listed
 from parimutuel.core.files import PathLike
-from parimutuel.core.state import load_state, save_state
 from parimutuel.experts.desk import Desk, Ticket
-from parimutuel.experts.options import Options, bounds_for, draw_seed, make_rule
-from parimutuel.experts.problem import Problem, as_forecasts, infer_classes
-from parimutuel.experts.replay import Run, assign_learners, number_series, replay
+from parimutuel.experts.options import Options, bounds_for, draw_seed, make_rule, vector_shape
+from parimutuel.experts.problem import Problem, as_forecasts, as_one_round, infer_classes
+from parimutuel.experts.replay import Run, assign_learners, has_gap, number_series, replay
 from parimutuel.experts.rules import RULES
+from parimutuel.experts.saving import load_aggregator, save_aggregator
 from parimutuel.experts.schedule import make_schedule
 
 Forecasts = ArrayLike | Mapping[Any, Any]
@@ -37,7 +35,8 @@ class Aggregator(Options):
         loss: `square`, `absolute`, `percentage`, `pinball`, `log`, `brier`, or a function
             `loss(forecast, truth)` of two numbers that is convex in the first.
         quantiles: The levels that the forecasts are for, under pinball loss.
-        classes: The labels that the probabilities are for; 0, 1, ... by default.
+        classes: The labels that the probabilities are for. By default they are 0, 1, ..., or the
+            sorted words in the first `run`'s truths. A single probability is for the second.
         bounds: `(low, high)` of all forecasts and truths. `aggregating` and `wsu` need them under
             square loss, and assume (0, 1).
         experts: The names of all experts, including any that have yet to appear.
@@ -68,7 +67,7 @@ class Aggregator(Options):
     def __post_init__(self) -> None:
         super().__post_init__()
         self._seed = draw_seed(self)
-        self._open: dict[Hashable, Ticket] = {}
+        self._open: dict[Hashable, Ticket | None] = {}
 
     def run(
         self,
@@ -97,12 +96,16 @@ class Aggregator(Options):
     def predict(self, forecasts: Forecasts, *, series: Hashable = None) -> Any:
         """One round's forecast; NaN if all experts sleep. This changes nothing."""
         desk, advice = self._one_round(forecasts)
-        return desk.play_one(advice, math.nan, desk.free_learner(None if self.shared else series))
+        if desk is None:
+            return advice
+        return desk.play_one(advice, math.nan, desk.free_learner(self._series(series)))
 
     def update(self, forecasts: Forecasts, y: Any, *, series: Hashable = None) -> None:
         """Learn from one round, as if its truth came straight after `predict`."""
         desk, advice = self._one_round(forecasts)
-        desk, series = _safe_to_change(desk), None if self.shared else series
+        if desk is None:
+            return
+        desk, series = _safe_to_change(desk), self._series(series)
         learner = desk.free_learner(series)
         desk.play_one(advice, _one_truth(desk, y), learner)
         self._keep(desk, series, learner)
@@ -111,8 +114,12 @@ class Aggregator(Options):
         """As `predict`, keeping the round open under `key` until `settle`."""
         if key in self._open:
             raise ValueError(f"the round {key!r} is already open; settle it first")
-        desk, advice = self._one_round(forecasts)
-        series = None if self.shared else series
+        if has_gap(key):
+            raise ValueError(f"the key {key!r} has a missing value, so it could not be settled")
+        (desk, advice), series = self._one_round(forecasts), self._series(series)
+        if desk is None:
+            self._open[key] = None
+            return advice
         learner = desk.free_learner(series)
         forecast, self._open[key] = desk.issue(advice, learner)
         self._keep(desk, series, learner)
@@ -122,20 +129,22 @@ class Aggregator(Options):
 
     def settle(self, key: Hashable, y: Any) -> None:
         """Learn from an open round's truth. With None or NaN, close the round and learn nothing."""
-        if self._desk is None or key not in self._open:
+        if key not in self._open:
             raise KeyError(f"no round is open under {key!r}: it was not issued, or is settled")
-        desk = _safe_to_change(self._desk)
-        if not math.isnan(truth := _one_truth(desk, y)):
-            desk.settle(self._open[key], truth)
-        desk.busy.discard(self._open.pop(key).learner)
-        self._desk = desk
+        if ticket := self._open[key]:
+            desk = _safe_to_change(self._started())
+            if not math.isnan(truth := _one_truth(desk, y)):
+                desk.settle(ticket, truth)
+            desk.busy.discard(ticket.learner)
+            self._desk = desk
+        del self._open[key]
 
     def weights(self, series: Hashable = None) -> Floats:
         """The weights of the next round if no expert sleeps, in the order of `experts_`."""
         desk = self._started()
         if not self.shared and series not in desk.learners:
             raise KeyError(f"there is no series {series!r}, only {listed(list(desk.learners))}")
-        return desk.weights(desk.free_learner(None if self.shared else series))
+        return desk.weights(desk.free_learner(self._series(series)))
 
     @property
     def experts_(self) -> list[Any] | None:
@@ -171,35 +180,12 @@ class Aggregator(Options):
 
     def save(self, path: PathLike) -> None:
         """Write the state, open rounds included, as JSON."""
-        options = {field.name: getattr(self, field.name) for field in fields(self)}
-        options |= {"random_state": None, "loss": "own" if callable(self.loss) else self.loss}
-        for name in ("quantiles", "classes", "bounds", "experts"):
-            if options[name] is not None and not np.isscalar(options[name]):
-                options[name] = list(options[name])
-        state = {
-            "options": options,
-            "seed": self._seed,
-            "desk": self._desk and self._desk.to_state(),
-        }
-        rounds = [[key, *ticket] for key, ticket in self._open.items()]
-        save_state(path, "Aggregator", state | {"open": rounds})
+        save_aggregator(self, path)
 
     @classmethod
     def load(cls, path: PathLike, *, loss: Callable[[float, float], float] | None = None) -> Self:
         """Resume from `save`. A loss of your own is not saved, so pass it again."""
-        state = load_state(path, "Aggregator", dict)
-        if (state["options"]["loss"] == "own") != (loss is not None):
-            raise ValueError(
-                f"{path} was saved with the {state['options']['loss']} loss; "
-                "pass loss= if, and only if, it is your own"
-            )
-        aggregator = cls(**state["options"] | ({"loss": loss} if loss else {}))
-        aggregator._seed = state["seed"]
-        if saved := state["desk"]:
-            desk = aggregator._new_desk(saved["shape"], saved["classes"], None, saved["n_experts"])
-            aggregator._desk = desk.restored(saved)
-        aggregator._open = {key: Ticket(*ticket) for key, *ticket in state["open"]}
-        return aggregator
+        return load_aggregator(cls, path, loss)
 
     def _run(
         self,
@@ -249,7 +235,7 @@ class Aggregator(Options):
         if names is not None and len(set(names)) < len(names):
             raise ValueError(f"the experts' names must differ: {listed(names, 20)}")
         if desk is None:
-            known = names if self.experts is None else list(dict.fromkeys(self.experts))
+            known = names if self.experts is None else list(self.experts)
             shape, n_experts = values.shape[2:], len(known) if known else values.shape[1]
             classes = infer_classes(self.loss, shape, y) if self.classes is None else self.classes
             desk = self._new_desk(shape, classes, known, n_experts)
@@ -275,14 +261,20 @@ class Aggregator(Options):
             values[:, [place[name] for name in names]] = given
         return desk, desk.problem.advice(values, desk.names)
 
-    def _one_round(self, forecasts: Any) -> tuple[Desk, Floats]:
-        desk, (names, values) = self._desk, _by_name(forecasts)
+    def _one_round(self, forecasts: Any) -> tuple[Desk | None, Any]:
+        """A desk and the advice; or None and NaN, for a first round too blank to show a shape."""
+        desk, (names, values) = self._desk, as_one_round(forecasts)
         if desk and desk.problem.width == 1 and (names is None or names == desk.names):
             is_plain = values.shape == (desk.n_experts,) and not desk.problem.shape
             if is_plain:  # The usual round, in as few steps as can be.
                 return desk, values
-        if desk and names == []:
-            return desk, np.full((desk.problem.width, desk.n_experts), np.nan)
+        if names is not None and values.ndim == 1 and np.isnan(values).all():
+            if desk and not names:
+                return desk, np.full((desk.problem.width, desk.n_experts), np.nan)
+            if desk:
+                values = np.full((len(names), *desk.problem.shape), np.nan)
+            elif not names or self.loss in ("pinball", "log", "brier"):
+                return None, np.full(vector_shape(self), np.nan)[()]
         if values.ndim not in {1, 2} or not values.size:
             raise ValueError(
                 "one round's forecasts must have shape (experts,), with one more axis for "
@@ -293,25 +285,20 @@ class Aggregator(Options):
     def _keep(self, desk: Desk, series: Hashable, learner: int) -> None:
         desk.enrol(series, learner)
         desk.n_issued += 1
-        self._desk = desk
+        if desk is not self._desk:
+            self._desk = desk
+
+    def _series(self, series: Hashable) -> Hashable:
+        if series is None or self.shared:
+            return None
+        if has_gap(series):
+            raise ValueError(f"the series {series!r} has a missing value")
+        return series
 
 
 def _safe_to_change(desk: Desk) -> Desk:
     """A user's own loss may fail halfway through an update."""
     return desk.copy() if desk.problem.callback else desk
-
-
-def _by_name(forecasts: Any) -> tuple[list[Any] | None, Floats]:
-    names = None
-    if type(forecasts) is np.ndarray and forecasts.dtype == float:
-        return names, forecasts
-    if isinstance(forecasts, (dict, Mapping)):  # The first test is the quick one.
-        names, forecasts = list(forecasts), list(forecasts.values())
-        with suppress(TypeError, ValueError):
-            return names, np.array(forecasts, float)
-    elif hasattr(forecasts, "iloc") and not hasattr(forecasts.index, "step"):
-        names = list(forecasts.index)
-    return names, as_floats(forecasts, "forecasts")
 
 
 def _one_truth(desk: Desk, y: Any) -> float:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Hashable, Sequence
-from copy import copy
+from copy import deepcopy
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -64,15 +64,20 @@ class Desk:
     def __getstate__(self) -> dict[str, Any]:
         return vars(self) | {"_spare": [], "_loop": None}
 
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """joblib may hand over read-only arrays."""
+        arrays = {name: np.array(state[name]) for name in ("each", "totals")}
+        vars(self).update(state, **arrays, rule=deepcopy(state["rule"]))
+
     @property
     def n_settled(self) -> int:
         return int(self.totals[:, SETTLED].sum())
 
     def copy(self) -> Self:
-        other = copy(self)
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), _spare=[])
         other.each, other.totals, other.busy = self.each.copy(), self.totals.copy(), set(self.busy)
         other.learners = {series: list(pool) for series, pool in self.learners.items()}
-        other._loop = self._loop
         return other
 
     def joined_by(self, names: Sequence[Any]) -> Self:
@@ -173,7 +178,7 @@ class Desk:
             )
         total = 0.0
         for each, totals in zip(self.each, self.totals, strict=True):
-            if totals[SETTLED] and self.n_experts > 1:
+            if totals[SETTLED]:
                 state = State(each[ACCOUNTS:], totals[ACCOUNTS:])
                 with np.errstate(over="ignore"):
                     part = self.rule.bound(state, self.problem.loss, not each[SLEPT].any())
@@ -187,9 +192,21 @@ class Desk:
         problem = {"shape": self.problem.shape, "classes": self.problem.classes}
         return state | problem | {"busy": sorted(self.busy)}
 
-    def restored(self, state: dict[str, Any]) -> Self:
+    def restored(self, state: dict[str, Any], tickets: Sequence[Ticket]) -> Self:
         """Compiled code checks no index, so the arrays must be just what the rule expects."""
-        if any(state[it].shape[1:] != getattr(self, it).shape[1:] for it in ("each", "totals")):
+        n_learners, room, blank = state["n_learners"], len(state["each"]), self._one(0, 0, 0)
+        arrays = [(state[it], (room, *getattr(self, it).shape[1:])) for it in ("each", "totals")]
+        for _, sheet, note in tickets:
+            n_then = min(np.shape(sheet)[-1], self.n_experts)
+            arrays += [(sheet, (blank.sheets.shape[1], n_then)), (note, blank.notes.shape[1:])]
+        learners = [ticket.learner for ticket in tickets]
+        learners += [learner for pool in dict(state["learners"]).values() for learner in pool]
+        if not (
+            all(np.shape(it) == shape and np.result_type(it) == np.float64 for it, shape in arrays)
+            and n_learners in range(room)
+            and all(learner in range(n_learners) for learner in learners)
+            and (state["names"] is None or len(state["names"]) == self.n_experts)
+        ):
             raise ValueError("the saved state does not fit its rule")
         vars(self).update({name: state[name] for name in _SAVED}, busy=set(state["busy"]))
         return self

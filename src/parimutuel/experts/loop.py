@@ -6,7 +6,7 @@ from typing import Any
 from parimutuel.core.jit import inlined, kernel
 from parimutuel.core.vectors import copy, span, tail
 from parimutuel.experts import rules
-from parimutuel.experts.losses import PERCENTAGE, Loss, term
+from parimutuel.experts.losses import LEAST_DIVISOR, PERCENTAGE, Loss, term
 from parimutuel.experts.rounds import Round, State
 
 # The loop keeps its own accounts in the first two rows and totals of each learner.
@@ -56,7 +56,8 @@ def play(
         while n_settled < len(schedule) and schedule[n_settled, 1] <= t:
             past = schedule[n_settled, 0]
             n_settled += 1
-            if not loss.low <= y[past] <= loss.high or (loss.kind == PERCENTAGE and y[past] == 0):
+            is_zero = loss.kind == PERCENTAGE and abs(y[past]) < LEAST_DIVISOR
+            if is_zero or not loss.low <= y[past] <= loss.high:
                 return BAD_TRUTH, past, 0.0
             k, kept = learners[past], 0 if len(notes) == 1 else past % len(notes)
             now = _open(sheets[kept], notes[kept], width, n_levels, scratch, 0)

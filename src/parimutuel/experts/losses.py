@@ -11,6 +11,8 @@ from parimutuel.experts.callback import call_back
 
 LOSSES = ("square", "absolute", "percentage", "pinball", "log", "brier")
 SQUARE, ABSOLUTE, PERCENTAGE, PINBALL, LOG, BRIER, OWN, LINEAR = range(8)
+# A percentage of a smaller truth could overflow.
+LEAST_DIVISOR = 1e-140
 
 
 class Loss(NamedTuple):
@@ -52,24 +54,29 @@ def slope(loss: Loss, d: int, x: float, y: float) -> float:
     """A subgradient of `term` in x. A player's loss, `LINEAR`, is its own tangent."""
     if loss.kind == SQUARE:
         return 2 * (x - y)
-    return loss.scale * _rarer_slope(loss.kind, loss.levels[d], loss.address, d, x, y)
+    if loss.kind == OWN:
+        return _own_slope(loss.address, loss.low, loss.high, x, y)
+    return loss.scale * _rarer_slope(loss.kind, loss.levels[d], d, x, y)
 
 
 @compiled
-def _rarer_slope(kind: int, level: float, address: int, d: int, x: float, y: float) -> float:
+def _rarer_slope(kind: int, level: float, d: int, x: float, y: float) -> float:
     if kind in (ABSOLUTE, PERCENTAGE):
         return np.sign(x - y) / (1.0 if kind == ABSOLUTE else abs(y))
     if kind == PINBALL:
         return (y < x) - level
     if kind == LOG:
         return -(y == d) / x
-    if kind == BRIER:
-        return 2 * (x - (y == d))
-    if kind == LINEAR:
-        return 1.0
+    return 2 * (x - (y == d)) if kind == BRIER else 1.0
+
+
+@compiled
+def _own_slope(address: int, low: float, high: float, x: float, y: float) -> float:
+    """By a difference that stays within the bounds, beyond which the loss may be undefined."""
     step = max(1e-4 * abs(x - y), 1e-12 * abs(x))
-    rise = call_back(address, x + step, y) - call_back(address, x - step, y)
-    return rise / (2 * step) if step else 0.0
+    left, right = max(x - step, low), min(x + step, high)
+    rise = call_back(address, right, y) - call_back(address, left, y)
+    return rise / (right - left) if right > left else 0.0
 
 
 @inlined

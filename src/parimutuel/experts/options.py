@@ -1,15 +1,16 @@
 """From an aggregator's options to its rule, refusing what the rule cannot do."""
 
 import inspect
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 
-from parimutuel.core.checks import check_choice, check_range
+from parimutuel.core.checks import check_choice, check_range, listed
 from parimutuel.experts.by_level import ByLevel
 from parimutuel.experts.losses import PINBALL, Loss, spread_of
-from parimutuel.experts.problem import loss_name
+from parimutuel.experts.problem import Problem, loss_name
 from parimutuel.experts.rules import RULES, Rule
 from parimutuel.market.agents import ETA_RANGE
 
@@ -47,7 +48,34 @@ class Options:
     discount: float | None = None
 
     def __post_init__(self) -> None:
+        """Faults show now, not at the first round. Lists are copied, so that they stay put."""
+        for name in ("quantiles", "classes", "bounds", "experts"):
+            vars(self)[name] = _as_list(getattr(self, name), name)
         check_options(self)
+        if self.experts is not None and len(set(self.experts)) < max(len(self.experts), 1):
+            raise ValueError(f"experts must be names that differ, not [{listed(self.experts, 20)}]")
+        shape = vector_shape(self)
+        problem = Problem(self.loss, shape, self.quantiles, self.classes, bounds_for(self))
+        make_rule(self, problem.loss, 0).sizes(len(self.experts or [None]), problem.width)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in self.__dataclass_fields__ and name in vars(self):
+            raise AttributeError(f"{name} cannot be changed, since what is learnt depends on it")
+        super().__setattr__(name, value)
+
+    def __repr__(self) -> str:
+        options = ((it.name, getattr(self, it.name), it.default) for it in fields(self))
+        given = (f"{name}={value!r}" for name, value, default in options if value != default)
+        return f"{type(self).__name__}({', '.join(given)})"
+
+
+def _as_list(value: Any, name: str) -> list[Any] | None:
+    value = value.tolist() if isinstance(value, np.ndarray) and value.dtype.kind != "M" else value
+    if name == "quantiles" and isinstance(value, float | np.floating):
+        return [value]
+    if isinstance(value, str | set | frozenset) or not isinstance(value, Iterable | None):
+        raise ValueError(f"{name} must be a list, not {value!r}")
+    return None if value is None else list(value)
 
 
 def check_options(options: Options) -> dict[str, Any]:
@@ -59,6 +87,9 @@ def check_options(options: Options) -> dict[str, Any]:
             f"the rule {options.rule!r} needs {entry.needs} ({', '.join(entry.losses)}), "
             f"so it cannot take the {loss} loss; 'auto' takes any"
         )
+    for name in (*_SWITCHES, "shared", "pool"):
+        if (value := getattr(options, name)) not in (None, False, True):
+            raise ValueError(f"{name} must be True or False, not {value!r}")
     given = {it: vars(options)[it] for it in (*_SWITCHES, *_RANGES)}
     given = {name: value for name, value in given.items() if value is not None}
     for name, value in given.items():
@@ -75,6 +106,15 @@ def check_options(options: Options) -> dict[str, Any]:
 def bounds_for(options: Options) -> Any:
     is_needed = RULES[options.rule].bounded and options.loss == "square"
     return (0, 1) if is_needed and options.bounds is None else options.bounds
+
+
+def vector_shape(options: Options) -> tuple[int, ...]:
+    """The shape of a forecast, or () unless the options show that one number will not do."""
+    if options.loss == "pinball" and len(options.quantiles or ()) > 1:
+        return (len(options.quantiles),)
+    if options.loss in ("log", "brier") and len(options.classes or ()) > 2:
+        return (len(options.classes),)
+    return ()
 
 
 def draw_seed(options: Options) -> int:

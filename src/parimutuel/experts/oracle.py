@@ -47,7 +47,9 @@ def oracle(
     """The combination with the least loss, chosen knowing every truth.
 
     An expert who sleeps counts as giving the mean of those awake, so that all are judged on the
-    same rounds. The other arguments are those of `Aggregator` and its `run`.
+    same rounds. One set of weights serves all quantile levels. Under a loss of your own a blend is
+    found by descent, which may stop a little short at a kink. The other arguments are those of
+    `Aggregator` and its `run`.
 
     Args:
         kind: The best `"expert"`; the best fixed weights that are `"convex"` (at least 0, and

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,17 @@ from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import as_floats, check_choice, find_improbable, find_missing, listed
 from parimutuel.core.labels import as_labels, check_classes, distinct
 from parimutuel.experts.callback import Callback
-from parimutuel.experts.losses import BRIER, LOG, LOSSES, OWN, PERCENTAGE, PINBALL, SQUARE, Loss
+from parimutuel.experts.losses import (
+    BRIER,
+    LEAST_DIVISOR,
+    LOG,
+    LOSSES,
+    OWN,
+    PERCENTAGE,
+    PINBALL,
+    SQUARE,
+    Loss,
+)
 
 # Else one zero would cost an expert an infinite log loss, for good.
 _LEAST_PROBABILITY = 1e-12
@@ -46,6 +57,26 @@ def as_forecasts(forecasts: Any) -> tuple[Floats, list[Any] | None]:
     return values, names
 
 
+def as_one_round(forecasts: Any) -> tuple[list[Any] | None, Floats]:
+    """The experts' names if given, and an entry for each."""
+    names = None
+    if type(forecasts) is np.ndarray and forecasts.dtype == float:
+        return names, forecasts
+    if isinstance(forecasts, (dict, Mapping)):  # The first test is the quick one.
+        names, forecasts = list(forecasts), list(forecasts.values())
+        with suppress(TypeError, ValueError):
+            return names, np.array(forecasts, float)
+    elif hasattr(forecasts, "iloc") and not hasattr(forecasts.index, "step"):
+        names = list(forecasts.index)
+    if isinstance(forecasts, list | tuple):  # One NaN or None stands for a whole vector of them.
+        with suppress(ValueError):
+            return names, as_floats(forecasts, "forecasts")
+        entries = [as_floats(it, "forecasts") for it in forecasts]
+        blank = np.full(max(it.shape for it in entries), np.nan)
+        forecasts = [blank if not it.shape and np.isnan(it) else it for it in entries]
+    return names, as_floats(forecasts, "forecasts")
+
+
 def _common_type(frame: Any) -> type:
     return float if all(getattr(it, "kind", "O") in "fiub" for it in frame.dtypes) else object
 
@@ -79,7 +110,7 @@ class Problem:
         if bounds is not None and self.is_probability:
             raise ValueError("bounds are for forecasts of numbers, not of probabilities")
         self._is_bounded = bounds is not None
-        largest = 1e150 if kind == SQUARE else 1e290  # Beyond that a loss could overflow.
+        largest = 1e150 if kind in {SQUARE, PERCENTAGE} else 1e290  # Else a loss could overflow.
         low, high = (-largest, largest) if bounds is None else _check_bounds(bounds)
         self.callback = Callback(loss) if kind == OWN else None
         levels = _check_levels(quantiles, self.width) if kind == PINBALL else np.zeros(self.width)
@@ -88,7 +119,7 @@ class Problem:
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        self._attach(self.loss)
+        self._attach(self.loss._replace(levels=np.array(self.loss.levels)))
 
     @property
     def labels(self) -> list[Any]:
@@ -145,8 +176,8 @@ class Problem:
             raise ValueError(f"{_place(first + t, i, names)}: {advice[t, d, i]} {rule}")
         for t in np.flatnonzero((y < low) | (y > high))[:1]:
             raise ValueError(f"round {first + t}: the truth {y[t]} {rule}")
-        for t in np.flatnonzero((y == 0) & (self.loss.kind == PERCENTAGE))[:1]:
-            raise ValueError(f"round {first + t}: the truth is 0, so it has no percentage error")
+        for t in np.flatnonzero((np.abs(y) < LEAST_DIVISOR) & (self.loss.kind == PERCENTAGE))[:1]:
+            raise ValueError(f"round {first + t}: the truth {y[t]:g} has no percentage error")
 
     def _attach(self, loss: Loss) -> None:
         self.loss = loss._replace(address=self.callback.address if self.callback else 0)
@@ -165,7 +196,7 @@ class Problem:
 
 def infer_classes(loss: Any, shape: tuple[int, ...], y: Any) -> Any:
     """The sorted labels, if they are words and there is one for each class."""
-    if loss not in {"log", "brier"} or y is None:
+    if loss_name(loss) not in {"log", "brier"} or y is None:
         return None
     labels = as_labels(y)
     seen = distinct(labels[~find_missing(labels)]).tolist()
@@ -196,6 +227,6 @@ def _check_levels(quantiles: Any, width: int) -> Floats:
 
 def _check_bounds(bounds: Any) -> tuple[float, float]:
     ends = as_floats(bounds, "bounds")
-    if ends.shape != (2,) or not -1e100 < ends[0] < ends[1] < 1e100:
-        raise ValueError(f"bounds must be a finite pair (low, high), not {bounds!r}")
+    if ends.shape != (2,) or not -1e100 < ends[0] < ends[1] - 1e-100 < 1e100:
+        raise ValueError(f"bounds must be a finite, rising pair (low, high), not {bounds!r}")
     return float(ends[0]), float(ends[1])

@@ -17,6 +17,7 @@ class Entry(NamedTuple):
     needs: str  # Why it takes no other loss.
     joins: bool  # Whether an expert who joins late is the same to it as one who has slept.
     bounded: bool  # Whether numbers must lie within `bounds`.
+    design: int
 
 
 RULES: dict[str, Entry] = {}
@@ -30,11 +31,16 @@ def rule(
     needs: str = "",
     joins: bool = False,
     bounded: bool = False,
+    design: int = 1,
 ) -> Callable[[Maker], Maker]:
-    """Enrol a rule's class under this name."""
+    """Enrol a rule's class under this name.
+
+    Saved files record the `design`. A change to a rule's arithmetic, defaults or state takes the
+    next number, and must leave the earlier designs in place for the files that name them.
+    """
 
     def enrol(make: Any) -> Any:
-        RULES[name] = Entry(make, options, losses, needs, joins, bounded)
+        RULES[name] = Entry(make, options, losses, needs, joins, bounded, design)
         return make
 
     return enrol

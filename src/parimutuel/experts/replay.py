@@ -51,11 +51,21 @@ def number_series(series: Any, n_rounds: int) -> tuple[list[Hashable], Integers]
     keys = as_labels(series, "series")
     if len(keys) != n_rounds:
         raise ValueError(f"there are {n_rounds} rounds, but series has {len(keys)}")
-    for row in np.flatnonzero(find_missing(keys))[:1]:
-        raise ValueError(f"series is missing in round {row}")
+    if keys.dtype.kind in "mM" and np.datetime_data(keys.dtype)[0] == "ns":
+        keys = keys.astype(f"{keys.dtype.kind}8[us]")  # Else `tolist` gives plain numbers.
     place: dict[Hashable, int] = {}
     positions = np.array([place.setdefault(key, len(place)) for key in keys.tolist()], np.intp)
+    for key, position in place.items():
+        if key is None or has_gap(key):
+            raise ValueError(f"series is missing in round {np.argmax(positions == position)}")
     return list(place), positions
+
+
+def has_gap(key: Hashable) -> bool:
+    """Whether a key is or holds a NaN, which would never match itself."""
+    if isinstance(key, tuple):
+        return any(map(has_gap, key))
+    return not isinstance(key, str | int | None) and bool(find_missing(np.array(key, object)))
 
 
 def assign_learners(
@@ -72,7 +82,7 @@ def assign_learners(
     if not pool:
         learners = np.array([engage(key) for key in keys], np.intp)
         return learners[series] if learners.any() else np.zeros(len(series), np.intp)
-    learners, waiting = np.empty_like(series), schedule.settlements.tolist()[::-1]
+    learners, waiting = np.empty_like(series), schedule.closings.tolist()[::-1]
     busy_before = set(desk.busy)
     for t, position in enumerate(series.tolist()):
         while waiting and waiting[-1][1] <= t:
@@ -92,7 +102,7 @@ def replay(
     watch: Callable[[int], None] | None = None,
 ) -> tuple[Floats, Floats, float]:
     """The forecasts, weights and mean loss. `watch` is told the rounds issued, up to 200 times."""
-    order, settlements = schedule
+    order, settlements = schedule.order, schedule.settlements
     given = advice, y
     if order is not None:
         advice, y = advice[order], y[order]

@@ -151,7 +151,7 @@ def reweigh(log_weights: Any, r: Any, rate: float) -> float:
         top = max(top, r[i])
     for i in range(len(r)):
         if r[i] < top:
-            log_weights[i] += rate * (r[i] - top)
+            log_weights[i] = max(log_weights[i] + rate * (r[i] - top), -1e300)
     after = log_sum_exp(log_weights)
     for i in range(len(r)):
         log_weights[i] += math.log(len(r)) - after

@@ -1,22 +1,25 @@
 """The order in which a table's rounds are forecast, and in which their truths come in."""
 
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from parimutuel.core.arrays import Integers, Mask
-from parimutuel.core.checks import check_count
+from parimutuel.core.checks import as_floats, check_count, find_missing
 
 
 class Schedule(NamedTuple):
     """`order` lists the rows as they are issued; None if they are in order already.
 
     Each row of `settlements` holds a round, by its place in that order, and the number of rounds
-    that are issued before its truth is known.
+    that are issued before its truth is known. `closings` is the same, but also lists the rounds
+    whose truth falls due and turns out to be missing.
     """
 
     order: Integers | None
     settlements: Integers
+    closings: Integers
 
 
 def make_schedule(known: Mask, time: Any, series: Integers, delay: int, known_at: Any) -> Schedule:
@@ -29,7 +32,7 @@ def make_schedule(known: Mask, time: Any, series: Integers, delay: int, known_at
         raise ValueError("known_at needs time, and no delay")
     if time is None and not delay:
         in_turn = (np.arange(1, 2 * len(known) + 1) >> 1).reshape(-1, 2)  # (0, 1), (1, 2), ...
-        return Schedule(None, in_turn if known.all() else in_turn[known])
+        return Schedule(None, in_turn if known.all() else in_turn[known], in_turn)
 
     time = np.arange(len(known)) if time is None else _as_times(time, "time", len(known))
     _require_times(time, "time", np.ones_like(known))
@@ -37,18 +40,20 @@ def make_schedule(known: Mask, time: Any, series: Integers, delay: int, known_at
     time, known = time[order], known[order]
     if known_at is None:
         moments = _later(np.searchsorted(time, time, "right"), series[order], delay)
-        due = moments
+        due, closes = moments, np.ones_like(known)
     else:
         known_at = _as_times(known_at, "known_at", len(known))
-        if (known_at.dtype.kind == "M") != (time.dtype.kind == "M"):
-            raise ValueError("time and known_at must both be dates, or both numbers")
         _require_times(known_at, "known_at", known[np.argsort(order)])
-        moments = np.maximum(known_at[order], time)
+        closes = ~np.isnan(known_at[order])
+        if closes.any() and (known_at.dtype.kind == "M") != (time.dtype.kind == "M"):
+            raise ValueError("time and known_at must both be dates, or both numbers")
+        moments = np.maximum(known_at[order], time) if closes.any() else time
         due = np.searchsorted(time, moments, "right")
-    rounds = np.flatnonzero(known)
+    rounds = np.flatnonzero(closes)
     rounds = rounds[np.argsort(moments[rounds], kind="stable")]
     is_sorted = (np.diff(order) == 1).all()
-    return Schedule(None if is_sorted else order, np.stack([rounds, due[rounds]], axis=1))
+    closings = np.stack([rounds, due[rounds]], axis=1)
+    return Schedule(None if is_sorted else order, closings[known[rounds]], closings)
 
 
 def _later(ends: Integers, series: Integers, delay: int) -> Integers:
@@ -61,6 +66,10 @@ def _later(ends: Integers, series: Integers, delay: int) -> Integers:
 
 def _as_times(values: Any, name: str, n_rounds: int) -> Any:
     times = np.asarray(values)
+    if times.dtype == object and all(isinstance(it, Real) for it in times[~find_missing(times)]):
+        times = as_floats(times, name)
+    if times.shape != (n_rounds,):
+        raise ValueError(f"there are {n_rounds} rounds, but {name} has shape {times.shape}")
     if times.dtype.kind in "OUS":
         import pandas as pd
 
@@ -69,8 +78,6 @@ def _as_times(values: Any, name: str, n_rounds: int) -> Any:
         except (TypeError, ValueError) as error:
             raise ValueError(f"{name} must hold numbers, dates or ISO 8601 text: {error}") from None
         times = dates.tz_localize(None).to_numpy()
-    if times.shape != (n_rounds,):
-        raise ValueError(f"there are {n_rounds} rounds, but {name} has shape {times.shape}")
     return times
 
 

@@ -94,7 +94,11 @@ class Player:
         if values.shape != shape:
             wanted = "the played action's loss" if self._is_bandit else f"{shape[0]} losses"
             raise ValueError(f"update takes {wanted}, not an array of shape {values.shape}")
-        if not ((low <= values) & (values <= high)).all():
+        if not np.isfinite(values).all():
+            raise ValueError(f"losses must be finite, not {values}")
+        # A mixture of losses that are within the bounds may leave them by rounding.
+        slack = 1e-9 * (high - low) + 1e-13 * max(-low, high)
+        if not ((low - slack <= values) & (values <= high + slack)).all():
             raise ValueError(f"losses must lie within the bounds ({low:g}, {high:g}), not {values}")
         if self._is_bandit:
             values = self._estimate((float(values) - low) / (high - low))

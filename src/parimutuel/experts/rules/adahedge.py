@@ -1,12 +1,12 @@
 """AdaHedge (de Rooij, van Erven, Grünwald & Koolen 2014): Hedge that tunes its own rate."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from parimutuel.core.jit import inlined
 from parimutuel.experts.losses import Loss
 from parimutuel.experts.registry import rule
-from parimutuel.experts.rounds import Round, Sizes, State, blend_exponentially, regrets, reweigh
+from parimutuel.experts.rounds import Round, Sizes, State, blend_exponentially, regrets
 
 
 @rule("adahedge", options=("gradient",))
@@ -23,11 +23,16 @@ class AdaHedge(NamedTuple):
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
         r, regret, rate = regrets(now, loss, y, self.gradient), state.each[0], _rate(state)
-        log_weights, top = now.scratch[1], regret.max()
+        lags, top = now.scratch[1], -math.inf
         for i in range(len(r)):
-            log_weights[i] = rate * (regret[i] - top) if state.totals[0] else 0.0
+            top = max(top, regret[i])
+        for i in range(len(r)):
+            lags[i] = regret[i] - top
+        before = _soft_maximum(lags, rate)
+        for i in range(len(r)):
+            lags[i] += r[i]
             regret[i] += r[i]
-        state.totals[0] += reweigh(log_weights, r, rate)
+        state.totals[0] += max(_soft_maximum(lags, rate) - before, 0.0)
 
     def bound(self, state: State, loss: Loss, all_awake: bool) -> float:
         return 2 * state.totals[0]
@@ -37,3 +42,14 @@ class AdaHedge(NamedTuple):
 def _rate(state: State) -> float:
     gaps = state.totals[0]
     return math.log(state.each.shape[1]) / gaps if gaps else math.inf
+
+
+@inlined
+def _soft_maximum(x: Any, rate: float) -> float:
+    """lse(ηx)/η, for any rate up to infinity."""
+    top, mass = -math.inf, 0.0
+    for i in range(len(x)):
+        top = max(top, x[i])
+    for i in range(len(x)):
+        mass += math.exp(rate * (x[i] - top)) if x[i] < top else 1.0
+    return top + math.log(mass) / rate

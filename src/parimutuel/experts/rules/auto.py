@@ -20,6 +20,7 @@ from parimutuel.experts.registry import rule
 from parimutuel.experts.rounds import Round, Sizes, State, extremes
 from parimutuel.experts.rules.mlpol import MLPoly
 
+# Saved files depend on these, their order and the slack: a change is a new `design`.
 _ALWAYS = (
     MLPoly(),  # The first is the benchmark that the budget is kept against.
     MLPoly(relative=True),
@@ -112,7 +113,7 @@ class Auto(NamedTuple):
         return first + self.slack * own[_BENCHMARK_LOSS] + max(-own[_BUDGET], 0.0)
 
 
-@rule("auto", joins=True)
+@rule("auto", joins=True, design=1)
 def make_auto(loss: Loss) -> Auto:
     special = {PINBALL: _FOR_QUANTILES, LOG: _FOR_PROBABILITIES, BRIER: _FOR_PROBABILITIES}
     candidates: Any = (*_ALWAYS, *special.get(loss.kind, _FOR_NUMBERS))
@@ -168,7 +169,11 @@ def _count_in(own: Round, c: int, judged: Round, now: Round) -> None:
 @inlined
 def _risk(now: Round, loss: Loss, safe: Any, bold: Any) -> float:
     """The most that `bold` can lose over `safe`: on any class, or at either end of the advice."""
-    risk = 0.0
+    risk, differ = 0.0, False
+    for d in range(len(safe)):
+        differ |= safe[d] != bold[d]
+    if not differ:  # As in asking for weights, with made-up advice that an own loss may refuse.
+        return risk
     for d in range(len(safe)):
         ends = (float(d), float(d))
         if loss.kind not in (LOG, BRIER):

@@ -27,6 +27,11 @@ class FixedShare(NamedTuple):
     tax: float = math.nan
 
     def sizes(self, n_experts: int, width: int) -> Sizes:
+        if self.tax == 0 and not self.learning_rate:
+            raise ValueError(
+                "with no tax, fixed-share would follow the first round's winner for ever; "
+                "give a learning_rate, or use 'adahedge'"
+            )
         return Sizes(1, 2)
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:

@@ -54,6 +54,8 @@ class Hedge(NamedTuple):
     def bound(self, state: State, loss: Loss, all_awake: bool) -> float:
         """For a randomised rule, it holds with probability 0.95."""
         totals = state.totals
+        if state.each.shape[1] == 1:
+            return 0.0
         luck = self.randomized * totals[_ROOT_SQUARES] * math.sqrt(math.log(1 / _DOUBT) / 2)
         return math.log(state.each.shape[1]) / totals[_LAST_RATE] + totals[_GAPS] + luck
 

@@ -3,13 +3,19 @@
 import math
 from typing import Any, NamedTuple
 
+import numba
 import numpy as np
 
+from parimutuel.core.arrays import Floats, log_softmax
+from parimutuel.core.errors import ConvergenceError
 from parimutuel.core.jit import compiled
+from parimutuel.core.vectors import copy
 from parimutuel.experts.losses import LOG, Loss
 from parimutuel.experts.registry import rule
 from parimutuel.experts.rounds import Round, Sizes, State, blend_exponentially
-from parimutuel.market.wealth import pay_out, price_row
+from parimutuel.market.book import Book
+from parimutuel.market.safeguarded import clear_safely
+from parimutuel.market.wealth import pay_out
 
 
 @rule(
@@ -32,10 +38,14 @@ class MarketRule(NamedTuple):
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:
         blend_exponentially(now, state.each[0], 1.0)
-        log_beliefs, staked, b = _agents(self, state, now)
-        cleared = price_row(log_beliefs, staked, b, now.memo)
-        for k in range(len(now.memo)):
-            now.forecast[k] = math.exp(now.memo[k]) if cleared else math.nan
+        x = now.forecast
+        if self.eta == 1:  # Logarithmic agents price at their mean belief, weighted by wealth.
+            for k in range(len(x)):
+                now.memo[k] = math.log((1 - self.smoothing) * x[k] + self.smoothing / len(x))
+        else:
+            copy(_log_prices(*_agents(self, state, now)), now.memo)
+        for k in range(len(x)):
+            x[k] = math.exp(now.memo[k])
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
         log_beliefs, staked, b = _agents(self, state, now)
@@ -66,3 +76,20 @@ def _agents(market: MarketRule, state: State, now: Round) -> tuple[Any, Any, Any
         for k in range(n_classes):
             log_beliefs[i, k] = np.log((1 - mixed) * now.advice[k, i] + mixed / n_classes)
     return log_beliefs, staked, np.full(n_agents, 1 / market.eta)
+
+
+@numba.njit
+def _log_prices(log_beliefs: Any, staked: Any, b: Any) -> Any:
+    """By way of Python: linking the solver into the loop would take a minute to compile."""
+    with numba.objmode(u="float64[::1]"):
+        u = _clear(log_beliefs, staked, b)
+    return u  # noqa: RET504  numba cannot return from inside the block.
+
+
+def _clear(log_beliefs: Floats, staked: Floats, b: Floats) -> Floats:
+    is_open, no_tolerance = np.ones((1, log_beliefs.shape[1]), bool), np.zeros((1, len(b)))
+    book = Book(log_beliefs[None], staked[None], no_tolerance, b, is_open, np.zeros(1, np.intp))
+    try:
+        return log_softmax(clear_safely(book)[0])
+    except ConvergenceError:  # The loop names the round.
+        return np.full(log_beliefs.shape[1], np.nan)

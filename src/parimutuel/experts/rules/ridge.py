@@ -13,6 +13,8 @@ from parimutuel.experts.registry import rule
 from parimutuel.experts.rounds import Round, Sizes, State
 
 MAX_EXPERTS = 2000
+# With departures of many more units than this, rounding would outweigh the regulariser.
+_MOST_UNITS = 1e6
 _UNIT, _ROUNDS, _LARGEST_ERROR, _LOG_DETERMINANT, _FACTOR = range(5)
 
 
@@ -21,7 +23,7 @@ class Ridge(NamedTuple):
     """Regresses the plain average's error on the experts' departures from it.
 
     The weights sum to 1, and may be negative. Departures are measured in units of the first
-    round's, which sets the regulariser.
+    round's, which sets the regulariser, unless later ones dwarf them.
     """
 
     discount: float = 1.0
@@ -36,23 +38,27 @@ class Ridge(NamedTuple):
         w, theta, n_awake = now.weights[0], now.scratch[0], total(now.awake)
         if state.totals[_UNIT]:
             solve(_factor(state), 0, theta)
-            shrink, usual = 1 / (1 + whiten(_factor(state), row)), dot(now.awake, theta, 0.0)
+            shrink, usual = 1 / (1 + _novelty(state, row)), dot(now.awake, theta, 0.0)
             for i in range(len(w)):
                 w[i] += now.awake[i] * shrink * (theta[i] - usual / n_awake)
         now.forecast[0] = weighted_mean(w, now.advice[0])
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
         totals, factor, ridge = state.totals, _factor(state), state.each[0]
+        size = largest_magnitude(_departures(now, 1.0)[0])
         if not totals[_UNIT]:
-            totals[_UNIT] = largest_magnitude(_departures(now, 1.0)[0])
-            if not totals[_UNIT]:
+            if not size:
                 return
+            totals[_UNIT] = size
             for j in range(len(ridge)):
                 factor[j, j] = ridge[j] = 1.0
+        row, _ = _departures(now, totals[_UNIT])
+        totals[_LOG_DETERMINANT] += math.log1p(_novelty(state, row))
+        if size > 10 * _MOST_UNITS * totals[_UNIT]:
+            _raise_unit(state, size / _MOST_UNITS, row)
         row, average = _departures(now, totals[_UNIT])
         row[-1] = (y - average) / totals[_UNIT]
         totals[_LARGEST_ERROR] = max(totals[_LARGEST_ERROR], abs(y - average))
-        totals[_LOG_DETERMINANT] += math.log1p(whiten(factor, row.copy()))
         add_row(factor, row)
         if self.discount < 1:
             forget(factor, ridge, int(totals[_ROUNDS]), 1.0, self.discount, row)
@@ -69,6 +75,22 @@ class Ridge(NamedTuple):
 def _factor(state: State) -> Any:
     n_experts = state.each.shape[1]
     return state.totals[_FACTOR:].reshape(n_experts, n_experts + 1)
+
+
+@compiled
+def _novelty(state: State, row: Any) -> float:
+    """xᵀA⁻¹x, kept finite. The row is overwritten."""
+    s = whiten(_factor(state), row)
+    return s if s < 1e300 else 1e300
+
+
+@compiled
+def _raise_unit(state: State, unit: float, row: Any) -> None:
+    """Restate the past in the new unit, and top each feature's regulariser up to it."""
+    shrink = max((state.totals[_UNIT] / unit) ** 2, 1e-100)
+    for j in range(state.each.shape[1]):
+        forget(_factor(state), state.each[0], j, 1.0, 1.0 if j else shrink, row)
+    state.totals[_UNIT] = unit
 
 
 @compiled

@@ -54,4 +54,4 @@ class WeightedScoreUpdate(NamedTuple):
     def bound(self, state: State, loss: Loss, all_awake: bool) -> float:
         (n_rounds, rate), squares = state.totals, state.each[1]
         cost = math.log(len(squares) * (1 if self.learning_rate else n_rounds**2))
-        return self.spread * (cost / rate + squares.max())
+        return self.spread * (cost / rate + squares.max()) if cost else 0.0
