@@ -1,0 +1,54 @@
+site_name: parimutuel
+theme:
+  name: readthedocs
+  highlightjs: false
+validation:
+  omitted_files: warn
+  anchors: warn
+markdown_extensions:
+  - pymdownx.superfences
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            heading_level: 3
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            show_bases: false
+            merge_init_into_class: true
+            members_order: source
+            inherited_members: true
+            filters: ["!^_"]
+            docstring_options:
+              warn_missing_types: false
+              warn_unknown_params: false
+nav:
+  - index.md
+  - Guides:
+      - classify.md
+      - blend.md
+      - forecast.md
+      - files.md
+      - clusters.md
+      - names.md
+  - Methods:
+      - methods/market.md
+      - methods/rules.md
+  - Online learners and games:
+      - learners/ridge.md
+      - learners/gradient.md
+      - learners/to-batch.md
+      - learners/perceptron.md
+      - learners/multikernel.md
+      - learners/multitask.md
+      - learners/hierarchy.md
+      - learners/games.md
+      - learners/wagering.md
+  - Reference:
+      - api.md
+      - benchmarks.md
+      - architecture.md
