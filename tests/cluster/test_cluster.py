@@ -137,7 +137,7 @@ def test_a_fit_survives_the_loss_of_a_worker(client, learn):
             sums = 0
 
             def transition(self, key, start, finish, **_):
-                self.sums += finish == "executing" and str(key).startswith("_market_block")
+                self.sums += finish == "executing" and key[0].startswith("market-")
                 if self.sums == 8:
                     os._exit(1)
 

@@ -4,18 +4,24 @@ import re
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial, reduce
+from functools import cached_property, partial, reduce
 from itertools import accumulate
 from typing import Any, Self
+from uuid import uuid4
 
 import dask
 import dask.array as da
 import numpy as np
+from dask.core import flatten, literal
+from dask.delayed import Delayed
+from dask.highlevelgraph import HighLevelGraph
 
 from parimutuel.core.checks import as_floats, check_sample_weight
 from parimutuel.core.labels import distinct, positions
 from parimutuel.market.beliefs import as_array, check_dask, is_dask
 from parimutuel.market.rows import Batch, Rows, State, Sums, add_sums
+
+Task = tuple[Any, ...]
 
 # Sums are added on the workers, this many at a time and in a fixed order.
 _FAN_IN = 16
@@ -27,7 +33,7 @@ class DaskRows(Rows):
 
     def labelled(self, y: Any, classes: Any, sample_weight: Any) -> Self:
         rows = super().labelled(y, classes, sample_weight)
-        arrays = rows._arrays()
+        arrays = rows._arrays
         # Learning makes many passes, and each would read or send the arrays again. Without
         # a cluster it must, since to persist would then be to load them whole.
         if _client():
@@ -40,43 +46,49 @@ class DaskRows(Rows):
         return replace(rows, **arrays)
 
     def sum(self, function: Callable[[Batch], Sums]) -> Sums:
-        parts = [task() for _, task in self._tasks(Rows.sum, function)]
-        add = dask.delayed(partial(reduce, add_sums))
-        while len(parts) > 1:
-            parts = [add(parts[i : i + _FAN_IN]) for i in range(0, len(parts), _FAN_IN)]
-        return parts[0].compute()
+        name, sizes = _new_name(), self.beliefs.chunks[0]
+        tasks = self._tasks(Rows.sum, function)
+        layer = {(name, n): task for n, task in enumerate(tasks) if sizes[n]}
+        keys = list(layer)
+        while len(keys) > 1:
+            key = (f"add-{name}", len(layer))
+            layer[key] = (_add, *keys[:_FAN_IN])
+            keys = [*keys[_FAN_IN:], key]
+        return Delayed(keys[0], self._graph(name, layer), layer=name).compute()
 
     def fold(self, function: Callable[[State, Batch], State], state: State) -> State:
-        carried: Any = state
-        for _, task in self._tasks(Rows.fold, function):
-            carried = task(carried)
-        return carried.compute()
+        name, layer = _new_name(), {}
+        carried: Any = (literal(state),)
+        for n, task in enumerate(self._tasks(Rows.fold, function)):
+            layer[name, n], carried = (*task, carried), (name, n)
+        return Delayed(carried, self._graph(name, layer), layer=name).compute()
 
     def stack(
         self, function: Callable[[Batch], Any], shape: tuple[int, ...], dtype: Any = np.float64
     ) -> Any:
-        tasks = self._tasks(Rows.stack, function, shape, dtype)
-        blocks = [da.from_delayed(task(), (size, *shape), dtype) for size, task in tasks]
-        return da.concatenate(blocks) if blocks else da.empty((0, *shape), dtype=dtype, chunks=-1)
+        name, tasks = _new_name(), self._tasks(Rows.stack, function, shape, dtype)
+        layer = {(name, n, *[0] * len(shape)): task for n, task in enumerate(tasks)}
+        chunks = (self.beliefs.chunks[0], *((size,) for size in shape))
+        return da.Array(self._graph(name, layer), name, chunks, dtype)
 
-    def _tasks(self, method: Any, *arguments: Any) -> list[tuple[int, Any]]:
-        """Each block's size, and a call of this method of its local rows, to be completed."""
+    def _tasks(self, method: Any, *arguments: Any) -> list[Task]:
+        """For each block, a call of this method of its local rows. The beliefs' key comes first."""
+        arrays = self._arrays
         blank = Rows(None, self.names, n_jobs=1, share=self.share)  # Dask has its own threads.
-        # Inside a partial, Dask does not search the arguments for tasks of its own.
-        task = dask.delayed(partial(_market_block, blank, method, arguments))
-        blocks = {name: it.to_delayed().ravel() for name, it in self._arrays().items()}
-        homes = client.who_has(self.beliefs) if (client := _client()) else {}
-        sizes = self.beliefs.chunks[0]
-        firsts = [0, *accumulate(sizes)]
+        work = partial(_on_block, blank, list(arrays), method, arguments)
+        firsts = accumulate(self.beliefs.chunks[0][:-1], initial=0)
+        keys = (flatten(it.__dask_keys__()) for it in arrays.values())
+        return [(partial(work, first), *row) for first, *row in zip(firsts, *keys, strict=True)]
 
-        def call(n: int, *more: Any) -> Any:
-            # Else Dask as readily takes the beliefs to their labels. A lost home is no bar.
-            home = homes.get(blocks["beliefs"][n].key)
-            with dask.annotate(workers=home, allow_other_workers=True) if home else nullcontext():
-                return task(firsts[n], *more, **{name: it[n] for name, it in blocks.items()})
+    def _graph(self, name: str, layer: dict[Any, Task]) -> Any:
+        """One layer for all the blocks: a `dask.delayed` for each would take quadratic time."""
+        held = client.who_has(self.beliefs) if (client := _client()) else {}
+        homes = {key: held.get(task[1], ()) for key, task in layer.items()}
+        # Else Dask as readily takes the beliefs to their labels. A lost home is no bar.
+        with dask.annotate(workers=homes.get, allow_other_workers=True) if held else nullcontext():
+            return HighLevelGraph.from_collections(name, layer, list(self._arrays.values()))
 
-        return [(size, partial(call, n)) for n, size in enumerate(sizes) if size]
-
+    @cached_property
     def _arrays(self) -> dict[str, Any]:
         given = {name: it for name in _ARRAYS if (it := getattr(self, name)) is not None}
         return {name: _cut(it, self.beliefs.chunks[0]) for name, it in given.items()}
@@ -101,10 +113,8 @@ def whole_rows(beliefs: Any) -> Any:
     """Join blocks that split the agents or classes; in fewer rows, if they would grow too big."""
     joined = beliefs.rechunk({1: -1, 2: -1})
     limit = dask.utils.parse_bytes(dask.config.get("array.chunk-size"))
-    if (
-        joined.numblocks != beliefs.numblocks
-        and joined.itemsize * np.prod(joined.chunksize) > limit
-    ):
+    is_too_big = joined.itemsize * np.prod(joined.chunksize) > limit
+    if is_too_big and joined.numblocks != beliefs.numblocks:
         return beliefs.rechunk({0: "auto", 1: -1, 2: -1})
     return joined
 
@@ -128,11 +138,21 @@ def _client() -> Any:
     return owner if hasattr(owner, "who_has") else None
 
 
-def _market_block(
-    blank: Rows, method: Any, arguments: tuple[Any, ...], first: int, *more: Any, **blocks: Any
+def _new_name() -> str:
+    return f"market-{uuid4().hex}"
+
+
+def _on_block(
+    blank: Rows, names: list[str], method: Any, arguments: Any, first: int, *inputs: Any
 ) -> Any:
+    """`inputs` are a block of each named array, then any further arguments."""
+    blocks = dict(zip(names, inputs, strict=False))
     blocks["beliefs"] = as_array(blocks["beliefs"], "beliefs")  # A block may be masked.
-    return method(replace(blank, first=first, **blocks), *arguments, *more)
+    return method(replace(blank, first=first, **blocks), *arguments, *inputs[len(names) :])
+
+
+def _add(*parts: Sums) -> Sums:
+    return reduce(add_sums, parts)
 
 
 def _cut(array: Any, sizes: tuple[int, ...]) -> Any:
