@@ -2,6 +2,7 @@
 
 from functools import partial
 
+import dask
 import dask.array as da
 import numpy as np
 from distributed import Client, LocalCluster, wait
@@ -78,6 +79,8 @@ def measure_fit(client):
 
 
 if __name__ == "__main__":
+    # By default workers hand freed memory straight back, and fault it in again for each batch.
+    dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None})
     with (
         LocalCluster(
             n_workers=2,
