@@ -22,6 +22,12 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
 os.environ["MPLBACKEND"] = "agg"
 
 
+def pytest_collection_modifyitems(items):
+    """These go first, so that the others find the rules that another worker compiles meanwhile."""
+    first = {"market": -4, "online": -3, "core": -2, "ensemble": -1}
+    items.sort(key=lambda item: first.get(item.path.parent.name, 0))
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder of reference data beside the checkout."""

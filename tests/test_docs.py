@@ -19,7 +19,6 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", page.read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.xdist_group("forecast")
 @pytest.mark.usefixtures("folder")
 @pytest.mark.parametrize(
     "page", [it for it in PAGES if blocks(it, "python")], ids=lambda it: it.stem
@@ -38,7 +37,6 @@ def test_the_reference_lists_every_public_name():
     assert sorted(listed) == sorted(parimutuel.__all__)
 
 
-@pytest.mark.xdist_group("forecast")
 @pytest.mark.parametrize(
     ("file", "mean", "at_most"),
     [
@@ -59,7 +57,6 @@ def test_the_commands_for_public_series(file, mean, at_most, shared, monkeypatch
     assert told["combination"]["score"] <= at_most
 
 
-@pytest.mark.xdist_group("forecast")
 def test_the_football_example(shared, monkeypatch, capsys):
     odds = shared / "data/forecasts/football_odds_england.csv.gz"
     monkeypatch.setattr(sys, "argv", ["football.py", str(odds)])

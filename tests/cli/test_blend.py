@@ -96,6 +96,38 @@ def test_a_single_column_is_a_binary_problem():
     assert_allclose(read("o.csv").bark, ones, atol=1e-5)
 
 
+@pytest.mark.parametrize("labels", [(y == 1).astype(int), y == 1])
+def test_a_column_named_for_the_other_class_is_turned_round(labels):
+    files = {name: it[["id"]].assign(proba_0=1 - it.dog) for name, it in MODELS.items()}
+    lay_out(labels, files, {})
+    files["a"].set_axis(["id", "p"], axis=1).to_csv("oof/c.csv")  # Its first row holds a 0.
+    told = summary(FIT)
+    assert told["models"]["a"]["auc"] > 0.9
+    assert any("'c' ranked the rows worse than chance" in note for note in told["notes"])
+
+
+def test_a_row_of_zeros_and_ones_is_no_header():
+    lay_out(y % 2, {"a": MODELS["a"][["id"]].assign(proba_0=1 - y % 2, proba_1=y % 2)}, {})
+    assert summary(FIT)["models"]["a"]["accuracy"] == 1
+
+
+def test_a_column_named_after_the_target_may_be_the_truth_or_the_prediction():
+    truth, ids = np.arange(150) / 4, MODELS["a"][["id"]]
+    beside = {"a": ids.assign(label=truth, guess=truth + (-1) ** np.arange(150))}
+    lay_out(truth, beside, beside | {"sample_submission": ids.assign(label=0)})
+    assert summary(f"{FIT} {APPLY} --loss square")["models"]["a"]["rmse"] == 1
+    lay_out(truth, {"a": ids.assign(label=truth + 2, fold=y)}, {})
+    assert "not 'fold', 'label'; leave the others out" in refusal(f"{FIT} --loss square")
+    assert summary(f"{FIT} --loss square --ignore fold")["models"]["a"]["rmse"] == 2
+    lay_out(y % 2, {"a": ids.assign(label=y % 2, guess="yes")}, {})
+    assert "no column of predictions" in refusal(FIT)
+
+
+def test_test_files_must_spell_their_ids_alike():
+    TESTS["b"].assign(id=np.arange(20.0)).to_csv("test/b.csv", index=False)
+    assert "'0.0' is spelled '000' in another file" in refusal(f"{FIT} {APPLY}")
+
+
 def test_with_max_agents_only_those_need_test_files():
     Path("test/b.csv").unlink()
     assert "no test file can be paired with the model 'b'" in refusal(f"{FIT} {APPLY}")

@@ -57,7 +57,7 @@ def test_ids_never_become_features_and_rows_without_truth_are_counted():
     table.to_csv("train.csv")
     told = summary(CLASSIFY)
     assert (told["features"], told["rows"]) == (["colour", "size"], 59)
-    assert any("left out 1 rows with no 'label', the first in line 5" in it for it in told["notes"])
+    assert any("left out 1 row with no 'label', the first in line 5" in it for it in told["notes"])
 
 
 @pytest.mark.usefixtures("memoriser")
@@ -70,6 +70,25 @@ def test_folds_do_not_leak(option):
     assert summary(f"{CLASSIFY} {option} visit")["market"]["accuracy"] < 0.7
 
 
+@pytest.mark.usefixtures("memoriser")
+@pytest.mark.parametrize("spellings", [["FALSE", "TRUE"], [0, 1], [0.0, 1.0]])
+def test_the_test_files_categories_may_be_spelled_otherwise(spellings):
+    pd.DataFrame({"flag": [False, True] * 20, "label": ["a", "b"] * 20}).to_parquet("train.parquet")
+    pd.DataFrame({"flag": [*spellings, "maybe"]}).to_csv("test.csv", index=False)
+    told = run("classify train.parquet --target label --test test.csv --out o.csv")
+    assert_allclose(read("o.csv").b[:2], [0, 1], atol=0.05)
+    assert "training never saw, on 1 row: 'maybe'" in told
+
+
+@pytest.mark.usefixtures("memoriser")
+def test_copies_and_rare_classes_are_pointed_out():
+    table = animals(40, 0).drop(columns="id")
+    pd.concat([table, table, table[:1].assign(label="odd")]).to_csv("train.csv", index=False)
+    told = run(CLASSIFY)
+    assert "these scores are too good" in told
+    assert "fewer than five rows have the class 'odd'" in told
+
+
 @pytest.mark.parametrize(
     ("table", "options", "message"),
     [
@@ -77,6 +96,7 @@ def test_folds_do_not_leak(option):
         (animals(60, 0).assign(label=np.arange(60) / 7), "", "too many to be classes"),
         (animals(60, 0)[["id", "label"]], "", "no column left to learn from"),
         (animals(60, 0), "--test train.csv", "--test and --out go together"),
+        (animals(60, 0), "--test train.csv --out o.json", "end its name in .csv"),
         (animals(60, 0), "--group colour --time id", "not both"),
         (animals(60, 0), "--test train.csv --out train.csv", "it is also an input"),
     ],

@@ -7,8 +7,9 @@ from commands import read, refusal, run, summary, wide_table
 from numpy.testing import assert_allclose, assert_array_equal
 
 from parimutuel import Aggregator
+from parimutuel.tables.forecast_columns import find_levels
 
-pytestmark = [pytest.mark.usefixtures("folder"), pytest.mark.xdist_group("forecast")]
+pytestmark = pytest.mark.usefixtures("folder")
 
 FORECAST = "forecast t.csv --target y --time date"
 EXPERTS = ["good", "fair", "poor"]
@@ -145,6 +146,14 @@ def test_quantiles_in_each_of_three_layouts():
     assert "'good' gives no 'q0.9' in this round" in refusal(f"{FORECAST} {options}")
 
 
+@pytest.mark.parametrize(
+    "names",
+    [["q0.025", "q0.5"], ["0.025", ".5"], ["q025", "q500"], ["2.5%", "50%"], ["P2.5", "P50"]],
+)
+def test_spellings_of_levels(names):
+    assert find_levels(names) == [0.025, 0.5]
+
+
 def test_probabilities_of_classes_and_of_an_event():
     random = np.random.default_rng(0)
     cube, y = random.dirichlet([2, 2, 2], (30, 2)), random.choice(["H", "D", "A"], 30)
@@ -161,16 +170,18 @@ def test_probabilities_of_classes_and_of_an_event():
         written = forecasts(event.assign(y=np.where(y == "H", yes, no)), f"--loss log {options}")
         assert_allclose(written.forecast, expected)
     assert "say with --positive" in refusal(f"{FORECAST} --loss log")
+    pair = pd.DataFrame({"date": range(30), "y": 1, "gam_0": 0.25, "gam_1": 0.75})
+    assert_allclose(forecasts(pair, "--loss log")[["0", "1"]], [[0.25, 0.75]] * 30, atol=0.25)
 
 
 def test_row_counters_and_remarks_are_no_experts():
     table = wide_table()
     clean = forecasts(table)
-    assert forecasts(table.assign(row=range(40), remarks="checked")).equals(clean)
+    assert forecasts(table.assign(row=range(900, 980, 2), remarks="checked")).equals(clean)
     assert "left out 'remarks'" in run(FORECAST)
     table.to_csv("t.csv")
     assert list(summary(FORECAST)["experts"]) == EXPERTS
-    table.assign(week=range(1, 41)).to_csv("t.csv", index=False)
+    table.assign(week=range(101, 141)).to_csv("t.csv", index=False)
     assert "column 'week' counts the rows" in refusal(FORECAST)
 
 
@@ -179,7 +190,7 @@ def test_doubtful_columns_are_pointed_out():
     table.assign(again=table.y, year=20240, horizon="far").to_csv("t.csv", index=False)
     told = run(f"{FORECAST} --key horizon")
     assert "'again' never erred" in told
-    assert "'year' erred over ten times" in told
+    assert "'year' erred over five times" in told
     assert "'horizon' suggests forecasts that look several steps ahead" in told
 
 
@@ -209,6 +220,7 @@ def edited(table, row, column, value):
         (wide_table(), "--key Y", "two roles"),
         (wide_table(), "--delay 1 --known-at date", "not both"),
         (wide_table(), "--known-at good", "both hold dates, or both numbers"),
+        (wide_table().assign(k="2023-12-01"), "--known-at k", "is before the line's 'date', as on"),
         (wide_table().assign(y=1), "--loss log", "line 2, column 'good': '1487.39' is not a prob"),
         (wide_table()[["date", "y"]], "", "no column of forecasts"),
         (as_long(wide_table()), "", "times repeat, and 'model' may tell the rows apart"),

@@ -14,7 +14,7 @@ from commands import predictions, read, refusal, run, wide_table
 
 import parimutuel
 
-pytestmark = [pytest.mark.usefixtures("folder"), pytest.mark.xdist_group("forecast")]
+pytestmark = pytest.mark.usefixtures("folder")
 
 FORECAST = "forecast t.csv --target y --time date"
 AWKWARD = ["<script>x</script>", r"$\frac$ [bold]", "_\x1b[31m"]

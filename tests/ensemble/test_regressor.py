@@ -16,8 +16,6 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from parimutuel import AggregatingRegressor, Aggregator
 
-pytestmark = pytest.mark.xdist_group("forecast")
-
 random = np.random.default_rng(0)
 X = random.normal(size=(600, 3))
 

@@ -21,7 +21,7 @@ def test_class_metrics_are_scikit_learns(n_classes):
     assert {name: metric(p, y) for name, metric in CLASS_METRICS.items()} == pytest.approx(
         {
             "log_loss": metrics.log_loss(y, p),
-            "brier": metrics.brier_score_loss(y, p, scale_by_half=False),
+            "brier": metrics.brier_score_loss(y, p),
             "accuracy": metrics.accuracy_score(y, p.argmax(axis=1)),
             "auc": metrics.roc_auc_score(y, p[:, 1] if n_classes == 2 else p, multi_class="ovr"),
         }

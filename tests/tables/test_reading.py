@@ -57,6 +57,7 @@ SAVED_AS = {
     "trailing separator": CLEAN.replace("\n", ",\n"),
     "trailing separator below the header": CLEAN.replace("\n", ",\n").replace("load,", "load"),
     "row index": "\n".join(f"{n or ''},{it}" for n, it in enumerate(CLEAN.splitlines())),
+    "R's row names": "\n".join(f"{n}," * (n > 0) + it for n, it in enumerate(CLEAN.splitlines())),
     "NA": CLEAN.replace(",\n", ",NA\n"),
     "#N/A": CLEAN.replace(",\n", ",#N/A\n"),
 }
@@ -90,6 +91,73 @@ def test_spellings_of_dates(spelling):
     table = column_of(*pd.to_datetime(DATES).strftime(spelling))
     assert_array_equal(table.times("x"), DATES)
     assert choose_features(table, ["id"]) == {"x": "date"}
+
+
+@pytest.mark.parametrize(
+    "spelling",
+    ["%a %d/%m/%Y", "%Y%m%d", "%d%m%Y", "%m%d%Y", "%d.%m.%Y, 00:00", "%Y-%m-%d/2025-01-01"],
+)
+def test_rarer_spellings_of_dates(spelling):
+    assert_array_equal(column_of(*pd.to_datetime(DATES).strftime(spelling)).times("x"), DATES)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("10.2023", "01.2024"),
+        ("10/2023", "1/2024"),
+        ("2023.10", "2024.1"),
+        ("2023M10", "2024M01"),
+        ("Oct-23", "Jan-24"),
+        ("Q4 2023", "2024Q1"),
+        ("2023-10-01 02:00 UTC+2", "2024 W01"),
+        ("2023-10-01 02:00 CEST", "Mon Jan 01 2024 01:00:00 GMT+0100 (Central European Time)"),
+    ],
+)
+def test_months_quarters_weeks_and_zones(cells):
+    expected = np.array(["2023-10-01", "2024-01-01"], "datetime64[us]")
+    assert_array_equal(column_of(*cells).times("x"), expected)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ("Jan-21", "Jan-22", "Feb-01"),
+        ("day 02/01/2024",),
+        ("2024-01-01 09:00-10:00", "2024-01-01 10:00-11:00", "2024-01-01 11:00-12:00"),
+    ],
+)
+def test_times_that_would_be_a_guess_are_refused(cells):
+    with pytest.raises(ValueError, match="line 2, column 'x'"):
+        column_of(*cells).times("x")
+
+
+def test_parquet_keeps_periods_large_ids_and_an_index():
+    frame = pd.DataFrame({"date": pd.period_range("2021-01", periods=2, freq="M"), "big": 1e10 + 1})
+    frame.rename_axis("id").to_parquet("t.parquet")
+    table = Table(Path("t.parquet"), ["id"], ReadOptions())
+    assert [table.text(name)[1] for name in table.names] == ["1", "2021-02-01", "10000000001"]
+
+
+@pytest.mark.parametrize(
+    ("cell", "is_a_gap"), [("#DIV/0!", False), ("=A1/2", False), ("#N/A", True)]
+)
+def test_a_failed_formula_is_no_gap(cell, is_a_gap):
+    pd.DataFrame({"id": ["a", "b"], "x": [1.5, cell]}).to_excel("t.xlsx", index=False)
+    table = Table(Path("t.xlsx"), ["id"], ReadOptions())
+    if is_a_gap:
+        assert_array_equal(table.numbers("x"), [1.5, np.nan])
+    else:
+        with pytest.raises(ValueError, match=f"row 3, column 'x': '{cell}' is not a number"):
+            table.numbers("x")
+
+
+@pytest.mark.parametrize("label", ["", "Totaux", "Total 2024"])
+def test_totals_are_known_by_their_sums_or_their_label(label):
+    rows = "id,a,b\n1,1,5\n2,2,5\n3,3,5\n4,4,6\n"
+    with pytest.raises(ValueError, match=r"line 6.*--skip-footer"):
+        table_of(f"{rows}{label},10,21\n")
+    assert len(table_of(f"{rows}last,10,22\n")) == 5
 
 
 @pytest.mark.parametrize(

@@ -39,7 +39,7 @@ def classify(
     from parimutuel.tables.options import ReadOptions
     from parimutuel.tables.write import check_outputs
 
-    check_outputs([out, report], [train, test])
+    check_outputs(out, [report], [train, test])
     roles = Roles(target, id_column, group, time, ignore or [])
     reading = ReadOptions(encoding, decimal, date_order, sheet, skip_footer)
     summary = run(train, test, out, roles, text or [], max_agents, reading)

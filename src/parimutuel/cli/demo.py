@@ -13,7 +13,7 @@ def demo(as_json: options.Json = False, report: options.Report = None) -> None:
     from parimutuel.evaluation.folds import Folds
     from parimutuel.tables.write import check_outputs
 
-    check_outputs([report], [])
+    check_outputs(None, [report], [])
     X, y = load_digits(return_X_y=True)
     title = "Handwritten digits (Alpaydin and Kaynak; a copy ships with scikit-learn)"
     classes = [str(digit) for digit in range(10)]

@@ -69,7 +69,7 @@ def forecast(
     from parimutuel.tables.options import ReadOptions
     from parimutuel.tables.write import check_outputs
 
-    check_outputs([out, report], [table])
+    check_outputs(out, [report], [table])
     level, level_column = job.level_or_column(quantile)
     roles = target, time, key or [], expert, known_at, ignore or []
     request = Request(*roles, loss, level, level_column, positive, bounds)

@@ -82,7 +82,7 @@ def as_counts(weight: Floats) -> Floats:
     """Whole weights count as repeated rows; others are scaled to their effective sample size."""
     if (weight == np.round(weight)).all():
         return weight
-    # As floats, or Dask would work the totals out again in every pass.
+    # As floats, or Dask would work the totals out again at every use.
     weight = weight / float(weight.max())
     return weight * float(weight.sum()) / float(weight @ weight)
 
@@ -106,6 +106,10 @@ def find_improbable(probabilities: Floats) -> tuple[tuple[int, ...], str] | None
     index = tuple(int(position) for position in faulty[0])
     reason = next(reason for reason, mask in faults.items() if mask[index])
     return index, reason.format(totals[index])
+
+
+def plural(count: Any, noun: str) -> str:
+    return f"{count:,} {noun}" + "s" * int(count != 1)
 
 
 def listed(items: Sequence[Any] | Any, most: int = 8) -> str:

@@ -62,13 +62,14 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         named_estimators_: The fitted members by name, less any left without wealth.
         classes_: The labels, in the order of the predictions' columns.
 
-    >>> from sklearn.datasets import load_iris
-    >>> from sklearn.naive_bayes import GaussianNB
-    >>> from sklearn.tree import DecisionTreeClassifier
-    >>> X, y = load_iris(return_X_y=True)
-    >>> members = [("bayes", GaussianNB()), ("tree", DecisionTreeClassifier(random_state=0))]
-    >>> MarketClassifier(members).fit(X, y).predict(X[::50])
-    array([0, 1, 2])
+    Examples:
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.naive_bayes import GaussianNB
+        >>> from sklearn.tree import DecisionTreeClassifier
+        >>> X, y = load_iris(return_X_y=True)
+        >>> members = [("bayes", GaussianNB()), ("tree", DecisionTreeClassifier(random_state=0))]
+        >>> MarketClassifier(members).fit(X, y).predict(X[::50])
+        array([0, 1, 2])
     """
 
     named_estimators_: Any

@@ -49,12 +49,13 @@ class AggregatingRegressor(RegressorMixin, NamedEnsemble):
         weights_: The members' weights, in their order.
         named_estimators_: The fitted members by name.
 
-    >>> from sklearn.datasets import load_diabetes
-    >>> from sklearn.dummy import DummyRegressor
-    >>> from sklearn.linear_model import LinearRegression
-    >>> members = [("line", LinearRegression()), ("constant", DummyRegressor())]
-    >>> AggregatingRegressor(members).fit(*load_diabetes(return_X_y=True)).weights_.round(1)
-    array([1., 0.])
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.dummy import DummyRegressor
+        >>> from sklearn.linear_model import LinearRegression
+        >>> members = [("line", LinearRegression()), ("constant", DummyRegressor())]
+        >>> AggregatingRegressor(members).fit(*load_diabetes(return_X_y=True)).weights_.round(1)
+        array([1., 0.])
     """
 
     named_estimators_: Any

@@ -28,9 +28,14 @@ def auc(probabilities: Floats, y: Integers) -> float:
     return float(np.mean(areas)) if areas else np.nan
 
 
+def brier(probabilities: Floats, y: Integers) -> float:
+    """Summed over the classes; but for two of them (p - y)², as is usual."""
+    return float(brier_score(probabilities, y).mean() / (2 if probabilities.shape[1] == 2 else 1))
+
+
 CLASS_METRICS: dict[str, Metric] = {
     "log_loss": lambda probabilities, y: log_loss(probabilities, y).mean(),
-    "brier": lambda probabilities, y: brier_score(probabilities, y).mean(),
+    "brier": brier,
     "accuracy": lambda probabilities, y: (probabilities.argmax(axis=1) == y).mean(),
     "auc": auc,
 }

@@ -53,12 +53,13 @@ class Aggregator(Options):
         smoothing: The share of their beliefs that is spread evenly over the classes.
         discount: What `ridge` multiplies the past by each round.
 
-    >>> aggregator = Aggregator(rule="mlpol")
-    >>> aggregator.issue({"low": 10.0, "high": 14.0}, key="Monday")
-    12.0
-    >>> aggregator.settle("Monday", 13.5)
-    >>> aggregator.predict({"low": 11.0, "high": 15.0, "new": 20.0})
-    15.0
+    Examples:
+        >>> aggregator = Aggregator(rule="mlpol")
+        >>> aggregator.issue({"low": 10.0, "high": 14.0}, key="Monday")
+        12.0
+        >>> aggregator.settle("Monday", 13.5)
+        >>> aggregator.predict({"low": 11.0, "high": 15.0, "new": 20.0})
+        15.0
     """
 
     _desk: Desk | None = None

@@ -56,8 +56,9 @@ def oracle(
             summing to 1) or `"linear"` (any); or the best `"shifting"` sequence of experts.
         switches: How often that sequence may change.
 
-    >>> oracle([[1, 3], [2, 6]], [2.5, 5]).weights
-    array([0.25, 0.75])
+    Examples:
+        >>> oracle([[1, 3], [2, 6]], [2.5, 5]).weights
+        array([0.25, 0.75])
     """
     check_choice(kind, _KINDS, "kind")
     check_count(switches, "switches", least=0)

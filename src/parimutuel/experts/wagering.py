@@ -23,12 +23,13 @@ class WageringPool(Aggregator):
     `bounds`. Honesty is best for the next round's weight; a forecaster who plans further ahead
     can still gain a little by lying.
 
-    >>> pool = WageringPool()
-    >>> pool.payouts({"sure": 0.9, "unsure": 0.5}, 1, stakes={"sure": 10, "unsure": 30})
-    {'sure': 11.8, 'unsure': 28.2}
-    >>> pool.update({"sure": 0.9, "unsure": 0.5}, 1)
-    >>> pool.weights()
-    array([0.515, 0.485])
+    Examples:
+        >>> pool = WageringPool()
+        >>> pool.payouts({"sure": 0.9, "unsure": 0.5}, 1, stakes={"sure": 10, "unsure": 30})
+        {'sure': 11.8, 'unsure': 28.2}
+        >>> pool.update({"sure": 0.9, "unsure": 0.5}, 1)
+        >>> pool.weights()
+        array([0.515, 0.485])
     """
 
     rule: str = "wsu"

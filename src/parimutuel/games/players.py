@@ -27,10 +27,11 @@ class Player:
         bounds: `(low, high)` of the losses. `"exp3"` needs them, and assumes (0, 1).
         random_state: The seed for `act`.
 
-    >>> player = Player(2, rule="regret-matching")
-    >>> player.update([1.0, 0.0])
-    >>> player.strategy
-    array([0., 1.])
+    Examples:
+        >>> player = Player(2, rule="regret-matching")
+        >>> player.update([1.0, 0.0])
+        >>> player.strategy
+        array([0., 1.])
     """
 
     def __init__(

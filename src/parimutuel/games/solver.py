@@ -42,9 +42,10 @@ def solve_game(losses: ArrayLike, *, tol: float = 1e-6, max_iter: int = 10**6) -
         tol: Stop when the gap is at most this share of the losses' range.
         max_iter: Stop after this many rounds anyway, with a warning.
 
-    >>> solution = solve_game([[0, 1, -1], [-1, 0, 2], [1, -2, 0]])
-    >>> solution.row.round(3)
-    array([0.5 , 0.25, 0.25])
+    Examples:
+        >>> solution = solve_game([[0, 1, -1], [-1, 0, 2], [1, -2, 0]])
+        >>> solution.row.round(3)
+        array([0.5 , 0.25, 0.25])
     """
     game = as_floats(losses, "losses")
     if game.ndim != 2 or not game.size:

@@ -75,12 +75,13 @@ class Market(Options):
         agent_names_: The names, if the beliefs had any.
         n_skipped_: Rows of the fit on which no agent with wealth took part.
 
-    >>> beliefs = [[[0.9, 0.1], [0.3, 0.7]], [[0.2, 0.8], [0.6, 0.4]]]
-    >>> market = Market(learn="online", eta=1).fit(beliefs, ["no", "yes"])
-    >>> market.wealth_.round(3)
-    array([0.857, 0.143])
-    >>> market.predict(beliefs).tolist()
-    ['no', 'yes']
+    Examples:
+        >>> beliefs = [[[0.9, 0.1], [0.3, 0.7]], [[0.2, 0.8], [0.6, 0.4]]]
+        >>> market = Market(learn="online", eta=1).fit(beliefs, ["no", "yes"])
+        >>> market.wealth_.round(3)
+        array([0.857, 0.143])
+        >>> market.predict(beliefs).tolist()
+        ['no', 'yes']
     """
 
     classes_: NDArray[Any]

@@ -72,9 +72,10 @@ def equilibrium(
         ValueError: The input is faulty, or a row has no equilibrium.
         ConvergenceError: The solver could not finish a row.
 
-    >>> beliefs = [[[0.7, 0.2, 0.1], [0.1, 0.6, 0.3], [0.25, 0.25, 0.5]]]
-    >>> equilibrium(beliefs, wealth=[0.4, 0.4, 0.2], eta=[0.5, 2, 6]).round(4)
-    array([[0.5335, 0.3025, 0.164 ]])
+    Examples:
+        >>> beliefs = [[[0.7, 0.2, 0.1], [0.1, 0.6, 0.3], [0.25, 0.25, 0.5]]]
+        >>> equilibrium(beliefs, wealth=[0.4, 0.4, 0.2], eta=[0.5, 2, 6]).round(4)
+        array([[0.5335, 0.3025, 0.164 ]])
     """
     check_choice(solver, SOLVERS, "solver")
     rows = open_rows(as_beliefs(beliefs), n_jobs=n_jobs)
@@ -95,9 +96,10 @@ def trades(
 
     `beliefs` has shape (agents, classes); the options are those of `equilibrium`.
 
-    >>> trades([[0.9, 0.1], [0.3, 0.7]]).payouts
-    array([[0.75 , 0.125],
-           [0.25 , 0.875]])
+    Examples:
+        >>> trades([[0.9, 0.1], [0.3, 0.7]]).payouts
+        array([[0.75 , 0.125],
+               [0.25 , 0.875]])
     """
     (batch,) = Rows(as_beliefs(as_one_row(beliefs)))
     n_agents = batch.beliefs.shape[1]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from parimutuel.core.arrays import Floats, log, log_softmax
-from parimutuel.core.checks import check_choice, check_count, check_range
+from parimutuel.core.checks import as_counts, check_choice, check_count, check_range
 from parimutuel.market.agents import Names, log_shares, make_agents, per_agent, require
 from parimutuel.market.influence import keep_few
 from parimutuel.market.rows import Batch, Rows
@@ -88,7 +88,7 @@ def train(options: Options, rows: Rows, start: Terms) -> tuple[Terms, int]:
         if options.learn == "auto":
             from parimutuel.market.learning import learn_terms
 
-            counted = replace(rows, weight=_as_counts(rows.weight))
+            counted = replace(rows, weight=as_counts(rows.weight))
             return learn_terms(counted, terms, _fixed(options), alike=options._alike)
         for _ in range(options.n_epochs):
             terms, _ = advance(options, rows, terms)
@@ -143,15 +143,6 @@ def _fixed(options: Options) -> set[str]:
     given = {"wealth": options.wealth, "b": options.eta, "floor": options.smoothing}
     fixed = {name for name, value in given.items() if value is not None}
     return fixed | ({"boldness"} if "wealth" in fixed or not options.specialists else set())
-
-
-def _as_counts(weight: Floats) -> Floats:
-    """Whole weights count as repeated rows; others are scaled to their effective sample size."""
-    if (weight == np.round(weight)).all():
-        return weight
-    # As floats, or Dask would work the totals out again in every pass.
-    weight = weight / float(weight.max())
-    return weight * float(weight.sum()) / float(weight @ weight)
 
 
 def _generator(random_state: Any) -> Any:

@@ -25,10 +25,11 @@ class Utility:
         lowest: The least payout that the agent accepts. 0 forbids short sales;
             `-numpy.inf` allows any, if U is defined there.
 
-    >>> from parimutuel import equilibrium
-    >>> cautious = Utility(lambda wealth: 1 / (wealth + wealth**2))
-    >>> equilibrium([[[0.7, 0.3], [0.2, 0.8]]], utility=[cautious, None]).round(3)
-    array([[0.418, 0.582]])
+    Examples:
+        >>> from parimutuel import equilibrium
+        >>> cautious = Utility(lambda wealth: 1 / (wealth + wealth**2))
+        >>> equilibrium([[[0.7, 0.3], [0.2, 0.8]]], utility=[cautious, None]).round(3)
+        array([[0.418, 0.582]])
     """
 
     marginal: Callable[[Floats], Any]

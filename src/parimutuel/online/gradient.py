@@ -63,11 +63,12 @@ class OnlineGradientClassifier(GradientLearner, OnlineClassifier):
         cumulative_loss_: The mistakes made, each row being predicted before it was learnt.
         regret_bound_: How far its total `loss` can be above the best model's in the ball.
 
-    >>> from sklearn.datasets import load_breast_cancer
-    >>> from sklearn.preprocessing import scale
-    >>> X, y = load_breast_cancer(return_X_y=True)
-    >>> OnlineGradientClassifier().fit(scale(X), y).cumulative_loss_
-    25.0
+    Examples:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> from sklearn.preprocessing import scale
+        >>> X, y = load_breast_cancer(return_X_y=True)
+        >>> OnlineGradientClassifier().fit(scale(X), y).cumulative_loss_
+        25.0
     """
 
     def __init__(
@@ -121,11 +122,12 @@ class OnlineGradientRegressor(GradientLearner, OnlineRegressor):
         cumulative_loss_: The total loss, each row being predicted before it was learnt.
         regret_bound_: How far that can be above the best model's in the ball.
 
-    >>> from sklearn.datasets import load_diabetes
-    >>> from sklearn.preprocessing import scale
-    >>> X, y = load_diabetes(return_X_y=True)
-    >>> round(OnlineGradientRegressor().fit(scale(X), scale(y)).mean_loss_, 2)
-    0.67
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.preprocessing import scale
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> round(OnlineGradientRegressor().fit(scale(X), scale(y)).mean_loss_, 2)
+        0.67
     """
 
     def __init__(

@@ -21,9 +21,10 @@ def h_loss(
             most 1. `"unit"` counts the mistakes. Or a dict with a cost for each node.
         sample_weight: The rows' weights in the mean.
 
-    >>> taxonomy = ["art", "sport/golf", "sport/judo"]
-    >>> h_loss([{"sport/golf"}], [{"sport", "art"}], taxonomy=taxonomy)
-    0.75
+    Examples:
+        >>> taxonomy = ["art", "sport/golf", "sport/judo"]
+        >>> h_loss([{"sport/golf"}], [{"sport", "art"}], taxonomy=taxonomy)
+        0.75
     """
     tree = Taxonomy(taxonomy)
     return mean_h_loss(tree, tree.costs(costs), y_true, y_pred, sample_weight)

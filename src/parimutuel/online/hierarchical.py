@@ -57,11 +57,12 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
         cumulative_loss_: The H-loss of the top-down labels, each row being predicted before
             it was learnt. A scikit-learn model adds to it only in `partial_fit`.
 
-    >>> X = [[1, 0, 0], [0, 1, 0], [0, 0, 1]] * 3
-    >>> y = [{"sport/golf"}, {"sport/judo", "art"}, {"art"}] * 3
-    >>> model = HierarchicalClassifier(["art", "sport/golf", "sport/judo"]).fit(X, y)
-    >>> sorted(model.predict([[0, 1, 0]])[0])
-    ['art', 'sport', 'sport/judo']
+    Examples:
+        >>> X = [[1, 0, 0], [0, 1, 0], [0, 0, 1]] * 3
+        >>> y = [{"sport/golf"}, {"sport/judo", "art"}, {"art"}] * 3
+        >>> model = HierarchicalClassifier(["art", "sport/golf", "sport/judo"]).fit(X, y)
+        >>> sorted(model.predict([[0, 1, 0]])[0])
+        ['art', 'sport', 'sport/judo']
     """
 
     _models: dict[int, Any]

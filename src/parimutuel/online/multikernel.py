@@ -47,12 +47,13 @@ class MultiKernelPerceptron(Perceptron):
         p_: The p in use.
         cumulative_loss_: The mistakes made, each row being predicted before it was learnt.
 
-    >>> from sklearn.datasets import load_iris
-    >>> from sklearn.utils import shuffle
-    >>> X, y = shuffle(*load_iris(return_X_y=True), random_state=0)
-    >>> sepals, petals = ("rbf", [0, 1]), ("rbf", [2, 3])
-    >>> MultiKernelPerceptron([sepals, petals], p=6).fit(X, y).kernel_weights_.round(2)
-    array([0.04, 0.96])
+    Examples:
+        >>> from sklearn.datasets import load_iris
+        >>> from sklearn.utils import shuffle
+        >>> X, y = shuffle(*load_iris(return_X_y=True), random_state=0)
+        >>> sepals, petals = ("rbf", [0, 1]), ("rbf", [2, 3])
+        >>> MultiKernelPerceptron([sepals, petals], p=6).fit(X, y).kernel_weights_.round(2)
+        array([0.04, 0.96])
     """
 
     def __init__(

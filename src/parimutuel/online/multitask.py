@@ -39,10 +39,11 @@ class MultiTaskPerceptron(Perceptron):
         interaction_: How much each task's rows count in each task's model.
         cumulative_loss_: The mistakes made, each row being predicted before it was learnt.
 
-    >>> X, y = [[1, 0], [0, 1], [2, 0]], ["spam", "ham", "spam"]
-    >>> model = MultiTaskPerceptron(graph="complete").fit(X, y, tasks=["home", "home", "work"])
-    >>> model.predict([[1, 0], [0, 1]], tasks="work").tolist()
-    ['spam', 'ham']
+    Examples:
+        >>> X, y = [[1, 0], [0, 1], [2, 0]], ["spam", "ham", "spam"]
+        >>> model = MultiTaskPerceptron(graph="complete").fit(X, y, tasks=["home", "home", "work"])
+        >>> model.predict([[1, 0], [0, 1]], tasks="work").tolist()
+        ['spam', 'ham']
     """
 
     def __init__(

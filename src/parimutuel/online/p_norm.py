@@ -47,10 +47,11 @@ class PNormPerceptron(Perceptron):
         cumulative_loss_: The mistakes made, each row being predicted before it was learnt.
         n_updates_: The rows that it added: those mistakes, and ties.
 
-    >>> X = np.random.default_rng(0).choice([-1, 1], size=(2000, 500))
-    >>> y = X[:, :3].sum(axis=1) > 0
-    >>> [PNormPerceptron(p=p).fit(X, y).cumulative_loss_ for p in (2, "auto")]
-    [482.0, 34.0]
+    Examples:
+        >>> X = np.random.default_rng(0).choice([-1, 1], size=(2000, 500))
+        >>> y = X[:, :3].sum(axis=1) > 0
+        >>> [PNormPerceptron(p=p).fit(X, y).cumulative_loss_ for p in (2, "auto")]
+        [482.0, 34.0]
     """
 
     def __init__(self, *, p: float | str = 2.0, fit_intercept: bool = True) -> None:

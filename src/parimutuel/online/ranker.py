@@ -35,12 +35,13 @@ class OnlineRanker(GradientLearner):
         n_rounds_: The pairs seen.
         cumulative_loss_: Those that it misordered or tied, before learning them.
 
-    >>> from sklearn.datasets import load_diabetes
-    >>> from sklearn.preprocessing import scale
-    >>> X, y = load_diabetes(return_X_y=True)
-    >>> X = scale(X)
-    >>> round(OnlineRanker().fit(X[:300], y[:300]).score(X[300:], y[300:]), 2)
-    0.75
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> from sklearn.preprocessing import scale
+        >>> X, y = load_diabetes(return_X_y=True)
+        >>> X = scale(X)
+        >>> round(OnlineRanker().fit(X[:300], y[:300]).score(X[300:], y[300:]), 2)
+        0.75
     """
 
     def __init__(self, *, radius: float = 1.0, window: int = 32) -> None:

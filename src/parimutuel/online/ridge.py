@@ -32,10 +32,11 @@ class OnlineRidge(OnlineRegressor):
         online_predictions_: What it predicted for each row of the latest call.
         cumulative_loss_: The total squared error of all such predictions.
 
-    >>> from sklearn.datasets import load_diabetes
-    >>> model = OnlineRidge(alpha=0.1).fit(*load_diabetes(return_X_y=True))
-    >>> round(model.mean_loss_**0.5, 1), round(model.intercept_, 1)
-    (57.3, 152.1)
+    Examples:
+        >>> from sklearn.datasets import load_diabetes
+        >>> model = OnlineRidge(alpha=0.1).fit(*load_diabetes(return_X_y=True))
+        >>> round(model.mean_loss_**0.5, 1), round(model.intercept_, 1)
+        (57.3, 152.1)
     """
 
     def __init__(

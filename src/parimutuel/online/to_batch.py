@@ -65,14 +65,15 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
         best_estimator_: The selected model.
         coef_, intercept_: The average of a linear model.
 
-    >>> from sklearn.datasets import load_breast_cancer
-    >>> from sklearn.preprocessing import scale
-    >>> from sklearn.utils import shuffle
-    >>> from parimutuel import PNormPerceptron
-    >>> X, y = shuffle(*load_breast_cancer(return_X_y=True), random_state=0)
-    >>> model = OnlineToBatch(PNormPerceptron(), method="select").fit(scale(X), y)
-    >>> round(model.risk_bound_, 2)
-    0.13
+    Examples:
+        >>> from sklearn.datasets import load_breast_cancer
+        >>> from sklearn.preprocessing import scale
+        >>> from sklearn.utils import shuffle
+        >>> from parimutuel import PNormPerceptron
+        >>> X, y = shuffle(*load_breast_cancer(return_X_y=True), random_state=0)
+        >>> model = OnlineToBatch(PNormPerceptron(), method="select").fit(scale(X), y)
+        >>> round(model.risk_bound_, 2)
+        0.13
     """
 
     def __init__(

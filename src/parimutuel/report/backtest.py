@@ -150,18 +150,16 @@ def _verdict(
 
 def _cautions(rounds: Rounds, test: Backtest, experts: dict[str, Standing]) -> list[str]:
     notes = []
-    many, usual = max(10, (~np.isnan(test.combined)).sum() / 2), np.nanmean(test.mean)
-    if perfect := [
-        name for name, it in experts.items() if it.rounds >= many and it.loss <= 1e-9 * usual
-    ]:
+    many, least = max(10, (~np.isnan(test.combined)).sum() / 2), 1e-9 * (rounds.loss == "log")
+    if perfect := [name for name, it in experts.items() if it.rounds >= many and it.loss <= least]:
         notes.append(f"{listed(perfect)} never erred. If that is the truth again, --ignore it.")
     typical = np.median([it.score for it in experts.values() if it.rounds] or 0)
     wild = [
-        name for name, it in experts.items() if it.rounds >= many and it.score > 10 * typical > 0
+        name for name, it in experts.items() if it.rounds >= many and it.score > 5 * typical > 0
     ]
     if wild and rounds.loss != "log":
         notes.append(
-            f"{listed(wild)} erred over ten times as much as the median expert. "
+            f"{listed(wild)} erred over five times as much as the median expert. "
             "If that is no forecast, --ignore it."
         )
     if np.isnan(test.experts[~np.isnan(test.combined)]).any():

@@ -6,12 +6,14 @@ from typing import Any
 import numpy as np
 
 import parimutuel
+from parimutuel.core.checks import listed
 from parimutuel.evaluation.comparison import Comparison
 from parimutuel.evaluation.scores import CLASS_METRICS, NUMBER_METRICS, Metric, Score, answered
 from parimutuel.experts.regression import Blend
 from parimutuel.market.model import Market
 from parimutuel.report.summary import Figure, Listing, Summary, figure
 
+_NO_REFIT = "(last column: the change if one abstains, with no refitting)"
 _TITLES = {
     "log_loss": "Log loss",
     "brier": "Brier",
@@ -104,7 +106,11 @@ def summarise_market(title: str, lead: str, comparison: Comparison, market: Mark
         for wealth, eta, temperature, rise in [[values[i] for values in terms.values()]]
     ]
     header = ["", "Wealth", "Risk aversion", "Temperature", "Log loss without it"]
-    summary.listings.append(Listing("The agents", header, rows))
+    summary.listings.append(Listing(f"The agents {_NO_REFIT}", header, rows))
+    if backward := [name for name in names if summary.data["models"][name]["auc"] < 0.35]:
+        summary.notes.append(
+            f"{listed(backward)} ranked the rows worse than chance. Are the classes swapped?"
+        )
 
     curves = {"market": comparison.combined, "mean": comparison.mean}
     summary.figures += [
@@ -140,7 +146,9 @@ def summarise_blend(
         [names[i], f"{blend.weights[i]:.3f}", f"{comparison.importance[i]:+.3g}"]
         for i in np.argsort(-blend.weights, kind="stable")
     ]
-    summary.listings.append(Listing("The models", ["", "Weight", "RMSE without it"], rows))
+    summary.listings.append(
+        Listing(f"The models {_NO_REFIT}", ["", "Weight", "RMSE without it"], rows)
+    )
     if blend.intercept or blend.slope != 1:
         summary.notes.append(
             f"The blend is {blend.intercept:.4g} + {blend.slope:.4g} × the weighted mean."

@@ -8,18 +8,18 @@ from unicodedata import normalize
 import numpy as np
 import pandas as pd
 
-from parimutuel.core.checks import listed
+from parimutuel.core.checks import listed, plural
+from parimutuel.tables.date_spellings import MONTH
 from parimutuel.tables.header import fold
-from parimutuel.tables.names import Names
+from parimutuel.tables.names import Names, name_key
 from parimutuel.tables.numbers import MISSING, is_missing, looks_numeric
 from parimutuel.tables.table import Table
 
 _ID_NAME = re.compile(r"(?i:(.*[_ .-])?(id|index|key|uuid|row|no|nr))|.*[a-z]I[dD]")
-_MONTH = r"(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 _DAY = r"\d{1,2}(st|nd|rd|th|\.)?"
 _DATE = re.compile(
     r"(?i)([a-z]{3,9},? )?"
-    rf"(\d{{1,4}}[-/.]\d{{1,2}}[-/.]|{_DAY}[- /]{_MONTH}[- /,]+|{_MONTH} {_DAY},? )"
+    rf"(\d{{1,4}}[-/.]\d{{1,2}}[-/.]|{_DAY}[- /]{MONTH}[- /,]+|{MONTH} {_DAY},? )"
     r"\d{1,4}([ T].*)?"
 )
 
@@ -47,22 +47,36 @@ def choose_features(
     return kinds
 
 
-def read_features(table: Table, kinds: dict[str, str]) -> Any:
-    """A data frame of these columns, with dates as days."""
+def read_features(table: Table, kinds: dict[str, str], training: Any = None) -> Any:
+    """A frame of these columns, with dates as days, and categories spelled as in `training`."""
     columns: dict[str, Any] = {}
     for name, kind in kinds.items():
         if kind == "text":
-            found = Names(table, name)
-            found.keep([it for it in found.names if fold(it) not in MISSING])
-            found.note_slips()
-            categories = [*(normalize("NFKC", it) for it in found.names), None]
-            columns[name] = np.array(categories, object)[found.positions]
+            columns[name] = _categories(table, name, None if training is None else training[name])
         else:
             values: Any = table.numbers(name) if kind == "number" else table.times(name)
             if values.dtype.kind == "M":
                 values = (values - np.datetime64(0, "D")) / np.timedelta64(1, "D")
             columns[name] = values
     return pd.DataFrame(columns)
+
+
+def _categories(table: Table, name: str, training: Any) -> Any:
+    found = Names(table, name)
+    found.keep([it for it in found.names if fold(it) not in MISSING])
+    found.note_slips()
+    categories = [normalize("NFKC", it) for it in found.names]
+    if training is not None:
+        known = set(training.dropna())
+        alike = {name_key(it): it for it in sorted(known)}
+        categories = [it if it in known else alike.get(name_key(it), it) for it in categories]
+        if new := [k for k, it in enumerate(categories) if it not in known]:
+            table.notes.append(
+                f"{table.path}: {name!r} has values that training never saw, on "
+                f"{plural(np.isin(found.positions, new).sum(), 'row')}: "
+                f"{listed([categories[k] for k in new], 3)}."
+            )
+    return np.array([*categories, None], object)[found.positions]
 
 
 def _kind(table: Table, name: str) -> str:
@@ -94,6 +108,7 @@ def _is_id(table: Table, name: str, kind: str) -> bool:
     if kind == "text" or table.is_counter(name):
         return True
     values = table.numbers(name)
-    # Whole numbers that only ever rise are a counter from which rows were removed.
-    counts_up = (values == np.round(values)).all() and (np.diff(values) > 0).all()
+    # Whole numbers that rise in small steps are a counter from which rows were removed.
+    steps = np.diff(values)
+    counts_up = (values == np.round(values)).all() and (steps > 0).all() and np.median(steps) <= 2
     return bool(counts_up or is_id_name(name))

@@ -12,10 +12,11 @@ from parimutuel.tables.forecast_columns import (
     by_class,
     by_level,
     find_levels,
+    name_levels,
     one_each,
     without_counters,
 )
-from parimutuel.tables.labels import find_yes, read_labels, without_prefix
+from parimutuel.tables.labels import find_named, find_yes, read_labels, without_prefix
 from parimutuel.tables.names import find_name
 from parimutuel.tables.table import Table
 
@@ -60,6 +61,10 @@ def read_cells(table: Table, names: list[str], request: Request) -> Cells:
     at_one_level = request.level is not None or request.level_column is not None
     has_levels = at_one_level or (long and len(names) > 1 and find_levels(names) is not None)
     loss = request.loss or ("pinball" if has_levels else "square")
+    if request.loss is None and not has_levels and name_levels(names):
+        table.notes.append(
+            "Each column is an expert. To read them as quantiles, pass --loss pinball."
+        )
 
     if y is None:
         layout, y = _classes(table, names, request)
@@ -99,7 +104,7 @@ def _classes(table: Table, names: list[str], request: Request) -> tuple[Layout, 
     elif len(names) > 1:
         layout = Layout([""], names, [names])
     if layout is None:
-        layout, yes = one_each(names), _event(table, labels, request)
+        layout, yes = one_each(names), _event(table, names, labels, request)
         places = [int(k == yes) for k in range(len(labels))]
     else:
         classes = without_prefix(layout.parts, labels)
@@ -111,19 +116,22 @@ def _classes(table: Table, names: list[str], request: Request) -> tuple[Layout, 
     return layout, np.array([*places, np.nan])[codes]
 
 
-def _event(table: Table, labels: list[str], request: Request) -> int | None:
+def _event(table: Table, names: list[str], labels: list[str], request: Request) -> int | None:
     """The position of the label that means that the event happened, if it ever has."""
     if len(labels) > 2:
         raise ValueError(
             f"{table.path}: a single probability is for two classes, but {request.target!r} has "
             f"{listed(labels)}; give each class a column"
         )
-    yes = find_yes(labels) if request.positive is None else request.positive
+    named = find_named(names[0], labels) if len(names) == 1 and names[0] != "0" else None
+    yes = request.positive or (find_yes(labels) if named is None else labels[named])
     if yes is None or (len(labels) == 2 and find_name(yes, labels) is None):
         raise ValueError(
             f"{table.path}: say with --positive which of the classes {listed(labels)} "
             "the probabilities are for"
         )
+    if request.positive and find_name(yes, labels) is None:
+        table.notes.append(f"{table.path}: {request.target!r} is never {yes!r}.")
     return find_name(yes, labels)
 
 

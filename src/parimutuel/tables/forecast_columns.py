@@ -6,13 +6,14 @@ from typing import NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Floats
-from parimutuel.core.checks import listed
+from parimutuel.core.checks import SUM_TOLERANCE, listed
 from parimutuel.tables.features import is_id_name
 from parimutuel.tables.header import fold
 from parimutuel.tables.names import find_name
 from parimutuel.tables.table import Table
 
-_LEVEL = re.compile(r"(?i)(?:q|p|quantile)?[ _.=-]?(\d*[.,]?\d+) ?(%?)")
+_COUNTS = {"#", "n", "x", "...1"}
+_LEVEL = re.compile(r"(?i)(?:(?:q|p|quantile)[ _=-]?)?(\d*[.,]?\d+) ?(%?)")
 _EXPERT_AND_LEVEL = re.compile(r"(?i)(.+?)[ _.:-]+((?:q|p|quantile)[ _]?\d*[.,]?\d+|0[.,]\d+)")
 
 
@@ -34,10 +35,17 @@ def find_levels(names: list[str]) -> list[float] | None:
     matches = [match for name in names if (match := _LEVEL.fullmatch(name))]
     if len(matches) < len(names):
         return None
-    levels = np.array([float(match[1].replace(",", ".")) for match in matches])
+    # q025 and q975 are 2.5% and 97.5%.
+    texts = [re.sub(r"^(\d\d)(\d+)$", r"\1.\2", match[1].replace(",", ".")) for match in matches]
+    levels = np.array(texts, float)
     if any(match[2] for match in matches) or levels.max() >= 10:  # q1, q2, q3 could be anything.
         levels /= 100
     return levels.tolist() if ((levels > 0) & (levels < 1)).all() else None
+
+
+def name_levels(names: list[str]) -> bool:
+    """Whether these columns of a wide table all end in a quantile level."""
+    return all(map(_EXPERT_AND_LEVEL.fullmatch, names))
 
 
 def by_level(table: Table, names: list[str], *, long: bool) -> Layout:
@@ -65,10 +73,11 @@ def by_class(table: Table, names: list[str], labels: list[str]) -> Layout | None
         return None
     owners, parts = ([split[n] for split in splits] for n in (0, 1))
     distinct = list(dict.fromkeys(parts))
-    # In model_0, model_1 and model_2, the numbers name experts.
-    is_grid = all(owners) and len(set(owners)) > 1 and len(distinct) > 1
-    if len(labels) <= 2 and not (is_grid and len(distinct) * len(set(owners)) == len(names)):
-        return None
+    # In model_0 and model_1 the numbers name experts, unless the columns add up to 1.
+    if len(labels) <= 2:
+        own = [table.numbers(names[j]) for j, owner in enumerate(owners) if owner == owners[0]]
+        if len(own) < 2 or (np.abs(np.sum(own, axis=0) - 1) > SUM_TOLERANCE).any():
+            return None
     if unowned := [name for name, owner in zip(names, owners, strict=True) if not owner]:
         raise ValueError(
             f"{table.path}: {listed(unowned)} must be named expert_CLASS, or be left out with "
@@ -102,11 +111,10 @@ def without_counters(table: Table, names: list[str], y: Floats | None) -> list[s
     """A column of 1, 2, 3... is an expert only if it is nearer the truth than its mean is."""
     kept = []
     for name in names:
-        if not table.is_counter(name):
-            kept.append(name)
-        elif is_id_name(name) or fold(name) in {"#", "n", "x", "...1"}:
-            table.notes.append(f"{table.path}: left out {name!r}, which counts the rows.")
-        elif y is not None and np.nansum(abs(table.numbers(name) - y)) < _scatter(y):
+        is_counter = table.is_counter(name)
+        if (is_id_name(name) and _is_whole(table, name)) or (is_counter and fold(name) in _COUNTS):
+            table.notes.append(f"{table.path}: left out {name!r}, which numbers the rows.")
+        elif not is_counter or (y is not None and _follows(table.numbers(name), y)):
             kept.append(name)
         else:
             raise ValueError(
@@ -116,6 +124,12 @@ def without_counters(table: Table, names: list[str], y: Floats | None) -> list[s
     return kept
 
 
-def _scatter(y: Floats) -> float:
+def _is_whole(table: Table, name: str) -> bool:
+    """Whether the column holds whole numbers, no two alike."""
+    cells = table.text(name)
+    return len(set(cells)) == len(cells) > 2 and all(map(str.isdecimal, cells))
+
+
+def _follows(forecast: Floats, y: Floats) -> bool:
     known = y[~np.isnan(y)]
-    return float(abs(known - known.mean()).sum()) if known.size else 0.0
+    return bool(known.size and np.nansum(abs(forecast - y)) < abs(known - known.mean()).sum())

@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow.compute as pc
 
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.core.checks import listed
+from parimutuel.core.checks import listed, plural
 from parimutuel.evaluation.backtest import Rounds
 from parimutuel.tables.forecast_cells import Cells, Request, read_cells
 from parimutuel.tables.header import fold
@@ -104,6 +104,13 @@ def _read_known_at(table: Table, request: Request, time: Any, y: Floats) -> Any:
         raise ValueError(
             f"{table.path}: {request.time!r} and {name!r} must both hold dates, or both numbers"
         )
+    early = known_at < time
+    for row in np.flatnonzero(early)[:1]:
+        doubt = f"is before the line's {request.time!r}"
+        if early[~np.isnan(known_at)].all():
+            raise table.fault(row, name, f"{doubt}, as on every line; is it the right column?")
+        doubt += f". Such truths ({early.sum():,}) are used from the next time on."
+        table.notes.append(str(table.fault(row, name, doubt)))
     return known_at
 
 
@@ -117,8 +124,8 @@ def _note_repeats(table: Table, moment: Integers, lines: Integers, remarks: list
     if repeats.size:
         first, second = table.lines[lines[repeats[0] : repeats[0] + 2]]
         table.notes.append(
-            f"{table.path}: {repeats.size:,} rows repeat the time of another in their series, as "
-            f"line {second} does that of line {first}. Each is a round, and none sees the other's "
+            f"{table.path}: times repeat within a series on {plural(repeats.size, 'row')}, as in "
+            f"lines {first} and {second}. Each is a round, and none sees the other's "
             "truth. If they belong to different series, pass --key."
         )
 

@@ -1,7 +1,6 @@
 """Each file format as a header and columns of cells. Nothing here guesses a type."""
 
 import csv
-import datetime
 import io
 from collections import Counter
 from collections.abc import Collection
@@ -10,20 +9,23 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 import pyarrow.parquet
-from python_calamine import CalamineError, CalamineWorkbook
+from python_calamine import CalamineError
 
 from parimutuel.core.arrays import Integers
 from parimutuel.core.checks import listed
-from parimutuel.tables.header import SEARCHED_ROWS, find_header, fold
+from parimutuel.tables.header import SEARCHED_ROWS, find_header
 from parimutuel.tables.options import ReadOptions
+from parimutuel.tables.workbooks import read_sheets
 
 _SEPARATORS = ",;\t|"
 _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
-_PARQUET = {".parquet", ".pq"}
-SUFFIXES = {".csv", ".tsv", ".txt", ".gz", *_WORKBOOKS, *_PARQUET}
+PARQUET = {".parquet", ".pq"}
+TEXT = {".csv", ".tsv", ".txt", ".gz"}
+SUFFIXES = {*TEXT, *_WORKBOOKS, *PARQUET}
 
 
 class Grid(NamedTuple):
@@ -40,7 +42,7 @@ def read_grid(path: Path, expected: Collection[str], options: ReadOptions) -> Gr
     if not path.is_file():
         raise ValueError(f"{path}: " + ("not a file" if path.exists() else "no such file"))
     try:
-        if path.suffix.lower() in _PARQUET:
+        if path.suffix.lower() in PARQUET:
             return _read_parquet(path)
         if path.suffix.lower() in _WORKBOOKS:
             return _read_workbook(path, expected, options.sheet)
@@ -56,22 +58,25 @@ def read_grid(path: Path, expected: Collection[str], options: ReadOptions) -> Gr
 
 def _read_parquet(path: Path) -> Grid:
     table = pyarrow.parquet.ParquetFile(path).read()
+    about = table.schema.pandas_metadata or {}
+    for column in about.get("columns", []):  # pandas stores a period as a count of periods,
+        kind, name = column["numpy_type"], column["field_name"]
+        if kind.startswith("period[") and name in table.column_names:
+            periods = table[name].combine_chunks()
+            counts = getattr(periods, "storage", periods).fill_null(pd.NaT.value).to_numpy()
+            starts = pd.PeriodIndex.from_ordinals(counts, freq=kind[7:-1]).to_timestamp()
+            table = table.set_column(table.column_names.index(name), name, pa.array(starts))
+    for index in about.get("index_columns", []):  # and an evenly spaced index as a range.
+        if isinstance(index, dict) and index["name"] not in {None, *table.column_names}:
+            values = np.arange(index["start"], index["stop"], index["step"])
+            table = table.add_column(0, str(index["name"]), pa.array(values))
     header = ["" if name.startswith("__index_level_") else name for name in table.column_names]
     return Grid(header, table.columns, np.arange(1, table.num_rows + 1))
 
 
 def _read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> Grid:
-    workbook = CalamineWorkbook.from_path(path)
-    names = [name for name in workbook.sheet_names if sheet is None or fold(name) == fold(sheet)]
-    if not names:
-        raise ValueError(f"{path} has no sheet {sheet!r}, only {listed(workbook.sheet_names)}")
-    sheets = {
-        name: [
-            [_as_text(cell) for cell in row]
-            for row in workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
-        ]
-        for name in names
-    }
+    sheets = read_sheets(path, sheet)
+    names = list(sheets)
     headers = {name: find_header(sheets[name][:SEARCHED_ROWS], expected) for name in names}
     most = max(found for _, found in headers.values())
     fitting = [name for name in names if headers[name][1] == most]
@@ -83,14 +88,6 @@ def _read_workbook(path: Path, expected: Collection[str], sheet: str | None) -> 
         pa.chunked_array([[row[j] for row in rows]], pa.string()) for j in range(len(header))
     ]
     return Grid(header, columns, np.arange(len(rows)) + start + 2)
-
-
-def _as_text(cell: Any) -> str:
-    if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
-    if isinstance(cell, datetime.datetime):
-        return cell.isoformat(sep=" ")
-    return str(cell)
 
 
 def _read_text(path: Path, expected: Collection[str], encoding: str | None) -> Grid:

@@ -1,6 +1,7 @@
 """Class labels in a table, and the columns that are named after them."""
 
 import os
+import re
 
 from parimutuel.core.arrays import Integers
 from parimutuel.core.checks import listed
@@ -11,7 +12,7 @@ from parimutuel.tables.table import Table
 
 # Among words, "NA" or "None" may well be a class; these never are.
 _NEVER_CLASSES = {"", "#n/a", "#na", "<na>", "nan"}
-_NO_AND_YES = [("0", "1"), ("-1", "1"), ("false", "true"), ("no", "yes")]
+_NO_AND_YES = [("0", "1"), ("-1", "1"), ("no", "yes")]
 MAX_CLASSES = 2000
 
 
@@ -19,10 +20,7 @@ def read_labels(table: Table, name: str) -> tuple[list[str], Integers]:
     """The classes, and each row's position among them, or -1 where it has none."""
     found = Names(table, name)
     classes = [label for label in found.names if fold(label) not in MISSING]
-    are_words = any(
-        isinstance(name_key(it), str) and fold(it) not in {"true", "false"} for it in classes
-    )
-    if are_words:
+    if any(isinstance(name_key(it), str) for it in classes):
         classes = [label for label in found.names if fold(label) not in _NEVER_CLASSES]
     if len(classes) > MAX_CLASSES or len(classes) > max(20, len(table) / 2):
         raise ValueError(
@@ -45,6 +43,13 @@ def find_yes(labels: list[str]) -> str | None:
     """The label for an event that happened, if these are the usual words for no and yes."""
     keys = {name_key(label) for label in labels}
     return next((yes for no, yes in _NO_AND_YES if keys <= {name_key(no), name_key(yes)}), None)
+
+
+def find_named(column: str, classes: list[str]) -> int | None:
+    """The class that a lone column of probabilities is named after, as `no` or `proba_no` is."""
+    match = re.fullmatch(r"(?i)(?:p|pr|prob|proba|probability|class)[ _.:(]+(.+?)\)?", column)
+    found = find_name(column, classes)
+    return find_name(match[1], classes) if match and found is None else found
 
 
 def without_prefix(columns: list[str], classes: list[str]) -> list[str]:

@@ -30,6 +30,7 @@ def find_models(
                 if path.suffix.lower() in SUFFIXES and path.name[0] not in ".~"
             ]
             files = [path for path in files if role(path) in {None, wanted}]
+            files = [it for it in files if not re.match("(?i)sample.?submission", it.name)]
         files = [path for path in files if path.resolve() not in skipped]
         if given.is_dir() and not files:
             raise ValueError(f"{given} holds no tables of predictions")

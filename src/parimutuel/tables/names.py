@@ -18,7 +18,8 @@ _MOST_SLIPS, _MOST_COMPARED = 20, 2000
 
 
 def name_key(name: str) -> Any:
-    """What two spellings of one name share: `1` and `1.0`, or `Yes` and `yes`."""
+    """What two spellings of one name share: `1`, `1.0` and `True`, or `Yes` and `yes`."""
+    name = {"false": "0", "true": "1"}.get(name.lower(), name)
     try:
         number = Decimal(name.replace(",", "."))
     except InvalidOperation:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -14,13 +14,12 @@ import pyarrow.compute as pc
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import listed
-from parimutuel.tables.dates import parse_dates
+from parimutuel.tables.dates import parse_dates, undisguised
 from parimutuel.tables.formats import Grid, read_grid
 from parimutuel.tables.header import fold
 from parimutuel.tables.numbers import decimal_evidence, is_missing, looks_numeric, parse_numbers
 from parimutuel.tables.options import CellError, ReadOptions
-
-_TOTAL = re.compile(r"((grand|sub) ?)?totals?:?|sum:?|summe|gesamt|average:?|mean:?", re.IGNORECASE)
+from parimutuel.tables.totals import refuse_total
 
 
 class Table:
@@ -33,14 +32,15 @@ class Table:
         self.path, self._options = path, options
         self.notes: list[str] = []
         grid = read_grid(path, expected, options)
-        self._separator = grid.separator
+        self._separator, self._has_nameless = grid.separator, False
         columns = [_trimmed(column) for column in grid.columns]
         rows = self._data_rows(grid, columns)
         self.lines = grid.lines[rows]
         if len(rows) < len(grid.lines):
             columns = [column.take(rows) for column in columns]
         self._columns = self._name(grid.header, columns)
-        self._refuse_total()
+        if options.skip_footer is None:
+            refuse_total(self)
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -65,7 +65,10 @@ class Table:
     def find(self, name: str) -> str:
         found = self.match(name)
         if found is None:
-            raise ValueError(f"{self.path} has no column {name!r}, only {listed(self.names, 12)}")
+            nameless = ", and one with no name" * self._has_nameless
+            raise ValueError(
+                f"{self.path} has no column {name!r}, only {listed(self.names, 12)}{nameless}"
+            )
         return found
 
     def cells(self, name: str) -> Any:
@@ -73,6 +76,8 @@ class Table:
         column = self._columns[self.find(name)]
         if pa.types.is_floating(column.type):
             column = pc.if_else(pc.is_nan(column), None, column)
+            with suppress(pa.ArrowInvalid):  # Whole numbers in full, since they may be ids.
+                column = pc.cast(column, pa.int64())
         try:
             text = pc.fill_null(pc.cast(column, pa.string()), "")
         except pa.ArrowException:
@@ -80,6 +85,9 @@ class Table:
         if pa.types.is_timestamp(column.type):  # As it would be written in a text file.
             return pc.replace_substring_regex(text, r"( 00:00:00)?(\.0+)?$", "")
         return text
+
+    def cell(self, row: int, name: str) -> Any:
+        return self._columns[name][row].as_py()
 
     def text(self, name: str) -> Any:
         """The column as an array of Python strings."""
@@ -107,10 +115,11 @@ class Table:
         """Dates, or numbers where the column has nothing else; NaT or NaN where missing."""
         cells = self.cells(name)
         missing = is_missing(cells)
-        if (looks_numeric(cells) | missing).all():
+        cells = pc.if_else(pa.array(missing), "", cells)
+        if (looks_numeric(cells) | missing).all() and (cells := undisguised(cells)) is None:
             return self.numbers(name)
         with self._placing(name):
-            return parse_dates(pc.if_else(pa.array(missing), "", cells), self._options.date_order)
+            return parse_dates(cells, self._options.date_order)
 
     def known_times(self, name: str) -> Any:
         """As `times`, for a column that may have no gaps."""
@@ -120,34 +129,33 @@ class Table:
         return times
 
     def is_counter(self, name: str) -> bool:
-        """Whether the column holds successive whole numbers from 0 or 1, in any order."""
+        """Whether the column holds successive whole numbers, in any order."""
         if len(self) < 5 or not all(cell.isdecimal() for cell in self.cells(name)[:5].to_pylist()):
             return False
         try:
             values = np.sort(self.numbers(name))
         except ValueError:
             return False
-        return bool(values[0] in {0, 1} and (np.diff(values) == 1).all())
+        return bool((np.diff(values) == 1).all())
 
     def is_mostly_words(self, name: str) -> bool:
         cells = self.cells(name)
         return bool(2 * looks_numeric(cells).sum() < (~is_missing(cells)).sum())
 
     def remarks(self, names: list[str]) -> list[str]:
-        """Those of these columns that hold words and not one digit, and so are to be left out."""
+        """Those of these columns that hold durations, or words and no digit, to be left out."""
 
         def has_digit(cells: Any) -> bool:
             return bool(pc.any(pc.match_substring_regex(cells, r"\pN")).as_py())
 
-        found = [
-            name
-            for name in names
-            if pa.types.is_string((column := self._columns[name]).type)
-            and not (has_digit(column[:100]) or has_digit(column))
-            and self.is_mostly_words(name)
-        ]
-        if found:
-            self.notes.append(f"{self.path}: left out {listed(found)}, with words and no numbers.")
+        def is_remark(name: str) -> bool:
+            column = self._columns[name]
+            if not pa.types.is_string(column.type):
+                return bool(pa.types.is_duration(column.type) or pa.types.is_boolean(column.type))
+            return not (has_digit(column[:100]) or has_digit(column)) and self.is_mostly_words(name)
+
+        if found := list(filter(is_remark, names)):
+            self.notes.append(f"{self.path}: left out {listed(found)}, with no numbers.")
         return found
 
     def fault(self, row: int | np.integer[Any], name: str, reason: str) -> ValueError:
@@ -209,6 +217,8 @@ class Table:
             raise ValueError(
                 f"{self.place(0)}: {len(columns)} cells, but the header names {len(names)} columns"
             )
+        if len(names) + 1 == len(columns) and _counts_up(columns[0]):
+            names = ["", *names]  # As R's write.table has it.
         names = (names + [""] * len(columns))[: len(columns)]
         named: dict[str, Any] = {}
         for j, (name, column) in enumerate(zip(names, columns, strict=True)):
@@ -220,23 +230,15 @@ class Table:
                 continue
             elif not named or (self._separator is None and pa.types.is_integer(column.type)):
                 self.notes.append(f"{self.path}: left out column {j + 1}, which has no name.")
+                self._has_nameless = True
             else:
                 raise ValueError(f"{self.path}: column {j + 1} has data but no name in the header")
         return named
 
-    def _refuse_total(self) -> None:
-        if self._options.skip_footer is not None or len(self) < 2:
-            return
-        for name, column in self._columns.items():
-            last = column[-1].as_py()
-            is_total = isinstance(last, str) and _TOTAL.fullmatch(last)
-            if is_total and pc.sum(pc.equal(column, last)).as_py() == 1:
-                raise self.fault(
-                    len(self) - 1,
-                    name,
-                    "suggests a row of totals; pass --skip-footer 1 to leave it out, "
-                    "or --skip-footer 0 to keep it",
-                )
+
+def _counts_up(column: Any) -> bool:
+    counts = [str(n) for n in range(len(column) + 1)]
+    return column.to_pylist() in (counts[:-1], counts[1:])
 
 
 def _is_number(kind: Any) -> bool:

@@ -11,24 +11,27 @@ import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
 
-from parimutuel.core.checks import listed
+from parimutuel.core.checks import listed, plural
 from parimutuel.core.files import replacing
+from parimutuel.tables.formats import PARQUET, TEXT
 
 _FORMULA = r"^[=+\-@\t\r]"
 _NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?%?$|^[+-]$"
 
 
-def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[Path | None]) -> None:
+def check_outputs(
+    table: Path | None, others: Iterable[Path | None], inputs: Iterable[Path | None]
+) -> None:
     """Refuse, before any work, outputs that cannot be written or would replace other files."""
+    if table and table.suffix.lower() not in {"", *TEXT, *PARQUET}:
+        raise ValueError(f"cannot write {table}: end its name in .csv, .tsv, .csv.gz or .parquet")
     sources = [path for path in inputs if path and path.exists()]
-    targets = [path for path in outputs if path]
+    targets = [path for path in (table, *others) if path]
     for n, path in enumerate(targets):
         if path.is_dir():
             raise ValueError(f"cannot write {path}: it is a folder")
         if not path.resolve().parent.is_dir():
             raise ValueError(f"cannot write {path}: the folder {path.parent} does not exist")
-        if path.suffix.lower() in {".xlsx", ".xls", ".ods"}:
-            raise ValueError(f"cannot write {path}: tables are written as CSV, TSV or Parquet")
         if path.exists() and any(path.samefile(source) for source in sources):
             raise ValueError(f"will not write {path}: it is also an input")
         if path.resolve() in {other.resolve() for other in targets[:n]}:
@@ -46,14 +49,14 @@ def write_table(path: Path, names: Sequence[str], columns: Sequence[Any]) -> lis
         for column in columns
     ]
     with replacing(path) as draft:
-        if path.suffix.lower() in {".parquet", ".pq"}:
+        if path.suffix.lower() in PARQUET:
             pyarrow.parquet.write_table(pa.table(arrays, names=list(names)), draft)
             return []
         n_escaped = _write_text(draft, path, names, arrays)
     if not n_escaped:
         return []
     return [
-        f"{path}: put ' before {n_escaped} cells that a spreadsheet would run as formulas. "
+        f"{path}: put ' before {plural(n_escaped, 'cell')} that a spreadsheet would run. "
         "A .parquet file keeps them as they are."
     ]
 

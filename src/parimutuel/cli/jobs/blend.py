@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parimutuel.cli.jobs.blenders import Blender, MarketBlender, NumberBlender, load_blender
-from parimutuel.cli.jobs.common import Roles, describe, read_folds, require_classes, rows_with_truth
-from parimutuel.core.checks import listed
+from parimutuel.cli.jobs.common import Roles, check_classes, describe, read_folds, rows_with_truth
+from parimutuel.core.checks import listed, plural
 from parimutuel.core.parallel import row_chunks
 from parimutuel.report.summary import Summary
 from parimutuel.tables.ids import read_ids
@@ -46,7 +46,7 @@ def fit(
     strays = [path for path in held_out if test and not path.is_dir() and role(path) == "test"]
     files = find_models(held_out, "oof", [truth, *strays])
     tests = find_models([*test, *strays], "test", [truth])
-    check_outputs(outputs, [truth, *files.values(), *tests.values()])
+    check_outputs(outputs.out, outputs[1:], [truth, *files.values(), *tests.values()])
     if not files:
         raise ValueError("there is no file of held-out predictions, other than the truth")
     names = list(files)
@@ -59,16 +59,19 @@ def fit(
     id_column = table.find(roles.id or "")
     ids, y = read_ids(table, id_column).take(rows), y[rows]
     folds = read_folds(table, roles, rows)
-    ignored = [name for name in (roles.target, roles.group, roles.time, *roles.ignored) if name]
-    reader = PredictionReader(id_column, classes, method.positive, ignored, reading, table.notes)
+    ignored = [name for name in (roles.group, roles.time, *roles.ignored) if name]
+    target, told = table.find(roles.target), table.cells(roles.target).take(rows)
+    reader = PredictionReader(
+        id_column, target, classes, method.positive, ignored, reading, notes=table.notes
+    )
     if classes is not None:
         reader.add_unseen_classes(list(files.values()))
-        require_classes(table, roles.target, reader.classes or [])
+        check_classes(table, roles.target, reader.classes or [], y)
     del table
-    stack = reader.read(files, names, ids)
+    stack = reader.read(files, names, ids, told)
     n_unanswered = int(_unanswered(stack, np.ones(len(names), bool)).sum())
     if n_unanswered:
-        reader.notes.append(f"Skipped {n_unanswered:,} rows that no model predicts.")
+        reader.notes.append(f"Skipped {plural(n_unanswered, 'row')} that no model predicts.")
 
     blender: Blender
     if reader.classes:
@@ -77,7 +80,7 @@ def fit(
         blender = NumberBlender.fit(stack, y, names, method.max_agents)
     comparison = blender.compare(stack, y, folds)
     del stack
-    about = f"{len(names):,} models" + (
+    about = plural(len(names), "model") + (
         f", {len(reader.classes):,} classes" if reader.classes else ""
     )
     summary = blender.summarise(
@@ -90,9 +93,8 @@ def fit(
     if outputs.out:
         _predict(blender, reader, tests, outputs.out)
     if outputs.save:
-        blender.save(
-            outputs.save, {"id": id_column, "positive": method.positive, "ignored": ignored}
-        )
+        layout = {"id": id_column, "target": target, "columns": reader.chosen}
+        blender.save(outputs.save, layout | {"positive": method.positive, "ignored": ignored})
         reader.notes.append(f"Saved the blend to {outputs.save}.")
     summary.notes += reader.notes
     return summary
@@ -108,13 +110,16 @@ def apply(
     reading: ReadOptions,
 ) -> Summary:
     tests = find_models(test, "test", [saved])
-    check_outputs(outputs, [saved, *tests.values()])
+    check_outputs(outputs.out, outputs[1:], [saved, *tests.values()])
     blender, layout = load_blender(saved)
     id_column = id_column or layout.get("id")
     if not id_column:
         raise ValueError(f"{saved} does not say which column is the id; pass --id")
     positive, ignored = positive or layout.get("positive"), [*layout.get("ignored", []), *ignored]
-    reader = PredictionReader(id_column, blender.classes, positive, ignored, reading)
+    target, chosen = layout.get("target", ""), layout.get("columns", {})
+    reader = PredictionReader(
+        id_column, target, blender.classes, positive, ignored, reading, chosen
+    )
     n_rows = _predict(blender, reader, tests, outputs.out or Path())
     models = {
         name: {"weight": weight, "abstentions": reader.abstentions.get(name)}
@@ -159,7 +164,7 @@ def _predict(blender: Blender, reader: PredictionReader, tests: dict[str, Path],
             f"no model of the blend has a test prediction for the id {ids[row].as_py()!r}"
         )
     predictions = blender.predict(stack).reshape(len(ids), -1)
-    header = [reader.id_column, *(reader.classes or reader.ignored[:1])]
+    header = [reader.id_column, *(reader.classes or [reader.target])]
     reader.notes += write_table(out, header, [ids, *predictions.T])
     reader.notes.append(f"Wrote {len(ids):,} blended rows to {out}.")
     return len(ids)

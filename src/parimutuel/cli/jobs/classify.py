@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from parimutuel.cli.jobs.common import Roles, describe, read_folds, require_classes, rows_with_truth
+from parimutuel.cli.jobs.common import Roles, check_classes, describe, read_folds, rows_with_truth
 from parimutuel.core.arrays import Integers
+from parimutuel.core.checks import plural
 from parimutuel.ensemble.classifier import MarketClassifier
 from parimutuel.evaluation.folds import Folds
 from parimutuel.evaluation.markets import compare_market
@@ -31,19 +32,19 @@ def run(
     table = Table(train, roles.named, reading)
     classes, y = read_labels(table, roles.target)
     rows = rows_with_truth(table, roles.target, y >= 0)
-    require_classes(table, roles.target, classes)
+    check_classes(table, roles.target, classes, y)
     kinds = choose_features(table, [*roles.named, *roles.ignored], as_text)
     X, folds = read_features(table, kinds).iloc[rows], read_folds(table, roles, rows)
 
     # The test file is read first, so that a fault in it costs no fitting.
     new = Table(test, list(kinds), reading) if test else None
-    X_new = read_features(new, kinds) if new else None
+    X_new = read_features(new, kinds, X) if new else None
     ids = {new.find(roles.id): new.cells(roles.id)} if new and roles.id else {}
 
     model = MarketClassifier(max_agents=max_agents, random_state=0)
     summary = assess(f"{train.name}: {table.find(roles.target)}", model, X, y[rows], classes, folds)
     summary.data["features"] = list(kinds)
-    summary.notes += table.notes
+    summary.notes += table.notes + ([] if roles.group else _note_copies(X))
     if new and out:
         probabilities = model._fit_members(X, y[rows]).predict_proba(X_new)
         summary.notes += new.notes
@@ -52,13 +53,24 @@ def run(
     return summary
 
 
+def _note_copies(X: Any) -> list[str]:
+    """Where no feature has many values, rows may well be alike by chance."""
+    n_copies = X.duplicated().sum()
+    if n_copies < len(X) / 50 or X.nunique().max() < len(X) / 10:
+        return []
+    return [
+        f"Other rows' features are repeated on {plural(n_copies, 'row')}. If those are copies, "
+        "these scores are too good: remove them, or keep them together with --group."
+    ]
+
+
 def assess(
     title: str, model: MarketClassifier, X: Any, y: Integers, classes: list[str], folds: Folds
 ) -> Summary:
     """Fit the model's market, and cross-validate it on the members' held-out predictions."""
     rows, beliefs, features = model.set_params(cv=folds.split(y))._fit_market(X, y)
     comparison = compare_market(model.market_, beliefs, y[rows], folds.take(rows), features)
-    about = f"{np.shape(X)[1]:,} features, {len(classes):,} classes"
+    about = f"{plural(np.shape(X)[1], 'feature')}, {len(classes):,} classes"
     summary = summarise_market(
         title, describe(len(y), about, comparison, folds), comparison, model.market_
     )

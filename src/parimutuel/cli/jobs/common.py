@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from parimutuel.core.arrays import Integers, Mask
-from parimutuel.core.checks import listed
+from parimutuel.core.checks import listed, plural
 from parimutuel.evaluation.comparison import Comparison
 from parimutuel.evaluation.folds import Folds
 from parimutuel.tables.table import Table
@@ -37,15 +37,21 @@ def rows_with_truth(table: Table, target: str, known: Mask) -> Integers:
         raise ValueError(f"{table.path}: column {target!r} is empty")
     if not known.all():
         table.notes.append(
-            f"{table.path}: left out {(~known).sum():,} rows with no {target!r}, "
+            f"{table.path}: left out {plural((~known).sum(), 'row')} with no {target!r}, "
             f"the first in line {table.lines[np.argmin(known)]}."
         )
     return np.flatnonzero(known)
 
 
-def require_classes(table: Table, target: str, classes: list[str]) -> None:
+def check_classes(table: Table, target: str, classes: list[str], y: Integers) -> None:
     if len(classes) < 2:
         raise ValueError(f"{table.path}: column {target!r} has only the class {listed(classes)}")
+    counts = np.bincount(y[y >= 0], minlength=len(classes))
+    if rare := [label for label, count in zip(classes, counts, strict=True) if 0 < count < 5]:
+        table.notes.append(
+            f"{table.path}: fewer than five rows have the class {listed(rare)}, "
+            "so the scores say little about it."
+        )
 
 
 def read_folds(table: Table, roles: Roles, rows: Integers) -> Folds:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Floats
-from parimutuel.core.checks import check_choice, check_range
+from parimutuel.core.checks import check_choice, check_range, plural
 from parimutuel.evaluation.backtest import Rounds, backtest
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.losses import LOSSES
@@ -66,6 +66,8 @@ def run(
     if test.run.n_missing:
         first = next(iter(index.values()))[int(np.isnan(forecasts[:, 0]).argmax())].as_py()
         notes.append(f"No expert forecast {test.run.n_missing:,} of the rounds, first at {first}.")
+    if method.rule == "auto" and not rounds.quantiles:
+        notes.append("auto corrects the weighted mean for recent errors, which no weight shows.")
     if method.delay is None and not request.known_at:
         notes += warn_of_horizons(request)
     if out:
@@ -98,7 +100,7 @@ def _checked(request: Request, rule: str) -> Request:
 
 
 def _describe(rounds: Rounds, request: Request, method: Method) -> str:
-    sizes = f"{len(rounds.y):,} rounds, {len(rounds.experts):,} experts"
+    sizes = f"{plural(len(rounds.y), 'round')}, {plural(len(rounds.experts), 'expert')}"
     if len(rounds.keys) > 1:
         sizes += (
             f", {len(rounds.keys):,} series with weights {'shared' if method.share else 'apart'}"

@@ -1,0 +1,53 @@
+"""Noticing a last row of totals."""
+
+import re
+from contextlib import suppress
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow.compute as pc
+
+if TYPE_CHECKING:
+    from parimutuel.tables.table import Table
+
+_LABEL = re.compile(
+    r"(?i)((grand|sub) ?)?totals?(\b.*)?|(sum|summe|gesamt|average|avg|mean|all|overall)[:.]?"
+)
+_MOST_COLUMNS = 10
+
+
+def refuse_total(table: "Table") -> None:
+    last = len(table) - 1
+    if not last or not table.names:
+        return
+    labels = [it for it in table.names if _LABEL.fullmatch(str(table.cell(last, it)))]
+    labels = [name for name in labels if _stands_alone(table, name)]
+    if labels or _holds_sums(table):
+        raise table.fault(
+            last,
+            (labels or table.names)[0],
+            "suggests a row of totals; pass --skip-footer 1 to leave it out, "
+            "or --skip-footer 0 to keep it",
+        )
+
+
+def _stands_alone(table: "Table", name: str) -> bool:
+    cells = table.cells(name)
+    return bool(pc.sum(pc.equal(cells, cells[-1])).as_py() == 1)
+
+
+def _holds_sums(table: "Table") -> bool:
+    """Whether the last row alone has an empty or wordy first cell, and sums in two columns."""
+    first, *others = table.names
+    label = table.cell(len(table) - 1, first)
+    if len(table) < 5 or not isinstance(label, str):
+        return False
+    if re.search(r"\d", label) or not _stands_alone(table, first):
+        return False
+    n_sums = 0
+    for name in others[:_MOST_COLUMNS]:
+        with suppress(ValueError):
+            values, (total,) = np.split(table.numbers(name), [-1])
+            is_sum = np.isclose(np.nansum(values), total, 1e-3, 0)
+            n_sums += int(is_sum and np.count_nonzero(values) > 1)
+    return n_sums >= min(2, max(1, len(others)))
