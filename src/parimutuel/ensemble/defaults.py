@@ -30,8 +30,10 @@ class _Budgeted(Pipeline):
 
 def default_members(X: Any, n_classes: int, seed: int | None) -> Named:
     n_rows = count_rows(X)
+    # scikit-learn 1.10 replaces C by its inverse.
+    penalty = {"alpha": 1 / 3} if "alpha" in LogisticRegression().get_params() else {"C": 3}
     models = {
-        "logistic": LogisticRegression(C=3, max_iter=200),
+        "logistic": LogisticRegression(**penalty, max_iter=200),
         "extra_trees": ExtraTreesClassifier(
             max_features=0.5 if np.shape(X)[-1] <= 100 else "sqrt",
             min_samples_leaf=1 + n_rows // 50_000,
