@@ -107,7 +107,7 @@ def replay(
     if order is not None:
         advice, y = advice[order], y[order]
     (n_rounds, width, n_experts), due = advice.shape, settlements[:, 1]
-    papers = desk.papers(advice, y, learners, (due - settlements[:, 0]).max(initial=1))
+    papers = desk.papers(advice, y, learners, int((due - settlements[:, 0]).max(initial=1)))
     step = 1 + (n_rounds // 200 if watch else _SEGMENT // (width * n_experts))
     stops = [*range(0, n_rounds, step), n_rounds]
 

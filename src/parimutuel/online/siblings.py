@@ -103,7 +103,8 @@ class Classifiers(NamedTuple):
     def scores(self, X: Any) -> Floats:
         scores = np.empty((count_rows(X), len(self.models)))
         for k, model in enumerate(self.models):
-            scores[:, k] = model if np.isscalar(model) else 2 * model.predict_proba(X)[:, 1] - 1
+            is_constant = bool(np.isscalar(model))
+            scores[:, k] = model if is_constant else 2 * model.predict_proba(X)[:, 1] - 1
         if np.isnan(scores).any():
             raise ValueError(f"{self.template!r} gave NaN as a node's probability")
         return scores

@@ -137,7 +137,7 @@ def read_labels(y: Any) -> tuple[Any, Form]:
     if sparse.issparse(y):
         return y, "indicator"
     labels = np.fromiter(y, object, len(y)) if _holds_collections(y) else np.asarray(y)
-    if labels.ndim == 2 and labels.shape[1] == 1:
+    if labels.shape[1:] == (1,):
         labels = column_or_1d(labels, warn=True)
     if labels.ndim == 2 and labels.dtype.kind in "biuf":
         return labels, "indicator"
