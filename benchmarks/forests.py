@@ -34,6 +34,7 @@ def losses(X, y, seed, settings):
         return log_loss(predict(forest.predict_proba(X_test)), y_test)
 
     return {
+        "forest": log_loss(forest.predict_proba(X_test).clip(np.finfo(float).eps), y_test),
         "forest, smoothed": best(lambda *_: np.asarray),
         "forest + temperature": best(fit_temperature),
         "market": log_loss(market.predict_proba(X_test), y_test),

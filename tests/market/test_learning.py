@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 
 from parimutuel import Market
+from parimutuel.market import learning
 
 
 def held_out_loss(beliefs, y, n_train, features=None, **options):
@@ -127,6 +128,18 @@ def test_specialists_find_their_regions():
     gated = held_out_loss(beliefs, y, 1000, features)
     assert gated < 1.15 * log_loss(truth[1000:], y[1000:])
     assert gated < 0.75 * held_out_loss(beliefs, y, 1000, specialists=False)
+
+
+def test_a_round_that_wrongly_shuts_the_gate_is_undone(monkeypatch):
+    adapt = learning._adapt_priors
+
+    def misjudge(likelihood, spreads, *rest):
+        return adapt(likelihood, spreads, *rest) | {"gate": 0.0 if spreads["gate"] else 2.0}
+
+    monkeypatch.setattr(learning, "_adapt_priors", misjudge)
+    monkeypatch.setattr(learning, "_MOST_ROUNDS", 3)
+    beliefs, y, features, truth = regional_agents(3000)
+    assert held_out_loss(beliefs, y, 1000, features) < 1.2 * log_loss(truth[1000:], y[1000:])
 
 
 def test_masked_features_are_gaps():

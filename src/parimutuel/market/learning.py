@@ -45,13 +45,17 @@ def learn_terms(rows: Rows, start: Terms, fixed: Collection[str], *, alike: bool
         for stage in stages:
             fit = _Fit(theta, *likelihood.loss(stage, theta))
             for _ in range(_MOST_ROUNDS):
-                curvature, occam, before = likelihood.curvature(stage, theta), 0.0, fit.loss
+                curvature, before = likelihood.curvature(stage, theta), fit.loss
+                adapted, occam = spreads, 0.0
                 if adapting:
                     pull = curvature @ theta - fit.gradient
-                    spreads = _adapt_priors(likelihood, spreads, curvature, pull)
-                    occam = _degrees_of_freedom(likelihood, spreads, curvature) / 2
-                fit = _descend(likelihood, stage, fit, spreads, curvature, occam)
-                theta = fit.theta
+                    adapted = _adapt_priors(likelihood, spreads, curvature, pull)
+                    occam = _degrees_of_freedom(likelihood, adapted, curvature) / 2
+                trial = _descend(likelihood, stage, fit, adapted, curvature, occam)
+                # Far from the fit, the closed form can wrongly call a parameter needless.
+                if trial.loss > before + _complexity(likelihood, spreads, curvature, theta):
+                    break
+                fit, theta, spreads = trial, trial.theta, adapted
                 if adapting and abs(before - fit.loss) < _ENOUGH[0] + _ENOUGH[1] * fit.loss:
                     break
                 adapting = True
@@ -145,6 +149,16 @@ def _adapt_priors(
         scores = {it: evidence(spreads | {name: it}) - cost for it, cost in costs.items()}
         spreads[name] = max(scores, key=scores.__getitem__)
     return spreads
+
+
+def _complexity(
+    likelihood: Likelihood, spreads: Spreads, curvature: Floats, theta: Floats
+) -> float:
+    """What the evidence charges for these parameters: the most that narrower priors can save."""
+    spread = _per_parameter(likelihood, spreads)
+    standard = theta[spread > 0] / spread[spread > 0]
+    volume = np.log(np.diag(_factorise(curvature, spread))).sum()
+    return float(standard @ standard / 2 + volume + _GATE_TOLL)
 
 
 def _degrees_of_freedom(likelihood: Likelihood, spreads: Spreads, curvature: Floats) -> float:
