@@ -106,6 +106,16 @@ def test_faults_are_named(table, options, message):
     assert message in refusal(f"{CLASSIFY} {options}")
 
 
+def test_an_interrupt_is_not_swallowed_by_the_network(monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("sklearn.neural_network._multilayer_perceptron.gen_batches", interrupt)
+    animals(40, 0).to_csv("train.csv", index=False)
+    with pytest.raises(SystemExit, match="130"):
+        run(CLASSIFY)
+
+
 @pytest.mark.usefixtures("memoriser")
 def test_the_demo_prints_a_comparison():
     lines = run("demo").splitlines()

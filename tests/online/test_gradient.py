@@ -142,3 +142,10 @@ def test_a_scattered_group_is_refused_before_any_learning():
     with pytest.raises(ValueError, match="group 'a' are not adjacent"):
         model.partial_fit(X, -y, ["a", "a", "b", "a"])
     assert_allclose(model.coef_, before, rtol=0)
+
+
+def test_the_regret_bound_is_what_the_guarantee_adds_to_the_comparators_loss():
+    X = np.random.default_rng(0).normal(size=(200, 3))
+    model = OnlineGradientClassifier().fit(X, X[:, 0] > 0)
+    guarantee = model.guarantee(X, X[:, 0] > 0)
+    assert model.regret_bound_ == pytest.approx(guarantee.bound - guarantee.comparator_loss)

@@ -25,7 +25,14 @@ class _Budgeted(Pipeline):
 
     def fit(self, X: Any, y: Any = None, **params: Any) -> Any:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return super().fit(X, y, **params)
+            # The network would swallow Ctrl-C, and go on half trained.
+            warnings.filterwarnings("error", "Training interrupted")
+            try:
+                return super().fit(X, y, **params)
+            except UserWarning as warning:
+                if isinstance(warning.__context__, KeyboardInterrupt):
+                    raise KeyboardInterrupt from None
+                raise
 
 
 def default_members(X: Any, n_classes: int, seed: int | None) -> Named:

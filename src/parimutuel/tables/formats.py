@@ -7,6 +7,7 @@ from collections.abc import Collection
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
+from xml.etree.ElementTree import ParseError
 
 import numpy as np
 import pandas as pd
@@ -52,7 +53,7 @@ def read_grid(path: Path, expected: Collection[str], options: ReadOptions) -> Gr
             f"{path} is not {options.encoding or 'UTF-8'} text ({error}); name its encoding, "
             "as in --encoding cp1252 or --encoding utf-16"
         ) from None
-    except (pa.ArrowException, CalamineError, csv.Error, OSError) as error:
+    except (pa.ArrowException, CalamineError, csv.Error, OSError, KeyError, ParseError) as error:
         raise ValueError(f"{path} cannot be read: {error}") from None
 
 
