@@ -1,4 +1,4 @@
-"""Names for array types, and sums of logarithms."""
+"""Names for array types, abstentions, and sums of logarithms."""
 
 from typing import Any
 
@@ -8,6 +8,16 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+
+
+def answered(predictions: Floats) -> Mask:
+    """The rows that have a prediction. One that abstains is NaN throughout."""
+    return ~np.isnan(predictions.reshape(len(predictions), -1)[:, 0])
+
+
+def any_answered(predictions: Floats) -> Mask:
+    """The rows that some model answers, of an array of shape (rows, models, ...)."""
+    return np.asarray(~np.isnan(predictions.reshape(len(predictions), -1)).all(axis=1))
 
 
 def log(x: Any) -> Floats:

@@ -26,6 +26,7 @@ from parimutuel.ensemble.encoding import fit_gate_encoder
 from parimutuel.ensemble.members import (
     Sample,
     ask_all,
+    check_groups,
     fit_members,
     hold_out,
     make_folds,
@@ -169,9 +170,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         for stale in ("market_", "named_estimators_"):
             self.__dict__.pop(stale, None)
         sample = self._check_sample(X, y, sample_weight, reset=True)
-        check_consistent_length(sample.y, groups)
-        if groups is not None:
-            refuse_gaps(groups, "group")
+        check_groups(groups, sample)
         self._templates = self._members(sample)
         frozen = [it for it in self._templates if isinstance(it[1], FrozenEstimator)]
         self.classes_ = _all_classes(frozen, distinct(sample.y))
@@ -268,7 +267,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         for name, model in members:
             if hasattr(model, "__sklearn_tags__") and is_regressor(model):
                 raise ValueError(f"the member {name!r} is a regressor, not a classifier")
-        return members if self.random_state is None else seeded(members, self.random_state)
+        return seeded(members, self.random_state)
 
     def _in_sample(self) -> bool:
         return isinstance(self.cv, str) and self.cv == "in-sample"

@@ -15,7 +15,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing as take_rows  # Public, despite its name.
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import has_fit_parameter
+from sklearn.utils.validation import check_consistent_length, has_fit_parameter
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import check_count, find_missing, listed
@@ -50,8 +50,16 @@ def refuse_gaps(values: Any, what: str) -> None:
         raise ValueError(f"the {what} of row {row} is missing (NaN or None)")
 
 
+def check_groups(groups: Any, sample: Sample) -> None:
+    check_consistent_length(sample.y, groups)
+    if groups is not None:
+        refuse_gaps(groups, "group")
+
+
 def seeded(members: Named, random_state: Any) -> Named:
     """Copies of those members that lack a seed, with one; the others as they are."""
+    if random_state is None:
+        return members
     generator = check_random_state(random_state)
 
     def seed(model: Any) -> Any:

@@ -14,10 +14,10 @@ from parimutuel.core.checks import check_sample_weight
 from parimutuel.ensemble.base import Named, NamedEnsemble, count_rows
 from parimutuel.ensemble.members import (
     Sample,
+    check_groups,
     fit_members,
     hold_out,
     make_folds,
-    refuse_gaps,
     seeded,
     warn_of_unweighted,
 )
@@ -85,9 +85,7 @@ class AggregatingRegressor(RegressorMixin, NamedEnsemble):
         """
         self.__dict__.pop("weights_", None)
         sample = self._check_sample(X, y, sample_weight, reset=True)
-        check_consistent_length(sample.y, groups)
-        if groups is not None:
-            refuse_gaps(groups, "group")
+        check_groups(groups, sample)
         self._start()
         warn_of_unweighted(self._templates, sample)
         folds = make_folds(self.cv, sample, groups, classifier=False)
@@ -134,9 +132,7 @@ class AggregatingRegressor(RegressorMixin, NamedEnsemble):
         for name, model in members:
             if hasattr(model, "__sklearn_tags__") and is_classifier(model):
                 raise ValueError(f"the member {name!r} is a classifier, not a regressor")
-        self._templates = (
-            members if self.random_state is None else seeded(members, self.random_state)
-        )
+        self._templates = seeded(members, self.random_state)
 
     def _follow(self, X: Any, y: Any) -> None:
         """`partial_fit`, which replaces attributes and changes none of their objects."""

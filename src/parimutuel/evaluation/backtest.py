@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, answered, any_answered
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.best_blend import fill_with_mean
 from parimutuel.experts.losses import losses_of
@@ -70,11 +70,11 @@ def backtest(rounds: Rounds, aggregator: Aggregator, delay: int, *, trace: bool)
     timing = rounds.time, rounds.series, delay, rounds.known_at
     run = aggregator._run(rounds.forecasts, rounds.y, *timing, watch if trace else None)
     problem = Problem(rounds.loss, rounds.forecasts.shape[2:], rounds.quantiles, None)
-    advice = problem.advice(rounds.forecasts, None)
+    advice, played = problem.advice(rounds.forecasts, None), any_answered(rounds.forecasts)
 
     def losses(forecasts: Floats) -> Floats:
         each = losses_of(problem.loss, problem.advice(forecasts[:, None], None), rounds.y)[:, 0]
-        return np.where(np.isnan(advice).all(axis=(1, 2)), np.nan, each)
+        return np.where(played, each, np.nan)
 
     filled = problem.present(fill_with_mean(advice))
     last = _as_forecast(last_known_truth(rounds.y, *timing), problem)
@@ -116,7 +116,7 @@ def _oracles(
     rounds: Rounds, filled: Floats, is_probability: bool
 ) -> tuple[dict[str, Floats], int | None]:
     """Each one's forecasts. `filled` has the experts as its last axis, and no gaps in a round."""
-    scored = np.flatnonzero(~np.isnan(rounds.y + filled.reshape(len(filled), -1)[:, 0]))
+    scored = np.flatnonzero(answered(filled) & ~np.isnan(rounds.y))
     if not scored.size:
         return {}, None
     most = _MOST_FOR_PROGRAM // len(rounds.columns) if rounds.loss in _PIECEWISE else len(scored)
@@ -137,8 +137,8 @@ def _oracles(
 def _next_weights(aggregator: Aggregator, rounds: Rounds, run: Run) -> Floats:
     """Those who have retired would otherwise seem to keep their weight."""
     latest, series = np.zeros(len(rounds.keys), np.intp), np.arange(len(rounds.keys))
-    answered = np.flatnonzero(~np.isnan(run.forecasts.reshape(len(rounds.y), -1)[:, 0]))
-    np.maximum.at(latest, rounds.series[answered], answered)
+    played = np.flatnonzero(answered(run.forecasts))
+    np.maximum.at(latest, rounds.series[played], played)
     again = copy(aggregator).run(rounds.forecasts[latest], series * np.nan, series=series)
     weights = again.weights.reshape(*again.weights.shape[:2], -1).mean(axis=2)
     return np.where((rounds.series[latest] == series)[:, None], weights, np.nan)

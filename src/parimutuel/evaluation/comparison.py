@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, any_answered
 from parimutuel.core.progress import counted
 from parimutuel.evaluation.folds import Folds
-from parimutuel.evaluation.scores import Metric, Score, answered, difference, score
+from parimutuel.evaluation.scores import Metric, Score, difference, score
 
 # Past this many numbers, a random sample of the rows is compared.
 _MOST_CELLS, _LEAST_ROWS = 20_000_000, 5000
@@ -43,11 +43,8 @@ def cross_validate(predictions: Any, y: Any, folds: Folds, combine: Combiner) ->
     n_rows = len(y)
     most = max(_LEAST_ROWS, _MOST_CELLS // int(np.prod(predictions.shape[1:])))
     rows = np.sort(np.random.default_rng(0).permutation(n_rows)[:most])
-    rows = rows[
-        np.concatenate(
-            [_anyone(predictions[part]) for part in np.array_split(rows, 1 + len(rows) // 5000)]
-        )
-    ]
+    parts = np.array_split(rows, 1 + len(rows) // 5000)
+    rows = np.concatenate([part[any_answered(predictions[part])] for part in parts])
     splits = [(rows[train], rows[test]) for train, test in folds.take(rows).split(y[rows])]
     results = [combine(*split) for split in counted(splits, "Cross-validating", len(splits))]
 
@@ -63,7 +60,3 @@ def cross_validate(predictions: Any, y: Any, folds: Folds, combine: Combiner) ->
         fold=np.repeat(np.arange(len(splits)), sizes),
         importance=np.average([rise for _, rise in results], axis=0, weights=sizes),
     )
-
-
-def _anyone(predictions: Floats) -> Any:
-    return np.any([answered(member) for member in predictions.swapaxes(0, 1)], axis=0)

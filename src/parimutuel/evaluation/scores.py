@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import rankdata
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, answered
 from parimutuel.core.losses import brier_score, log_loss
 
 Metric = Callable[[Floats, Any], float]
@@ -49,10 +49,6 @@ NUMBER_METRICS: dict[str, Metric] = {
     "rmse": rmse,
     "mae": lambda predictions, y: np.abs(predictions - y).mean(),
 }
-
-
-def answered(predictions: Floats) -> Any:
-    return ~np.isnan(predictions.reshape(len(predictions), -1)[:, 0])
 
 
 def score(metric: Metric, predictions: Floats, y: Any, fold: Integers) -> Score:

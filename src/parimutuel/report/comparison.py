@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 
 import parimutuel
+from parimutuel.core.arrays import answered
 from parimutuel.core.checks import listed
 from parimutuel.evaluation.comparison import Comparison
-from parimutuel.evaluation.scores import CLASS_METRICS, NUMBER_METRICS, Metric, Score, answered
+from parimutuel.evaluation.scores import CLASS_METRICS, NUMBER_METRICS, Metric, Score
 from parimutuel.experts.regression import Blend
 from parimutuel.market.model import Market
 from parimutuel.report.summary import Figure, Listing, Summary, figure

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, answered
 from parimutuel.core.checks import find_improbable, listed, plural
 from parimutuel.core.progress import counted
 from parimutuel.tables.header import fold
@@ -82,7 +82,7 @@ class PredictionReader:
             else:
                 values = table.numbers(columns[0])[rows]
             values[rows < 0] = np.nan
-            self.abstentions[name] = int(np.isnan(values.reshape(len(ids), -1)[:, 0]).sum())
+            self.abstentions[name] = int((~answered(values)).sum())
             if self.abstentions[name]:
                 table.notes.append(
                     f"{path}: no prediction for {self.abstentions[name]:,} of {len(ids):,} rows, "

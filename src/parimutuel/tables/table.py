@@ -71,9 +71,9 @@ class Table:
             )
         return found
 
-    def cells(self, name: str) -> Any:
-        """The column as Arrow text, with "" where it is empty."""
-        column = self._columns[self.find(name)]
+    def cells(self, name: str, most: int | None = None) -> Any:
+        """The column, or its first cells, as Arrow text, with "" where it is empty."""
+        column = self._columns[self.find(name)][:most]
         if pa.types.is_floating(column.type):
             column = pc.if_else(pc.is_nan(column), None, column)
             with suppress(pa.ArrowInvalid):  # Whole numbers in full, since they may be ids.
@@ -130,7 +130,7 @@ class Table:
 
     def is_counter(self, name: str) -> bool:
         """Whether the column holds successive whole numbers, in any order."""
-        if len(self) < 5 or not all(cell.isdecimal() for cell in self.cells(name)[:5].to_pylist()):
+        if len(self) < 5 or not all(cell.isdecimal() for cell in self.cells(name, 5).to_pylist()):
             return False
         try:
             values = np.sort(self.numbers(name))

@@ -7,6 +7,7 @@ import numpy as np
 
 from parimutuel.cli.jobs.blenders import Blender, MarketBlender, NumberBlender, load_blender
 from parimutuel.cli.jobs.common import Roles, check_classes, describe, read_folds, rows_with_truth
+from parimutuel.core.arrays import any_answered
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.parallel import row_chunks
 from parimutuel.report.summary import Summary
@@ -172,5 +173,4 @@ def _predict(blender: Blender, reader: PredictionReader, tests: dict[str, Path],
 
 def _unanswered(stack: Stack, models: Any) -> Any:
     chunks = row_chunks(stack.shape[0], int(np.prod(stack.shape[1:])))
-    parts = (stack[rows][:, models] for rows in chunks)
-    return np.concatenate([np.isnan(part).reshape(len(part), -1).all(axis=1) for part in parts])
+    return ~np.concatenate([any_answered(stack[rows][:, models]) for rows in chunks])
