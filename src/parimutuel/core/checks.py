@@ -1,6 +1,6 @@
 """Checks of users' arrays and options, with errors that name the cause."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from numbers import Integral, Real
 from typing import Any
 
@@ -40,6 +40,13 @@ def _is_missing(value: Any) -> bool:
         return value is None or bool(value != value)  # noqa: PLR0124
     except TypeError:  # pandas.NA has no truth value.
         return True
+
+
+def refuse_first(faulty: Mask, fault: Callable[..., str | Exception]) -> None:
+    """Raise what `fault` makes of the first true index, if any. Text becomes a `ValueError`."""
+    if faulty.any():
+        error = fault(*map(int, np.unravel_index(np.argmax(faulty), faulty.shape)))
+        raise ValueError(error) if isinstance(error, str) else error
 
 
 def check_choice(value: Any, choices: Collection[str], name: str) -> None:
