@@ -1,0 +1,197 @@
+"""The objects that the release saved: how each was made, and how it is used once loaded.
+
+The recorded numbers depend on every line of a case, so add cases and change none.
+"""
+
+from collections.abc import Callable
+from dataclasses import astuple
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from release.members import Centroids, Slope, marginal_utility, quartic
+
+import parimutuel as pm
+
+random = np.random.RandomState(0)  # Unlike `default_rng`, its stream is the same in every NumPy.
+EARLY, LATE = slice(40), slice(40, 48)
+NAMES, CLASSES = ["a", "b", "c"], np.array(["n/x", "n/y", "s"])
+K = np.arange(48) % 3
+X = random.normal(size=(48, 3)) + 2 * np.eye(3)[K]
+LABELS, AMOUNTS = CLASSES[K], X @ [1, 0.5, 0] + random.normal(size=48)
+TRUTHS = random.uniform(0.3, 0.7, 48)
+NUMBERS = TRUTHS[:, None] + random.uniform(-1, 1, (48, 3)) * [0.1, 0.2, 0.25]
+BELIEFS = np.exp(random.normal(size=(48, 3, 3)) + np.eye(3)[K, None] * [[2], [1], [0]])
+BELIEFS /= BELIEFS.sum(axis=2, keepdims=True)
+LEVELS = [0.1, 0.5, 0.9]
+
+
+class Case(NamedTuple):
+    make: Callable[[], Any]
+    use: Callable[[Any], list[Any]]  # Predicts, learns more, and predicts again.
+    load: Callable[[Any], Any] | None = None  # If it is also saved as JSON.
+    compiles_a_rule: bool = False
+
+
+def numbers(case, subject):
+    return np.concatenate([np.asarray(it, float).ravel() for it in case.use(subject)])
+
+
+def by_name(table, rows):
+    return {name: table[rows, i] for i, name in enumerate(NAMES)}
+
+
+def rounds_for(aggregator):
+    if aggregator.loss in ("log", "brier"):
+        return BELIEFS, K
+    spread = np.multiply.outer([0.1, 0.2, 0.3], [-1, 0, 1])
+    return NUMBERS[..., None] + spread if aggregator.loss == "pinball" else NUMBERS, TRUTHS
+
+
+def make_aggregator(cls, options):
+    """Two series, with two rounds open, in one of which an expert sleeps."""
+    aggregator = cls(**options)
+    table, y = rounds_for(aggregator)
+    aggregator.run(by_name(table, slice(20)), y[:20], series=["east", "west"] * 10)
+    aggregator.issue(by_name(table, 20), key="first", series="east")
+    aggregator.issue({"a": table[21, 0], "c": table[21, 2]}, key=("second", 2), series="east")
+    return aggregator
+
+
+def use_aggregator(aggregator):
+    table, y = rounds_for(aggregator)
+    seen = [aggregator.predict(by_name(table, 22), series="west"), aggregator.bound_ or -1]
+    aggregator.settle(("second", 2), y[21])
+    aggregator.settle("first", y[20])
+    run = aggregator.run(by_name(table, LATE), y[LATE], series=["east", "north"] * 4)
+    return [*seen, run.forecasts, run.regret, aggregator.weights("east")]
+
+
+def aggregator(cls=pm.Aggregator, **options):
+    own = {"loss": quartic} if options.get("loss") is quartic else {}
+    make = partial(make_aggregator, cls, options)
+    return Case(make, use_aggregator, partial(cls.load, **own), compiles_a_rule=True)
+
+
+def player(rule):
+    def play(player, rows):
+        for losses in NUMBERS[rows]:
+            player.update(losses[player.act()] if rule == "exp3" else losses)
+        return player
+
+    return Case(
+        lambda: play(pm.Player(3, rule=rule, random_state=0), EARLY),
+        lambda it: [it.strategy, play(it, LATE).strategy, it.average_strategy, it.bound_],
+        compiles_a_rule=True,
+    )
+
+
+def market(method="fit", features=None, **options):
+    def given(rows):
+        return {"features": None if features is None else features[rows]}
+
+    def make():
+        fit = getattr(pm.Market(**options), method)
+        return fit(by_name(BELIEFS, EARLY), LABELS[EARLY], **given(EARLY))
+
+    def use(market):
+        beliefs = by_name(BELIEFS, LATE)
+        before = market.predict_proba(beliefs, **given(LATE))
+        market.partial_fit(beliefs, LABELS[LATE], **given(LATE))
+        return [before, market.predict_proba(beliefs, **given(LATE)), market.wealth_]
+
+    return Case(make, use, pm.Market.load)
+
+
+def estimator(cls, *arguments, y=LABELS, by="fit", columns=None, **options):
+    """`columns` holds the other arguments of fitting, with a value for each row."""
+
+    def given(rows):
+        return {name: column[rows] for name, column in (columns or {}).items()}
+
+    def output(model):
+        tasks = given(LATE) if cls is pm.MultiTaskPerceptron else {}
+        names = [it for it in ("decision_function", "predict_proba") if hasattr(model, it)]
+        values = getattr(model, [*names, "predict"][0])(X[LATE], **tasks)
+        return values == "s" if values.dtype.kind in "UO" else values
+
+    def make():
+        return getattr(cls(*arguments, **options), by)(X[EARLY], y[EARLY], **given(EARLY))
+
+    def use(model):
+        before, after = output(model), output(model.partial_fit(X[LATE], y[LATE], **given(LATE)))
+        return [before, after, getattr(model, "cumulative_loss_", 0)]
+
+    return Case(make, use, compiles_a_rule=cls is pm.AggregatingRegressor)
+
+
+def result(make, *names, compiles_a_rule=False):
+    return Case(make, lambda it: [getattr(it, name) for name in names], None, compiles_a_rule)
+
+
+CLASSIFIERS = [("first", Centroids(0)), ("second", Centroids(1))]
+REGRESSORS = [("first", Slope(0)), ("second", Slope(1))]
+TASKS = {"tasks": np.arange(48) % 2}
+RULES = "auto mlpol boa hedge adahedge fixed-share aggregating ridge wsu regret-matching"
+TRADES = ("prices", "investments", "effective_beliefs", "payouts")
+# Its encoder of features is made of scikit-learn's, so it loads under one version only.
+TIED_TO_SCIKIT_LEARN = ["classifier-specialists"]
+
+CASES = {
+    **{f"rule-{rule}": aggregator(rule=rule) for rule in RULES.split()},
+    "rule-market": aggregator(rule="market", loss="log"),
+    "rule-randomized": aggregator(rule="hedge", randomized=True, random_state=0),
+    "rule-auto-log": aggregator(loss="log"),
+    "rule-auto-quantiles": aggregator(loss="pinball", quantiles=LEVELS),
+    "rule-auto-pool": aggregator(pool=True),
+    "rule-auto-own-loss": aggregator(loss=quartic),
+    "rule-mlpol-quantiles": aggregator(rule="mlpol", loss="pinball", quantiles=LEVELS),
+    "rule-mlpol-shared": aggregator(rule="mlpol", shared=True),
+    "rule-auto-unused": Case(
+        pm.Aggregator, lambda it: [it.run(NUMBERS, TRUTHS).forecasts], pm.Aggregator.load, True
+    ),
+    "wagering": aggregator(pm.WageringPool),
+    **{f"player-{rule}": player(rule) for rule in ("hedge", "regret-matching", "exp3")},
+    "market": market(),
+    "market-features": market(features=pd.DataFrame(X, columns=["u", "v", "w"])),
+    "market-online": market(learn="online", random_state=0),
+    "market-stream": market("partial_fit"),
+    "classifier": estimator(pm.MarketClassifier, CLASSIFIERS, specialists=False),
+    "classifier-specialists": estimator(pm.MarketClassifier, CLASSIFIERS),
+    "classifier-stream": estimator(pm.MarketClassifier, CLASSIFIERS, by="partial_fit"),
+    "regressor": estimator(pm.AggregatingRegressor, REGRESSORS, y=AMOUNTS),
+    "regressor-stream": estimator(pm.AggregatingRegressor, REGRESSORS, y=AMOUNTS, by="partial_fit"),
+    "ridge": estimator(pm.OnlineRidge, y=AMOUNTS, discount=0.9),
+    "ridge-kernel": estimator(pm.OnlineRidge, y=AMOUNTS, kernel="rbf", algorithm="vaw"),
+    "gradient-classifier": estimator(pm.OnlineGradientClassifier),
+    "gradient-regressor": estimator(pm.OnlineGradientRegressor, y=AMOUNTS),
+    "ranker": estimator(pm.OnlineRanker, y=AMOUNTS, window=5),
+    "p-norm": estimator(pm.PNormPerceptron, p=5),
+    "multikernel": estimator(pm.MultiKernelPerceptron, ["linear", "rbf"], p=3),
+    "multitask": estimator(pm.MultiTaskPerceptron, columns=TASKS),
+    "multitask-graph": estimator(pm.MultiTaskPerceptron, columns=TASKS, graph=[(0, 1)]),
+    "multitask-schatten": estimator(pm.MultiTaskPerceptron, columns=TASKS, p=4),
+    "hierarchy": estimator(pm.HierarchicalClassifier),
+    "hierarchy-perceptron": estimator(pm.HierarchicalClassifier, estimator="perceptron"),
+    "hierarchy-members": estimator(pm.HierarchicalClassifier, estimator=Centroids(2)),
+    "to-batch": estimator(pm.OnlineToBatch, pm.PNormPerceptron()),
+    "to-batch-select": estimator(
+        pm.OnlineToBatch, pm.OnlineRidge(), y=AMOUNTS, method="select", spacing=0.5
+    ),
+    "run": result(
+        lambda: pm.Aggregator().run(NUMBERS[LATE], TRUTHS[LATE]),
+        *("forecasts", "weights", "loss", "n_missing", "regret", "bound"),
+        compiles_a_rule=True,
+    ),
+    "hindsight": result(lambda: pm.oracle(NUMBERS[LATE], TRUTHS[LATE]), "forecasts", "weights"),
+    "trades": result(lambda: pm.trades(BELIEFS[0], eta=2), *TRADES),
+    "explanation": result(
+        lambda: pm.Market(learn="none", eta=2).explain(BELIEFS[0]), *TRADES, "stakes", "moves"
+    ),
+    "solution": Case(lambda: pm.solve_game([[0, 1], [2, -1]]), astuple),
+    "guarantee": result(lambda: pm.OnlineRidge().fit(X, AMOUNTS).guarantee(), "loss", "bound"),
+    "utility": Case(
+        lambda: pm.Utility(marginal_utility), lambda it: [pm.equilibrium(BELIEFS[:1], utility=it)]
+    ),
+}
