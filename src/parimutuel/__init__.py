@@ -4,7 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from parimutuel.core.errors import ConvergenceError
+    from parimutuel.core.errors import ConvergenceError, InputError
     from parimutuel.ensemble.classifier import MarketClassifier
     from parimutuel.ensemble.regressor import AggregatingRegressor
     from parimutuel.experts.aggregator import Aggregator
@@ -33,6 +33,9 @@ if TYPE_CHECKING:
         plot_reliability,
         plot_wealth,
     )
+    from parimutuel.workflows.blend import blend
+    from parimutuel.workflows.forecast import forecast
+    from parimutuel.workflows.result import Result
 
 __version__ = "0.1.0"
 
@@ -45,6 +48,7 @@ __all__ = [
     "Guarantee",
     "HierarchicalClassifier",
     "Hindsight",
+    "InputError",
     "Market",
     "MarketClassifier",
     "MultiKernelPerceptron",
@@ -56,11 +60,14 @@ __all__ = [
     "OnlineToBatch",
     "PNormPerceptron",
     "Player",
+    "Result",
     "Run",
     "Trades",
     "Utility",
     "WageringPool",
+    "blend",
     "equilibrium",
+    "forecast",
     "h_loss",
     "h_loss_scorer",
     "oracle",
@@ -75,7 +82,7 @@ __all__ = [
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
-    "core.errors": "ConvergenceError",
+    "core.errors": "ConvergenceError InputError",
     "ensemble.classifier": "MarketClassifier",
     "ensemble.regressor": "AggregatingRegressor",
     "experts.aggregator": "Aggregator",
@@ -99,6 +106,9 @@ _HOMES = {
     "online.to_batch": "OnlineToBatch",
     "report.forecast_plots": "plot_weights",
     "report.market_plots": "plot_agreement plot_comparison plot_reliability plot_wealth",
+    "workflows.blend": "blend",
+    "workflows.forecast": "forecast",
+    "workflows.result": "Result",
 }
 
 if not TYPE_CHECKING:

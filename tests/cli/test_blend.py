@@ -120,7 +120,7 @@ def test_a_column_named_after_the_target_may_be_the_truth_or_the_prediction():
     assert "not 'fold', 'label'; leave the others out" in refusal(f"{FIT} --loss square")
     assert summary(f"{FIT} --loss square --ignore fold")["models"]["a"]["rmse"] == 2
     lay_out(y % 2, {"a": ids.assign(label=y % 2, guess="yes")}, {})
-    assert "no column of predictions" in refusal(FIT)
+    assert "repeats the truth, but is all" in run(FIT)
 
 
 def test_test_files_must_spell_their_ids_alike():
@@ -137,7 +137,7 @@ def test_with_max_agents_only_those_need_test_files():
 def test_large_jobs_wait_on_disk_and_give_the_same(monkeypatch):
     run(f"{FIT} {APPLY}")
     in_memory = read("o.csv")
-    monkeypatch.setattr("parimutuel.tables.stack._MOST_IN_MEMORY", 10)
+    monkeypatch.setattr("parimutuel.inputs.stack._MOST_IN_MEMORY", 10)
     run(f"{FIT} {APPLY}")
     assert read("o.csv").equals(in_memory)
 
@@ -190,7 +190,7 @@ def test_a_faulty_file_is_named(table, message):
 
 def test_a_test_file_without_a_model_is_named():
     TESTS["a"].to_csv("test/c.csv", index=False)
-    assert "c.csv cannot be paired with a model" in refusal(f"{FIT} {APPLY}")
+    assert "c.csv: the table cannot be paired with a model" in refusal(f"{FIT} {APPLY}")
 
 
 def test_a_damaged_blend_is_refused():

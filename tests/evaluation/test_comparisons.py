@@ -1,5 +1,7 @@
 """Scores, folds and baselines, against independent references."""
 
+from unittest import mock
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -7,10 +9,13 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from sklearn import metrics
 
+from parimutuel.blending.number import NumberBlender
 from parimutuel.evaluation.backtest import last_known_truth
-from parimutuel.evaluation.comparison import cross_validate
+from parimutuel.evaluation.comparison import compare
 from parimutuel.evaluation.folds import Folds
-from parimutuel.evaluation.scores import CLASS_METRICS, NUMBER_METRICS, score
+from parimutuel.evaluation.metrics import METRICS
+from parimutuel.evaluation.metrics.quantiles import for_levels
+from parimutuel.evaluation.scores import score
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -18,7 +23,8 @@ def test_class_metrics_are_scikit_learns(n_classes):
     random = np.random.default_rng(0)
     counts, y = random.integers(1, 4, (200, n_classes)), random.integers(0, n_classes, 200)
     p = counts / counts.sum(axis=1, keepdims=True)  # With ties.
-    assert {name: metric(p, y) for name, metric in CLASS_METRICS.items()} == pytest.approx(
+    ours = {it.key: it.measure(p, y) for it in METRICS.values() if it.kind == "classes"}
+    assert ours == pytest.approx(
         {
             "log_loss": metrics.log_loss(y, p),
             "brier": metrics.brier_score_loss(y, p),
@@ -28,9 +34,25 @@ def test_class_metrics_are_scikit_learns(n_classes):
     )
 
 
+def test_metrics_of_numbers_are_scikit_learns():
+    y, x = np.random.default_rng(0).normal(5, 1, (2, 50))
+    ours = {it.key: it.measure(x, y) for it in METRICS.values() if it.kind == "number"}
+    assert ours == pytest.approx(
+        {
+            "rmse": metrics.root_mean_squared_error(y, x),
+            "mae": metrics.mean_absolute_error(y, x),
+            "mape": 100 * metrics.mean_absolute_percentage_error(y, x),
+        }
+    )
+    pinball = [metrics.mean_pinball_loss(y, x + it, alpha=it) for it in (0.1, 0.5, 0.9)]
+    assert for_levels([0.9]).measure(x + 0.9, y) == pytest.approx(pinball[2])
+    wis = for_levels([0.1, 0.5, 0.9]).measure(x[:, None] + [0.1, 0.5, 0.9], y)
+    assert wis == pytest.approx(2 * np.mean(pinball))
+
+
 def test_the_standard_error_is_across_folds_and_gaps_are_left_out():
     errors, fold = np.array([1, 1, 3, 3, np.nan]), np.array([0, 0, 1, 1, 1])
-    assert score(NUMBER_METRICS["mae"], errors, np.zeros(5), fold) == pytest.approx((2, 1))
+    assert score(METRICS["mae"], errors, np.zeros(5), fold) == pytest.approx((2, 1))
 
 
 def test_no_fold_predicts_a_row_from_its_own_group_or_its_future():
@@ -39,12 +61,15 @@ def test_no_fold_predicts_a_row_from_its_own_group_or_its_future():
         (Folds(groups=marks), lambda train, test: not set(marks[train]) & set(marks[test])),
         (Folds(times=marks), lambda train, test: marks[train].max() < marks[test].min()),
     ]:
-
-        def combine(train, test, is_clean=is_clean):
-            assert is_clean(train, test)
-            return y[test], np.zeros(1)
-
-        comparison = cross_validate(y[:, None], y, folds, combine)
+        blender = NumberBlender.fit(y[:, None], y, ["a"], None, None)
+        with mock.patch.object(
+            NumberBlender, "refit", autospec=True, return_value=blender
+        ) as refit:
+            comparison = compare(blender, y[:, None], y, folds)
+        for fold, call in enumerate(refit.call_args_list):
+            train, test = call.args[2], comparison.y[comparison.fold == fold]
+            assert is_clean(train.astype(int), test.astype(int))
+        assert refit.call_count == 5
         assert len(set(comparison.y)) == len(comparison.y) > 70
         assert_array_equal(comparison.combined, comparison.y)
 

@@ -9,36 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
+from table_samples import CLEAN, DATES, assert_clean, column_of, opened, table_of
 
-from parimutuel.tables.features import choose_features, read_features
-from parimutuel.tables.labels import read_labels
-from parimutuel.tables.names import read_names
-from parimutuel.tables.options import ReadOptions
-from parimutuel.tables.table import Table
-from parimutuel.tables.write import write_table
+from parimutuel.inputs.features import choose_features, read_features
+from parimutuel.inputs.labels import read_labels
+from parimutuel.inputs.names import read_names
+from parimutuel.tables.write import Column, write_table
 
 pytestmark = pytest.mark.usefixtures("folder")
-
-CLEAN = "id,date,load\n007,2024-01-13,1234.5\ncafé,2024-02-01,\n1.0,2024-02-02,-0.25\n"
-DATES = np.array(["2024-01-13", "2024-02-01", "2024-02-02"], "datetime64[us]")
-
-
-def table_of(content, name="t.csv", expected=("id", "date"), **options):
-    Path(name).write_bytes(content.encode() if isinstance(content, str) else content)
-    return Table(Path(name), expected, ReadOptions(**options))
-
-
-def column_of(*cells, **options):
-    lines = [f"{row};{cell}" for row, cell in enumerate(cells)]
-    return table_of("\n".join(["id;x", *lines]), **options)
-
-
-def assert_clean(table):
-    assert [name.lower() for name in table.names] == ["id", "date", "load"]
-    assert list(table.text("id")) == ["007", "café", "1.0"]
-    assert_array_equal(table.times("date"), DATES)
-    assert_array_equal(table.numbers("load"), [1234.5, np.nan, -0.25])
-
 
 SAVED_AS = {
     "clean": CLEAN,
@@ -78,7 +56,7 @@ def test_other_formats():
         pd.DataFrame({"about": ["loads"]}).to_excel(book, sheet_name="cover")
         frame.to_excel(book, sheet_name="data", index=False, startrow=2, startcol=1)
     for name in ("t.parquet", "t.xlsx"):
-        table = Table(Path(name), ["id", "date"], ReadOptions())
+        table = opened(name, ["id", "date"])
         assert_clean(table)
         assert table.text("date")[0] == "2024-01-13"
 
@@ -89,7 +67,7 @@ def test_other_formats():
 )
 def test_spellings_of_dates(spelling):
     table = column_of(*pd.to_datetime(DATES).strftime(spelling))
-    assert_array_equal(table.times("x"), DATES)
+    assert_array_equal(table.times("x").values, DATES)
     assert choose_features(table, ["id"]) == {"x": "date"}
 
 
@@ -98,7 +76,9 @@ def test_spellings_of_dates(spelling):
     ["%a %d/%m/%Y", "%Y%m%d", "%d%m%Y", "%m%d%Y", "%d.%m.%Y, 00:00", "%Y-%m-%d/2025-01-01"],
 )
 def test_rarer_spellings_of_dates(spelling):
-    assert_array_equal(column_of(*pd.to_datetime(DATES).strftime(spelling)).times("x"), DATES)
+    assert_array_equal(
+        column_of(*pd.to_datetime(DATES).strftime(spelling)).times("x").values, DATES
+    )
 
 
 @pytest.mark.parametrize(
@@ -116,7 +96,7 @@ def test_rarer_spellings_of_dates(spelling):
 )
 def test_months_quarters_weeks_and_zones(cells):
     expected = np.array(["2023-10-01", "2024-01-01"], "datetime64[us]")
-    assert_array_equal(column_of(*cells).times("x"), expected)
+    assert_array_equal(column_of(*cells).times("x").values, expected)
 
 
 @pytest.mark.parametrize(
@@ -135,7 +115,7 @@ def test_times_that_would_be_a_guess_are_refused(cells):
 def test_parquet_keeps_periods_large_ids_and_an_index():
     frame = pd.DataFrame({"date": pd.period_range("2021-01", periods=2, freq="M"), "big": 1e10 + 1})
     frame.rename_axis("id").to_parquet("t.parquet")
-    table = Table(Path("t.parquet"), ["id"], ReadOptions())
+    table = opened("t.parquet", ["id"])
     assert [table.text(name)[1] for name in table.names] == ["1", "2021-02-01", "10000000001"]
 
 
@@ -144,7 +124,7 @@ def test_parquet_keeps_periods_large_ids_and_an_index():
 )
 def test_a_failed_formula_is_no_gap(cell, is_a_gap):
     pd.DataFrame({"id": ["a", "b"], "x": [1.5, cell]}).to_excel("t.xlsx", index=False)
-    table = Table(Path("t.xlsx"), ["id"], ReadOptions())
+    table = opened("t.xlsx", ["id"])
     if is_a_gap:
         assert_array_equal(table.numbers("x"), [1.5, np.nan])
     else:
@@ -155,7 +135,7 @@ def test_a_failed_formula_is_no_gap(cell, is_a_gap):
 @pytest.mark.parametrize("label", ["", "Totaux", "Total 2024"])
 def test_totals_are_known_by_their_sums_or_their_label(label):
     rows = "id,a,b\n1,1,5\n2,2,5\n3,3,5\n4,4,6\n"
-    with pytest.raises(ValueError, match=r"line 6.*--skip-footer"):
+    with pytest.raises(ValueError, match=r"line 6.*skip_footer"):
         table_of(f"{rows}{label},10,21\n")
     assert len(table_of(f"{rows}last,10,22\n")) == 5
 
@@ -163,10 +143,10 @@ def test_totals_are_known_by_their_sums_or_their_label(label):
 @pytest.mark.parametrize(
     ("content", "message", "settled_by"),
     [
-        (CLEAN.encode("cp1252"), "t.csv is not UTF-8.*--encoding", {"encoding": "cp1252"}),
-        (CLEAN.encode("utf-16"), "t.csv is not UTF-8.*--encoding", {"encoding": "utf-16"}),
-        (CLEAN + "Total,,1234.25\n", "line 5, column 'id'.*--skip-footer", {"skip_footer": 1}),
-        (CLEAN + "Source: us\n", "line 5.*--skip-footer", {"skip_footer": 1}),
+        (CLEAN.encode("cp1252"), "t.csv: .* not UTF-8.*encoding", {"encoding": "cp1252"}),
+        (CLEAN.encode("utf-16"), "t.csv: .* not UTF-8.*encoding", {"encoding": "utf-16"}),
+        (CLEAN + "Total,,1234.25\n", "line 5, column 'id'.*skip_footer", {"skip_footer": 1}),
+        (CLEAN + "Source: us\n", "line 5.*skip_footer", {"skip_footer": 1}),
     ],
 )
 def test_an_ambiguous_file_names_the_option_that_settles_it(content, message, settled_by):
@@ -176,12 +156,12 @@ def test_an_ambiguous_file_names_the_option_that_settles_it(content, message, se
 
 
 def test_an_ambiguous_cell_names_the_option_that_settles_it():
-    with pytest.raises(ValueError, match=r"t.csv, line 2, column 'x': '01/02/2024'.*--date-order"):
+    with pytest.raises(ValueError, match=r"t.csv, line 2, column 'x': '01/02/2024'.*date_order"):
         column_of("01/02/2024", "02/02/2024").times("x")
     assert_array_equal(
-        column_of("01/02/2024", "02/02/2024", date_order="dmy").times("x"), DATES[1:]
+        column_of("01/02/2024", "02/02/2024", date_order="dmy").times("x").values, DATES[1:]
     )
-    with pytest.raises(ValueError, match=r"line 2, column 'x': '1,234'.*--decimal"):
+    with pytest.raises(ValueError, match=r"line 2, column 'x': '1,234'.*decimal"):
         column_of("1,234", "987").numbers("x")
     assert list(column_of("1,234", "987", decimal=",").numbers("x")) == [1.234, 987]
     assert list(column_of("1,234", "987", decimal=".").numbers("x")) == [1234, 987]
@@ -208,7 +188,7 @@ def test_faults_are_placed(content, message):
 
 @pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.csv.gz"])
 def test_a_damaged_file_is_named(name):
-    with pytest.raises(ValueError, match=f"{name} cannot be read"):
+    with pytest.raises(ValueError, match=f"{name}: the file cannot be read"):
         table_of(CLEAN, name)
 
 
@@ -229,12 +209,12 @@ def test_an_accent_typed_apart_is_the_same_name():
 def test_a_slip_in_a_category_is_pointed_out(rare, is_noted):
     table = column_of(*["red"] * 9, rare, "NA")
     assert list(read_features(table, {"x": "text"}).x.fillna(""))[-3:] == ["red", rare, ""]
-    assert sum("is nearly 'red'" in note for note in table.notes) == is_noted
+    assert sum("is nearly 'red'" in note.text for note in table.notes) == is_noted
 
 
 def test_one_bad_cell_does_not_turn_numbers_into_categories():
     table = column_of(*range(20, 0, -2), "1O")
-    with pytest.raises(ValueError, match=r"line 12, column 'x': '1O' is not a number.*--text"):
+    with pytest.raises(ValueError, match=r"line 12, column 'x': '1O' is not a number.*text"):
         choose_features(table, ["id"])
     assert choose_features(table, ["id"], ["x"]) == {"x": "text"}
 
@@ -245,9 +225,8 @@ def test_one_bad_cell_does_not_turn_numbers_into_categories():
     st.sampled_from(["o.csv", "o.tsv.gz", "o.parquet"]),
 )
 def test_what_is_written_reads_back(numbers, text, name):
-    write_table(
-        Path(name), ["id", text], [np.array([text, "007", "-1"], object), np.array(numbers)]
-    )
-    table = Table(Path(name), ["id", text], ReadOptions())
+    ids = np.array([text, "007", "-1"], object)
+    write_table(Path(name), [Column("id", ids), Column(text, np.array(numbers))])
+    table = opened(name, ["id", text])
     assert list(table.text("id")) == [text, "007", "-1"]
     assert_array_equal(table.numbers(text), numbers)

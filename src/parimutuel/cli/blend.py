@@ -30,8 +30,11 @@ def blend(
         str | None, Option(metavar="CLASS", help="The class that a single column is for.")
     ] = None,
     loss: Annotated[
-        Loss, Option(help="log for class probabilities, square for numbers.")
-    ] = Loss.LOG,
+        Loss | None, Option(help="log for class probabilities (the default), square for numbers.")
+    ] = None,
+    metric: Annotated[
+        str | None, Option(metavar="NAME", help="What to judge by, such as auc or mae.")
+    ] = None,
     max_agents: options.MaxAgents = None,
     test: Annotated[
         list[Path] | None,
@@ -51,27 +54,37 @@ def blend(
     """Combine files of predictions from several models."""
     if bool(test) != bool(out):
         raise ValueError("--test and --out go together")
-    from parimutuel.cli.jobs import blend as job
-    from parimutuel.cli.jobs.common import Roles
+    if load and save:
+        raise ValueError("--load needs --test and --out, and takes no option that is for fitting")
     from parimutuel.cli.output import deliver
-    from parimutuel.tables.options import ReadOptions
+    from parimutuel.inputs.model_files import find_models, role
+    from parimutuel.tables.write import check_outputs
+    from parimutuel.workflows import blend as workflow
 
-    reading = ReadOptions(encoding, decimal, date_order, sheet, skip_footer)
-    outputs = job.Outputs(out, save, report)
-    if load:
-        if not test or truth or target or save or group or time or max_agents:
-            raise ValueError(
-                "--load needs --test and --out, and takes no option that is for fitting"
-            )
-        # After `--test *.csv`, all files but the first arrive as arguments.
-        tests = [*test, *(held_out or [])]
-        summary = job.apply(load, tests, outputs, id_column, positive, ignore or [], reading)
-    elif held_out and truth and id_column and target:
-        roles = Roles(target, id_column, group, time, ignore or [])
-        method = job.Method(loss == Loss.SQUARE, positive, max_agents)
-        summary = job.fit(held_out, truth, test or [], outputs, roles, method, reading)
-    else:
-        raise ValueError(
-            "blend needs files of held-out predictions, --truth, --id and --target; or --load"
-        )
-    deliver(summary, as_json=as_json, report=report)
+    # After `--test *_test.csv`, all files but the first arrive as arguments.
+    strays = [it for it in held_out or [] if load or (test and it.is_file() and role(it) == "test")]
+    models = find_models(held_out, "oof", [truth, *strays]) if held_out and not load else None
+    tests = find_models([*test, *strays], "test", [truth, load]) if test else None
+    sources = [*(models or {}).values(), *(tests or {}).values()]
+    check_outputs(out, [save, report], [truth, load, *(source.path for source in sources)])
+    result = workflow.blend(
+        models,
+        truth,
+        target=target,
+        id=id_column,
+        test=tests,
+        metric=metric,
+        loss=loss,
+        group=group,
+        time=time,
+        ignore=ignore,
+        positive=positive,
+        max_agents=max_agents,
+        load=load,
+        encoding=encoding,
+        decimal=decimal,
+        date_order=date_order,
+        sheet=sheet,
+        skip_footer=skip_footer,
+    )
+    deliver(result, as_json=as_json, report=report, out=out, rows_are="blended rows", save=save)

@@ -10,7 +10,7 @@ from parimutuel.cli.options import column, file
 
 
 def classify(
-    train: Annotated[Path, Argument(help="A table: CSV, TSV, gzip, Parquet or Excel.")],
+    train: Annotated[Path, Argument(help="A table: CSV, TSV, Parquet, Feather or Excel.")],
     target: Annotated[str, column("The column of classes.")],
     id_column: Annotated[
         str | None, column("An id: no feature, but copied to --out.", "--id")
@@ -33,14 +33,14 @@ def classify(
     """Fit a market of models to a table, and cross-validate it."""
     if (test is None) != (out is None):
         raise ValueError("--test and --out go together")
-    from parimutuel.cli.jobs.classify import run
-    from parimutuel.cli.jobs.common import Roles
     from parimutuel.cli.output import deliver
+    from parimutuel.inputs.truth import Roles
     from parimutuel.tables.options import ReadOptions
     from parimutuel.tables.write import check_outputs
+    from parimutuel.workflows import classify as workflow
 
     check_outputs(out, [report], [train, test])
     roles = Roles(target, id_column, group, time, ignore or [])
     reading = ReadOptions(encoding, decimal, date_order, sheet, skip_footer)
-    summary = run(train, test, out, roles, text or [], max_agents, reading)
-    deliver(summary, as_json=as_json, report=report)
+    result = workflow.classify(train, test, roles, text or [], max_agents, reading)
+    deliver(result, as_json=as_json, report=report, out=out, rows_are="rows of probabilities")

@@ -20,7 +20,7 @@ _LOSSES = (
 
 def forecast(
     table: Annotated[
-        Path, Argument(help="Forecasts and truths: CSV, TSV, gzip, Parquet or Excel.")
+        Path, Argument(help="Forecasts and truths: CSV, TSV, Parquet, Feather or Excel.")
     ],
     target: Annotated[str, column("The truth; empty where it is not known yet.")],
     time: Annotated[str, column("The date, or number, at which each forecast is made.")],
@@ -61,19 +61,31 @@ def forecast(
     skip_footer: options.SkipFooter = None,
 ) -> None:
     """Combine a dated table of forecasts, learning as the truth comes in."""
-    if known_at and delay is not None:
-        raise ValueError("give --delay or --known-at, not both")
-    from parimutuel.cli.jobs import forecast as job
     from parimutuel.cli.output import deliver
-    from parimutuel.tables.forecast_cells import Request
-    from parimutuel.tables.options import ReadOptions
     from parimutuel.tables.write import check_outputs
+    from parimutuel.workflows import forecast as workflow
 
     check_outputs(out, [report], [table])
-    level, level_column = job.level_or_column(quantile)
-    roles = target, time, key or [], expert, known_at, ignore or []
-    request = Request(*roles, loss, level, level_column, positive, bounds)
-    reading = ReadOptions(encoding, decimal, date_order, sheet, skip_footer)
-    method = job.Method(rule, delay, share, pool)
-    summary = job.run(table, request, method, reading, out, trace=report is not None)
-    deliver(summary, as_json=as_json, report=report)
+    result = workflow.forecast(
+        table,
+        target=target,
+        time=time,
+        key=key,
+        expert=expert,
+        ignore=ignore,
+        delay=delay,
+        known_at=known_at,
+        share=share,
+        pool=pool,
+        rule=rule,
+        loss=loss,
+        quantile=quantile,
+        positive=positive,
+        bounds=bounds,
+        encoding=encoding,
+        decimal=decimal,
+        date_order=date_order,
+        sheet=sheet,
+        skip_footer=skip_footer,
+    )
+    deliver(result, as_json=as_json, report=report, out=out, rows_are="forecasts")

@@ -1,6 +1,7 @@
 """The `parimutuel` command. Each command imports its work only when it runs."""
 
 import io
+import os
 import signal
 import sys
 import warnings
@@ -10,7 +11,8 @@ import typer
 
 from parimutuel import __version__
 from parimutuel.cli import blend, classify, demo, forecast
-from parimutuel.core.errors import ConvergenceError
+from parimutuel.cli.options import as_flag
+from parimutuel.core.errors import ConvergenceError, InputError, note_of
 from parimutuel.core.progress import tracker
 
 app = typer.Typer(
@@ -50,8 +52,12 @@ def main() -> None:
     # As for Ctrl-C, unwind, so that no half-written file is left.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+    # No command opens a window, and Jupyter passes down a backend that may not be installed here.
+    os.environ["MPLBACKEND"] = "agg"
     try:
         app(prog_name="parimutuel")
+    except InputError as error:
+        _fail(note_of(error).word(as_flag))
     except (ValueError, OSError, ConvergenceError) as error:
         _fail(" ".join([str(error), *getattr(error, "__notes__", [])]))
     except MemoryError:

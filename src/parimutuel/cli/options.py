@@ -18,6 +18,13 @@ class DateOrder(StrEnum):
     YMD = "ymd"
 
 
+def as_flag(option: str, value: str) -> str:
+    """How a workflow's option is written on the command line."""
+    if option == "held_out":
+        return "files of held-out predictions"
+    return f"--{option.replace('_', '-')} {value}".rstrip()
+
+
 def column(text: str, *names: str) -> Any:
     return Option(*names, metavar="COL", help=text, show_default=False)
 

@@ -1,20 +1,21 @@
-"""Showing results, progress and errors on a terminal. Users' text is never markup."""
+"""Writing a result's files, and showing it, progress and errors on a terminal."""
 
 import json
-import math
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from rich import box
 from rich.console import Console
 from rich.progress import track
-from rich.table import Table
-from rich.text import Text
 
-from parimutuel.report.summary import Listing, Summary, printable
+from parimutuel.cli.options import as_flag
+from parimutuel.core.errors import Note
+from parimutuel.report.text import print_summary
+
+if TYPE_CHECKING:
+    from parimutuel.workflows.result import Result
 
 
 def show_progress(items: Iterable[Any], title: str, total: int) -> Iterator[Any]:
@@ -38,43 +39,29 @@ def _announce_compiling() -> None:
     event.register("numba:compile", Announcer())
 
 
-def deliver(summary: Summary, *, as_json: bool, report: Path | None) -> None:
-    summary.notes = list(dict.fromkeys(summary.notes))
+def deliver(
+    result: "Result",
+    *,
+    as_json: bool,
+    report: Path | None,
+    out: Path | None = None,
+    rows_are: str = "rows",
+    save: Path | None = None,
+) -> None:
+    summary = result._summary
+    if out and result._columns:
+        summary.notes += result._write(out)
+        summary.notes.append(Note(f"Wrote {len(result._columns[0].values):,} {rows_are} to {out}."))
+    if save and result._save_model:
+        result._save_model(save)
+        summary.notes.append(Note(f"Saved the blend to {save}."))
     if report:
         from parimutuel.report.page import write_report
 
-        write_report(report, summary)
-        summary.notes.append(f"Wrote the report to {report}.")
+        write_report(report, summary, as_flag)
+        summary.notes.append(Note(f"Wrote the report to {report}."))
     if as_json:
-        print(json.dumps(_plain(summary.data | {"notes": summary.notes}), indent=2))
-        return
-    console = Console(highlight=False, width=None if sys.stdout.isatty() else 400)
-    console.print(Text(printable(summary.title), "bold"), soft_wrap=True)
-    console.print(Text(printable(summary.lead)), soft_wrap=True)
-    for listing in summary.listings:
-        console.print(Text(f"\n{listing.title}", "bold"))
-        console.print(_table(listing))
-    console.print()
-    for line in filter(None, [summary.verdict, *summary.notes]):
-        console.print(Text(printable(line)), soft_wrap=True)
-
-
-def _table(listing: Listing) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    for j, title in enumerate(listing.header):
-        table.add_column(Text(printable(title)), justify="right" if j else "left", overflow="fold")
-    for t, row in enumerate(listing.rows):
-        style = "bold" if t == listing.ours else None
-        table.add_row(*(Text(printable(cell)) for cell in row), style=style)
-    return table
-
-
-def _plain(value: Any) -> Any:
-    """Python's own types, with null for a number that JSON cannot hold."""
-    if hasattr(value, "tolist"):
-        value = value.tolist()
-    if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+        print(json.dumps(summary.as_data(as_flag), indent=2))
+    else:
+        console = Console(highlight=False, width=None if sys.stdout.isatty() else 400)
+        print_summary(console, summary, as_flag)

@@ -38,7 +38,8 @@ class Note:
 
     def word(self, spell: Spelling = as_keyword) -> str:
         line = None if self.line is None else f"{self.unit} {self.line}"
-        column = None if self.column is None else f"column {self.column!r}"
+        is_named = self.column is None or (line is None and repr(self.column) in self.text)
+        column = None if is_named else f"column {self.column!r}"
         place = ", ".join(filter(None, [self.source, line, column]))
         advice = _OPTION.sub(lambda it: spell(it[1], it[2]), self.advice)
         joint = " " if self.text.endswith((".", "?")) else "; "
@@ -69,8 +70,9 @@ def note_of(error: InputError) -> Note:
     return error._note
 
 
-def as_error(note: Note, **changes: Any) -> InputError:
-    return InputError(**vars(replace(note, **changes)))
+def advised(error: InputError, advice: str) -> InputError:
+    """The same fault, with advice from a caller that knows what the cells were meant to be."""
+    return InputError(**vars(replace(error._note, advice=advice)))
 
 
 class ConvergenceError(RuntimeError):

@@ -1,4 +1,4 @@
-"""Scores of class probabilities, for each row."""
+"""Losses of class probabilities, for each row, and of numbers."""
 
 from typing import Any
 
@@ -23,3 +23,7 @@ def brier_score(probabilities: Floats, y: Integers) -> Any:
     """Σ_k (p_k - [y = k])², between 0 and 2."""
     squares = np.einsum("...k,...k->...", probabilities, probabilities)
     return squares - 2 * of_truth(probabilities, y) + 1
+
+
+def rmse(predictions: Floats, y: Floats) -> float:
+    return float(np.sqrt(np.mean((predictions - y) ** 2)))

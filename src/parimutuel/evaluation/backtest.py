@@ -1,7 +1,9 @@
 """An aggregator's run over a table, beside its experts, plain baselines and the oracles."""
 
+from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -18,6 +20,7 @@ from parimutuel.experts.schedule import make_schedule
 SWITCHES = 5
 # Under these losses a best blend is a linear program, which is slow past this many forecasts.
 _PIECEWISE, _MOST_FOR_PROGRAM = {"absolute", "percentage", "pinball"}, 25_000
+_MOST_FOR_BLENDS = 1000  # experts; the work grows as the cube of their number
 
 
 @dataclass(frozen=True)
@@ -54,21 +57,13 @@ class Backtest:
     oracles: dict[str, Floats]
     n_oracle_rounds: int | None  # The size of the sample that their blends were fitted on, if any.
     weights: Floats  # (series, experts): for the next round, among those in the series' latest
-    path: list[Checkpoint]
+    trace: Callable[[], list[Checkpoint]]  # Runs again, noting the regret and its bound on the way.
 
 
-def backtest(rounds: Rounds, aggregator: Aggregator, delay: int, *, trace: bool) -> Backtest:
-    """With `trace`, the regret and its bound are noted along the way."""
-    path: list[Checkpoint] = []
-
-    def watch(desk: Any, n_issued: int) -> None:
-        bound = desk.bound()
-        path.append(
-            Checkpoint(n_issued, desk.regret(), np.nan if isinstance(bound, str) else bound)
-        )
-
+def backtest(rounds: Rounds, aggregator: Aggregator, delay: int) -> Backtest:
     timing = rounds.time, rounds.series, delay, rounds.known_at
-    run = aggregator._run(rounds.forecasts, rounds.y, *timing, watch if trace else None)
+    trace = partial(_trace, copy(aggregator), rounds, timing)
+    run = aggregator._run(rounds.forecasts, rounds.y, *timing)
     problem = Problem(rounds.loss, rounds.forecasts.shape[2:], rounds.quantiles, None)
     advice, played = problem.advice(rounds.forecasts, None), any_answered(rounds.forecasts)
 
@@ -88,8 +83,21 @@ def backtest(rounds: Rounds, aggregator: Aggregator, delay: int, *, trace: bool)
         oracles={kind: losses(forecasts) for kind, forecasts in oracles.items()},
         n_oracle_rounds=n_oracle_rounds,
         weights=_next_weights(aggregator, rounds, run),
-        path=path,
+        trace=trace,
     )
+
+
+def _trace(aggregator: Aggregator, rounds: Rounds, timing: Any) -> list[Checkpoint]:
+    path = []
+
+    def watch(state: Any, n_issued: int) -> None:
+        bound = state.bound()
+        path.append(
+            Checkpoint(n_issued, state.regret(), np.nan if isinstance(bound, str) else bound)
+        )
+
+    copy(aggregator)._run(rounds.forecasts, rounds.y, *timing, watch=watch)  # type: ignore[misc]
+    return path
 
 
 def last_known_truth(y: Floats, time: Any, series: Integers, delay: int, known_at: Any) -> Floats:
@@ -126,7 +134,8 @@ def _oracles(
         kind: oracle(rounds.forecasts, rounds.y, kind=kind, **problem).forecasts
         for kind in ("expert", "shifting")
     }
-    for kind in ["convex"] if is_probability else ["convex", "linear"]:
+    blends = ["convex"] if is_probability else ["convex", "linear"]
+    for kind in blends if len(rounds.experts) <= _MOST_FOR_BLENDS else []:
         best = oracle(rounds.forecasts[sample], rounds.y[sample], kind=kind, **problem)
         found[kind] = filled @ best.weights
     if is_probability:

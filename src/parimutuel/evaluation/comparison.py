@@ -1,22 +1,19 @@
-"""A combiner against its members and their mean, on rows that it was not fitted on."""
+"""A blend against its members and their mean, on rows that it was not fitted on."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from parimutuel.blending.blender import Blender
 from parimutuel.core.arrays import Floats, Integers, any_answered
 from parimutuel.core.progress import counted
 from parimutuel.evaluation.folds import Folds
-from parimutuel.evaluation.scores import Metric, Score, difference, score
+from parimutuel.evaluation.metric import Metric
+from parimutuel.evaluation.scores import Score, difference, score
 
 # Past this many numbers, a random sample of the rows is compared.
 _MOST_CELLS, _LEAST_ROWS = 20_000_000, 5000
-
-# From training rows and test rows, as positions in the full data, to the predictions for the
-# test rows and what the loss on them rises by without each member.
-Combiner = Callable[[Integers, Integers], tuple[Floats, Floats]]
 
 
 @dataclass(frozen=True)
@@ -29,25 +26,40 @@ class Comparison:
     y: Any
     fold: Integers
     importance: Floats
+    folds: Folds
 
-    def scores(self, predictions: Floats, metrics: dict[str, Metric]) -> dict[str, Score]:
-        return {name: score(it, predictions, self.y, self.fold) for name, it in metrics.items()}
+    def score(self, predictions: Floats, metric: Metric) -> Score:
+        return score(metric, predictions, self.y, self.fold)
 
     def margin(self, rival: Floats, metric: Metric) -> Score:
         """The combination's score less the rival's."""
         return difference(metric, self.combined, rival, self.y, self.fold)
 
 
-def cross_validate(predictions: Any, y: Any, folds: Folds, combine: Combiner) -> Comparison:
-    """`predictions` has a shape, and can be indexed by an array of rows."""
-    n_rows = len(y)
+def compare(
+    blender: Blender, predictions: Any, y: Any, folds: Folds, features: Any = None
+) -> Comparison:
+    """Cross-validate blends with the settings of this one."""
     most = max(_LEAST_ROWS, _MOST_CELLS // int(np.prod(predictions.shape[1:])))
-    rows = np.sort(np.random.default_rng(0).permutation(n_rows)[:most])
+    rows = np.sort(np.random.default_rng(0).permutation(len(y))[:most])
     parts = np.array_split(rows, 1 + len(rows) // 5000)
     rows = np.concatenate([part[any_answered(predictions[part])] for part in parts])
     splits = [(rows[train], rows[test]) for train, test in folds.take(rows).split(y[rows])]
-    results = [combine(*split) for split in counted(splits, "Cross-validating", len(splits))]
 
+    def features_of(rows: Integers) -> Any:
+        return None if features is None else features[rows]
+
+    def assess(train: Integers, test: Integers) -> tuple[Floats, Floats]:
+        fitted = blender.refit(predictions[train], y[train], features_of(train))
+        held_out = predictions[test]
+        combined = np.full((len(test), *predictions.shape[2:]), fitted.prior)
+        if not (served := any_answered(held_out[:, fitted.members])).any():
+            return combined, np.zeros(predictions.shape[1])
+        held_out, test = held_out[served], test[served]
+        combined[served] = fitted.predict(held_out, features_of(test))
+        return combined, fitted.importance(held_out, y[test], features_of(test))
+
+    results = [assess(*split) for split in counted(splits, "Cross-validating", len(splits))]
     sizes = [len(test) for _, test in splits]
     tested = np.concatenate([test for _, test in splits])
     members = np.asarray(predictions[tested], dtype=float)
@@ -59,4 +71,5 @@ def cross_validate(predictions: Any, y: Any, folds: Folds, combine: Combiner) ->
         y=y[tested],
         fold=np.repeat(np.arange(len(splits)), sizes),
         importance=np.average([rise for _, rise in results], axis=0, weights=sizes),
+        folds=folds,
     )

@@ -1,30 +1,26 @@
 """The summary of an aggregator's run over a table, for `forecast`."""
 
-from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
+from parimutuel.core.errors import Note
 from parimutuel.evaluation.backtest import SWITCHES, Backtest, Rounds
+from parimutuel.evaluation.metrics import METRICS, Metric
+from parimutuel.evaluation.metrics.quantiles import for_levels
 from parimutuel.report.backtest_figures import choose_figures, series_name
 from parimutuel.report.summary import Listing, Summary, figure
+from parimutuel.tables.write import Column
 
-_MOST_ROWS, _MOST_SERIES = 15, 6
+_MOST_ROWS, _MOST_SERIES, _MOST_AWAITED = 15, 6, 10
 _ORACLES = {
     "expert": "best expert",
     "convex": "best convex blend",
     "linear": "best linear blend",
     "shifting": f"best sequence, {SWITCHES} switches",
 }
-
-
-class Metric(NamedTuple):
-    """How a mean loss is usually quoted."""
-
-    name: str
-    from_loss: Callable[[Any], Any] = float
 
 
 class Standing(NamedTuple):
@@ -60,7 +56,7 @@ def summarise_backtest(title: str, lead: str, rounds: Rounds, test: Backtest) ->
             _standings("The experts", ranked, metric, ours.rounds),
         ]
         summary.verdict = _verdict(ours, mean, last, ranked, metric)
-        summary.notes.append(f"The regret is {test.run.regret:.6g}. {test.run.guarantee}")
+        summary.notes.append(Note(f"The regret is {test.run.regret:.6g}. {test.run.guarantee}"))
         summary.notes += _cautions(rounds, test, experts)
     summary.listings += [_weights(rounds, test.weights)]
     summary.figures = choose_figures(rounds, test)
@@ -68,7 +64,7 @@ def summarise_backtest(title: str, lead: str, rounds: Rounds, test: Backtest) ->
         "rounds": len(rounds.y),
         "missing_forecasts": test.run.n_missing,
         "loss": rounds.loss,
-        "metric": metric.name,
+        "metric": metric.title,
         "combination": ours._asdict(),
         "mean": mean._asdict(),
         "last_truth": last._asdict(),
@@ -85,18 +81,33 @@ def summarise_backtest(title: str, lead: str, rounds: Rounds, test: Backtest) ->
     return summary
 
 
+def add_latest(summary: Summary, rounds: Rounds, index: list[Column], forecasts: Floats) -> None:
+    """The rounds after the last truth of their series: tomorrow's forecasts."""
+    last = np.full(len(rounds.keys), -1)
+    known = np.flatnonzero(~np.isnan(rounds.y))
+    np.maximum.at(last, rounds.series[known], known)
+    rows = np.flatnonzero(np.arange(len(rounds.y)) > last[rounds.series])
+    names = [column.name for column in index]
+    places = list(zip(*(column.text.take(rows).to_pylist() for column in index), strict=True))
+    summary.data["awaiting_truth"] = [
+        dict(zip([*names, *rounds.columns], [*place, *forecast], strict=True))
+        for place, forecast in zip(places, forecasts[rows].tolist(), strict=True)
+    ]
+    if rows.size:
+        shown = np.unique(np.linspace(0, len(rounds.columns) - 1, 7).round().astype(int))
+        table = [
+            [*place, *map(figure, forecasts[t, shown])]
+            for place, t in zip(places[-_MOST_AWAITED:], rows[-_MOST_AWAITED:], strict=True)
+        ]
+        more = f" (the last {_MOST_AWAITED} of {len(rows):,})" * (len(rows) > _MOST_AWAITED)
+        header = [*names, *(rounds.columns[d] for d in shown)]
+        summary.listings.append(Listing(f"Forecasts that await their truth{more}", header, table))
+
+
 def _metric(rounds: Rounds) -> Metric:
-    levels = np.array(rounds.quantiles or [])
-    if len(levels) > 1 and len(levels) % 2 and np.allclose(levels + levels[::-1], 1):
-        return Metric("WIS", lambda loss: 2 * loss)  # The weighted interval score.
-    return {
-        "square": Metric("RMSE", np.sqrt),
-        "absolute": Metric("MAE"),
-        "percentage": Metric("MAPE (%)", lambda loss: 100 * loss),
-        "pinball": Metric("pinball loss"),
-        "log": Metric("log loss"),
-        "brier": Metric("Brier score"),
-    }[rounds.loss]
+    if rounds.quantiles:
+        return for_levels(rounds.quantiles)
+    return next(metric for metric in METRICS.values() if metric.loss == rounds.loss)
 
 
 def _ranked(experts: dict[str, Standing], n_rounds: int) -> dict[str, Standing]:
@@ -113,7 +124,7 @@ def _standings(
     title: str, named: dict[str, Standing], metric: Metric, n_rounds: int, ours: int | None = None
 ) -> Listing:
     shown = list(named.items())[:_MOST_ROWS]
-    header = ["", metric.name[0].upper() + metric.name[1:], "Rounds", "Combination on those"]
+    header = ["", metric.heading, "Rounds", "Combination on those"]
     width = 4 if any(it.rounds < n_rounds for _, it in shown) else 2
     rows = [
         [name, figure(it.score), f"{it.rounds:,}", figure(it.combination) * (it.rounds < n_rounds)]
@@ -123,7 +134,7 @@ def _standings(
 
 
 def _cut(title: str, n_rows: int) -> str:
-    more = f" (the first {_MOST_ROWS} of {n_rows:,}; --json lists all)"
+    more = f" (the first {_MOST_ROWS} of {n_rows:,})"
     return title + more * (n_rows > _MOST_ROWS)
 
 
@@ -135,7 +146,7 @@ def _verdict(
             return "level with" if rival.score or not rival.combination else "above"
         return f"{abs(change):.1%} {'below' if change < 0 else 'above'}"
 
-    text = f"The combination's {metric.name} is {against(mean)} the plain average's"
+    text = f"The combination's {metric.title} is {against(mean)} the plain average's"
     regulars = [(name, it) for name, it in ranked.items() if it.rounds >= ours.rounds / 2]
     for name, best in regulars[:1]:
         kind = "expert" if len(regulars) == len(ranked) else "regular expert"
@@ -148,24 +159,28 @@ def _verdict(
     return f"{text}."
 
 
-def _cautions(rounds: Rounds, test: Backtest, experts: dict[str, Standing]) -> list[str]:
+def _cautions(rounds: Rounds, test: Backtest, experts: dict[str, Standing]) -> list[Note]:
     notes = []
     many, least = max(10, (~np.isnan(test.combined)).sum() / 2), 1e-9 * (rounds.loss == "log")
     if perfect := [name for name, it in experts.items() if it.rounds >= many and it.loss <= least]:
-        notes.append(f"{listed(perfect)} never erred. If that is the truth again, --ignore it.")
+        advice = "If that is the truth again, leave it out with {ignore}."
+        notes.append(Note(f"{listed(perfect)} never erred.", advice=advice))
     typical = np.median([it.score for it in experts.values() if it.rounds] or 0)
     wild = [
         name for name, it in experts.items() if it.rounds >= many and it.score > 5 * typical > 0
     ]
     if wild and rounds.loss != "log":
-        notes.append(
-            f"{listed(wild)} erred over five times as much as the median expert. "
-            "If that is no forecast, --ignore it."
-        )
+        text = f"{listed(wild)} erred over five times as much as the median expert."
+        notes.append(Note(text, advice="If that is no forecast, leave it out with {ignore}."))
+    if "convex" not in test.oracles:
+        notes.append(Note("There are too many experts to find their best blend in hindsight."))
     if np.isnan(test.experts[~np.isnan(test.combined)]).any():
-        notes.append("In hindsight, an expert with no forecast counts as giving the plain average.")
+        text = "In hindsight, an expert with no forecast counts as giving the plain average."
+        notes.append(Note(text))
     if test.n_oracle_rounds:
-        notes.append(f"The best blends were fitted on {test.n_oracle_rounds:,} of the rounds.")
+        notes.append(
+            Note(f"The best blends were fitted on {test.n_oracle_rounds:,} of the rounds.")
+        )
     return notes
 
 

@@ -1,4 +1,4 @@
-"""The figures of `forecast --report`."""
+"""The figures of a forecast's report."""
 
 from dataclasses import replace
 from typing import Any
@@ -32,13 +32,13 @@ def choose_figures(rounds: Rounds, test: Backtest) -> list[Figure]:
             _WIDE,
         )
     )
-    if test.path:
+    if not np.isnan(test.combined).all():
         caption = f"Total loss so far, less the best expert's. {test.run.guarantee}"
         figures.append(
             Figure(
                 "Regret",
                 caption,
-                lambda ax: _plots().plot_regret(test.path, rounds.time, ax),
+                lambda ax: _plots().plot_regret(test.trace(), rounds.time, ax),
                 _WIDE,
             )
         )

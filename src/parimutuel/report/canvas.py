@@ -5,7 +5,7 @@ from typing import Any
 
 from matplotlib.axes import Axes
 
-from parimutuel.report.summary import printable
+from parimutuel.report.summary import Figure, printable
 
 OURS, OTHERS = "#c2410c", "#64748b"
 
@@ -17,6 +17,24 @@ def axes(ax: Axes | None) -> Axes:
         ax = pyplot.subplots(layout="constrained")[1]
     ax.spines[["top", "right"]].set_visible(False)
     return ax
+
+
+def draw_all(figures: Sequence[Figure]) -> Any:
+    """One Matplotlib figure, with wide plots on rows of their own and others in pairs."""
+    from matplotlib import pyplot
+
+    narrow = [n for n, it in enumerate(figures) if not it.is_wide]
+    rows = [[n, n] for n, it in enumerate(figures) if it.is_wide]
+    rows += [(narrow[n : n + 2] * 2)[:2] for n in range(0, len(narrow), 2)]
+    heights = [max(figures[n].size[1] for n in row) + 0.3 for row in rows]
+    mosaic: Any = [[str(n) for n in row] for row in rows]
+    canvas, places = pyplot.subplot_mosaic(
+        mosaic, figsize=(11, sum(heights)), height_ratios=heights, layout="constrained"
+    )
+    for n, figure in enumerate(figures):
+        figure.draw(places[str(n)])
+        places[str(n)].set_title(printable(figure.title), loc="left", parse_math=False)
+    return canvas
 
 
 def shortened(names: Sequence[Any]) -> list[str]:

@@ -1,160 +1,112 @@
 """The summary of a cross-validated comparison, for `classify` and `blend`."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-import parimutuel
+from parimutuel.blending.blender import Blender
 from parimutuel.core.arrays import answered
 from parimutuel.core.checks import listed
+from parimutuel.core.errors import Note
 from parimutuel.evaluation.comparison import Comparison
-from parimutuel.evaluation.scores import CLASS_METRICS, NUMBER_METRICS, Metric, Score
-from parimutuel.experts.regression import Blend
-from parimutuel.market.model import Market
-from parimutuel.report.summary import Figure, Listing, Summary, figure
+from parimutuel.evaluation.metrics import METRICS, Metric
+from parimutuel.evaluation.scores import Score
+from parimutuel.report.comparison_figures import choose_figures
+from parimutuel.report.summary import Listing, Summary, figure
 
 _NO_REFIT = "(last column: the change if one abstains, with no refitting)"
-_TITLES = {
-    "log_loss": "Log loss",
-    "brier": "Brier",
-    "accuracy": "Accuracy",
-    "auc": "AUC",
-    "rmse": "RMSE",
-    "mae": "MAE",
-}
 
 
-def summarise(
+def summarise_comparison(
     title: str,
-    lead: str,
+    n_rows: int,
+    about: str,
     comparison: Comparison,
-    names: Sequence[str],
-    metrics: dict[str, Metric],
-    ours: str,
+    blender: Blender,
+    main: Metric | None = None,
 ) -> Summary:
-    """The combination, called `ours`, is judged by the first of the metrics."""
-    members = list(comparison.members.swapaxes(0, 1))
+    """The blend is judged by the metric `main`, or else by its kind's first."""
+    usual = [METRICS[name] for name in blender.kind.metrics]
+    main, ours, names = main or usual[0], blender.kind.called, blender.names
+    metrics = [main, *(it for it in usual if it is not main)]
     labels = [f"{name} (model)" if name in {ours, "mean"} else name for name in names]
-    methods = {
-        ours: comparison.combined,
-        "mean": comparison.mean,
-        **dict(zip(labels, members, strict=True)),
+    methods = {ours: comparison.combined, "mean": comparison.mean}
+    methods |= zip(labels, comparison.members.swapaxes(0, 1), strict=True)
+    scores = {
+        label: {metric.key: comparison.score(it, metric) for metric in metrics}
+        for label, it in methods.items()
     }
-    scores = {label: comparison.scores(it, metrics) for label, it in methods.items()}
     counts = {label: int(answered(it).sum()) for label, it in methods.items()}
-    main, n_rows = next(iter(metrics)), len(comparison.y)
-    order = sorted(methods, key=lambda it: np.nan_to_num(scores[it][main].value, nan=np.inf))
+    sign, n_compared = -1 if main.higher_is_better else 1, len(comparison.y)
+    leading = {label: it[main.key] for label, it in scores.items()}
+    order = sorted(methods, key=lambda it: np.nan_to_num(sign * leading[it].value, nan=np.inf))
 
-    header = ["", *(_TITLES[metric] for metric in metrics)]
+    header = ["", *(metric.heading.removesuffix(" score") for metric in metrics)]
     rows = [[label, *map(_with_error, scores[label].values())] for label in order]
-    if min(counts.values()) < n_rows:
+    if min(counts.values()) < n_compared:
         header.append("Rows")
         rows = [[*row, f"{counts[row[0]]:,}"] for row in rows]
-    rival = next(label for label in order if label != ours and counts[label] == n_rows)
-    margin = comparison.margin(methods[rival], metrics[main])
+    rival = next(label for label in order if label != ours and counts[label] == n_compared)
+    margin = comparison.margin(methods[rival], main)
 
     def as_data(label: str) -> dict[str, Any]:
-        errors = {f"{metric}_se": it.standard_error for metric, it in scores[label].items()}
-        return (
-            {metric: it.value for metric, it in scores[label].items()}
-            | errors
-            | {"rows": counts[label]}
-        )
+        values = {key: it.value for key, it in scores[label].items()}
+        errors = {f"{key}_se": it.standard_error for key, it in scores[label].items()}
+        return values | errors | {"rows": counts[label]}
 
-    def draw(ax: Any) -> None:
-        losses = {label: it[main] for label, it in scores.items()}
-        parimutuel.plot_comparison(losses, highlight=ours, ax=ax).set_xlabel(_TITLES[main])
-
+    learned = {key: term.values for key, term in blender.terms.items()}
+    learned["importance"] = comparison.importance
+    models = {
+        name: as_data(label) | {key: values[i] for key, values in learned.items()}
+        for i, (name, label) in enumerate(zip(names, labels, strict=True))
+    }
+    notes = [Note(text) for text in blender.remarks]
+    if backward := [name for name, it in models.items() if it.get("auc", 1) < 0.35]:
+        text = f"{listed(backward)} ranked the rows worse than chance. Are the classes swapped?"
+        notes.append(Note(text))
     return Summary(
         title,
-        lead,
-        [Listing("Held-out scores, ± one standard error", header, rows, order.index(ours))],
-        _verdict(ours, rival, _TITLES[main], margin),
+        _lead(n_rows, about, comparison),
+        [
+            Listing("Held-out scores, ± one standard error", header, rows, order.index(ours)),
+            _learned(blender, comparison, usual[0]),
+        ],
+        _verdict(ours, rival, main, margin),
         {
-            "compared_rows": n_rows,
+            "compared_rows": n_compared,
             ours: as_data(ours),
             "mean": as_data("mean"),
-            "models": {name: as_data(label) for name, label in zip(names, labels, strict=True)},
-            "margin": {"over": rival, main: margin.value, f"{main}_se": margin.standard_error},
+            "models": models,
+            "margin": {"over": rival, main.key: margin.value, f"{main.key}_se": margin[1]},
+            **blender.overall,
+            "rows": n_rows,
         },
+        choose_figures(comparison, blender, main, leading),
+        notes,
+    )
+
+
+def _lead(n_rows: int, about: str, comparison: Comparison) -> str:
+    """The line under the title, which says what the scores rest on."""
+    n_folds, n_compared = comparison.fold.max() + 1, len(comparison.y)
+    part = "" if n_compared == n_rows else f", on {n_compared:,} of the rows"
+    method = f"{n_folds}-fold {comparison.folds.describe()}"
+    return f"{n_rows:,} rows, {about}. Scores are from {method}{part}."
+
+
+def _learned(blender: Blender, comparison: Comparison, metric: Metric) -> Listing:
+    terms = list(blender.terms.values())
+    who, rise = ("agents", "+.4f") if blender.kind.has_classes else ("models", "+.3g")
+    rows = [
         [
-            Figure(
-                "Comparison",
-                "Lower is better; bars are one standard error.",
-                draw,
-                _size(len(rows)),
-            )
-        ],
-    )
-
-
-def summarise_market(title: str, lead: str, comparison: Comparison, market: Market) -> Summary:
-    names = market.agent_names_ or []
-    summary = summarise(title, lead, comparison, names, CLASS_METRICS, "market")
-    terms = {
-        "wealth": market.wealth_,
-        "eta": market.eta_,
-        "temperature": market.temperature_,
-        "importance": comparison.importance,
-    }
-    for i, name in enumerate(names):
-        summary.data["models"][name] |= {term: values[i] for term, values in terms.items()}
-    summary.data |= {"classes": market.classes_.tolist(), "sharpness": market.sharpness_}
-    rows = [
-        [names[i], f"{wealth:.3f}", f"{eta:.2f}", f"{temperature:.2f}", f"{rise:+.4f}"]
-        for i in np.argsort(-market.wealth_, kind="stable")
-        for wealth, eta, temperature, rise in [[values[i] for values in terms.values()]]
+            blender.names[i],
+            *(format(term.values[i], term.spelling) for term in terms),
+            format(comparison.importance[i], rise),
+        ]
+        for i in np.argsort(-terms[0].values, kind="stable")
     ]
-    header = ["", "Wealth", "Risk aversion", "Temperature", "Log loss without it"]
-    summary.listings.append(Listing(f"The agents {_NO_REFIT}", header, rows))
-    if backward := [name for name in names if summary.data["models"][name]["auc"] < 0.35]:
-        summary.notes.append(
-            f"{listed(backward)} ranked the rows worse than chance. Are the classes swapped?"
-        )
-
-    curves = {"market": comparison.combined, "mean": comparison.mean}
-    summary.figures += [
-        Figure(
-            "Wealth",
-            "Each agent's share, and its risk aversion η.",
-            lambda ax: parimutuel.plot_wealth(market, ax=ax),
-            _size(len(names) + 2),
-        ),
-        Figure(
-            "Reliability",
-            "On the dotted line, probabilities mean what they say.",
-            lambda ax: parimutuel.plot_reliability(curves, comparison.y, ax=ax),
-        ),
-        Figure(
-            "Agreement",
-            "How often two agents pick the same class. Good agents that disagree add the most.",
-            lambda ax: parimutuel.plot_agreement(comparison.members, names=names, ax=ax),
-            (5.6, max(3.8, _size(len(names))[1])),
-        ),
-    ]
-    return summary
-
-
-def summarise_blend(
-    title: str, lead: str, comparison: Comparison, blend: Blend, names: list[str]
-) -> Summary:
-    summary = summarise(title, lead, comparison, names, NUMBER_METRICS, "blend")
-    for name, weight, rise in zip(names, blend.weights, comparison.importance, strict=True):
-        summary.data["models"][name] |= {"weight": weight, "importance": rise}
-    summary.data |= {"intercept": blend.intercept, "slope": blend.slope}
-    rows = [
-        [names[i], f"{blend.weights[i]:.3f}", f"{comparison.importance[i]:+.3g}"]
-        for i in np.argsort(-blend.weights, kind="stable")
-    ]
-    summary.listings.append(
-        Listing(f"The models {_NO_REFIT}", ["", "Weight", "RMSE without it"], rows)
-    )
-    if blend.intercept or blend.slope != 1:
-        summary.notes.append(
-            f"The blend is {blend.intercept:.4g} + {blend.slope:.4g} × the weighted mean."
-        )
-    return summary
+    header = ["", *(term.title for term in terms), f"{metric.heading} without it"]
+    return Listing(f"The {who} {_NO_REFIT}", header, rows)
 
 
 def _with_error(score: Score) -> str:
@@ -164,15 +116,12 @@ def _with_error(score: Score) -> str:
     return f"{figure(score.value)} ±{error or figure(score.standard_error, 2)}"
 
 
-def _verdict(ours: str, rival: str, metric: str, margin: Score) -> str:
+def _verdict(ours: str, rival: str, metric: Metric, margin: Score) -> str:
+    if np.isnan(margin.value):
+        return f"The {metric.title} is not defined for these truths."
     side = "below" if margin.value <= 0 else "above"
     doubt = "" if abs(margin.value) > 2 * margin.standard_error else ", which could be chance"
-    metric = metric if metric.isupper() else metric.lower()
     return (
-        f"The {ours}'s {metric} is {figure(abs(margin.value))} "
+        f"The {ours}'s {metric.title} is {figure(abs(margin.value))} "
         f"± {figure(margin.standard_error)} {side} that of the best alternative ({rival}){doubt}."
     )
-
-
-def _size(n_bars: int) -> tuple[float, float]:
-    return 5.6, float(np.clip(1 + 0.22 * n_bars, 2.4, 7.5))

@@ -1,9 +1,11 @@
-"""A command's result, in a form that the terminal, JSON and the HTML report can all show."""
+"""A job's result, in a form that the terminal, JSON and the HTML report can all show."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
+
+from parimutuel.core.errors import Note, Spelling
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,10 @@ class Figure:
     draw: Callable[[Any], Any]
     size: tuple[float, float] = (5.6, 3.8)
 
+    @property
+    def is_wide(self) -> bool:
+        return self.size[0] > 8
+
 
 @dataclass
 class Summary:
@@ -34,7 +40,24 @@ class Summary:
     verdict: str
     data: dict[str, Any]
     figures: list[Figure] = field(default_factory=list)
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+
+    def worded_notes(self, spell: Spelling) -> list[str]:
+        return list(dict.fromkeys(note.word(spell) for note in self.notes))
+
+    def as_data(self, spell: Spelling) -> dict[str, Any]:
+        return _plain(self.data | {"notes": self.worded_notes(spell)})
+
+
+def _plain(value: Any) -> Any:
+    """Python's own types, with None for a number that JSON cannot hold."""
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def printable(text: str) -> str:

@@ -1,1 +1,1 @@
-"""Users' files to aligned arrays, and back."""
+"""Cells alone: from a path, bytes or a data frame, and back."""

@@ -2,10 +2,46 @@
 
 import datetime
 import re
+from collections.abc import Collection
 
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 THREE_NUMBERS = re.compile(r"(\d{1,2})([-/. ]+)(\d{1,2})[-/. ]+(\d{4}|\d{1,2})(?!\d),?(.*)")
-_ZONES = {"CET": 1, "CEST": 2, "EST": -5, "EDT": -4, "PST": -8, "PDT": -7}
+_NAMED_MONTH = re.compile(rf"(?i)(\d\d?[- /]?{MONTH}[- /]?|{MONTH} \d\d?, ?)(\d\d)(?![\d:])(.*)")
+_ZONES = {
+    "WET": 0,
+    "WEST": 1,
+    "BST": 1,
+    "CET": 1,
+    "CEST": 2,
+    "MEZ": 1,
+    "MESZ": 2,
+    "EET": 2,
+    "EEST": 3,
+    "MSK": 3,
+    "SAST": 2,
+    "SGT": 8,
+    "HKT": 8,
+    "AWST": 8,
+    "JST": 9,
+    "KST": 9,
+    "AEST": 10,
+    "AEDT": 11,
+    "NZST": 12,
+    "NZDT": 13,
+    "EST": -5,
+    "EDT": -4,
+    "CDT": -5,
+    "MST": -7,
+    "MDT": -6,
+    "PST": -8,
+    "PDT": -7,
+    "AKST": -9,
+    "AKDT": -8,
+    "HST": -10,
+    "ADT": -3,
+}
+# Each of these names several zones. Its partner in the other season says which.
+_SHARED_NAMES = {"CST": ("CDT", "-0600"), "AST": ("ADT", "-0400"), "IST": ("GMT", "+0100")}
 
 
 def _monday(match: re.Match[str]) -> str:
@@ -15,14 +51,21 @@ def _monday(match: re.Match[str]) -> str:
         return "?"
 
 
+def _first_day(year: str, month: int) -> str:
+    """Of a quarter. A short year goes last, where it is known for one."""
+    name = ("Jan", "Apr", "Jul", "Oct")[month // 3]
+    return f"1-{name}-{year}" if len(year) == 2 else f"{year}-{month:02}-01"
+
+
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
     for pattern, replacement in {
         r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +| \(.*\)$": "",
         r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$": r"\1",  # A period counts from its start.
         r"^(\d{4})[- ]?W(\d\d?)$": _monday,
-        r"^Q([1-4])[-/ ]?(\d{4})$": r"\2Q\1",
-        r"^(\d{4})[-/ ]?Q([1-4])$": lambda it: f"{it[1]}-{3 * int(it[2]) - 2:02}",
+        r"^(?:([QH])([1-4])|([1-4])([QH]))[-/ ']{0,2}(\d{4}|\d\d)$": r"\5\1\4\2\3",
+        r"^(\d{4}|\d\d)[-/ :]?Q([1-4])$": lambda it: _first_day(it[1], 3 * int(it[2]) - 2),
+        r"^(\d{4}|\d\d)[-/ ]?H([12])$": lambda it: _first_day(it[1], 6 * int(it[2]) - 5),
         r"^(\d\d?)[-/.](\d{4})$": r"\2-\1",
         r"^(\d{4})[-/.M](\d\d?)$": lambda it: f"{it[1]}-{it[2]:0>2}-01",
         # Left as it is, UTC+2 would be read as POSIX has it: two hours behind.
@@ -32,22 +75,45 @@ _REWRITES = [
 ]
 
 
-def tidy(text: str) -> str:
+def tidy(texts: Collection[str]) -> list[str]:
     """Without a weekday, with weeks, months and quarters as days, and with zones as offsets."""
-    for pattern, replacement in _REWRITES:
-        text = pattern.sub(replacement, text)  # type: ignore[call-overload]
-    return text
+    endings = {text[-3:] for text in texts}
+    rewrites = [
+        (re.compile(f" {name}$"), f" {offset}" if partner in endings else "")
+        for name, (partner, offset) in _SHARED_NAMES.items()
+        if name in endings
+    ]
+    for pattern, replacement in [*rewrites, *_REWRITES]:
+        texts = [pattern.sub(replacement, text) for text in texts]  # type: ignore[call-overload]
+    return list(texts)
 
 
-def year_first(text: str, order: str) -> str:
-    """A spelling that has only one reading, or "" if there is none."""
+def short_year(text: str, order: str) -> int | None:
+    """The year, if the text gives it no century."""
+    if match := THREE_NUMBERS.fullmatch(text):
+        year = int(match.group(1, 3, 4)[order.index("y")])
+        return year if year < 100 else None
+    return int(match[2]) if (match := _NAMED_MONTH.fullmatch(text)) else None
+
+
+def year_first(text: str, order: str, earliest: int) -> str:
+    """A spelling that has only one reading, or "" if there is none.
+
+    A year of two digits falls in the hundred years from `earliest` on.
+    """
     match = THREE_NUMBERS.fullmatch(text)
-    if not match:  # The parser would guess the order, or take today's year.
-        plain = rf"(?i)\d{{4}}|.*{MONTH}.*\d{{4}}|\d\d?[- /]{MONTH}[- /]\d\d"
-        return text if re.match(plain, text) else ""
+    if not match:
+        if named := _NAMED_MONTH.fullmatch(text):
+            return f"{named[1]}{in_full(int(named[2]), earliest)}{named[3]}"
+        # The parser would guess the order, or take today's year.
+        return text if re.match(rf"(?i)\d{{4}}|.*{MONTH}.*\d{{4}}", text) else ""
     parts = dict(zip(order, map(int, match.group(1, 3, 4)), strict=True))
-    if parts["y"] < 100:  # As POSIX does.
-        parts["y"] += 2000 if parts["y"] < 69 else 1900
+    if parts["y"] < 100:
+        parts["y"] = in_full(parts["y"], earliest)
     if parts["m"] > 12:  # The parser would swap it with the day.
         return ""
     return f"{parts['y']}-{parts['m']:02}-{parts['d']:02}{match[5]}"
+
+
+def in_full(year: int, earliest: int) -> int:
+    return earliest + (year - earliest) % 100

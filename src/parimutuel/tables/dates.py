@@ -2,72 +2,101 @@
 
 import re
 import warnings
-from typing import Any
+from collections.abc import Collection
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow.compute as pc
 
-from parimutuel.tables.date_spellings import MONTH, THREE_NUMBERS, tidy, year_first
-from parimutuel.tables.options import CellError
+from parimutuel.tables.cells import all_match, refuse_cells
+from parimutuel.tables.date_spellings import (
+    MONTH,
+    THREE_NUMBERS,
+    in_full,
+    short_year,
+    tidy,
+    year_first,
+)
 
-_ISO = r"^(\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d+)?)?Z?)?)?$"
-_YEAR, _DAY, _MONTH = r"((?:19|20)\d\d)", r"(0?[1-9]|[12]\d|3[01])", r"(0[1-9]|1[0-2])"
-# Dates that could pass for numbers, and would then sort wrongly or not match other dates.
-_DISGUISES = {
-    rf"^{_YEAR}{_MONTH}([0-2]\d|3[01])$": r"\1-\2-\3",
-    rf"^{_DAY}([0-2]\d|3[01]){_YEAR}$": r"\1/\2/\3",
-    rf"^{_MONTH}\.{_YEAR}$": r"\2-\1",
-    rf"^{_YEAR}\.(0?[1-9]|1[0-2])$": r"\1-\2",
-}
-
-
-def undisguised(cells: Any) -> Any:
-    """Numbers such as 20240131, 31012024 or 01.2024 as dates; None unless all the cells are."""
-    for pattern, spelling in _DISGUISES.items():
-        if all(_all_match(part, f"{pattern}|^$") for part in (cells[:100], cells)):
-            return pc.replace_substring_regex(cells, pattern, spelling)
-    return None
+_ISO = r"^(\d{4}-\d\d-\d\d([ T]([01]\d|2[0-3]):\d\d(:\d\d(\.\d+)?)?Z?)?)?$"
+_END_OF_DAY = re.compile(r"(?<=[ T])24(?=:00(:00(\.0+)?)?(?![\d:.]))")
+_ZONE = re.compile(r":\d\d(\.\d+)?( ?[AP]M)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$")
+_POSIX = 1969  # The earliest year that two digits usually stand for.
+ASK_FOR_ORDER = "pass {date_order:dmy}, mdy or ymd"
 
 
-def parse_dates(cells: Any, order: str | None) -> Any:
-    """Trimmed text as `datetime64[us]` in UTC, NaT where empty. `order` is dmy, mdy or ymd."""
+class Times(NamedTuple):
+    """`values` are numbers, or `datetime64[us]`, in UTC if the cells had zones."""
+
+    values: Any
+    has_zone: bool = False
+    remark: str = ""  # What the user should know about the reading.
+
+
+class Century(NamedTuple):
+    """The hundred years from `earliest` on, in which years of two digits are placed."""
+
+    earliest: int = _POSIX
+    is_sure: bool = True
+    remark: str = ""
+
+
+def find_century(years: Collection[int], near: Any) -> Century:
+    """Around the times `near`; or else cut at the longest stretch of years that have no date."""
+    if not years:
+        return Century()
+    if near is not None and near.dtype.kind == "M" and not np.isnat(near).all():
+        known = near[~np.isnat(near)].astype("datetime64[Y]").astype(int) + 1970
+        return Century(int(known.min() + known.max() + 1) // 2 - 50)
+    usual = np.array(sorted({in_full(year, _POSIX) for year in years}))
+    gaps = np.diff(usual, prepend=usual[-1] - 100)
+    if len(gaps) == 1 or gaps[0] > gaps[1:].max():
+        return Century()
+    k, (second, longest) = int(np.argmax(gaps)), np.sort(gaps)[-2:]
+    first, last = int(usual[k]) - 100, int(usual[k - 1])
+    remark = f"has years of two digits, which were read as {first} to {last}."
+    return Century(first, longest >= 2 * second, remark)
+
+
+def parse_dates(cells: Any, order: str | None, near: Any = None) -> Times:
+    """Trimmed text as moments, NaT where empty. `order` is dmy, mdy or ymd."""
     codes, spellings = pd.factorize(np.asarray(cells, dtype=object))
 
-    def refuse(faulty: Any, reason: str) -> None:
-        for position in np.flatnonzero(faulty & (spellings != ""))[:1]:
-            raise CellError(int(np.argmax(codes == position)), reason)
+    def refuse(faulty: Any, reason: str, advice: str = "") -> None:
+        refuse_cells((faulty & (spellings != ""))[codes], reason, advice)
 
-    is_iso = _all_match(cells, _ISO)  # The usual file needs no rewriting.
-    texts = spellings if is_iso else [tidy(text) for text in _months_in_full(spellings)]
-    matches = [] if is_iso else [it for text in texts if (it := THREE_NUMBERS.fullmatch(text))]
+    if all_match(cells, _ISO):  # The usual file needs no rewriting.
+        moments = _parse(spellings)
+        refuse(np.isnat(moments), "is not a date such as 2024-01-31 13:00")
+        return Times(moments[codes], any(text.endswith("Z") for text in spellings))
+
+    texts = tidy(_months_in_full(spellings))
+    matches = [it for text in texts if (it := THREE_NUMBERS.fullmatch(text))]
     orders = ["dmy", "mdy"] if matches else ["dmy"]
     # A year of two digits comes first only where dashes suggest it, or the user says so.
     if any(match[2] == "-" and len(match[4]) < 4 for match in matches):
         orders.append("ymd")
-    readings = [
-        _parse(texts if is_iso else [year_first(text, it) for text in texts])
-        for it in (orders if order is None else [order])
-    ]
-    readings.sort(key=lambda reading: np.isnat(reading).sum())
-    hint = (
-        "in the order of the others (see --date-order)" if matches else "such as 2024-01-31 13:00"
-    )
-    refuse(np.isnat(readings[0]), f"is not a date {hint}")
-    for other in readings[1:]:
-        if np.isnat(other).sum() == np.isnat(readings[0]).sum():
-            doubt = "could have the day or the month first; pass --date-order dmy, mdy or ymd"
-            refuse(other != readings[0], doubt)
-    if (
-        not is_iso
-        and len(set(re.findall(r"(?m) \d\d:\d\d ?-( ?\d\d:\d\d)$", "\n".join(texts)))) > 2
-    ):
+    readings = [_read(texts, it, near) for it in (orders if order is None else [order])]
+    readings.sort(key=lambda reading: np.isnat(reading[0]).sum())
+    (moments, century), *others = readings
+    if matches:
+        refuse(np.isnat(moments), "is not a date in the order of the others", "see {date_order}")
+    refuse(np.isnat(moments), "is not a date such as 2024-01-31 13:00")
+    for other, _ in others:
+        if np.isnat(other).sum() == np.isnat(moments).sum():
+            refuse(other != moments, "could have the day or the month first", ASK_FOR_ORDER)
+    refuse(not century.is_sure, "could be in either of two centuries; write the years in full")
+    if len(set(re.findall(r"(?m) \d\d:\d\d ?-( ?\d\d:\d\d)$", "\n".join(texts)))) > 2:
         refuse(True, "looks like a range of times; keep only its start")
-    return readings[0][codes]
+    return Times(moments[codes], any(map(_ZONE.search, texts)), century.remark)
 
 
-def _all_match(cells: Any, pattern: str) -> bool:
-    return bool(pc.all(pc.match_substring_regex(cells, pattern)).as_py())
+def _read(texts: list[str], order: str, near: Any) -> tuple[Any, Century]:
+    years = {short_year(text, order) for text in texts}
+    century = find_century([year for year in years if year is not None], near)
+    plain = [_END_OF_DAY.subn("00", year_first(text, order, century.earliest)) for text in texts]
+    next_day = np.array([count for _, count in plain], "timedelta64[D]")
+    return _parse([text for text, _ in plain]) + next_day, century
 
 
 def _months_in_full(spellings: Any) -> Any:
@@ -75,7 +104,7 @@ def _months_in_full(spellings: Any) -> Any:
     given = [text for text in spellings if text]
     if not all(re.fullmatch(rf"(?i){MONTH}[- ]\d\d", text) for text in given):
         return spellings
-    months = np.sort(_parse([f"1-{text}" for text in given]).astype("datetime64[M]"))
+    months = np.sort(_read([f"1-{text}" for text in given], "dmy", None)[0].astype("datetime64[M]"))
     steps = set(np.diff(months).astype(int).tolist())
     return [text and f"1-{text}" for text in spellings] if steps in ({1}, {3}) else spellings
 

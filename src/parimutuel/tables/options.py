@@ -1,22 +1,31 @@
-"""What a user can say about a file that is ambiguous."""
+"""What a user can say about a file that is ambiguous, and how much of it may be read."""
 
 from dataclasses import dataclass
+from numbers import Integral
+from typing import Any
+
+from parimutuel.core.errors import InputError
 
 
 @dataclass(frozen=True)
 class ReadOptions:
-    """Each field is the command-line option of the same name; None means not given."""
+    """The first five are the options of the same names; None means not given."""
 
     encoding: str | None = None
     decimal: str | None = None
     date_order: str | None = None
     sheet: str | None = None
     skip_footer: int | None = None
+    max_bytes: int | None = None  # Of a file, both as it is and unpacked.
+
+    def __post_init__(self) -> None:
+        if self.decimal not in {None, ".", ","}:
+            raise InputError(advice="give {decimal:.} or {decimal:,}")
+        if self.date_order not in {None, "dmy", "mdy", "ymd"}:
+            raise InputError(advice="give {date_order} as dmy, mdy or ymd")
+        check_whole(self.skip_footer, "skip_footer", 0)
 
 
-class CellError(Exception):
-    """A fault in one cell of a column; the table adds the file, line and column."""
-
-    def __init__(self, row: int, reason: str) -> None:
-        super().__init__(reason)
-        self.row = row
+def check_whole(value: Any, option: str, least: int) -> None:
+    if value is not None and not (isinstance(value, Integral) and int(value) >= least):
+        raise InputError(advice=f"give {{{option}}} as a whole number of at least {least}")

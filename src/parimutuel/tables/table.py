@@ -1,46 +1,42 @@
-"""The one reader: a user's table, whose columns are converted only when asked for."""
+"""A user's table, whose columns are converted only when asked for."""
 
-import re
-from collections import Counter
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parimutuel.core.arrays import Floats, Integers
-from parimutuel.core.checks import listed
-from parimutuel.tables.dates import parse_dates, undisguised
-from parimutuel.tables.formats import Grid, read_grid
+from parimutuel.core.arrays import Floats, Integers, Mask
+from parimutuel.core.checks import listed, refuse_first
+from parimutuel.core.errors import InputError, Note
+from parimutuel.tables.cells import CellError, refuse_cells
+from parimutuel.tables.dates import Times, parse_dates
 from parimutuel.tables.header import fold
-from parimutuel.tables.numbers import decimal_evidence, is_missing, looks_numeric, parse_numbers
-from parimutuel.tables.options import CellError, ReadOptions
-from parimutuel.tables.totals import refuse_total
+from parimutuel.tables.numbers import decimal_mark, is_missing, looks_numeric, parse_numbers
+from parimutuel.tables.numeric_dates import parse_numeric_times
+from parimutuel.tables.options import ReadOptions
+from parimutuel.tables.source import Source
 
 
 class Table:
-    """Named columns of trimmed text, or of the types that a Parquet file gives them.
+    """Named columns of trimmed text, or of the types that a frame or a Parquet file gives them."""
 
-    `expected` holds names that the header should have, by which it is found below any title.
-    """
-
-    def __init__(self, path: Path, expected: Collection[str], options: ReadOptions) -> None:
-        self.path, self._options = path, options
-        self.notes: list[str] = []
-        grid = read_grid(path, expected, options)
-        self._separator, self._has_nameless = grid.separator, False
-        columns = [_trimmed(column) for column in grid.columns]
-        rows = self._data_rows(grid, columns)
-        self.lines = grid.lines[rows]
-        if len(rows) < len(grid.lines):
-            columns = [column.take(rows) for column in columns]
-        self._columns = self._name(grid.header, columns)
-        if options.skip_footer is None:
-            refuse_total(self)
+    def __init__(
+        self,
+        source: Source,
+        columns: dict[str, Any],
+        lines: Integers,
+        separator: str | None,
+        options: ReadOptions,
+    ) -> None:
+        self.source, self._columns, self.lines = source, columns, lines
+        self._separator, self._options = separator, options
+        self.notes: list[Note] = []
+        self.short_lines: list[int] = []  # Those whose last cells were taken to be empty.
+        self.has_nameless = False
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -59,32 +55,37 @@ class Table:
             return name
         alike = [other for other in self._columns if fold(other) == fold(name)]
         if len(alike) > 1:
-            raise ValueError(f"{self.path}: {name!r} could be any of the columns {listed(alike)}")
+            raise self.fault(f"{name!r} could be any of the columns {listed(alike)}", column=name)
         return alike[0] if alike else None
 
-    def find(self, name: str) -> str:
+    def find(self, name: str, option: str | None = None) -> str:
+        """As `match`, for a column that must be there; `option` is the one that named it."""
         found = self.match(name)
         if found is None:
-            nameless = ", and one with no name" * self._has_nameless
-            raise ValueError(
-                f"{self.path} has no column {name!r}, only {listed(self.names, 12)}{nameless}"
-            )
+            nameless = ", and one with no name" * self.has_nameless
+            text = f"the table has no column {name!r}, only {listed(self.names, 12)}{nameless}"
+            raise self.fault(text, column=name, advice=f"see {{{option}}}" if option else "")
         return found
 
     def cells(self, name: str, most: int | None = None) -> Any:
         """The column, or its first cells, as Arrow text, with "" where it is empty."""
         column = self._columns[self.find(name)][:most]
         if pa.types.is_floating(column.type):
+            column = pc.cast(column, pa.float32()) if column.type == pa.float16() else column
             column = pc.if_else(pc.is_nan(column), None, column)
             with suppress(pa.ArrowInvalid):  # Whole numbers in full, since they may be ids.
                 column = pc.cast(column, pa.int64())
         try:
             text = pc.fill_null(pc.cast(column, pa.string()), "")
         except pa.ArrowException:
-            raise ValueError(f"{self.path}: column {name!r} holds {column.type}") from None
+            raise self.fault(f"column {name!r} holds {column.type}", column=name) from None
         if pa.types.is_timestamp(column.type):  # As it would be written in a text file.
             return pc.replace_substring_regex(text, r"( 00:00:00)?(\.0+)?$", "")
         return text
+
+    def as_given(self, name: str) -> Any:
+        """A frame's column in its own type, so that results can be joined to it; else text."""
+        return self._columns[self.find(name)] if self.source.is_frame else self.cells(name)
 
     def cell(self, row: int, name: str) -> Any:
         return self._columns[name][row].as_py()
@@ -96,8 +97,7 @@ class Table:
     def filled(self, name: str) -> Any:
         """As `cells`, for a column that may have no gaps."""
         cells = self.cells(name)
-        for row in np.flatnonzero(np.asarray(pc.equal(cells, "")))[:1]:
-            raise self.fault(row, name, "is empty")
+        self.refuse(np.asarray(pc.equal(cells, "")), name, "is empty")
         return cells
 
     def numbers(self, name: str) -> Floats:
@@ -107,26 +107,42 @@ class Table:
             if not _is_number(column.type):
                 return parse_numbers(self.cells(name), self._options.decimal, lambda: self._decimal)
             values = np.asarray(pc.cast(column, pa.float64(), safe=False))
-            for row in np.flatnonzero(np.isinf(values))[:1]:
-                raise CellError(row, "is not a finite number")
+            refuse_cells(np.isinf(values), "is not a finite number")
             return values
 
-    def times(self, name: str) -> Any:
-        """Dates, or numbers where the column has nothing else; NaT or NaN where missing."""
-        cells = self.cells(name)
+    def times(self, name: str, near: Any = None) -> Times:
+        """Dates, or numbers where the column has nothing else; NaT or NaN where missing.
+
+        `near` holds times of the same kind, which settle what these cells leave open.
+        """
+        cells, order = self.cells(name), self._options.date_order
         missing = is_missing(cells)
         cells = pc.if_else(pa.array(missing), "", cells)
-        if (looks_numeric(cells) | missing).all() and (cells := undisguised(cells)) is None:
-            return self.numbers(name)
         with self._placing(name):
-            return parse_dates(cells, self._options.date_order)
+            if (looks_numeric(cells) | missing).all():
+                times = parse_numeric_times(cells, lambda: self.numbers(name), order, near)
+            else:
+                times = parse_dates(cells, order, near)
+        if times.remark:
+            self.note(f"column {name!r} {times.remark}", column=name)
+        return times
 
-    def known_times(self, name: str) -> Any:
+    def known_times(self, name: str) -> Times:
         """As `times`, for a column that may have no gaps."""
         times = self.times(name)
-        for row in np.flatnonzero(np.isnan(times))[:1]:
-            raise self.fault(row, name, "gives no time")
+        self.refuse(np.isnan(times.values), name, "gives no time")
         return times
+
+    def typed_times(self, name: str, times: Times) -> Any:
+        """The column as a Parquet file or a frame should hold it."""
+        column = self._columns[self.find(name)]
+        if self.source.is_frame or pa.types.is_temporal(column.type):
+            return column
+        if times.values.dtype.kind == "M":
+            return pa.array(times.values, pa.timestamp("us", "UTC" if times.has_zone else None))
+        with suppress(pa.ArrowInvalid):
+            return pc.cast(pa.array(times.values), pa.int64())
+        return pa.array(times.values)
 
     def is_counter(self, name: str) -> bool:
         """Whether the column holds successive whole numbers, in any order."""
@@ -134,7 +150,7 @@ class Table:
             return False
         try:
             values = np.sort(self.numbers(name))
-        except ValueError:
+        except InputError:
             return False
         return bool((np.diff(values) == 1).all())
 
@@ -155,112 +171,53 @@ class Table:
             return not (has_digit(column[:100]) or has_digit(column)) and self.is_mostly_words(name)
 
         if found := list(filter(is_remark, names)):
-            self.notes.append(f"{self.path}: left out {listed(found)}, with no numbers.")
+            self.note(f"left out {listed(found)}, with no numbers.")
         return found
 
-    def fault(self, row: int | np.integer[Any], name: str, reason: str) -> ValueError:
-        cell = self.cells(name)[int(row)].as_py()
-        shown = repr(cell[:60]) if cell else "the cell"
-        return ValueError(f"{self.place(row)}, column {self.find(name)!r}: {shown} {reason}")
+    def fault(self, text: str, row: Any = None, **where: Any) -> InputError:
+        return InputError(text, **self._place(row), **where)
 
-    def place(self, row: int | np.integer[Any]) -> str:
-        return f"{self.path}, {'line' if self._separator else 'row'} {self.lines[row]}"
+    def note(self, text: str, row: Any = None, **where: Any) -> None:
+        self.notes.append(Note(text, **self._place(row), **where))
+
+    def quote(self, row: Any, name: str) -> str:
+        cell = self.cells(name)[int(row)].as_py()
+        return repr(cell[:60]) if cell else "the cell"
+
+    def refuse(
+        self, faulty: Mask, name: str, reason: str | Callable[[int], str], advice: str = ""
+    ) -> None:
+        """Quote the first faulty cell of a column, if any. `reason` may depend on its row."""
+
+        def fault(row: int) -> InputError:
+            text = f"{self.quote(row, name)} {reason(row) if callable(reason) else reason}"
+            return self.fault(text, row, column=self.find(name), advice=advice)
+
+        refuse_first(faulty, fault)
+
+    def _place(self, row: Any) -> dict[str, Any]:
+        line = None if row is None else int(self.lines[row])
+        return {
+            "source": self.source.name,
+            "line": line,
+            "unit": "line" if self._separator else "row",
+        }
 
     @contextmanager
     def _placing(self, name: str) -> Iterator[None]:
         try:
             yield
+            return
         except CellError as error:
-            raise self.fault(error.row, name, str(error)) from None
+            fault = error.faulty, name, error.reason, error.advice
+        self.refuse(*fault)
 
     @cached_property
     def _decimal(self) -> str | None:
-        """The decimal mark that the table as a whole shows, if it shows one."""
-        shown: Counter[str] = Counter()
-        has_comma = False
-        for name in self.names:
-            cells = self.cells(name)
-            shown.update(decimal_evidence(cells))
-            has_comma |= pc.any(pc.match_substring_regex(cells, r"^[-+]?\d+,\d")).as_py()
-        if bool(shown["."]) != bool(shown[","]):
-            return "." if shown["."] else ","
-        return None if has_comma or self._separator == ";" else "."
-
-    def _data_rows(self, grid: Grid, columns: list[Any]) -> Integers:
-        """The rows that are neither empty nor in the footer."""
-        filled = np.zeros(len(grid.lines), bool)
-        for column in columns:
-            filled |= ~_is_empty(column)
-        end = np.inf
-        if self._options.skip_footer:
-            lines = np.sort([*grid.lines[filled], *(line for line, _ in grid.misfits)])
-            end = lines[-self._options.skip_footer :].min(initial=np.iinfo(int).max)
-        for line, n_cells in grid.misfits:
-            if line < end:
-                hint = (
-                    "; --skip-footer leaves out closing lines"
-                    if line > grid.lines.max(initial=0)
-                    else ""
-                )
-                raise ValueError(
-                    f"{self.path}, line {line}: the other rows have {len(columns)} cells, "
-                    f"but this one has {n_cells}{hint}"
-                )
-        rows = np.flatnonzero(filled & (grid.lines < end))
-        if not rows.size:
-            raise ValueError(f"{self.path} has no rows of data")
-        return rows
-
-    def _name(self, header: list[str], columns: list[Any]) -> dict[str, Any]:
-        names = [name.strip() for name in header]
-        if any(names[len(columns) :]):
-            raise ValueError(
-                f"{self.place(0)}: {len(columns)} cells, but the header names {len(names)} columns"
-            )
-        if len(names) + 1 == len(columns) and _counts_up(columns[0]):
-            names = ["", *names]  # As R's write.table has it.
-        names = (names + [""] * len(columns))[: len(columns)]
-        named: dict[str, Any] = {}
-        for j, (name, column) in enumerate(zip(names, columns, strict=True)):
-            if name in named:
-                raise ValueError(f"{self.path}: two columns are named {name!r}")
-            if name and not re.fullmatch(r"Unnamed: \d+", name):
-                named[name] = column
-            elif _is_empty(column).all():
-                continue
-            elif not named or (self._separator is None and pa.types.is_integer(column.type)):
-                self.notes.append(f"{self.path}: left out column {j + 1}, which has no name.")
-                self._has_nameless = True
-            else:
-                raise ValueError(f"{self.path}: column {j + 1} has data but no name in the header")
-        return named
-
-
-def _counts_up(column: Any) -> bool:
-    counts = [str(n) for n in range(len(column) + 1)]
-    return column.to_pylist() in (counts[:-1], counts[1:])
+        text = (pc.fill_null(it, "") for it in self._columns.values() if it.type == pa.string())
+        return decimal_mark(text, self._separator)
 
 
 def _is_number(kind: Any) -> bool:
     tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_boolean)
     return any(test(kind) for test in tests)
-
-
-def _trimmed(column: Any) -> Any:
-    if pa.types.is_dictionary(column.type):
-        column = pc.cast(column, column.type.value_type)
-    if pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type):
-        column = pc.cast(column, pa.string())
-    if not pa.types.is_string(column.type):
-        return column
-    trimmed = pc.utf8_trim_whitespace(column)
-    # The parser keeps quotes that follow a space, as in `1, "yes"`.
-    if pc.any(pc.starts_with(column, ' "')).as_py():
-        return pc.replace_substring_regex(trimmed, '^"(.*)"$', r"\1")
-    return trimmed
-
-
-def _is_empty(column: Any) -> Any:
-    if pa.types.is_string(column.type):
-        return np.asarray(pc.fill_null(pc.equal(column, ""), True))
-    return np.asarray(pc.is_null(column))

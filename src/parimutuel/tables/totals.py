@@ -2,13 +2,12 @@
 
 import re
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow.compute as pc
 
-if TYPE_CHECKING:
-    from parimutuel.tables.table import Table
+from parimutuel.core.errors import InputError
+from parimutuel.tables.table import Table
 
 _LABEL = re.compile(
     r"(?i)((grand|sub) ?)?totals?(\b.*)?|(sum|summe|gesamt|average|avg|mean|all|overall)[:.]?"
@@ -16,27 +15,24 @@ _LABEL = re.compile(
 _MOST_COLUMNS = 10
 
 
-def refuse_total(table: "Table") -> None:
+def refuse_total(table: Table) -> None:
     last = len(table) - 1
     if not last or not table.names:
         return
     labels = [it for it in table.names if _LABEL.fullmatch(str(table.cell(last, it)))]
     labels = [name for name in labels if _stands_alone(table, name)]
     if labels or _holds_sums(table):
-        raise table.fault(
-            last,
-            (labels or table.names)[0],
-            "suggests a row of totals; pass --skip-footer 1 to leave it out, "
-            "or --skip-footer 0 to keep it",
-        )
+        advice = "pass {skip_footer:1} to leave it out, or {skip_footer:0} to keep it"
+        is_last = np.arange(len(table)) == last
+        table.refuse(is_last, (labels or table.names)[0], "suggests a row of totals", advice)
 
 
-def _stands_alone(table: "Table", name: str) -> bool:
+def _stands_alone(table: Table, name: str) -> bool:
     cells = table.cells(name)
     return bool(pc.sum(pc.equal(cells, cells[-1])).as_py() == 1)
 
 
-def _holds_sums(table: "Table") -> bool:
+def _holds_sums(table: Table) -> bool:
     """Whether the last row alone has an empty or wordy first cell, and sums in two columns."""
     first, *others = table.names
     label = table.cell(len(table) - 1, first)
@@ -46,7 +42,7 @@ def _holds_sums(table: "Table") -> bool:
         return False
     n_sums = 0
     for name in others[:_MOST_COLUMNS]:
-        with suppress(ValueError):
+        with suppress(InputError):
             values, (total,) = np.split(table.numbers(name), [-1])
             is_sum = np.isclose(np.nansum(values), total, 1e-3, 0)
             n_sums += int(is_sum and np.count_nonzero(values) > 1)

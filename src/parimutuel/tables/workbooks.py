@@ -1,32 +1,101 @@
 """The cells of a workbook's sheets, as text."""
 
 import datetime
+import io
 import re
-from pathlib import Path
+from collections.abc import Collection
 from typing import Any
 from xml.etree import ElementTree
-from zipfile import ZipFile
+from zipfile import ZipFile, is_zipfile
 
+import numpy as np
+import pyarrow as pa
 from python_calamine import CalamineWorkbook
 
 from parimutuel.core.checks import listed
-from parimutuel.tables.header import fold
+from parimutuel.tables.header import SEARCHED_ROWS, find_header, fold
+from parimutuel.tables.packing import Allowance
+from parimutuel.tables.source import Grid, Source
 
 _FAILED = re.compile(rb't="e"|</f><v ?/>|</f><v></v>|</f></c>')
+_FILLED = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)(\d+)["'][^>]*(?<!/)>(?!</)""")
+_ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
+# A sheet is held as a full rectangle, so one stray cell far away could take all memory.
+_ALWAYS_ALLOWED, _MOST_SPARSE = 3_000_000, 20
 
 
-def read_sheets(path: Path, only: str | None) -> dict[str, list[list[str]]]:
-    workbook = CalamineWorkbook.from_path(path)
+def read_workbook(
+    source: Source, data: bytes, allowance: Allowance, expected: Collection[str], only: str | None
+) -> Grid:
+    sheets = _read_sheets(source, data, allowance, only)
+    headers = {name: find_header(rows[:SEARCHED_ROWS], expected) for name, rows in sheets.items()}
+    most = max(found for _, found in headers.values())
+    fitting = [name for name in sheets if headers[name][1] == most]
+    if most and len(fitting) > 1:
+        raise source.fault(f"the sheets {listed(fitting)} all fit", advice="choose with {sheet}")
+    start = headers[fitting[0]][0]
+    header, *rows = sheets[fitting[0]][start:] or [[]]
+    columns = [
+        pa.chunked_array([[row[j] for row in rows]], pa.string()) for j in range(len(header))
+    ]
+    return Grid(header, columns, np.arange(len(rows)) + start + 2)
+
+
+def _read_sheets(
+    source: Source, data: bytes, allowance: Allowance, only: str | None
+) -> dict[str, list[list[str]]]:
+    archive = (
+        ZipFile(io.BytesIO(data)) if data[:2] == b"PK" and is_zipfile(io.BytesIO(data)) else None
+    )
+    members = archive.namelist() if archive else []
+    if archive:
+        allowance.check(sum(it.file_size for it in archive.infolist()))
+        if "content.xml" in members:
+            _check_ods(source, archive.read("content.xml"))
+    workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
     names = [name for name in workbook.sheet_names if only is None or fold(name) == fold(only)]
     if not names:
-        raise ValueError(f"{path} has no sheet {only!r}, only {listed(workbook.sheet_names)}")
+        text = f"the workbook has no sheet {only!r}, only {listed(workbook.sheet_names)}"
+        raise source.fault(text, advice="see {sheet}")
     sheets = {}
     for name in names:
-        rows = workbook.get_sheet_by_name(name).to_python(skip_empty_area=False)
+        xml = _sheet_xml(archive, name) if archive and "xl/workbook.xml" in members else b""
+        if filled := _FILLED.findall(xml):
+            n_columns = max(_column_number(it.decode()) for it in {it for it, _ in filled})
+            _check_extent(source, name, max(int(it) for _, it in filled), n_columns, len(filled))
+        sheet = workbook.get_sheet_by_name(name)
+        if sheet.end and not filled:  # Each cell takes some bytes of the file.
+            _check_extent(source, name, sheet.end[0] + 1, sheet.end[1] + 1, len(data))
+        rows = sheet.to_python(skip_empty_area=False)
         sheets[name] = [[_as_text(cell) for cell in row] for row in rows]
-        if path.suffix.lower() in {".xlsx", ".xlsm"}:
-            _show_failures(sheets[name], _source(path, name))
+        _show_failures(sheets[name], xml)
     return sheets
+
+
+def _check_extent(source: Source, sheet: str, n_rows: int, n_columns: int, n_filled: int) -> None:
+    if n_rows * n_columns > max(_ALWAYS_ALLOWED, _MOST_SPARSE * n_filled):
+        raise source.fault(
+            f"the sheet {sheet!r} reaches to row {n_rows:,} and column {n_columns:,}, but is "
+            "nearly all empty; delete the stray cells beyond the table, or save it as CSV"
+        )
+
+
+def _check_ods(source: Source, xml: bytes) -> None:
+    """This format counts repeated rows and cells, in place of writing them."""
+    for sheet in ElementTree.fromstring(xml).iter(f"{_ODS_TABLE}table"):
+        t = n_rows = n_columns = n_filled = 0
+        for row in sheet.iter(f"{_ODS_TABLE}table-row"):
+            t, j = t + _repeats(row, "rows"), 0
+            for cell in row:
+                j += _repeats(cell, "columns")
+                if len(cell) or any(key.endswith("}value-type") for key in cell.attrib):
+                    n_rows, n_columns, n_filled = t, max(n_columns, j), n_filled + 1
+        _check_extent(source, sheet.get(f"{_ODS_TABLE}name", ""), n_rows, n_columns, n_filled)
+
+
+def _repeats(element: ElementTree.Element, what: str) -> int:
+    count = element.get(f"{_ODS_TABLE}number-{what}-repeated", "")
+    return int(count[:18]) if count.isdecimal() else 1
 
 
 def _as_text(cell: Any) -> str:
@@ -37,26 +106,29 @@ def _as_text(cell: Any) -> str:
     return str(cell)
 
 
-def _source(path: Path, name: str) -> bytes:
-    with ZipFile(path) as archive:
-        sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
-        links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-        sheet = next(it for it in sheets if it.get("name") == name)
-        link = next(value for key, value in sheet.items() if key.endswith("}id"))
-        target = next(it.attrib["Target"] for it in links if it.get("Id") == link)
-        return archive.read(target[1:] if target[0] == "/" else f"xl/{target}")
+def _sheet_xml(archive: ZipFile, name: str) -> bytes:
+    sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
+    links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
+    sheet = {it.get("name"): it for it in sheets}[name]
+    link = {key.rpartition("}")[2]: value for key, value in sheet.items()}["id"]
+    target = {it.get("Id"): it.attrib["Target"] for it in links}[link]
+    return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
 
 
-def _show_failures(rows: list[list[str]], source: bytes) -> None:
+def _column_number(letters: str) -> int:
+    return sum((ord(it) - ord("@")) * 26**n for n, it in enumerate(letters.upper()[:9][::-1]))
+
+
+def _show_failures(rows: list[list[str]], xml: bytes) -> None:
     """calamine reads an error such as #DIV/0!, and a formula never worked out, as empty."""
-    if not _FAILED.search(source):
+    if not _FAILED.search(xml):
         return
-    for cell in ElementTree.fromstring(source).iterfind(".//{*}c[@r]"):
+    for cell in ElementTree.fromstring(xml).iterfind(".//{*}c[@r]"):
         value, formula = cell.findtext("{*}v"), cell.findtext("{*}f")
-        if cell.get("t") == "e" or (formula and not value and cell.get("t") != "str"):
-            letters, number = cell.attrib["r"].rstrip("0123456789"), cell.attrib["r"]
-            t = int(number[len(letters) :]) - 1
-            j = sum((ord(it) - ord("@")) * 26**n for n, it in enumerate(letters[::-1])) - 1
+        place = re.fullmatch(r"([A-Za-z]+)([1-9]\d*)", cell.attrib["r"])
+        is_error = cell.get("t") == "e" and (value or formula)
+        if place and (is_error or (formula and not value and cell.get("t") != "str")):
+            t, j = int(place[2]) - 1, _column_number(place[1]) - 1
             rows += [[] for _ in range(t + 1 - len(rows))]
             rows[t] += [""] * (j + 1 - len(rows[t]))
             rows[t][j] = value or f"={formula}"

@@ -4,7 +4,7 @@ import csv
 import io
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -12,53 +12,75 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from parimutuel.core.checks import listed, plural
+from parimutuel.core.errors import InputError, Note
 from parimutuel.core.files import replacing
-from parimutuel.tables.formats import PARQUET, TEXT
+from parimutuel.tables.formats import TEXT
+from parimutuel.tables.source import PARQUET
 
+WRITABLE = {*TEXT, ".gz", *PARQUET}
 _FORMULA = r"^[=+\-@\t\r]"
 _NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?%?$|^[+-]$"
+
+
+class Column(NamedTuple):
+    """`text` is how the user wrote the values, for a text file, where that is known."""
+
+    name: str
+    values: Any
+    text: Any = None
 
 
 def check_outputs(
     table: Path | None, others: Iterable[Path | None], inputs: Iterable[Path | None]
 ) -> None:
     """Refuse, before any work, outputs that cannot be written or would replace other files."""
-    if table and table.suffix.lower() not in {"", *TEXT, *PARQUET}:
-        raise ValueError(f"cannot write {table}: end its name in .csv, .tsv, .csv.gz or .parquet")
+
+    def refuse(path: Path, reason: str) -> None:
+        raise InputError(f"cannot write there: {reason}", source=str(path))
+
+    if table and table.suffix.lower() not in {"", *WRITABLE}:
+        refuse(table, "end its name in .csv, .tsv, .csv.gz or .parquet")
     sources = [path for path in inputs if path and path.exists()]
+    sources += [it for path in sources if path.is_dir() for it in path.rglob("*") if it.exists()]
     targets = [path for path in (table, *others) if path]
     for n, path in enumerate(targets):
         if path.is_dir():
-            raise ValueError(f"cannot write {path}: it is a folder")
+            refuse(path, "it is a folder")
         if not path.resolve().parent.is_dir():
-            raise ValueError(f"cannot write {path}: the folder {path.parent} does not exist")
+            refuse(path, f"the folder {path.parent} does not exist")
         if path.exists() and any(path.samefile(source) for source in sources):
-            raise ValueError(f"will not write {path}: it is also an input")
+            refuse(path, "it is also an input")
         if path.resolve() in {other.resolve() for other in targets[:n]}:
-            raise ValueError(f"will not write {path} twice; give each output its own name")
+            refuse(path, "it would be written twice; give each output its own name")
 
 
-def write_table(path: Path, names: Sequence[str], columns: Sequence[Any]) -> list[str]:
-    """Write the columns, with NaN as an empty cell; return notes for the user."""
+def as_arrow(columns: Sequence[Column], *, as_text: bool = False) -> Any:
+    """With NaN as an empty cell."""
+    names = [column.name for column in columns]
     if repeated := sorted({name for name in names if names.count(name) > 1}):
-        raise ValueError(f"cannot write {path}: two columns would be named {listed(repeated)}")
+        text = f"two columns of the predictions would be named {listed(repeated)}; rename one"
+        raise InputError(text, column=repeated[0])
+    chosen = [it.text if as_text and it.text is not None else it.values for it in columns]
     arrays = [
-        column
-        if isinstance(column, pa.Array | pa.ChunkedArray)
-        else pa.array(column, from_pandas=True)
-        for column in columns
+        it if isinstance(it, pa.Array | pa.ChunkedArray) else pa.array(it, from_pandas=True)
+        for it in chosen
     ]
+    return pa.table(arrays, names=names)
+
+
+def write_table(path: Path, columns: Sequence[Column]) -> list[Note]:
+    is_parquet = path.suffix.lower() in PARQUET
+    table = as_arrow(columns, as_text=not is_parquet)
     with replacing(path) as draft:
-        if path.suffix.lower() in PARQUET:
-            pyarrow.parquet.write_table(pa.table(arrays, names=list(names)), draft)
+        if is_parquet:
+            pyarrow.parquet.write_table(table, draft)
             return []
-        n_escaped = _write_text(draft, path, names, arrays)
-    if not n_escaped:
-        return []
-    return [
-        f"{path}: put ' before {plural(n_escaped, 'cell')} that a spreadsheet would run. "
+        n_escaped = _write_text(draft, path, table.column_names, table.columns)
+    text = (
+        f"put ' before {plural(n_escaped, 'cell')} that a spreadsheet would run. "
         "A .parquet file keeps them as they are."
-    ]
+    )
+    return [Note(text, str(path))] if n_escaped else []
 
 
 def _write_text(draft: Path, path: Path, names: Sequence[str], arrays: list[Any]) -> int:

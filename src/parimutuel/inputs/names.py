@@ -67,7 +67,8 @@ class Names:
             name = self.names[k]
             twin = seen.setdefault(name_key(name), name)
             if max(len(name), len(twin)) > 1 and name.lstrip("0") != twin.lstrip("0"):
-                raise self._fault(k, f"differs from {twin!r} only in spelling; write them alike")
+                reason = f"differs from {twin!r} only in spelling; write them alike"
+                self._table.refuse(self.positions == k, self._column, reason)
 
     def note_slips(self) -> None:
         """A rare name that is nearly a common one. Numbers that differ are taken to be meant."""
@@ -77,14 +78,11 @@ class Names:
             common, own = {fold(self.names[j]): self.names[j] for j in rivals}, fold(self.names[k])
             for like in get_close_matches(own, common, 1, 0.75 if counts[k] <= 2 else 1):
                 if len(own) > 1 and re.sub(r"\D", "", like) == re.sub(r"\D", "", own):
-                    doubt = f"is nearly {common[like]!r}, but was kept apart from it."
-                    self._table.notes.append(str(self._fault(k, doubt)))
+                    text = f"{self.names[k]!r} is nearly {common[like]!r}, but was kept apart."
+                    self._table.note(text, np.argmax(self.positions == k), column=self._column)
 
     def _counts(self) -> Integers:
         return np.bincount(self.positions[self.positions >= 0], minlength=len(self.names))
-
-    def _fault(self, k: Any, reason: str) -> ValueError:
-        return self._table.fault(np.argmax(self.positions == k), self._column, reason)
 
 
 def read_names(table: Table, column: str) -> tuple[list[str], Integers]:

@@ -5,8 +5,8 @@ import re
 
 from parimutuel.core.arrays import Integers
 from parimutuel.core.checks import listed
+from parimutuel.inputs.names import Names, find_name, name_key
 from parimutuel.tables.header import fold
-from parimutuel.tables.names import Names, find_name, name_key
 from parimutuel.tables.numbers import MISSING
 from parimutuel.tables.table import Table
 
@@ -16,23 +16,21 @@ _NO_AND_YES = [("0", "1"), ("-1", "1"), ("no", "yes")]
 MAX_CLASSES = 2000
 
 
-def read_labels(table: Table, name: str) -> tuple[list[str], Integers]:
+def read_labels(table: Table, name: str, if_too_many: str = "") -> tuple[list[str], Integers]:
     """The classes, and each row's position among them, or -1 where it has none."""
     found = Names(table, name)
     classes = [label for label in found.names if fold(label) not in MISSING]
     if any(isinstance(name_key(it), str) for it in classes):
         classes = [label for label in found.names if fold(label) not in _NEVER_CLASSES]
     if len(classes) > MAX_CLASSES or len(classes) > max(20, len(table) / 2):
-        raise ValueError(
-            f"{table.path}: column {name!r} has {len(classes):,} different values in "
-            f"{len(table):,} rows, too many to be classes (the limit is half the rows, or "
-            f"{MAX_CLASSES:,})"
+        raise table.fault(
+            f"column {name!r} has {len(classes):,} different values in {len(table):,} rows, too "
+            f"many to be classes (the limit is half the rows, or {MAX_CLASSES:,})",
+            column=name,
+            advice=if_too_many,
         )
     if doubtful := [label for label in classes if fold(label) in MISSING]:
-        table.notes.append(
-            f"{table.path}: read {listed(doubtful)} as a class; "
-            "empty those cells if it means missing."
-        )
+        table.note(f"read {listed(doubtful)} as a class; empty those cells if it means missing.")
     found.keep(classes)
     found.refuse_twins()
     found.note_slips()

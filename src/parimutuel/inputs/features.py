@@ -9,13 +9,15 @@ import numpy as np
 import pandas as pd
 
 from parimutuel.core.checks import listed, plural
+from parimutuel.core.errors import Note
+from parimutuel.inputs.names import Names, name_key
 from parimutuel.tables.date_spellings import MONTH
 from parimutuel.tables.header import fold
-from parimutuel.tables.names import Names, name_key
 from parimutuel.tables.numbers import MISSING, is_missing, looks_numeric
 from parimutuel.tables.table import Table
 
 _ID_NAME = re.compile(r"(?i:(.*[_ .-])?(id|index|key|uuid|row|no|nr))|.*[a-z]I[dD]")
+_EPOCH = np.datetime64(0, "D")
 _DAY = r"\d{1,2}(st|nd|rd|th|\.)?"
 _DATE = re.compile(
     r"(?i)([a-z]{3,9},? )?"
@@ -28,7 +30,8 @@ def choose_features(
     table: Table, left_out: Collection[str], as_text: Collection[str] = ()
 ) -> dict[str, str]:
     """The kind of each column that can be a feature: "number", "date" or "text"."""
-    skipped, forced = ({table.find(name) for name in names} for names in (left_out, as_text))
+    skipped = {table.find(name, "ignore") for name in left_out}
+    forced = {table.find(name, "text") for name in as_text}
     kinds, ids = {}, []
     for name in sorted(table.names, key=fold):  # So that the order of columns changes nothing.
         if name in skipped:
@@ -39,11 +42,11 @@ def choose_features(
         else:
             kinds[name] = kind
     if ids:
-        table.notes.append(f"Left out as ids, since no value repeats: {listed(ids)}.")
+        table.notes.append(Note(f"Left out as ids, since no value repeats: {listed(ids)}."))
     if text := [name for name, kind in kinds.items() if kind == "text"]:
-        table.notes.append(f"Read as text: {listed(text)}.")
+        table.notes.append(Note(f"Read as text: {listed(text)}."))
     if not kinds:
-        raise ValueError(f"{table.path} has no column left to learn from")
+        raise table.fault("the table has no column left to learn from")
     return kinds
 
 
@@ -53,11 +56,13 @@ def read_features(table: Table, kinds: dict[str, str], training: Any = None) -> 
     for name, kind in kinds.items():
         if kind == "text":
             columns[name] = _categories(table, name, None if training is None else training[name])
+        elif kind == "number":
+            columns[name] = table.numbers(name)
         else:
-            values: Any = table.numbers(name) if kind == "number" else table.times(name)
-            if values.dtype.kind == "M":
-                values = (values - np.datetime64(0, "D")) / np.timedelta64(1, "D")
-            columns[name] = values
+            near = None if training is None else _EPOCH + training[name].dropna().to_numpy(int)
+            values = table.times(name, near).values
+            is_dated = values.dtype.kind == "M"
+            columns[name] = (values - _EPOCH) / np.timedelta64(1, "D") if is_dated else values
     return pd.DataFrame(columns)
 
 
@@ -71,8 +76,8 @@ def _categories(table: Table, name: str, training: Any) -> Any:
         alike = {name_key(it): it for it in sorted(known)}
         categories = [it if it in known else alike.get(name_key(it), it) for it in categories]
         if new := [k for k, it in enumerate(categories) if it not in known]:
-            table.notes.append(
-                f"{table.path}: {name!r} has values that training never saw, on "
+            table.note(
+                f"{name!r} has values that training never saw, on "
                 f"{plural(np.isin(found.positions, new).sum(), 'row')}: "
                 f"{listed([categories[k] for k in new], 3)}."
             )
@@ -91,11 +96,9 @@ def _kind(table: Table, name: str) -> str:
         return "date"
     if share > 0.5 or (share > 0.2 and len(spellings) >= 5):
         return "text"
-    raise table.fault(
-        np.argmax(words),
-        name,
-        f"is not a number, as most of the column is; correct it, or pass --text {name!r}",
-    )
+    advice = "correct it, or name the column with {text}"
+    table.refuse(words, name, "is not a number, as most of the column is", advice)
+    return "number"
 
 
 def is_id_name(name: str) -> bool:

@@ -7,9 +7,9 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import SUM_TOLERANCE, listed
-from parimutuel.tables.features import is_id_name
+from parimutuel.inputs.features import is_id_name
+from parimutuel.inputs.names import find_name
 from parimutuel.tables.header import fold
-from parimutuel.tables.names import find_name
 from parimutuel.tables.table import Table
 
 _COUNTS = {"#", "n", "x", "...1"}
@@ -17,17 +17,17 @@ _LEVEL = re.compile(r"(?i)(?:(?:q|p|quantile)[ _=-]?)?(\d*[.,]?\d+) ?(%?)")
 _EXPERT_AND_LEVEL = re.compile(r"(?i)(.+?)[ _.:-]+((?:q|p|quantile)[ _]?\d*[.,]?\d+|0[.,]\d+)")
 
 
-class Layout(NamedTuple):
-    """`columns[i][d]` is expert i's column for `parts[d]`. A long table has one such row."""
+class Columns(NamedTuple):
+    """`names[i][d]` is expert i's column for `parts[d]`. A long table has one such row."""
 
     experts: list[str]
     parts: list[str]
-    columns: list[list[str]]
+    names: list[list[str]]
     quantiles: list[float] | None = None
 
 
-def one_each(names: list[str]) -> Layout:
-    return Layout(names, ["forecast"], [[name] for name in names])
+def one_each(names: list[str]) -> Columns:
+    return Columns(names, ["forecast"], [[name] for name in names])
 
 
 def find_levels(names: list[str]) -> list[float] | None:
@@ -48,7 +48,7 @@ def name_levels(names: list[str]) -> bool:
     return all(map(_EXPERT_AND_LEVEL.fullmatch, names))
 
 
-def by_level(table: Table, names: list[str], *, long: bool) -> Layout:
+def by_level(table: Table, names: list[str], *, long: bool) -> Columns:
     """Columns named `q0.1` in a long table, and `expert_q0.1` in a wide one."""
     owners, parts = [""] * len(names), names
     if not long:
@@ -57,16 +57,17 @@ def by_level(table: Table, names: list[str], *, long: bool) -> Layout:
     levels = find_levels(parts)
     if levels is None:
         odd = [name for name, part in zip(names, parts, strict=True) if not _LEVEL.fullmatch(part)]
-        raise ValueError(
-            f"{table.path}: cannot tell the quantile level of {listed(odd or names)}; name the "
-            f"columns like {'' if long else 'expert_'}q0.1, or pass --quantile or --ignore"
+        raise table.fault(
+            f"cannot tell the quantile level of {listed(odd or names)}; name the columns like "
+            f"{'' if long else 'expert_'}q0.1",
+            advice="or pass {quantile} or {ignore}",
         )
     called = dict(sorted(zip(levels[::-1], parts[::-1], strict=True), key=lambda it: it[0]))
-    layout = _arrange(table, names, owners, [called[it] for it in levels], list(called.values()))
-    return layout._replace(quantiles=list(called))
+    found = _arrange(table, names, owners, [called[it] for it in levels], list(called.values()))
+    return found._replace(quantiles=list(called))
 
 
-def by_class(table: Table, names: list[str], labels: list[str]) -> Layout | None:
+def by_class(table: Table, names: list[str], labels: list[str]) -> Columns | None:
     """Columns named `expert_CLASS` in a wide table; None unless that is how they are named."""
     splits = [_split_off_class(name, labels) for name in names]
     if not any(owner for owner, _ in splits):
@@ -79,9 +80,10 @@ def by_class(table: Table, names: list[str], labels: list[str]) -> Layout | None
         if len(own) < 2 or (np.abs(np.sum(own, axis=0) - 1) > SUM_TOLERANCE).any():
             return None
     if unowned := [name for name, owner in zip(names, owners, strict=True) if not owner]:
-        raise ValueError(
-            f"{table.path}: {listed(unowned)} must be named expert_CLASS, or be left out with "
-            f"--ignore; the classes are {listed(labels)}"
+        raise table.fault(
+            f"{listed(unowned)} must be named expert_CLASS, for the classes {listed(labels)}",
+            column=unowned[0],
+            advice="leave other columns out with {ignore}",
         )
     return _arrange(table, names, owners, parts, distinct)
 
@@ -95,16 +97,16 @@ def _split_off_class(name: str, labels: list[str]) -> tuple[str, str]:
 
 def _arrange(
     table: Table, names: list[str], owners: list[str], parts: list[str], order: list[str]
-) -> Layout:
+) -> Columns:
     found: dict[tuple[str, str], str] = {}
     for name, owner, part in zip(names, owners, parts, strict=True):
         if (twin := found.setdefault((owner, part), name)) != name:
-            raise ValueError(f"{table.path}: the columns {twin!r} and {name!r} mean the same")
+            raise table.fault(f"the columns {twin!r} and {name!r} mean the same", column=name)
     experts = list(dict.fromkeys(owners))
     for owner in experts:
         if absent := [part for part in order if (owner, part) not in found]:
-            raise ValueError(f"{table.path}: {owner!r} has no column for {listed(absent)}")
-    return Layout(experts, order, [[found[owner, part] for part in order] for owner in experts])
+            raise table.fault(f"{owner!r} has no column for {listed(absent)}")
+    return Columns(experts, order, [[found[owner, part] for part in order] for owner in experts])
 
 
 def without_counters(table: Table, names: list[str], y: Floats | None) -> list[str]:
@@ -113,21 +115,22 @@ def without_counters(table: Table, names: list[str], y: Floats | None) -> list[s
     for name in names:
         is_counter = table.is_counter(name)
         if (is_id_name(name) and _is_whole(table, name)) or (is_counter and fold(name) in _COUNTS):
-            table.notes.append(f"{table.path}: left out {name!r}, which numbers the rows.")
+            table.note(f"left out {name!r}, which numbers the rows.")
         elif not is_counter or (y is not None and _follows(table.numbers(name), y)):
             kept.append(name)
         else:
-            raise ValueError(
-                f"{table.path}: column {name!r} counts the rows, so it is no forecast; "
-                f"leave it out with --ignore {name!r}"
-            )
+            text = f"column {name!r} counts the rows, so it is no forecast"
+            raise table.fault(text, column=name, advice="leave it out with {ignore}")
     return kept
 
 
 def _is_whole(table: Table, name: str) -> bool:
-    """Whether the column holds whole numbers, no two alike."""
+    """Whether the column holds whole numbers: no two alike, or counting afresh from 0 in parts."""
     cells = table.text(name)
-    return len(set(cells)) == len(cells) > 2 and all(map(str.isdecimal, cells))
+    if len(cells) < 3 or not all(map(str.isdecimal, cells)):
+        return False
+    counts = cells.astype(float)
+    return len(set(cells)) == len(cells) or bool(((np.diff(counts) == 1) | (counts[1:] == 0)).all())
 
 
 def _follows(forecast: Floats, y: Floats) -> bool:

@@ -1,0 +1,32 @@
+"""Metrics of class probabilities. `y` holds the classes' positions."""
+
+import numpy as np
+from scipy.stats import rankdata
+
+from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.losses import brier_score, log_loss
+from parimutuel.evaluation.metric import Metric, enrol
+
+
+def auc(probabilities: Floats, y: Integers) -> float:
+    """The mean over the classes that occur of the area under each one's ROC curve."""
+    areas = []
+    for k in np.unique(y)[1 if probabilities.shape[1] == 2 else 0 :]:
+        n_in, n_out = (y == k).sum(), (y != k).sum()
+        if n_out:
+            ranks = rankdata(probabilities[:, k])[y == k]
+            areas.append((ranks.mean() - (n_in + 1) / 2) / n_out)
+    return float(np.mean(areas)) if areas else np.nan
+
+
+def brier(probabilities: Floats, y: Integers) -> float:
+    """Summed over the classes; but for two of them (p - y)², as is usual."""
+    return float(brier_score(probabilities, y).mean() / (2 if probabilities.shape[1] == 2 else 1))
+
+
+enrol(
+    Metric("log", "log loss", "classes", lambda p, y: log_loss(p, y).mean(), loss="log"),
+    Metric("brier", "Brier score", "classes", brier, loss="brier"),
+    Metric("accuracy", "accuracy", "classes", lambda p, y: (p.argmax(axis=1) == y).mean(), True),
+    Metric("auc", "AUC", "classes", auc, True),
+)

@@ -1,0 +1,1 @@
+"""What tables mean: predictions, forecasts, features and truth."""

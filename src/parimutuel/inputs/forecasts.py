@@ -1,0 +1,228 @@
+"""A wide or long table of forecasts as rounds in time order."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow.compute as pc
+
+from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.checks import listed, plural
+from parimutuel.core.errors import Note
+from parimutuel.evaluation.backtest import Rounds
+from parimutuel.inputs.forecast_cells import Cells, Request, read_cells
+from parimutuel.inputs.names import find_name, read_names
+from parimutuel.tables.table import Table
+from parimutuel.tables.write import Column
+
+MAX_FORECASTS = 200_000_000  # rounds × experts × levels or classes
+# Gaps take as much room as forecasts do, so a small long table could stand for a huge wide one.
+_ALWAYS_ALLOWED, _MOST_SPARSE, _ROUNDS_A_SERIES = 4_000_000, 200, 10
+
+
+@dataclass(frozen=True)
+class Panel:
+    """The rounds, the columns that tell them apart, and the request as the layout completed it."""
+
+    rounds: Rounds
+    index: list[Column]
+    request: Request
+    notes: list[Note]
+
+
+def read_rounds(table: Table, request: Request) -> Panel:
+    taken = {table.find(name, option) for name, option in request.roles}
+    taken |= _leave_out(table, request)
+    remarks = table.remarks([name for name in table.names if name not in taken])
+    cells = read_cells(table, [it for it in table.names if it not in {*taken, *remarks}], request)
+    times, (keys, series) = table.known_times(request.time), _read_series(table, request.keys)
+    time = times.values
+    known_at = None if request.known_at is None else _read_known_at(table, request, time, cells.y)
+    moment = np.unique(time, return_inverse=True)[1] * len(keys) + series
+    _check_short_lines(table, request.target, cells.y, moment, series)
+
+    if request.expert is None:
+        lines = np.argsort(moment, kind="stable")
+        values, y, columns = cells.values[lines], cells.y[lines], cells.columns
+        known_at = None if known_at is None else known_at[lines]
+        _note_repeats(table, moment, lines, remarks)
+    else:
+        _, lines, round_of = np.unique(moment, return_index=True, return_inverse=True)
+        values, _, columns, _ = _spread(table, cells, round_of, len(keys), request)
+        y = _agreed(table, request.target, cells.y, round_of)
+        if request.known_at is not None:
+            known_at = _agreed(table, request.known_at, known_at, round_of)
+    active = ~np.isnan(values[:, :, 0]).all(axis=0)
+    if not active.any():
+        raise table.fault(f"the table holds no forecasts: {listed(columns.experts)} are empty")
+    if not active.all():
+        idle = np.array(columns.experts, object)[~active]
+        table.note(f"left out {listed(idle)}, with no forecast at all.")
+        values = values[:, active]
+    rounds = Rounds(
+        forecasts=values if len(columns.parts) > 1 else values[:, :, 0],
+        y=y,
+        time=time[lines],
+        series=series[lines],
+        known_at=known_at,
+        experts=[columns.experts[i] for i in np.flatnonzero(active)],
+        keys=keys,
+        columns=columns.parts,
+        loss=cells.loss,
+        quantiles=columns.quantiles,
+    )
+    typed = {request.time: table.typed_times(request.time, times)}
+    typed |= {name: table.as_given(name) for name in request.keys}
+    index = [
+        Column(table.find(name), values.take(lines), table.cells(name).take(lines))
+        for name, values in typed.items()
+    ]
+    return Panel(rounds, index, request, table.notes)
+
+
+def _leave_out(table: Table, request: Request) -> set[str]:
+    """Drop the lines of the experts to be ignored, and return the columns to be."""
+    columns = {name: table.match(name) for name in request.ignored}
+    if others := [name for name, column in columns.items() if column is None]:
+        if request.expert is None:
+            table.find(others[0], "ignore")
+        experts, whose = read_names(table, request.expert or "")
+        found = [find_name(name, experts) for name in others]
+        if None in found:
+            raise table.fault(
+                f"there is no such column or expert as {others[found.index(None)]!r}, "
+                f"only the experts {listed(experts)}",
+                advice="see {ignore}",
+            )
+        if len(set(found)) == len(experts):
+            raise table.fault("", advice="{ignore} leaves no expert")
+        table.keep(np.flatnonzero(~np.isin(whose, np.array(found))))
+    return {column for column in columns.values() if column}
+
+
+def _read_series(table: Table, names: list[str]) -> tuple[list[tuple[str, ...]], Integers]:
+    series = np.zeros(len(table), np.intp)
+    first = series[:1]
+    for name in names:
+        values, codes = read_names(table, name)
+        _, first, series = np.unique(series * len(values) + codes, True, True)
+    columns = [pc.take(table.cells(name), first).to_pylist() for name in names]
+    return list(zip(*columns, strict=True)) or [()], series
+
+
+def _check_short_lines(
+    table: Table, target: str, y: Floats, moment: Integers, series: Integers
+) -> None:
+    """Only a line that awaits its truth may stop short of it. Another may have lost any cell."""
+    is_short = np.isin(table.lines, table.short_lines)
+    if not is_short.any():
+        return
+    last_truth = np.full(series.max() + 1, -1)
+    np.maximum.at(last_truth, series[~np.isnan(y)], moment[~np.isnan(y)])
+    reason = "is absent, since the line is short; write a separator for each empty cell"
+    table.refuse(is_short & (moment <= last_truth[series]), target, reason)
+    text = f"took {target!r} to be empty on {plural(is_short.sum(), 'line')} too short to have it."
+    table.note(text, np.argmax(is_short))
+
+
+def _read_known_at(table: Table, request: Request, time: Any, y: Floats) -> Any:
+    name = request.known_at or ""
+    known_at = table.times(name, time).values
+    undated = np.isnan(known_at) & ~np.isnan(y)
+    table.refuse(undated, name, "does not say when the line's truth became known")
+    if np.isnan(known_at).all():
+        return time
+    if known_at.dtype.kind != time.dtype.kind:
+        text = f"{request.time!r} and {name!r} must both hold dates, or both numbers"
+        raise table.fault(text, column=name, advice="see {known_at}")
+    early, doubt = known_at < time, f"is before the line's {request.time!r}"
+    if early[~np.isnan(known_at)].all():
+        table.refuse(early, name, f"{doubt}, as on every line; is it the right column?")
+    if early.any():
+        row, use = (
+            np.argmax(early),
+            f"Such truths ({early.sum():,}) are used from the next time on.",
+        )
+        table.note(f"{table.quote(row, name)} {doubt}. {use}", row, column=name)
+    return known_at
+
+
+def _note_repeats(table: Table, moment: Integers, lines: Integers, remarks: list[str]) -> None:
+    repeats = np.flatnonzero(np.diff(moment[lines]) == 0)
+    if repeats.size and remarks:
+        raise table.fault(
+            f"times repeat, and {listed(remarks)} may tell the rows apart",
+            advice="name each with {key}, {expert} or {ignore}",
+        )
+    if repeats.size:
+        first, second = table.lines[lines[repeats[0] : repeats[0] + 2]]
+        table.note(
+            f"times repeat within a series on {plural(repeats.size, 'row')}, as in lines {first} "
+            f"and {second}. Each is a round, and none sees the other's truth.",
+            advice="If they belong to different series, pass {key}.",
+        )
+
+
+def check_size(table: Table, shape: tuple[int, ...], n_series: int, n_given: int) -> None:
+    """`shape` is (rounds, experts, parts), of which `n_given` numbers are in the table."""
+    size = np.prod(shape, dtype=float) * (1 + _ROUNDS_A_SERIES * n_series / shape[0])
+    what = f"{shape[0]:,} rounds of {shape[1]:,} experts"
+    if np.prod(shape, dtype=float) > MAX_FORECASTS:
+        text = f"{what} make more than {MAX_FORECASTS:,} forecasts, which is the limit"
+    elif size > max(_ALWAYS_ALLOWED, _MOST_SPARSE * n_given):
+        text = f"{what} are too many for only {n_given:,} forecasts, since gaps take room too"
+    else:
+        return
+    raise table.fault(text, advice="does {expert} name the experts' column?")
+
+
+def _spread(
+    table: Table, cells: Cells, round_of: Integers, n_series: int, request: Request
+) -> Cells:
+    """From a line for each expert, or for each of its levels, to a row for each round."""
+    role = request.expert or ""
+    experts, whose = read_names(table, role)
+    columns, part = cells.columns._replace(experts=experts), np.zeros(len(table), np.intp)
+    if request.level_column:
+        levels = table.numbers(request.level_column)
+        is_level = (levels > 0) & (levels < 1)
+        table.refuse(~is_level, request.level_column, "is not a level between 0 and 1")
+        levels, part = np.unique(levels, return_inverse=True)
+        columns = columns._replace(parts=[f"q{it:g}" for it in levels], quantiles=levels.tolist())
+    shape = int(round_of.max()) + 1, len(experts), len(columns.parts)
+    check_size(table, shape, n_series, cells.values.size)
+    slot = np.ravel_multi_index((round_of, whose, part), shape)
+    _, first, position = np.unique(slot, return_index=True, return_inverse=True)
+    table.refuse(
+        first[position] != np.arange(len(slot)),
+        role,
+        lambda row: f"has a forecast for this time in line {table.lines[first[position[row]]]} too",
+        "remove one, or pass the column that tells them apart as {key}",
+    )
+    values = np.full(shape, np.nan)
+    if not request.level_column:
+        values[round_of, whose] = cells.values[:, 0]
+        return cells._replace(values=values, columns=columns)
+    values[round_of, whose, part] = cells.values[:, 0, 0]
+    missing, parts = np.isnan(values), np.array(columns.parts)
+    table.refuse(
+        (missing.any(axis=2) & ~missing.all(axis=2))[round_of, whose],
+        role,
+        lambda row: f"gives no {listed(parts[missing[round_of[row], whose[row]]])} in this round",
+    )
+    return cells._replace(values=values, columns=columns)
+
+
+def _agreed(table: Table, name: str, values: Any, round_of: Integers) -> Any:
+    """One value for each round, which its lines must repeat or leave empty."""
+    given = np.flatnonzero(~np.isnan(values))
+    speaker = np.unique(round_of, return_index=True)[1]
+    rounds, first = np.unique(round_of[given], return_index=True)
+    speaker[rounds] = given[first]
+    table.refuse(
+        ~np.isnan(values) & (values != values[speaker[round_of]]),
+        name,
+        lambda row: f"differs from line {table.lines[speaker[round_of[row]]]}, of the same round",
+        "correct one, or pass the column that tells them apart as {key}",
+    )
+    return values[speaker]

@@ -1,0 +1,120 @@
+"""Tables whose columns have types: data frames, Parquet and Feather."""
+
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet
+
+from parimutuel.tables.options import ReadOptions
+from parimutuel.tables.packing import Allowance
+from parimutuel.tables.source import Grid, Source, parquet_parts
+
+
+def read_frame(source: Source) -> Grid:
+    frame = source.content
+    if not hasattr(frame, "iloc"):
+        frame = frame.collect() if hasattr(frame, "collect") else frame
+        return _grid(pa.table(frame.to_frame() if hasattr(frame, "to_frame") else frame))
+    frame = frame.compute() if hasattr(frame, "compute") else frame
+    frame = frame.to_frame() if frame.ndim == 1 else frame
+    if frame.columns.nlevels > 1:
+        raise source.fault("the columns have several levels of names; join them into one")
+    index = [
+        (name, frame.index.get_level_values(n).to_series())
+        for n, name in enumerate(frame.index.names)
+        if name is not None and name not in frame.columns
+    ]
+    pairs = [*index, *frame.items()]
+    columns = [_from_pandas(column) for _, column in pairs]
+    return _grid(pa.table(columns, names=[str(name) for name, _ in pairs]))
+
+
+def _from_pandas(column: Any) -> Any:
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.to_timestamp()
+    elif isinstance(column.dtype, pd.SparseDtype):
+        column = column.sparse.to_dense()
+    try:
+        return pa.array(column, from_pandas=True)
+    except (pa.ArrowException, OverflowError):  # Cells of several types are read as text is.
+        return pa.array(column.astype(object).map(str, na_action="ignore"), from_pandas=True)
+
+
+def read_parquet(source: Source, data: bytes, allowance: Allowance) -> Grid:
+    return _grid(_parquet_table(data, allowance))
+
+
+def read_feather(source: Source, data: bytes, allowance: Allowance) -> Grid:
+    file, batches, size = pa.ipc.open_file(data), [], 0
+    for n in range(file.num_record_batches):
+        batches.append(file.get_batch(n))
+        allowance.check(size := size + batches[-1].nbytes)
+    table = pa.Table.from_batches(batches, file.schema)
+    allowance.check(sum(map(_decoded_size, table.columns)))
+    return _grid(_with_pandas_columns(table))
+
+
+def read_parts(source: Source, folder: Path, options: ReadOptions) -> Grid:
+    """A subfolder named `place=06` gives its rows that column, as text."""
+    paths = parquet_parts(folder)
+    if not paths:
+        raise source.fault("not a file, nor a folder of Parquet parts")
+    tables: list[Any] = []
+    for path in paths:
+        part = Source(str(path), path)
+        table = _parquet_table(path.read_bytes(), Allowance(part, path.stat().st_size, options))
+        for level in path.relative_to(folder).parts[:-1]:
+            name, is_key, value = map(unquote, level.partition("="))
+            if is_key and name not in table.column_names:
+                value = "" if value == "__HIVE_DEFAULT_PARTITION__" else value
+                table = table.append_column(name, pa.repeat(value, len(table)))
+        if tables and set(table.column_names) != set(tables[0].column_names):
+            raise part.fault(f"its columns are not those of {paths[0].name}, in the same folder")
+        tables.append(table)
+    return _grid(pa.concat_tables(tables, promote_options="permissive"))
+
+
+def _parquet_table(data: bytes, allowance: Allowance) -> Any:
+    about = pyarrow.parquet.read_metadata(pa.BufferReader(data))
+    groups = [about.row_group(n) for n in range(about.num_row_groups)]
+    chunks = [group.column(j) for group in groups for j in range(group.num_columns)]
+    allowance.check(sum(max(4 * it.num_values, it.total_uncompressed_size) for it in chunks))
+    # Text is held as a dictionary until it is known how long it is when written out.
+    text = {it.path_in_schema for it in chunks if it.physical_type == "BYTE_ARRAY"}
+    table = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=list(text)).read()
+    allowance.check(sum(map(_decoded_size, table.columns)))
+    return _with_pandas_columns(table)
+
+
+def _decoded_size(column: Any) -> int:
+    if not pa.types.is_dictionary(column.type) or pa.types.is_primitive(column.type.value_type):
+        return 0
+    lengths = (pc.binary_length(pc.cast(it.dictionary, pa.large_binary())) for it in column.chunks)
+    pairs = zip(lengths, column.chunks, strict=True)
+    return sum(pc.sum(length.take(chunk.indices)).as_py() or 0 for length, chunk in pairs)
+
+
+def _with_pandas_columns(table: Any) -> Any:
+    about = table.schema.pandas_metadata or {}
+    for column in about.get("columns", []):  # pandas stores a period as a count of periods,
+        kind, name = str(column["numpy_type"]), column["field_name"]
+        if kind.startswith("period[") and name in table.column_names:
+            periods = table[name].combine_chunks()
+            counts = getattr(periods, "storage", periods).fill_null(pd.NaT.value).to_numpy()
+            starts = pd.PeriodIndex.from_ordinals(counts, freq=kind[7:-1]).to_timestamp()
+            table = table.set_column(table.column_names.index(name), name, pa.array(starts))
+    for index in about.get("index_columns", []):  # and an evenly spaced index as a range.
+        if isinstance(index, dict) and index["name"] not in {None, *table.column_names}:
+            values = range(index["start"], index["stop"], index["step"])
+            if len(values) == len(table):
+                table = table.add_column(0, str(index["name"]), pa.array(np.array(values)))
+    return table
+
+
+def _grid(table: Any) -> Grid:
+    return Grid(table.column_names, table.columns, np.arange(1, table.num_rows + 1))

@@ -1,0 +1,148 @@
+"""Text with separators: finding the separator and the header, and splitting the rest."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Collection
+from itertools import islice
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.csv
+
+from parimutuel.core.arrays import Integers
+from parimutuel.tables.header import SEARCHED_ROWS, find_header
+from parimutuel.tables.source import Grid, Source
+
+_SEPARATORS = ",;\t|"
+_MOST_MISFITS, _MOST_BLANK_CELLS, _MOST_COLUMNS = 100_000, 5_000_000, 100_000
+_SIGNATURES = {
+    b"PK\x03\x04": "a workbook or an archive; end its name in .xlsx, .ods or .zip",
+    b"\xd0\xcf\x11\xe0": "a workbook; end its name in .xls",
+    b"PAR1\x15": "Parquet; end its name in .parquet",
+    b"ARROW1\0": "Feather; end its name in .feather",
+    b"\x1f\x8b": "compressed; end its name in .gz",
+}
+
+
+class _Layout(NamedTuple):
+    merit: tuple[int, bool, int]
+    separator: str
+    header: list[str]
+    n_lines: int  # up to and including the header
+    width: int
+
+
+def read_text(source: Source, data: bytes, expected: Collection[str], encoding: str | None) -> Grid:
+    data = _as_utf8(source, data, encoding)
+    top = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), 2 * SEARCHED_ROWS))
+    if any(line.count(sep) > _MOST_COLUMNS for line in top for sep in _SEPARATORS):
+        raise source.fault(f"the table has more than {_MOST_COLUMNS:,} columns, which is the limit")
+    layout = max((_layout(top, sep, expected) for sep in _SEPARATORS), key=lambda it: it.merit)
+    body = data[sum(len(line.encode()) for line in top[: layout.n_lines]) :]
+    if not body or body.isspace():
+        return Grid(layout.header, [], np.arange(0))
+    # The parser makes a whole row of cells from an empty line.
+    n_lines = body.count(b"\n") or body.count(b"\r")
+    if n_lines * layout.width > max(4 * len(body), _MOST_BLANK_CELLS):
+        raise source.fault(f"most of the file's {n_lines:,} lines are empty; remove them")
+
+    table, odd = _split(source, body, layout)
+    lines = np.setdiff1d(np.arange(1, table.num_rows + len(odd) + 1), list(odd), assume_unique=True)
+    misfits = tuple(
+        (number + layout.n_lines, _cells(text, layout.separator))
+        for number, text in odd.items()
+        if text.strip(f'{layout.separator} \t\r\n"\x1a')
+    )
+    _check_quotes(source, body, table, lines + layout.n_lines)
+    return Grid(layout.header, table.columns, lines + layout.n_lines, layout.separator, misfits)
+
+
+def _as_utf8(source: Source, data: bytes, encoding: str | None) -> bytes:
+    for signature, kind in _SIGNATURES.items():
+        if data.startswith(signature):
+            raise source.fault(f"the file is not text, but {kind}")
+    try:
+        text = data.decode(encoding or "utf-8-sig").encode()
+        if b"\0" in text:
+            raise UnicodeError("it holds zero bytes")
+    except LookupError:
+        raise source.fault(f"{encoding!r} is no known encoding", advice="see {encoding}") from None
+    except UnicodeError as error:
+        start = data[:1000]
+        is_wide = start.startswith((b"\xff\xfe", b"\xfe\xff")) or start.count(0) > len(start) / 3
+        if not is_wide and re.search(rb"[\x01-\x08\x0e-\x19]", start):
+            raise source.fault("the file is not text; save it as CSV, Parquet or .xlsx") from None
+        raise source.fault(
+            f"the file is not {encoding or 'UTF-8'} text ({error})",
+            advice="name its encoding, as in {encoding:cp1252} or {encoding:utf-16}",
+        ) from None
+    return text
+
+
+def _split(source: Source, body: bytes, layout: _Layout) -> tuple[Any, dict[int, str]]:
+    """The rows of the usual width, and the others' text by their numbers."""
+    odd: dict[int, str] = {}
+
+    def set_aside(row: Any) -> str:
+        odd[row.number] = row.text
+        return "skip" if len(odd) <= _MOST_MISFITS else "error"
+
+    names = [str(j) for j in range(layout.width)]
+    try:
+        table = pyarrow.csv.read_csv(
+            pa.BufferReader(body),
+            pyarrow.csv.ReadOptions(column_names=names, use_threads=False, block_size=2**24),
+            pyarrow.csv.ParseOptions(
+                delimiter=layout.separator,
+                newlines_in_values=True,
+                ignore_empty_lines=False,
+                invalid_row_handler=set_aside,
+            ),
+            pyarrow.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
+        )
+    except pa.ArrowInvalid:
+        if len(odd) <= _MOST_MISFITS:
+            raise
+        text = f"the first rows have {layout.width} cells, but this one and many more do not"
+        raise source.fault(text, line=min(odd) + layout.n_lines) from None
+    return table, odd
+
+
+def _cells(text: str, separator: str) -> list[str]:
+    try:
+        return next(csv.reader(io.StringIO(text, newline=""), delimiter=separator))
+    except csv.Error:  # An unclosed quote has made one huge cell.
+        return [text]
+
+
+def _check_quotes(source: Source, body: bytes, table: Any, lines: Integers) -> None:
+    """A quote that is never closed swallows the rest of the file into the last cell."""
+    last = table.columns[-1][-1].as_py() if table.num_rows else ""
+    if "\n" in last.strip() and not body.rstrip().endswith(b'"'):
+        raise source.fault("a quotation mark is never closed", line=int(lines[-1]))
+
+
+def _layout(top: list[str], separator: str, expected: Collection[str]) -> _Layout:
+    """How the first lines split at this separator."""
+    # Spaces before an opening quote are harmless in a header; a tab separator must stay.
+    reader = csv.reader(top, delimiter=separator, skipinitialspace=True)
+    rows, ends = [], []
+    try:
+        for row in reader:
+            rows.append(row)
+            ends.append(reader.line_num)
+    except csv.Error:  # A line too long to be one cell: this is not its separator.
+        pass
+    if not rows:
+        return _Layout((0, False, 0), separator, [], 0, 0)
+    start, found = find_header(rows[:SEARCHED_ROWS], expected)
+    header = rows[start]
+    widths = Counter(len(row) for row in rows[start + 1 :] if any(map(str.strip, row)))
+    width = widths.most_common(1)[0][0] if widths else len(header)
+    if width < len(header) and widths[len(header)]:  # The others are short, however many.
+        width = len(header)
+    merit = (found, width > 1 and abs(width - len(header)) <= 1, len(header))
+    return _Layout(merit, separator, header, ends[start], width)

@@ -1,0 +1,73 @@
+"""A file's bytes, unpacked within a limit, since a small file can stand for a huge one."""
+
+import bz2
+import gzip
+import io
+import lzma
+from collections.abc import Callable
+from pathlib import PurePath
+from typing import Any
+from zipfile import ZipFile
+
+import pyarrow as pa
+
+from parimutuel.core.checks import listed
+from parimutuel.tables.options import ReadOptions
+from parimutuel.tables.source import Source
+
+# Real tables seldom shrink to less than a thirtieth.
+_MOST_GROWTH, _ALWAYS_ALLOWED = 100, 64 * 10**6
+_OPENERS: dict[str, Callable[[Any], Any]] = {
+    ".gz": gzip.open,
+    ".bz2": bz2.open,
+    ".xz": lzma.open,
+    ".zst": lambda file: pa.CompressedInputStream(file, "zstd"),
+}
+PACKED = {*_OPENERS, ".zip"}
+
+
+class Allowance:
+    """How many bytes a source of this size may unpack to."""
+
+    def __init__(self, source: Source, size: int, options: ReadOptions) -> None:
+        self._source, self._is_set = source, options.max_bytes is not None
+        self.most = options.max_bytes or max(_ALWAYS_ALLOWED, _MOST_GROWTH * size)
+        if size > self.most:
+            raise source.fault(f"the file is larger than the limit of {self.most / 1e6:,.6g} MB")
+
+    def check(self, n_bytes: float) -> None:
+        if n_bytes > self.most:
+            text = f"the file unpacks to more than {self.most / 1e6:,.0f} MB, which is the limit"
+            more = " for one of its size; if it is meant to, save it as plain CSV"
+            raise self._source.fault(text + more * (not self._is_set))
+
+    def read(self, stream: Any) -> bytes:
+        """In pieces, since one large read would set aside the whole allowance."""
+        whole = io.BytesIO()
+        while piece := stream.read(2**22):
+            self.check(whole.tell() + len(piece))
+            whole.write(piece)
+        return whole.getvalue()
+
+
+def unpack(source: Source, data: bytes, allowance: Allowance) -> tuple[str, bytes]:
+    """The ending that gives the table's format, and its bytes."""
+    name = PurePath(source.name.lower())
+    if name.suffix in _OPENERS:
+        with _OPENERS[name.suffix](io.BytesIO(data)) as stream:
+            return PurePath(name.stem).suffix, allowance.read(stream)
+    if name.suffix != ".zip":
+        return name.suffix, data
+    with ZipFile(io.BytesIO(data)) as archive:
+        files = [
+            it
+            for it in archive.infolist()
+            if not it.is_dir() and "__MACOSX" not in it.filename and "/." not in f"/{it.filename}"
+        ]
+        if len(files) != 1:
+            held = listed([it.filename for it in files]) or "nothing"
+            raise source.fault(f"the archive must hold one table, but holds {held}; unpack it")
+        if files[0].flag_bits & 1:
+            raise source.fault("the archive needs a password; unpack it")
+        with archive.open(files[0]) as stream:
+            return PurePath(files[0].filename.lower()).suffix, allowance.read(stream)

@@ -1,0 +1,143 @@
+"""The one reader: from a source to a table of named columns, with only the rows that are data."""
+
+import re
+from collections.abc import Collection
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from parimutuel.core.arrays import Mask
+from parimutuel.core.errors import InputError, Note
+from parimutuel.tables.formats import read_grid
+from parimutuel.tables.header import fold
+from parimutuel.tables.options import ReadOptions
+from parimutuel.tables.source import Grid, Source
+from parimutuel.tables.table import Table
+from parimutuel.tables.totals import refuse_total
+
+# What pandas and Dask call an index that has no name.
+_INDEX = re.compile(r"__index_level_\d+__|__null_dask_index__")
+_NAMELESS = re.compile(r"|Unnamed: \d+(\.\d+)?")
+
+
+def read_table(
+    source: Source, expected: Collection[str], options: ReadOptions, awaited: Collection[str] = ()
+) -> Table:
+    """`expected` holds names that the header should have, by which it is found below any title.
+
+    A line may stop short of the last columns, if those are all `awaited`.
+    """
+    grid = read_grid(source, expected, options)
+    grid, short = _with_short_lines(grid, awaited)
+    columns = [_trimmed(column) for column in grid.columns]
+    rows = np.flatnonzero(_is_data(source, grid, columns, options.skip_footer))
+    if not rows.size:
+        raise source.fault("the table has no rows of data")
+    if len(rows) < len(grid.lines):
+        columns = [column.take(rows) for column in columns]
+    named, notes = _name(source, grid._replace(columns=columns, lines=grid.lines[rows]))
+    table = Table(source, named, grid.lines[rows], grid.separator, options)
+    table.short_lines, table.has_nameless = short, bool(notes)
+    table.notes += notes
+    if options.skip_footer is None:
+        refuse_total(table)
+    return table
+
+
+def _with_short_lines(grid: Grid, awaited: Collection[str]) -> tuple[Grid, list[int]]:
+    """Put back the lines that lack only awaited cells."""
+    width, optional = len(grid.columns), {"", *map(fold, awaited)}
+    least = width
+    while 1 < least <= len(grid.header) and fold(grid.header[least - 1]) in optional:
+        least -= 1
+    short = {line: cells for line, cells in grid.misfits if least <= len(cells) < width}
+    if not short:
+        return grid, []
+    lines = np.append(grid.lines, list(short))
+    order = np.argsort(lines)
+    padded = zip(*(cells + [""] * (width - len(cells)) for cells in short.values()), strict=True)
+    columns = [
+        pa.chunked_array([*column.chunks, pa.array(more)], pa.string()).take(order)
+        for column, more in zip(grid.columns, padded, strict=True)
+    ]
+    misfits = tuple(it for it in grid.misfits if it[0] not in short)
+    return grid._replace(columns=columns, lines=lines[order], misfits=misfits), list(short)
+
+
+def _is_data(source: Source, grid: Grid, columns: list[Any], skip_footer: int | None) -> Mask:
+    """The rows that are neither empty nor in the footer."""
+    filled = np.zeros(len(grid.lines), bool)
+    for column in columns:
+        filled |= ~_is_empty(column)
+    end = np.inf
+    if skip_footer:
+        lines = np.sort(np.append(grid.lines[filled], [line for line, _ in grid.misfits]))
+        end = lines[-skip_footer:].min() if lines.size else end
+    for line, cells in grid.misfits:
+        if line < end:
+            raise _misfit(source, grid, line, cells)
+    return filled & (grid.lines < end)
+
+
+def _misfit(source: Source, grid: Grid, line: int, cells: list[str]) -> InputError:
+    text = f"the other rows have {len(grid.columns)} cells, but this one has {len(cells)}"
+    has_numbers = any(re.fullmatch(r"\s*[-+]?[\d.,]+\s*", cell) for cell in cells[1:])
+    advice = "write a separator for each empty cell" if len(cells) < len(grid.columns) else ""
+    if line > grid.lines.max(initial=0) and not has_numbers:
+        advice = "{skip_footer} leaves out closing remarks"
+    return source.fault(text, line=line, advice=advice)
+
+
+def _name(source: Source, grid: Grid) -> tuple[dict[str, Any], list[Note]]:
+    names, columns = [name.strip() for name in grid.header], grid.columns
+    if any(names[len(columns) :]):
+        text = f"{len(columns)} cells, but the header names {len(names)} columns"
+        raise source.fault(text, line=int(grid.lines[0]))
+    if len(names) + 1 == len(columns) and _counts_up(columns[0]):
+        names = ["", *names]  # As R's write.table has it.
+    names = (names + [""] * len(columns))[: len(columns)]
+    named: dict[str, Any] = {}
+    notes = []
+    for j, (name, column) in enumerate(zip(names, columns, strict=True)):
+        if name in named:
+            raise source.fault(f"two columns are named {name!r}", column=name)
+        is_index = bool(_INDEX.fullmatch(name))
+        if not is_index and not _NAMELESS.fullmatch(name):
+            named[name] = column
+        elif _is_empty(column).all():
+            continue
+        elif is_index or not named or pa.types.is_integer(column.type):
+            notes.append(Note(f"left out column {j + 1}, which has no name.", source.name))
+        else:
+            raise source.fault(f"column {j + 1} has data but no name in the header")
+    return named, notes
+
+
+def _counts_up(column: Any) -> bool:
+    counts = [str(n) for n in range(len(column) + 1)]
+    return column.to_pylist() in (counts[:-1], counts[1:])
+
+
+def _trimmed(column: Any) -> Any:
+    if pa.types.is_dictionary(column.type):
+        plain = column.type.value_type
+        plain = pa.string() if pa.types.is_string_view(plain) else plain
+        chunks = [pc.cast(it.dictionary, plain).take(it.indices) for it in column.chunks]
+        column = pa.chunked_array(chunks, plain)
+    if pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type):
+        column = pc.cast(column, pa.string())
+    if not pa.types.is_string(column.type):
+        return column
+    trimmed = pc.utf8_trim_whitespace(column)
+    # The parser keeps quotes that follow a space, as in `1, "yes"`.
+    if pc.any(pc.starts_with(column, ' "')).as_py():
+        return pc.replace_substring_regex(trimmed, '^"(.*)"$', r"\1")
+    return trimmed
+
+
+def _is_empty(column: Any) -> Any:
+    if pa.types.is_string(column.type):
+        return np.asarray(pc.fill_null(pc.equal(column, ""), True))
+    return np.asarray(pc.is_null(column))

@@ -1,0 +1,77 @@
+"""Where a table comes from: a path, bytes with a file's name, or a data frame."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from parimutuel.core.arrays import Integers
+from parimutuel.core.errors import InputError
+
+PARQUET = {".parquet", ".pq"}
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """`name` is what messages call it; for a path or bytes, its ending gives the format."""
+
+    name: str
+    content: Any
+
+    @property
+    def path(self) -> Path | None:
+        return self.content if isinstance(self.content, Path) else None
+
+    @property
+    def title(self) -> str:
+        return self.path.name if self.path else self.name
+
+    @property
+    def is_frame(self) -> bool:
+        return not isinstance(self.content, Path | bytes)
+
+    def fault(self, text: str, **where: Any) -> InputError:
+        return InputError(text, source=self.name, **where)
+
+
+class Grid(NamedTuple):
+    """A header and columns of cells. `lines` numbers the rows as a spreadsheet would show them."""
+
+    header: list[str]
+    columns: list[Any]
+    lines: Integers
+    separator: str | None = None
+    misfits: tuple[tuple[int, list[str]], ...] = ()  # The line and cells of rows of another width.
+
+
+def as_source(table: Any, name: str) -> Source:
+    """`name` stands for a table that has no path."""
+    if isinstance(table, Source):
+        return table
+    if isinstance(table, str | os.PathLike):
+        return Source(str(table), Path(table))
+    if not any(hasattr(table, it) for it in ("__arrow_c_stream__", "iloc", "collect_schema")):
+        kind = type(table).__name__
+        raise InputError(f"a table is a path, or a pandas or Polars frame, not {kind}", source=name)
+    return Source(name, table)
+
+
+def parquet_parts(folder: Path) -> list[Path]:
+    """The Parquet files below a folder, with part 2 before part 10."""
+    parts = [
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in PARQUET
+        and path.is_file()
+        and not any(name[0] in "._" for name in path.relative_to(folder).parts)
+    ]
+    return sorted(parts, key=lambda it: re.sub(r"\d+", lambda n: n[0].zfill(20), str(it)))
+
+
+def is_one_table(folder: Path) -> bool:
+    """Whether a folder is one table in parts, as Dask, Spark and Arrow write them."""
+    if folder.suffix.lower() in PARQUET:
+        return True
+    names = [it.name for it in folder.iterdir() if it.name[0] not in "._"]
+    return bool(names) and all(re.match(r"part[-._].*\.parquet$|[^.=]+=", it) for it in names)

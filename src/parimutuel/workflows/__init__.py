@@ -1,0 +1,1 @@
+"""Whole jobs: tables in, a result out. They print and write nothing."""

@@ -1,0 +1,178 @@
+"""From a table of forecasts to their combination, and how it did."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from parimutuel.core.checks import plural
+from parimutuel.core.errors import InputError, Note
+from parimutuel.evaluation.backtest import backtest
+from parimutuel.experts.aggregator import Aggregator
+from parimutuel.experts.losses import LOSSES
+from parimutuel.experts.options import bounds_for
+from parimutuel.experts.rules import RULES
+from parimutuel.inputs.forecast_cells import Request
+from parimutuel.inputs.forecasts import Panel
+from parimutuel.inputs.layouts import Given, read_panel
+from parimutuel.report.backtest import add_latest, summarise_backtest
+from parimutuel.tables.header import fold
+from parimutuel.tables.options import ReadOptions, check_whole
+from parimutuel.tables.source import as_source
+from parimutuel.tables.write import Column
+from parimutuel.workflows.options import as_name, as_names, check_option
+from parimutuel.workflows.result import Result
+
+
+def forecast(
+    table: Any,
+    *,
+    target: str,
+    time: str,
+    key: str | list[str] | None = None,
+    expert: str | None = None,
+    ignore: str | list[str] | None = None,
+    delay: int | None = None,
+    known_at: str | None = None,
+    share: bool = False,
+    pool: bool = False,
+    rule: str = "auto",
+    loss: str | None = None,
+    quantile: float | str | None = None,
+    positive: Any = None,
+    bounds: tuple[float, float] | None = None,
+    encoding: str | None = None,
+    decimal: str | None = None,
+    date_order: str | None = None,
+    sheet: str | None = None,
+    skip_footer: int | None = None,
+) -> Result:
+    """Combine a dated table of forecasts, learning as the truth comes in, as the command does.
+
+    The last five options settle doubts about a file, and the error that a doubt raises names the
+    one to use.
+
+    Args:
+        table: A path, or a pandas or Polars frame.
+        target: The truth's column, which is empty where it is not known yet.
+        time: The column of the date, or number, at which each forecast is made.
+        key: Columns that tell series apart.
+        expert: In a long table, the column that names the expert.
+        ignore: Columns, or a long table's experts, to leave out.
+        delay: How many more rounds of a series are forecast before a truth is known.
+        known_at: The column that says when each truth became known.
+        share: Whether all series have one set of weights.
+        pool: Whether to keep the guarantee when truth is late.
+        rule: As for `Aggregator`.
+        loss: As for `Aggregator`. By default `square`, or `pinball` for a long table of quantiles.
+        quantile: The level of every forecast, or the column that gives each.
+        positive: The class that a single probability is for.
+        bounds: `(low, high)` of all the numbers, for the rules `aggregating` and `wsu`.
+
+    Raises:
+        InputError: If the table or an option cannot be used.
+    """
+    if known_at is not None and delay is not None:
+        raise InputError(advice="give {delay} or {known_at}, not both")
+    check_whole(delay, "delay", 0)
+    reading = ReadOptions(encoding, decimal, date_order, sheet, skip_footer)
+    roles = str(target), str(time), as_names(key), as_name(expert), as_name(known_at)
+    level, level_column = _level_or_column(quantile)
+    request = Request(
+        *roles, as_names(ignore), loss, level, level_column, as_name(positive), bounds
+    )
+    source = as_source(table, "table")
+    panel = read_panel(Given(source, _checked(request, rule), reading))
+    rounds, request = panel.rounds, panel.request
+
+    aggregator = _aggregator(
+        rule=rule,
+        loss=rounds.loss,
+        quantiles=rounds.quantiles,
+        bounds=request.bounds,
+        shared=share,
+        pool=pool,
+    )
+    test = backtest(rounds, aggregator, delay or 0)
+    title, lead = f"{source.title}: {request.target}", _describe(panel, aggregator, delay)
+    summary = summarise_backtest(title, lead, rounds, test)
+    summary.data = {"rule": rule} | summary.data
+    forecasts = test.run.forecasts.reshape(len(rounds.y), -1)
+    add_latest(summary, rounds, panel.index, forecasts)
+    summary.notes += panel.notes
+    if test.run.n_missing:
+        first = panel.index[0].text[int(np.isnan(forecasts[:, 0]).argmax())].as_py()
+        text = f"No expert forecast {test.run.n_missing:,} of the rounds, first at {first}."
+        summary.notes.append(Note(text))
+    if rule == "auto" and not rounds.quantiles:
+        text = "auto corrects the weighted mean for recent errors, which no weight shows."
+        summary.notes.append(Note(text))
+    if delay is None and not request.known_at:
+        summary.notes += _warn_of_horizons(request)
+    return Result(summary, [*panel.index, *map(Column, rounds.columns, forecasts.T)], [source])
+
+
+def _level_or_column(quantile: float | str | None) -> tuple[float | None, str | None]:
+    try:
+        level = float("" if quantile is None else quantile)
+    except ValueError:
+        return None, as_name(quantile)
+    if not 0 < level < 1:
+        raise InputError(f"{level:g} is not a level between 0 and 1", advice="see {quantile}")
+    return level, None
+
+
+def _checked(request: Request, rule: str) -> Request:
+    """Refuse options that clash before any reading, and add the bounds that a rule assumes."""
+    check_option(rule, RULES, "rule")
+    check_option(request.loss, LOSSES, "loss")
+    has_level = request.level is not None or request.level_column is not None
+    if has_level and request.loss not in {None, "pinball"}:
+        raise InputError(advice="{quantile} is for {loss:pinball}")
+    if request.level_column and not request.expert:
+        raise InputError(
+            advice="{quantile} must be a level, such as 0.9; or with {expert}, a column"
+        )
+    if request.positive is not None and request.loss not in {"log", "brier"}:
+        raise InputError(advice="{positive} is for {loss:log} or {loss:brier}")
+    named = [name for name in request.named if name != request.known_at]
+    if twice := [name for name in named if list(map(fold, named)).count(fold(name)) > 1]:
+        raise InputError(f"the column {twice[0]!r} is given two roles", column=twice[0])
+    loss = request.loss or ("pinball" if has_level else "square")
+    level = [0.5] if loss == "pinball" else None  # The table will give the true ones.
+    trial = _aggregator(rule=rule, loss=loss, quantiles=level, bounds=request.bounds)
+    return replace(request, bounds=bounds_for(trial))
+
+
+def _aggregator(**options: Any) -> Aggregator:
+    try:
+        return Aggregator(**options)
+    except ValueError as error:
+        raise InputError(str(error)) from None
+
+
+def _describe(panel: Panel, aggregator: Aggregator, delay: int | None) -> str:
+    rounds = panel.rounds
+    sizes = f"{plural(len(rounds.y), 'round')}, {plural(len(rounds.experts), 'expert')}"
+    if len(rounds.keys) > 1:
+        weights = "shared" if aggregator.shared else "apart"
+        sizes += f", {len(rounds.keys):,} series with weights {weights}"
+    if len(rounds.columns) > 1:
+        sizes += f", {len(rounds.columns):,} {'quantiles' if rounds.quantiles else 'classes'}"
+    known = "from the next time on"
+    if panel.request.known_at:
+        known = f"only after its {panel.request.known_at}"
+    elif delay:
+        known = f"only after {delay:,} more of its series' rounds"
+    return f"{sizes}. Rule {aggregator.rule}, {rounds.loss} loss. Each truth is used {known}."
+
+
+def _warn_of_horizons(request: Request) -> list[Note]:
+    """Unless told otherwise, a truth counts as known by the next time in the table."""
+    doubt = "suggests forecasts that look several steps ahead. If so, these scores are too good"
+    advice = "say when each truth becomes known, with {known_at} or {delay}."
+    return [
+        Note(f"{name!r} {doubt}", advice=advice)
+        for name in request.keys
+        if any(word in fold(name) for word in ("horizon", "lead", "ahead"))
+    ]

@@ -1,0 +1,24 @@
+"""Options as Python users give them."""
+
+from collections.abc import Collection, Iterable
+from typing import Any
+
+from parimutuel.core.errors import InputError
+
+
+def as_name(value: Any) -> str | None:
+    """A frame's columns and a truth's classes may be numbers; a table's names are text."""
+    return None if value is None else str(value)
+
+
+def as_names(value: Any) -> list[str]:
+    """An option that can be repeated takes one name, or several."""
+    if isinstance(value, str) or not isinstance(value, Iterable):
+        return [] if value is None else [str(value)]
+    return [str(name) for name in value]
+
+
+def check_option(value: Any, choices: Collection[str], option: str) -> None:
+    if value is not None and (not isinstance(value, str) or value not in choices):
+        text = f"the {option} must be one of {', '.join(choices)}, not {value!r}"
+        raise InputError(text, advice=f"see {{{option}}}")

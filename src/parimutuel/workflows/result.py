@@ -1,0 +1,97 @@
+"""What a whole job returns."""
+
+import io
+import warnings
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import narwhals as nw
+from rich.console import Console
+
+from parimutuel.core.errors import InputError, Note, as_keyword
+from parimutuel.core.files import PathLike
+from parimutuel.report.summary import Summary
+from parimutuel.report.text import print_summary
+from parimutuel.tables.source import Source
+from parimutuel.tables.write import WRITABLE, Column, as_arrow, check_outputs, write_table
+
+if TYPE_CHECKING:
+    import matplotlib.figure
+
+
+class Result:
+    """What `blend` and `forecast` return. Print it, or in Jupyter show it, to read its summary."""
+
+    def __init__(
+        self,
+        summary: Summary,
+        columns: Sequence[Column] | None,
+        sources: Sequence[Source],
+        save_model: Callable[[Path], None] | None = None,
+    ) -> None:
+        self._summary, self._columns, self._save_model = summary, columns, save_model
+        self._inputs = [source.path for source in sources]
+        libraries = {type(it.content).__module__.split(".")[0] for it in sources if it.is_frame}
+        self._library: Any = "polars" if libraries == {"polars"} else "pandas"
+
+    @cached_property
+    def predictions(self) -> Any:
+        """The frame that `--out` writes, or None for a blend with no `test`.
+
+        It is a Polars frame if the frames given were, and otherwise a pandas one.
+        """
+        if self._columns is None:
+            return None
+        return nw.from_arrow(as_arrow(self._columns), backend=self._library).to_native()
+
+    @cached_property
+    def summary(self) -> dict[str, Any]:
+        """The dict that `--json` prints. Read its `notes`."""
+        return self._summary.as_data(as_keyword)
+
+    def save(self, path: PathLike) -> None:
+        """Write what the name's ending asks for.
+
+        `.csv`, `.tsv`, either with `.gz`, or `.parquet` is for the predictions, `.html` for the
+        report, and `.json` for a fitted blend, which `blend(load=...)` applies.
+        """
+        path = Path(path)
+        check_outputs(None, [path], self._inputs)
+        if path.suffix.lower() in {".html", ".htm"}:
+            from parimutuel.report.page import write_report
+
+            write_report(path, self._summary, as_keyword)
+        elif path.suffix.lower() == ".json" and self._save_model:
+            self._save_model(path)
+        elif path.suffix.lower() in WRITABLE:
+            for note in self._write(path):
+                warnings.warn(note.word(), stacklevel=2)
+        else:
+            endings = ".csv, .tsv, .csv.gz, .parquet" + ", .json" * bool(self._save_model)
+            raise InputError(f"end the name in {endings} or .html", source=str(path))
+
+    def plot(self) -> "matplotlib.figure.Figure":
+        """The plots of the report, in one Matplotlib figure."""
+        from parimutuel.report.canvas import draw_all
+
+        if not self._summary.figures:
+            raise ValueError("there is nothing to plot, since a saved blend is given no truth")
+        return draw_all(self._summary.figures)
+
+    def __repr__(self) -> str:
+        text = io.StringIO()
+        console = Console(file=text, width=400, force_jupyter=False, color_system=None)
+        print_summary(console, self._summary, as_keyword)
+        return "\n".join(line.rstrip() for line in text.getvalue().rstrip().splitlines())
+
+    def _repr_html_(self) -> str:
+        from parimutuel.report.page import for_notebook
+
+        return for_notebook(self._summary)
+
+    def _write(self, path: Path) -> list[Note]:
+        if self._columns is None:
+            raise InputError("there are no predictions to write", advice="pass {test}")
+        return write_table(path, self._columns)
