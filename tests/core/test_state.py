@@ -6,7 +6,8 @@ import json
 import numpy as np
 import pytest
 
-from parimutuel.core.state import load_state, save_state
+from parimutuel.core import state as saving
+from parimutuel.core.state import FORMAT_VERSION, MIGRATIONS, load_either, load_state, save_state
 
 VALUES = [
     [None, True, 2**70, 0.1 + 0.2, -0.0, "é"],
@@ -34,7 +35,8 @@ def test_round_trip(value, tmp_path):
     ("change", "message"),
     [
         ({"format": "parimutuel.Other"}, "not a saved Thing but a parimutuel.Other"),
-        ({"version": 2}, "newer parimutuel"),
+        ({"version": FORMAT_VERSION + 1}, "newer parimutuel"),
+        ({"version": 0}, "damaged"),
         ({"version": "1"}, "damaged"),
         ({"state": {"a": 2}}, "checksum"),
         ({}, "damaged: KeyError"),
@@ -46,6 +48,26 @@ def test_files_that_cannot_be_trusted(change, message, tmp_path):
     path.write_text(json.dumps(json.loads(path.read_text()) | change))
     with pytest.raises(ValueError, match=message):
         load_state(path, "Thing", lambda state: state["b"])
+
+
+def test_every_earlier_format_has_a_migration():
+    assert sorted(MIGRATIONS) == list(range(1, FORMAT_VERSION))
+
+
+def test_an_older_file_goes_through_each_later_migration(tmp_path, monkeypatch):
+    for age in (2, 1, 0):
+        save_state(tmp_path / f"{age}.json", "Thing", {"steps": (), "values": np.arange(2)})
+        if age:
+
+            def migrate(kind, state, age=age):
+                return state | {"steps": (*state["steps"], (kind, age, state["values"].sum()))}
+
+            monkeypatch.setitem(MIGRATIONS, saving.FORMAT_VERSION, migrate)
+            monkeypatch.setattr(saving, "FORMAT_VERSION", saving.FORMAT_VERSION + 1)
+    restorers = {"Other": dict, "Thing": lambda state: state["steps"]}
+    assert load_either(tmp_path / "2.json", restorers) == (("Thing", 2, 1), ("Thing", 1, 1))
+    assert load_either(tmp_path / "1.json", restorers) == (("Thing", 1, 1),)
+    assert load_either(tmp_path / "0.json", restorers) == ()
 
 
 @pytest.mark.parametrize("contents", [b"", b"\x80\x04\xff", b"[1]"])

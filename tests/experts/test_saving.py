@@ -104,6 +104,7 @@ def test_a_file_of_another_kind_is_refused():
     ("place", "value", "message"),
     [
         (["design"], 1000, "newer parimutuel's form of the rule 'auto'"),
+        (["design"], 0, "damaged"),
         (["options", "rule"], "future", "newer parimutuel's form of the rule 'future'"),
         (["options", "future"], 1, "upgrade"),
         (["options", "rule"], "mlpol", "does not fit its rule"),

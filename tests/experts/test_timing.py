@@ -209,7 +209,7 @@ def test_watching_a_run_in_segments_changes_nothing(delay):
     forecasts, y = make_table(6, n_rounds=700)
     seen = {}
     watched = Aggregator()._run(
-        forecasts, y, None, None, delay, None, lambda desk, t: seen.update({t: desk.regret()})
+        forecasts, y, None, None, delay, None, lambda it, t: seen.update({t: it.regret()})
     )
     run = Aggregator().run(forecasts, y, delay=delay)
     assert_array_equal(watched.forecasts, run.forecasts)

@@ -15,6 +15,8 @@ from parimutuel.core.files import PathLike, replacing
 Restored = TypeVar("Restored")
 
 FORMAT_VERSION = 1
+# For each earlier version, a function from a file's kind and state to the next version's state.
+MIGRATIONS: dict[int, Callable[[str, dict[str, Any]], dict[str, Any]]] = {}
 
 
 def save_state(path: PathLike, kind: str, state: dict[str, Any]) -> None:
@@ -46,8 +48,8 @@ def load_either(
     except (ValueError, RecursionError) as error:
         raise ValueError(f"{path} is damaged, or is not a saved {kind}: {error}") from None
     found = document.get("format") if isinstance(document, dict) else None
-    restore = next((it for name, it in restorers.items() if found == f"parimutuel.{name}"), None)
-    if restore is None:
+    name = next((name for name in restorers if found == f"parimutuel.{name}"), None)
+    if name is None:
         raise ValueError(f"{path} is not a saved {kind}" + (f" but a {found}" if found else ""))
     version = document.get("version")
     if isinstance(version, int) and version > FORMAT_VERSION:
@@ -55,14 +57,22 @@ def load_either(
             f"{path} was saved by a newer parimutuel (format version {version}; "
             f"this one reads up to {FORMAT_VERSION}): upgrade to open it"
         )
-    if version != FORMAT_VERSION:
+    if type(version) is not int or version < 1:
         raise ValueError(f"{path} is damaged: its format version is {version!r}")
     if document.get("sha256") != _checksum(document.get("state")):
         raise ValueError(f"{path} is damaged: its contents do not match their checksum")
     try:
-        return restore(_decode(document["state"]))
+        state = _decode(document["state"])
+        for older in range(version, FORMAT_VERSION):
+            state = MIGRATIONS[older](name, state)
+        return restorers[name](state)
     except (KeyError, IndexError, TypeError, ValueError) as error:
         raise ValueError(f"{path} is damaged: {error!r}") from None
+
+
+def renamed(attributes: dict[str, Any], **new_names: str) -> dict[str, Any]:
+    """A pickle's attributes, with the names that an earlier release used brought up to date."""
+    return {new_names.get(name, name): value for name, value in attributes.items()}
 
 
 def _checksum(encoded: Any) -> str:

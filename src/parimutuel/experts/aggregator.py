@@ -10,12 +10,12 @@ from numpy.typing import ArrayLike
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
 from parimutuel.core.files import PathLike
-from parimutuel.experts.desk import Desk, Ticket
-from parimutuel.experts.options import Options, bounds_for, draw_seed, make_rule, vector_shape
-from parimutuel.experts.problem import Problem, as_forecasts, as_one_round, infer_classes
+from parimutuel.core.state import renamed
+from parimutuel.experts.learners import Learners
+from parimutuel.experts.options import Options, entry_of, make_learners, vector_shape
+from parimutuel.experts.problem import as_forecasts, as_one_round, infer_classes
 from parimutuel.experts.replay import Run, assign_learners, has_gap, number_series, replay
-from parimutuel.experts.rules import RULES
-from parimutuel.experts.saving import load_aggregator, save_aggregator
+from parimutuel.experts.saving import OpenRounds, load_aggregator, save_aggregator
 from parimutuel.experts.schedule import make_schedule
 
 Forecasts = ArrayLike | Mapping[Any, Any]
@@ -62,13 +62,14 @@ class Aggregator(Options):
         15.0
     """
 
-    _desk: Desk | None = None
-    _seed: int = 0
+    _learners: Learners | None = None
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self._seed = draw_seed(self)
-        self._open: dict[Hashable, Ticket | None] = {}
+        self._open: OpenRounds = {}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(renamed(state, _desk="_learners"))
 
     def run(
         self,
@@ -96,20 +97,20 @@ class Aggregator(Options):
 
     def predict(self, forecasts: Forecasts, *, series: Hashable = None) -> Any:
         """One round's forecast; NaN if all experts sleep. This changes nothing."""
-        desk, advice = self._one_round(forecasts)
-        if desk is None:
+        learners, advice = self._one_round(forecasts)
+        if learners is None:
             return advice
-        return desk.play_one(advice, math.nan, desk.free_learner(self._series(series)))
+        return learners.play_one(advice, math.nan, learners.free_learner(self._series(series)))
 
     def update(self, forecasts: Forecasts, y: Any, *, series: Hashable = None) -> None:
         """Learn from one round, as if its truth came straight after `predict`."""
-        desk, advice = self._one_round(forecasts)
-        if desk is None:
+        learners, advice = self._one_round(forecasts)
+        if learners is None:
             return
-        desk, series = _safe_to_change(desk), self._series(series)
-        learner = desk.free_learner(series)
-        desk.play_one(advice, _one_truth(desk, y), learner)
-        self._keep(desk, series, learner)
+        learners, series = _safe_to_change(learners), self._series(series)
+        learner = learners.free_learner(series)
+        learners.play_one(advice, _one_truth(learners, y), learner)
+        self._keep(learners, series, learner)
 
     def issue(self, forecasts: Forecasts, *, key: Hashable, series: Hashable = None) -> Any:
         """As `predict`, keeping the round open under `key` until `settle`."""
@@ -117,35 +118,37 @@ class Aggregator(Options):
             raise ValueError(f"the round {key!r} is already open; settle it first")
         if has_gap(key):
             raise ValueError(f"the key {key!r} has a missing value, so it could not be settled")
-        (desk, advice), series = self._one_round(forecasts), self._series(series)
-        if desk is None:
+        (learners, advice), series = self._one_round(forecasts), self._series(series)
+        if learners is None:
             self._open[key] = None
             return advice
-        learner = desk.free_learner(series)
-        forecast, self._open[key] = desk.issue(advice, learner)
-        self._keep(desk, series, learner)
+        learner = learners.free_learner(series)
+        forecast, self._open[key] = learners.issue(advice, learner)
+        self._keep(learners, series, learner)
         if self.pool:
-            desk.busy.add(learner)
+            learners.busy.add(learner)
         return forecast
 
     def settle(self, key: Hashable, y: Any) -> None:
         """Learn from an open round's truth. With None or NaN, close the round and learn nothing."""
         if key not in self._open:
             raise KeyError(f"no round is open under {key!r}: it was not issued, or is settled")
-        if ticket := self._open[key]:
-            desk = _safe_to_change(self._started())
-            if not math.isnan(truth := _one_truth(desk, y)):
-                desk.settle(ticket, truth)
-            desk.busy.discard(ticket.learner)
-            self._desk = desk
+        if issued := self._open[key]:
+            learners = _safe_to_change(self._started())
+            if not math.isnan(truth := _one_truth(learners, y)):
+                learners.settle(issued, truth)
+            learners.busy.discard(issued.learner)
+            self._learners = learners
         del self._open[key]
 
     def weights(self, series: Hashable = None) -> Floats:
         """The weights of the next round if no expert sleeps, in the order of `experts_`."""
-        desk = self._started()
-        if not self.shared and series not in desk.learners:
-            raise KeyError(f"there is no series {series!r}, only {listed(list(desk.learners))}")
-        return desk.weights(desk.free_learner(self._series(series)))
+        learners = self._started()
+        if not self.shared and series not in learners.by_series:
+            raise KeyError(
+                f"there is no series {series!r}, only {listed(list(learners.by_series))}"
+            )
+        return learners.weights(learners.free_learner(self._series(series)))
 
     @property
     def experts_(self) -> list[Any] | None:
@@ -181,12 +184,14 @@ class Aggregator(Options):
 
     def save(self, path: PathLike) -> None:
         """Write the state, open rounds included, as JSON."""
-        save_aggregator(self, path)
+        save_aggregator(path, self, self._learners, self._open)
 
     @classmethod
     def load(cls, path: PathLike, *, loss: Callable[[float, float], float] | None = None) -> Self:
         """Resume from `save`. A loss of your own is not saved, so pass it again."""
-        return load_aggregator(cls, path, loss)
+        loaded, learners, open_rounds = load_aggregator(path, cls, loss)
+        loaded._learners, loaded._open = learners, open_rounds
+        return loaded
 
     def _run(
         self,
@@ -196,20 +201,20 @@ class Aggregator(Options):
         series: Any,
         delay: int,
         known_at: Any,
-        watch: Callable[[Desk, int], None] | None = None,
+        watch: Callable[[Learners, int], None] | None = None,
     ) -> Run:
         """Works on a copy, so that a fault leaves the aggregator as it was."""
-        desk, advice = self._line_up(*as_forecasts(forecasts), y)
-        desk, problem = desk.copy(), desk.problem
+        learners, advice = self._line_up(*as_forecasts(forecasts), y)
+        learners, problem = learners.copy(), learners.problem
         truth = problem.truth(y, len(advice))
         keys, positions = number_series(series, len(advice))
         schedule = make_schedule(~np.isnan(truth), time, positions, delay, known_at)
         keys = [None for _ in keys] if self.shared else keys
-        learners = assign_learners(desk, keys, positions, schedule, pool=self.pool)
+        learner_of = assign_learners(learners, keys, positions, schedule, pool=self.pool)
         combined, weights, loss = replay(
-            desk, advice, truth, learners, schedule, watch and (lambda t: watch(desk, t))
+            learners, advice, truth, learner_of, schedule, watch and (lambda t: watch(learners, t))
         )
-        self._desk = desk
+        self._learners = learners
         return Run(
             forecasts=problem.present(combined),
             weights=problem.present_weights(weights),
@@ -221,59 +226,55 @@ class Aggregator(Options):
             guarantee=self.guarantee_,
         )
 
-    def _started(self) -> Desk:
-        if self._desk is None:
+    def _started(self) -> Learners:
+        if self._learners is None:
             raise AttributeError("this Aggregator has seen no round yet")
-        return self._desk
+        return self._learners
 
-    def _new_desk(self, shape: Any, classes: Any, names: Any, n_experts: int) -> Desk:
-        problem = Problem(self.loss, shape, self.quantiles, classes, bounds_for(self))
-        return Desk(make_rule(self, problem.loss, self._seed), problem, names, n_experts)
-
-    def _line_up(self, values: Floats, names: Any, y: Any = None) -> tuple[Desk, Floats]:
-        """The advice in the experts' order, and a desk for it: a new one if any have joined."""
-        desk = self._desk
+    def _line_up(self, values: Floats, names: Any, y: Any = None) -> tuple[Learners, Floats]:
+        """The advice in the experts' order, and the learners: a copy if any expert has joined."""
+        learners = self._learners
         if names is not None and len(set(names)) < len(names):
             raise ValueError(f"the experts' names must differ: {listed(names, 20)}")
-        if desk is None:
+        if learners is None:
             known = names if self.experts is None else list(self.experts)
             shape, n_experts = values.shape[2:], len(known) if known else values.shape[1]
             classes = infer_classes(self.loss, shape, y) if self.classes is None else self.classes
-            desk = self._new_desk(shape, classes, known, n_experts)
+            learners = make_learners(self, shape, classes, known, n_experts)
         if names is None:
-            if values.shape[1] != desk.n_experts:
+            if values.shape[1] != learners.n_experts:
                 raise ValueError(
-                    f"there are {values.shape[1]} forecasts for {desk.n_experts} experts; "
+                    f"there are {values.shape[1]} forecasts for {learners.n_experts} experts; "
                     "pass NaN for one that sleeps, or name them so that they can come and go"
                 )
-        elif names != desk.names:
-            if desk.names is None:
+        elif names != learners.names:
+            if learners.names is None:
                 raise ValueError("the earlier forecasts had no names to match these with")
-            place = {name: i for i, name in enumerate(desk.names)}
+            place = {name: i for i, name in enumerate(learners.names)}
             if newcomers := [name for name in names if name not in place]:
-                if not RULES[self.rule].joins:
+                if not entry_of(self).joins:
                     raise ValueError(
                         f"{listed(newcomers)} cannot join: the rule {self.rule!r} sets its rates "
                         "by the number of experts, so name them all at the start with experts="
                     )
-                desk = desk.joined_by(newcomers)
+                learners = learners.joined_by(newcomers)
                 place |= {name: len(place) + n for n, name in enumerate(newcomers)}
             given, values = values, np.full((len(values), len(place), *values.shape[2:]), np.nan)
             values[:, [place[name] for name in names]] = given
-        return desk, desk.problem.advice(values, desk.names)
+        return learners, learners.problem.advice(values, learners.names)
 
-    def _one_round(self, forecasts: Any) -> tuple[Desk | None, Any]:
-        """A desk and the advice; or None and NaN, for a first round too blank to show a shape."""
-        desk, (names, values) = self._desk, as_one_round(forecasts)
-        if desk and desk.problem.width == 1 and (names is None or names == desk.names):
-            is_plain = values.shape == (desk.n_experts,) and not desk.problem.shape
+    def _one_round(self, forecasts: Any) -> tuple[Learners | None, Any]:
+        """The learners and the advice; None and NaN, if a first round is too blank for a shape."""
+        learners, (names, values) = self._learners, as_one_round(forecasts)
+        if learners and learners.problem.width == 1 and (names is None or names == learners.names):
+            is_plain = values.shape == (learners.n_experts,) and not learners.problem.shape
             if is_plain:  # The usual round, in as few steps as can be.
-                return desk, values
+                return learners, values
         if names is not None and values.ndim == 1 and np.isnan(values).all():
-            if desk and not names:
-                return desk, np.full((desk.problem.width, desk.n_experts), np.nan)
-            if desk:
-                values = np.full((len(names), *desk.problem.shape), np.nan)
+            if learners and not names:
+                return learners, np.full((learners.problem.width, learners.n_experts), np.nan)
+            if learners:
+                values = np.full((len(names), *learners.problem.shape), np.nan)
             elif not names or self.loss in ("pinball", "log", "brier"):
                 return None, np.full(vector_shape(self), np.nan)[()]
         if values.ndim not in {1, 2} or not values.size:
@@ -283,11 +284,11 @@ class Aggregator(Options):
             )
         return self._line_up(values[None], names)
 
-    def _keep(self, desk: Desk, series: Hashable, learner: int) -> None:
-        desk.enrol(series, learner)
-        desk.n_issued += 1
-        if desk is not self._desk:
-            self._desk = desk
+    def _keep(self, learners: Learners, series: Hashable, learner: int) -> None:
+        learners.enrol(series, learner)
+        learners.n_issued += 1
+        if learners is not self._learners:
+            self._learners = learners
 
     def _series(self, series: Hashable) -> Hashable:
         if series is None or self.shared:
@@ -297,12 +298,12 @@ class Aggregator(Options):
         return series
 
 
-def _safe_to_change(desk: Desk) -> Desk:
+def _safe_to_change(learners: Learners) -> Learners:
     """A user's own loss may fail halfway through an update."""
-    return desk.copy() if desk.problem.callback else desk
+    return learners.copy() if learners.problem.callback else learners
 
 
-def _one_truth(desk: Desk, y: Any) -> float:
-    if isinstance(y, float) and not desk.problem.is_probability:
+def _one_truth(learners: Learners, y: Any) -> float:
+    if isinstance(y, float) and not learners.problem.is_probability:
         return y
-    return float(desk.problem.truth([y], 1)[0])
+    return float(learners.problem.truth([y], 1)[0])

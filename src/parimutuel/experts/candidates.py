@@ -11,6 +11,12 @@ from parimutuel.core.vectors import dot, log_sum_exp, total
 from parimutuel.experts.losses import Loss
 from parimutuel.experts.rounds import Round, Sizes, State, blend, expert_losses, extremes
 
+# Places in each one's rows, totals and memo.
+_OWN_LOSS, _USUAL_LOSS = range(2)  # InverseLoss
+_ERROR, _UNCORRECTED = 0, 0  # RecentError
+_COEFFICIENT, _USUAL_SIZE, _AVERAGE, _CORRECTION = 0, 0, 0, 1  # LeastMeanSquares
+_GAIN = 0  # Kelly
+
 
 class InverseLoss(NamedTuple):
     """Weights ∝ 1 / loss² (after Bates & Granger 1969); a discount of 0 is the plain average.
@@ -24,13 +30,14 @@ class InverseLoss(NamedTuple):
         return Sizes(2, 0)
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:
-        own, usual, w = state.each[0], state.each[1], now.weights[0]
+        own, usual, w = state.each[_OWN_LOSS], state.each[_USUAL_LOSS], now.weights[0]
         for i in range(len(w)):
             w[i] = (usual[i] / (own[i] + 1e-6 * usual[i])) ** 2 if usual[i] > 1e-290 else 1.0
         blend(now)
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
-        own, usual, losses = state.each[0], state.each[1], expert_losses(now, loss, y)
+        own, usual = state.each[_OWN_LOSS], state.each[_USUAL_LOSS]
+        losses = expert_losses(now, loss, y)
         mean = total(losses) / total(now.awake)
         if mean > 0:
             for i in range(len(losses)):
@@ -47,11 +54,11 @@ class RecentError(NamedTuple):
         return Sizes(0, 1, 1)
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:
-        now.memo[0] = now.forecast[0]
-        _correct(now, state.totals[0])
+        now.memo[_UNCORRECTED] = now.forecast[0]
+        _correct(now, state.totals[_ERROR])
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
-        state.totals[0] += self.rate * (y - now.memo[0] - state.totals[0])
+        state.totals[_ERROR] += self.rate * (y - now.memo[_UNCORRECTED] - state.totals[_ERROR])
 
 
 class LeastMeanSquares(NamedTuple):
@@ -68,17 +75,17 @@ class LeastMeanSquares(NamedTuple):
     def predict(self, state: State, now: Round, loss: Loss) -> None:
         now.weights[:] = 1
         blend(now)
-        average = now.memo[0] = now.forecast[0]
-        now.memo[1] = dot(state.each[0], _departures(now, average), 0.0)
-        _correct(now, now.memo[1])
+        average = now.memo[_AVERAGE] = now.forecast[0]
+        now.memo[_CORRECTION] = dot(state.each[_COEFFICIENT], _departures(now, average), 0.0)
+        _correct(now, now.memo[_CORRECTION])
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
-        coefficients, x = state.each[0], _departures(now, now.memo[0])
+        coefficients, x = state.each[_COEFFICIENT], _departures(now, now.memo[_AVERAGE])
         size = dot(x, x, 0.0)
-        state.totals[0] += 0.1 * (size - state.totals[0])
+        state.totals[_USUAL_SIZE] += 0.1 * (size - state.totals[_USUAL_SIZE])
         # The error is taken afresh, since other rounds may have been settled in between.
-        error = y - now.memo[0] - dot(coefficients, x, 0.0)
-        step = self.rate * error / max(size, state.totals[0])
+        error = y - now.memo[_AVERAGE] - dot(coefficients, x, 0.0)
+        step = self.rate * error / max(size, state.totals[_USUAL_SIZE])
         if size > 0 and abs(step) * math.sqrt(size) < 1e12:
             for i in range(len(x)):
                 coefficients[i] += step * x[i]
@@ -122,11 +129,11 @@ class Kelly(NamedTuple):
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:
         for i in range(len(now.awake)):
-            now.weights[0, i] = 1 + state.each[0, i]
+            now.weights[0, i] = 1 + state.each[_GAIN, i]
         blend(now)
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
-        gain, beliefs = state.each[0], now.advice[int(y)]
+        gain, beliefs = state.each[_GAIN], now.advice[int(y)]
         mass, price = 0.0, 0.0
         for i in range(len(gain)):
             mass += now.awake[i] * (1 + gain[i])

@@ -13,6 +13,8 @@ from parimutuel.experts.rounds import Round, State
 REGRET, SLEPT = 0, 1
 SETTLED, LATE = 0, 1
 ACCOUNTS = 2
+# An open round's values begin with these two, and go on with its forecast and the rule's memo.
+SETTLED_AT_ISSUE, N_ASLEEP = 0, 1
 
 BAD_ADVICE, BAD_TRUTH, NO_FORECAST = 1, 2, 3
 
@@ -26,9 +28,9 @@ def play(
     totals: Any,
     advice: Any,
     y: Any,
-    learners: Any,
-    sheets: Any,
-    notes: Any,
+    learner_of: Any,
+    open_rows: Any,
+    open_values: Any,
     scratch: Any,
     forecasts: Any,
     weights: Any,
@@ -39,19 +41,20 @@ def play(
 ) -> tuple[int, int, float]:
     """Issue a forecast for the rounds from `start` to `stop`, settling as truth comes in.
 
-    Round t belongs to the learner whose state is `each[learners[t]]`, `totals[learners[t]]`.
+    Round t belongs to the learner whose state is `each[learner_of[t]]`, `totals[learner_of[t]]`.
     Each row of `schedule` holds a round, and how many are issued before it is settled.
-    An open round is kept in `sheets` and `notes`, which are used in rotation.
+    Open rounds are kept, in rotation, in `open_rows` (who was awake, the advice and the weights,
+    with a column an expert) and in `open_values`.
     `shape` holds the width and the number of levels, or nothing for plain numbers.
     Returns 0 or a fault, its round, and the total loss of the rounds settled.
     """
     width, n_levels = (shape + (1, 1))[:2]  # noqa: RUF005  Constants, for plain numbers.
     each, totals, advice, y = tail(each, 0), tail(totals, 0), tail(advice, 0), tail(y, 0)
-    learners, schedule = tail(learners, 0), tail(schedule, 0)
-    sheets, notes, scratch = tail(sheets, 0), tail(notes, 0), tail(scratch, 0)
+    learner_of, schedule = tail(learner_of, 0), tail(schedule, 0)
+    open_rows, open_values, scratch = tail(open_rows, 0), tail(open_values, 0), tail(scratch, 0)
     forecasts, weights = tail(forecasts, 0), tail(weights, 0)
     loss = Loss(loss.kind, loss.scale, loss.low, loss.high, loss.address, tail(loss.levels, 0))
-    n_settled, total_loss, place = 0, 0.0, start % len(notes)
+    n_settled, total_loss, place = 0, 0.0, start % len(open_values)
     for t in range(start, stop + 1):
         while n_settled < len(schedule) and schedule[n_settled, 1] <= t:
             past = schedule[n_settled, 0]
@@ -59,19 +62,22 @@ def play(
             is_zero = loss.kind == PERCENTAGE and abs(y[past]) < LEAST_DIVISOR
             if is_zero or not loss.low <= y[past] <= loss.high:
                 return BAD_TRUTH, past, 0.0
-            k, kept = learners[past], 0 if len(notes) == 1 else past % len(notes)
-            now = _open(sheets[kept], notes[kept], width, n_levels, scratch, 0)
+            k, kept = learner_of[past], 0 if len(open_values) == 1 else past % len(open_values)
+            now = _open(open_rows[kept], open_values[kept], width, n_levels, scratch, 0)
             if not math.isnan(now.forecast[0]):
-                total_loss += _keep_accounts(each[k], totals[k], now, notes[kept], loss, y[past])
+                total_loss += _keep_accounts(
+                    each[k], totals[k], now, open_values[kept], loss, y[past]
+                )
                 rule.learn(_state(each[k], totals[k]), now, loss, y[past])
         if t == stop:
             break
 
-        k = learners[t]
-        now = _open(sheets[place], notes[place], width, n_levels, scratch, n_before + t)
+        k = learner_of[t]
+        now = _open(open_rows[place], open_values[place], width, n_levels, scratch, n_before + t)
         n_awake, n_faults = _take_advice(advice[t], now, loss)
-        notes[place, 0], notes[place, 1] = totals[k, SETTLED], width * len(now.awake) - n_awake
-        place = 0 if place + 1 == len(notes) else place + 1
+        open_values[place, SETTLED_AT_ISSUE] = totals[k, SETTLED]
+        open_values[place, N_ASLEEP] = width * len(now.awake) - n_awake
+        place = 0 if place + 1 == len(open_values) else place + 1
         if n_faults:
             return BAD_ADVICE, t, 0.0
         if n_awake:
@@ -93,10 +99,10 @@ def _state(each: Any, totals: Any) -> State:
 
 
 @inlined
-def _open(sheet: Any, note: Any, width: int, n_levels: int, scratch: Any, number: int) -> Round:
-    advice, weights = span(sheet, 1, width), span(sheet, 1 + width, n_levels)
-    forecast, memo = span(note, 2, width), tail(note, 2 + width)
-    return Round(sheet[0], advice, weights, forecast, memo, scratch, 0, number)
+def _open(rows: Any, values: Any, width: int, n_levels: int, scratch: Any, number: int) -> Round:
+    advice, weights = span(rows, 1, width), span(rows, 1 + width, n_levels)
+    forecast, memo = span(values, 2, width), tail(values, 2 + width)
+    return Round(rows[0], advice, weights, forecast, memo, scratch, 0, number)
 
 
 @inlined
@@ -115,8 +121,8 @@ def _take_advice(given: Any, now: Round, loss: Loss) -> tuple[int, int]:
 
 
 @inlined
-def _keep_accounts(each: Any, totals: Any, now: Round, note: Any, loss: Loss, y: float) -> float:
-    settled_at_issue, n_asleep = note[0], note[1]
+def _keep_accounts(each: Any, totals: Any, now: Round, values: Any, loss: Loss, y: float) -> float:
+    settled_at_issue, n_asleep = values[SETTLED_AT_ISSUE], values[N_ASLEEP]
     totals[LATE] += totals[SETTLED] != settled_at_issue
     totals[SETTLED] += 1
     regret, total_loss = each[REGRET], 0.0

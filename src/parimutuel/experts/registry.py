@@ -20,6 +20,8 @@ class Entry(NamedTuple):
     design: int
 
 
+DESIGNS: dict[tuple[str, int], Entry] = {}
+# Each rule's newest design, which is what a new aggregator gets.
 RULES: dict[str, Entry] = {}
 
 
@@ -33,14 +35,19 @@ def rule(
     bounded: bool = False,
     design: int = 1,
 ) -> Callable[[Maker], Maker]:
-    """Enrol a rule's class under this name.
+    """Enrol a rule's class under this name and design.
 
-    Saved files record the `design`. A change to a rule's arithmetic, defaults or state takes the
-    next number, and must leave the earlier designs in place for the files that name them.
+    A saved or pickled aggregator goes on by its own `design`. So a change to a rule's arithmetic,
+    defaults or state is enrolled under the next number, and leaves the earlier designs as they
+    are: pickles name their classes, and hold their fields by position.
     """
 
     def enrol(make: Any) -> Any:
-        RULES[name] = Entry(make, options, losses, needs, joins, bounded, design)
+        if (name, design) in DESIGNS:
+            raise ValueError(f"the rule {name!r} already has a design {design}")
+        entry = DESIGNS[name, design] = Entry(make, options, losses, needs, joins, bounded, design)
+        if name not in RULES or design > RULES[name].design:
+            RULES[name] = entry
         return make
 
     return enrol

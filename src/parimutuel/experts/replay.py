@@ -12,7 +12,7 @@ from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import find_missing
 from parimutuel.core.labels import as_labels
 from parimutuel.core.progress import counted
-from parimutuel.experts.desk import Desk
+from parimutuel.experts.learners import Learners
 from parimutuel.experts.schedule import Schedule
 
 # Numbers between two chances to show progress, or to be interrupted.
@@ -69,35 +69,40 @@ def has_gap(key: Hashable) -> bool:
 
 
 def assign_learners(
-    desk: Desk, keys: Sequence[Hashable], series: Integers, schedule: Schedule, *, pool: bool
+    learners: Learners,
+    keys: Sequence[Hashable],
+    series: Integers,
+    schedule: Schedule,
+    *,
+    pool: bool,
 ) -> Integers:
     """Each round's learner, in the order of issue."""
 
     def engage(key: Hashable) -> int:
-        desk.enrol(key, learner := desk.free_learner(key))
+        learners.enrol(key, learner := learners.free_learner(key))
         return learner
 
     if schedule.order is not None:
         series = series[schedule.order]
     if not pool:
-        learners = np.array([engage(key) for key in keys], np.intp)
-        return learners[series] if learners.any() else np.zeros(len(series), np.intp)
-    learners, waiting = np.empty_like(series), schedule.closings.tolist()[::-1]
-    busy_before = set(desk.busy)
+        learner_of = np.array([engage(key) for key in keys], np.intp)
+        return learner_of[series] if learner_of.any() else np.zeros(len(series), np.intp)
+    learner_of, waiting = np.empty_like(series), schedule.closings.tolist()[::-1]
+    busy_before = set(learners.busy)
     for t, position in enumerate(series.tolist()):
         while waiting and waiting[-1][1] <= t:
-            desk.busy.remove(learners[waiting.pop()[0]])
-        desk.busy.add(learner := engage(keys[position]))
-        learners[t] = learner
-    desk.busy = busy_before
-    return learners
+            learners.busy.remove(learner_of[waiting.pop()[0]])
+        learners.busy.add(learner := engage(keys[position]))
+        learner_of[t] = learner
+    learners.busy = busy_before
+    return learner_of
 
 
 def replay(
-    desk: Desk,
+    learners: Learners,
     advice: Floats,
     y: Floats,
-    learners: Integers,
+    learner_of: Integers,
     schedule: Schedule,
     watch: Callable[[int], None] | None = None,
 ) -> tuple[Floats, Floats, float]:
@@ -107,22 +112,23 @@ def replay(
     if order is not None:
         advice, y = advice[order], y[order]
     (n_rounds, width, n_experts), due = advice.shape, settlements[:, 1]
-    papers = desk.papers(advice, y, learners, int((due - settlements[:, 0]).max(initial=1)))
+    buffers = learners.buffers(advice, y, learner_of, int((due - settlements[:, 0]).max(initial=1)))
     step = 1 + (n_rounds // 200 if watch else _SEGMENT // (width * n_experts))
     stops = [*range(0, n_rounds, step), n_rounds]
 
-    done, total_loss, scored_before = 0, 0.0, desk.n_settled
+    done, total_loss, scored_before = 0, 0.0, learners.n_settled
     for start, stop in counted(pairwise(stops), "Forecasting", len(stops) - 1):
         end = len(due) if stop == n_rounds else bisect_right(due, stop)
         try:
-            total_loss += desk.play(papers, settlements[done:end], start, stop)
+            total_loss += learners.play(buffers, settlements[done:end], start, stop)
         except ValueError:
-            desk.problem.check_range(*given, desk.names)  # By the user's numbering of the rounds.
+            # Again, by the user's numbering of the rounds.
+            learners.problem.check_range(*given, learners.names)
             raise
         done = end
         if watch:
             watch(stop)
-    desk.n_issued += n_rounds
+    learners.n_issued += n_rounds
     back = slice(None) if order is None else np.argsort(order)
-    mean_loss = total_loss / (desk.n_settled - scored_before or np.nan)
-    return papers.forecasts[back], papers.weights[back], mean_loss
+    mean_loss = total_loss / (learners.n_settled - scored_before or np.nan)
+    return buffers.forecasts[back], buffers.weights[back], mean_loss

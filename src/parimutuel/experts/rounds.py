@@ -13,7 +13,10 @@ from parimutuel.experts.losses import Loss, slope, term
 
 
 class State(NamedTuple):
-    """All that a rule remembers. It starts as zeros, as does the column of an expert who joins."""
+    """All that a rule remembers. It starts as zeros, as does the column of an expert who joins.
+
+    Each rule names its rows and totals by constants at the top of its file.
+    """
 
     each: Any  # (rows, experts)
     totals: Any

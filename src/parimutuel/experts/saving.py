@@ -1,35 +1,43 @@
 """An aggregator's saved form, which every later release must go on reading."""
 
+from collections.abc import Hashable
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from parimutuel.core.files import PathLike
 from parimutuel.core.state import load_state, save_state
-from parimutuel.experts.desk import Ticket
+from parimutuel.experts.learners import Learners, OpenRound
+from parimutuel.experts.options import Options, make_learners
 from parimutuel.experts.problem import loss_name
 from parimutuel.experts.rules import RULES
 
-if TYPE_CHECKING:
-    from parimutuel.experts.aggregator import Aggregator
+Loaded = TypeVar("Loaded", bound=Options)
+# None for a round that was issued before any expert had spoken.
+OpenRounds = dict[Hashable, OpenRound | None]
 
-Loaded = TypeVar("Loaded", bound="Aggregator")
+_LEARNERS = "desk"  # Their key in the file.
 
 
-def save_aggregator(aggregator: "Aggregator", path: PathLike) -> None:
+def save_aggregator(
+    path: PathLike, options: Options, learners: Learners | None, open_rounds: OpenRounds
+) -> None:
     """Options left unset are left out, so that a release with fewer of them can read the file."""
-    options = {field.name: getattr(aggregator, field.name) for field in fields(aggregator)}
-    options |= {"random_state": None, "loss": loss_name(aggregator.loss)}
+    given = {field.name: getattr(options, field.name) for field in fields(options)}
+    given |= {"random_state": None, "loss": loss_name(options.loss)}
     state = {
-        "options": {name: value for name, value in options.items() if value is not None},
-        "design": RULES[aggregator.rule].design,
-        "seed": aggregator._seed,
-        "desk": aggregator._desk and aggregator._desk.to_state(),
-        "open": [[key, *(ticket or ())] for key, ticket in aggregator._open.items()],
+        "options": {name: value for name, value in given.items() if value is not None},
+        "design": options._design,
+        "seed": options._seed,
+        _LEARNERS: learners and learners.to_state(),
+        "open": [[key, *(issued or ())] for key, issued in open_rounds.items()],
     }
     save_state(path, "Aggregator", state)
 
 
-def load_aggregator(cls: type[Loaded], path: PathLike, loss: Any) -> Loaded:
+def load_aggregator(
+    path: PathLike, cls: type[Loaded], loss: Any
+) -> tuple[Loaded, Learners | None, OpenRounds]:
+    """What `save_aggregator` was given, with the options as a `cls`."""
     loaded = load_state(
         path, "Aggregator", lambda state: _objection(cls, state, loss) or _restore(cls, state, loss)
     )
@@ -38,7 +46,7 @@ def load_aggregator(cls: type[Loaded], path: PathLike, loss: Any) -> Loaded:
     return loaded
 
 
-def _objection(cls: type["Aggregator"], state: dict[str, Any], loss: Any) -> str | None:
+def _objection(cls: type[Options], state: dict[str, Any], loss: Any) -> str | None:
     """Why a file that is whole cannot be opened."""
     options = state["options"]
     rule, known = options["rule"], {field.name for field in fields(cls)}
@@ -53,11 +61,14 @@ def _objection(cls: type["Aggregator"], state: dict[str, Any], loss: Any) -> str
     return None
 
 
-def _restore(cls: type[Loaded], state: dict[str, Any], loss: Any) -> Loaded:
-    aggregator = cls(**state["options"] | ({} if loss is None else {"loss": loss}))
-    aggregator._seed = int(state["seed"])
-    aggregator._open = {key: Ticket(*ticket) if ticket else None for key, *ticket in state["open"]}
-    if saved := state["desk"]:
-        desk = aggregator._new_desk(saved["shape"], saved["classes"], None, saved["n_experts"])
-        aggregator._desk = desk.restored(saved, [it for it in aggregator._open.values() if it])
-    return aggregator
+def _restore(
+    cls: type[Loaded], state: dict[str, Any], loss: Any
+) -> tuple[Loaded, Learners | None, OpenRounds]:
+    own_loss = {} if loss is None else {"loss": loss}
+    options = cls._of_design(state["design"], state["options"] | own_loss)
+    options._seed = int(state["seed"])
+    open_rounds = {key: OpenRound(*issued) if issued else None for key, *issued in state["open"]}
+    if not (saved := state[_LEARNERS]):
+        return options, None, open_rounds
+    blank = make_learners(options, saved["shape"], saved["classes"], None, saved["n_experts"])
+    return options, blank.restored(saved, [it for it in open_rounds.values() if it]), open_rounds

@@ -70,7 +70,7 @@ class WageringPool(Aggregator):
 
     def _scaled_losses(self, values: Floats, names: Any, y: Any) -> Floats:
         """Between 0 and 1; NaN where there is no report."""
-        classes = self._desk.problem.classes if self._desk else self.classes
+        classes = self._learners.problem.classes if self._learners else self.classes
         problem = Problem(self.loss, values.shape[1:], None, classes, bounds_for(self))
         advice, truth = problem.advice(values[None], names), problem.truth([y], 1)
         if np.isnan(truth[0]):

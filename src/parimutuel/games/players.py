@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import as_floats, check_choice, check_count, check_range
-from parimutuel.experts.desk import Desk
+from parimutuel.core.state import renamed
+from parimutuel.experts.learners import Learners
 from parimutuel.experts.losses import LINEAR
 from parimutuel.experts.problem import Problem
 from parimutuel.experts.rules.hedge import Hedge
@@ -55,10 +56,13 @@ class Player:
             2 * math.sqrt(n_actions) if self._is_bandit else known[1] - known[0] if known else 0.0
         )
         learner = RegretMatching(False) if rule == "regret-matching" else Hedge(spread=spread)
-        self._desk = Desk(learner, problem, None, int(n_actions))
+        self._learners = Learners(learner, problem, None, int(n_actions))
         self._random = np.random.default_rng(random_state)
         self._played: int | None = None
-        self._strategy, self._strategy_sum = self._desk.weights(0), np.zeros(n_actions)
+        self._strategy, self._strategy_sum = self._learners.weights(0), np.zeros(n_actions)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(renamed(state, _desk="_learners"))
 
     @property
     def strategy(self) -> Floats:
@@ -68,20 +72,21 @@ class Player:
     @property
     def average_strategy(self) -> Floats:
         """The mean of the strategies played. Between two learners, it nears an equilibrium."""
-        return self._strategy_sum / self._desk.n_settled if self._desk.n_settled else self.strategy
+        n_rounds = self._learners.n_settled
+        return self._strategy_sum / n_rounds if n_rounds else self.strategy
 
     @property
     def regret_(self) -> float | None:
         """The strategies' total loss less the best action's; None for Exp3, which cannot know."""
-        return None if self._is_bandit else self._desk.regret()
+        return None if self._is_bandit else self._learners.regret()
 
     @property
     def bound_(self) -> float:
         """The guarantee on the regret; for Exp3 on its mean, if the losses are fixed in advance."""
         if not self._is_bandit:
-            return float(self._desk.bound())
+            return float(self._learners.bound())
         n, (low, high) = len(self._strategy), self._bounds
-        return 3 * (high - low) * math.sqrt(n * self._desk.n_settled * math.log(n))
+        return 3 * (high - low) * math.sqrt(n * self._learners.n_settled * math.log(n))
 
     def act(self) -> int:
         """An action drawn from the strategy."""
@@ -103,13 +108,13 @@ class Player:
             raise ValueError(f"losses must lie within the bounds ({low:g}, {high:g}), not {values}")
         if self._is_bandit:
             values = self._estimate((float(values) - low) / (high - low))
-        self._desk.play_one(values, 0.0, 0)
+        self._learners.play_one(values, 0.0, 0)
         self._strategy_sum += self._strategy
-        self._strategy, self._played = self._desk.weights(0), None
+        self._strategy, self._played = self._learners.weights(0), None
 
     def _estimate(self, loss: float) -> Floats:
         if self._played is None:
             raise ValueError("exp3 learns from the action that it drew: call act before update")
-        n, t = len(self._strategy), self._desk.n_settled + 1
+        n, t = len(self._strategy), self._learners.n_settled + 1
         exploration = math.sqrt(math.log(n) / (n * t)) / 2
         return (np.arange(n) == self._played) * loss / (self._strategy[self._played] + exploration)

@@ -8,6 +8,9 @@ from parimutuel.experts.losses import Loss
 from parimutuel.experts.registry import rule
 from parimutuel.experts.rounds import Round, Sizes, State, blend_exponentially, regrets
 
+_REGRET = 0  # The state's one row.
+_GAPS = 0  # Its one total.
+
 
 @rule("adahedge", options=("gradient",))
 class AdaHedge(NamedTuple):
@@ -19,10 +22,10 @@ class AdaHedge(NamedTuple):
         return Sizes(1, 1)
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:
-        blend_exponentially(now, state.each[0], _rate(state))
+        blend_exponentially(now, state.each[_REGRET], _rate(state))
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
-        r, regret, rate = regrets(now, loss, y, self.gradient), state.each[0], _rate(state)
+        r, regret, rate = regrets(now, loss, y, self.gradient), state.each[_REGRET], _rate(state)
         lags, top = now.scratch[1], -math.inf
         for i in range(len(r)):
             top = max(top, regret[i])
@@ -32,15 +35,15 @@ class AdaHedge(NamedTuple):
         for i in range(len(r)):
             lags[i] += r[i]
             regret[i] += r[i]
-        state.totals[0] += max(_soft_maximum(lags, rate) - before, 0.0)
+        state.totals[_GAPS] += max(_soft_maximum(lags, rate) - before, 0.0)
 
     def bound(self, state: State, loss: Loss, all_awake: bool) -> float:
-        return 2 * state.totals[0]
+        return 2 * state.totals[_GAPS]
 
 
 @inlined
 def _rate(state: State) -> float:
-    gaps = state.totals[0]
+    gaps = state.totals[_GAPS]
     return math.log(state.each.shape[1]) / gaps if gaps else math.inf
 
 

@@ -11,6 +11,8 @@ from parimutuel.experts.losses import BRIER, SQUARE, Loss, loss_of
 from parimutuel.experts.registry import rule
 from parimutuel.experts.rounds import Round, Sizes, State, blend_exponentially, expert_losses
 
+_REGRET = 0  # The state's one row.
+
 
 class Aggregating(NamedTuple):
     """Forecasts so that, whatever happens, its loss is at most the experts' mix loss."""
@@ -21,7 +23,7 @@ class Aggregating(NamedTuple):
         return Sizes(1, 0)
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:
-        blend_exponentially(now, state.each[0], self.rate)  # Under log loss, that is all.
+        blend_exponentially(now, state.each[_REGRET], self.rate)  # Under log loss, that is all.
         x = now.forecast
         if loss.kind == SQUARE:
             a, b = loss.low, loss.high
@@ -35,7 +37,7 @@ class Aggregating(NamedTuple):
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
         own, theirs = loss_of(loss, 0, now.forecast, y), expert_losses(now, loss, y)
         for i in range(len(theirs)):
-            state.each[0, i] += now.awake[i] * own - theirs[i]
+            state.each[_REGRET, i] += now.awake[i] * own - theirs[i]
 
     def bound(self, state: State, loss: Loss, all_awake: bool) -> float:
         return math.log(state.each.shape[1]) / self.rate

@@ -148,9 +148,9 @@ def _judge(auto: Auto, state: State, now: Round) -> tuple[State, Round]:
     """The judge's state and round, in which the candidates are the experts."""
     n, width = len(auto.candidates), len(now.forecast)
     totals, memo = state.totals[auto.starts[-1, 1] + _JUDGE :], now.memo[auto.starts[-1, 2] :]
-    sheet, forecast = memo[width:].reshape(width + 3, n), span(memo, 0, width)
-    advice, weights, scratch = span(sheet, 3, width), span(sheet, 1, 1), span(sheet, 2, 1)
-    judged = Round(sheet[0], advice, weights, forecast, forecast, scratch, 0, 0)
+    rows, forecast = memo[width:].reshape(width + 3, n), span(memo, 0, width)
+    advice, weights, scratch = span(rows, 3, width), span(rows, 1, 1), span(rows, 2, 1)
+    judged = Round(rows[0], advice, weights, forecast, forecast, scratch, 0, 0)
     return State(totals[3:].reshape(2, n), totals[:3]), judged
 
 

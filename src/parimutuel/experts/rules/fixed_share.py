@@ -15,6 +15,7 @@ from parimutuel.experts.rounds import (
     share_out,
 )
 
+_LOG_WEIGHT = 0  # The state's one row.
 _ROUNDS, _GAPS = range(2)
 
 
@@ -35,14 +36,15 @@ class FixedShare(NamedTuple):
         return Sizes(1, 2)
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:
-        blend_exponentially(now, state.each[0], 1.0)
+        blend_exponentially(now, state.each[_LOG_WEIGHT], 1.0)
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
         r, totals = regrets(now, loss, y, self.gradient), state.totals
         rate = self.learning_rate or max(1.0, math.log(len(r))) / totals[_GAPS]
-        totals[_GAPS] += reweigh(state.each[0], r, rate)
+        totals[_GAPS] += reweigh(state.each[_LOG_WEIGHT], r, rate)
         totals[_ROUNDS] += 1
-        share_out(state.each[0], 1 / (totals[_ROUNDS] + 1) if math.isnan(self.tax) else self.tax)
+        tax = 1 / (totals[_ROUNDS] + 1) if math.isnan(self.tax) else self.tax
+        share_out(state.each[_LOG_WEIGHT], tax)
 
     def bound(self, state: State, loss: Loss, all_awake: bool) -> float | str:
         """Against a sequence of experts with no switch."""

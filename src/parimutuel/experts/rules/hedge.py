@@ -10,6 +10,7 @@ from parimutuel.experts.losses import Loss
 from parimutuel.experts.registry import rule
 from parimutuel.experts.rounds import Round, Sizes, State, blend_exponentially, extremes, regrets
 
+_REGRET = 0  # The state's one row.
 _ROUNDS, _WIDEST, _LAST_RATE, _GAPS, _ROOT_SQUARES = range(5)
 _DOUBT = 0.05
 
@@ -31,7 +32,7 @@ class Hedge(NamedTuple):
         return Sizes(1, 5)
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:
-        blend_exponentially(now, state.each[0], _rate(self, state))
+        blend_exponentially(now, state.each[_REGRET], _rate(self, state))
         if self.randomized:
             p, left, drawn = now.weights[0], _uniform(self.seed, now.number), 0
             for i in range(len(p)):
@@ -43,7 +44,7 @@ class Hedge(NamedTuple):
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
         r, rate, totals = regrets(now, loss, y, self.gradient), _rate(self, state), state.totals
         for i in range(len(r)):
-            state.each[0, i] += r[i]
+            state.each[_REGRET, i] += r[i]
         low, high = extremes(r, now.awake)
         spread = high - low
         totals[_ROUNDS] += 1

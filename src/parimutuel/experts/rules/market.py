@@ -17,6 +17,9 @@ from parimutuel.market.book import Book
 from parimutuel.market.safeguarded import clear_safely
 from parimutuel.market.wealth import pay_out
 
+_LOG_WEALTH = 0  # The state's one row.
+_ROUNDS = 0  # Its one total.
+
 
 @rule(
     "market",
@@ -37,7 +40,7 @@ class MarketRule(NamedTuple):
         return Sizes(1, 1, width)
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:
-        blend_exponentially(now, state.each[0], 1.0)
+        blend_exponentially(now, state.each[_LOG_WEALTH], 1.0)
         x = now.forecast
         if self.eta == 1:  # Logarithmic agents price at their mean belief, weighted by wealth.
             for k in range(len(x)):
@@ -49,19 +52,19 @@ class MarketRule(NamedTuple):
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
         log_beliefs, staked, b = _agents(self, state, now)
-        log_wealth, log_experts = state.each[0], math.log(len(b))
+        log_wealth, log_experts = state.each[_LOG_WEALTH], math.log(len(b))
         for i in range(len(b)):
             log_wealth[i] -= log_experts
         pay_out(log_beliefs, staked, b, now.memo, int(y), 1.0, (self.stake, self.tax), log_wealth)
         for i in range(len(b)):
             log_wealth[i] += log_experts
-        state.totals[0] += 1
+        state.totals[_ROUNDS] += 1
 
     def bound(self, state: State, loss: Loss, all_awake: bool) -> float | str:
         """Wealth grows by at least the likelihood ratio to the power of the stake."""
         if loss.kind != LOG or self.eta != 1:
             return "the market has one only under log loss, with logarithmic agents"
-        n_rounds = state.totals[0]
+        n_rounds = state.totals[_ROUNDS]
         taxed = math.log(state.each.shape[1]) - n_rounds * math.log1p(-self.tax)
         return taxed / self.stake - n_rounds * math.log1p(-self.smoothing)
 
@@ -71,7 +74,7 @@ def _agents(market: MarketRule, state: State, now: Round) -> tuple[Any, Any, Any
     n_classes, n_agents = now.advice.shape
     log_beliefs, staked = np.empty((n_agents, n_classes)), np.empty(n_agents)
     for i in range(n_agents):
-        staked[i] = state.each[0, i] if now.awake[i] else -math.inf
+        staked[i] = state.each[_LOG_WEALTH, i] if now.awake[i] else -math.inf
         mixed = market.smoothing if now.awake[i] else 1.0
         for k in range(n_classes):
             log_beliefs[i, k] = np.log((1 - mixed) * now.advice[k, i] + mixed / n_classes)

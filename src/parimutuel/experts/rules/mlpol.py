@@ -8,6 +8,7 @@ from parimutuel.experts.losses import Loss
 from parimutuel.experts.registry import rule
 from parimutuel.experts.rounds import Round, Sizes, State, blend, regrets
 
+_REGRET, _SQUARES = range(2)  # The state's rows.
 _LARGEST, _FIRST, _ROUNDS = range(3)
 
 
@@ -23,13 +24,13 @@ class MLPoly(NamedTuple):
         return Sizes(2, 3)
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:
-        regret, squares, w = state.each[0], state.each[1], now.weights[0]
+        regret, squares, w = state.each[_REGRET], state.each[_SQUARES], now.weights[0]
         for i in range(len(w)):
             w[i] = max(regret[i], 0.0) / (1 + squares[i])
         blend(now)
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
-        regret, squares, totals = state.each[0], state.each[1], state.totals
+        regret, squares, totals = state.each[_REGRET], state.each[_SQUARES], state.totals
         r = regrets(now, loss, y, self.gradient)
         size = largest_magnitude(r)
         if size < 1e-300:
@@ -48,6 +49,6 @@ class MLPoly(NamedTuple):
         largest, first, n_rounds = state.totals
         if not largest:
             return 0.0
-        squares, growth = state.each[1], math.log(largest) - math.log(first)
+        squares, growth = state.each[_SQUARES], math.log(largest) - math.log(first)
         factor = 1 + growth + math.sqrt(math.log2(1 + n_rounds) + 3 * growth)
         return largest * math.sqrt(len(squares) * (1 + squares.max())) * factor

@@ -7,6 +7,9 @@ from parimutuel.experts.losses import Loss
 from parimutuel.experts.registry import rule
 from parimutuel.experts.rounds import Round, Sizes, State, blend, regrets
 
+_REGRET = 0  # The state's one row.
+_ROOT_SQUARES = 0  # Its one total.
+
 
 @rule("regret-matching", options=("gradient",), joins=True)
 class RegretMatching(NamedTuple):
@@ -18,14 +21,15 @@ class RegretMatching(NamedTuple):
         return Sizes(1, 1)
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:
+        scale = state.totals[_ROOT_SQUARES] or 1.0
         for i in range(len(now.awake)):
-            now.weights[0, i] = max(state.each[0, i], 0.0) / (state.totals[0] or 1.0)
+            now.weights[0, i] = max(state.each[_REGRET, i], 0.0) / scale
         blend(now)
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
         for i, r in enumerate(regrets(now, loss, y, self.gradient)):
-            state.each[0, i] += r
-            state.totals[0] = math.hypot(state.totals[0], r)
+            state.each[_REGRET, i] += r
+            state.totals[_ROOT_SQUARES] = math.hypot(state.totals[_ROOT_SQUARES], r)
 
     def bound(self, state: State, loss: Loss, all_awake: bool) -> float:
-        return state.totals[0]
+        return state.totals[_ROOT_SQUARES]

@@ -15,6 +15,7 @@ from parimutuel.experts.rounds import Round, Sizes, State
 MAX_EXPERTS = 2000
 # With departures of many more units than this, rounding would outweigh the regulariser.
 _MOST_UNITS = 1e6
+_REGULARISER = 0  # The state's one row.
 _UNIT, _ROUNDS, _LARGEST_ERROR, _LOG_DETERMINANT, _FACTOR = range(5)
 
 
@@ -44,7 +45,7 @@ class Ridge(NamedTuple):
         now.forecast[0] = weighted_mean(w, now.advice[0])
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
-        totals, factor, ridge = state.totals, _factor(state), state.each[0]
+        totals, factor, ridge = state.totals, _factor(state), state.each[_REGULARISER]
         size = largest_magnitude(_departures(now, 1.0)[0])
         if not totals[_UNIT]:
             if not size:
@@ -89,7 +90,7 @@ def _raise_unit(state: State, unit: float, row: Any) -> None:
     """Restate the past in the new unit, and top each feature's regulariser up to it."""
     shrink = max((state.totals[_UNIT] / unit) ** 2, 1e-100)
     for j in range(state.each.shape[1]):
-        forget(_factor(state), state.each[0], j, 1.0, 1.0 if j else shrink, row)
+        forget(_factor(state), state.each[_REGULARISER], j, 1.0, 1.0 if j else shrink, row)
     state.totals[_UNIT] = unit
 
 

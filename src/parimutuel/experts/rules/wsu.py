@@ -15,6 +15,7 @@ from parimutuel.experts.rounds import (
     share_out,
 )
 
+_LOG_WEIGHT, _SQUARES = range(2)  # The state's rows.
 _ROUNDS, _LAST_RATE = range(2)
 
 
@@ -37,10 +38,11 @@ class WeightedScoreUpdate(NamedTuple):
         return Sizes(2, 2)
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:
-        blend_exponentially(now, state.each[0], 1.0)
+        blend_exponentially(now, state.each[_LOG_WEIGHT], 1.0)
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
-        r, log_weights, squares = regrets(now, loss, y, False), state.each[0], state.each[1]
+        r = regrets(now, loss, y, False)
+        log_weights, squares = state.each[_LOG_WEIGHT], state.each[_SQUARES]
         t = state.totals[_ROUNDS] = state.totals[_ROUNDS] + 1
         rate = self.learning_rate or min(0.5, math.sqrt(math.log(len(r) * t) / t))
         state.totals[_LAST_RATE] = rate
@@ -52,6 +54,6 @@ class WeightedScoreUpdate(NamedTuple):
             share_out(log_weights, 1 / (t + 1))
 
     def bound(self, state: State, loss: Loss, all_awake: bool) -> float:
-        (n_rounds, rate), squares = state.totals, state.each[1]
+        (n_rounds, rate), squares = state.totals, state.each[_SQUARES]
         cost = math.log(len(squares) * (1 if self.learning_rate else n_rounds**2))
         return self.spread * (cost / rate + squares.max()) if cost else 0.0
