@@ -3,6 +3,7 @@
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from inspect import ismodule
 from pathlib import Path
@@ -10,6 +11,8 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+
+from parimutuel.core.compile_cache import CompileCache
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -22,10 +25,10 @@ def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
     # numba names its cache after the function, and overlooks edits to callees in other files.
     function.__qualname__ += f"_{_fingerprint(function.__module__):08x}"
-    try:
-        return cast(Function, numba.njit(cache=True, **_OPTIONS)(function))
-    except RuntimeError:  # Neither the package's folder nor the user's cache is writable.
-        return cast(Function, numba.njit(**_OPTIONS)(function))
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # Neither the package's folder nor the user's cache is writable.
+        dispatcher._cache = CompileCache(function)
+    return cast(Function, dispatcher)
 
 
 def compiled(function: Function) -> Function:
