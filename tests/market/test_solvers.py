@@ -13,7 +13,7 @@ from parimutuel import Market, equilibrium
 from parimutuel.core.arrays import log
 from parimutuel.core.jit import frozen
 from parimutuel.market.agents import make_agents
-from parimutuel.market.book import open_book
+from parimutuel.market.economy import make_economy
 from parimutuel.market.fast import clear_blocks
 from parimutuel.market.rows import Rows
 from parimutuel.market.safeguarded import clear_safely
@@ -28,7 +28,7 @@ def fast_path(beliefs, wealth, eta):
 
 def safeguarded(beliefs, wealth, eta):
     (batch,) = Rows(beliefs)
-    return clear_safely(open_book(batch, log(wealth), make_agents(eta, 1, len(wealth))))
+    return clear_safely(make_economy(batch, log(wealth), make_agents(eta, 1, len(wealth))))
 
 
 def log_prices(beliefs, wealth, eta):

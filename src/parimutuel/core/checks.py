@@ -74,14 +74,22 @@ def check_sample_weight(sample_weight: Any, n_rows: int) -> Floats:
         weight = np.full(n_rows, weight)
     if weight.shape != (n_rows,):
         raise ValueError(f"sample_weight has shape {weight.shape}, but there are {n_rows} rows")
-    faulty = np.flatnonzero(~(np.isfinite(weight) & (weight >= 0)))
-    if faulty.size:
-        raise ValueError(
-            f"sample_weight is {weight[faulty[0]]} in row {faulty[0]}; "
-            "weights must be finite and not negative"
-        )
+    weight = as_weights(weight)
     if not weight.any():
         raise ValueError("every sample_weight is zero; at least one weight must be positive")
+    return weight
+
+
+def as_weights(values: Any, first_row: int = 0) -> Floats:
+    """Some rows' sample weights, which unlike the whole may all be 0."""
+    weight = as_floats(values, "sample_weight")
+    refuse_first(
+        ~(np.isfinite(weight) & (weight >= 0)),
+        lambda t: (
+            f"sample_weight is {weight[t]} in row {first_row + t}; "
+            "weights must be finite and not negative"
+        ),
+    )
     return weight
 
 

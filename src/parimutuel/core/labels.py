@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parimutuel.core.arrays import Integers
-from parimutuel.core.checks import find_missing, listed
+from parimutuel.core.checks import find_missing, listed, refuse_first
 
 MAX_CLASSES = 100_000
 
@@ -36,34 +36,38 @@ def check_classes(classes: Any) -> NDArray[Any]:
     return labels
 
 
-def distinct(labels: NDArray[Any]) -> NDArray[Any]:
-    """The labels that occur, sorted."""
-    _refuse_missing(labels)
+def distinct(labels: NDArray[Any], first_row: int = 0) -> NDArray[Any]:
+    """The labels that occur, sorted. Errors count rows from `first_row`."""
+    refuse_missing(labels, "label", first_row)
     try:
         return np.unique(labels)
     except TypeError:
         raise ValueError("the labels in y cannot be sorted; give their order as classes") from None
 
 
-def positions(labels: NDArray[Any], classes: NDArray[Any] | Sequence[Any]) -> Integers:
-    """Each label's place among the classes."""
-    _refuse_missing(labels)
+def positions(
+    labels: NDArray[Any], classes: NDArray[Any] | Sequence[Any], first_row: int = 0
+) -> Integers:
+    """Each label's place among the classes. Errors count rows from `first_row`."""
+    refuse_missing(labels, "label", first_row)
     classes = as_labels(classes)
     if labels.dtype.kind == classes.dtype.kind in "mM":  # `tolist` gives a type for each unit.
         unit = np.result_type(labels, classes)
         labels, classes = labels.astype(unit), classes.astype(unit)
     place = {label: k for k, label in enumerate(classes.tolist())}
     found = np.fromiter((place.get(label, -1) for label in labels.tolist()), np.intp, len(labels))
-    if (found < 0).any():
-        row = int(np.argmax(found < 0))
-        raise ValueError(
-            f"row {row} has the label {listed(labels[row : row + 1])}, "
+    refuse_first(
+        found < 0,
+        lambda t: (
+            f"row {first_row + t} has the label {listed(labels[t : t + 1])}, "
             f"which is not one of the classes {listed(classes)}"
-        )
+        ),
+    )
     return found
 
 
-def _refuse_missing(labels: NDArray[Any]) -> None:
-    missing = find_missing(labels)
-    if missing.any():
-        raise ValueError(f"the label of row {np.argmax(missing)} is missing (NaN or None)")
+def refuse_missing(values: NDArray[Any], what: str, first_row: int = 0) -> None:
+    refuse_first(
+        find_missing(values),
+        lambda t, *_: f"the {what} of row {first_row + t} is missing (NaN or None)",
+    )

@@ -8,13 +8,12 @@ import numpy as np
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import as_floats, listed
 from parimutuel.core.labels import MAX_CLASSES
+from parimutuel.market.dask_arrays import check_dask, is_dask, stack_tables
 
 
 def as_beliefs(beliefs: Any) -> Any:
     """Check the shape, without reading or copying an array's cells."""
     if isinstance(beliefs, NamedBeliefs) and any(map(is_dask, beliefs.tables.values())):
-        from parimutuel.market.cluster import stack_tables
-
         beliefs = stack_tables(beliefs.tables, beliefs.shape[1])
     try:
         beliefs = as_array(beliefs, "beliefs")
@@ -35,22 +34,6 @@ def as_array(value: Any, name: str) -> Any:
     if is_dask(value) and check_dask(value, name).dtype.kind not in "fiub":
         raise ValueError(f"{name} must be real numbers, not {value.dtype}")
     return value if _is_array(value) else as_floats(value, name)
-
-
-def is_dask(value: Any) -> bool:
-    """Whether this is a Dask collection, found without importing Dask."""
-    return hasattr(value, "__dask_graph__") and value.__dask_graph__() is not None
-
-
-def check_dask(value: Any, name: str) -> Any:
-    if not hasattr(value, "compute_chunk_sizes"):
-        raise ValueError(
-            f"{name} must be a Dask array, not a {type(value).__name__}; "
-            "convert a Dask frame or series with to_dask_array(lengths=True)"
-        )
-    if np.isnan(value.shape).any():
-        raise ValueError(f"the chunk sizes of {name} are unknown; call compute_chunk_sizes() first")
-    return value
 
 
 class NamedBeliefs:
@@ -79,7 +62,7 @@ class NamedBeliefs:
 
 def named_classes(tables: Mapping[Any, Any]) -> list[Any] | None:
     """The classes that the first data frame among the tables names, if there is one."""
-    return next((_columns(table) for table in tables.values() if _columns(table)), None)
+    return next((column_names(table) for table in tables.values() if column_names(table)), None)
 
 
 def as_one_row(beliefs: Any) -> Any:
@@ -88,29 +71,31 @@ def as_one_row(beliefs: Any) -> Any:
     if any(map(is_dask, beliefs.values() if is_named else [beliefs])):
         raise ValueError("beliefs must be one row in memory; select the row and compute() it")
     if is_named:
-        return {name: _as_table(belief) for name, belief in beliefs.items()}
+        return {name: as_table(belief, "beliefs") for name, belief in beliefs.items()}
     if len((row := as_array(beliefs, "beliefs")).shape) != 2:
         raise ValueError(f"beliefs must be one row, of shape (agents, classes), not {row.shape}")
     return np.asarray(row)[None]
 
 
-def _as_table(belief: Any) -> Any:
-    """One agent's belief as a table of one row, with the names of its classes if it has any."""
-    if hasattr(belief, "columns"):
-        return belief
-    if hasattr(belief, "index") and hasattr(belief, "to_frame"):  # A row of a pandas frame.
-        return belief.to_frame().T
-    return np.atleast_2d(as_floats(belief, "beliefs"))
+def as_table(row: Any, name: str) -> Any:
+    """A table of one row, with the names of its columns if it has any."""
+    if hasattr(row, "columns"):
+        return row
+    if hasattr(row, "index") and hasattr(row, "to_frame"):  # A row of a pandas frame.
+        return row.to_frame().T
+    return np.atleast_2d(as_floats(row, name))
 
 
-def _columns(table: Any) -> list[Any] | None:
-    columns = getattr(table, "columns", None)
+def column_names(table: Any) -> list[Any] | None:
+    # Asked of the class, since pandas would answer with a column of that name.
+    is_arrow = hasattr(type(table), "column_names")
+    columns = table.column_names if is_arrow else getattr(table, "columns", None)
     # pandas numbers the columns of a frame that was given no names.
     return None if columns is None or hasattr(columns, "step") else list(columns)
 
 
 def _by_class(table: Any, classes: Any, name: Any) -> Any:
-    numbers, columns = as_array(table, f"the beliefs of agent {name!r}"), _columns(table)
+    numbers, columns = as_array(table, f"the beliefs of agent {name!r}"), column_names(table)
     if columns is None or classes is None:
         return numbers
     given, wanted = [str(column) for column in columns], [str(label) for label in classes]

@@ -5,7 +5,7 @@ import numpy as np
 from parimutuel.core.arrays import Floats
 from parimutuel.core.jit import frozen
 from parimutuel.market.agents import Agents
-from parimutuel.market.book import open_book
+from parimutuel.market.economy import make_economy
 from parimutuel.market.fast import clear_blocks
 from parimutuel.market.rows import Batch
 from parimutuel.market.safeguarded import clear_safely
@@ -32,9 +32,9 @@ def clear(batch: Batch, log_wealth: Floats, agents: Agents, solver: str = "newto
     left = np.flatnonzero(np.isnan(u[:, 0]))
     if left.size:
         wealth_left = np.broadcast_to(log_wealth, (n_rows, n_agents))[left]
-        book = open_book(batch.take(left), wealth_left, agents)
-        traded = np.flatnonzero(book.is_open.any(axis=1))
-        u[left[traded]] = SOLVERS[solver](book.take(traded))
+        economy = make_economy(batch.take(left), wealth_left, agents)
+        traded = np.flatnonzero(economy.is_open.any(axis=1))
+        u[left[traded]] = SOLVERS[solver](economy.take(traded))
     return u
 
 

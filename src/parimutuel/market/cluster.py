@@ -1,6 +1,5 @@
 """Rows in Dask arrays: each block is a local `Rows` on the worker that holds it."""
 
-import re
 from collections.abc import Callable
 from contextlib import nullcontext
 from dataclasses import replace
@@ -16,9 +15,10 @@ from dask.core import flatten, literal
 from dask.delayed import Delayed
 from dask.highlevelgraph import HighLevelGraph
 
-from parimutuel.core.checks import as_floats, check_sample_weight
+from parimutuel.core.checks import as_weights, check_sample_weight
 from parimutuel.core.labels import distinct, positions
-from parimutuel.market.beliefs import as_array, check_dask, is_dask
+from parimutuel.market.beliefs import as_array
+from parimutuel.market.dask_arrays import check_dask, cut, is_dask
 from parimutuel.market.rows import Batch, Rows, State, Sums, add_sums
 
 Task = tuple[Any, ...]
@@ -91,7 +91,7 @@ class DaskRows(Rows):
     @cached_property
     def _arrays(self) -> dict[str, Any]:
         given = {name: it for name in _ARRAYS if (it := getattr(self, name)) is not None}
-        return {name: _cut(it, self.beliefs.chunks[0]) for name, it in given.items()}
+        return {name: cut(it, self.beliefs.chunks[0]) for name, it in given.items()}
 
     def _positions(self, y: Any, classes: Any) -> Any:
         if not is_dask(y):
@@ -103,7 +103,7 @@ class DaskRows(Rows):
         if is_dask(sample_weight):
             if (shape := check_dask(sample_weight, "sample_weight").shape) != (n_rows,):
                 raise ValueError(f"sample_weight has shape {shape}, but there are {n_rows} rows")
-            return _map_numbered(_check_some_weights, sample_weight, np.float64)
+            return _map_numbered(as_weights, sample_weight, np.float64)
         if sample_weight is None or np.isscalar(sample_weight):
             return da.full(n_rows, check_sample_weight(sample_weight, 1)[0], chunks=sizes)
         return super()._weights(sample_weight)
@@ -117,13 +117,6 @@ def whole_rows(beliefs: Any) -> Any:
     if is_too_big and joined.numblocks != beliefs.numblocks:
         return beliefs.rechunk({0: "auto", 1: -1, 2: -1})
     return joined
-
-
-def stack_tables(tables: dict[int, Any], n_agents: int) -> Any:
-    """Beliefs from agents' tables, of which some are Dask arrays. The other agents abstain."""
-    model = next(filter(is_dask, tables.values()))
-    absent = da.full_like(model, np.nan, dtype=np.float32)
-    return da.stack([_cut(tables.get(i, absent), model.chunks[0]) for i in range(n_agents)], axis=1)
 
 
 def distinct_labels(y: Any) -> Any:
@@ -155,12 +148,6 @@ def _add(*parts: Sums) -> Sums:
     return reduce(add_sums, parts)
 
 
-def _cut(array: Any, sizes: tuple[int, ...]) -> Any:
-    """A Dask array in blocks of whole rows, of these sizes."""
-    chunks = (sizes, *array.shape[1:])
-    return array.rechunk(chunks) if is_dask(array) else da.from_array(array, chunks, name=False)
-
-
 def _as_column(y: Any) -> Any:
     if check_dask(y, "y").shape[1:] == (1,):
         return y[:, 0]
@@ -169,21 +156,11 @@ def _as_column(y: Any) -> Any:
     return y
 
 
-def _check_some_weights(weight: Any) -> Any:
-    """One block's weights, which unlike the whole may all be 0."""
-    padded = np.append(as_floats(weight, "sample_weight"), 1)
-    return check_sample_weight(padded, len(padded))[:-1]
-
-
-def _map_numbered(check: Callable[[Any], Any], column: Any, dtype: Any) -> Any:
-    """Map a check over a column's blocks, with the row in its errors counted from the top."""
+def _map_numbered(check: Callable[..., Any], column: Any, dtype: Any) -> Any:
+    """Map a check over a column's blocks, telling it the number of each block's first row."""
     return column.map_blocks(partial(_numbered, check), meta=np.empty(0, dtype))
 
 
-def _numbered(check: Callable[[Any], Any], block: Any, block_info: Any = None) -> Any:
-    try:
-        return check(block)
-    except ValueError as error:
-        ((first, _),) = block_info[0]["array-location"]
-        moved = re.sub(r"(?<=row )\d+", lambda row: str(first + int(row[0])), str(error), count=1)
-        raise ValueError(moved) from None
+def _numbered(check: Callable[..., Any], block: Any, block_info: Any = None) -> Any:
+    ((first, _),) = block_info[0]["array-location"]
+    return check(block, first_row=first)

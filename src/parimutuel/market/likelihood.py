@@ -29,7 +29,11 @@ class Knob(NamedTuple):
     high: float = np.inf
 
 
-# η = 1 is the mixture, and the largest η is within 0.1% of the log pool.
+# These priors, and the constants below, are ours: round numbers, neither taken from the paper
+# nor derived. They were settled while the market was developed on other splits of the benchmarks'
+# data sets, so no benchmark is wholly new to them. `learning` rescales the own parts' widths by
+# the evidence; the centres and the shared widths stay. docs/methods/market.md spells them out.
+# b is 1/η: η = 1 is the mixture, and the largest η is within 0.1% of the log pool.
 KNOBS = {
     "wealth": Knob(0.0, 0.0, 2.5),
     "b": Knob(-1.0, 2.0, 1.0, -7.0, 1.0),

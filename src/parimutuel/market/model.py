@@ -9,17 +9,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from parimutuel.core.arrays import Floats, log_softmax
-from parimutuel.core.checks import as_floats, listed
+from parimutuel.core.checks import listed
 from parimutuel.core.files import PathLike
 from parimutuel.core.labels import as_labels, check_classes, distinct
 from parimutuel.core.state import load_state, save_state
 from parimutuel.market.agents import by_name
-from parimutuel.market.beliefs import NamedBeliefs, as_beliefs, as_one_row, is_dask, named_classes
+from parimutuel.market.beliefs import NamedBeliefs, as_beliefs, as_one_row, named_classes
 from parimutuel.market.clearing import require_prices
+from parimutuel.market.dask_arrays import is_dask
+from parimutuel.market.features import as_features, feature_names, one_rows_features
 from parimutuel.market.influence import loss_without_each, predict_without
+from parimutuel.market.placement import open_rows
 from parimutuel.market.prices import Trades, settle
-from parimutuel.market.rows import Batch, Rows, open_rows
-from parimutuel.market.specialists import check_features
+from parimutuel.market.rows import Batch, Rows
 from parimutuel.market.terms import Terms
 from parimutuel.market.training import Options, advance, opening_terms, train
 
@@ -89,6 +91,7 @@ class Market(Options):
     n_skipped_: int
     _terms: Terms
     _n_features: int | None
+    _feature_names: list[str] | None = None  # 0.1.0 kept none, in its pickles or its files.
 
     def fit(
         self,
@@ -98,7 +101,10 @@ class Market(Options):
         *,
         features: ArrayLike | None = None,
     ) -> Self:
-        """Learn afresh. `features`, of shape (rows, features), are for specialists."""
+        """Learn afresh. `features`, of shape (rows, features), are for specialists.
+
+        If they are a data frame, later frames are matched to it by the columns' names.
+        """
         opened = self._opened(beliefs, y, self.classes, features)
         rows = opened._rows(beliefs, features).labelled(y, opened.classes_, sample_weight)
         opened._terms, opened.n_skipped_ = train(self, rows, opened._terms)
@@ -163,7 +169,7 @@ class Market(Options):
     def explain(self, beliefs: Beliefs, *, features: ArrayLike | None = None) -> Explanation:
         """The trades on one row, whose beliefs have shape (agents, classes)."""
         row = as_one_row(beliefs)
-        features = None if features is None else as_floats(features, "features").reshape(1, -1)
+        features = None if features is None else one_rows_features(features)
         market = self._ready(row, features)
         rows = market._rows(row, features)
         if rows.beliefs.shape[0] != 1:
@@ -249,7 +255,8 @@ class Market(Options):
         n_rows, n_agents, n_classes = as_beliefs(beliefs).shape
         market.classes_ = choose_classes(classes, y, n_classes)
         market._terms = opening_terms(self, n_agents, n_classes, market.agent_names_)
-        market._n_features = None if features is None else check_features(features, n_rows).shape[1]
+        market._n_features = None if features is None else as_features(features, n_rows).shape[1]
+        market._feature_names = feature_names(features)
         if features is not None and not (
             self.learn == "auto" and self.specialists and self.wealth is None
         ):
@@ -283,7 +290,7 @@ class Market(Options):
                 f"beliefs has {beliefs.shape[1]} agents and {beliefs.shape[2]} classes, "
                 f"but the market has {shape[0]} and {shape[1]}"
             )
-        features = None if features is None else check_features(features, n_rows)
+        features = None if features is None else as_features(features, n_rows, self._feature_names)
         if (n_features := None if features is None else features.shape[1]) != self._n_features:
             raise ValueError(
                 f"the market was fitted with {self._n_features or 'no'} features, "
@@ -327,6 +334,7 @@ class Market(Options):
             "classes": self.classes_,
             "names": self.agent_names_,
             "n_features": self._n_features,
+            "feature_names": self._feature_names,
             "n_skipped": self.n_skipped_,
             "terms": terms.to_state(),
         }
@@ -336,6 +344,7 @@ class Market(Options):
         market = cls(**state["options"])
         market.classes_, market.agent_names_ = state["classes"], state["names"]
         market._n_features, market.n_skipped_ = state["n_features"], state["n_skipped"]
+        market._feature_names = state.get("feature_names")
         market._terms = Terms.from_state(state["terms"])
         return market
 

@@ -10,9 +10,10 @@ from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import check_choice
 from parimutuel.market.agents import Agents, log_shares, make_agents
 from parimutuel.market.beliefs import as_beliefs, as_one_row
-from parimutuel.market.book import open_book
 from parimutuel.market.clearing import SOLVERS, clear, require_prices
-from parimutuel.market.rows import Batch, Rows, open_rows
+from parimutuel.market.economy import make_economy
+from parimutuel.market.placement import open_rows
+from parimutuel.market.rows import Batch, Rows
 from parimutuel.market.utility import (
     Utilities,
     Utility,
@@ -109,12 +110,12 @@ def trades(
 def settle(batch: Batch, log_wealth: Floats, agents: Agents, utilities: Utilities) -> Trades:
     """The trades on a batch of one row."""
     u = _log_prices(batch, log_wealth, agents, utilities, "newton")
-    book = open_book(batch, log_wealth, agents)
+    economy = make_economy(batch, log_wealth, agents)
     prices, wealth = np.exp(u[0]), np.exp(log_wealth).reshape(-1, 1)
-    paid = np.where(book.trading[0, :, None], payouts(book, u, utilities)[0], wealth)
-    investments = np.where(book.is_open, paid * prices, 0.0)
+    paid = np.where(economy.trading[0, :, None], payouts(economy, u, utilities)[0], wealth)
+    investments = np.where(economy.is_open, paid * prices, 0.0)
     effective = investments / np.where(wealth > 0, wealth, np.nan)
-    return Trades(prices, investments, effective, np.where(book.is_open, paid, np.nan))
+    return Trades(prices, investments, effective, np.where(economy.is_open, paid, np.nan))
 
 
 def _check_terms(
@@ -134,5 +135,5 @@ def _log_prices(
 ) -> Floats:
     u = require_prices(batch, clear(batch, log_wealth, agents, solver))
     if any(utilities):
-        return clear_with_utilities(open_book(batch, log_wealth, agents), u, utilities)
+        return clear_with_utilities(make_economy(batch, log_wealth, agents), u, utilities)
     return u

@@ -14,7 +14,6 @@ from parimutuel.core.jit import frozen
 from parimutuel.core.labels import as_labels, positions
 from parimutuel.core.parallel import map_chunks, reduce_chunks, row_chunks
 from parimutuel.market.agents import Names
-from parimutuel.market.beliefs import is_dask
 
 State = TypeVar("State")
 Sums = tuple[Any, ...]
@@ -110,19 +109,6 @@ class Rows:
         if self.share < 1:  # Steps of the golden ratio follow no period that the data may have.
             batch = batch.take(numbers * _GOLDEN_RATIO % 1 < self.share)
         return batch._replace(beliefs=frozen(batch.beliefs))
-
-
-def open_rows(
-    beliefs: Any, names: Names = None, features: Any = None, n_jobs: int | None = None
-) -> Rows:
-    """The rows of checked beliefs. The job runs where the beliefs are."""
-    if is_dask(beliefs):
-        from parimutuel.market.cluster import DaskRows, whole_rows
-
-        return DaskRows(whole_rows(beliefs), names, features=features)
-    if is_dask(features):
-        features = features.compute()
-    return Rows(beliefs, names, features=features, n_jobs=n_jobs)
 
 
 def add_sums(left: Sums, right: Sums) -> Sums:

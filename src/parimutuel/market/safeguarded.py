@@ -9,8 +9,8 @@ from parimutuel.core.arrays import Floats, log
 from parimutuel.core.errors import ConvergenceError
 from parimutuel.core.jit import compiled, frozen, kernel
 from parimutuel.core.vectors import log_sum_exp
-from parimutuel.market.book import Book
 from parimutuel.market.demand import opening_prices, pooled_exponentials
+from parimutuel.market.economy import Economy
 from parimutuel.market.newton import Point, Row, evaluate, newton_step
 
 _ACCURACY = 1e-9
@@ -19,13 +19,13 @@ _FIRST_STAGE_EVALUATIONS = 1000
 _MAX_STAGES = 3000
 
 
-def clear_safely(book: Book) -> Floats:
-    u = opening_prices(book)
-    total, pool = pooled_exponentials(book)
-    arrays = (book.log_beliefs, book.log_wealth, book.b, log(total), pool)
+def clear_safely(economy: Economy) -> Floats:
+    u = opening_prices(economy)
+    total, pool = pooled_exponentials(economy)
+    arrays = (economy.log_beliefs, economy.log_wealth, economy.b, log(total), pool)
     failed = _clear_rows(*(frozen(array) for array in arrays), u)  # type: ignore[call-arg]
     if failed >= 0:
-        raise ConvergenceError(f"row {book.numbers[failed]}: the prices did not converge")
+        raise ConvergenceError(f"row {economy.numbers[failed]}: the prices did not converge")
     return u
 
 

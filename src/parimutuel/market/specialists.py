@@ -11,10 +11,8 @@ import numpy as np
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import as_floats
 from parimutuel.core.jit import frozen, kernel
-from parimutuel.market.beliefs import as_array
 from parimutuel.market.rows import Batch, Rows
 
-MAX_FEATURES = 2000
 # Standard deviations beyond which a feature counts for no more, so that stakes never extrapolate.
 _CLIP = 4.0
 
@@ -71,15 +69,6 @@ def main_directions(rows: Rows, signals: Signals, most: int) -> Floats:
     total, weight = rows.sum(scatter)
     variances, directions = np.linalg.eigh(total / weight)
     return np.asarray(directions[:, -most:] / math.sqrt(max(variances[-most:].mean(), 1.0)))
-
-
-def check_features(features: Any, n_rows: int) -> Any:
-    features = as_array(features, "features")
-    if len(features.shape) != 2 or features.shape[0] != n_rows:
-        raise ValueError(f"features must have shape ({n_rows}, features), not {features.shape}")
-    if features.shape[1] > MAX_FEATURES:
-        raise ValueError(f"there are {features.shape[1]:,} features; the limit is {MAX_FEATURES:,}")
-    return features
 
 
 def _features(batch: Batch) -> Floats:

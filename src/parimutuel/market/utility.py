@@ -9,7 +9,7 @@ import numpy as np
 from parimutuel.core.arrays import Floats, log_softmax
 from parimutuel.core.errors import ConvergenceError
 from parimutuel.market import demand
-from parimutuel.market.book import Book
+from parimutuel.market.economy import Economy
 
 _ACCURACY = 1e-10
 _MAGNITUDES = np.logspace(-100, 100, 201)
@@ -65,26 +65,26 @@ def check_utilities(utility: Any, log_wealth: Floats) -> Utilities:
     return utilities
 
 
-def payouts(book: Book, log_prices: Floats, utilities: Utilities) -> Floats:
+def payouts(economy: Economy, log_prices: Floats, utilities: Utilities) -> Floats:
     """As `demand.payouts`, with each agent that has its own utility maximising that."""
-    result = demand.payouts(book, log_prices)
-    for t, i in np.argwhere(book.trading):
+    result = demand.payouts(economy, log_prices)
+    for t, i in np.argwhere(economy.trading):
         if own := utilities[i]:
-            open_ = book.is_open[t]
-            wealth = float(np.exp(book.log_wealth[t, i]))
+            open_ = economy.is_open[t]
+            wealth = float(np.exp(economy.log_wealth[t, i]))
             result[t, i, open_] = _best_payouts(
-                own, wealth, book.log_beliefs[t, i, open_], log_prices[t, open_]
+                own, wealth, economy.log_beliefs[t, i, open_], log_prices[t, open_]
             )
     return result
 
 
-def clear_with_utilities(book: Book, start: Floats, utilities: Utilities) -> Floats:
+def clear_with_utilities(economy: Economy, start: Floats, utilities: Utilities) -> Floats:
     """Log prices, sought from `start`."""
-    rows = [_clear_row(book.take(slice(t, t + 1)), u, utilities) for t, u in enumerate(start)]
+    rows = [_clear_row(economy.take(slice(t, t + 1)), u, utilities) for t, u in enumerate(start)]
     return np.array(rows)
 
 
-def _clear_row(row: Book, start: Floats, utilities: Utilities) -> Floats:
+def _clear_row(row: Economy, start: Floats, utilities: Utilities) -> Floats:
     from scipy.optimize import root
 
     open_, wealth = row.is_open[0], np.exp(row.log_wealth).sum()

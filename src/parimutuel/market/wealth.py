@@ -11,9 +11,9 @@ from parimutuel.core import vectors
 from parimutuel.core.arrays import Floats, log, log_softmax, log_sum_exp
 from parimutuel.core.errors import ConvergenceError
 from parimutuel.core.jit import compiled, frozen, kernel
-from parimutuel.market.book import Book, open_book
 from parimutuel.market.clearing import clear
 from parimutuel.market.demand import log_returns
+from parimutuel.market.economy import Economy, make_economy
 from parimutuel.market.rows import Batch, Rows
 from parimutuel.market.safeguarded import clear_row
 from parimutuel.market.terms import Terms
@@ -28,13 +28,13 @@ def batch_epoch(rows: Rows, terms: Terms) -> tuple[Terms, int]:
 
 
 def _batch_payouts(batch: Batch, terms: Terms) -> tuple[list[Floats], int]:
-    book = open_book(batch, terms.log_wealth, terms.agents)
-    n_skipped = int((~book.is_open.any(axis=1)).sum())
-    used = _check_outcomes(book, batch)
+    economy = make_economy(batch, terms.log_wealth, terms.agents)
+    n_skipped = int((~economy.is_open.any(axis=1)).sum())
+    used = _check_outcomes(economy, batch)
     if not used.size:
         return [], n_skipped
     u = clear(batch, terms.log_wealth, terms.agents)[used]
-    returns = log_returns(book.take(used), u)[np.arange(len(used)), :, batch.y[used]]
+    returns = log_returns(economy.take(used), u)[np.arange(len(used)), :, batch.y[used]]
     paid = terms.log_wealth + returns + log(batch.weight[used])[:, None]
     return [log_sum_exp(paid, axis=0)[0]], n_skipped
 
@@ -50,11 +50,11 @@ def _settle_batch(
     terms: Terms, stake_and_tax: tuple[float, float], before: tuple[Floats, int], batch: Batch
 ) -> tuple[Floats, int]:
     log_wealth = before[0].copy()
-    book = open_book(batch, log_wealth, terms.agents)
-    _check_outcomes(book, batch)
+    economy = make_economy(batch, log_wealth, terms.agents)
+    _check_outcomes(economy, batch)
     failed, n_skipped = _settle_rows(
-        frozen(book.log_beliefs),
-        frozen(np.where(book.trading, terms.boosts(batch), -np.inf)),
+        frozen(economy.log_beliefs),
+        frozen(np.where(economy.trading, terms.boosts(batch), -np.inf)),
         frozen(batch.y, np.intp),
         frozen(batch.weight),
         terms.agents.b,
@@ -69,10 +69,10 @@ def _settle_batch(
     return log_wealth, before[1] + n_skipped
 
 
-def _check_outcomes(book: Book, batch: Batch) -> Any:
+def _check_outcomes(economy: Economy, batch: Batch) -> Any:
     """The rows that move wealth."""
-    used = np.flatnonzero(book.is_open.any(axis=1) & (batch.weight > 0))
-    for t in used[~book.is_open[used, batch.y[used]]][:1]:
+    used = np.flatnonzero(economy.is_open.any(axis=1) & (batch.weight > 0))
+    for t in used[~economy.is_open[used, batch.y[used]]][:1]:
         raise ValueError(
             f"row {batch.numbers[t]}: every agent gives the true class probability 0, "
             "so payouts are undefined; raise smoothing above 0"

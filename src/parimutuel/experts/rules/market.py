@@ -13,7 +13,7 @@ from parimutuel.core.vectors import copy
 from parimutuel.experts.losses import LOG, Loss
 from parimutuel.experts.registry import rule
 from parimutuel.experts.rounds import Round, Sizes, State, blend_exponentially
-from parimutuel.market.book import Book
+from parimutuel.market.economy import Economy
 from parimutuel.market.safeguarded import clear_safely
 from parimutuel.market.wealth import pay_out
 
@@ -91,8 +91,10 @@ def _log_prices(log_beliefs: Any, staked: Any, b: Any) -> Any:
 
 def _clear(log_beliefs: Floats, staked: Floats, b: Floats) -> Floats:
     is_open, no_tolerance = np.ones((1, log_beliefs.shape[1]), bool), np.zeros((1, len(b)))
-    book = Book(log_beliefs[None], staked[None], no_tolerance, b, is_open, np.zeros(1, np.intp))
+    economy = Economy(
+        log_beliefs[None], staked[None], no_tolerance, b, is_open, np.zeros(1, np.intp)
+    )
     try:
-        return log_softmax(clear_safely(book)[0])
+        return log_softmax(clear_safely(economy)[0])
     except ConvergenceError:  # The loop names the round.
         return np.full(log_beliefs.shape[1], np.nan)

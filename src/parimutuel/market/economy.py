@@ -10,8 +10,8 @@ from parimutuel.market.agents import Agents, agent_label
 from parimutuel.market.rows import Batch
 
 
-class Book(NamedTuple):
-    """Checked rows, in logarithms, as every solver but the fast path takes them.
+class Economy(NamedTuple):
+    """An exchange economy for each row, in logarithms, as all solvers but the fast path take it.
 
     An agent that takes no part has log wealth -inf and tolerance 0, and a class that is not
     open has price 0. Wealth is not rescaled for abstentions, which leaves the prices the same.
@@ -28,8 +28,8 @@ class Book(NamedTuple):
     def trading(self) -> Mask:
         return (self.log_wealth > -np.inf) | (self.tolerance > 0)
 
-    def take(self, rows: Mask | Integers | slice) -> "Book":
-        return Book(
+    def take(self, rows: Mask | Integers | slice) -> "Economy":
+        return Economy(
             self.log_beliefs[rows],
             self.log_wealth[rows],
             self.tolerance[rows],
@@ -39,7 +39,7 @@ class Book(NamedTuple):
         )
 
 
-def open_book(batch: Batch, log_wealth: Floats, agents: Agents) -> Book:
+def make_economy(batch: Batch, log_wealth: Floats, agents: Agents) -> Economy:
     """Check the rows. One on which nobody trades is kept, with no class open."""
     if fault := find_improbable(batch.beliefs):
         (t, i), reason = fault
@@ -59,7 +59,7 @@ def open_book(batch: Batch, log_wealth: Floats, agents: Agents) -> Book:
     wanted = (believes & (isoelastic | exponential)[:, :, None]).any(axis=1)
     is_open: Any = wanted & ~vetoes.any(axis=1)
     log_beliefs = np.where(is_open[:, None], log_beliefs, -np.inf)
-    return Book(log_beliefs, log_wealth, tolerance, agents.b, is_open, batch.numbers)
+    return Economy(log_beliefs, log_wealth, tolerance, agents.b, is_open, batch.numbers)
 
 
 def _check_vetoes(batch: Batch, vetoes: Mask, wants: Mask, b: Floats) -> None:
