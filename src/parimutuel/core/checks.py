@@ -42,7 +42,7 @@ def _is_missing(value: Any) -> bool:
         return True
 
 
-def refuse_first(faulty: Mask, fault: Callable[..., str | Exception]) -> None:
+def refuse_first(faulty: Mask | np.bool_, fault: Callable[..., str | Exception]) -> None:
     """Raise what `fault` makes of the first true index, if any. Text becomes a `ValueError`."""
     if faulty.any():
         error = fault(*map(int, np.unravel_index(np.argmax(faulty), faulty.shape)))

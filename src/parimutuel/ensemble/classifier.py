@@ -29,11 +29,11 @@ from parimutuel.ensemble.members import (
     check_groups,
     fit_members,
     hold_out,
-    make_folds,
     refuse_gaps,
     seeded,
     warn_of_unweighted,
 )
+from parimutuel.ensemble.splits import splits_of
 from parimutuel.ensemble.streaming import learn_more, ready_members
 from parimutuel.market.model import Explanation, Market
 from parimutuel.market.training import opening_terms
@@ -291,7 +291,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
             if forest.bootstrap and not isinstance(forest, FrozenEstimator):
                 seen = everything if sample.weight is None else np.flatnonzero(sample.weight)
                 return seen, out_of_bag_beliefs(forest, sample.weighted_rows().X, self.classes_)
-        folds = make_folds(self.cv, sample, groups, classifier=True)
+        folds = splits_of(self.cv, sample.X, sample.y, groups, classifier=True)
         return hold_out(members, ask, sample, folds, self.n_jobs)
 
     def _new_market(self) -> Market:

@@ -3,14 +3,12 @@
 import warnings
 from collections.abc import Callable, Iterable
 from copy import deepcopy
-from numbers import Integral
 from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, check_cv
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing as take_rows  # Public, despite its name.
 from sklearn.utils import check_random_state
@@ -18,11 +16,12 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_consistent_length, has_fit_parameter
 
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.core.checks import check_count, find_missing, listed
+from parimutuel.core.checks import listed
+from parimutuel.core.labels import refuse_missing
 from parimutuel.core.progress import counted
 from parimutuel.ensemble.base import Named
+from parimutuel.ensemble.splits import Split
 
-Folds = Iterable[tuple[Any, Any]]
 # From a fitted model and X to an array of shape (rows, agents, ...).
 Ask = Callable[[Any, Any], Floats]
 
@@ -46,8 +45,7 @@ class Sample(NamedTuple):
 
 
 def refuse_gaps(values: Any, what: str) -> None:
-    for row, *_ in np.argwhere(find_missing(np.asarray(values, dtype=object)))[:1]:
-        raise ValueError(f"the {what} of row {row} is missing (NaN or None)")
+    refuse_missing(np.asarray(values, dtype=object), what)
 
 
 def check_groups(groups: Any, sample: Sample) -> None:
@@ -121,26 +119,8 @@ def fit_members(members: Named, sample: Sample, n_jobs: int | None) -> list[Any]
     return _run(jobs, "Fitting the members", n_jobs)
 
 
-def make_folds(cv: Any, sample: Sample, groups: Any, *, classifier: bool) -> Folds:
-    """The splits that `cv` stands for. A number of folds shrinks to what the rows allow."""
-    if isinstance(cv, Integral):
-        check_count(cv, "cv", least=2)
-        if groups is not None:
-            cv = GroupKFold(min(int(cv), max(2, len(np.unique(groups)))))
-        elif classifier and (largest := np.unique(sample.y, return_counts=True)[1].max()) > 1:
-            cv = StratifiedKFold(min(int(cv), largest))
-        else:
-            cv = KFold(min(int(cv), max(2, len(sample.y))))
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "The least populated class")  # Members cope with that.
-        splits = list(
-            check_cv(cv, sample.y, classifier=classifier).split(sample.X, sample.y, groups)
-        )
-    yield from splits
-
-
 def hold_out(
-    members: Named, ask: Ask, sample: Sample, folds: Folds, n_jobs: int | None
+    members: Named, ask: Ask, sample: Sample, folds: Iterable[Split], n_jobs: int | None
 ) -> tuple[Integers, Floats]:
     """The rows that the folds hold out, in order, and the members' predictions for them."""
     everything = np.arange(len(sample.y))

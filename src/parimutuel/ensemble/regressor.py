@@ -10,17 +10,17 @@ from sklearn.utils import Bunch, check_array, column_or_1d
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from parimutuel.core.arrays import Floats
-from parimutuel.core.checks import check_sample_weight
+from parimutuel.core.checks import check_sample_weight, refuse_first
 from parimutuel.ensemble.base import Named, NamedEnsemble, count_rows
 from parimutuel.ensemble.members import (
     Sample,
     check_groups,
     fit_members,
     hold_out,
-    make_folds,
     seeded,
     warn_of_unweighted,
 )
+from parimutuel.ensemble.splits import splits_of
 from parimutuel.ensemble.streaming import learn_more, ready_members
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.regression import Blend, fit_blend
@@ -88,7 +88,7 @@ class AggregatingRegressor(RegressorMixin, NamedEnsemble):
         check_groups(groups, sample)
         self._start()
         warn_of_unweighted(self._templates, sample)
-        folds = make_folds(self.cv, sample, groups, classifier=False)
+        folds = splits_of(self.cv, sample.X, sample.y, groups, classifier=False)
         rows, predictions = hold_out(self._templates, _ask, sample, folds, self.n_jobs)
         self._check_finite(predictions)
         _, truth, weight = sample.take(rows)
@@ -117,8 +117,10 @@ class AggregatingRegressor(RegressorMixin, NamedEnsemble):
         """The blend of the members' predictions."""
         check_is_fitted(self)
         predictions = self._predictions(self._check_X(X, reset=False))
-        for row in np.flatnonzero(np.isnan(predictions).all(axis=1))[:1]:
-            raise ValueError(f"every member predicts NaN for row {row}")
+        refuse_first(
+            np.isnan(predictions).all(axis=1),
+            lambda row: f"every member predicts NaN for row {row}",
+        )
         if self._blend is not None:
             return self._blend.predict(predictions)
         return copy(self._aggregator).run(predictions, np.full(len(predictions), np.nan)).forecasts
@@ -170,8 +172,10 @@ class AggregatingRegressor(RegressorMixin, NamedEnsemble):
         return predictions
 
     def _check_finite(self, predictions: Floats) -> None:
-        for row, i in np.argwhere(np.isinf(predictions))[:1]:
-            raise ValueError(f"the member {self._templates[i][0]!r} predicts {predictions[row, i]}")
+        refuse_first(
+            np.isinf(predictions),
+            lambda row, i: f"the member {self._templates[i][0]!r} predicts {predictions[row, i]}",
+        )
 
 
 def _ask(model: Any, X: Any) -> Floats:

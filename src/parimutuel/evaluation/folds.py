@@ -1,15 +1,14 @@
 """Folds that do not leak: a group stays together, and the past alone predicts the future."""
 
-import warnings
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit
 
 from parimutuel.core.arrays import Integers
+from parimutuel.ensemble.splits import Split, forward_in_time, k_fold
 
-Splits = list[tuple[Integers, Integers]]
+Splits = list[Split]
 
 
 @dataclass(frozen=True)
@@ -23,23 +22,14 @@ class Folds:
     def split(self, y: Any) -> Splits:
         """Stratified by `y` where it holds whole numbers."""
         if self.times is not None:
-            moments, position = np.unique(self.times, return_inverse=True)
-            self._require(len(moments), self.n_folds + 1, "different times")
-            return [
-                (np.flatnonzero(position <= past[-1]), np.flatnonzero(np.isin(position, future)))
-                for past, future in TimeSeriesSplit(self.n_folds).split(moments)
-            ]
+            self._require(len(np.unique(self.times)), self.n_folds + 1, "different times")
+            return forward_in_time(self.n_folds, self.times)
         if self.groups is not None:
-            n_groups = len(np.unique(self.groups))
-            self._require(n_groups, 2, "groups")
-            return list(GroupKFold(min(self.n_folds, n_groups)).split(y, groups=self.groups))
+            self._require(len(np.unique(self.groups)), 2, "groups")
+            return k_fold(self.n_folds, y, self.groups, stratify=False)
         self._require(len(y), self.n_folds, "rows")
         stratify = y.dtype.kind == "i" and np.bincount(y).max() >= self.n_folds
-        splitter = (StratifiedKFold if stratify else KFold)(
-            self.n_folds, shuffle=True, random_state=0
-        )
-        with warnings.catch_warnings(action="ignore"):  # A class rarer than the folds is fine.
-            return list(splitter.split(y, y))
+        return k_fold(self.n_folds, y, None, stratify=stratify, shuffle=True)
 
     def take(self, rows: Integers) -> "Folds":
         groups, times = (None if it is None else it[rows] for it in (self.groups, self.times))

@@ -15,7 +15,7 @@ from parimutuel.online.guarantee import Guarantee
 from parimutuel.online.kernels import make_kernels
 from parimutuel.online.limits import MAX_STORED_EXAMPLES, MAX_WEIGHTS, check_size
 from parimutuel.online.margins import margin_of
-from parimutuel.online.perceptron import Comparison, Perceptron, choose_p, link, p_norm
+from parimutuel.online.perceptron import BoundTerms, Perceptron, choose_p, link, p_norm
 from parimutuel.online.rows import square_norm
 
 # A block of rows is compared with itself as well as with the store, so it is kept short.
@@ -85,8 +85,8 @@ class MultiKernelPerceptron(Perceptron):
         scores, p = self._scores(self._check_rows(X)), self.p_
         norm = p_norm(self._sizes.copy(), p)  # The link keeps the norm, and OM-2 divides by p.
         norm, smoothness = (norm / p, p) if self._om2 else (norm, p - 1)
-        comparison = Comparison(scores, norm, smoothness * self._largest_z2)
-        return self._guarantee(y, comparison, rescale=True)
+        terms = BoundTerms(scores, norm, smoothness * self._largest_z2)
+        return self._guarantee(y, terms, rescale=True)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -16,7 +16,7 @@ from parimutuel.online.guarantee import Guarantee, check_comparator
 from parimutuel.online.inputs import check_names, check_tasks, run_starts
 from parimutuel.online.limits import MAX_TASKS, MAX_WEIGHTS, check_size
 from parimutuel.online.margins import margin_of
-from parimutuel.online.perceptron import Comparison, Perceptron, choose_p, largest_norm
+from parimutuel.online.perceptron import BoundTerms, Perceptron, choose_p, largest_norm
 from parimutuel.online.rows import Rows, as_rows, coef_of, intercept_of, load, square_norm, writable
 
 UNKNOWN_TASK = "nothing is known of the task"
@@ -113,8 +113,8 @@ class MultiTaskPerceptron(Perceptron):
         scores = self._mixed_scores(X, places, np.eye(len(weights)), weights.T)
         norm, smoothness = self._coupling.measure(weights.reshape(len(weights), -1))
         square = min(weights.shape[1], 2) * largest_norm(as_rows(X, self._constant), 2.0) ** 2
-        comparison = Comparison(scores, norm, smoothness * square)
-        return self._guarantee(y, comparison, rescale=comparator is None)
+        terms = BoundTerms(scores, norm, smoothness * square)
+        return self._guarantee(y, terms, rescale=comparator is None)
 
     def _start(self, X: Any) -> None:
         choose_p(self.p, 1)

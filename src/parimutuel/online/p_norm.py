@@ -12,7 +12,7 @@ from parimutuel.online.guarantee import Guarantee, check_comparator
 from parimutuel.online.limits import MAX_WEIGHTS, check_size
 from parimutuel.online.margins import margin_of
 from parimutuel.online.perceptron import (
-    Comparison,
+    BoundTerms,
     Perceptron,
     choose_p,
     dual_exponent,
@@ -79,8 +79,8 @@ class PNormPerceptron(Perceptron):
         X, weights = self._check_rows(X), self._weights()
         if comparator is not None:
             weights = check_comparator(comparator, weights.shape, bool(self._constant))
-        comparison = compare(X, self._constant, weights, self.p_)
-        return self._guarantee(y, comparison, rescale=comparator is None)
+        terms = compare(X, self._constant, weights, self.p_)
+        return self._guarantee(y, terms, rescale=comparator is None)
 
     def _start(self, X: Any) -> None:
         check_size(self._n_outputs() * X.shape[1], MAX_WEIGHTS, "weights")
@@ -115,11 +115,11 @@ class PNormPerceptron(Perceptron):
         return self._theta * link(self._theta.flatten(), self.p_).reshape(self._theta.shape)
 
 
-def compare(X: Any, constant: float, weights: Floats, p: float) -> Comparison:
+def compare(X: Any, constant: float, weights: Floats, p: float) -> BoundTerms:
     # With more than two classes, a row goes into θ twice.
     size = min(len(weights), 2) ** (1 / p) * largest_norm(as_rows(X, constant), p)
     norm = p_norm(weights.flatten(), dual_exponent(p))
-    return Comparison(linear_scores(X, constant, weights), norm, (p - 1) * size**2)
+    return BoundTerms(linear_scores(X, constant, weights), norm, (p - 1) * size**2)
 
 
 def learn_rows(rows: Rows, labels: Any, p: float, theta: Floats) -> tuple[Floats, Mask]:

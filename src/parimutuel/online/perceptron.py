@@ -18,7 +18,7 @@ from parimutuel.online.margins import hinge, margins
 from parimutuel.online.rows import Rows, load
 
 
-class Comparison(NamedTuple):
+class BoundTerms(NamedTuple):
     """What the mistake bound needs to know of a comparator u and the rows."""
 
     scores: Floats  # u's, for each row.
@@ -34,9 +34,9 @@ class Perceptron(OnlineClassifier):
     def _record_updates(self, updated: Mask) -> None:
         self.n_updates_ = getattr(self, "n_updates_", 0) + int(np.count_nonzero(updated))
 
-    def _guarantee(self, y: Any, comparison: Comparison, *, rescale: bool) -> Guarantee:
+    def _guarantee(self, y: Any, terms: BoundTerms, *, rescale: bool) -> Guarantee:
         """L is summed over all rows, not just those added, so the bound holds in any order."""
-        scores, norm, growth = comparison
+        scores, norm, growth = terms
         self._check_whole_stream(len(scores))
         leads = margins(scores, self._labels(y, len(scores)))
         bound, loss = mistake_bound(leads, growth * norm**2, rescale=rescale)
