@@ -6,8 +6,12 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers
 
-# A model that gives the truth probability 0 is charged as if it had given this.
+# Two floors keep the log loss finite. In a score, a model that gives the truth probability 0 is
+# charged as if it had given this.
 LEAST_PROBABILITY = 1e-15
+# An aggregator lifts the probabilities themselves to this, or one zero would cost an expert all
+# its weight for good. It cannot follow the first, since saved aggregators' forecasts depend on it.
+LEAST_FORECAST = 1e-12
 
 
 def of_truth(probabilities: Floats, y: Integers) -> Floats:

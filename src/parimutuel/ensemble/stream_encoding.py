@@ -9,6 +9,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.preprocessing import MaxAbsScaler
 
 from parimutuel.core.arrays import Floats
+from parimutuel.core.checks import refuse_first
 from parimutuel.ensemble.encoding import find_text, numbers_in, table_columns
 
 _HASHES = 256
@@ -59,8 +60,7 @@ def _cells(X: Any) -> tuple[Floats, Floats]:
     """The numbers, with NaN for gaps and text; and counts of the text cells' hashes."""
     columns = table_columns(X.toarray() if sparse.issparse(X) else X)
     numbers = np.column_stack([numbers_in(column) for column in columns])
-    for t, j in np.argwhere(np.isinf(numbers))[:1]:
-        raise ValueError(f"row {t}: column {j} of X is infinite")
+    refuse_first(np.isinf(numbers), lambda t, j: f"row {t}: column {j} of X is infinite")
     hashed = np.zeros((len(numbers), _HASHES))
     for j, column in enumerate(columns):
         for t in np.flatnonzero(find_text(column)):

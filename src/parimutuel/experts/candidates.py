@@ -7,6 +7,7 @@ import math
 from typing import Any, NamedTuple
 
 from parimutuel.core.jit import inlined
+from parimutuel.core.losses import LEAST_FORECAST
 from parimutuel.core.vectors import dot, log_sum_exp, total
 from parimutuel.experts.losses import Loss
 from parimutuel.experts.rounds import Round, Sizes, State, blend, expert_losses, extremes
@@ -107,7 +108,7 @@ class Recalibrated(NamedTuple):
             x[k] = math.exp(state.totals[n_classes]) * logs[k] + state.totals[k]
         level = log_sum_exp(x)
         for k in range(n_classes):
-            x[k] = max(math.exp(x[k] - level), 1e-12)
+            x[k] = max(math.exp(x[k] - level), LEAST_FORECAST)
 
     def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
         x, n_classes = now.forecast, len(now.forecast)

@@ -8,8 +8,16 @@ from typing import Any
 import numpy as np
 
 from parimutuel.core.arrays import Floats
-from parimutuel.core.checks import as_floats, check_choice, find_improbable, find_missing, listed
+from parimutuel.core.checks import (
+    as_floats,
+    check_choice,
+    find_improbable,
+    find_missing,
+    listed,
+    refuse_first,
+)
 from parimutuel.core.labels import as_labels, check_classes, distinct
+from parimutuel.core.losses import LEAST_FORECAST
 from parimutuel.experts.callback import Callback
 from parimutuel.experts.losses import (
     BRIER,
@@ -23,8 +31,6 @@ from parimutuel.experts.losses import (
     Loss,
 )
 
-# Else one zero would cost an expert an infinite log loss, for good.
-_LEAST_PROBABILITY = 1e-12
 Names = Sequence[Any] | None
 
 
@@ -134,18 +140,22 @@ class Problem:
         if not self.shape:
             if not self.is_probability:
                 return np.ascontiguousarray(values[:, None])
-            for t, i in np.argwhere((values < 0) | (values > 1))[:1]:
-                raise ValueError(f"{_place(t, i, names)}: {values[t, i]} is not a probability")
+            refuse_first(
+                (values < 0) | (values > 1),
+                lambda t, i: f"{_place(t, i, names)}: {values[t, i]} is not a probability",
+            )
             values = np.stack([1 - values, values], axis=2)
         if self.is_probability:
             if fault := find_improbable(values):
                 raise ValueError(f"{_place(*fault[0], names)}: the probabilities {fault[1]}")
-            values = np.maximum(values, _LEAST_PROBABILITY * (self.loss.kind == LOG))
+            values = np.maximum(values, LEAST_FORECAST * (self.loss.kind == LOG))
             values /= values.sum(axis=2, keepdims=True)
         else:
             missing = np.isnan(values)
-            for t, i in np.argwhere(missing.any(axis=2) & ~missing.all(axis=2))[:1]:
-                raise ValueError(f"{_place(t, i, names)}: give every quantile, or none to sleep")
+            refuse_first(
+                missing.any(axis=2) & ~missing.all(axis=2),
+                lambda t, i: f"{_place(t, i, names)}: give every quantile, or none to sleep",
+            )
         return np.ascontiguousarray(values.swapaxes(1, 2))
 
     def truth(self, y: Any, n_rounds: int) -> Floats:
@@ -172,12 +182,17 @@ class Problem:
         low, high = self.loss.low, self.loss.high
         rule = f"is outside the bounds ({low:g}, {high:g})"
         rule += "; pass bounds that hold every forecast and truth" * self._is_bounded
-        for t, d, i in np.argwhere((advice < low) | (advice > high))[:1]:
-            raise ValueError(f"{_place(first + t, i, names)}: {advice[t, d, i]} {rule}")
-        for t in np.flatnonzero((y < low) | (y > high))[:1]:
-            raise ValueError(f"round {first + t}: the truth {y[t]} {rule}")
-        for t in np.flatnonzero((np.abs(y) < LEAST_DIVISOR) & (self.loss.kind == PERCENTAGE))[:1]:
-            raise ValueError(f"round {first + t}: the truth {y[t]:g} has no percentage error")
+        refuse_first(
+            (advice < low) | (advice > high),
+            lambda t, d, i: f"{_place(first + t, i, names)}: {advice[t, d, i]} {rule}",
+        )
+        refuse_first(
+            (y < low) | (y > high), lambda t: f"round {first + t}: the truth {y[t]} {rule}"
+        )
+        refuse_first(
+            (np.abs(y) < LEAST_DIVISOR) & (self.loss.kind == PERCENTAGE),
+            lambda t: f"round {first + t}: the truth {y[t]:g} has no percentage error",
+        )
 
     def _attach(self, loss: Loss) -> None:
         self.loss = loss._replace(address=self.callback.address if self.callback else 0)
@@ -186,11 +201,13 @@ class Problem:
         known, place = ~find_missing(labels), {label: k for k, label in enumerate(self.labels)}
         positions = np.full(len(labels), math.nan)
         positions[known] = [place.get(label, -1) for label in labels[known].tolist()]
-        for t in np.flatnonzero(positions < 0)[:1]:
-            raise ValueError(
+        refuse_first(
+            positions < 0,
+            lambda t: (
                 f"round {t}: the truth {listed(labels[t : t + 1])} is not one of the classes "
                 f"{listed(self.labels)}" + "; name them with classes=" * (self.classes is None)
-            )
+            ),
+        )
         return positions
 
 

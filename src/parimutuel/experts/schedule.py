@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Integers, Mask
-from parimutuel.core.checks import as_floats, check_count, find_missing
+from parimutuel.core.checks import as_floats, check_count, find_missing, refuse_first
 
 
 class Schedule(NamedTuple):
@@ -82,5 +82,4 @@ def _as_times(values: Any, name: str, n_rounds: int) -> Any:
 
 
 def _require_times(times: Any, name: str, needed: Mask) -> None:
-    for row in np.flatnonzero(np.isnan(times) & needed)[:1]:
-        raise ValueError(f"{name} is missing in round {row}")
+    refuse_first(np.isnan(times) & needed, lambda row: f"{name} is missing in round {row}")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from parimutuel.core.arrays import Floats
-from parimutuel.core.checks import as_floats, check_count, check_range
+from parimutuel.core.checks import as_floats, check_count, check_range, refuse_first
 from parimutuel.core.jit import compiled, kernel
 from parimutuel.core.vectors import dot, total
 
@@ -50,8 +50,10 @@ def solve_game(losses: ArrayLike, *, tol: float = 1e-6, max_iter: int = 10**6) -
     game = as_floats(losses, "losses")
     if game.ndim != 2 or not game.size:
         raise ValueError(f"losses must be a matrix, not an array of shape {game.shape}")
-    for i, j in np.argwhere(~(np.abs(game) < 1e300))[:1]:
-        raise ValueError(f"the loss in row {i}, column {j} is {game[i, j]}; it must be finite")
+    refuse_first(
+        ~(np.abs(game) < 1e300),
+        lambda i, j: f"the loss in row {i}, column {j} is {game[i, j]}; it must be finite",
+    )
     check_range(tol, "tol", 0, 1)
     check_count(max_iter, "max_iter")
     low, spread = game.min(), np.ptp(game)

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Floats, Mask, log, log_softmax
-from parimutuel.core.checks import as_floats, listed
+from parimutuel.core.checks import as_floats, listed, refuse_first
 
 # Outside this range rounding alone would move prices by more than 1e-9.
 ETA_RANGE = (1e-3, 1e6)
@@ -75,9 +75,9 @@ def by_name(value: Any, names: Names) -> Any:
 
 
 def require(allowed: Mask, values: Floats, option: str, rule: str, names: Names) -> None:
-    if not allowed.all():
-        i = int(np.argmin(allowed))
-        raise ValueError(f"{option} of {agent_label(i, names)} is {values[i]}; it must be {rule}")
+    refuse_first(
+        ~allowed, lambda i: f"{option} of {agent_label(i, names)} is {values[i]}; it must be {rule}"
+    )
 
 
 def agent_label(index: int, names: Names) -> str:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from parimutuel.core.arrays import Floats
+from parimutuel.core.checks import refuse_first
 from parimutuel.core.jit import frozen
 from parimutuel.market.agents import Agents
 from parimutuel.market.economy import make_economy
@@ -40,8 +41,10 @@ def clear(batch: Batch, log_wealth: Floats, agents: Agents, solver: str = "newto
 
 def require_prices(batch: Batch, log_prices: Floats) -> Floats:
     """Refuse a row that has no prices."""
-    for t in np.flatnonzero(np.isnan(log_prices[:, 0]))[:1]:
-        raise ValueError(
+    refuse_first(
+        np.isnan(log_prices[:, 0]),
+        lambda t: (
             f"row {batch.numbers[t]} has no equilibrium: every agent abstains or has no wealth"
-        )
+        ),
+    )
     return log_prices

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers, Mask, log, log_sum_exp
-from parimutuel.core.checks import find_improbable, listed
+from parimutuel.core.checks import find_improbable, listed, refuse_first
 from parimutuel.market.agents import Agents, agent_label
 from parimutuel.market.rows import Batch
 
@@ -70,7 +70,8 @@ def _check_vetoes(batch: Batch, vetoes: Mask, wants: Mask, b: Floats) -> None:
     wants_vetoed = (wants & vetoed).any(axis=2)
     stuck: Any = wants_vetoed & ((b >= 1) | ~(wants & ~vetoed).any(axis=2))
     all_vetoed = vetoed.all(axis=(1, 2))
-    for t in np.flatnonzero(all_vetoed | stuck.any(axis=1))[:1]:
+
+    def fault(t: int) -> str:
         sellers = np.flatnonzero(vetoes[t].any(axis=1))
         if all_vetoed[t]:
             i, cause = sellers[-1], "every class"
@@ -79,10 +80,12 @@ def _check_vetoes(batch: Batch, vetoes: Mask, wants: Mask, b: Floats) -> None:
             k = np.argmax(wants[t, i] & vetoed[t, 0])
             cause = f"class {k}, which this agent would buy at any price above 0"
         labels = sellers if batch.names is None else [batch.names[int(j)] for j in sellers]
-        raise ValueError(
+        return (
             f"{_place(batch, t, int(i))}: there is no equilibrium, because exponential agents "
             f"({listed(labels)}) give probability 0 to {cause}; smooth the beliefs"
         )
+
+    refuse_first(all_vetoed | stuck.any(axis=1), fault)
 
 
 def _place(batch: Batch, t: int, i: int) -> str:

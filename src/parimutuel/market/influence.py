@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.checks import refuse_first
 from parimutuel.core.losses import brier_score
 from parimutuel.market.rows import Batch, Rows
 from parimutuel.market.terms import Terms
@@ -53,11 +54,13 @@ def _batch_rise(terms: Terms, batch: Batch) -> tuple[Floats, float]:
     batch, rise = batch.take(used), np.zeros(len(terms.eta))
     truth = np.arange(len(batch.y)), batch.y
     of_truth = everyone[used][truth]
-    for number in batch.numbers[of_truth == -np.inf][:1]:
-        raise ValueError(
-            f"row {number}: the true class has price 0, so the log loss is infinite; "
-            "raise smoothing above 0"
-        )
+    refuse_first(
+        of_truth == -np.inf,
+        lambda t: (
+            f"row {batch.numbers[t]}: the true class has price 0, "
+            "so the log loss is infinite; raise smoothing above 0"
+        ),
+    )
     for i in np.flatnonzero(terms.members):
         rise[i] = batch.weight @ (of_truth - predict_without(terms, batch, int(i))[truth])
     return rise, batch.weight.sum()

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from parimutuel.core.arrays import Floats
-from parimutuel.core.checks import as_floats
+from parimutuel.core.checks import as_floats, refuse_first
 from parimutuel.core.jit import frozen, kernel
 from parimutuel.market.rows import Batch, Rows
 
@@ -73,8 +73,9 @@ def main_directions(rows: Rows, signals: Signals, most: int) -> Floats:
 
 def _features(batch: Batch) -> Floats:
     features = as_floats(batch.features, "features")
-    for t, j in np.argwhere(np.isinf(features))[:1]:
-        raise ValueError(f"row {batch.numbers[t]}: feature {j} is infinite")
+    refuse_first(
+        np.isinf(features), lambda t, j: f"row {batch.numbers[t]}: feature {j} is infinite"
+    )
     return features
 
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from parimutuel.core import vectors
 from parimutuel.core.arrays import Floats, log, log_softmax, log_sum_exp
+from parimutuel.core.checks import refuse_first
 from parimutuel.core.errors import ConvergenceError
 from parimutuel.core.jit import compiled, frozen, kernel
 from parimutuel.market.clearing import clear
@@ -72,11 +73,13 @@ def _settle_batch(
 def _check_outcomes(economy: Economy, batch: Batch) -> Any:
     """The rows that move wealth."""
     used = np.flatnonzero(economy.is_open.any(axis=1) & (batch.weight > 0))
-    for t in used[~economy.is_open[used, batch.y[used]]][:1]:
-        raise ValueError(
-            f"row {batch.numbers[t]}: every agent gives the true class probability 0, "
+    refuse_first(
+        ~economy.is_open[used, batch.y[used]],
+        lambda t: (
+            f"row {batch.numbers[used[t]]}: every agent gives the true class probability 0, "
             "so payouts are undefined; raise smoothing above 0"
-        )
+        ),
+    )
     return used
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from sklearn.utils import check_array
 
 from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.checks import refuse_first
 from parimutuel.online.inputs import check_moderate
 from parimutuel.online.kernels import Kernel
 from parimutuel.online.rows import stack
@@ -82,7 +83,8 @@ def check_grams(X: Any, n_seen: int, n_kernels: int | None, *, learning: bool) -
 def _diagonal(grams: Floats) -> Floats:
     """K(x, x) by row and kernel, where the last examples are the rows themselves."""
     diagonal = grams[..., -len(grams) :].diagonal(axis1=0, axis2=2).T
-    if (diagonal < 0).any():
-        j = np.argmax((diagonal < 0).any(axis=0))
-        raise ValueError(f"kernel {j} is not positive semi-definite: K(x, x) is negative")
+    refuse_first(
+        (diagonal < 0).any(axis=0),
+        lambda j: f"kernel {j} is not positive semi-definite: K(x, x) is negative",
+    )
     return diagonal

@@ -10,7 +10,7 @@ from sklearn.utils import column_or_1d
 from sklearn.utils.validation import validate_data
 
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.core.checks import as_floats, find_missing, listed
+from parimutuel.core.checks import as_floats, find_missing, listed, refuse_first
 from parimutuel.core.labels import as_labels, check_classes, distinct, positions
 from parimutuel.online.limits import MAX_VALUE
 
@@ -59,9 +59,7 @@ def check_column(values: Any, n_rows: int, name: str = "y") -> NDArray[Any]:
 def check_names(values: Any, n_rows: int, name: str) -> NDArray[Any]:
     """The task, group or round of each row."""
     column = check_column(values, n_rows, name)
-    missing = find_missing(column)
-    if missing.any():
-        raise ValueError(f"{name} is missing (NaN or None) in row {np.argmax(missing)}")
+    refuse_first(find_missing(column), lambda t: f"{name} is missing (NaN or None) in row {t}")
     return column
 
 
