@@ -11,6 +11,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 from table_samples import CLEAN, DATES, assert_clean, column_of, opened, table_of
 
+from parimutuel.core.errors import faults_of
 from parimutuel.inputs.features import choose_features, read_features
 from parimutuel.inputs.labels import read_labels
 from parimutuel.inputs.names import read_names
@@ -184,6 +185,12 @@ def test_an_ambiguous_cell_names_the_option_that_settles_it():
 def test_faults_are_placed(content, message):
     with pytest.raises(ValueError, match=message):
         assert_clean(table_of(content))
+
+
+def test_an_error_lists_every_row_that_fails_its_check():
+    with pytest.raises(ValueError, match="line 3") as raised:
+        column_of("1", "x", "2", "y").numbers("x")
+    assert [(it.line, it.text[:3]) for it in faults_of(raised.value)] == [(3, "'x'"), (5, "'y'")]
 
 
 @pytest.mark.parametrize("name", ["t.xlsx", "t.parquet", "t.csv.gz"])

@@ -102,25 +102,34 @@ def as_counts(weight: Floats) -> Floats:
     return weight * float(weight.sum()) / float(weight @ weight)
 
 
+def is_improbable(probabilities: Floats) -> Mask:
+    """The vectors that are neither probabilities nor all NaN."""
+    return np.asarray(np.any(list(_improbable(probabilities)[0].values()), axis=0))
+
+
 def find_improbable(probabilities: Floats) -> tuple[tuple[int, ...], str] | None:
-    """The index of the first vector that is neither probabilities nor all NaN, and why."""
-    missing = np.isnan(probabilities)
-    with np.errstate(invalid="ignore", over="ignore"):
-        totals = probabilities.sum(axis=-1)
-    faults = {
-        "include an infinite value": np.isinf(probabilities).any(axis=-1),
-        "include a negative value (are they logits?)": (probabilities < 0).any(axis=-1),
-        "are partly missing (to abstain, leave all of them missing)": (
-            missing.any(axis=-1) & ~missing.all(axis=-1)
-        ),
-        "sum to {:.6g}, not to 1": np.abs(totals - 1) > SUM_TOLERANCE,
-    }
+    """The index of the first such vector, and why."""
+    faults, totals = _improbable(probabilities)
     faulty = np.argwhere(np.any(list(faults.values()), axis=0))
     if not len(faulty):
         return None
     index = tuple(int(position) for position in faulty[0])
     reason = next(reason for reason, mask in faults.items() if mask[index])
     return index, reason.format(totals[index])
+
+
+def _improbable(probabilities: Floats) -> tuple[dict[str, Any], Any]:
+    missing = np.isnan(probabilities)
+    with np.errstate(invalid="ignore", over="ignore"):
+        totals = probabilities.sum(axis=-1)
+    return {
+        "include an infinite value": np.isinf(probabilities).any(axis=-1),
+        "include a negative value (are they logits?)": (probabilities < 0).any(axis=-1),
+        "are partly missing (to abstain, leave all of them missing)": (
+            missing.any(axis=-1) & ~missing.all(axis=-1)
+        ),
+        "sum to {:.6g}, not to 1": np.abs(totals - 1) > SUM_TOLERANCE,
+    }, totals
 
 
 def plural(count: Any, noun: str) -> str:

@@ -1,14 +1,16 @@
 """Faults and notes as data, which whoever shows them puts into words."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
+from itertools import islice
 from typing import Any
 
 # From an option's name, and a value for it or "", to how the user would write them.
 Spelling = Callable[[str, str], str]
 
+MOST_FAULTS = 100  # That one error lists.
 _OPTION = re.compile(r"\{(\w+):?([^}]*)\}")
 
 
@@ -58,6 +60,7 @@ class InputError(ValueError):
 
     def __init__(self, text: str = "", **where: Any) -> None:
         self._note = note = Note(text, **where)
+        self._others: list[Note] = []
         self.source, self.line, self.column = note.source, note.line, note.column
         self.option = note.option
         super().__init__(note.word())
@@ -68,6 +71,18 @@ class InputError(ValueError):
 
 def note_of(error: InputError) -> Note:
     return error._note
+
+
+def faults_of(error: InputError) -> list[Note]:
+    """Its own note, then those of the other rows that failed the same check."""
+    return [error._note, *error._others]
+
+
+def raise_together(errors: Iterable[InputError]) -> None:
+    """Raise the first, if any, with the next few for whoever lists every fault."""
+    if found := list(islice(errors, MOST_FAULTS)):
+        found[0]._others = [it._note for it in found[1:]]
+        raise found[0]
 
 
 def advised(error: InputError, advice: str) -> InputError:

@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Floats
-from parimutuel.core.checks import find_improbable, listed
+from parimutuel.core.checks import find_improbable, is_improbable, listed
+from parimutuel.core.errors import InputError, raise_together
 from parimutuel.inputs.labels import find_named, find_yes, without_prefix
 from parimutuel.inputs.names import find_name
 from parimutuel.tables.header import fold
@@ -117,12 +118,20 @@ def _read_classes(table: Table, columns: list[str], schema: Schema) -> Predictio
         table.refuse(gaps & ~abstains, name, "is missing; to abstain, leave the whole row empty")
     values[abstains] = np.nan
     absent = [label for k, label in enumerate(classes) if k not in places]
-    if fault := find_improbable(values):
-        (row,), reason = fault
+
+    def fault(row: int) -> InputError:
+        _, reason = find_improbable(values[row : row + 1]) or ((), "")
+        outside = [
+            name for name, k in zip(columns, places, strict=True) if not 0 <= values[row, k] <= 1
+        ]
         hint = f"; there is no column for {listed(absent)}" if absent else ""
         if not absent and (values[row] >= 0).all():
             hint = " (are they logits or scores?)"
-        raise table.fault(f"the probabilities {reason}{hint}", row)
+        return table.fault(
+            f"the probabilities {reason}{hint}", row, column=next(iter(outside), None)
+        )
+
+    raise_together(map(fault, np.flatnonzero(is_improbable(values))))
     if absent:
         table.note(f"no column for {listed(absent)}, taken as probability 0.")
     values /= values.sum(axis=1, keepdims=True)

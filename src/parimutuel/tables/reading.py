@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from parimutuel.core.arrays import Mask
-from parimutuel.core.errors import InputError, Note
+from parimutuel.core.errors import InputError, Note, raise_together
 from parimutuel.tables.formats import read_grid
 from parimutuel.tables.header import fold
 from parimutuel.tables.options import ReadOptions
@@ -75,9 +75,7 @@ def _is_data(source: Source, grid: Grid, columns: list[Any], skip_footer: int | 
     if skip_footer:
         lines = np.sort(np.append(grid.lines[filled], [line for line, _ in grid.misfits]))
         end = lines[-skip_footer:].min() if lines.size else end
-    for line, cells in grid.misfits:
-        if line < end:
-            raise _misfit(source, grid, line, cells)
+    raise_together(_misfit(source, grid, *misfit) for misfit in grid.misfits if misfit[0] < end)
     return filled & (grid.lines < end)
 
 

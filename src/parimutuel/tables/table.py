@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from parimutuel.core.arrays import Floats, Integers, Mask
-from parimutuel.core.checks import listed, refuse_first
-from parimutuel.core.errors import InputError, Note
+from parimutuel.core.checks import listed
+from parimutuel.core.errors import InputError, Note, raise_together
 from parimutuel.tables.cells import CellError, refuse_cells
 from parimutuel.tables.dates import Times, parse_dates
 from parimutuel.tables.header import fold
@@ -49,6 +49,9 @@ class Table:
         self.lines = self.lines[rows]
         self._columns = {name: column.take(rows) for name, column in self._columns.items()}
 
+    def rename(self, names: dict[str, str]) -> None:
+        self._columns = {names.get(name, name): column for name, column in self._columns.items()}
+
     def match(self, name: str) -> str | None:
         """The column of this name, whatever its case and spacing."""
         if name in self._columns:
@@ -69,7 +72,9 @@ class Table:
 
     def cells(self, name: str, most: int | None = None) -> Any:
         """The column, or its first cells, as Arrow text, with "" where it is empty."""
-        column = self._columns[self.find(name)][:most]
+        return self._as_text(name, self._columns[self.find(name)][:most])
+
+    def _as_text(self, name: str, column: Any) -> Any:
         if pa.types.is_floating(column.type):
             column = pc.cast(column, pa.float32()) if column.type == pa.float16() else column
             column = pc.if_else(pc.is_nan(column), None, column)
@@ -181,7 +186,7 @@ class Table:
         self.notes.append(Note(text, **self._place(row), **where))
 
     def quote(self, row: Any, name: str) -> str:
-        cell = self.cells(name)[int(row)].as_py()
+        cell = self._as_text(name, self._columns[self.find(name)].slice(row, 1))[0].as_py()
         return repr(cell[:60]) if cell else "the cell"
 
     def refuse(
@@ -193,7 +198,7 @@ class Table:
             text = f"{self.quote(row, name)} {reason(row) if callable(reason) else reason}"
             return self.fault(text, row, column=self.find(name), advice=advice)
 
-        refuse_first(faulty, fault)
+        raise_together(map(fault, np.flatnonzero(faulty)))
 
     def _place(self, row: Any) -> dict[str, Any]:
         line = None if row is None else int(self.lines[row])

@@ -75,7 +75,10 @@ def write_table(path: Path, columns: Sequence[Column]) -> list[Note]:
         if is_parquet:
             pyarrow.parquet.write_table(table, draft)
             return []
-        n_escaped = _write_text(draft, path, table.column_names, table.columns)
+        suffixes = [suffix.lower() for suffix in path.suffixes]
+        packing = "gzip" if suffixes[-1:] == [".gz"] else None
+        with draft.open("wb") as file, pa.output_stream(file, compression=packing) as stream:
+            n_escaped = _write_text(stream, table, "\t" if ".tsv" in suffixes[-2:] else ",")
     text = (
         f"put ' before {plural(n_escaped, 'cell')} that a spreadsheet would run. "
         "A .parquet file keeps them as they are."
@@ -83,10 +86,22 @@ def write_table(path: Path, columns: Sequence[Column]) -> list[Note]:
     return [Note(text, str(path))] if n_escaped else []
 
 
-def _write_text(draft: Path, path: Path, names: Sequence[str], arrays: list[Any]) -> int:
-    suffixes = [suffix.lower() for suffix in path.suffixes]
-    separator = "\t" if ".tsv" in suffixes[-2:] else ","
-    escaped = [_escape(array) for array in [pa.array(names, pa.string()), *arrays]]
+def csv_bytes(columns: Sequence[Column]) -> bytes:
+    stream = pa.BufferOutputStream()
+    _write_text(stream, as_arrow(columns, as_text=True), ",")
+    return bytes(stream.getvalue())
+
+
+def unescaped(cells: Any) -> Any:
+    """Text without the mark that a text file gets before what a spreadsheet would run."""
+    if not pc.any(pc.starts_with(cells, "'")).as_py():
+        return cells
+    return pc.replace_substring_regex(cells, f"^'({_FORMULA[1:]})", r"\1")
+
+
+def _write_text(stream: Any, table: Any, separator: str) -> int:
+    names = table.column_names
+    escaped = [_escape(array) for array in [pa.array(names, pa.string()), *table.columns]]
     header, *cells = (array for array, _ in escaped)
     needs_quotes = any(
         pc.any(pc.match_substring_regex(array, f'["\r\n{separator}]')).as_py()
@@ -100,12 +115,8 @@ def _write_text(draft: Path, path: Path, names: Sequence[str], arrays: list[Any]
         delimiter=separator,
         quoting_style="needed" if needs_quotes else "none",
     )
-    with (
-        draft.open("wb") as file,
-        pa.output_stream(file, compression="gzip" if suffixes[-1:] == [".gz"] else None) as stream,
-    ):
-        stream.write(line.getvalue().removesuffix("\r\n").encode() + b"\n")
-        pyarrow.csv.write_csv(pa.table(cells, names=list(names)), stream, options)
+    stream.write(line.getvalue().removesuffix("\r\n").encode() + b"\n")
+    pyarrow.csv.write_csv(pa.table(cells, names=names), stream, options)
     return sum(count for _, count in escaped)
 
 
