@@ -120,3 +120,29 @@ def test_a_long_table_that_is_nearly_all_gaps_is_refused():
     with pytest.raises(InputError, match="gaps take room") as raised:
         forecast(table.assign(y=2.5), target="y", time="t", expert="m")
     assert raised.value.option == "expert"
+
+
+def test_frames_as_pandas_leaves_them(tmp_path, monkeypatch):
+    """An old index, classes from `cut`, and paths as Python users write them."""
+    options = {"target": "label", "id": "id"}
+    usual = blend(MODELS, TRUTH, **options).summary["market"]
+    monkeypatch.setenv("HOME", str(tmp_path))
+    TRUTH.to_csv(tmp_path / "truth.csv", index=False)
+    for name, model in MODELS.items():
+        model.reset_index().to_parquet(tmp_path / f"{name}.parquet")
+    paths = iter(sorted(tmp_path.glob("*.parquet")))
+    assert blend(paths, "~/truth.csv", **options).summary["market"] == usual
+    bands = TRUTH.assign(label=pd.cut(y, [-1, 0, 2]))
+    result = blend(MODELS["a"][["id", "cat"]], bands, positive="(-1, 0]", **options)
+    assert result.summary["classes"] == ["(-1, 0]", "(0, 2]"]
+
+
+def test_too_little_to_learn_from_is_an_input_error():
+    options = {"target": "label", "id": "id"}
+    with pytest.raises(InputError, match="at least 2 groups"):
+        blend(MODELS, TRUTH.assign(shop=1), group="shop", **options)
+    with pytest.raises(InputError, match="no model predicts any"):
+        blend(MODELS["a"].assign(**dict.fromkeys(CLASSES, np.nan)), TRUTH, **options)
+    unnamed = wide_table().drop(columns="date").set_index(pd.date_range("2024", periods=40))
+    with pytest.raises(InputError, match="and one with no name"):
+        forecast(unnamed, target="y", time="date")

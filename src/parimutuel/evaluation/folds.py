@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from parimutuel.core.arrays import Integers
+from parimutuel.core.errors import InputError
 from parimutuel.ensemble.splits import Split, forward_in_time, k_fold
 
 Splits = list[Split]
@@ -45,4 +46,4 @@ class Folds:
     @staticmethod
     def _require(count: int, least: int, what: str) -> None:
         if count < least:
-            raise ValueError(f"cross-validation needs at least {least} {what}, not {count}")
+            raise InputError(f"cross-validation needs at least {least} {what}, not {count}")

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -30,8 +30,8 @@ def find_models(given: Any, wanted: str, others: Iterable[Path | None] = ()) -> 
     option = _OPTIONS[wanted]
     if isinstance(given, Mapping):
         found = [(str(name), as_source(it, f"{option}[{name!r}]")) for name, it in given.items()]
-    elif isinstance(given, str | os.PathLike | list | tuple):
-        paths = given if isinstance(given, list | tuple) else [given]
+    elif isinstance(given, str | os.PathLike | list | tuple | Iterator):
+        paths = [given] if isinstance(given, str | os.PathLike) else list(given)
         if not all(isinstance(it, str | os.PathLike) for it in paths):
             raise InputError("pass frames in a mapping, by their models' names", source=option)
         skipped = {path.resolve() for path in others if path}
@@ -65,6 +65,7 @@ def pair(
 
 
 def _tables_at(given: Path, wanted: str, skipped: set[Path]) -> list[Path]:
+    given = given.expanduser()
     if not given.is_dir() or is_one_table(given):
         return [] if given.resolve() in skipped else [given]
     files = [

@@ -70,7 +70,7 @@ def _choose_columns(table: Table, schema: Schema, usual_column: str | None) -> l
     ignored = set(map(fold, schema.ignored))
     taken = {fold(schema.id), fold(schema.target), *ignored}
     columns = [name for name in table.names if fold(name) not in taken]
-    remarks = table.remarks(columns)
+    remarks = table.remarks(columns) + [name for name in columns if _is_old_index(table, name)]
     columns = [name for name in columns if name not in remarks]
     if schema.classes and len(columns) > 1:
         return columns
@@ -87,6 +87,11 @@ def _choose_columns(table: Table, schema: Schema, usual_column: str | None) -> l
         text = f"there must be one column of predictions, not {listed(columns)}"
         raise table.fault(text, advice="leave the others out with {ignore}")
     return columns
+
+
+def _is_old_index(table: Table, name: str) -> bool:
+    """What pandas' `reset_index` and Polars' `with_row_index` leave behind."""
+    return name in {"index", "level_0"} and table.is_counter(name)
 
 
 def _could_be_truth(table: Table, namesake: str, other: str, schema: Schema) -> bool:

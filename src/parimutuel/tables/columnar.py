@@ -29,6 +29,8 @@ def read_frame(source: Source) -> Grid:
         for n, name in enumerate(frame.index.names)
         if name is not None and name not in frame.columns
     ]
+    if frame.index.names == [None] and frame.index.inferred_type.startswith(("date", "period")):
+        index = [("", frame.index.to_series())]  # So that a message can say why it has no times.
     pairs = [*index, *frame.items()]
     columns = [_from_pandas(column) for _, column in pairs]
     return _grid(pa.table(columns, names=[str(name) for name, _ in pairs]))
@@ -37,6 +39,8 @@ def read_frame(source: Source) -> Grid:
 def _from_pandas(column: Any) -> Any:
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
+    elif isinstance(getattr(column.dtype, "categories", column).dtype, pd.IntervalDtype):
+        column = column.astype(object).map(str, na_action="ignore")
     elif isinstance(column.dtype, pd.SparseDtype):
         column = column.sparse.to_dense()
     try:

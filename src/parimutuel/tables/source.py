@@ -50,7 +50,7 @@ def as_source(table: Any, name: str) -> Source:
     if isinstance(table, Source):
         return table
     if isinstance(table, str | os.PathLike):
-        return Source(str(table), Path(table))
+        return Source(str(table), Path(table).expanduser())
     if not any(hasattr(table, it) for it in ("__arrow_c_stream__", "iloc", "collect_schema")):
         kind = type(table).__name__
         raise InputError(f"a table is a path, or a pandas or Polars frame, not {kind}", source=name)

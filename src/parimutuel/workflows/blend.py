@@ -88,7 +88,7 @@ def blend(
         for_fitting = held_out, truth, target, metric, group, time, max_agents
         if test is None or any(it is not None for it in for_fitting):
             raise InputError(advice="{load} needs {test}, and takes no option that is for fitting")
-        return _apply(Path(load), test, id, positive, ignored, reading)
+        return _apply(Path(load).expanduser(), test, id, positive, ignored, reading)
     needed = {"held_out": held_out, "truth": truth, "target": target, "id": id}
     if absent := [f"{{{option}}}" for option, it in needed.items() if it is None]:
         raise InputError(advice=f"blend needs {' and '.join(absent)}; or {{load}}")
@@ -164,6 +164,8 @@ def _read(
     notes, header = table.notes, table.names
     del table
     lineup = line_up_held_out(models, schema, reading, ids, cells.take(known.rows))
+    if set(lineup.abstentions.values()) == {len(ids)}:
+        raise InputError("no model predicts any of the rows")
     lineup.schema = replace(lineup.schema, is_open=False)
     lineup.notes[:0] = notes
     lineup.headers.update(header)

@@ -57,7 +57,7 @@ class Result:
         `.csv`, `.tsv`, either with `.gz`, or `.parquet` is for the predictions, `.html` for the
         report, and `.json` for a fitted blend, which `blend(load=...)` applies.
         """
-        path = Path(path)
+        path = Path(path).expanduser()
         check_outputs(None, [path], self._inputs)
         if path.suffix.lower() in {".html", ".htm"}:
             from parimutuel.report.page import write_report
