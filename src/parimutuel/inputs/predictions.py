@@ -124,7 +124,7 @@ def _read_classes(table: Table, columns: list[str], schema: Schema) -> Predictio
     values[abstains] = np.nan
     absent = [label for k, label in enumerate(classes) if k not in places]
 
-    def fault(row: int) -> InputError:
+    def fault(row: Any) -> InputError:
         _, reason = find_improbable(values[row : row + 1]) or ((), "")
         outside = [
             name for name, k in zip(columns, places, strict=True) if not 0 <= values[row, k] <= 1

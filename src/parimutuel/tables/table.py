@@ -194,7 +194,7 @@ class Table:
     ) -> None:
         """Quote the first faulty cell of a column, if any. `reason` may depend on its row."""
 
-        def fault(row: int) -> InputError:
+        def fault(row: Any) -> InputError:
             text = f"{self.quote(row, name)} {reason(row) if callable(reason) else reason}"
             return self.fault(text, row, column=self.find(name), advice=advice)
 
