@@ -143,7 +143,7 @@ def test_quantiles_in_each_of_three_layouts():
         pytest.approx(2 * expected.loss),
     )
     tall.drop(0).to_csv("t.csv", index=False)
-    assert "'good' gives no 'q0.9' in this round" in refusal(f"{FORECAST} {options}")
+    assert "1 forecast by 'good' lacked some levels" in run(f"{FORECAST} {options}")
 
 
 @pytest.mark.parametrize(

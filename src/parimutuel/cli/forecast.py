@@ -22,8 +22,10 @@ def forecast(
     table: Annotated[
         Path, Argument(help="Forecasts and truths: CSV, TSV, Parquet, Feather or Excel.")
     ],
-    target: Annotated[str, column("The truth; empty where it is not known yet.")],
-    time: Annotated[str, column("The date, or number, at which each forecast is made.")],
+    target: Annotated[str | None, column("The truth; empty where it is not known yet.")] = None,
+    time: Annotated[
+        str | None, column("The date, or number, at which each forecast is made.")
+    ] = None,
     key: Annotated[
         list[str] | None, column("A column that tells series apart. Repeatable.")
     ] = None,
@@ -31,11 +33,18 @@ def forecast(
     ignore: Annotated[
         list[str] | None, column("A column, or a long table's expert, to leave out. Repeatable.")
     ] = None,
+    benchmark: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="An expert to score without using it. Repeatable."),
+    ] = None,
     delay: Annotated[
         int | None,
         Option(min=0, metavar="N", help="N more rounds are forecast before a truth is known."),
     ] = None,
-    known_at: Annotated[str | None, column("When each truth became known.")] = None,
+    known_at: Annotated[
+        str | None, column("When each truth became known; later rows use it.")
+    ] = None,
+    known_by: Annotated[str | None, column("The same, but rows of that time use it too.")] = None,
     share: Annotated[bool, Option("--share", help="One set of weights for all series.")] = False,
     pool: Annotated[bool, Option("--pool", help="Keep the guarantee when truth is late.")] = False,
     rule: Annotated[str, Option("--rule", metavar="RULE", help=_RULES)] = "auto",
@@ -73,8 +82,10 @@ def forecast(
         key=key,
         expert=expert,
         ignore=ignore,
+        benchmark=benchmark,
         delay=delay,
         known_at=known_at,
+        known_by=known_by,
         share=share,
         pool=pool,
         rule=rule,

@@ -20,6 +20,13 @@ def any_answered(predictions: Floats) -> Mask:
     return np.asarray(~np.isnan(predictions.reshape(len(predictions), -1)).all(axis=1))
 
 
+def median_of_given(x: Floats, axis: int) -> Floats:
+    """As `np.nanmedian`, but quick on short axes, and with no warning where all are NaN."""
+    ranked, count = np.sort(x, axis), (~np.isnan(x)).sum(axis, keepdims=True)
+    low, high = (np.take_along_axis(ranked, it // 2, axis) for it in (count - 1, count))
+    return np.squeeze(low / 2 + high / 2, axis)
+
+
 def log(x: Any) -> Floats:
     """The logarithm, with log 0 = -inf and no warning."""
     with np.errstate(divide="ignore"):

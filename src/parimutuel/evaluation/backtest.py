@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Integers, answered, any_answered
+from parimutuel.core.arrays import Floats, Integers, answered, any_answered, median_of_given
+from parimutuel.evaluation.vintages import Stage, Vintages, stages
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.best_blend import fill_with_mean
 from parimutuel.experts.losses import losses_of
@@ -37,6 +38,9 @@ class Rounds:
     columns: list[str]  # What the numbers of one forecast are called.
     loss: str
     quantiles: list[float] | None
+    key_names: list[str] = field(default_factory=list)
+    benchmarks: dict[str, Floats] = field(default_factory=dict)  # Scored, and not used.
+    vintages: Vintages | None = None  # What is learned from, if `y` is only for scoring.
 
 
 class Checkpoint(NamedTuple):
@@ -50,20 +54,27 @@ class Backtest:
     """Losses round by round, which are NaN where there is no forecast or no truth."""
 
     run: Run
+    forecasts: Floats  # The run's, unless they were recalibrated.
     combined: Floats
+    uncalibrated: Floats
     mean: Floats
+    median: Floats
+    benchmarks: dict[str, Floats]
     last_truth: Floats
     experts: Floats  # (rounds, experts)
     oracles: dict[str, Floats]
     n_oracle_rounds: int | None  # The size of the sample that their blends were fitted on, if any.
     weights: Floats  # (series, experts): for the next round, among those in the series' latest
+    overlap: float  # How many times a forecast stays open for, at the longer horizons.
     trace: Callable[[], list[Checkpoint]]  # Runs again, noting the regret and its bound on the way.
 
 
 def backtest(rounds: Rounds, aggregator: Aggregator, delay: int) -> Backtest:
     timing = rounds.time, rounds.series, delay, rounds.known_at
     trace = partial(_trace, copy(aggregator), rounds, timing)
-    run = aggregator._run(rounds.forecasts, rounds.y, *timing)
+    plan = [Stage(0, len(rounds.y), rounds.y)]
+    plan = plan if rounds.vintages is None else stages(rounds.time, rounds.vintages)
+    run = _run_in_stages(aggregator, rounds, delay, plan)
     problem = Problem(rounds.loss, rounds.forecasts.shape[2:], rounds.quantiles, None)
     advice, played = problem.advice(rounds.forecasts, None), any_answered(rounds.forecasts)
 
@@ -72,19 +83,70 @@ def backtest(rounds: Rounds, aggregator: Aggregator, delay: int) -> Backtest:
         return np.where(played, each, np.nan)
 
     filled = problem.present(fill_with_mean(advice))
-    last = _as_forecast(last_known_truth(rounds.y, *timing), problem)
+    last = np.concatenate([last_known_truth(y, *timing)[start:stop] for start, stop, y in plan])
+    combined = losses(run.forecasts)
     oracles, n_oracle_rounds = _oracles(rounds, filled, problem.is_probability)
     return Backtest(
         run=run,
-        combined=losses(run.forecasts),
+        forecasts=run.forecasts,
+        combined=combined,
+        uncalibrated=combined,
         mean=losses(filled.mean(axis=-1)),
-        last_truth=losses(last),
+        median=losses(problem.present(_median(advice, problem.is_probability))),
+        benchmarks={name: losses(it) for name, it in rounds.benchmarks.items()},
+        last_truth=losses(_as_forecast(last, problem)),
         experts=losses_of(problem.loss, advice, rounds.y),
         oracles={kind: losses(forecasts) for kind, forecasts in oracles.items()},
         n_oracle_rounds=n_oracle_rounds,
         weights=_next_weights(aggregator, rounds, run),
+        overlap=_overlap(rounds.time, make_schedule(~np.isnan(plan[0].y), *timing).settlements),
         trace=trace,
     )
+
+
+def _run_in_stages(aggregator: Aggregator, rounds: Rounds, delay: int, plan: list[Stage]) -> Run:
+    """The aggregator is left as the last stage leaves it."""
+    forecasts, weights = [], []
+    for start, stop, y in plan:
+        learner = aggregator if stop == len(y) else copy(aggregator)
+        known_at = None if rounds.known_at is None else rounds.known_at[:stop]
+        timing = rounds.time[:stop], rounds.series[:stop], delay, known_at
+        run = learner._run(rounds.forecasts[:stop], y[:stop], *timing)
+        forecasts.append(run.forecasts[start:].copy())
+        weights.append(run.weights[start:].copy())
+    run = replace(run, forecasts=np.concatenate(forecasts), weights=np.concatenate(weights))
+    if len(plan) == 1 and np.array_equal(plan[0].y, rounds.y, equal_nan=True):
+        return run
+    reason = "No bound on the regret applies: the truths scored are not those learned from."
+    return replace(run, bound=None, guarantee=reason)
+
+
+def _median(advice: Floats, is_probability: bool) -> Floats:
+    """Level by level, or class by class and then scaled to a sum of 1."""
+    median = median_of_given(advice, axis=2)
+    if not is_probability:
+        return median
+    median += 1e-300  # Each class's median may be 0.
+    return median / median.sum(axis=1, keepdims=True)
+
+
+def _overlap(time: Any, settlements: Integers) -> float:
+    moments = np.unique(time, return_inverse=True)[1]
+    issued, due = settlements.T
+    waits = moments[due - 1] - moments[issued] + 1
+    return float(np.quantile(waits, 0.9, method="lower")) if waits.size else 1.0
+
+
+def horizons(rounds: Rounds) -> Integers:
+    """Where a series has several rounds at one time, their order by when truth is due, from 0."""
+    steps = np.zeros(len(rounds.y), np.intp)
+    if rounds.known_at is not None:
+        order = np.lexsort((rounds.known_at, rounds.series, rounds.time))
+        time, series, due = rounds.time[order], rounds.series[order], rounds.known_at[order]
+        is_first = np.append(True, (time[1:] != time[:-1]) | (series[1:] != series[:-1]))
+        count = np.cumsum(np.append(True, due[1:] != due[:-1]))
+        steps[order] = count - np.maximum.accumulate(np.where(is_first, count, 0))
+    return steps
 
 
 def _trace(aggregator: Aggregator, rounds: Rounds, timing: Any) -> list[Checkpoint]:

@@ -13,8 +13,11 @@ from parimutuel.inputs.forecast_columns import (
     by_class,
     by_level,
     find_levels,
+    is_bound,
+    mixes_points_and_quantiles,
     name_levels,
     one_each,
+    owner_of,
     without_counters,
 )
 from parimutuel.inputs.labels import find_named, find_yes, read_labels, without_prefix
@@ -26,8 +29,8 @@ from parimutuel.tables.table import Table
 class Request:
     """What the user has said about the table. Each field is the option of the same name."""
 
-    target: str
-    time: str
+    target: str = ""  # Empty where a layout is left to say, as is `time`.
+    time: str = ""
     keys: list[str] = field(default_factory=list)
     expert: str | None = None
     known_at: str | None = None
@@ -37,6 +40,10 @@ class Request:
     level_column: str | None = None  # and if it is not.
     positive: str | None = None
     bounds: tuple[float, float] | None = None
+    known_option: str = "known_at"  # Or "known_by", if that is what named `known_at`.
+    delay: int | None = None
+    benchmarks: list[str] = field(default_factory=list)
+    round: str | None = None
 
     @property
     def roles(self) -> list[tuple[str, str]]:
@@ -44,10 +51,10 @@ class Request:
         named = [(self.target, "target"), (self.time, "time"), *((it, "key") for it in self.keys)]
         others = (
             (self.expert, "expert"),
-            (self.known_at, "known_at"),
+            (self.known_at, self.known_option),
             (self.level_column, "quantile"),
         )
-        return [*named, *((name, option) for name, option in others if name)]
+        return [(name, option) for name, option in [*named, *others] if name]
 
     @property
     def named(self) -> list[str]:
@@ -59,6 +66,7 @@ class Cells(NamedTuple):
     y: Floats
     columns: Columns
     loss: str
+    has_points: bool = False  # Whether quantiles were found beside point forecasts, unasked.
 
 
 def read_cells(table: Table, names: list[str], request: Request) -> Cells:
@@ -72,7 +80,18 @@ def read_cells(table: Table, names: list[str], request: Request) -> Cells:
     at_one_level = request.level is not None or request.level_column is not None
     has_levels = at_one_level or (long and len(names) > 1 and find_levels(names) is not None)
     loss = request.loss or ("pinball" if has_levels else "square")
-    if request.loss is None and not has_levels and name_levels(names):
+    used = [name for name in names if not {name, owner_of(name)} & set(request.benchmarks)]
+    has_points = not (long or has_levels or request.loss) and mixes_points_and_quantiles(used)
+    if has_points:
+        loss = "pinball"
+        advice = "To combine point forecasts, pass {loss:square} or {loss:absolute}."
+        table.note("read the columns as quantiles, and point forecasts as medians.", advice=advice)
+    elif loss != "pinball" and not long and (bounds := list(filter(is_bound, names))):
+        names = [name for name in names if name not in bounds]
+        if not names:
+            raise table.fault("the table has only intervals", advice="pass {loss:pinball}")
+        table.note(f"left out {listed(bounds, 4)}, which are ends of intervals.")
+    elif request.loss is None and not has_levels and name_levels(used):
         table.note("each column is an expert.", advice="For quantiles, pass {loss:pinball}.")
 
     if y is None:
@@ -88,10 +107,11 @@ def read_cells(table: Table, names: list[str], request: Request) -> Cells:
             advice="name the others with {key} or {ignore}",
         )
     hint = "if that column holds no forecasts, name it with {key}, {expert} or {ignore}"
-    values = np.empty((len(table), len(columns.names), len(columns.parts)))
+    values = np.full((len(table), len(columns.names), len(columns.parts)), np.nan)
     for i, d in np.ndindex(values.shape[1:]):
-        values[:, i, d] = _numbers(table, columns.names[i][d], hint)
-    cells = Cells(values, y, columns, loss)
+        if columns.names[i][d]:
+            values[:, i, d] = _numbers(table, columns.names[i][d], hint)
+    cells = Cells(values, y, columns, loss, has_points)
     _check(table, cells, request)
     return cells
 
@@ -144,15 +164,15 @@ def _event(table: Table, names: list[str], labels: list[str], request: Request) 
 
 
 def _check(table: Table, cells: Cells, request: Request) -> None:
-    values, y, columns, loss = cells
+    values, y, columns, loss, _ = cells
 
     def refuse(faulty: Mask, reason: str, advice: str = "") -> None:
         for i, d in np.argwhere(faulty.any(axis=0)):
             table.refuse(faulty[:, i, d], columns.names[i][d], reason, advice)
 
-    missing = np.isnan(values)
-    refuse(missing & ~missing.all(axis=2, keepdims=True), "is missing from a forecast")
     if loss in {"log", "brier"}:
+        missing = np.isnan(values)
+        refuse(missing & ~missing.all(axis=2, keepdims=True), "is missing from a forecast")
         refuse((values < 0) | (values > 1), "is not a probability")
         if len(columns.parts) > 1 and (fault := find_improbable(values)):
             (row, i), reason = fault

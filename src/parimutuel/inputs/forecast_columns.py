@@ -15,10 +15,16 @@ from parimutuel.tables.table import Table
 _COUNTS = {"#", "n", "x", "...1"}
 _LEVEL = re.compile(r"(?i)(?:(?:q|p|quantile)[ _=-]?)?(\d*[.,]?\d+) ?(%?)")
 _EXPERT_AND_LEVEL = re.compile(r"(?i)(.+?)[ _.:-]+((?:q|p|quantile)[ _]?\d*[.,]?\d+|0[.,]\d+)")
+# As Nixtla's libraries name them: ETS-lo-90, NHITS-median, TimeGPT-q-10, NHITS_ql0.1.
+_BOUND = re.compile(r"(.+)-(lo|hi|q)-(\d\d?(?:\.\d+)?)")
+_NAMED_LEVEL = re.compile(r"(.+)(?:-median|[-_]ql(0\.\d+))")
 
 
 class Columns(NamedTuple):
-    """`names[i][d]` is expert i's column for `parts[d]`. A long table has one such row."""
+    """`names[i][d]` is expert i's column for `parts[d]`. A long table has one such row.
+
+    The name is "" for a quantile level that the expert has no column for.
+    """
 
     experts: list[str]
     parts: list[str]
@@ -48,23 +54,76 @@ def name_levels(names: list[str]) -> bool:
     return all(map(_EXPERT_AND_LEVEL.fullmatch, names))
 
 
+def is_bound(name: str) -> bool:
+    """Whether a column holds an end of an interval, as `ETS-lo-90` does."""
+    return bool(_BOUND.fullmatch(name))
+
+
+def owner_of(name: str) -> str:
+    """The expert whose column this is, if the table holds quantiles."""
+    match = _BOUND.fullmatch(name) or _NAMED_LEVEL.fullmatch(name)
+    match = match or _EXPERT_AND_LEVEL.fullmatch(name)
+    return match[1] if match else name
+
+
+def mixes_points_and_quantiles(names: list[str]) -> bool:
+    """Whether a wide table has point forecasts beside an expert's lower and upper quantiles."""
+    found = _find_owners_and_levels(names)
+    lower = {owner for owner, level, _ in found.values() if level < 0.5}
+    upper = {owner for owner, level, _ in found.values() if level > 0.5}
+    return any(map(is_bound, names)) or (bool(lower & upper) and not name_levels(names))
+
+
+def _find_owners_and_levels(names: list[str]) -> dict[str, tuple[str, float, str]]:
+    """For the columns of a wide table that name a level: whose, which, and how it is spelled."""
+    found = {}
+    for name in names:
+        if match := _BOUND.fullmatch(name):
+            share = float(match[3]) / 100
+            level = {"lo": (1 - share) / 2, "hi": (1 + share) / 2, "q": share}[match[2]]
+        elif match := _NAMED_LEVEL.fullmatch(name):
+            level = float(match[2] or 0.5)
+        if match and 0 < level < 1:
+            found[name] = match[1], round(level, 12), f"q{level:g}"
+    matches = [it for name in names if (it := _EXPERT_AND_LEVEL.fullmatch(name))]
+    levels = find_levels([it[2] for it in matches]) if matches else None
+    if levels:
+        found = {it[0]: (it[1], at, it[2]) for it, at in zip(matches, levels, strict=True)} | found
+    return found
+
+
 def by_level(table: Table, names: list[str], *, long: bool) -> Columns:
-    """Columns named `q0.1` in a long table, and `expert_q0.1` in a wide one."""
-    owners, parts = [""] * len(names), names
-    if not long:
-        matches = [_EXPERT_AND_LEVEL.fullmatch(name) for name in names]
-        owners, parts = ([match[n] if match else "" for match in matches] for n in (1, 2))
-    levels = find_levels(parts)
-    if levels is None:
-        odd = [name for name, part in zip(names, parts, strict=True) if not _LEVEL.fullmatch(part)]
+    """Columns named `q0.1` in a long table; `expert_q0.1` or `expert-lo-80` in a wide one.
+
+    Any other column of a wide table is a point forecast, which counts as a median.
+    """
+    if long:
+        levels = find_levels(names) or []
+        found = {name: ("", level, name) for name, level in zip(names, levels, strict=False)}
+    else:
+        found = _find_owners_and_levels(names)
+    if not found:
+        odd = [name for name in names if not _LEVEL.fullmatch(name)]
         raise table.fault(
             f"cannot tell the quantile level of {listed(odd or names)}; name the columns like "
             f"{'' if long else 'expert_'}q0.1",
             advice="or pass {quantile} or {ignore}",
         )
-    called = dict(sorted(zip(levels[::-1], parts[::-1], strict=True), key=lambda it: it[0]))
-    found = _arrange(table, names, owners, [called[it] for it in levels], list(called.values()))
-    return found._replace(quantiles=list(called))
+    medians = {owner for owner, level, _ in found.values() if level == 0.5}
+    if spare := [name for name in names if name in medians and name not in found]:
+        table.note(f"left out {listed(spare)}, since the same experts give a median.")
+    names = [name for name in names if name not in spare]
+    called: dict[float, str] = {}
+    for _, level, part in (found[it] for it in names if it in found):
+        called.setdefault(level, part)
+    if len(found) < len(names):
+        called.setdefault(0.5, "q0.5")
+    places = [found.get(name, (name, 0.5, "")) for name in names]
+    owners, parts = [it[0] for it in places], [called[it[1]] for it in places]
+    levels = sorted(called)
+    return _arrange(table, names, owners, parts, [called[it] for it in levels])._replace(
+        quantiles=levels
+    )
 
 
 def by_class(table: Table, names: list[str], labels: list[str]) -> Columns | None:
@@ -85,7 +144,11 @@ def by_class(table: Table, names: list[str], labels: list[str]) -> Columns | Non
             column=unowned[0],
             advice="leave other columns out with {ignore}",
         )
-    return _arrange(table, names, owners, parts, distinct)
+    columns = _arrange(table, names, owners, parts, distinct)
+    for owner, own_names in zip(columns.experts, columns.names, strict=True):
+        if absent := [part for part, name in zip(distinct, own_names, strict=True) if not name]:
+            raise table.fault(f"{owner!r} has no column for {listed(absent)}")
+    return columns
 
 
 def _split_off_class(name: str, labels: list[str]) -> tuple[str, str]:
@@ -103,10 +166,8 @@ def _arrange(
         if (twin := found.setdefault((owner, part), name)) != name:
             raise table.fault(f"the columns {twin!r} and {name!r} mean the same", column=name)
     experts = list(dict.fromkeys(owners))
-    for owner in experts:
-        if absent := [part for part in order if (owner, part) not in found]:
-            raise table.fault(f"{owner!r} has no column for {listed(absent)}")
-    return Columns(experts, order, [[found[owner, part] for part in order] for owner in experts])
+    grid = [[found.get((owner, part), "") for part in order] for owner in experts]
+    return Columns(experts, order, grid)
 
 
 def without_counters(table: Table, names: list[str], y: Floats | None) -> list[str]:

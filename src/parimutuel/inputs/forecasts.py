@@ -1,6 +1,7 @@
 """A wide or long table of forecasts as rounds in time order."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -8,9 +9,16 @@ import pyarrow.compute as pc
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import listed, plural
-from parimutuel.core.errors import Note
+from parimutuel.core.errors import InputError, Note
 from parimutuel.evaluation.backtest import Rounds
 from parimutuel.inputs.forecast_cells import Cells, Request, read_cells
+from parimutuel.inputs.forecast_columns import Columns, owner_of
+from parimutuel.inputs.forecast_levels import (
+    complete_levels,
+    describe_completion,
+    find_usual_levels,
+)
+from parimutuel.inputs.forecast_timing import note_look_ahead, read_known_at, refuse_dates
 from parimutuel.inputs.names import find_name, read_names
 from parimutuel.tables.table import Table
 from parimutuel.tables.write import Column
@@ -28,16 +36,28 @@ class Panel:
     index: list[Column]
     request: Request
     notes: list[Note]
+    carried: list[Column] = field(default_factory=list)  # These follow the forecasts.
+    has_points: bool = False  # Whether to write the median as `forecast`, beside the quantiles.
+    timing: str = ""  # When a truth is used, if the request does not say.
 
 
-def read_rounds(table: Table, request: Request) -> Panel:
+def read_rounds(table: Table, request: Request, carried: Sequence[str] = ()) -> Panel:
+    """`carried` names columns that hold no forecasts, and are wanted in the output."""
+    _require_roles(table, request)
     taken = {table.find(name, option) for name, option in request.roles}
-    taken |= _leave_out(table, request)
+    taken |= {*_leave_out(table, request), *carried}
+    _drop_lone_benchmarks(table, request, carried)
     remarks = table.remarks([name for name in table.names if name not in taken])
-    cells = read_cells(table, [it for it in table.names if it not in {*taken, *remarks}], request)
+    names = [it for it in table.names if it not in {*taken, *remarks}]
+    try:
+        cells = read_cells(table, names, request)
+    except InputError:
+        refuse_dates(table, names, request)
+        raise
     times, (keys, series) = table.known_times(request.time), _read_series(table, request.keys)
     time = times.values
-    known_at = None if request.known_at is None else _read_known_at(table, request, time, cells.y)
+    known_at = None if request.known_at is None else read_known_at(table, request, time, cells.y)
+    note_look_ahead(table, request, time)
     moment = np.unique(time, return_inverse=True)[1] * len(keys) + series
     _check_short_lines(table, request.target, cells.y, moment, series)
 
@@ -45,44 +65,120 @@ def read_rounds(table: Table, request: Request) -> Panel:
         lines = np.argsort(moment, kind="stable")
         values, y, columns = cells.values[lines], cells.y[lines], cells.columns
         known_at = None if known_at is None else known_at[lines]
-        _note_repeats(table, moment, lines, remarks)
+        if known_at is not None and _tells_apart(known_at, moment[lines]):
+            carried = [*carried, table.find(request.known_at or "")]
+        else:
+            _note_repeats(table, moment, lines, remarks)
     else:
+        if "ds" in carried:  # Each date forecast is a round of its own.
+            dates, ahead = np.unique(table.known_times("ds").values, return_inverse=True)
+            moment = moment * len(dates) + ahead
         _, lines, round_of = np.unique(moment, return_index=True, return_inverse=True)
-        values, _, columns, _ = _spread(table, cells, round_of, len(keys), request)
+        values, _, columns, *_ = _spread(table, cells, round_of, len(keys), request)
         y = _agreed(table, request.target, cells.y, round_of)
         if request.known_at is not None:
             known_at = _agreed(table, request.known_at, known_at, round_of)
-    active = ~np.isnan(values[:, :, 0]).all(axis=0)
-    if not active.any():
-        raise table.fault(f"the table holds no forecasts: {listed(columns.experts)} are empty")
-    if not active.all():
-        idle = np.array(columns.experts, object)[~active]
-        table.note(f"left out {listed(idle)}, with no forecast at all.")
-        values = values[:, active]
     rounds = Rounds(
-        forecasts=values if len(columns.parts) > 1 else values[:, :, 0],
+        forecasts=values,
         y=y,
         time=time[lines],
         series=series[lines],
         known_at=known_at,
-        experts=[columns.experts[i] for i in np.flatnonzero(active)],
+        experts=columns.experts,
         keys=keys,
         columns=columns.parts,
         loss=cells.loss,
         quantiles=columns.quantiles,
+        key_names=[table.find(name) for name in request.keys],
     )
-    typed = {request.time: table.typed_times(request.time, times)}
-    typed |= {name: table.as_given(name) for name in request.keys}
-    index = [
-        Column(table.find(name), values.take(lines), table.cells(name).take(lines))
-        for name, values in typed.items()
+    rounds, texts = settle_experts(rounds, _find_benchmarks(table, columns, values, request))
+    for text in texts:
+        table.note(text)
+
+    def column(name: str, typed: Any) -> Column:
+        return Column(table.find(name), typed.take(lines), table.cells(name).take(lines))
+
+    index = [column(request.time, table.typed_times(request.time, times))]
+    index += [column(name, table.as_given(name)) for name in dict.fromkeys(request.keys)]
+    extras = [
+        column(name, table.typed_times(name, table.times(name, time)))
+        for name in dict.fromkeys(carried)
+        if name not in {it.name for it in index}
     ]
-    return Panel(rounds, index, request, table.notes)
+    return Panel(rounds, index, request, table.notes, extras, cells.has_points)
+
+
+def settle_experts(rounds: Rounds, benchmarks: list[str]) -> tuple[Rounds, list[str]]:
+    """Set the benchmarks apart, drop idle experts and complete the levels; and say what was done.
+
+    The forecasts come with an axis of parts even if there is only one.
+    """
+    values, names, texts = rounds.forecasts, np.array(rounds.experts, object), []
+    active = ~np.isnan(values).all(axis=(0, 2))
+    if not active.all():
+        texts.append(f"left out {listed(names[~active])}, with no forecast at all.")
+    is_used = active & ~np.isin(names, benchmarks)
+    order, n_used = np.append(*map(np.flatnonzero, (is_used, active & ~is_used))), is_used.sum()
+    if not is_used.all():
+        values, names = values[:, order], names[order]
+    if rounds.quantiles:
+        usual = find_usual_levels(values[:, :n_used])
+        texts += describe_completion(values[:, :, usual], list(names))
+        values = complete_levels(values, rounds.quantiles, n_used)
+        if not usual.all():
+            parts, levels = np.array(rounds.columns), np.array(rounds.quantiles)
+            texts.append(f"left out the levels {listed(parts[~usual])}, which experts seldom give.")
+            values = values[:, :, usual]
+            rounds = replace(
+                rounds, columns=parts[usual].tolist(), quantiles=levels[usual].tolist()
+            )
+    values = values if len(rounds.columns) > 1 else values[:, :, 0]
+    apart = {names[i]: values[:, i] for i in range(n_used, len(names))}
+    experts = list(names[:n_used])
+    return replace(rounds, forecasts=values[:, :n_used], experts=experts, benchmarks=apart), texts
+
+
+def _require_roles(table: Table, request: Request) -> None:
+    if request.round is not None:
+        raise table.fault("", advice="{round} is for a hub's folder")
+    wanted = [] if request.target else ["the truth's with {target}"]
+    wanted += [] if request.time else ["the one that says when each forecast is made with {time}"]
+    if wanted:
+        text = f"the table's columns are {listed(table.names, 12)}"
+        raise table.fault(text, advice=f"name {', and '.join(wanted)}")
+
+
+def _find_benchmarks(table: Table, columns: Columns, values: Floats, request: Request) -> list[str]:
+    experts = columns.experts
+    active = np.array(experts, object)[~np.isnan(values).all(axis=(0, 2))]
+    if not active.size:
+        raise table.fault(f"the table holds no forecasts: {listed(experts)} are empty")
+    found = []
+    for name in request.benchmarks:
+        if (i := find_name(name, experts)) is None:
+            text = f"there is no expert {name!r}, only {listed(experts)}"
+            raise table.fault(text, advice="see {benchmark}")
+        found.append(experts[i])
+    if set(active) <= set(found):
+        raise table.fault("", advice="{benchmark} leaves no expert")
+    return found
+
+
+def _tells_apart(known_at: Any, moment: Integers) -> bool:
+    """Whether rounds of one time and series are there, and each is for a different date."""
+    order = np.lexsort((known_at, moment))
+    repeats = np.diff(moment[order]) == 0
+    return bool(repeats.any() and (known_at[order][1:] != known_at[order][:-1])[repeats].all())
 
 
 def _leave_out(table: Table, request: Request) -> set[str]:
     """Drop the lines of the experts to be ignored, and return the columns to be."""
     columns = {name: table.match(name) for name in request.ignored}
+    if request.expert is None:  # An expert's quantiles go with its name.
+        owned = [it for it in table.names if owner_of(it) in request.ignored]
+        owners = set(map(owner_of, owned))
+        columns = {name: it for name, it in columns.items() if it or name not in owners}
+        columns |= {it: it for it in owned if it not in request.named}
     if others := [name for name, column in columns.items() if column is None]:
         if request.expert is None:
             table.find(others[0], "ignore")
@@ -98,6 +194,19 @@ def _leave_out(table: Table, request: Request) -> set[str]:
             raise table.fault("", advice="{ignore} leaves no expert")
         table.keep(np.flatnonzero(~np.isin(whose, np.array(found))))
     return {column for column in columns.values() if column}
+
+
+def _drop_lone_benchmarks(table: Table, request: Request, carried: Sequence[str]) -> None:
+    """A line that only a benchmark gives must not make a round, which would shift the timing."""
+    if request.expert is None or not request.benchmarks:
+        return
+    experts, whose = read_names(table, request.expert)
+    is_used = ~np.isin(whose, np.array([find_name(it, experts) for it in request.benchmarks]))
+    times = np.unique(table.known_times(request.time).values, return_inverse=True)[1]
+    place = _read_series(table, [*request.keys, *carried])[1] * (times.max() + 1) + times
+    is_kept = np.isin(place, place[is_used])
+    if set(whose[is_kept]) == set(whose) and not is_kept.all():
+        table.keep(np.flatnonzero(is_kept))
 
 
 def _read_series(table: Table, names: list[str]) -> tuple[list[tuple[str, ...]], Integers]:
@@ -123,28 +232,6 @@ def _check_short_lines(
     table.refuse(is_short & (moment <= last_truth[series]), target, reason)
     text = f"took {target!r} to be empty on {plural(is_short.sum(), 'line')} too short to have it."
     table.note(text, np.argmax(is_short))
-
-
-def _read_known_at(table: Table, request: Request, time: Any, y: Floats) -> Any:
-    name = request.known_at or ""
-    known_at = table.times(name, time).values
-    undated = np.isnan(known_at) & ~np.isnan(y)
-    table.refuse(undated, name, "does not say when the line's truth became known")
-    if np.isnan(known_at).all():
-        return time
-    if known_at.dtype.kind != time.dtype.kind:
-        text = f"{request.time!r} and {name!r} must both hold dates, or both numbers"
-        raise table.fault(text, column=name, advice="see {known_at}")
-    early, doubt = known_at < time, f"is before the line's {request.time!r}"
-    if early[~np.isnan(known_at)].all():
-        table.refuse(early, name, f"{doubt}, as on every line; is it the right column?")
-    if early.any():
-        row, use = (
-            np.argmax(early),
-            f"Such truths ({early.sum():,}) are used from the next time on.",
-        )
-        table.note(f"{table.quote(row, name)} {doubt}. {use}", row, column=name)
-    return known_at
 
 
 def _note_repeats(table: Table, moment: Integers, lines: Integers, remarks: list[str]) -> None:
@@ -204,12 +291,6 @@ def _spread(
         values[round_of, whose] = cells.values[:, 0]
         return cells._replace(values=values, columns=columns)
     values[round_of, whose, part] = cells.values[:, 0, 0]
-    missing, parts = np.isnan(values), np.array(columns.parts)
-    table.refuse(
-        (missing.any(axis=2) & ~missing.all(axis=2))[round_of, whose],
-        role,
-        lambda row: f"gives no {listed(parts[missing[round_of[row], whose[row]]])} in this round",
-    )
     return cells._replace(values=values, columns=columns)
 
 

@@ -8,9 +8,11 @@ from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import Note
 from parimutuel.evaluation.backtest import SWITCHES, Backtest, Rounds
+from parimutuel.evaluation.gains import scores_by
 from parimutuel.evaluation.metrics import METRICS, Metric
 from parimutuel.evaluation.metrics.quantiles import for_levels
 from parimutuel.report.backtest_figures import choose_figures, series_name
+from parimutuel.report.backtest_gains import add_gains, add_regret, add_totals
 from parimutuel.report.summary import Listing, Summary, figure
 from parimutuel.tables.write import Column
 
@@ -42,24 +44,22 @@ def summarise_backtest(title: str, lead: str, rounds: Rounds, test: Backtest) ->
         loss, ours = losses[own].mean(), test.combined[own].mean()
         return Standing(loss, metric.from_loss(loss), int(own.sum()), metric.from_loss(ours))
 
-    baselines = {name: standing(getattr(test, name)) for name in ("combined", "mean", "last_truth")}
+    ours, mean, median, last = map(
+        standing, (test.combined, test.mean, test.median, test.last_truth)
+    )
+    benchmarks = {name: standing(it) for name, it in test.benchmarks.items()}
     oracles = {kind: standing(test.oracles[kind]) for kind in _ORACLES if kind in test.oracles}
     experts = dict(zip(rounds.experts, map(standing, test.experts.T), strict=True))
-    ours, mean, last = baselines.values()
+    ranked = _ranked(experts, ours.rounds)
     summary = Summary(title, lead, [], "No round has both a forecast and a truth to score it.", {})
     if ours.rounds:
-        named = {"combination": ours, "plain average": mean, "last known truth": last}
+        named = {"combination": ours, "plain average": mean, "median": median}
+        named |= {f"{name} (benchmark)": it for name, it in benchmarks.items()}
+        named |= {"last known truth": last}
         named |= {f"{_ORACLES[kind]} (hindsight)": it for kind, it in oracles.items()}
-        ranked = _ranked(experts, ours.rounds)
-        summary.listings += [
-            _standings("Scores", named, metric, ours.rounds, ours=0),
-            _standings("The experts", ranked, metric, ours.rounds),
-        ]
-        summary.verdict = _verdict(ours, mean, last, ranked, metric)
-        summary.notes.append(Note(f"The regret is {test.run.regret:.6g}. {test.run.guarantee}"))
-        summary.notes += _cautions(rounds, test, experts)
-    summary.listings += [_weights(rounds, test.weights)]
-    summary.figures = choose_figures(rounds, test)
+        summary.listings.append(_standings("Scores", named, metric, ours.rounds, ours=0))
+        summary.verdict = _verdict(ours, mean, median, last, ranked, metric)
+    summary.figures = choose_figures(rounds, test, metric)
     summary.data = {
         "rounds": len(rounds.y),
         "missing_forecasts": test.run.n_missing,
@@ -67,6 +67,8 @@ def summarise_backtest(title: str, lead: str, rounds: Rounds, test: Backtest) ->
         "metric": metric.title,
         "combination": ours._asdict(),
         "mean": mean._asdict(),
+        "median": median._asdict(),
+        "benchmarks": {name: it._asdict() for name, it in benchmarks.items()},
         "last_truth": last._asdict(),
         "oracles": {kind: it._asdict() for kind, it in oracles.items()},
         "experts": {name: it._asdict() for name, it in experts.items()},
@@ -75,32 +77,39 @@ def summarise_backtest(title: str, lead: str, rounds: Rounds, test: Backtest) ->
         "guarantee": test.run.guarantee,
         "series": _by_series(rounds, test, metric),
     }
-    if len(rounds.keys) > 1 and ours.rounds:
-        n_won = sum(it["combination"] < it["mean"] for it in summary.data["series"])
-        summary.verdict += f" It beats the average in {n_won:,} of {len(rounds.keys):,} series."
+    add_gains(summary, rounds, test, metric)
+    add_totals(summary, rounds, test, metric)
+    add_regret(summary, rounds, test, metric)
+    if ours.rounds:
+        summary.listings.append(_standings("The experts", ranked, metric, ours.rounds))
+        summary.notes += _cautions(rounds, test, experts)
+    summary.listings.append(_weights(rounds, test.weights))
     return summary
 
 
-def add_latest(summary: Summary, rounds: Rounds, index: list[Column], forecasts: Floats) -> None:
+def add_latest(
+    summary: Summary, rounds: Rounds, index: list[Column], outputs: list[Column]
+) -> None:
     """The rounds after the last truth of their series: tomorrow's forecasts."""
     last = np.full(len(rounds.keys), -1)
     known = np.flatnonzero(~np.isnan(rounds.y))
     np.maximum.at(last, rounds.series[known], known)
     rows = np.flatnonzero(np.arange(len(rounds.y)) > last[rounds.series])
-    names = [column.name for column in index]
+    names, parts = ([column.name for column in it] for it in (index, outputs))
+    forecasts = np.column_stack([column.values for column in outputs])
     places = list(zip(*(column.text.take(rows).to_pylist() for column in index), strict=True))
     summary.data["awaiting_truth"] = [
-        dict(zip([*names, *rounds.columns], [*place, *forecast], strict=True))
+        dict(zip([*names, *parts], [*place, *forecast], strict=True))
         for place, forecast in zip(places, forecasts[rows].tolist(), strict=True)
     ]
     if rows.size:
-        shown = np.unique(np.linspace(0, len(rounds.columns) - 1, 7).round().astype(int))
+        shown = np.unique(np.linspace(0, len(parts) - 1, 7).round().astype(int))
         table = [
             [*place, *map(figure, forecasts[t, shown])]
             for place, t in zip(places[-_MOST_AWAITED:], rows[-_MOST_AWAITED:], strict=True)
         ]
         more = f" (the last {_MOST_AWAITED} of {len(rows):,})" * (len(rows) > _MOST_AWAITED)
-        header = [*names, *(rounds.columns[d] for d in shown)]
+        header = [*names, *(parts[d] for d in shown)]
         summary.listings.append(Listing(f"Forecasts that await their truth{more}", header, table))
 
 
@@ -123,14 +132,15 @@ def _ranked(experts: dict[str, Standing], n_rounds: int) -> dict[str, Standing]:
 def _standings(
     title: str, named: dict[str, Standing], metric: Metric, n_rounds: int, ours: int | None = None
 ) -> Listing:
-    shown = list(named.items())[:_MOST_ROWS]
+    shown = list(named.items())[: _MOST_ROWS if ours is None else None]
     header = ["", metric.heading, "Rounds", "Combination on those"]
     width = 4 if any(it.rounds < n_rounds for _, it in shown) else 2
     rows = [
         [name, figure(it.score), f"{it.rounds:,}", figure(it.combination) * (it.rounds < n_rounds)]
         for name, it in shown
     ]
-    return Listing(_cut(title, len(named)), header[:width], [row[:width] for row in rows], ours)
+    title = _cut(title, len(named)) if ours is None else title
+    return Listing(title, header[:width], [row[:width] for row in rows], ours)
 
 
 def _cut(title: str, n_rows: int) -> str:
@@ -139,7 +149,12 @@ def _cut(title: str, n_rows: int) -> str:
 
 
 def _verdict(
-    ours: Standing, mean: Standing, last: Standing, ranked: dict[str, Standing], metric: Metric
+    ours: Standing,
+    mean: Standing,
+    median: Standing,
+    last: Standing,
+    ranked: dict[str, Standing],
+    metric: Metric,
 ) -> str:
     def against(rival: Standing) -> str:
         if not rival.score or abs(change := rival.combination / rival.score - 1) < 5e-4:
@@ -147,6 +162,7 @@ def _verdict(
         return f"{abs(change):.1%} {'below' if change < 0 else 'above'}"
 
     text = f"The combination's {metric.title} is {against(mean)} the plain average's"
+    text += f", {against(median)} the median's"
     regulars = [(name, it) for name, it in ranked.items() if it.rounds >= ours.rounds / 2]
     for name, best in regulars[:1]:
         kind = "expert" if len(regulars) == len(ranked) else "regular expert"
@@ -204,16 +220,17 @@ def _weights(rounds: Rounds, weights: Floats) -> Listing:
 def _by_series(rounds: Rounds, test: Backtest, metric: Metric) -> list[dict[str, Any]]:
     scored, n_series = ~np.isnan(test.combined), len(rounds.keys)
     counts = np.bincount(rounds.series[scored], minlength=n_series)
-    ours, mean = (
-        np.bincount(rounds.series[scored], it[scored], n_series) / np.where(counts, counts, np.nan)
-        for it in (test.combined, test.mean)
+    ours, mean, median = (
+        scores_by(rounds.series, it, metric, n_series)
+        for it in (test.combined, test.mean, test.median)
     )
     return [
         {
             "key": key,
             "rounds": counts[s],
-            "combination": metric.from_loss(ours[s]),
-            "mean": metric.from_loss(mean[s]),
+            "combination": ours[s],
+            "mean": mean[s],
+            "median": median[s],
             "weights": dict(zip(rounds.experts, test.weights[s].tolist(), strict=True)),
         }
         for s, key in enumerate(rounds.keys)

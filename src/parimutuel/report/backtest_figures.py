@@ -7,16 +7,18 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.evaluation.backtest import Backtest, Rounds
+from parimutuel.evaluation.gains import most_regretted
+from parimutuel.evaluation.metric import Metric
 from parimutuel.report.summary import Figure
 
-_MOST_SERIES, _WIDE = 4, (10.5, 2.9)
+_MOST_SERIES, _MOST_POINTS, _WIDE = 4, 400, (10.5, 2.9)
 
 
 def series_name(key: tuple[str, ...]) -> str:
     return " / ".join(key)
 
 
-def choose_figures(rounds: Rounds, test: Backtest) -> list[Figure]:
+def choose_figures(rounds: Rounds, test: Backtest, metric: Metric) -> list[Figure]:
     """Of many series, those that lose the most are drawn."""
     losses = np.bincount(rounds.series, np.nan_to_num(test.combined))
     figures = [
@@ -33,16 +35,36 @@ def choose_figures(rounds: Rounds, test: Backtest) -> list[Figure]:
         )
     )
     if not np.isnan(test.combined).all():
-        caption = f"Total loss so far, less the best expert's. {test.run.guarantee}"
-        figures.append(
-            Figure(
-                "Regret",
-                caption,
-                lambda ax: _plots().plot_regret(test.trace(), rounds.time, ax),
-                _WIDE,
-            )
-        )
+        figures.append(_regret_figure(rounds, test, metric))
     return figures
+
+
+def _regret_figure(rounds: Rounds, test: Backtest, metric: Metric) -> Figure:
+    i = most_regretted(test)
+
+    def draw(ax: Any) -> None:
+        own = ~np.isnan(test.experts[:, i] + test.uncalibrated)
+        counts = np.where(own.cumsum(), own.cumsum(), np.nan)
+        ours, theirs = (
+            np.where(own, it, 0).cumsum() / counts for it in (test.uncalibrated, test.experts[:, i])
+        )
+
+        def gaps(losses: Floats, rows: Integers) -> tuple[Any, Floats]:
+            score = np.vectorize(metric.from_loss, otypes=[float])
+            with np.errstate(invalid="ignore"):
+                return rounds.time[rows], score(losses) - score(theirs[rows])
+
+        ends = np.searchsorted(rounds.time, np.unique(rounds.time), "right") - 1
+        ends = ends[:: -1 - len(ends) // _MOST_POINTS][::-1]
+        curves = {"regret": gaps(ours[ends], ends)}
+        if test.run.bound is not None:
+            n_issued, _, bounds = map(np.array, zip(*test.trace(), strict=True))
+            rows = n_issued - 1
+            curves["bound"] = gaps(theirs[rows] + bounds / counts[rows], rows)
+        _plots().plot_regret(curves, f"Excess {metric.title}", ax)
+
+    caption = f"The {metric.title} so far, less that of {rounds.experts[i]} on its own rounds."
+    return Figure("Regret", caption, draw, _WIDE)
 
 
 def _forecast_figure(rounds: Rounds, test: Backtest, rows: Integers, n_series: int) -> Figure:

@@ -1,6 +1,5 @@
 """Plots of an aggregator's run. Each draws on `ax`, or on new axes, and returns them."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,7 +8,6 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
 from parimutuel.core.arrays import Floats
-from parimutuel.evaluation.backtest import Checkpoint
 from parimutuel.experts.replay import Run
 from parimutuel.report.canvas import OTHERS, OURS, add_legend, axes
 
@@ -50,16 +48,20 @@ def plot_weights(run: Run, *, time: ArrayLike | None = None, ax: Axes | None = N
     return _over_time(ax, moments)
 
 
-def plot_regret(path: Sequence[Checkpoint], time: Any, ax: Axes) -> Axes:
-    ax = axes(ax)
-    n_issued, regret, bound = map(np.array, zip(*path, strict=True))
-    handles = ax.plot(time[n_issued - 1], regret, color=OURS)
+def plot_regret(curves: dict[str, tuple[Any, Floats]], label: str, ax: Axes) -> Axes:
+    """`curves` holds the times and values of the regret, and of its bound if there is one."""
+    ax, handles = axes(ax), []
+    for (time, values), style in zip(curves.values(), [("-", OURS), ("--", OTHERS)], strict=False):
+        handles += ax.plot(time, values, style[0], color=style[1])
     ax.axhline(0, color="black", linewidth=0.5)
-    if not np.isnan(bound[-1]):
-        handles += ax.plot(time[n_issued - 1], bound, "--", color=OTHERS)
-    add_legend(ax, handles, ["regret", "bound"][: len(handles)], **_BESIDE)
-    ax.set(ylabel="Excess loss")
-    return _over_time(ax, time)
+    # A mean over the first few rounds would flatten the rest.
+    later = np.concatenate([[0], *(values[len(values) // 10 :] for _, values in curves.values())])
+    low, high = later[np.isfinite(later)].min(), later[np.isfinite(later)].max()
+    if high > low:
+        ax.set_ylim(low - (high - low) / 10, high + (high - low) / 10)
+    add_legend(ax, handles, list(curves), **_BESIDE)
+    ax.set(ylabel=label)
+    return _over_time(ax, curves["regret"][0])
 
 
 def plot_forecast(

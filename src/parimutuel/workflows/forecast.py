@@ -1,21 +1,23 @@
 """From a table of forecasts to their combination, and how it did."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from parimutuel.core.checks import plural
 from parimutuel.core.errors import InputError, Note
 from parimutuel.evaluation.backtest import backtest
+from parimutuel.evaluation.recalibration import middle
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.losses import LOSSES
 from parimutuel.experts.options import bounds_for
 from parimutuel.experts.rules import RULES
 from parimutuel.inputs.forecast_cells import Request
 from parimutuel.inputs.forecasts import Panel
-from parimutuel.inputs.layouts import Given, read_panel
+from parimutuel.inputs.layouts import Given, read_layout
 from parimutuel.report.backtest import add_latest, summarise_backtest
+from parimutuel.report.summary import Summary
 from parimutuel.tables.header import fold
 from parimutuel.tables.options import ReadOptions, check_whole
 from parimutuel.tables.source import as_source
@@ -27,13 +29,15 @@ from parimutuel.workflows.result import Result
 def forecast(
     table: Any,
     *,
-    target: str,
-    time: str,
+    target: str | None = None,
+    time: str | None = None,
     key: str | list[str] | None = None,
     expert: str | None = None,
     ignore: str | list[str] | None = None,
+    benchmark: str | list[str] | None = None,
     delay: int | None = None,
     known_at: str | None = None,
+    known_by: str | None = None,
     share: bool = False,
     pool: bool = False,
     rule: str = "auto",
@@ -53,14 +57,16 @@ def forecast(
     one to use.
 
     Args:
-        table: A path, or a pandas or Polars frame.
+        table: A path, or a pandas or Polars frame. Nixtla's frames need no other argument.
         target: The truth's column, which is empty where it is not known yet.
         time: The column of the date, or number, at which each forecast is made.
         key: Columns that tell series apart.
         expert: In a long table, the column that names the expert.
         ignore: Columns, or a long table's experts, to leave out.
+        benchmark: Experts to score without using them, such as a published ensemble.
         delay: How many more rounds of a series are forecast before a truth is known.
-        known_at: The column that says when each truth became known.
+        known_at: The column that says when each truth became known; later rows use it.
+        known_by: As `known_at`, but rows of that very time use the truth too.
         share: Whether all series have one set of weights.
         pool: Whether to keep the guarantee when truth is late.
         rule: As for `Aggregator`.
@@ -72,44 +78,70 @@ def forecast(
     Raises:
         InputError: If the table or an option cannot be used.
     """
-    if known_at is not None and delay is not None:
-        raise InputError(advice="give {delay} or {known_at}, not both")
+    timings = {"delay": delay, "known_at": known_at, "known_by": known_by}
+    if len(said := [name for name, it in timings.items() if it is not None]) > 1:
+        raise InputError(advice=f"give {{{said[0]}}} or {{{said[1]}}}, not both")
     check_whole(delay, "delay", 0)
     reading = ReadOptions(encoding, decimal, date_order, sheet, skip_footer)
-    roles = str(target), str(time), as_names(key), as_name(expert), as_name(known_at)
     level, level_column = _level_or_column(quantile)
     request = Request(
-        *roles, as_names(ignore), loss, level, level_column, as_name(positive), bounds
+        target=as_name(target) or "",
+        time=as_name(time) or "",
+        keys=as_names(key),
+        expert=as_name(expert),
+        known_at=as_name(known_at if known_by is None else known_by),
+        known_option="known_at" if known_by is None else "known_by",
+        delay=delay,
+        ignored=as_names(ignore),
+        benchmarks=as_names(benchmark),
+        loss=loss,
+        level=level,
+        level_column=level_column,
+        positive=as_name(positive),
+        bounds=bounds,
     )
-    source = as_source(table, "table")
-    panel = read_panel(Given(source, _checked(request, rule), reading))
-    rounds, request = panel.rounds, panel.request
+    source, method = as_source(table, "table"), _Method(rule, share, pool)
+    panel = read_layout(Given(source, _checked(request, rule), reading))
+    assert isinstance(panel, Panel)
+    summary, outputs = _combine(f"{source.title}: {panel.request.target}", panel, method)
+    return Result(summary, [*panel.index, *outputs, *panel.carried], [source])
 
+
+class _Method(NamedTuple):
+    rule: str
+    share: bool
+    pool: bool
+
+
+def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[Column]]:
+    rounds, request = panel.rounds, panel.request
     aggregator = _aggregator(
-        rule=rule,
+        rule=method.rule,
         loss=rounds.loss,
         quantiles=rounds.quantiles,
         bounds=request.bounds,
-        shared=share,
-        pool=pool,
+        shared=method.share,
+        pool=method.pool,
     )
-    test = backtest(rounds, aggregator, delay or 0)
-    title, lead = f"{source.title}: {request.target}", _describe(panel, aggregator, delay)
-    summary = summarise_backtest(title, lead, rounds, test)
-    summary.data = {"rule": rule} | summary.data
-    forecasts = test.run.forecasts.reshape(len(rounds.y), -1)
-    add_latest(summary, rounds, panel.index, forecasts)
+    test = backtest(rounds, aggregator, request.delay or 0)
+    summary = summarise_backtest(title, _describe(panel, aggregator), rounds, test)
+    summary.data = {"rule": method.rule} | summary.data
+    forecasts = test.forecasts.reshape(len(rounds.y), -1)
+    outputs = list(map(Column, rounds.columns, forecasts.T))
+    if panel.has_points and rounds.quantiles:
+        outputs.insert(0, Column("forecast", middle(forecasts, rounds.quantiles)))
+    add_latest(summary, rounds, [*panel.index, *panel.carried], outputs)
     summary.notes += panel.notes
     if test.run.n_missing:
         first = panel.index[0].text[int(np.isnan(forecasts[:, 0]).argmax())].as_py()
         text = f"No expert forecast {test.run.n_missing:,} of the rounds, first at {first}."
         summary.notes.append(Note(text))
-    if rule == "auto" and not rounds.quantiles:
+    if method.rule == "auto" and not rounds.quantiles:
         text = "auto corrects the weighted mean for recent errors, which no weight shows."
         summary.notes.append(Note(text))
-    if delay is None and not request.known_at:
+    if request.delay is None and not request.known_at:
         summary.notes += _warn_of_horizons(request)
-    return Result(summary, [*panel.index, *map(Column, rounds.columns, forecasts.T)], [source])
+    return summary, outputs
 
 
 def _level_or_column(quantile: float | str | None) -> tuple[float | None, str | None]:
@@ -151,19 +183,21 @@ def _aggregator(**options: Any) -> Aggregator:
         raise InputError(str(error)) from None
 
 
-def _describe(panel: Panel, aggregator: Aggregator, delay: int | None) -> str:
-    rounds = panel.rounds
+def _describe(panel: Panel, aggregator: Aggregator) -> str:
+    rounds, request = panel.rounds, panel.request
     sizes = f"{plural(len(rounds.y), 'round')}, {plural(len(rounds.experts), 'expert')}"
     if len(rounds.keys) > 1:
         weights = "shared" if aggregator.shared else "apart"
         sizes += f", {len(rounds.keys):,} series with weights {weights}"
     if len(rounds.columns) > 1:
         sizes += f", {len(rounds.columns):,} {'quantiles' if rounds.quantiles else 'classes'}"
-    known = "from the next time on"
-    if panel.request.known_at:
-        known = f"only after its {panel.request.known_at}"
-    elif delay:
-        known = f"only after {delay:,} more of its series' rounds"
+    known = panel.timing or "from the next time on"
+    if request.known_at and request.known_option == "known_by":
+        known = f"from its {request.known_at} on"
+    elif request.known_at:
+        known = f"only after its {request.known_at}"
+    elif request.delay:
+        known = f"only after {request.delay:,} more of its series' rounds"
     return f"{sizes}. Rule {aggregator.rule}, {rounds.loss} loss. Each truth is used {known}."
 
 

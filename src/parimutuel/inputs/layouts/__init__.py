@@ -1,20 +1,25 @@
 """Ways of laying out forecasts that explain themselves, a file each.
 
-Each file has a function `read(given)`, which returns a `Panel`, or None if the source is not laid
-out that way. Any other source is read as a plain table.
+Each file has a function `read(given)`, which returns a `Panel` or a `Bundle`, or None if the source
+is not laid out that way. Any other source is read as a plain table. A layout of folders says so by
+`READS_FOLDERS = True`, and is asked before any table is read.
 """
 
 import importlib
 import pkgutil
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
+from parimutuel.core.arrays import Floats
+from parimutuel.core.errors import Note
 from parimutuel.inputs.forecast_cells import Request
 from parimutuel.inputs.forecasts import Panel, read_rounds
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
 from parimutuel.tables.source import Source
 from parimutuel.tables.table import Table
+from parimutuel.tables.write import Column
 
 
 @dataclass
@@ -30,8 +35,23 @@ class Given:
         return read_table(self.source, self.request.named, self.options, awaited)
 
 
-def read_panel(given: Given) -> Panel:
-    for module in pkgutil.iter_modules(__path__):
-        if panel := importlib.import_module(f"{__name__}.{module.name}").read(given):
-            return panel
+@dataclass(frozen=True)
+class Bundle:
+    """Panels that are combined apart and written together. The first is the main one."""
+
+    title: str
+    lead: str
+    panels: dict[tuple[str, str, int], Panel]  # By target, output type, and a number if those tie.
+    notes: list[Note]
+    tabulate: Callable[[list[Floats]], list[Column]]  # From each panel's combined forecasts.
+    data: dict[str, object]  # For the summary.
+
+
+def read_layout(given: Given) -> Panel | Bundle:
+    modules = [
+        importlib.import_module(f"{__name__}.{it.name}") for it in pkgutil.iter_modules(__path__)
+    ]
+    for module in sorted(modules, key=lambda it: not getattr(it, "READS_FOLDERS", False)):
+        if found := module.read(given):
+            return found
     return read_rounds(given.table, given.request)

@@ -1,0 +1,113 @@
+"""The parts of a forecast's summary that say how far to trust its gain."""
+
+from typing import Any
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.errors import Note
+from parimutuel.evaluation.backtest import Backtest, Rounds, horizons
+from parimutuel.evaluation.gains import Gain, gain_over, regret_in_score, scores_by
+from parimutuel.evaluation.metric import Metric
+from parimutuel.report.summary import Listing, Summary, figure
+
+_MOST_VALUES = 12
+
+
+def add_gains(summary: Summary, rounds: Rounds, test: Backtest, metric: Metric) -> None:
+    mean, median = (gain_over(it, rounds, test, metric) for it in (test.mean, test.median))
+    others = {name: gain_over(it, rounds, test, metric) for name, it in test.benchmarks.items()}
+    summary.data["gains"] = {
+        "mean": mean._asdict(),
+        "median": median._asdict(),
+        "benchmarks": {name: it._asdict() for name, it in others.items()},
+    }
+    if not mean.series:
+        return
+    header = ["", "Ratio", "95% interval", "p", "Scale-free", "Series won"]
+    width = 6 if len(rounds.keys) > 1 else 4
+    named = [("plain average", mean), ("median", median), *others.items()]
+    rows = [[name, *_gain_cells(it)][:width] for name, it in named if it.series]
+    summary.listings.append(
+        Listing(f"The combination's {metric.title} over each rival's", header[:width], rows)
+    )
+    # The better of the two is the one to beat.
+    name, harder = max(named[:2], key=lambda it: it[1].ratio)
+    if np.isnan(harder.p_value):
+        summary.verdict += " There are too few times to tell a gain from noise."
+    elif abs(harder.ratio - 1) >= 5e-4:
+        change = f"{'gain over' if harder.ratio < 1 else 'loss to'} the {name}"
+        judgement = "is beyond noise" if harder.p_value < 0.05 else "could be noise"
+        summary.verdict += f" Its {change} {judgement}."
+
+
+def _gain_cells(gain: Gain) -> list[str]:
+    def ratio(value: float) -> str:
+        return f"{value:.3f}" if np.isfinite(value) else "n/a"
+
+    interval = f"{gain.low:.3f} to {gain.high:.3f}" if np.isfinite(gain.high) else "n/a"
+    p = "<0.001" if gain.p_value < 0.001 else ratio(gain.p_value)
+    won = f"{gain.series_won:,} of {gain.series:,}"
+    return [ratio(gain.ratio), interval, p, ratio(gain.scale_free), won]
+
+
+def add_totals(summary: Summary, rounds: Rounds, test: Backtest, metric: Metric) -> None:
+    """The scores for each value of each key."""
+    summary.data["by_key"] = {}
+    scored = ~np.isnan(test.combined)
+    for key, (values, groups) in _groupings(rounds).items():
+
+        def scores(losses: Floats, groups: Integers = groups, n: int = len(values)) -> Floats:
+            return scores_by(groups, np.where(scored, losses, np.nan), metric, n)
+
+        counts = np.bincount(groups[scored], minlength=len(values))
+        ours, mean, median = map(scores, (test.combined, test.mean, test.median))
+        others = {name: scores(it) for name, it in test.benchmarks.items()}
+        summary.data["by_key"][key] = [
+            {"value": value, "rounds": counts[g], "combination": ours[g], "mean": mean[g]}
+            | {"median": median[g], "benchmarks": {name: it[g] for name, it in others.items()}}
+            for g, value in enumerate(values)
+        ]
+        shown, title = np.flatnonzero(counts), f"{metric.heading} by {key}"
+        if len(shown) > _MOST_VALUES:
+            title += f" (the {_MOST_VALUES // 2} largest of {len(shown):,})"
+            shown = shown[np.argsort(-ours[shown], kind="stable")[: _MOST_VALUES // 2]]
+        rows = [
+            [values[g], f"{counts[g]:,}", *(figure(it[g]) for it in (ours, mean, median))]
+            for g in shown
+        ]
+        if len(rows) > 1:
+            header = ["", "Rounds", "Combination", "Plain average", "Median"]
+            summary.listings.append(Listing(title, header, rows))
+
+
+def _groupings(rounds: Rounds) -> dict[str, tuple[list[str], Integers]]:
+    """For each key, its values and each round's position among them."""
+    found: dict[str, Any] = {}
+    for k, name in enumerate(rounds.key_names):
+        values = sorted({key[k] for key in rounds.keys}, key=_numbers_first)
+        place = {value: g for g, value in enumerate(values)}
+        found[name] = values, np.array([place[key[k]] for key in rounds.keys])[rounds.series]
+    if (steps := horizons(rounds)).any():
+        found.setdefault("horizon", ([str(n + 1) for n in range(steps.max() + 1)], steps))
+    return found
+
+
+def _numbers_first(value: str) -> tuple[float, str]:
+    return float(value) if value.removeprefix("-").isdecimal() else np.inf, value
+
+
+def add_regret(summary: Summary, rounds: Rounds, test: Backtest, metric: Metric) -> None:
+    summary.data["regret_in_score"] = None
+    if np.isnan(test.combined).all():
+        return
+    found = regret_in_score(rounds, test, metric)
+    summary.data["regret_in_score"] = found._asdict()
+    whose = "the combination's" + " uncalibrated" * (test.uncalibrated is not test.combined)
+    text = (
+        f"The regret is {figure(found.regret)}: {whose} {metric.title} less that of "
+        f"{found.expert}, on that expert's rounds. "
+    )
+    if found.bound is not None:
+        text += f"It is guaranteed to be at most {figure(found.bound)}."
+    summary.notes.append(Note(text + test.run.guarantee * (found.bound is None)))
