@@ -1,14 +1,22 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+LOWEST ?= .venv-lowest
+PYTEST_OPTIONS ?= --numprocesses auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo test lint docs
+.PHONY: demo test test-lowest lint docs
 
 demo: $(VENV)/.package
 	$(BIN)/parimutuel demo
 
 test: $(VENV)/.tools
-	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup
+	$(BIN)/pytest $(PYTEST_OPTIONS)
+
+test-lowest:
+	$(PYTHON) -m venv --clear $(LOWEST)
+	$(LOWEST)/bin/python .ci/lowest.py > $(LOWEST)/constraints.txt
+	$(LOWEST)/bin/python -m pip install --quiet --no-compile -c $(LOWEST)/constraints.txt -e '.[dev]'
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/pytest $(PYTEST_OPTIONS)
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check

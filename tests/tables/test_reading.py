@@ -5,6 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -131,6 +133,19 @@ def test_a_failed_formula_is_no_gap(cell, is_a_gap):
     else:
         with pytest.raises(ValueError, match=f"row 3, column 'x': '{cell}' is not a number"):
             table.numbers("x")
+
+
+def test_an_error_of_newer_spreadsheets_spoils_only_its_cell():
+    with pd.ExcelWriter("t.xlsx") as book:
+        pd.DataFrame({"id": ["a", "b"], "x": [1.5, "#SPILL!"]}).to_excel(book, index=False)
+        book.sheets["Sheet1"]["B3"].data_type = "e"
+    assert list(opened("t.xlsx", ["id"]).text("x")) == ["1.5", "#SPILL!"]
+
+
+def test_a_timestamps_zone_may_be_an_offset():
+    times = pa.array([0], pa.timestamp("us", "+01:00"))
+    pyarrow.parquet.write_table(pa.table({"date": times}), "t.parquet")
+    assert opened("t.parquet", ["date"]).times("date").values[0] == np.datetime64("1970-01-01")
 
 
 @pytest.mark.parametrize("label", ["", "Totaux", "Total 2024"])
