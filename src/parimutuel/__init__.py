@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from parimutuel.core.errors import ConvergenceError, InputError
     from parimutuel.ensemble.classifier import MarketClassifier
     from parimutuel.ensemble.regressor import AggregatingRegressor
+    from parimutuel.evaluation.credit import Credit, credit, near_copies
     from parimutuel.experts.aggregator import Aggregator
     from parimutuel.experts.oracle import Hindsight, oracle
     from parimutuel.experts.replay import Run
@@ -43,6 +44,7 @@ __all__ = [
     "AggregatingRegressor",
     "Aggregator",
     "ConvergenceError",
+    "Credit",
     "Explanation",
     "GameSolution",
     "Guarantee",
@@ -66,10 +68,12 @@ __all__ = [
     "Utility",
     "WageringPool",
     "blend",
+    "credit",
     "equilibrium",
     "forecast",
     "h_loss",
     "h_loss_scorer",
+    "near_copies",
     "oracle",
     "plot_agreement",
     "plot_comparison",
@@ -85,6 +89,7 @@ _HOMES = {
     "core.errors": "ConvergenceError InputError",
     "ensemble.classifier": "MarketClassifier",
     "ensemble.regressor": "AggregatingRegressor",
+    "evaluation.credit": "Credit credit near_copies",
     "experts.aggregator": "Aggregator",
     "experts.oracle": "Hindsight oracle",
     "experts.replay": "Run",

@@ -1,0 +1,153 @@
+"""What a hosted market publishes beats its entrants, and none of them can wreck it."""
+
+import numpy as np
+import pytest
+from entrants import KINDS, LEVELS, contest, mean_loss, with_noise
+from numpy.testing import assert_allclose, assert_array_equal
+
+from parimutuel import Aggregator, Market
+from parimutuel.evaluation.screening import robust_average
+from parimutuel.experts.regression import fit_blend
+from parimutuel.workflows.publish import Closing, Past, publish
+
+PAST, NOW = slice(400), slice(400, None)
+CASES = [(kind, False) for kind in KINDS] + [("number", True), ("quantiles", True)]
+
+
+def market(kind, x, y, *, series=False, n_rounds=8):
+    keys = np.arange(len(x)) % 50 if series else np.zeros(len(x), int)
+    parts = (np.split(it[PAST], 8)[:n_rounds] for it in (x, y, keys))
+    history = [Past(*it) for it in zip(*parts, strict=True)]
+    return publish(history, Closing(x[NOW], keys[NOW]), kind=kind, levels=LEVELS[kind])
+
+
+def loss(kind, x, y, **options):
+    return mean_loss(kind, market(kind, x, y, **options), y[NOW])
+
+
+def absurdities(kind, x, y):
+    if kind == "classes":
+        return [np.eye(3)[(y + 1) % 3], np.eye(3)[0 * y]]
+    return [0 * x + 1e12, 0 * x - 999, 1000 * x, 0 * x + 1e300]
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_market_beats_the_mean_and_the_best_entrant(kind):
+    x, y = contest(kind, 2400)
+    x[:, 4] = x[::-1, 4]  # This one knows nothing.
+    rivals = [x[NOW].mean(axis=1), *x[NOW].swapaxes(0, 1)]
+    assert loss(kind, x, y) < min(mean_loss(kind, it, y[NOW]) for it in rivals)
+
+
+def test_the_methods_are_those_of_blend_and_forecast(monkeypatch):
+    monkeypatch.setattr(
+        "parimutuel.workflows.publish.out_of_character",
+        lambda timeline, *_: np.isnan(timeline.entries[:, :, 0]),
+    )
+    x, y = contest("classes")
+    learned = Market().fit(x[PAST], y[PAST]).predict_proba(x[NOW])
+    hedged = 0.98 * learned + 0.02 * robust_average(x[NOW], "classes")
+    assert_allclose(market("classes", x, y), hedged, atol=5e-3)
+    x, y = contest("number", 450)
+    assert_allclose(market("number", x, y), fit_blend(x[PAST], y[PAST]).predict(x[NOW]))
+    rounds, series = np.divmod(np.arange(450), 50)
+    for late in (0, 2):
+        known = np.where(rounds < 8 - late, y, np.nan)
+        run = Aggregator().run(x, known, time=rounds, series=series, delay=late)
+        assert_allclose(market("number", x, known, series=True), run.forecasts[NOW])
+
+
+@pytest.mark.parametrize(("kind", "series"), CASES)
+def test_an_entrant_that_turns_absurd_is_as_good_as_absent(kind, series):
+    x, y = contest(kind)
+    spoiled = x.copy()
+    spoiled[NOW, 0] = np.nan
+    absent = loss(kind, spoiled, y, series=series)
+    for absurd in absurdities(kind, x[:, 0], y):
+        for rows in (NOW, slice(300, None), slice(400, None, 20)):
+            spoiled = x.copy()
+            spoiled[rows, 0] = absurd[rows]
+            assert loss(kind, spoiled, y, series=series) < 1.05 * absent
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("n_rounds", [0, 8])
+def test_a_majority_of_copies_counts_once(kind, n_rounds):
+    x, y = contest(kind)
+    honest = loss(kind, x, y, n_rounds=n_rounds)
+    for size in (0, 0.01):
+        crowd = np.concatenate([x, with_noise(kind, x[:, [4] * 12], size)], axis=1)
+        assert loss(kind, crowd, y, n_rounds=n_rounds) == pytest.approx(honest, rel=0.01)
+
+
+@pytest.mark.parametrize("kind", ["number", "quantiles"])
+def test_of_two_entrants_the_absurd_one_is_found(kind):
+    x, y = contest(kind)
+    x = x[:, :2]
+    x[NOW, 0] = 1e12
+    assert loss(kind, x, y) < 1.1 * mean_loss(kind, x[NOW, 1], y[NOW])
+
+
+def test_entrants_who_agree_outvote_an_absurd_one():
+    assert publish([], Closing([[0, 0, 0, 1e12]]), kind="number") == [0]
+
+
+def test_rare_bold_calls_that_were_right_are_heeded():
+    random = np.random.default_rng(0)
+    y = (random.random(600) < 0.05).astype(int)
+    chance = random.uniform(0.03, 0.07, (600, 5))
+    chance[:, 0] = np.where(y, 0.95, 0.01)
+    found = market("classes", np.stack([1 - chance, chance], axis=2), y)
+    assert found[y[NOW] == 1, 1].min() > 0.8
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_newcomers_count_only_where_those_with_a_record_are_silent(kind):
+    x, y = contest(kind)
+    veterans = x[:, :3].copy()
+    veterans[500:] = np.nan
+    newcomers = x[:, 3:].copy()
+    newcomers[PAST] = newcomers[550:] = np.nan
+    found = market(kind, np.concatenate([veterans, newcomers], axis=1), y)
+    assert_allclose(found[:100], market(kind, veterans, y)[:100], atol=0.02)
+    assert np.isfinite(found[:150]).all()
+    assert np.isnan(found[150:]).all()
+
+
+@pytest.mark.parametrize("n_rounds", [0, 8])
+def test_exact_zeros_are_harmless(n_rounds):
+    x, y = contest("classes")
+    found = market("classes", 1.0 * (x == x.max(axis=2, keepdims=True)), y, n_rounds=n_rounds)
+    assert_allclose(found.sum(axis=1), 1)
+    assert found.min() > 1e-3
+    assert mean_loss("classes", found, y[NOW]) < (0.8 if n_rounds else 1.3)
+
+
+def test_crossed_quantiles_come_out_in_order():
+    x, y = contest("quantiles")
+    assert_array_equal(market("quantiles", x[:, :, ::-1], y), market("quantiles", x, y))
+    assert (np.diff(market("quantiles", x, y)) >= 0).all()
+
+
+def test_old_rounds_are_not_read():
+    x, y = contest("number", 1000)
+    history = [Past(*it) for it in zip(np.split(x, 50), np.split(y, 50), strict=True)]
+    long, short = (
+        publish(it, Closing(x), kind="number") for it in ([None, *history], history[10:])
+    )
+    assert_array_equal(long, short)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_rounds_may_be_empty_unanswered_or_without_truth(kind):
+    x, y = contest(kind, 30)
+    history = [Past(x[:0], y[:0]), Past(np.nan * x, y), Past(x, np.nan * y)]
+    options = {"kind": kind, "levels": LEVELS[kind]}
+    assert_allclose(publish(history, Closing(x), **options), publish([], Closing(x), **options))
+    assert np.isnan(publish(history, Closing(np.nan * x), **options)).all()
+    assert publish(history, Closing(x[:0]), **options).shape == x[:0, 0].shape
+
+
+def test_a_fault_in_the_history_names_its_round():
+    with pytest.raises(ValueError, match=r"round 0 of the history: its shape \(1, 1\)"):
+        publish([Past([[1]], [1])], Closing([[1, 2]]), kind="number")
