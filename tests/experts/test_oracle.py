@@ -139,3 +139,16 @@ def test_a_sleeper_gives_the_mean_of_those_awake(kind):
 def test_bad_input(forecasts, y, options, message):
     with pytest.raises(ValueError, match=message):
         oracle(forecasts, y, **options)
+
+
+@pytest.mark.parametrize("kind", ["convex", "linear"])
+def test_the_interior_point_method_agrees_with_the_linear_program(kind, monkeypatch):
+    random = np.random.default_rng(0)
+    y = random.gamma(2, 50, 100) * 10 ** random.uniform(-2, 3, 100)
+    forecasts = y[:, None, None] * (random.normal(1, 0.1, (100, 6, 1)) + np.array([-0.2, 0, 0.1]))
+    forecasts[:, 1], forecasts[:, 2] = forecasts[:, 0], 1e9 * forecasts[:, 2]
+    options = {"kind": kind, "loss": "pinball", "quantiles": [0.01, 0.5, 0.9]}
+    exact = oracle(forecasts, y, **options).loss
+    monkeypatch.setattr("parimutuel.experts.best_blend._MOST_FOR_SIMPLEX", 0)
+    monkeypatch.delattr("parimutuel.experts.best_blend._linear_program")
+    assert oracle(forecasts, y, **options).loss == pytest.approx(exact, rel=1e-7)

@@ -20,9 +20,12 @@ _LOSSES = (
 
 def forecast(
     table: Annotated[
-        Path, Argument(help="Forecasts and truths: CSV, TSV, Parquet, Feather or Excel.")
+        Path,
+        Argument(help="Forecasts and truths: CSV, TSV, Parquet, Feather, Excel or a hub's folder."),
     ],
-    target: Annotated[str | None, column("The truth; empty where it is not known yet.")] = None,
+    target: Annotated[
+        str | None, column("The truth, empty where not known yet; or one of a hub's targets.")
+    ] = None,
     time: Annotated[
         str | None, column("The date, or number, at which each forecast is made.")
     ] = None,
@@ -45,6 +48,9 @@ def forecast(
         str | None, column("When each truth became known; later rows use it.")
     ] = None,
     known_by: Annotated[str | None, column("The same, but rows of that time use it too.")] = None,
+    round: Annotated[
+        str | None, Option(metavar="ID|all", help="A hub's round to write. By default its latest.")
+    ] = None,
     share: Annotated[bool, Option("--share", help="One set of weights for all series.")] = False,
     pool: Annotated[bool, Option("--pool", help="Keep the guarantee when truth is late.")] = False,
     rule: Annotated[str, Option("--rule", metavar="RULE", help=_RULES)] = "auto",
@@ -69,7 +75,10 @@ def forecast(
     sheet: options.Sheet = None,
     skip_footer: options.SkipFooter = None,
 ) -> None:
-    """Combine a dated table of forecasts, learning as the truth comes in."""
+    """Combine a dated table of forecasts, learning as the truth comes in.
+
+    A plain table needs --target and --time. A hubverse folder and Nixtla's frames need nothing.
+    """
     from parimutuel.cli.output import deliver
     from parimutuel.tables.write import check_outputs
     from parimutuel.workflows import forecast as workflow
@@ -86,6 +95,7 @@ def forecast(
         delay=delay,
         known_at=known_at,
         known_by=known_by,
+        round=round,
         share=share,
         pool=pool,
         rule=rule,

@@ -20,7 +20,7 @@ from parimutuel.experts.schedule import make_schedule
 
 SWITCHES = 5
 # Under these losses a best blend is a linear program, which is slow past this many forecasts.
-_PIECEWISE, _MOST_FOR_PROGRAM = {"absolute", "percentage", "pinball"}, 25_000
+_PIECEWISE, _MOST_FOR_PROGRAM = {"absolute", "percentage", "pinball"}, 50_000
 _MOST_FOR_BLENDS = 1000  # experts; the work grows as the cube of their number
 
 

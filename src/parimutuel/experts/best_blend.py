@@ -1,6 +1,7 @@
 """The fixed weights with the least loss on given rounds."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import optimize
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.errors import ConvergenceError
+from parimutuel.core.interior_point import fit_kinked
 from parimutuel.experts.losses import (
     BRIER,
     LOG,
@@ -21,6 +23,7 @@ from parimutuel.experts.losses import (
 )
 
 _MOST_RESTARTS = 5
+_MOST_FOR_SIMPLEX = 2000  # rows; past that, exact corners are not worth the wait
 
 
 def fill_with_mean(advice: Floats) -> Floats:
@@ -88,6 +91,9 @@ def _orthonormal(x: Floats) -> tuple[Floats, Floats]:
 
 def _convex_quantile_regression(errors: Floats, slopes: Floats) -> Floats:
     """By the dual, which has one constraint an expert: max_a min_w a·(errors w)."""
+    if len(errors) > _MOST_FOR_SIMPLEX:
+        with suppress(ConvergenceError):
+            return _convex_by_interior_point(errors, slopes)
     sizes = _sizes(errors)
     shares = sizes.min() / sizes
     found = _linear_program(
@@ -100,11 +106,31 @@ def _convex_quantile_regression(errors: Floats, slopes: Floats) -> Floats:
     return weights / weights.sum()
 
 
+def _convex_by_interior_point(errors: Floats, slopes: Floats) -> Floats:
+    """Weight moves from the best expert to the others, and a steep slope keeps each above 0."""
+    totals = np.maximum(slopes[:, :1] * errors, slopes[:, 1:] * errors).sum(axis=0)
+    best, weights = totals.argmin(), np.zeros(len(totals))
+    others, unit = np.flatnonzero(np.arange(len(totals)) != best), np.abs(errors[:, best]).mean()
+    if others.size and unit:
+        moves = (errors[:, others] - errors[:, [best]]) / unit
+        sizes = np.maximum(np.abs(moves).mean(axis=0), 1)
+        x = np.vstack([-moves / sizes, np.eye(len(others)), -1 / sizes])
+        y = np.concatenate([errors[:, best] / unit, np.zeros(len(others)), [-1]])
+        walls = np.tile([0, 4.0 * len(errors)], (len(totals), 1))
+        weights[others] = np.maximum(fit_kinked(x, y, *np.vstack([slopes, walls]).T), 0) / sizes
+    weights[best] = max(1 - weights.sum(), 0)
+    return weights / weights.sum()
+
+
 def _quantile_regression(x: Floats, y: Floats, slopes: Floats) -> Floats:
     """By the dual, for what least squares leaves: a solver's tolerances are absolute."""
     basis, back = _orthonormal(x)
     rest, root = y - basis @ (y @ basis), np.sqrt(len(y))
     unit = np.abs(rest).mean() or 1
+    if len(y) > _MOST_FOR_SIMPLEX:
+        with suppress(ConvergenceError):
+            move = fit_kinked(root * basis, rest / unit, -slopes[:, 1], -slopes[:, 0])
+            return back @ (y @ basis + unit * root * move)
     found = _linear_program(rest / unit, A_eq=root * basis.T, b_eq=0 * back[0], bounds=slopes)
     return back @ (y @ basis + unit * root * found.eqlin.marginals)
 

@@ -108,10 +108,13 @@ def read_rounds(table: Table, request: Request, carried: Sequence[str] = ()) -> 
     return Panel(rounds, index, request, table.notes, extras, cells.has_points)
 
 
-def settle_experts(rounds: Rounds, benchmarks: list[str]) -> tuple[Rounds, list[str]]:
+def settle_experts(
+    rounds: Rounds, benchmarks: list[str], wanted: Sequence[bool] = (False,)
+) -> tuple[Rounds, list[str]]:
     """Set the benchmarks apart, drop idle experts and complete the levels; and say what was done.
 
-    The forecasts come with an axis of parts even if there is only one.
+    The forecasts come with an axis of parts even if there is only one. `wanted` marks the levels
+    to keep however seldom they are given.
     """
     values, names, texts = rounds.forecasts, np.array(rounds.experts, object), []
     active = ~np.isnan(values).all(axis=(0, 2))
@@ -122,7 +125,7 @@ def settle_experts(rounds: Rounds, benchmarks: list[str]) -> tuple[Rounds, list[
     if not is_used.all():
         values, names = values[:, order], names[order]
     if rounds.quantiles:
-        usual = find_usual_levels(values[:, :n_used])
+        usual = find_usual_levels(values[:, :n_used]) | np.array(wanted)
         texts += describe_completion(values[:, :, usual], list(names))
         values = complete_levels(values, rounds.quantiles, n_used)
         if not usual.all():

@@ -88,6 +88,14 @@ class Table:
             return pc.replace_substring_regex(text, r"( 00:00:00)?(\.0+)?$", "")
         return text
 
+    def distinct(self, name: str) -> tuple[list[str], Integers]:
+        """The column's different cells as text, and each row's position among them."""
+        column = self._columns[self.find(name)]
+        if not pa.types.is_dictionary(column.type):
+            column = pc.dictionary_encode(self.cells(name))
+        column = column.combine_chunks()
+        return column.dictionary.to_pylist(), column.indices.to_numpy().astype(np.intp)
+
     def as_given(self, name: str) -> Any:
         """A frame's column in its own type, so that results can be joined to it; else text."""
         return self._columns[self.find(name)] if self.source.is_frame else self.cells(name)

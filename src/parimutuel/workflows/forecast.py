@@ -15,8 +15,9 @@ from parimutuel.experts.options import bounds_for
 from parimutuel.experts.rules import RULES
 from parimutuel.inputs.forecast_cells import Request
 from parimutuel.inputs.forecasts import Panel
-from parimutuel.inputs.layouts import Given, read_layout
+from parimutuel.inputs.layouts import Bundle, Given, read_layout
 from parimutuel.report.backtest import add_latest, summarise_backtest
+from parimutuel.report.bundle import summarise_bundle
 from parimutuel.report.summary import Summary
 from parimutuel.tables.header import fold
 from parimutuel.tables.options import ReadOptions, check_whole
@@ -38,6 +39,7 @@ def forecast(
     delay: int | None = None,
     known_at: str | None = None,
     known_by: str | None = None,
+    round: str | None = None,
     share: bool = False,
     pool: bool = False,
     rule: str = "auto",
@@ -57,8 +59,10 @@ def forecast(
     one to use.
 
     Args:
-        table: A path, or a pandas or Polars frame. Nixtla's frames need no other argument.
-        target: The truth's column, which is empty where it is not known yet.
+        table: A path, or a pandas or Polars frame. A hubverse folder and Nixtla's frames need no
+            other argument.
+        target: The truth's column, which is empty where it is not known yet. Of a hub, the one
+            target to combine.
         time: The column of the date, or number, at which each forecast is made.
         key: Columns that tell series apart.
         expert: In a long table, the column that names the expert.
@@ -67,6 +71,7 @@ def forecast(
         delay: How many more rounds of a series are forecast before a truth is known.
         known_at: The column that says when each truth became known; later rows use it.
         known_by: As `known_at`, but rows of that very time use the truth too.
+        round: The round of a hub to forecast, or `"all"`. By default its latest.
         share: Whether all series have one set of weights.
         pool: Whether to keep the guarantee when truth is late.
         rule: As for `Aggregator`.
@@ -94,6 +99,7 @@ def forecast(
         delay=delay,
         ignored=as_names(ignore),
         benchmarks=as_names(benchmark),
+        round=as_name(round),
         loss=loss,
         level=level,
         level_column=level_column,
@@ -101,16 +107,29 @@ def forecast(
         bounds=bounds,
     )
     source, method = as_source(table, "table"), _Method(rule, share, pool)
-    panel = read_layout(Given(source, _checked(request, rule), reading))
-    assert isinstance(panel, Panel)
-    summary, outputs = _combine(f"{source.title}: {panel.request.target}", panel, method)
-    return Result(summary, [*panel.index, *outputs, *panel.carried], [source])
+    found = read_layout(Given(source, _checked(request, rule), reading))
+    if isinstance(found, Bundle):
+        return Result(*_combine_each(found, method), [source])
+    summary, outputs = _combine(f"{source.title}: {found.request.target}", found, method)
+    return Result(summary, [*found.index, *outputs, *found.carried], [source])
 
 
 class _Method(NamedTuple):
     rule: str
     share: bool
     pool: bool
+
+
+def _combine_each(bundle: Bundle, method: _Method) -> tuple[Summary, list[Column]]:
+    parts, forecasts = [], []
+    for target, kind, panel in bundle.panels:
+        summary, outputs = _combine(target, panel, method)
+        parts.append((target, kind, summary))
+        forecasts.append(np.column_stack([column.values for column in outputs]))
+    summary = summarise_bundle(bundle.title, bundle.lead, parts)
+    summary.data |= bundle.data
+    summary.notes += bundle.notes
+    return summary, bundle.tabulate(forecasts)
 
 
 def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[Column]]:

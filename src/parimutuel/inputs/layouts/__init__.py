@@ -41,7 +41,7 @@ class Bundle:
 
     title: str
     lead: str
-    panels: dict[tuple[str, str, int], Panel]  # By target, output type, and a number if those tie.
+    panels: list[tuple[str, str, Panel]]  # Each with its target and output type.
     notes: list[Note]
     tabulate: Callable[[list[Floats]], list[Column]]  # From each panel's combined forecasts.
     data: dict[str, object]  # For the summary.

@@ -1,0 +1,1 @@
+"""A hubverse folder: its rounds and tasks, what teams submitted, and the truth."""

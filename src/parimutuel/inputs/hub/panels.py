@@ -1,0 +1,173 @@
+"""From all the answers to one of a hub's questions, to rounds that can be combined."""
+
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from parimutuel.core.arrays import Floats, Mask
+from parimutuel.core.checks import listed, plural
+from parimutuel.core.errors import InputError
+from parimutuel.evaluation.backtest import Rounds
+from parimutuel.evaluation.vintages import Vintages
+from parimutuel.inputs.forecast_timing import just_before
+from parimutuel.inputs.forecasts import MAX_FORECASTS, settle_experts
+from parimutuel.inputs.hub.config import Hub
+from parimutuel.inputs.hub.models import Entry
+from parimutuel.inputs.hub.submissions import Question
+from parimutuel.inputs.hub.truth import AS_OF, DATE, ROW, VALUE, Truth, match_truth, target_dates
+from parimutuel.inputs.names import name_key
+
+MODEL, ROUND, TIME = " model", " round", " time"
+_LEAD, _DAY = "days ahead", np.timedelta64(1, "D")
+_LOSSES = {"quantile": "pinball", "pmf": "log", "median": "absolute", "mean": "square"}
+
+
+class Asked(NamedTuple):
+    question: Question
+    rounds: Rounds
+    tasks: Any  # A frame with a row for each of the rounds: its task columns, `ROUND` and `DATE`.
+    ids: list[str]  # The `output_type_id` of each of a forecast's numbers.
+    remarks: list[str]
+    timing: str = ""
+
+
+def line_up(hub: Hub, question: Question, entries: list[Entry], benchmarks: list[str]) -> Asked:
+    """As yet with no truth. Only tasks that an expert answered become rounds."""
+    lines, values = _gather(question, entries)
+    lines[DATE] = target_dates(hub, question, lines, lines[TIME].to_numpy())
+    keys, remarks = _find_keys(hub, lines), []
+    if (is_odd := _find_misdated(hub, lines, keys)).any():
+        models, (name, *_) = lines[MODEL][is_odd].unique(), lines[ROUND][is_odd]
+        remarks.append(
+            f"left out {plural(is_odd.sum(), 'forecast')} by {listed(models)}, as in the round "
+            f"{name}, whose {hub.target_date} is not the usual one for its horizon."
+        )
+        lines, values = lines[~is_odd], values[~is_odd]
+    lines[ROW] = lines.groupby([ROUND, *keys], sort=False).ngroup()
+    tasks = lines[~lines[MODEL].isin(benchmarks)].drop_duplicates(ROW)
+    tasks = tasks.sort_values([TIME, ROUND, *keys], key=_ranks, ignore_index=True)
+    row = pd.Index(tasks.pop(ROW)).get_indexer(lines[ROW])
+    is_kept = row >= 0
+    whose, models = pd.factorize(lines[MODEL][is_kept], sort=True)
+    shape = len(tasks), len(models), values.shape[1]
+    if np.prod(shape, dtype=float) > MAX_FORECASTS:
+        text = f"{question.target!r} has more than {MAX_FORECASTS:,} forecasts, which is the limit"
+        raise InputError(text, source=str(hub.folder), advice="leave models out with {ignore}")
+    forecasts = np.full(shape, np.nan)
+    forecasts[row[is_kept], whose] = values[is_kept]
+
+    names = list(zip(*(tasks[key] for key in keys), strict=True)) or [()] * len(tasks)
+    series = {name: s for s, name in enumerate(dict.fromkeys(names))}
+    ids, is_quantile = list(question.output.ids), question.output_type == "quantile"
+    rounds = Rounds(
+        forecasts=forecasts,
+        y=np.full(len(tasks), np.nan),
+        time=tasks[TIME].to_numpy(),
+        series=np.array([series[name] for name in names], np.intp),
+        known_at=None,
+        experts=list(models),
+        keys=list(series),
+        columns=[f"q{it}" if is_quantile else it or "forecast" for it in ids],
+        loss=_LOSSES[question.output_type],
+        quantiles=list(map(float, ids)) if is_quantile else None,
+        key_names=keys,
+    )
+    wanted = [it in question.output.required_ids for it in ids]
+    rounds, texts = settle_experts(rounds, benchmarks, wanted)
+    ids = [name.removeprefix("q") for name in rounds.columns] if is_quantile else ids
+    return Asked(question, rounds, tasks.drop(columns=MODEL), ids, remarks + texts)
+
+
+def _gather(question: Question, entries: list[Entry]) -> tuple[Any, Floats]:
+    """A line for each forecast, and its numbers."""
+    given = [(it, it.submission.answers.get(question)) for it in entries]
+    found = [(entry, answers) for entry, answers in given if answers]
+    counts = [len(answers.values) for _, answers in found]
+    columns = {}
+    for name in dict.fromkeys(name for entry, _ in found for name in entry.round.columns):
+        columns[name] = np.concatenate(
+            [
+                tasks[:, it.round.columns.index(name)] if name in it.round.columns else [""] * n
+                for (it, (tasks, _)), n in zip(found, counts, strict=True)
+            ]
+        )
+    columns[MODEL] = np.repeat([it.model for it, _ in found], counts)
+    columns[ROUND] = np.repeat([it.round.id for it, _ in found], counts)
+    columns[TIME] = np.repeat([it.round.date for it, _ in found], counts).astype("M8[us]")
+    return pd.DataFrame(columns), np.concatenate([answers.values for _, answers in found])
+
+
+def _find_keys(hub: Hub, lines: Any) -> list[str]:
+    """The columns that tell series apart. With dates forecast and no horizon, one is added."""
+    used = [name for name in hub.values if name in lines and (lines[name] != "").any()]
+    others = {*hub.date_columns, *hub.target_columns, *hub.origin_columns}
+    keys = [name for name in used if name not in others]
+    if hub.target_date in used and "horizon" not in keys:
+        lines[_LEAD] = (lines[DATE] - lines[TIME]).dt.days.astype("Int64").astype(str).fillna("")
+        keys.append(_LEAD)
+    if lines.duplicated([MODEL, ROUND, DATE, *keys]).any():
+        keys += [name for name in used if name in others - {hub.target_date, *hub.target_columns}]
+    return keys
+
+
+def _find_misdated(hub: Hub, lines: Any, keys: list[str]) -> Mask:
+    """In each round a horizon means the date that most forecasts give, or in a tie the usual."""
+    if "horizon" not in keys:
+        return np.zeros(len(lines), bool)
+    same = [ROUND, "horizon", *(name for name in keys if name in hub.date_columns)]
+    lead = (lines[DATE] - lines[TIME]).rename(_LEAD)
+    votes, usual = (
+        lines.groupby([*by, lead], dropna=False)[TIME].transform("size")
+        for by in (same, ["horizon"])
+    )
+    group = lines.groupby(same).ngroup().to_numpy()
+    order = np.lexsort((lead, -usual, -votes, group))
+    agreed = lead.to_numpy()[order[np.unique(group[order], return_index=True)[1]]][group]
+    return (agreed != lead.to_numpy()) & ~np.isnat(agreed)
+
+
+def _ranks(column: Any) -> Any:
+    """Numbers by value, then words."""
+    if column.name == TIME:
+        return column
+    order = sorted(column.unique(), key=lambda it: (isinstance(key := name_key(it), str), key, it))
+    return column.map({name: n for n, name in enumerate(order)})
+
+
+def add_truth(hub: Hub, asked: Asked, truth: Truth, is_sole_target: bool) -> Asked:
+    """Score on the latest truth, and learn from what had come out when each round closed."""
+    rounds, tasks = asked.rounds, asked.tasks
+    y, versions, remarks = match_truth(truth, asked.question, tasks, is_sole_target)
+    times, first, own = np.unique(rounds.time, return_index=True, return_inverse=True)
+    last_days = np.array([hub.rounds[it].last_day for it in tasks[ROUND].iloc[first]], "M8[us]")
+    timing = "as it stood when each round closed, and scored as it stands now"
+    if versions is None:
+        # With no as_of, a date's truth can be out on the next day at the earliest.
+        last_days, timing = np.minimum(last_days, times), "by rounds that close after its date"
+        versions = pd.DataFrame({ROW: range(len(y)), AS_OF: tasks[DATE] + _DAY, VALUE: y}).dropna()
+        if len(versions):
+            remarks.append(
+                "the truth has no versions by as_of, so what is learned from may include "
+                "revisions made later."
+            )
+    last_days = np.minimum.accumulate(last_days[::-1])[::-1]
+    row = versions[ROW].to_numpy()
+    user = np.maximum(np.searchsorted(last_days, versions[AS_OF].to_numpy("M8[us]")), own[row] + 1)
+    is_last = (np.diff(row, append=-1) != 0) | (np.diff(user, append=-1) != 0)
+    known_at = np.append(just_before(times), times[-1])[user]
+    vintages = Vintages(row[is_last], known_at[is_last], versions[VALUE].to_numpy()[is_last])
+    first_known = np.full(len(y), np.datetime64("NaT", "us"))
+    known, first = np.unique(vintages.rounds, return_index=True)
+    first_known[known] = vintages.known_at[first]
+
+    if np.isnan(y).all() and any(it is not None for it in truth):
+        cells = tasks.iloc[0]
+        example = [cells[name] for name in rounds.key_names if name != "horizon"]
+        example += [str(cells[DATE].date())] if pd.notna(cells[DATE]) else []
+        remarks.append(f"no row of target-data matches a task, such as {listed(example)}.")
+    elif not np.isnan(y).all() and not (user < len(times)).any():
+        remarks.append("no truth is known to have come out before a round, so none was learned.")
+    rounds = replace(rounds, y=y, known_at=first_known, vintages=vintages)
+    return asked._replace(rounds=rounds, remarks=asked.remarks + remarks, timing=timing)

@@ -1,0 +1,42 @@
+"""One summary for several panels, such as a hub's targets."""
+
+from dataclasses import replace
+from typing import Any
+
+from parimutuel.core.errors import Note
+from parimutuel.report.summary import Listing, Summary, figure
+
+
+def summarise_bundle(title: str, lead: str, parts: list[tuple[str, str, Summary]]) -> Summary:
+    """The first part in full, and a line for each. Parts come with a target and output type."""
+    target, kind, main = parts[0]
+    data = [{"target": target, "output_type": kind} | it.data for target, kind, it in parts]
+    summary = Summary(
+        title=f"{title}: {target} ({kind})",
+        lead=f"{lead} {main.lead}",
+        listings=list(main.listings),
+        verdict=main.verdict,
+        data=data[0] | {"targets": data},
+        figures=list(main.figures),
+        notes=list(main.notes),
+    )
+    if len(parts) == 1:
+        return summary
+    header = ["", "Score", "Rounds", "Combination", "Plain average", "Median", "p, against those"]
+    summary.listings.insert(0, Listing("Every target", header, list(map(_overview, data)), 0))
+    for target, kind, part in parts[1:]:
+        summary.notes += [note for note in part.notes if note.source]
+        summary.figures += [
+            replace(it, title=f"{target} ({kind}). {it.title}") for it in part.figures[:1]
+        ]
+    advice = "For another target in full, pass its name as {target}."
+    if len({target for target, _, _ in parts}) > 1:
+        summary.notes.append(Note(advice=advice))
+    return summary
+
+
+def _overview(data: dict[str, Any]) -> list[str]:
+    scores = [figure(data[name]["score"]) for name in ("combination", "mean", "median")]
+    p_values = ", ".join(figure(data["gains"][it]["p_value"], 3) for it in ("mean", "median"))
+    name = f"{data['target']} ({data['output_type']})"
+    return [name, data["metric"], f"{data['combination']['rounds']:,}", *scores, p_values]

@@ -1,0 +1,93 @@
+"""A small hubverse folder, to be varied and spoiled by tests."""
+
+import json
+from functools import cache
+from itertools import product
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+LEVELS, PLACES, TRENDS = [0.1, 0.5, 0.9], ["06", "NA", "US"], ["down", "flat", "up"]
+MODELS = {"a-good": 2, "b-fair": 6, "c-poor": 15}
+WEEKS = list(pd.date_range("2024-01-06", periods=11, freq="7D").strftime("%Y-%m-%d"))
+ROUNDS = WEEKS[:8]
+TRUTH = pd.DataFrame(list(product(WEEKS, PLACES)), columns=["target_end_date", "location"])
+TRUTH["observation"] = np.random.default_rng(0).integers(80, 120, len(TRUTH)).astype(float)
+OUTPUTS = {"quantile": LEVELS, "pmf": TRENDS, "mean": [None], "median": [None]}
+
+
+def later(dates, days):
+    return (pd.to_datetime(dates) + pd.Timedelta(days=days)).dt.strftime("%Y-%m-%d")
+
+
+def write(path, table):
+    Path(path).parent.mkdir(parents=True, exist_ok=True)
+    if isinstance(table, bytes):
+        Path(path).write_bytes(table)
+    elif str(path).endswith(".parquet"):
+        table.to_parquet(path)
+    else:
+        table.to_csv(path, index=False, na_rep="NA")
+
+
+def read(path):
+    return pd.read_csv(path, dtype=str, keep_default_na=False).astype({"value": float})
+
+
+@cache
+def submission(model, week, kinds):
+    random, rows = np.random.default_rng([MODELS[model], week]), []
+    for place, horizon in product(PLACES, (0, 1)):
+        date = WEEKS[week + horizon]
+        y = TRUTH.observation[len(PLACES) * (week + horizon) + PLACES.index(place)]
+        x = y + MODELS[model] * random.normal()
+        values = {"quantile": x + np.array([-9, 0, 9]), "pmf": random.dirichlet([3, 3, 3])}
+        for kind in kinds:
+            task = WEEKS[week], "trend" if kind == "pmf" else "cases", horizon, place, date, kind
+            pairs = zip(OUTPUTS[kind], values.get(kind, [x]), strict=True)
+            rows += [(*task, name and str(name), value) for name, value in pairs]
+    names = "reference_date target horizon location target_end_date output_type output_type_id"
+    return pd.DataFrame(rows, columns=[*names.split(), "value"])
+
+
+def model_task(target, kinds, value):
+    ids = {"reference_date": ROUNDS, "target": [target], "horizon": [0, 1]}
+    ids |= {"location": PLACES, "target_end_date": WEEKS}
+    return {
+        "task_ids": {name: {"required": None, "optional": it} for name, it in ids.items()},
+        "output_type": {
+            kind: {
+                "output_type_id": {"required": OUTPUTS[kind] if OUTPUTS[kind][0] else None},
+                "is_required": False,
+                "value": value,
+            }
+            for kind in kinds
+        },
+        "target_metadata": [{"target_keys": {"target": target}, "time_unit": "week"}],
+    }
+
+
+def write_hub(kinds=("quantile",), *, renamed=None, value=None):
+    """Into `hub`, with no truth. A column that is renamed to None is left out."""
+    renamed = renamed or {}
+    tasks = [model_task("cases", set(kinds) - {"pmf"}, value or {"type": "double", "minimum": 0})]
+    tasks += [model_task("trend", ["pmf"], {"type": "double"})] * ("pmf" in kinds)
+    for task in tasks:
+        ids = {renamed.get(name, name): it for name, it in task["task_ids"].items()}
+        task["task_ids"] = {name: it for name, it in ids.items() if name}
+    origin = renamed.get("reference_date", "reference_date")
+    entry = {"round_id_from_variable": True, "round_id": origin, "model_tasks": tasks}
+    entry["submissions_due"] = {"relative_to": origin, "start": -6, "end": -3}
+    Path("hub/hub-config").mkdir(parents=True, exist_ok=True)
+    Path("hub/hub-config/tasks.json").write_text(json.dumps({"rounds": [entry]}))
+    for model, week in product(MODELS, range(len(ROUNDS))):
+        table = submission(model, week, tuple(kinds)).drop(
+            columns=[k for k in renamed if not renamed[k]]
+        )
+        write(path_of(model, week), table.rename(columns=renamed))
+
+
+def path_of(model, week):
+    ending = "parquet" if model == "c-poor" else "csv"
+    return Path(f"hub/model-output/{model}/{WEEKS[week]}-{model}.{ending}")
