@@ -4,10 +4,13 @@ BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
 PYTEST_OPTIONS ?= --numprocesses auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo test test-lowest lint docs
+.PHONY: demo serve test test-browser test-lowest lint docs
 
 demo: $(VENV)/.package
 	$(BIN)/parimutuel demo
+
+serve: $(VENV)/.server
+	$(BIN)/parimutuel serve --demo
 
 test: $(VENV)/.tools
 	$(BIN)/pytest $(PYTEST_OPTIONS)
@@ -17,6 +20,10 @@ test-lowest:
 	$(LOWEST)/bin/python .ci/lowest.py > $(LOWEST)/constraints.txt
 	$(LOWEST)/bin/python -m pip install --quiet --no-compile -c $(LOWEST)/constraints.txt -e '.[dev]'
 	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/bin/pytest $(PYTEST_OPTIONS)
+
+# Needs chromium on the PATH.
+test-browser: $(VENV)/.tools
+	$(BIN)/pytest tests/browser/test_*.py
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check
@@ -32,6 +39,10 @@ $(BIN)/python:
 
 $(VENV)/.package: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+$(VENV)/.server: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[serve]'
 	touch $@
 
 $(VENV)/.tools: pyproject.toml | $(BIN)/python

@@ -35,6 +35,9 @@ nav:
       - files.md
       - clusters.md
       - names.md
+  - The hosted market:
+      - organisers.md
+      - entrants.md
   - Methods:
       - methods/market.md
       - methods/rules.md

@@ -22,6 +22,14 @@ for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
 os.environ["MPLBACKEND"] = "agg"
 
 
+def pytest_configure():
+    """The server's own settings, with a database in memory and quick password hashes."""
+    from parimutuel.server.settings import Site, configure
+
+    quick = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+    configure(Site(Path("unused")), "for tests", PASSWORD_HASHERS=quick)
+
+
 def pytest_collection_modifyitems(items):
     """These go first, so that the others find the rules that another worker compiles meanwhile."""
     first = {"market": -4, "online": -3, "core": -2, "ensemble": -1}

@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from parimutuel.client.client import Client, ServerError
     from parimutuel.core.errors import ConvergenceError, InputError
     from parimutuel.ensemble.classifier import MarketClassifier
     from parimutuel.ensemble.regressor import AggregatingRegressor
@@ -43,6 +44,7 @@ __version__ = "0.1.0"
 __all__ = [
     "AggregatingRegressor",
     "Aggregator",
+    "Client",
     "ConvergenceError",
     "Credit",
     "Explanation",
@@ -64,6 +66,7 @@ __all__ = [
     "Player",
     "Result",
     "Run",
+    "ServerError",
     "Trades",
     "Utility",
     "WageringPool",
@@ -86,6 +89,7 @@ __all__ = [
 
 # Imported on first use, so that the command line starts quickly.
 _HOMES = {
+    "client.client": "Client ServerError",
     "core.errors": "ConvergenceError InputError",
     "ensemble.classifier": "MarketClassifier",
     "ensemble.regressor": "AggregatingRegressor",

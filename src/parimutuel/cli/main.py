@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from parimutuel import __version__
-from parimutuel.cli import blend, classify, demo, forecast
+from parimutuel.cli import blend, classify, demo, forecast, serve, submit
 from parimutuel.cli.options import as_flag
 from parimutuel.core.errors import ConvergenceError, InputError, note_of
 from parimutuel.core.progress import tracker
@@ -22,7 +22,14 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for _command in (demo.demo, classify.classify, blend.blend, forecast.forecast):
+for _command in (
+    demo.demo,
+    classify.classify,
+    blend.blend,
+    forecast.forecast,
+    serve.serve,
+    submit.submit,
+):
     app.command()(_command)
 
 
@@ -57,14 +64,14 @@ def main() -> None:
     try:
         app(prog_name="parimutuel")
     except InputError as error:
-        _fail(note_of(error).word(as_flag))
+        _fail(note_of(error).word(as_flag), *getattr(error, "__notes__", []))
     except (ValueError, OSError, ConvergenceError) as error:
         _fail(" ".join([str(error), *getattr(error, "__notes__", [])]))
     except MemoryError:
         _fail("there is not enough memory for this job")
 
 
-def _fail(message: str) -> NoReturn:
+def _fail(*messages: str) -> NoReturn:
     from parimutuel.report.summary import printable
 
-    sys.exit(f"Error: {printable(message)}")
+    sys.exit("\n".join(f"Error: {printable(it)}" for it in messages))

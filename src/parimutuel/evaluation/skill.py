@@ -67,8 +67,9 @@ def skill(losses: ArrayLike) -> Skill:
 def ladder(losses: ArrayLike, *, blank: ArrayLike | None = None) -> Floats:
     """The score to show after each of an entrant's uploads (Blum & Hardt 2015).
 
-    It has three significant digits, and moves only when an upload beats it by more than the
-    standard error of its difference from the upload that set it.
+    It has three significant digits, and moves only when an upload beats the one that set it by
+    two standard errors of their difference. With the paper's one, a change in a single row would
+    always be enough, and so would show that row's truth.
 
     Args:
         losses: Shape (uploads, public rows), in order of arrival; NaN where a row was left out.
@@ -76,8 +77,8 @@ def ladder(losses: ArrayLike, *, blank: ArrayLike | None = None) -> Floats:
             such an upload moves nothing, since a mean over chosen rows would give them away.
 
     Examples:
-        >>> ladder([[1, 0, 1, 1], [0, 1, 1, 0], [0, 0, 0, 1]]).tolist()
-        [0.75, 0.75, 0.25]
+        >>> ladder([[1, 0, 1, 1], [0, 0, 1, 1], [0, 0, 0, 0]]).tolist()
+        [0.75, 0.75, 0.0]
     """
     uploads = _as_losses(losses, "(uploads, rows)")
     if blank is not None:
@@ -85,8 +86,8 @@ def ladder(losses: ArrayLike, *, blank: ArrayLike | None = None) -> Floats:
     shown, score, best = np.empty(len(uploads)), np.nan, None
     for n, upload in enumerate(uploads):
         mean = upload.mean() if upload.size else np.nan
-        to_beat = np.inf if best is None else score - (upload - best).std() / np.sqrt(len(upload))
-        if mean < to_beat:
+        margin = 0 if best is None else 2 * (upload - best).std() / np.sqrt(len(upload))
+        if mean < (np.inf if best is None else best.mean() - margin):
             score, best = float(f"{mean:.3g}"), upload
         shown[n] = score
     return shown

@@ -46,17 +46,17 @@ class Summary:
         return list(dict.fromkeys(note.word(spell) for note in self.notes))
 
     def as_data(self, spell: Spelling) -> dict[str, Any]:
-        return _plain(self.data | {"notes": self.worded_notes(spell)})
+        return plain(self.data | {"notes": self.worded_notes(spell)})
 
 
-def _plain(value: Any) -> Any:
+def plain(value: Any) -> Any:
     """Python's own types, with None for a number that JSON cannot hold."""
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):
-        return {str(key): _plain(item) for key, item in value.items()}
+        return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
 
 

@@ -1,0 +1,52 @@
+"""`parimutuel serve`: its options."""
+
+import tempfile
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+_USUAL_FOLDER = Path("parimutuel-data")
+
+
+def serve(
+    data: Annotated[
+        Path | None,
+        Option(metavar="DIR", help=f"Where to keep everything.  [default: {_USUAL_FOLDER}]"),
+    ] = None,
+    database: Annotated[
+        str | None, Option(metavar="URL", help="A PostgreSQL database, in place of SQLite.")
+    ] = None,
+    host: Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
+    port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8000,
+    url: Annotated[
+        str | None,
+        Option("--url", metavar="URL", help="The address that people use, behind a proxy."),
+    ] = None,
+    demo: Annotated[
+        bool, Option("--demo", help="With a contest under way. Kept only with --data.")
+    ] = False,
+    reset: Annotated[
+        str | None,
+        Option(metavar="USER", help="Print a link that sets this account's password, and stop."),
+    ] = None,
+) -> None:
+    """Host a market, in which other people's models compete."""
+    try:
+        from parimutuel.server import launch
+        from parimutuel.server.settings import Site
+    except ModuleNotFoundError as error:
+        raise OSError(
+            f'the server needs {error.name}; run: pip install "parimutuel[serve]"'
+        ) from None
+
+    with ExitStack() as stack:
+        if demo and not data and not database:
+            data = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="parimutuel-demo-")))
+        site = Site(data or _USUAL_FOLDER, database, host, port, url)
+        if reset:
+            print(launch.link_to_reset(site, reset))
+        else:
+            launch.serve(site, partial(print, flush=True), demo=demo)

@@ -1,0 +1,34 @@
+"""`parimutuel submit`: its options."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+
+def submit(
+    file: Annotated[Path, Argument(help="The predictions: the ids, and the template's columns.")],
+    to: Annotated[str, Option(metavar="URL", help="The contest's address.", show_default=False)],
+    round_name: Annotated[
+        str | None, Option("--round", metavar="NAME", help="Needed if several are open.")
+    ] = None,
+    check: Annotated[
+        bool, Option("--check", help="Only check the file, spending no quota.")
+    ] = False,
+    as_json: Annotated[bool, Option("--json", help="Print the receipt as JSON.")] = False,
+) -> None:
+    """Send predictions to a hosted market, with the token in PARIMUTUEL_TOKEN."""
+    from parimutuel.client.client import Client
+    from parimutuel.core.checks import plural
+    from parimutuel.report.summary import printable
+
+    told = Client(to).submit(file, round_name, check=check)
+    answers = f"{plural(told['answered'], 'question')} of {told['round']}"
+    lines = [f"{file} is valid, and answers {answers}. It has not been submitted."]
+    if not check:
+        lines = [f"{told['entrant']} has answered {answers}."]
+        lines += [f"Receipt: {told['receipt']}", f"SHA-256: {told['sha256']}"]
+    print(
+        json.dumps(told, indent=2) if as_json else "\n".join(map(printable, lines + told["notes"]))
+    )

@@ -1,0 +1,1 @@
+"""Talking to a server, with none of its dependencies."""

@@ -1,0 +1,1 @@
+"""The hosted market: accounts, contests, storage, pages and the API."""

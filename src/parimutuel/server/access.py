@@ -1,0 +1,133 @@
+"""Who may do what. Pages, the API and downloads all ask here."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+from functools import cached_property
+from typing import Any
+
+from django.db.models import Q
+
+from parimutuel.server.models import Contest, Entrant, Person, Round, Submission
+from parimutuel.server.naming import IN_ADDRESS
+from parimutuel.server.refusal import Refusal
+
+
+class Need(Enum):
+    """What a route asks of its caller. One that names a contest also needs it to be visible."""
+
+    ANYONE = auto()
+    ACCOUNT = auto()
+    HOST = auto()  # May make contests.
+    ORGANISER = auto()  # Of this contest.
+    ENTRANT = auto()  # The owner of the entrant in the address, or the holder of its token.
+
+
+@dataclass(frozen=True)
+class Caller:
+    """A person, by session or token; or one entrant, by its token; or a visitor."""
+
+    person: Person | None = None
+    entrant: Entrant | None = None
+
+    def contests(self) -> Any:
+        """Those that the caller may see."""
+        visible = Q(is_public=True)
+        if self.entrant:
+            visible |= Q(pk=self.entrant.contest_id)
+        if self.person:
+            visible |= Q(pk__in=self.person.organised.all()) | Q(pk__in=self.person.joined.all())
+        return Contest.objects.filter(visible).order_by("-created")
+
+    def owns(self, entrant: Entrant) -> bool:
+        if self.entrant:
+            return bool(self.entrant.pk == entrant.pk)
+        return self.person is not None and self.person.pk == entrant.owner_id
+
+
+@dataclass
+class Scope:
+    """A caller, and the things that the address names, which it has been allowed to reach."""
+
+    caller: Caller
+    contest: Any = None
+    round: Any = None
+    entrant: Any = None
+
+    @property
+    def person(self) -> Any:
+        return self.caller.person
+
+    @cached_property
+    def is_organiser(self) -> bool:
+        return bool(self.person and self.contest.organisers.filter(pk=self.person.pk).exists())
+
+    def may_read(self, submission: Submission) -> bool:
+        """The one rule for predictions, and all that is computed from them.
+
+        Until the close they are their entrant's alone, and hidden from organisers too.
+        """
+        is_shown = bool(submission.round.published and submission.is_counted)
+        return is_shown or self.caller.owns(submission.entrant)
+
+    def receipts(self, round: Round) -> list[Submission]:
+        """Organisers also see who uploaded and when, which says nothing of the predictions."""
+        found = round.submissions.select_related("entrant")
+        if not round.published and not self.is_organiser:  # Spares reading everyone's.
+            own = Q(entrant__owner=self.person) if self.person else Q(entrant=self.caller.entrant)
+            found = found.filter(own)
+        return [it for it in found if self.is_organiser or self.may_read(it)]
+
+    def may_read_truth(self, round: Round) -> bool:
+        return bool(round.published) or self.is_organiser
+
+
+def admit(caller: Caller, need: Need, address: dict[str, Any]) -> Scope:
+    """A contest that the caller may not see is answered just as one that does not exist."""
+    is_known = bool(caller.person or caller.entrant)
+    if need is not Need.ANYONE and not is_known:
+        raise _unknown_caller()
+    scope = Scope(caller)
+    if "contest" in address:
+        scope.contest = _named(caller.contests(), address["contest"])
+        if not scope.contest:
+            raise missing("contest") if is_known else _unknown_caller()
+    if "entrant" in address:
+        scope.entrant = by_number(scope.contest.entrants, address["entrant"], "entrant")
+    _require(scope, need)
+    if "round" in address:
+        scope.round = _named(scope.contest.rounds, address["round"])
+        if not scope.round:
+            raise missing("round")
+    return scope
+
+
+def _require(scope: Scope, need: Need) -> None:
+    if need is Need.HOST and not (scope.person and scope.person.can_organise):
+        raise Refusal(403, "Only an organiser can make a contest.")
+    if need is Need.ORGANISER and not scope.is_organiser:
+        raise Refusal(403, "Only this contest's organisers can do that.")
+    if need is Need.ENTRANT:
+        scope.entrant = entrant = scope.entrant or scope.caller.entrant
+        if not entrant or entrant.contest_id != scope.contest.pk:
+            raise Refusal(403, "That needs the token of one of this contest's entrants.")
+        if not scope.caller.owns(entrant):
+            raise Refusal(403, "That model is someone else's.")
+
+
+def by_number(things: Any, number: Any, what: str) -> Any:
+    is_number = str(number).isdecimal() and len(str(number)) < 19
+    if found := is_number and things.filter(pk=int(number)).first():
+        return found
+    raise missing(what)
+
+
+def missing(what: str) -> Refusal:
+    return Refusal(404, f"There is no such {what}, or it is not yours to see.")
+
+
+def _named(things: Any, name: str) -> Any:
+    return things.filter(name=name).first() if IN_ADDRESS.fullmatch(name) else None
+
+
+def _unknown_caller() -> Refusal:
+    return Refusal(401, "That needs a token, sent as 'Authorization: Bearer TOKEN'.")

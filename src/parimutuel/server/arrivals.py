@@ -1,0 +1,55 @@
+"""Timing each request by its last byte, however long it then waits for a thread."""
+
+import threading
+from datetime import datetime
+from typing import Any
+from weakref import WeakKeyDictionary
+
+from django.utils import timezone
+from waitress.channel import HTTPChannel
+from waitress.parser import HTTPRequestParser
+from waitress.task import WSGITask
+
+KEY = "parimutuel.arrived"
+
+_lock = threading.Lock()
+# A request whose client hangs up while it waits is never closed, only dropped.
+_under_way: WeakKeyDictionary[Any, datetime] = WeakKeyDictionary()
+
+
+def arrival(request: Any) -> datetime:
+    return request.META.get(KEY) or timezone.now()
+
+
+def settled() -> datetime:
+    """Every upload that reached this process before this moment has had its answer."""
+    with _lock:
+        return min(_under_way.values(), default=timezone.now())
+
+
+class _TimedRequest(HTTPRequestParser):
+    arrived: datetime | None = None
+
+    def received(self, data: bytes) -> int:
+        n_used = super().received(data)
+        if self.completed and getattr(self, "command", "") == "POST":
+            with _lock:
+                self.arrived = _under_way[self] = timezone.now()
+        return int(n_used)
+
+
+class _TimedTask(WSGITask):
+    def get_environment(self) -> dict[str, Any]:
+        environment: dict[str, Any] = super().get_environment()
+        environment[KEY] = self.request.arrived
+        return environment
+
+    def build_response_header(self) -> bytes:
+        # From here on, a client that reads slowly must not hold up the close.
+        with _lock:
+            _under_way.pop(self.request, None)
+        return bytes(super().build_response_header())
+
+
+class TimedChannel(HTTPChannel):
+    parser_class, task_class = _TimedRequest, _TimedTask

@@ -1,0 +1,93 @@
+"""The files that pages and the API hand out. Each is as the caller's scope allows."""
+
+import io
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from django.http import FileResponse
+
+from parimutuel.core.arrays import Floats
+from parimutuel.server import contests, standings, truths
+from parimutuel.server.access import Scope, by_number, missing
+from parimutuel.server.models import Round, read_arrays, read_bytes
+from parimutuel.server.refusal import Refusal
+from parimutuel.tables.write import Column, csv_bytes
+
+
+def shaped_as_submission(round: Round, questions: Any, values: Floats) -> bytes:
+    return csv_bytes([*_ids(questions), *map(Column, round.contest.kind.columns, values.T)])
+
+
+def questions(scope: Scope) -> Any:
+    return _table(scope, "questions", csv_bytes(_ids(scope.round.read_questions())))
+
+
+def template(scope: Scope) -> Any:
+    round = scope.round
+    empty = np.full((round.n_questions, len(scope.contest.kind.columns)), np.nan)
+    return _table(scope, "template", shaped_as_submission(round, round.read_questions(), empty))
+
+
+def market(scope: Scope) -> Any:
+    if scope.round.state == "open":
+        raise Refusal(409, "The market's prediction is made when the round closes.")
+    if scope.round.state == "closing":
+        raise Refusal(202, "The market's prediction is being made.", retry_after=1)
+    return _table(scope, "market", read_bytes(scope.round.market_file_id))
+
+
+def truth(scope: Scope) -> Any:
+    round = scope.round
+    if not scope.may_read_truth(round):
+        raise Refusal(409, "The truth is shown only after the round has closed.")
+    if not (last := round.truths.last()):
+        raise Refusal(404, "The round has no truth yet.")
+    known = truths.read_known(last)
+    columns = {
+        "truth": scope.contest.kind.truth_cells(known.y),
+        "status": np.array(["", *truths.STATUSES[1:]], object)[known.status],
+    }
+    if scope.contest.is_fixed:
+        columns["usage"] = np.where(known.is_public, "public", "private").astype(object)
+    ids = _ids(round.read_questions())
+    more = [Column(*it) for it in columns.items() if it[0] not in scope.contest.id_columns]
+    return _table(scope, "truth", csv_bytes([*ids, *more]))
+
+
+def submission(scope: Scope, receipt: Any) -> Any:
+    """The predictions as read. The file itself may hold more than was meant for others."""
+    found = scope.round.submissions.filter(receipt=receipt).first()
+    if not found or not scope.may_read(found):
+        raise missing("submission")
+    answers = read_arrays(found.answers_id)
+    ids = scope.round.read_questions().take(answers["rows"])
+    return _table(scope, str(receipt), shaped_as_submission(scope.round, ids, answers["values"]))
+
+
+def table_of_standings(scope: Scope) -> Any:
+    rows = standings.read(scope.contest)["entrants"]
+    names = ["rank", "name", "skill", "skill_error", "score", "coverage", "credit"]
+    columns = [Column(name, pa.array([row[name] for row in rows])) for name in names]
+    return _file(f"{scope.contest.name}-standings.csv", csv_bytes(columns), "text/csv")
+
+
+def attachment(scope: Scope, number: int) -> Any:
+    found = by_number(contests.attachments(scope.contest), number, "file")
+    # Never a type that a browser would show, since the file may be a page with scripts.
+    return _file(found.name, read_bytes(found.file_id), "application/octet-stream")
+
+
+def _ids(questions: Any) -> list[Column]:
+    return list(map(Column, questions.column_names, questions.columns))
+
+
+def _table(scope: Scope, what: str, data: bytes) -> Any:
+    return _file(f"{scope.contest.name}-{scope.round.name}-{what}.csv", data, "text/csv")
+
+
+def _file(name: str, data: bytes, kind: str) -> Any:
+    charset = "; charset=utf-8" * kind.startswith("text/")
+    return FileResponse(
+        io.BytesIO(data), as_attachment=True, filename=name, content_type=kind + charset
+    )

@@ -1,0 +1,111 @@
+"""What the server must know about a kind of target."""
+
+from abc import ABC, abstractmethod
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats
+from parimutuel.server import limits
+from parimutuel.tables.table import Table
+
+KINDS: dict[str, type["Kind"]] = {}
+
+
+class Shown(NamedTuple):
+    """One prediction, for a page."""
+
+    headline: str
+    detail: str = ""
+    probability: float | None = None
+
+
+class Calibration(NamedTuple):
+    """How a chart of calibration is explained."""
+
+    x_title: str
+    y_title: str
+    caption: str
+    is_share: bool = True
+
+
+class Kind(ABC):
+    """A prediction is a row of `columns`, NaN for an abstention. A truth is one number.
+
+    The defaults are for a truth that is itself a number.
+    """
+
+    name: ClassVar[str]
+    title: ClassVar[str]
+    parts_are: ClassVar[str | None]  # The API's name for the parts, if there are any.
+    scores: ClassVar[dict[str, str]]  # Titles by name; the first is the default.
+    calibration: ClassVar[Calibration]
+
+    def __init_subclass__(cls) -> None:
+        KINDS[cls.name] = cls
+
+    def __init__(self, parts: list[Any]) -> None:
+        self.parts = parts
+
+    @classmethod
+    def check_parts(cls, parts: list[Any]) -> list[Any]:
+        """As they are to be stored. Raises a `Refusal`."""
+        return []
+
+    @property
+    @abstractmethod
+    def columns(self) -> list[str]: ...
+
+    @property
+    def levels(self) -> list[float] | None:
+        return None
+
+    @abstractmethod
+    def read_predictions(self, table: Table, ids: list[str]) -> Floats:
+        """From the columns other than `ids`."""
+
+    def read_truth(self, table: Table, column: str) -> Floats:
+        """NaN where the cell is empty."""
+        return read_numbers(table, column)
+
+    def truth_cells(self, y: Floats) -> Any:
+        """As a table would hold them."""
+        return y
+
+    def for_methods(self, predictions: Floats) -> Floats:
+        """In the shape that the library takes."""
+        return predictions
+
+    def tidy(self, combined: Floats) -> Floats:
+        """A valid prediction, from an average taken column by column."""
+        return combined
+
+    @abstractmethod
+    def losses(self, predictions: Floats, y: Floats, score: str) -> Floats:
+        """Shape (rows, entrants), from (rows, entrants, columns) and a truth for every row."""
+
+    @abstractmethod
+    def base_rate(self, y: Floats) -> Floats:
+        """The prediction of someone who knows only how these truths are spread."""
+
+    @abstractmethod
+    def calibrate(self, predictions: Floats, y: Floats) -> list[tuple[float, float]]:
+        """Points that lie on the diagonal if these predictions, which have no gaps, are right."""
+
+    @abstractmethod
+    def show(self, prediction: Floats) -> Shown: ...
+
+
+def read_numbers(table: Table, column: str) -> Floats:
+    values = table.numbers(column)
+    reason = f"is larger than {limits.LARGEST_NUMBER:g}, which is the limit"
+    table.refuse(np.abs(values) > limits.LARGEST_NUMBER, column, reason)
+    return values
+
+
+def bin_means(bins: Any, x: Floats, y: Any, least: int = 5) -> list[tuple[float, float]]:
+    """The means of x and y in each bin that has at least this many of them."""
+    counts = np.bincount(bins)
+    full = counts >= least
+    means = (np.bincount(bins, it)[full] / counts[full] for it in (x, y))
+    return list(zip(*(it.tolist() for it in means), strict=True))

@@ -1,0 +1,42 @@
+"""The server's limits on size and rate. The manual's page for organisers states them."""
+
+import math
+import time
+
+from limits import RateLimitItem, parse
+from limits.storage import MemoryStorage
+from limits.strategies import MovingWindowRateLimiter
+
+from parimutuel.server.refusal import Refusal
+
+UPLOAD_BYTES = 100 * 10**6
+EXPANDED_BYTES = 250 * 10**6
+ROWS = 2_000_000
+NUMBERS_A_ROUND = 25_000_000  # rows × classes or levels
+PARTS = 1000  # classes or levels
+ID_COLUMNS = 8
+LARGEST_NUMBER = 1e50  # The variance of squared errors must not overflow.
+DESCRIPTION = 50_000  # characters
+ATTACHMENTS = 50
+
+UPLOADS = parse("60/minute")  # By one entrant, with checks and refused files.
+WRONG_PASSWORDS = parse("10/15 minutes")  # For one name, from one address.
+SIGN_INS = parse("1000/15 minutes")  # From one address, which a whole lecture hall may share.
+SIGN_UPS = parse("1000/hour")  # Likewise.
+NEW_TOKENS = parse("100/day")  # For one entrant or organiser.
+
+counts = MemoryStorage()
+_limiter = MovingWindowRateLimiter(counts)
+
+
+def spend(rate: RateLimitItem, what: str, *who: object) -> None:
+    """Count one of `what`, or refuse it."""
+    key = what, *map(str, who)
+    if not _limiter.hit(rate, *key):
+        wait = max(1, math.ceil(_limiter.get_window_stats(rate, *key).reset_time - time.time()))
+        text = f"Too many {what}: the limit is {rate}. Try again in {wait:,} s."
+        raise Refusal(429, text, retry_after=wait)
+
+
+def forget(rate: RateLimitItem, what: str, *who: object) -> None:
+    _limiter.clear(rate, what, *map(str, who))

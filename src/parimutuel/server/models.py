@@ -1,0 +1,266 @@
+"""What the server stores. Files, truths and the log are only ever added to."""
+
+import hashlib
+import io
+import uuid
+import zlib
+from typing import Any, ClassVar
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet
+from django.contrib.auth.models import AbstractUser
+from django.db import models
+from django.db.models import PROTECT, F, UniqueConstraint
+from django.urls import reverse
+from django.utils import timezone
+
+from parimutuel.server.kinds import KINDS, Kind
+
+
+class Blob(models.Model):
+    """Bytes, kept in the database so that they are committed with the row that points to them."""
+
+    sha256 = models.CharField(max_length=64, primary_key=True)
+    packed = models.BinaryField()
+
+    @classmethod
+    def of(cls, data: bytes) -> "Blob":
+        """Not yet stored, so that the packing can be done before a lock is taken."""
+        return cls(hashlib.sha256(data).hexdigest(), zlib.compress(data, 1))
+
+    @classmethod
+    def of_arrays(cls, **arrays: Any) -> "Blob":
+        np.savez(file := io.BytesIO(), **arrays)
+        return cls.of(file.getvalue())
+
+    @classmethod
+    def of_table(cls, table: Any) -> "Blob":
+        pyarrow.parquet.write_table(table, file := io.BytesIO())
+        return cls.of(file.getvalue())
+
+    def store(self) -> "Blob":
+        Blob.objects.bulk_create([self], ignore_conflicts=True)
+        return self
+
+
+def read_bytes(sha256: str) -> bytes:
+    return zlib.decompress(Blob.objects.values_list("packed", flat=True).get(pk=sha256))
+
+
+def read_arrays(sha256: str) -> dict[str, Any]:
+    return dict(np.load(io.BytesIO(read_bytes(sha256)), allow_pickle=False))
+
+
+def _blob(**options: Any) -> Any:
+    return models.ForeignKey(Blob, PROTECT, related_name="+", db_index=False, **options)
+
+
+class Person(AbstractUser):
+    """The first is the one who runs the server."""
+
+    can_organise = models.BooleanField(default=False)
+
+
+class Contest(models.Model):
+    name = models.CharField(max_length=64, unique=True)
+    title = models.CharField(max_length=120)
+    description = models.TextField(blank=True)
+    kind_name = models.CharField(max_length=20)
+    id_columns = models.JSONField()
+    parts = models.JSONField()  # The classes or the levels.
+    score = models.CharField(max_length=20)
+    zone_name = models.CharField(max_length=64)
+    is_fixed = models.BooleanField()  # One test set, in place of rolling rounds.
+    is_public = models.BooleanField()
+    has_open_sign_up = models.BooleanField()
+    daily_quota = models.PositiveIntegerField()
+    models_each = models.PositiveIntegerField()
+    created = models.DateTimeField(default=timezone.now)
+    organisers = models.ManyToManyField(Person, related_name="organised")
+    members = models.ManyToManyField(Person, related_name="joined")
+    # The worker's work: the standings are out of date while these differ.
+    revision = models.PositiveBigIntegerField(default=0)
+    scored_revision = models.PositiveBigIntegerField(default=0)
+    attempts = models.PositiveIntegerField(default=0)
+    retry_at = models.DateTimeField(default=timezone.now)
+    failure = models.TextField(blank=True)
+
+    @property
+    def kind(self) -> Kind:
+        return KINDS[self.kind_name](self.parts)
+
+    @property
+    def zone(self) -> ZoneInfo:
+        return ZoneInfo(self.zone_name)
+
+    @property
+    def score_title(self) -> str:
+        return self.kind.scores[self.score]
+
+    def get_absolute_url(self) -> str:
+        return reverse("contest", args=[self.name])
+
+    def lock(self) -> None:
+        """Until the transaction ends, nothing else changes this contest."""
+        Contest.objects.select_for_update(no_key=True).values_list("pk").get(pk=self.pk)
+
+    def outdate_standings(self) -> None:
+        Contest.objects.filter(pk=self.pk).update(revision=F("revision") + 1)
+
+    def log(self, actor: Person | None, text: str, round: "Round | None" = None) -> None:
+        """An entry about a round's deadline names the round, and is shown on its page."""
+        self.entries.create(actor=actor, text=text, round=round)
+
+
+class Entrant(models.Model):
+    """A model. One that an organiser made has no owner until it is handed to someone."""
+
+    contest = models.ForeignKey(Contest, PROTECT, related_name="entrants")
+    owner = models.ForeignKey(Person, PROTECT, null=True, related_name="entrants")
+    name = models.CharField(max_length=64)
+    is_disqualified = models.BooleanField(default=False)
+    record = models.JSONField(default=dict)  # For its page; replaced along with the standings.
+    created = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        ordering = ("pk",)
+        constraints: ClassVar = [UniqueConstraint(fields=["contest", "name"], name="one_entrant")]
+
+    def get_absolute_url(self) -> str:
+        return reverse("entrant", args=[self.contest.name, self.pk])
+
+
+class Round(models.Model):
+    contest = models.ForeignKey(Contest, PROTECT, related_name="rounds")
+    name = models.CharField(max_length=64)
+    opened = models.DateTimeField(default=timezone.now)
+    closes = models.DateTimeField()
+    questions = _blob()
+    n_questions = models.PositiveIntegerField()
+    first_ids = models.JSONField()  # For pages, which read no blob.
+    # Set by the worker. After the first, no upload is taken and the deadline cannot move.
+    is_frozen = models.BooleanField(default=False, db_index=True)
+    attempts = models.PositiveIntegerField(default=0)
+    published = models.DateTimeField(null=True)
+    market_file = _blob(null=True)
+    combined = _blob(null=True)  # The market's prediction, the mean and the median.
+    first_predictions = models.JSONField(default=list)
+
+    class Meta:
+        ordering = ("closes", "pk")
+        constraints: ClassVar = [UniqueConstraint(fields=["contest", "name"], name="one_round")]
+
+    @property
+    def state(self) -> str:
+        if self.published:
+            return "closed"
+        return "open" if self.is_open_at(timezone.now()) else "closing"
+
+    def is_open_at(self, moment: Any) -> bool:
+        return not self.is_frozen and moment < self.closes
+
+    def read_questions(self) -> Any:
+        return pyarrow.parquet.ParquetFile(pa.BufferReader(read_bytes(self.questions_id))).read()
+
+    def get_absolute_url(self) -> str:
+        return reverse("round", args=[self.contest.name, self.name])
+
+
+class Submission(models.Model):
+    receipt = models.UUIDField(default=uuid.uuid4, unique=True)
+    round = models.ForeignKey(Round, PROTECT, related_name="submissions")
+    entrant = models.ForeignKey(Entrant, PROTECT, related_name="submissions")
+    arrived = models.DateTimeField()
+    file_name = models.CharField(max_length=200)
+    file = _blob()
+    answers = _blob()  # The questions' positions, and their predictions.
+    n_answered = models.PositiveIntegerField()
+    is_counted = models.BooleanField(default=False)  # Its entrant's last before the close.
+
+    class Meta:
+        ordering = ("arrived", "pk")
+
+
+class Truth(models.Model):
+    """A round's whole truth, as it stood after one change."""
+
+    round = models.ForeignKey(Round, PROTECT, related_name="truths")
+    recorded = models.DateTimeField(default=timezone.now)
+    file = _blob(null=True)
+    arrays = _blob()
+    counts = models.JSONField()  # Of the questions, by status.
+    first_values = models.JSONField()
+
+    class Meta:
+        ordering = ("pk",)
+
+
+class Standings(models.Model):
+    """Made whole by the worker and replaced at once, so that readers see the old or the new."""
+
+    contest = models.OneToOneField(Contest, PROTECT, primary_key=True)
+    data = models.JSONField()
+
+
+class Attachment(models.Model):
+    contest = models.ForeignKey(Contest, PROTECT, related_name="attachments")
+    name = models.CharField(max_length=200)
+    size = models.PositiveBigIntegerField()
+    file = _blob()
+    is_withdrawn = models.BooleanField(default=False)
+
+    class Meta:
+        ordering = ("name", "pk")
+
+
+class LogEntry(models.Model):
+    contest = models.ForeignKey(Contest, PROTECT, related_name="entries")
+    round = models.ForeignKey(Round, PROTECT, null=True, related_name="entries")
+    actor = models.ForeignKey(Person, PROTECT, null=True, related_name="+")
+    at = models.DateTimeField(default=timezone.now)
+    text = models.TextField()
+
+    class Meta:
+        ordering = ("-pk",)
+
+
+class Secret(models.Model):
+    """A random text, of which only the hash is kept."""
+
+    digest = models.CharField(max_length=64, unique=True)
+    label = models.CharField(max_length=64, blank=True)
+    created = models.DateTimeField(default=timezone.now)
+    revoked = models.DateTimeField(null=True)
+
+    class Meta:
+        abstract = True
+        ordering = ("pk",)
+
+
+class Token(Secret):
+    """For one entrant, or else for an organiser."""
+
+    entrant = models.ForeignKey(Entrant, PROTECT, null=True, related_name="tokens")
+    person = models.ForeignKey(Person, PROTECT, null=True, related_name="tokens")
+
+
+class Invitation(Secret):
+    """To enter, for any number of people; or, once, to organise or to take over an entrant."""
+
+    contest = models.ForeignKey(Contest, PROTECT, related_name="invitations")
+    to_organise = models.BooleanField(default=False)
+    entrant = models.ForeignKey(Entrant, PROTECT, null=True, related_name="invitations")
+
+    @property
+    def is_for_one(self) -> bool:
+        return bool(self.to_organise or self.entrant_id)
+
+
+class Heartbeat(models.Model):
+    """A process's sign of life. A web process has stored every upload from before `settled`."""
+
+    name = models.CharField(max_length=300, primary_key=True)
+    at = models.DateTimeField()
+    settled = models.DateTimeField(null=True)

@@ -1,0 +1,1 @@
+"""The pages, which are rendered on the server and work without scripts."""

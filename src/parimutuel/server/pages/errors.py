@@ -1,0 +1,43 @@
+"""Pages that say why there is no page."""
+
+from typing import Any
+
+from django.http import HttpResponse, JsonResponse
+from django.shortcuts import render
+from django.template.loader import render_to_string
+
+from parimutuel.server.access import missing
+from parimutuel.server.refusal import Refusal
+
+_TITLES = {202: "Nearly ready", 403: "Not allowed", 404: "Not found", 409: "Not now"}
+
+
+def refused(request: Any, refusal: Refusal) -> Any:
+    if request.path.startswith("/api/"):
+        errors = [fault._asdict() | {"field": None} for fault in refusal.faults]
+        return JsonResponse({"errors": errors}, status=refusal.status)
+    context = {"title": _TITLES.get(refusal.status, "That did not work"), "text": str(refusal)}
+    return render(request, "server/refused.html", context, status=refusal.status)
+
+
+def not_found(request: Any, exception: Any = None) -> Any:
+    return refused(request, missing("page"))
+
+
+def bad_request(request: Any, exception: Any = None) -> Any:
+    text = "The request is malformed or too large, or names a host that this server does not have."
+    return refused(request, Refusal(400, text))
+
+
+def stale_form(request: Any, reason: str = "") -> Any:
+    text = "That form is out of date, or cookies are off. Go back, reload the page and try again."
+    return refused(request, Refusal(403, text))
+
+
+def server_error(request: Any) -> Any:
+    """Without the request, since looking up its user may be what failed."""
+    text = "The server failed, and has logged why. An upload with no receipt must be sent again."
+    if request.path.startswith("/api/"):
+        return refused(request, Refusal(500, text))
+    page = render_to_string("server/refused.html", {"title": "Something broke", "text": text})
+    return HttpResponse(page, status=500)

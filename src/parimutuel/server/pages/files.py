@@ -1,0 +1,24 @@
+"""Downloads, for a browser."""
+
+from typing import Any
+
+from parimutuel.server import downloads
+from parimutuel.server.access import Need, Scope
+from parimutuel.server.pages.page import View, page
+
+
+def _download(make: View) -> View:
+    @page(Need.ANYONE)
+    def view(request: Any, scope: Scope, **address: Any) -> Any:
+        return make(scope, **address)
+
+    return view
+
+
+questions = _download(downloads.questions)
+template = _download(downloads.template)
+market = _download(downloads.market)
+truth = _download(downloads.truth)
+submission = _download(downloads.submission)
+standings = _download(downloads.table_of_standings)
+attachment = _download(downloads.attachment)

@@ -1,0 +1,61 @@
+"""How templates write numbers, times, descriptions and tabs."""
+
+from datetime import datetime
+from typing import Any
+
+from django import template
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.html import format_html
+from django.utils.safestring import mark_safe
+from markdown_it import MarkdownIt
+
+from parimutuel.report import summary
+
+register = template.Library()
+# No markup of the writer's own, and no picture, which would be fetched from elsewhere.
+_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+_NONE = "–"
+
+
+@register.filter
+def figure(value: Any) -> str:
+    return summary.figure(value) if isinstance(value, float | int) else _NONE
+
+
+@register.filter
+def percent(value: Any, spelling: str = ".1") -> str:
+    if not isinstance(value, float | int):
+        return _NONE
+    if abs(value) >= 100:
+        return "over 9,999%" if value > 0 else "under −9,999%"
+    return f"{value:{spelling}%}".replace("-", "−")
+
+
+@register.filter
+def moment(value: datetime) -> Any:
+    """In the contest's zone. A script adds the reader's."""
+    local = timezone.localtime(value)
+    text = f"{local:%a} {local.day} {local:%b %Y, %H:%M %Z}"
+    return format_html('<time datetime="{}">{}</time>', local.isoformat(timespec="seconds"), text)
+
+
+@register.filter
+def markdown(text: str) -> Any:
+    return mark_safe(_markdown.render(text))
+
+
+@register.filter
+def by_status(counts: dict[str, int]) -> str:
+    names = ("final", "provisional", "void", "unknown")
+    text = ", ".join(f"{counts[name]:,} {name}" for name in names if counts[name])
+    return text + (f"; {counts['public']:,} public" if "public" in counts else "")
+
+
+@register.simple_tag(takes_context=True)
+def tab(context: Any, text: str, *pages: str) -> Any:
+    """A link to the first of these pages, which is marked as current on any of them."""
+    is_current = context["request"].resolver_match.url_name in pages
+    address = reverse(pages[0], args=[context["contest"].name])
+    marked = '<a href="{}" aria-current="page">{}</a>' if is_current else '<a href="{}">{}</a>'
+    return format_html(marked, address, text)

@@ -1,0 +1,96 @@
+"""What all pages share: the check of their caller, and forms that show their own refusals."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, ClassVar
+
+from django import forms
+from django.conf import settings
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
+from django.shortcuts import redirect, render
+from django.utils import timezone
+from django.views.decorators.http import require_http_methods
+
+from parimutuel.server import limits
+from parimutuel.server.access import Caller, Need, Scope, admit
+from parimutuel.server.pages.errors import refused
+from parimutuel.server.refusal import Refusal
+
+View = Callable[..., Any]
+
+
+def page(need: Need, *, has_forms: bool = False) -> Callable[[View], View]:
+    """The view gets a `Scope`, and shows times in its contest's zone."""
+
+    def guard(view: View) -> View:
+        @wraps(view)
+        def guarded(request: Any, **address: Any) -> Any:
+            caller = Caller(request.user if request.user.is_authenticated else None)
+            rest = {k: it for k, it in address.items() if k not in {"contest", "round", "entrant"}}
+            try:
+                scope = admit(caller, need, address)
+                with timezone.override(scope.contest.zone if scope.contest else "UTC"):
+                    return view(request, scope, **rest)
+            except Refusal as refusal:
+                if refusal.status == 401:
+                    return redirect_to_login(request.get_full_path())
+                return refused(request, refusal)
+
+        return require_http_methods(["GET", "HEAD", *["POST"] * has_forms])(guarded)
+
+    return guard
+
+
+def show(request: Any, scope: Scope, template: str, **context: Any) -> Any:
+    faulty = [it for it in context.values() if isinstance(it, Action) and it.errors]
+    context = {"scope": scope, "contest": scope.contest, "round": scope.round} | context
+    status = faulty[0].http_status if faulty else 200
+    return render(request, f"server/{template}.html", context, status=status)
+
+
+def done(request: Any, text: str, notes: list[str] | None = None, *, then: Any = None) -> Any:
+    """After a change, so that reloading the page does not repeat it."""
+    messages.success(request, text)
+    for note in notes or []:
+        messages.info(request, note)
+    return redirect(then or request.get_full_path())
+
+
+def pressed(request: Any, button: str) -> bool:
+    return bool(request.method == "POST" and request.POST.get("do") == button)
+
+
+def in_full(request: Any, path: str) -> str:
+    return (
+        settings.PUBLIC_ADDRESS + path
+        if settings.PUBLIC_ADDRESS
+        else request.build_absolute_uri(path)
+    )
+
+
+class Action(forms.Form):
+    """One of a page's forms. It takes the request's data only if it is the one that was sent."""
+
+    do: ClassVar[str]
+    button: ClassVar[str]
+    http_status = 422
+
+    def __init__(self, request: Any, *arguments: Any, **options: Any) -> None:
+        sent = {"data": request.POST, "files": request.FILES} if pressed(request, self.do) else {}
+        super().__init__(*arguments, **sent, auto_id=f"{self.do}-%s", label_suffix="", **options)
+
+    @contextmanager
+    def showing_refusals(self) -> Iterator[None]:
+        try:
+            yield
+        except Refusal as refusal:
+            self.http_status = refusal.status
+            field = refusal.field if refusal.field in self.fields else None
+            self.add_error(field, list(map(str, refusal.faults)))
+
+
+def file_field(label: str, help_text: str = "") -> Any:
+    widget = forms.FileInput({"data-most-bytes": limits.UPLOAD_BYTES})
+    return forms.FileField(label=label, help_text=help_text, widget=widget)

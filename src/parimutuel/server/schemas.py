@@ -1,0 +1,112 @@
+"""The shapes of the API's requests and answers."""
+
+from datetime import datetime
+from typing import Literal
+
+from ninja import Field, Schema
+
+
+class Error(Schema):
+    message: str
+    line: int | None
+    column: str | None
+    field: str | None
+
+
+class Errors(Schema):
+    errors: list[Error]
+
+
+class NewContest(Schema):
+    name: str
+    kind: str = Field(description="classes, number or quantiles")
+    id: list[str] = Field(description="The columns that tell questions apart.")
+    classes: list[str | int] | None = None
+    levels: list[float] | None = None
+    public: bool = False
+    title: str = ""
+    description: str = Field("", description="In Markdown.")
+    score: str | None = Field(None, description="log or brier; square or absolute; pinball")
+    zone: str = "UTC"
+    fixed: bool = Field(False, description="One test set, in place of rolling rounds.")
+    open_sign_up: bool = False
+    daily_quota: int | None = None
+    models_each: int | None = None
+
+
+class ContestOut(Schema):
+    name: str
+    title: str
+    kind: str
+    id: list[str]
+    columns: list[str] = Field(description="Those of a submission, after the ids.")
+    score: str
+    zone: str
+    public: bool
+    fixed: bool
+
+
+class RoundOut(Schema):
+    name: str
+    closes: datetime
+    state: Literal["open", "closing", "closed"]
+    questions: int
+    notes: list[str] = []  # noqa: RUF012
+
+
+class Name(Schema):
+    name: str
+
+
+class Deadline(Schema):
+    closes: datetime
+
+
+class EntrantOut(Schema):
+    name: str
+    token: str
+
+
+class Checked(Schema):
+    answered: int
+    notes: list[str]
+
+
+class Receipt(Schema):
+    receipt: str
+    entrant: str
+    arrived: datetime
+    sha256: str | None = Field(description="Of the file. Null while it is sealed from the caller.")
+    answered: int | None
+    notes: list[str] = []  # noqa: RUF012
+
+
+class TruthOut(Schema):
+    unknown: int
+    provisional: int
+    final: int
+    void: int
+    notes: list[str]
+
+
+class Score(Schema):
+    score: float | None
+
+
+class Standing(Score):
+    name: str
+    rank: int | None
+    skill: float | None
+    skill_error: float | None
+    coverage: float | None
+    credit: float | None
+
+
+class StandingsOut(Schema):
+    current: bool
+    market: Score
+    mean: Score
+    median: Score
+    house: float | None = Field(None, description="The credit of the base rates.")
+    entrants: list[Standing]
+    disqualified: list[str]

@@ -1,0 +1,145 @@
+"""A round's truth, which changes a row at a time and keeps every version."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from django.db import transaction
+
+from parimutuel.core.arrays import Floats, Integers, Mask
+from parimutuel.core.checks import listed, plural
+from parimutuel.inputs.questions import locate_questions
+from parimutuel.report.summary import figure
+from parimutuel.server.access import Scope
+from parimutuel.server.models import Blob, Round, Truth, read_arrays
+from parimutuel.server.refusal import Refusal
+from parimutuel.server.rounds import SHOWN_ROWS
+from parimutuel.server.uploads import Upload, read_upload
+from parimutuel.tables.table import Table
+
+STATUSES = ("unknown", "provisional", "final", "void")
+UNKNOWN, PROVISIONAL, FINAL, VOID = range(4)
+_USAGES = ("private", "public")
+PUBLIC_SHARE = 0.3
+
+
+class Known(NamedTuple):
+    """For each question. `y` is NaN unless the status is provisional or final."""
+
+    y: Floats
+    status: Any
+    is_public: Mask  # On a fixed test set.
+
+
+class Change(NamedTuple):
+    rows: Integers
+    y: Floats
+    status: Any
+    is_public: Mask | None
+
+
+def read_known(truth: Truth) -> Known:
+    return Known(**read_arrays(truth.arrays_id))
+
+
+def record(scope: Scope, upload: Upload, status: str = "final") -> tuple[Truth, list[str]]:
+    """Set the rows that the file lists. `status` is for those that give none of their own."""
+    if status not in STATUSES[1:]:
+        raise Refusal(422, f"The status must be one of {', '.join(STATUSES[1:])}.", "status")
+    questions = scope.round.read_questions()
+    change, notes = read_upload(
+        upload,
+        scope.contest.id_columns,
+        lambda table: _read(scope, table, questions, STATUSES.index(status)),
+    )
+    if not change.rows.size:
+        raise Refusal(422, "The file holds no truth: every row is empty.", "file")
+    return _apply(scope, change, Blob.of(upload.data)), notes
+
+
+def void_all(scope: Scope) -> Truth:
+    n = scope.round.n_questions
+    return _apply(scope, Change(np.arange(n), np.full(n, np.nan), np.full(n, VOID), None), None)
+
+
+def _read(scope: Scope, table: Table, questions: Any, usual: int) -> Change:
+    ids = [table.find(name) for name in scope.contest.id_columns]
+    named = {name: table.match(name) for name in ("truth", "status", "usage")}
+    named = {name: found for name, found in named.items() if found not in ids}
+    others = [it for it in table.names if it not in {*ids, *named.values()}]
+    column = named["truth"] or (others.pop() if len(others) == 1 and usual != VOID else None)
+    rows, status = locate_questions(table, questions), np.full(len(table), usual)
+    if name := named.get("status"):
+        status = _choices(table, name, STATUSES[1:], usual - 1) + 1
+    usage = named.get("usage") if scope.contest.is_fixed else None
+    is_public = _choices(table, usage, _USAGES, None) == 1 if usage else None
+
+    y = np.full(len(table), np.nan)
+    if (status != VOID).any():
+        y = scope.contest.kind.read_truth(table, column or table.find("truth"))
+        if not named["truth"]:
+            table.note(f"took the column {column!r} as the truth.")
+    if others:
+        table.note(f"left out {listed(others)}.")
+    kept = ~np.isnan(y) | (status == VOID)
+    if not kept.all():
+        table.note(f"left as they were: {plural((~kept).sum(), 'row')} with an empty truth.")
+    y = np.where(status == VOID, np.nan, y)
+    return Change(rows[kept], y[kept], status[kept], None if is_public is None else is_public[kept])
+
+
+def _choices(table: Table, name: str, choices: tuple[str, ...], if_empty: int | None) -> Integers:
+    cells = pc.utf8_lower(table.cells(name))
+    found = np.asarray(pc.fill_null(pc.index_in(cells, pa.array(choices)), -1), np.intp)
+    if if_empty is not None:
+        found = np.where(np.asarray(pc.equal(cells, "")), if_empty, found)
+    table.refuse(found < 0, name, f"is not one of {', '.join(choices)}")
+    return found
+
+
+@transaction.atomic
+def _apply(scope: Scope, change: Change, file: Blob | None) -> Truth:
+    contest, round = scope.contest, scope.round
+    contest.lock()
+    round.refresh_from_db(fields=["is_frozen"])
+    last = round.truths.last()
+    y, status, is_public = read_known(last) if last else _unknown(round)
+    if change.is_public is not None and (is_public[change.rows] != change.is_public).any():
+        if last and round.submissions.exists():
+            text = "The public rows cannot change once entrants have been scored on them."
+            raise Refusal(409, text, "file")
+        is_public[change.rows] = change.is_public
+    n_corrected = int((~np.isnan(y[change.rows] + change.y) & (y[change.rows] != change.y)).sum())
+    y[change.rows], status[change.rows] = change.y, change.status
+    cells = contest.kind.truth_cells(y[:SHOWN_ROWS])
+    truth = round.truths.create(
+        file=file and file.store(),
+        arrays=Blob.of_arrays(y=y, status=status, is_public=is_public).store(),
+        counts=_count(status) | ({"public": int(is_public.sum())} if contest.is_fixed else {}),
+        first_values=[_shown(*it) for it in zip(cells, status, strict=False)],
+    )
+    made = ", ".join(f"{n:,} {name}" for name, n in _count(change.status).items() if n)
+    corrected = f"; {n_corrected:,} corrected" * bool(n_corrected)
+    contest.log(scope.person, f"Set the truth of {round.name!r}: {made}{corrected}.")
+    contest.outdate_standings()
+    return truth
+
+
+def _unknown(round: Round) -> Known:
+    """With public rows drawn at random, from a seed that nobody can know."""
+    n = round.n_questions
+    is_public = np.random.default_rng().permutation(n) < PUBLIC_SHARE * n * round.contest.is_fixed
+    return Known(np.full(n, np.nan), np.zeros(n, np.uint8), is_public)
+
+
+def _count(status: Any) -> dict[str, int]:
+    return dict(zip(STATUSES, np.bincount(status, minlength=len(STATUSES)).tolist(), strict=True))
+
+
+def _shown(cell: Any, status: int) -> str:
+    if status in {UNKNOWN, VOID}:
+        return "void" * int(status == VOID)
+    return (cell if isinstance(cell, str) else figure(cell)) + " (provisional)" * int(
+        status == PROVISIONAL
+    )

@@ -1,0 +1,56 @@
+"""Every address. `tests/server/test_access.py` says who may use each."""
+
+from django.urls import include, path
+
+from parimutuel.server.api import api
+from parimutuel.server.health import health
+from parimutuel.server.pages import (
+    accounts,
+    entering,
+    errors,
+    files,
+    organising,
+    setting_up,
+    visiting,
+)
+
+_round = [
+    path("", visiting.round_page, name="round"),
+    path("manage/", organising.round_page, name="manage_round"),
+    path("questions.csv", files.questions, name="questions"),
+    path("template.csv", files.template, name="template"),
+    path("market.csv", files.market, name="market"),
+    path("truth.csv", files.truth, name="truth"),
+    path("submissions/<uuid:receipt>.csv", files.submission, name="submission"),
+]
+_contest = [
+    path("", visiting.market, name="contest"),
+    path("standings/", visiting.standings_page, name="standings"),
+    path("standings.csv", files.standings, name="standings_file"),
+    path("about/", visiting.about, name="about"),
+    path("files/<int:number>", files.attachment, name="attachment"),
+    path("rounds/", visiting.rounds, name="rounds"),
+    path("rounds/<round>/", include(_round)),
+    path("enter/", entering.enter, name="enter"),
+    path("entrants/<int:entrant>/", visiting.entrant_page, name="entrant"),
+    path("entrants/<int:entrant>/submit/", entering.submit, name="submit"),
+    path("entrants/<int:entrant>/manage/", organising.entrant_page, name="manage_entrant"),
+    path("manage/", organising.overview, name="manage"),
+    path("manage/people/", organising.people_page, name="people"),
+    path("manage/settings/", setting_up.settings_page, name="settings"),
+    path("manage/log/", organising.log, name="log"),
+]
+urlpatterns = [
+    path("", visiting.home, name="home"),
+    path("health", health),
+    path("api/", api.urls),
+    path("sign-in/", accounts.SignIn.as_view(), name="sign_in"),
+    path("sign-out/", accounts.sign_out, name="sign_out"),
+    path("sign-up/", accounts.sign_up, name="sign_up"),
+    path("join/<secret>/", accounts.join, name="join"),
+    path("welcome/<uidb64>/<token>/", accounts.Welcome.as_view(), name="welcome"),
+    path("account/", accounts.account, name="account"),
+    path("new/", setting_up.new_contest, name="new_contest"),
+    path("contests/<contest>/", include(_contest)),
+]
+handler400, handler404, handler500 = errors.bad_request, errors.not_found, errors.server_error

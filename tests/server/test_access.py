@@ -1,0 +1,213 @@
+"""Who may do what, over every route. A route that is not in the table fails the first test."""
+
+import re
+
+import pytest
+from django.db import transaction
+from django.test import Client
+from django.urls import URLResolver, get_resolver
+from hosted import Hosted, answers_to, as_file, browser, content, in_hours, person, truth_of
+
+from parimutuel.server import credentials
+from parimutuel.server.api import api
+from parimutuel.server.models import Invitation, Person, Token
+
+# A stranger organises another contest. A rival is another entrant in this one.
+ALL = {"visitor", "stranger", "rival", "owner", "organiser"}
+KNOWN, HOSTS, OWNER, ORGANISER = (
+    ALL - {"visitor"},
+    {"stranger", "organiser"},
+    {"owner"},
+    {"organiser"},
+)
+ENTRANTS, NOBODY = {"owner", "rival"}, set()
+# Those of these who can see the contest: all if it is public, and else only its own people.
+INSIDE = {"rival", "owner", "organiser"}
+
+C, R, E = (
+    "contests/<contest>/",
+    "contests/<contest>/rounds/<round>/",
+    "contests/<contest>/entrants/<int:entrant>/",
+)
+PAGES = {
+    "": ALL,
+    "health": ALL,
+    "sign-in/": ALL,
+    "sign-out/": ALL,
+    "sign-up/": NOBODY,  # While no contest is open to all.
+    "join/<secret>/": ALL,  # Who have the link.
+    "welcome/<uidb64>/<token>/": ALL,
+    "account/": KNOWN,
+    "new/": HOSTS,
+    C: ALL,
+    **{
+        C + it: ALL
+        for it in ("standings/", "standings.csv", "about/", "files/<int:number>", "rounds/")
+    },
+    C + "enter/": KNOWN,
+    **{C + "manage/" + it: ORGANISER for it in ("", "people/", "settings/", "log/")},
+    **{R + it: ALL for it in ("", "questions.csv", "template.csv")},
+    R + "manage/": ORGANISER,
+    # The round is still open.
+    R + "market.csv": NOBODY,
+    R + "truth.csv": ORGANISER,
+    R + "submissions/<uuid:receipt>.csv": OWNER,
+    E: ALL,
+    E + "submit/": OWNER,
+    E + "manage/": ORGANISER,
+    **dict.fromkeys(["api/docs", "api/openapi.json"], ALL),
+    "api/": NOBODY,
+}
+C, R = "api/contests/<contest>", "api/contests/<contest>/rounds/<round>/"
+API = {
+    ("get", "api/contests"): ALL,
+    ("post", "api/contests"): HOSTS,
+    **{("get", C + it): ALL for it in ("", "/standings", "/rounds")},
+    **{("post", C + it): ORGANISER for it in ("/entrants", "/rounds")},
+    **{("post", R + it): ORGANISER for it in ("extend", "close", "truth")},
+    **{("post", R + it): ENTRANTS for it in ("submissions", "check")},
+    **{("get", R + it): ALL for it in ("submissions", "questions.csv", "template.csv")},
+    ("get", R + "market.csv"): NOBODY,
+    ("get", R + "truth.csv"): ORGANISER,
+    ("get", R + "submissions/<uuidstr:receipt>.csv"): OWNER,
+}
+TRUTH = truth_of("classes", 5)
+ANSWERS = answers_to(TRUTH, "classes", 1, 0)
+
+
+def routes(patterns, prefix=""):
+    for it in patterns:
+        if isinstance(it, URLResolver):
+            yield from routes(it.url_patterns, prefix + str(it.pattern))
+        else:
+            yield prefix + str(it.pattern)
+
+
+def test_every_route_is_in_the_table():
+    assert set(routes(get_resolver().url_patterns)) == {*PAGES, *(path for _, path in API)}
+    described = api.get_openapi_schema()["paths"]
+    assert sum(map(len, described.values())) == len(API)
+
+
+class World:
+    def __init__(self, is_public):
+        self.hosted = hosted = Hosted(entrants=["owner", "rival"], public=is_public)
+        other = Hosted(name="other", entrants=["stranger"])
+        self.people = {"visitor": None, "stranger": other.organiser, "organiser": hosted.organiser}
+        for name in ENTRANTS:
+            self.people[name] = person(name)
+            hosted.contest.entrants.filter(name=name).update(owner=self.people[name])
+            hosted.contest.members.add(self.people[name])
+        hosted.tokens |= {"visitor": None, "stranger": other.tokens["organiser"]}
+        hosted.tokens["stranger's entrant"] = other.tokens["stranger"]
+        hosted.open("r1", TRUTH[["id"]])
+        hosted.truth("r1", TRUTH)
+        hosted.manage("manage/settings/", do="attach", file=as_file(TRUTH))
+        self.parts = {
+            "contest": "pets",
+            "round": "r1",
+            "entrant": hosted.entrant("owner").pk,
+            "receipt": hosted.submit("owner", "r1", ANSWERS).json()["receipt"],
+            "number": hosted.contest.attachments.get().pk,
+            "secret": credentials.issue(Invitation, contest=hosted.contest),
+            "uidb64": "MQ",
+            "token": "wrong",
+        }
+
+    def address(self, route, **parts):
+        return "/" + re.sub(r"<(?:\w+:)?(\w+)>", lambda it: str((self.parts | parts)[it[1]]), route)
+
+
+def is_let_in(response):
+    is_turned_away = response.status_code in {401, 403, 404, 409}
+    assert response.status_code < 500 or "status" in response.json()
+    return not is_turned_away and not response.get("Location", "").startswith("/sign-in/")
+
+
+def allowed(route, roles, is_public):
+    return roles if is_public or "<contest>" not in route else roles & INSIDE
+
+
+@pytest.mark.parametrize("is_public", [True, False])
+def test_pages(is_public):
+    world = World(is_public)
+    browsers = {role: browser(it) for role, it in world.people.items()}
+    for route, roles in PAGES.items():
+        expected = allowed(route, roles, is_public)
+        found = {role for role in ALL if is_let_in(browsers[role].get(world.address(route)))}
+        assert found == expected, route
+        for role in ALL - expected:
+            posted = browsers[role].post(world.address(route), {"do": "close"})
+            assert posted.status_code == 405 or not is_let_in(posted), (route, role)
+
+
+@pytest.mark.parametrize("is_public", [True, False])
+def test_api(is_public):
+    world = World(is_public)
+    for (method, route), roles in API.items():
+        found = set()
+        for role in [*ALL, "stranger's entrant"]:
+            with transaction.atomic():
+                body = bodies().get(route.rpartition("/")[2], {}) if method == "post" else {}
+                response = world.hosted.ask(method, world.address(route), role, **body)
+                transaction.set_rollback(True)
+            assert response.status_code != 422, content(response)
+            found |= {role} if is_let_in(response) else set()
+        expected = allowed(route, roles, is_public)
+        assert found == expected | ({"stranger's entrant"} if "visitor" in expected else set()), (
+            route
+        )
+
+
+def bodies():
+    return {
+        "contests": {"json": {"name": "new", "kind": "number", "id": ["id"]}},
+        "entrants": {"json": {"name": "new"}},
+        "rounds": {"name": "new", "closes": in_hours(1), "file": as_file(TRUTH)},
+        "extend": {"json": {"closes": in_hours(2)}},
+        "truth": {"file": as_file(TRUTH)},
+        "submissions": {"file": as_file(ANSWERS)},
+        "check": {"file": as_file(ANSWERS)},
+    }
+
+
+def test_a_private_contest_looks_like_one_that_does_not_exist():
+    world = World(is_public=False)
+    for role in ("visitor", "stranger"):
+        real, unreal = (
+            world.hosted.ask("get", f"/api/contests/{it}", role) for it in ("pets", "pots")
+        )
+        assert (real.status_code, real.json()) == (unreal.status_code, unreal.json())
+        assert "pets" not in content(browser(world.people[role]).get("/"))
+        assert "pets" not in content(world.hosted.ask("get", "/api/contests", role))
+
+
+def test_one_contests_things_cannot_be_reached_through_another():
+    world = World(is_public=True)
+    stranger, token = browser(world.people["stranger"]), Token.objects.get(entrant__name="owner")
+    for route in PAGES:
+        if "<int:" in route:
+            assert stranger.get(world.address(route, contest="other")).status_code == 404
+    attempts = {
+        "/contests/other/manage/people/": {"do": "revoke", "link": Invitation.objects.get().pk},
+        "/contests/other/manage/settings/": {"do": "withdraw", "file": world.parts["number"]},
+        "/account/": {"do": "revoke", "token": token.pk},
+    }
+    for path, fields in attempts.items():
+        assert stranger.post(path, fields).status_code == 404
+    own_page = f"/contests/pets/entrants/{world.hosted.entrant('rival').pk}/submit/"
+    assert (
+        browser(world.people["rival"])
+        .post(own_page, {"do": "revoke", "token": token.pk})
+        .status_code
+        == 404
+    )
+    assert stranger.post("/contests/pets/enter/", {"do": "enter", "name": "x"}).status_code == 403
+
+
+def test_another_site_cannot_act_for_a_signed_in_organiser():
+    hosted, client = Hosted(), Client(enforce_csrf_checks=True)
+    hosted.open("r1", TRUTH[["id"]])
+    client.force_login(Person.objects.get())
+    assert client.post(hosted.page + "rounds/r1/manage/", {"do": "close"}).status_code == 403
+    assert client.post("/api/contests/pets/rounds/r1/close").status_code == 401
