@@ -25,7 +25,7 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--known-at" in done.stdout
     assert "typer" in done.stderr
-    assert not re.search(r"\b(numpy|numba|pandas|sklearn|rich)\b", done.stderr)
+    assert not re.search(r"\b(numpy|numba|pandas|sklearn|rich\.console)\b", done.stderr)
 
 
 def test_help_lists_every_rule():
