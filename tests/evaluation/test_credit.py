@@ -1,11 +1,12 @@
 """Credit goes to knowing what others do not, and cannot be had by copying, noise or boasting."""
 
 import numpy as np
+import pandas as pd
 import pytest
 from entrants import KINDS, LEVELS, contest, with_noise
 from numpy.testing import assert_allclose, assert_array_equal
 
-from parimutuel import credit, near_copies
+from parimutuel import blend, credit, forecast, near_copies
 from parimutuel.evaluation import credit as method
 
 
@@ -71,6 +72,26 @@ def test_rows_with_no_truth_or_no_answer_are_left_out():
     x, y = contest("number")
     more = np.vstack([x, x, np.nan * x]), np.r_[y, np.nan * y, y]
     assert_array_equal(credit(*more).shares, credit(x, y).shares)
+
+
+def test_one_wild_truth_does_not_decide_everything():
+    x, y = contest("number")
+    assert_allclose(credit(x, np.r_[1e200, y[1:]]).shares, credit(x, y).shares, atol=0.02)
+
+
+def test_blend_and_forecast_show_credit():
+    x, y = contest("number", 200)
+    expected = dict(zip("abcde", credit(x, y).shares, strict=True))
+    table = pd.DataFrame(x, columns=list(expected)).assign(y=y, id=range(200))
+    models = {name: table[["id", name]] for name in expected}
+    for result in (
+        blend(models, table, target="y", id="id", loss="square"),
+        forecast(table, target="y", time="id"),
+    ):
+        found = result.summary["credit"]
+        assert found["shares"] == pytest.approx(expected, abs=0.02)
+        assert "Credit" in repr(result)
+        assert f"{found['shares']['a']:.3f}" in repr(result)
 
 
 @pytest.mark.parametrize("n_rows", [0, 5, 500])

@@ -1,13 +1,13 @@
 """Each entrant's share of a market's wealth, which rewards knowing what the others do not."""
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
-from parimutuel.core.arrays import Floats, Mask
+from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import as_floats, check_count
 from parimutuel.evaluation.calibrated_alone import (
     recalibrate_classes,
@@ -30,6 +30,7 @@ _DRAWS, _MOST_STEPS = 32, 100
 _MOST_ROWS, _LEAST_ROWS, _MOST_CELLS, _MOST_LEVELS = 5000, 500, 10_000_000, 5
 # To take part, an entrant must beat the house by this many standard errors, on this many rows.
 _HURDLE, _LEAST_ANSWERED = 1.5, 10
+_FAR_TRUTH = 10  # times the range of the others
 _HOUSE_FLOOR = 1e-9  # So that every row has someone with wealth.
 
 
@@ -86,10 +87,12 @@ def credit(
         entries, levels = entries[:, :, kept], levels[kept]
     most = int(np.clip(_MOST_CELLS // np.prod(entries.shape[1:]), _LEAST_ROWS, _MOST_ROWS))
     rows = sample_rows(np.flatnonzero(~np.isnan(y) & present(entries).any(axis=1)), most, seed)
+    if kind != "classes" and rows.size:
+        rows = rows[_plausible(y[rows])]
     if len(rows) < _LEAST_ANSWERED or np.ptp(y[rows]) == 0:
         return Credit(shares, 1.0)
 
-    order = in_order_of_content(entries[rows])
+    order = _in_order_of_content(entries[rows])
     entries, y = entries[np.ix_(rows, order)], y[rows]
     families = join_noisy_copies(find_families(entries), entries, y, kind)
     target = _classes(y, entries.shape[2]) if kind == "classes" else _numbers(y, levels)
@@ -100,7 +103,14 @@ def credit(
     return Credit(shares, float(max(1 - shares.sum(), 0)))
 
 
-def in_order_of_content(entries: Floats) -> Any:
+def _plausible(y: Floats) -> Mask:
+    """Leave out a truth so far from the rest that it alone would decide everything."""
+    low, high = np.quantile(y, 0.01, method="higher"), np.quantile(y, 0.99, method="lower")
+    margin = _FAR_TRUTH * (high - low) or np.inf
+    return (y >= low - margin) & (y <= high + margin)
+
+
+def _in_order_of_content(entries: Floats) -> Integers:
     """An order of the entrants that does not depend on the one they came in."""
     return np.array(sorted(range(entries.shape[1]), key=lambda i: entries[:, i].tobytes()))
 

@@ -63,13 +63,13 @@ def as_truth(truth: Any, entries: Floats, kind: str) -> Floats:
     y, (n_rows, _, width) = as_floats(truth, "truth"), entries.shape
     if y.shape != (n_rows,):
         raise ValueError(f"truth has shape {y.shape}, but there are {n_rows} rows")
-    refuse_first(np.abs(y) > _LARGEST, lambda t: f"row {t}: the truth {y[t]} is too large")
+    refuse_first(np.isinf(y), lambda t: f"row {t}: the truth is infinite")
     if kind == "classes":
         refuse_first(
             ~np.isnan(y) & ~np.isin(y, np.arange(width)),
             lambda t: f"row {t}: the truth {y[t]:g} is no class's position, 0 to {width - 1}",
         )
-    return y
+    return y.clip(-_LARGEST, _LARGEST)
 
 
 def present(entries: Floats) -> Mask:

@@ -13,6 +13,7 @@ from parimutuel.evaluation.metrics import METRICS, Metric
 from parimutuel.evaluation.metrics.quantiles import for_levels
 from parimutuel.report.backtest_figures import choose_figures, series_name
 from parimutuel.report.backtest_gains import add_gains, add_regret, add_totals
+from parimutuel.report.credit import add_experts_credit
 from parimutuel.report.summary import Listing, Summary, figure
 from parimutuel.tables.write import Column
 
@@ -84,6 +85,7 @@ def summarise_backtest(title: str, lead: str, rounds: Rounds, test: Backtest) ->
         summary.listings.append(_standings("The experts", ranked, metric, ours.rounds))
         summary.notes += _cautions(rounds, test, experts)
     summary.listings.append(_weights(rounds, test.weights))
+    add_experts_credit(summary, rounds)
     return summary
 
 

@@ -14,6 +14,7 @@ from parimutuel.core.errors import InputError, Note
 from parimutuel.core.files import PathLike
 from parimutuel.core.parallel import row_chunks
 from parimutuel.evaluation.comparison import compare
+from parimutuel.evaluation.entries import KINDS
 from parimutuel.evaluation.metrics import METRICS, Metric
 from parimutuel.inputs.ids import read_ids
 from parimutuel.inputs.lineup import Lineup, line_up_held_out, line_up_tests
@@ -23,6 +24,7 @@ from parimutuel.inputs.predictions import Schema
 from parimutuel.inputs.stack import Stack
 from parimutuel.inputs.truth import Roles, Truth, read_truth, require_two_classes
 from parimutuel.report.comparison import summarise_comparison
+from parimutuel.report.credit import add_credit
 from parimutuel.report.summary import Summary
 from parimutuel.tables.header import fold
 from parimutuel.tables.options import ReadOptions, check_whole
@@ -185,6 +187,8 @@ def _assess(
     summary.data["skipped_rows"] = n_skipped
     for name, count in lineup.abstentions.items():
         summary.data["models"][name]["abstentions"] = count
+    if fitted.kind.name in KINDS:
+        add_credit(summary, fitted.names, comparison.members, comparison.y)
     summary.notes += lineup.notes
     if n_skipped:
         summary.notes.append(Note(f"Skipped {plural(n_skipped, 'row')} that no model predicts."))
