@@ -32,6 +32,7 @@ nav:
       - classify.md
       - blend.md
       - forecast.md
+      - hubs.md
       - files.md
       - clusters.md
       - names.md
@@ -41,6 +42,7 @@ nav:
   - Methods:
       - methods/market.md
       - methods/rules.md
+      - methods/intervals.md
   - Online learners and games:
       - learners/ridge.md
       - learners/gradient.md

@@ -59,6 +59,13 @@ def forecast(
         str | None,
         Option(metavar="LEVEL|COL", help="The level of every forecast, or the column giving each."),
     ] = None,
+    interval: Annotated[
+        list[float] | None,
+        Option(metavar="PERCENT", help="Add an interval to point forecasts, as 90. Repeatable."),
+    ] = None,
+    recalibrate: Annotated[
+        bool, Option("--recalibrate", help="Widen or narrow quantiles by their coverage so far.")
+    ] = False,
     positive: Annotated[
         str | None, Option(metavar="CLASS", help="The class that a single probability is for.")
     ] = None,
@@ -101,6 +108,8 @@ def forecast(
         rule=rule,
         loss=loss,
         quantile=quantile,
+        interval=interval,
+        recalibrate=recalibrate,
         positive=positive,
         bounds=bounds,
         encoding=encoding,

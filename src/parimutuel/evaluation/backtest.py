@@ -1,6 +1,6 @@
 """An aggregator's run over a table, beside its experts, plain baselines and the oracles."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -9,6 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers, answered, any_answered, median_of_given
+from parimutuel.evaluation.conformal import Timing, conformal_quantiles, expert_spread
+from parimutuel.evaluation.recalibration import recalibrated
 from parimutuel.evaluation.vintages import Stage, Vintages, stages
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.best_blend import fill_with_mean
@@ -19,6 +21,8 @@ from parimutuel.experts.replay import Run
 from parimutuel.experts.schedule import make_schedule
 
 SWITCHES = 5
+# Of quantiles made from point forecasts: the hubs' levels, at which WIS is close to CRPS.
+_LEVELS = (0.01, 0.025, *(n / 20 for n in range(1, 20)), 0.975, 0.99)
 # Under these losses a best blend is a linear program, which is slow past this many forecasts.
 _PIECEWISE, _MOST_FOR_PROGRAM = {"absolute", "percentage", "pinball"}, 50_000
 _MOST_FOR_BLENDS = 1000  # experts; the work grows as the cube of their number
@@ -43,6 +47,18 @@ class Rounds:
     vintages: Vintages | None = None  # What is learned from, if `y` is only for scoring.
 
 
+class Fan(NamedTuple):
+    """The combination as quantiles, and the coverages of any intervals that were asked for."""
+
+    quantiles: Floats
+    levels: list[float]
+    coverages: Sequence[float] = ()
+
+
+def ends_of(coverages: Sequence[float]) -> list[float]:
+    return sorted({round(0.5 + side * it / 2, 9) for it in coverages for side in (-1, 1)})
+
+
 class Checkpoint(NamedTuple):
     n_issued: int
     regret: float
@@ -55,6 +71,8 @@ class Backtest:
 
     run: Run
     forecasts: Floats  # The run's, unless they were recalibrated.
+    fan: Fan | None
+    is_recalibrated: bool
     combined: Floats
     uncalibrated: Floats
     mean: Floats
@@ -69,7 +87,15 @@ class Backtest:
     trace: Callable[[], list[Checkpoint]]  # Runs again, noting the regret and its bound on the way.
 
 
-def backtest(rounds: Rounds, aggregator: Aggregator, delay: int) -> Backtest:
+def backtest(
+    rounds: Rounds,
+    aggregator: Aggregator,
+    delay: int,
+    *,
+    coverages: Sequence[float] = (),
+    recalibrate: bool = False,
+) -> Backtest:
+    """`coverages` asks for intervals around point forecasts; `recalibrate` is for quantiles."""
     timing = rounds.time, rounds.series, delay, rounds.known_at
     trace = partial(_trace, copy(aggregator), rounds, timing)
     plan = [Stage(0, len(rounds.y), rounds.y)]
@@ -84,13 +110,25 @@ def backtest(rounds: Rounds, aggregator: Aggregator, delay: int) -> Backtest:
 
     filled = problem.present(fill_with_mean(advice))
     last = np.concatenate([last_known_truth(y, *timing)[start:stop] for start, stop, y in plan])
-    combined = losses(run.forecasts)
+    settlements = make_schedule(~np.isnan(plan[0].y), *timing).settlements
+    forecasts, fan = run.forecasts, None
+    if coverages:
+        levels, spread = sorted({*_LEVELS, *ends_of(coverages)}), expert_spread(rounds.forecasts)
+        widen = partial(conformal_quantiles, forecasts, spread=spread, levels=np.array(levels))
+        fan = Fan(_calibrate_in_stages(widen, rounds, settlements, plan), levels, coverages)
+    elif rounds.quantiles and len(rounds.quantiles) > 1:
+        if recalibrate:
+            stretch = partial(recalibrated, forecasts, levels=rounds.quantiles)
+            forecasts = _calibrate_in_stages(stretch, rounds, settlements, plan)
+        fan = Fan(forecasts, rounds.quantiles)
     oracles, n_oracle_rounds = _oracles(rounds, filled, problem.is_probability)
     return Backtest(
         run=run,
-        forecasts=run.forecasts,
-        combined=combined,
-        uncalibrated=combined,
+        forecasts=forecasts,
+        fan=fan,
+        is_recalibrated=forecasts is not run.forecasts,
+        combined=losses(forecasts),
+        uncalibrated=losses(run.forecasts),
         mean=losses(filled.mean(axis=-1)),
         median=losses(problem.present(_median(advice, problem.is_probability))),
         benchmarks={name: losses(it) for name, it in rounds.benchmarks.items()},
@@ -99,7 +137,7 @@ def backtest(rounds: Rounds, aggregator: Aggregator, delay: int) -> Backtest:
         oracles={kind: losses(forecasts) for kind, forecasts in oracles.items()},
         n_oracle_rounds=n_oracle_rounds,
         weights=_next_weights(aggregator, rounds, run),
-        overlap=_overlap(rounds.time, make_schedule(~np.isnan(plan[0].y), *timing).settlements),
+        overlap=_overlap(rounds.time, settlements),
         trace=trace,
     )
 
@@ -119,6 +157,19 @@ def _run_in_stages(aggregator: Aggregator, rounds: Rounds, delay: int, plan: lis
         return run
     reason = "No bound on the regret applies: the truths scored are not those learned from."
     return replace(run, bound=None, guarantee=reason)
+
+
+def _calibrate_in_stages(
+    calibrate: Callable[..., Floats], rounds: Rounds, settlements: Integers, plan: list[Stage]
+) -> Floats:
+    starts = np.append(np.unique(rounds.time, return_index=True)[1], len(rounds.y))
+    streams = np.unique(horizons(rounds) * len(rounds.keys) + rounds.series, return_inverse=True)[1]
+    return np.concatenate(
+        [
+            calibrate(y=y, timing=Timing(starts[starts <= stop], settlements, streams))[start:stop]
+            for start, stop, y in plan
+        ]
+    )
 
 
 def _median(advice: Floats, is_probability: bool) -> Floats:

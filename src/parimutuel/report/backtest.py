@@ -13,6 +13,7 @@ from parimutuel.evaluation.metrics import METRICS, Metric
 from parimutuel.evaluation.metrics.quantiles import for_levels
 from parimutuel.report.backtest_figures import choose_figures, series_name
 from parimutuel.report.backtest_gains import add_gains, add_regret, add_totals
+from parimutuel.report.backtest_intervals import add_intervals
 from parimutuel.report.credit import add_experts_credit
 from parimutuel.report.summary import Listing, Summary, figure
 from parimutuel.tables.write import Column
@@ -54,7 +55,11 @@ def summarise_backtest(title: str, lead: str, rounds: Rounds, test: Backtest) ->
     ranked = _ranked(experts, ours.rounds)
     summary = Summary(title, lead, [], "No round has both a forecast and a truth to score it.", {})
     if ours.rounds:
-        named = {"combination": ours, "plain average": mean, "median": median}
+        named = {"combination": ours}
+        named |= (
+            {"before recalibration": standing(test.uncalibrated)} if test.is_recalibrated else {}
+        )
+        named |= {"plain average": mean, "median": median}
         named |= {f"{name} (benchmark)": it for name, it in benchmarks.items()}
         named |= {"last known truth": last}
         named |= {f"{_ORACLES[kind]} (hindsight)": it for kind, it in oracles.items()}
@@ -78,7 +83,10 @@ def summarise_backtest(title: str, lead: str, rounds: Rounds, test: Backtest) ->
         "guarantee": test.run.guarantee,
         "series": _by_series(rounds, test, metric),
     }
+    if test.is_recalibrated:
+        summary.data["uncalibrated"] = standing(test.uncalibrated)._asdict()
     add_gains(summary, rounds, test, metric)
+    add_intervals(summary, rounds, test)
     add_totals(summary, rounds, test, metric)
     add_regret(summary, rounds, test, metric)
     if ours.rounds:

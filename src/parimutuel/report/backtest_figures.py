@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.evaluation.backtest import Backtest, Rounds
+from parimutuel.evaluation.backtest import Backtest, Rounds, horizons
 from parimutuel.evaluation.gains import most_regretted
 from parimutuel.evaluation.metric import Metric
 from parimutuel.report.summary import Figure
@@ -21,8 +21,11 @@ def series_name(key: tuple[str, ...]) -> str:
 def choose_figures(rounds: Rounds, test: Backtest, metric: Metric) -> list[Figure]:
     """Of many series, those that lose the most are drawn."""
     losses = np.bincount(rounds.series, np.nan_to_num(test.combined))
+    is_nearest = horizons(rounds) == 0
     figures = [
-        _forecast_figure(rounds, test, np.flatnonzero(rounds.series == s), len(losses))
+        _forecast_figure(
+            rounds, test, np.flatnonzero((rounds.series == s) & is_nearest), len(losses)
+        )
         for s in np.argsort(-losses, kind="stable")[:_MOST_SERIES]
     ]
     run = replace(test.run, experts=rounds.experts)
@@ -71,17 +74,20 @@ def _forecast_figure(rounds: Rounds, test: Backtest, rows: Integers, n_series: i
     name = series_name(rounds.keys[rounds.series[rows[0]]])
     has_classes = len(rounds.columns) > 1 and not rounds.quantiles
     caption = "The latest rounds, by the time at which each was forecast."
+    if len(rows) < (rounds.series == rounds.series[rows[0]]).sum():
+        caption += " The nearest horizon."
     if has_classes:
         caption += f" The probability of {rounds.columns[0]}, and whether it came."
     if n_series > _MOST_SERIES:
         caption += f" One of the {_MOST_SERIES} series, of {n_series:,}, with the largest loss."
 
     def draw(ax: Any) -> None:
-        y, ours, theirs = rounds.y[rows], test.run.forecasts[rows], rounds.forecasts[rows]
+        y, ours, theirs = rounds.y[rows], test.forecasts[rows], rounds.forecasts[rows]
         if has_classes:
             y, ours, theirs = (y == 0) + 0 * y, ours[:, 0], theirs[:, :, 0]
-        if ours.ndim == 2:
-            ours, bands = _quantile_bands(ours, np.array(rounds.quantiles))
+        if test.fan:
+            middle, bands = _quantile_bands(test.fan.quantiles[rows], np.array(test.fan.levels))
+            ours = middle if ours.ndim == 2 else ours
         else:
             bands = {"experts' range": (np.fmin.reduce(theirs, 1), np.fmax.reduce(theirs, 1))}
         _plots().plot_forecast(rounds.time[rows], y, ours, bands, ax)
@@ -90,15 +96,19 @@ def _forecast_figure(rounds: Rounds, test: Backtest, rows: Integers, n_series: i
 
 
 def _quantile_bands(forecasts: Floats, levels: Floats) -> tuple[Floats, dict[str, Any]]:
-    """The levels nearest to the median, and to the central 95% and 50%."""
-    low, lower, middle, upper, high = (
-        np.abs(levels - wanted).argmin() for wanted in (0.025, 0.25, 0.5, 0.75, 0.975)
-    )
-    return forecasts[:, middle], {
-        f"quantiles {levels[a]:g} to {levels[b]:g}": (forecasts[:, a], forecasts[:, b])
-        for a, b in [(low, high), (lower, upper)]
-        if a < b
-    }
+    """The levels nearest to the median, and to the central 95%, 80% and 50%."""
+
+    def nearest(level: float) -> int:
+        return int(np.abs(levels - level).argmin())
+
+    def name(a: int, b: int) -> str:
+        if np.isclose(levels[a] + levels[b], 1):
+            return f"{100 * (levels[b] - levels[a]):g}% interval"
+        return f"quantiles {levels[a]:g} to {levels[b]:g}"
+
+    ends = [(nearest(tail), nearest(1 - tail)) for tail in (0.025, 0.1, 0.25)]
+    bands = {name(a, b): (forecasts[:, a], forecasts[:, b]) for a, b in ends if a < b}
+    return forecasts[:, nearest(0.5)], bands
 
 
 def _plots() -> Any:

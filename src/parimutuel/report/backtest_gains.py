@@ -103,7 +103,7 @@ def add_regret(summary: Summary, rounds: Rounds, test: Backtest, metric: Metric)
         return
     found = regret_in_score(rounds, test, metric)
     summary.data["regret_in_score"] = found._asdict()
-    whose = "the combination's" + " uncalibrated" * (test.uncalibrated is not test.combined)
+    whose = "the combination's" + " uncalibrated" * test.is_recalibrated
     text = (
         f"The regret is {figure(found.regret)}: {whose} {metric.title} less that of "
         f"{found.expert}, on that expert's rounds. "

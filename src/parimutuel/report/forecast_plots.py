@@ -84,6 +84,20 @@ def plot_forecast(
     return _over_time(ax, time)
 
 
+def plot_calibration(
+    levels: list[float], curves: dict[str, tuple[Floats, Floats]], ax: Axes
+) -> Axes:
+    """`curves` holds the shares of truths below each level's quantile, and not above it."""
+    ax, handles = axes(ax), []
+    ax.plot([0, 1], [0, 1], color="black", linewidth=0.5)
+    for (below, not_above), colour in zip(curves.values(), (OURS, OTHERS), strict=False):
+        ax.vlines(levels, below, not_above, color=colour, alpha=0.4)
+        handles += ax.plot(levels, np.clip(levels, below, not_above), ".-", color=colour)
+    add_legend(ax, handles, list(curves), loc="upper left")
+    ax.set(xlabel="Quantile level", ylabel="Share of truths below", xlim=(0, 1), ylim=(0, 1))
+    return ax
+
+
 def _over_time(ax: Axes, time: Any) -> Axes:
     ax.set_xmargin(0.01)
     if time.dtype.kind == "M":

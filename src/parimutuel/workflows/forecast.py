@@ -7,7 +7,7 @@ import numpy as np
 
 from parimutuel.core.checks import plural
 from parimutuel.core.errors import InputError, Note
-from parimutuel.evaluation.backtest import backtest
+from parimutuel.evaluation.backtest import backtest, ends_of
 from parimutuel.evaluation.recalibration import middle
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.losses import LOSSES
@@ -45,6 +45,8 @@ def forecast(
     rule: str = "auto",
     loss: str | None = None,
     quantile: float | str | None = None,
+    interval: float | list[float] | None = None,
+    recalibrate: bool = False,
     positive: Any = None,
     bounds: tuple[float, float] | None = None,
     encoding: str | None = None,
@@ -77,6 +79,8 @@ def forecast(
         rule: As for `Aggregator`.
         loss: As for `Aggregator`. By default `square`, or `pinball` for a long table of quantiles.
         quantile: The level of every forecast, or the column that gives each.
+        interval: The coverages, such as 90 or 0.9, of intervals to put around point forecasts.
+        recalibrate: Whether to widen or narrow combined quantiles by their coverage so far.
         positive: The class that a single probability is for.
         bounds: `(low, high)` of all the numbers, for the rules `aggregating` and `wsu`.
 
@@ -106,10 +110,16 @@ def forecast(
         positive=as_name(positive),
         bounds=bounds,
     )
-    source, method = as_source(table, "table"), _Method(rule, share, pool)
+    source, method = (
+        as_source(table, "table"),
+        _Method(rule, share, pool, _coverages(interval), recalibrate),
+    )
     found = read_layout(Given(source, _checked(request, rule), reading))
     if isinstance(found, Bundle):
         return Result(*_combine_each(found, method), [source])
+    if recalibrate and len(found.rounds.quantiles or ()) < 2:
+        advice = "{recalibrate} is for two or more quantiles; for point forecasts, see {interval}"
+        raise InputError(advice=advice)
     summary, outputs = _combine(f"{source.title}: {found.request.target}", found, method)
     return Result(summary, [*found.index, *outputs, *found.carried], [source])
 
@@ -118,9 +128,13 @@ class _Method(NamedTuple):
     rule: str
     share: bool
     pool: bool
+    coverages: list[float]
+    recalibrate: bool
 
 
 def _combine_each(bundle: Bundle, method: _Method) -> tuple[Summary, list[Column]]:
+    if method.coverages:
+        raise InputError("a hub fixes what a submission holds", advice="it takes no {interval}")
     parts, forecasts = [], []
     for target, kind, panel in bundle.panels:
         summary, outputs = _combine(target, panel, method)
@@ -134,6 +148,10 @@ def _combine_each(bundle: Bundle, method: _Method) -> tuple[Summary, list[Column
 
 def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[Column]]:
     rounds, request = panel.rounds, panel.request
+    if method.coverages and rounds.loss in {"pinball", "log", "brier"}:
+        advice = "{interval} is for point forecasts"
+        advice += "; for quantiles, see {recalibrate}" * bool(rounds.quantiles)
+        raise InputError(advice=advice + ", or pass {loss:square}" * panel.has_points)
     aggregator = _aggregator(
         rule=method.rule,
         loss=rounds.loss,
@@ -142,13 +160,22 @@ def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[C
         shared=method.share,
         pool=method.pool,
     )
-    test = backtest(rounds, aggregator, request.delay or 0)
+    test = backtest(
+        rounds,
+        aggregator,
+        request.delay or 0,
+        coverages=method.coverages,
+        recalibrate=method.recalibrate,
+    )
     summary = summarise_backtest(title, _describe(panel, aggregator), rounds, test)
     summary.data = {"rule": method.rule} | summary.data
     forecasts = test.forecasts.reshape(len(rounds.y), -1)
     outputs = list(map(Column, rounds.columns, forecasts.T))
     if panel.has_points and rounds.quantiles:
         outputs.insert(0, Column("forecast", middle(forecasts, rounds.quantiles)))
+    if fan := test.fan:
+        ends = ends_of(fan.coverages)
+        outputs += [Column(f"q{it:g}", fan.quantiles[:, fan.levels.index(it)]) for it in ends]
     add_latest(summary, rounds, [*panel.index, *panel.carried], outputs)
     summary.notes += panel.notes
     if test.run.n_missing:
@@ -161,6 +188,17 @@ def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[C
     if request.delay is None and not request.known_at:
         summary.notes += _warn_of_horizons(request)
     return summary, outputs
+
+
+def _coverages(interval: Any) -> list[float]:
+    try:
+        given = np.array([] if interval is None else interval, float, ndmin=1)
+    except (TypeError, ValueError):
+        given = np.array([np.nan])
+    shares = np.where(given < 1, given, given / 100).round(6)
+    if given.ndim > 1 or not ((shares > 0.01) & (shares < 1)).all():
+        raise InputError(advice="give {interval} as a coverage between 1 and 100, such as 90")
+    return shares.tolist()
 
 
 def _level_or_column(quantile: float | str | None) -> tuple[float | None, str | None]:

@@ -1,0 +1,220 @@
+"""Quantiles around a point forecast, from the errors known when it was made.
+
+An error is divided by the scale that was expected for it. Those ratios are pooled over all series,
+and their quantiles, corrected by how often they have been missed, are scaled back.
+"""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import stdtr
+
+from parimutuel.core.arrays import Floats, Integers, median_of_given
+from parimutuel.core.jit import compiled, frozen, kernel
+from parimutuel.experts.by_level import sort
+
+# The ratios are counted in bins that are even in asinh, and start as so many draws of Student's t₃.
+_N_BINS, _EDGE, _N_PRIOR = 400, 5.0, 60
+_MOST_FORGOTTEN, _FORGOTTEN_A_ROUND = 0.15, 0.005  # At each time.
+_SLOW, _FAST = 0.02, 0.25  # The rates of a series' running means.
+_PRIOR_ROUNDS = 2  # What the other series count for, in a series' own scale.
+_MOST_RATIO, _MOST_OWN, _MOST_POOLED = 8.0, 4.0, 1.5
+_TRACKING, _JUDGING, _JUDGE_MEMORY = 0.01, 0.3, 0.995
+_N_GUESSES, _LEAST_SEEN = 6, 3
+
+_COUNT, _ERROR, _RECENT, _SPREAD, _SIZE, _LAST, _IS_SIGNED = range(7)  # Of one series.
+
+
+class Timing(NamedTuple):
+    """Rounds in time order, as the loops over them need it."""
+
+    starts: Integers  # The first round of each time, and then the number of rounds.
+    settlements: Integers  # As in a `Schedule`.
+    streams: Integers  # Each round's series, or where it has several horizons, its pair of those.
+
+
+class _Pool(NamedTuple):
+    counts: Floats  # Of the ratios, by bin.
+    sums: Floats  # Of the error, spread and size, each over the scale; and of the ratios' sizes.
+    offsets: Floats  # One for each level.
+    gains: Floats  # One for each guess at the scale, and then their sum of squares.
+
+
+def expert_spread(forecasts: Floats) -> Floats:
+    """The mean distance from the median. Of three or more, the farthest is left out."""
+    distances = np.abs(forecasts - median_of_given(forecasts, axis=1)[:, None])
+    counts = (~np.isnan(distances)).sum(axis=1)
+    counts -= counts >= 3
+    nearest = np.where(np.arange(distances.shape[1]) < counts[:, None], np.sort(distances), 0)
+    return nearest.sum(axis=1) / np.maximum(counts, 1)
+
+
+def conformal_quantiles(
+    forecast: Floats, y: Floats, spread: Floats, timing: Timing, levels: Floats
+) -> Floats:
+    """Shape (rounds, levels). NaN until there is an error, or a spread, to take a scale from."""
+    prior = _N_PRIOR * np.diff(stdtr(3, np.sinh(np.linspace(-_EDGE, _EDGE, _N_BINS + 1))))
+    sums = np.array([0, 0, 0, _N_PRIOR * 2 * math.sqrt(3) / math.pi])  # The mean of |t₃|.
+    pool = _Pool(prior, sums, np.zeros(len(levels)), np.zeros(_N_GUESSES + 1))
+    rounds = (frozen(it, np.intp) for it in timing)
+    return _run(frozen(forecast), frozen(y), frozen(spread), *rounds, frozen(levels), pool)  # type: ignore[call-arg]
+
+
+@kernel
+def _run(
+    forecast: Any,
+    y: Any,
+    spread: Any,
+    starts: Any,
+    settlements: Any,
+    streams: Any,
+    levels: Any,
+    pool: _Pool,
+) -> Any:
+    """Rounds of one time move together, so they make one step of whatever is pooled."""
+    n_rounds, n_levels = len(forecast), len(levels)
+    own, quantiles = np.zeros((streams.max() + 1, 7)), np.empty((n_rounds, n_levels))
+    guesses, scales = np.zeros((n_rounds, _N_GUESSES)), np.zeros(n_rounds)
+    weights, ratios, gain = np.zeros(_N_GUESSES), np.zeros(n_levels), np.zeros(_N_GUESSES)
+    done, n_seen, first_informed = 0, 0, n_rounds
+    for moment in range(len(starts) - 1):
+        end, n_pooled = done, 0
+        while end < len(settlements) and settlements[end, 1] <= starts[moment]:
+            t = settlements[end, 0]
+            end, n_pooled = end + 1, n_pooled + (t >= first_informed and scales[t] > 0)
+        _forget(pool, 1 - min(_MOST_FORGOTTEN, _FORGOTTEN_A_ROUND * n_pooled))
+        for t in settlements[done:end, 0]:
+            error, scale, series = y[t] - forecast[t], scales[t], own[streams[t]]
+            if math.isnan(error):
+                continue
+            n_seen, size = n_seen + 1, abs(error)
+            if t >= first_informed and scale > 0:
+                size = min(size, _MOST_RATIO * scale)
+                _add_sums(pool, size, min(spread[t], _MOST_RATIO * scale), forecast[t], scale)
+                _add_ratio(pool, error / scale)
+                _track(pool.offsets, levels, quantiles[t], y[t], n_pooled)
+                for k in range(_N_GUESSES):  # The slope of the Laplace likelihood.
+                    slope = (min(size / scale, 4.0) - 1) * (guesses[t, k] / scale - 1)
+                    gain[k] += slope / n_pooled
+                # One wild truth is cut short, but a second in a row is believed.
+                size = min(abs(error), _MOST_RATIO * max(scale, series[_LAST]))
+            elif scale > 0:  # It was only the experts' spread.
+                size = min(size, 50 * scale)
+                _add_sums(pool, size, spread[t], forecast[t], scale + size)
+            _learn(series, size, spread[t], abs(forecast[t]))
+            series[_LAST], series[_IS_SIGNED] = abs(error), series[_IS_SIGNED] + (y[t] < 0)
+        done = end
+        if n_seen >= _LEAST_SEEN:
+            first_informed = min(first_informed, starts[moment])
+        _judge(pool.gains, gain, n_pooled > 0, weights)
+        _find_ratios(pool, levels, ratios)
+
+        for t in range(starts[moment], starts[moment + 1]):
+            series = own[streams[t]]
+            scales[t] = _guess(series, pool.sums, weights, spread[t], abs(forecast[t]), guesses[t])
+            centre = forecast[t] if scales[t] > 0 or series[_COUNT] else math.nan
+            floor = -math.inf if series[_IS_SIGNED] or forecast[t] < 0 else 0.0
+            for d in range(n_levels):
+                quantile = centre + scales[t] * ratios[d]
+                quantiles[t, d] = floor if quantile < floor else quantile
+    return quantiles
+
+
+@compiled
+def _forget(pool: _Pool, kept: float) -> None:
+    for b in range(len(pool.counts)):
+        pool.counts[b] *= kept
+    for k in range(len(pool.sums)):
+        pool.sums[k] *= kept
+
+
+@compiled
+def _add_sums(pool: _Pool, size: float, spread: float, forecast: float, scale: float) -> None:
+    pool.sums[0] += size / scale
+    pool.sums[1] += spread / scale
+    pool.sums[2] += abs(forecast) / scale
+
+
+@compiled
+def _add_ratio(pool: _Pool, ratio: float) -> None:
+    place = (math.asinh(ratio) / _EDGE + 1) * _N_BINS / 2
+    pool.counts[int(min(max(place, 0.0), _N_BINS - 1.0))] += 1
+    pool.sums[3] += min(abs(ratio), _MOST_RATIO)
+
+
+@compiled
+def _track(offsets: Any, levels: Any, quantiles: Any, y: float, n_together: int) -> None:
+    """A step down the pinball loss. A truth on an interval's end is inside it."""
+    for d in range(len(levels)):
+        level = levels[d]
+        is_below = y < quantiles[d] if level < 0.5 else y <= quantiles[d]
+        offsets[d] += _TRACKING * (level - is_below) / math.sqrt(level * (1 - level)) / n_together
+
+
+@compiled
+def _learn(series: Any, size: float, spread: float, level: float) -> None:
+    series[_COUNT] += 1
+    slow, fast = max(1 / series[_COUNT], _SLOW), max(1 / series[_COUNT], _FAST)
+    if series[_SPREAD] > 0:
+        spread = min(spread, _MOST_RATIO * max(series[_SPREAD], size))
+    series[_ERROR] += slow * (size - series[_ERROR])
+    series[_RECENT] += fast * (size - series[_RECENT])
+    series[_SPREAD] += slow * (spread - series[_SPREAD])
+    series[_SIZE] += slow * (level - series[_SIZE])
+
+
+@compiled
+def _judge(gains: Any, gain: Any, is_news: bool, weights: Any) -> None:
+    """Exponentiated gradient, at a rate that the gains' own sizes set. This uses `gain` up."""
+    memory, top, total = _JUDGE_MEMORY if is_news else 1.0, -math.inf, 0.0
+    gains[_N_GUESSES] *= memory
+    for k in range(_N_GUESSES):
+        gains[k] = memory * gains[k] + gain[k]
+        gains[_N_GUESSES] += gain[k] ** 2 / _N_GUESSES
+        top, gain[k] = max(top, gains[k]), 0.0
+    for k in range(_N_GUESSES):
+        weights[k] = math.exp(max(_JUDGING * (gains[k] - top) / math.sqrt(gains[-1] + 0.01), -30.0))
+        total += weights[k]
+    for k in range(_N_GUESSES):
+        weights[k] /= total
+
+
+@compiled
+def _find_ratios(pool: _Pool, levels: Any, ratios: Any) -> None:
+    """The pool gives only the shape: were its size kept too, a shock would be answered twice."""
+    total = 0.0
+    for count in pool.counts:
+        total += count
+    b, below = 0, 0.0
+    for d in range(len(levels)):
+        while b < _N_BINS - 1 and below + pool.counts[b] < levels[d] * total:
+            b, below = b + 1, below + pool.counts[b]
+        place = b + (levels[d] * total - below) / pool.counts[b]
+        shape = math.sinh((2 * place / _N_BINS - 1) * _EDGE) / max(pool.sums[3] / total, 0.1)
+        ratios[d] = shape + pool.offsets[d]
+    sort(ratios)
+
+
+@compiled
+def _guess(series: Any, sums: Any, weights: Any, spread: float, size: float, guesses: Any) -> float:
+    """The expected size of the error: a blend of four guesses from the series, and two pooled."""
+    by_spread = spread * (sums[0] + 1) / (sums[1] + 1)
+    by_size = size * sums[0] / sums[2] if sums[2] > 0 else by_spread
+    pooled = (weights[4] * by_spread + weights[5] * by_size) / (weights[4] + weights[5])
+    error, trust = series[_ERROR], series[_COUNT] / (series[_COUNT] + _PRIOR_ROUNDS)
+    if series[_COUNT] >= _LEAST_SEEN and error > 0:
+        pooled = min(pooled, _MOST_POOLED * error)
+    guesses[0], guesses[1] = error, series[_RECENT]
+    guesses[2] = error * spread / series[_SPREAD] if series[_SPREAD] > 0 else error
+    guesses[3] = error * size / series[_SIZE] if series[_SIZE] > 0 else error
+    usual, scale = trust * error + (1 - trust) * pooled, 0.0
+    for k in range(4):
+        guesses[k] = min(trust * guesses[k] + (1 - trust) * pooled, _MOST_OWN * usual)
+    guesses[4], guesses[5] = (
+        min(by_spread, _MOST_POOLED * usual),
+        min(by_size, _MOST_POOLED * usual),
+    )
+    for k in range(_N_GUESSES):
+        scale += weights[k] * guesses[k]
+    return scale

@@ -1,0 +1,70 @@
+"""The part of a forecast's summary that is about its intervals."""
+
+from typing import Any
+
+import numpy as np
+
+from parimutuel.core.arrays import answered
+from parimutuel.core.checks import plural
+from parimutuel.core.errors import Note
+from parimutuel.evaluation.backtest import Backtest, Rounds
+from parimutuel.evaluation.coverage import score_intervals, shares_below
+from parimutuel.evaluation.metrics.quantiles import for_levels
+from parimutuel.report.summary import Figure, Listing, Summary, figure
+
+_USUAL = {0.5, 0.8, 0.9, 0.95}
+
+
+def add_intervals(summary: Summary, rounds: Rounds, test: Backtest) -> None:
+    if test.fan is None:
+        return
+    (quantiles, levels, asked), y = test.fan, rounds.y
+    if n_bare := (answered(test.forecasts) & ~answered(quantiles)).sum():
+        text = "had no interval, with no past error or disagreement to size one by."
+        summary.notes.append(Note(f"{plural(n_bare, 'early round')} {text}"))
+    scored, intervals = answered(quantiles) & ~np.isnan(y), score_intervals(quantiles, y, levels)
+    summary.data["intervals"] = [it._asdict() for it in intervals]
+    if not scored.any():
+        return
+    curves = {"combination": shares_below(quantiles, y)}
+    summary.data["calibration"] = [
+        {"level": level, "below": below, "not_above": not_above}
+        for level, below, not_above in zip(levels, *curves["combination"], strict=True)
+    ]
+    title, header = "Intervals", ["", "Coverage", "Mean width", "Interval score"]
+    rows = [
+        [
+            f"{100 * it.nominal:g}%",
+            f"{it.coverage:.1%}",
+            figure(it.width),
+            figure(it.interval_score),
+        ]
+        for it in intervals
+    ]
+    if not rounds.quantiles:
+        metric = for_levels(levels)
+        summary.data["wis"] = metric.measure(quantiles[scored], y[scored])
+        title += f" (WIS {figure(summary.data['wis'])}, over {len(levels)} levels)"
+    elif test.is_recalibrated:
+        before = score_intervals(test.run.forecasts, y, levels)
+        summary.data["uncalibrated"]["intervals"] = [it._asdict() for it in before]
+        curves["before recalibration"] = shares_below(test.run.forecasts, y)
+        header.append("Coverage before")
+        rows = [[*row, f"{it.coverage:.1%}"] for row, it in zip(rows, before, strict=True)]
+    wanted = _USUAL | set(asked) if asked or len(rows) > len(_USUAL) else None
+    rows = [
+        row for row, it in zip(rows, intervals, strict=True) if not wanted or it.nominal in wanted
+    ]
+    if rows:
+        summary.listings.append(Listing(title, header, rows))
+
+    def draw(ax: Any) -> None:
+        from parimutuel.report.forecast_plots import plot_calibration
+
+        plot_calibration(levels, curves, ax)
+
+    caption = (
+        "How often the truth was below each quantile. A bar spans the truths that equal it, and "
+        "the diagonal is perfect."
+    )
+    summary.figures.append(Figure("Calibration", caption, draw))
