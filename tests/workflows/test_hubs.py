@@ -114,7 +114,7 @@ def test_other_task_columns_and_a_truth_in_partitions():
     shutil.rmtree("hub")
     names = {"reference_date": "origin_date", "location": "age_group", "target_end_date": None}
     write_hub(renamed=names)
-    for place, part in TRUTH.rename(columns={"target_end_date": "date"}).groupby("location"):
+    for place, part in TRUTH.rename(columns={"target_end_date": "week_end"}).groupby("location"):
         write(f"hub/target-data/time-series/age_group={place}/0.csv", part.drop(columns="location"))
     assert_allclose(season().predictions.value, expected)
     shutil.rmtree("hub")
@@ -150,6 +150,7 @@ SPOILERS = {
     "does not ask for location '6'": lambda it: it.assign(location=6),
     "output_type_id '0.7'": lambda it: it.assign(output_type_id=0.7),
     "outside 0 to inf": lambda it: it.assign(value=-999),
+    "beyond 1e+100": lambda it: it.assign(value=1e300),
     "quantiles fall": lambda it: it.assign(value=500 - it.value),
     "a value is missing": lambda it: it.assign(value=np.nan),
     "line 2: a row is repeated": lambda it: pd.concat([it, it]),
@@ -201,7 +202,11 @@ def test_what_is_missing_is_said():
     assert told(result, "also requires quantile forecasts for '72'")
     assert told(result, "nothing is learned")
     write(SERIES, TRUTH.assign(target_end_date=later(TRUTH.target_end_date, 1)))
-    assert told(forecast("hub"), "no row of target-data matches a task")
+    assert told(forecast("hub"), "no row of target-data matches 6 series")
+    write(SERIES, TRUTH.replace({"06": "6"}))
+    assert told(forecast("hub"), "matches 2 series, as for '06'")
+    write(SERIES, TRUTH[TRUTH.location == "US"].drop(columns="location"))
+    assert told(forecast("hub"), "has no column 'location', so it was not used")
     for options, words in [
         ("--time reference_date", "takes no --time"),
         ("--round 2020-01-01", "has no round"),

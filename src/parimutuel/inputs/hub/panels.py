@@ -33,10 +33,12 @@ class Asked(NamedTuple):
     timing: str = ""
 
 
-def line_up(hub: Hub, question: Question, entries: list[Entry], benchmarks: list[str]) -> Asked:
+def line_up(
+    hub: Hub, question: Question, entries: list[Entry], benchmarks: list[str], time_unit: str | None
+) -> Asked:
     """As yet with no truth. Only tasks that an expert answered become rounds."""
     lines, values = _gather(question, entries)
-    lines[DATE] = target_dates(hub, question, lines, lines[TIME].to_numpy())
+    lines[DATE] = target_dates(hub, question.time_unit or time_unit, lines, lines[TIME].to_numpy())
     keys, remarks = _find_keys(hub, lines), []
     if (is_odd := _find_misdated(hub, lines, keys)).any():
         models, (name, *_) = lines[MODEL][is_odd].unique(), lines[ROUND][is_odd]
@@ -139,7 +141,9 @@ def _ranks(column: Any) -> Any:
 def add_truth(hub: Hub, asked: Asked, truth: Truth, is_sole_target: bool) -> Asked:
     """Score on the latest truth, and learn from what had come out when each round closed."""
     rounds, tasks = asked.rounds, asked.tasks
-    y, versions, remarks = match_truth(truth, asked.question, tasks, is_sole_target)
+    y, versions, remarks = match_truth(
+        truth, asked.question, tasks, rounds.key_names, is_sole_target
+    )
     times, first, own = np.unique(rounds.time, return_index=True, return_inverse=True)
     last_days = np.array([hub.rounds[it].last_day for it in tasks[ROUND].iloc[first]], "M8[us]")
     timing = "as it stood when each round closed, and scored as it stands now"
@@ -162,12 +166,19 @@ def add_truth(hub: Hub, asked: Asked, truth: Truth, is_sole_target: bool) -> Ask
     known, first = np.unique(vintages.rounds, return_index=True)
     first_known[known] = vintages.known_at[first]
 
-    if np.isnan(y).all() and any(it is not None for it in truth):
-        cells = tasks.iloc[0]
-        example = [cells[name] for name in rounds.key_names if name != "horizon"]
+    # Other tasks of the same date have their truth, or no task has.
+    is_due = (tasks[DATE] <= tasks[DATE][~np.isnan(y)].max()).to_numpy() | np.isnan(y).all()
+    has_truth = np.bincount(rounds.series, ~np.isnan(y)) > 0
+    unmatched = np.flatnonzero(is_due & ~has_truth[rounds.series])
+    if unmatched.size and any(it is not None for it in truth):
+        cells = tasks.iloc[unmatched[0]]
+        example = [cells[name] for name in rounds.key_names if name not in {"horizon", _LEAD}]
         example += [str(cells[DATE].date())] if pd.notna(cells[DATE]) else []
-        remarks.append(f"no row of target-data matches a task, such as {listed(example)}.")
-    elif not np.isnan(y).all() and not (user < len(times)).any():
+        n_series = len(set(rounds.series[unmatched]))
+        remarks.append(
+            f"no row of target-data matches {n_series:,} series, as for {listed(example)}."
+        )
+    if not np.isnan(y).all() and not (user < len(times)).any():
         remarks.append("no truth is known to have come out before a round, so none was learned.")
     rounds = replace(rounds, y=y, known_at=first_known, vintages=vintages)
     return asked._replace(rounds=rounds, remarks=asked.remarks + remarks, timing=timing)

@@ -20,6 +20,7 @@ from parimutuel.tables.table import Table
 
 COMBINED = ("quantile", "pmf", "median", "mean")
 _TEXT = pa.dictionary(pa.int32(), pa.string())
+_LARGEST = 1e100  # Losses of larger numbers could overflow.
 _ROUNDING = 1e-6  # Of a forecast's size.
 
 
@@ -187,6 +188,7 @@ def _arrange(
     faults = {
         "a row is repeated": counts > 1,
         "a value is missing": (counts > 0) & np.isnan(grid),
+        f"a value is beyond {_LARGEST:g}": np.abs(grid) > _LARGEST,
         f"a value is outside {output.low:g} to {output.high:g}": (
             (grid < output.low) | (grid > output.high)
         ),

@@ -1,5 +1,6 @@
 """A hub's `target-data`: the truth of each task, as each version gave it."""
 
+import re
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -20,6 +21,7 @@ from parimutuel.tables.table import Table
 # Columns added here, named so that no hub's can clash with them.
 DATE, AS_OF, VALUE, ROW = " date", " as_of", " value", " row"
 _DATES = ("target_end_date", "target_date", "date", "time_idx", "truth_date", "time")
+_SHARING = re.compile("horizon|ahead|lead|scenario|date")  # Tasks that differ in these alone.
 
 
 class Truth(NamedTuple):
@@ -47,9 +49,15 @@ def _read_data_set(hub: Hub, name: str, value: str, options: ReadOptions) -> Any
     frames = [
         _read_file(hub, path, value, options)
         for path in paths
-        if path.is_file() and path.suffix.lower() in SUFFIXES
+        if path.is_file() and path.suffix.lower() in SUFFIXES and not _is_bare_header(path)
     ]
     return pd.concat(frames, ignore_index=True).dropna(subset=VALUE) if frames else None
+
+
+def _is_bare_header(path: Path) -> bool:
+    """As a hub's truth is before its season starts."""
+    is_small = path.suffix == ".csv" and path.stat().st_size < 1000
+    return is_small and len(path.read_bytes().strip().splitlines()) <= 1
 
 
 def _read_file(hub: Hub, path: Path, value: str, options: ReadOptions) -> Any:
@@ -59,9 +67,7 @@ def _read_file(hub: Hub, path: Path, value: str, options: ReadOptions) -> Any:
     levels = [unquote(it).partition("=") for it in path.relative_to(hub.folder).parts[:-1]]
     fixed = {name: cell for name, is_key, cell in levels if is_key and name not in table.names}
     names = [*table.names, *fixed]
-    # A lone date says what was observed, even where it is named as the rounds' dates are.
-    lone = sorted(hub.origin_columns) if "horizon" not in names and hub.target_date is None else []
-    date = next((it for it in (hub.truth_date, hub.target_date, *_DATES, *lone) if it in names), "")
+    date = _find_date(hub, table, names)
     for name in names:
         if name in {date, "as_of"}:
             days = _days(table, name, fixed.get(name))
@@ -74,17 +80,42 @@ def _read_file(hub: Hub, path: Path, value: str, options: ReadOptions) -> Any:
     return frame
 
 
+def _find_date(hub: Hub, table: Table, names: list[str]) -> str | None:
+    """The column of the date that was observed."""
+    if named := [it for it in (hub.truth_date, hub.target_date, *_DATES) if it in names]:
+        return named[0]
+    # Beside a horizon, or a date forecast, a round's date means the round.
+    has_rounds = "horizon" in names or hub.target_date is not None
+    others = {"as_of", "output_type_id", *(hub.origin_columns if has_rounds else ())}
+    dated = [
+        name
+        for name in table.names
+        if name not in others and re.match(r"\d{4}-\d\d-\d\d", table.cells(name, 1)[0].as_py())
+    ]
+    return dated[0] if len(dated) == 1 else None
+
+
 def _days(table: Table, name: str, fixed: str | None) -> Any:
     """A column's dates, or the one that a folder's name gives it."""
     with suppress(ValueError):
         if fixed is not None:
             return np.datetime64(fixed, "D")
-    if fixed is None and (times := table.known_times(name).values).dtype.kind == "M":
+    if fixed is None and (times := table.times(name).values).dtype.kind == "M":
         return times.astype("M8[D]")
+    if fixed is None and np.isnan(times).all():
+        return np.datetime64("NaT", "D")
     raise table.fault(f"{name!r} must hold dates such as 2024-01-31", column=name)
 
 
-def target_dates(hub: Hub, question: Question, tasks: Any, origins: Any) -> Any:
+def find_time_unit(truth: Truth) -> str | None:
+    """The step between the truth's dates, for a target that does not state its own."""
+    dates = [it[DATE].dropna() for it in truth if it is not None and DATE in it]
+    steps: Any = np.diff(np.unique(dates[0])) // np.timedelta64(1, "D") if dates else []
+    units = {1: "day", 7: "week"} | dict.fromkeys(range(28, 32), "month")
+    return units.get(min(steps, default=0))
+
+
+def target_dates(hub: Hub, unit: str | None, tasks: Any, origins: Any) -> Any:
     """The date that each task is about: as given, or its horizon after the round's; else NaT."""
     if hub.target_date in tasks and (tasks[hub.target_date] != "").any():
         dates = pd.to_datetime(tasks[hub.target_date], format="%Y-%m-%d", errors="coerce")
@@ -92,10 +123,10 @@ def target_dates(hub: Hub, question: Question, tasks: Any, origins: Any) -> Any:
     if "horizon" not in tasks or (tasks.horizon == "").all():
         return np.full(len(tasks), np.datetime64("NaT", "us"))
     steps = pd.to_numeric(tasks.horizon, errors="coerce").to_numpy(float)
-    if question.time_unit == "month":
+    if unit == "month":
         pairs = zip(pd.to_datetime(origins), steps, strict=True)
         return np.array([_months_on(origin, n) for origin, n in pairs], "M8[us]")
-    days = steps * {"day": 1, "week": 7}.get(question.time_unit or "", np.nan)
+    days = steps * {"day": 1, "week": 7}.get(unit or "", np.nan)
     return (origins + pd.to_timedelta(days, "D").to_numpy()).astype("M8[us]")
 
 
@@ -106,13 +137,16 @@ def _months_on(origin: Any, n: float) -> Any:
     return (origin + step).to_datetime64()
 
 
-def match_truth(truth: Truth, question: Question, tasks: Any, is_sole_target: bool) -> Matched:
+def match_truth(
+    truth: Truth, question: Question, tasks: Any, keys: list[str], is_sole_target: bool
+) -> Matched:
     """`tasks` has the task columns and `DATE`. For a pmf the truth is its category's position."""
     remarks: list[str] = []
     series, oracle = (_rows_about(it, question, is_sole_target, remarks) for it in truth)
     if oracle is not None and AS_OF in oracle and _is_only_stamped(oracle):
         oracle = oracle.drop(columns=AS_OF)
-    found = [_join(it, tasks, remarks) for it in (oracle, series) if it is not None]
+    usable = [it for it in (oracle, series) if it is not None and _fits(it, tasks, keys, remarks)]
+    found = [_join(it, tasks, remarks) for it in usable]
     found = sorted((it for it in found if len(it)), key=lambda it: AS_OF in it)[::-1]
     if len(found) == 2 and AS_OF not in found[0]:
         found.reverse()  # With no versions to go by, the oracle is what the hub scores on.
@@ -148,7 +182,8 @@ def _rows_about(frame: Any, question: Question, is_sole_target: bool, remarks: l
         place = {it: find_id(it, question.output) for it in ids.unique()}
         frame = frame.assign(**{VALUE: ids.map(place).astype(float)})
         frame = frame[frame[VALUE] >= 0]
-    return frame if len(frame) else None
+    blank = [name for name in (DATE, AS_OF) if name in frame and frame[name].isna().all()]
+    return frame.drop(columns=blank) if len(frame) else None
 
 
 def _is_only_stamped(oracle: Any) -> bool:
@@ -157,6 +192,18 @@ def _is_only_stamped(oracle: Any) -> bool:
     has_versions = oracle.drop_duplicates([*unit, AS_OF]).duplicated(unit).any()
     n_dates = oracle[DATE].nunique() if DATE in oracle else 0
     return bool(not has_versions and 2 * oracle[AS_OF].nunique() < n_dates)
+
+
+def _fits(frame: Any, tasks: Any, keys: list[str], remarks: list[str]) -> bool:
+    """Whether each task can have its own truth in this table. Scenarios share theirs."""
+    varied = [it for it in keys if tasks[it].nunique() > 1 and not _SHARING.search(it)]
+    if absent := [name for name in varied if name not in frame]:
+        remarks.append(f"a table of truths has no column {listed(absent)}, so it was not used.")
+    elif DATE in frame and frame[DATE].nunique() > 1 and tasks[DATE].isna().all():
+        remarks.append("the tasks name no date, so a table of dated truths was not used.")
+    else:
+        return True
+    return False
 
 
 def _join(frame: Any, tasks: Any, remarks: list[str]) -> Any:

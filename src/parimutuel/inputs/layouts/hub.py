@@ -14,7 +14,7 @@ from parimutuel.inputs.hub.config import Hub, Round, read_hub
 from parimutuel.inputs.hub.models import Entry, find_ensembles, list_models, read_entries
 from parimutuel.inputs.hub.panels import ROUND, Asked, add_truth, line_up
 from parimutuel.inputs.hub.submissions import COMBINED, Question
-from parimutuel.inputs.hub.truth import read_truth
+from parimutuel.inputs.hub.truth import find_time_unit, read_truth
 from parimutuel.inputs.hub.writing import as_submission, find_lacks
 from parimutuel.inputs.layouts import Bundle, Given
 from parimutuel.inputs.names import find_name
@@ -26,6 +26,8 @@ _MOST_FAULTS = 20
 
 def read(given: Given) -> Bundle | None:
     folder, request = given.source.path, given.request
+    if folder and folder.name.endswith((".tar", ".tar.gz", ".tgz")):
+        raise given.source.fault("the file is an archive; unpack it, and pass the folder or table")
     if folder is None or not folder.is_dir():
         return None
     if not any((folder / name).is_dir() for name in ("hub-config", "model-output")):
@@ -53,7 +55,7 @@ def read(given: Given) -> Bundle | None:
     asked = [
         add_truth(
             hub,
-            line_up(hub, it, entries, benchmarks),
+            line_up(hub, it, entries, benchmarks, find_time_unit(truth)),
             truth,
             is_sole_target=len(targets - numeric if it.output_type == "pmf" else numeric) == 1,
         )
