@@ -77,7 +77,7 @@ def _read_past_faults(table: Table, read: Callable[[Table], Read]) -> Read:
             result = read(table)
         except InputError as error:
             # A column that was passed over may be why the table as a whole falls short.
-            faults += faults_of(error) + (table.notes if error.line is error.column is None else [])
+            faults += faults_of(error) + ([] if error.line or error.column else table.notes)
             sound = np.flatnonzero(~np.isin(table.lines, [it.line or 0 for it in faults]))
             if len(faults) >= MOST_FAULTS or len(sound) in {0, len(table)}:
                 break
