@@ -10,8 +10,8 @@ import pandas as pd
 
 LEVELS, PLACES, TRENDS = [0.1, 0.5, 0.9], ["06", "NA", "US"], ["down", "flat", "up"]
 MODELS = {"a-good": 2, "b-fair": 6, "c-poor": 15}
-WEEKS = list(pd.date_range("2024-01-06", periods=11, freq="7D").strftime("%Y-%m-%d"))
-ROUNDS = WEEKS[:8]
+WEEKS = list(pd.date_range("2024-01-06", periods=8, freq="7D").strftime("%Y-%m-%d"))
+ROUNDS = WEEKS[:5]
 TRUTH = pd.DataFrame(list(product(WEEKS, PLACES)), columns=["target_end_date", "location"])
 TRUTH["observation"] = np.random.default_rng(0).integers(80, 120, len(TRUTH)).astype(float)
 OUTPUTS = {"quantile": LEVELS, "pmf": TRENDS, "mean": [None], "median": [None]}

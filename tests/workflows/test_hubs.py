@@ -133,7 +133,7 @@ def test_each_round_learns_from_what_was_out_when_it_closed_and_is_scored_on_the
     errors = ours.value - ours.merge(TRUTH, "left").observation
     wis = 2 * (((errors > 0) - ours.output_type_id) * errors).mean()
     assert result.summary["combination"]["score"] == pytest.approx(wis)
-    for name, last_day in zip(ROUNDS[4::3], later(pd.Series(ROUNDS[4::3]), -3), strict=True):
+    for name, last_day in zip(ROUNDS[3:], later(pd.Series(ROUNDS[3:]), -3), strict=True):
         then = versions[versions.as_of <= last_day]
         write(SERIES, then.drop_duplicates(list(TRUTH)[:2], keep="last").drop(columns="as_of"))
         live = forecast("hub", round=name).predictions
@@ -146,7 +146,7 @@ SPOILERS = {
     "no column 'horizon'": lambda it: it.drop(columns="horizon"),
     "line 2, column 'value': '1O' is not a number": lambda it: it.assign(value="1O"),
     "not a finite number": lambda it: it.assign(value=np.inf),
-    "is not the round in the file's name": lambda it: it.assign(reference_date=ROUNDS[5]),
+    "is not the round in the file's name": lambda it: it.assign(reference_date=ROUNDS[4]),
     "does not ask for location '6'": lambda it: it.assign(location=6),
     "output_type_id '0.7'": lambda it: it.assign(output_type_id=0.7),
     "outside 0 to inf": lambda it: it.assign(value=-999),
@@ -223,7 +223,7 @@ def test_what_is_missing_is_said():
 def test_a_real_hub():
     with tarfile.open(REAL) as archive:
         archive.extractall(filter="data")
-    result = forecast("rsv-hub", target="wk inc rsv hosp", round="2025-12-06")
+    result = forecast("rsv-hub", target="wk inc rsv hosp", round="2025-11-22")
     assert set(result.predictions.location) == {"06", "25", "36", "56", "US"}
     assert list(result.summary["benchmarks"]) == ["RSVHub-ensemble"]
     assert result.summary["left_out"] == []

@@ -1,7 +1,7 @@
 """A wide or long table of forecasts as rounds in time order."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,7 @@ from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
 from parimutuel.evaluation.backtest import Rounds
 from parimutuel.inputs.forecast_cells import Cells, Request, read_cells
-from parimutuel.inputs.forecast_columns import Columns, owner_of
-from parimutuel.inputs.forecast_levels import (
-    complete_levels,
-    describe_completion,
-    find_usual_levels,
-)
+from parimutuel.inputs.forecast_experts import find_benchmarks, leave_out, settle_experts
 from parimutuel.inputs.forecast_timing import note_look_ahead, read_known_at, refuse_dates
 from parimutuel.inputs.names import find_name, read_names
 from parimutuel.tables.table import Table
@@ -45,7 +40,7 @@ def read_rounds(table: Table, request: Request, carried: Sequence[str] = ()) -> 
     """`carried` names columns that hold no forecasts, and are wanted in the output."""
     _require_roles(table, request)
     taken = {table.find(name, option) for name, option in request.roles}
-    taken |= {*_leave_out(table, request), *carried}
+    taken |= {*leave_out(table, request), *carried}
     _drop_lone_benchmarks(table, request, carried)
     remarks = table.remarks([name for name in table.names if name not in taken])
     names = [it for it in table.names if it not in {*taken, *remarks}]
@@ -91,7 +86,7 @@ def read_rounds(table: Table, request: Request, carried: Sequence[str] = ()) -> 
         quantiles=columns.quantiles,
         key_names=[table.find(name) for name in request.keys],
     )
-    rounds, texts = settle_experts(rounds, _find_benchmarks(table, columns, values, request))
+    rounds, texts = settle_experts(rounds, find_benchmarks(table, columns, values, request))
     for text in texts:
         table.note(text)
 
@@ -108,39 +103,6 @@ def read_rounds(table: Table, request: Request, carried: Sequence[str] = ()) -> 
     return Panel(rounds, index, request, table.notes, extras, cells.has_points)
 
 
-def settle_experts(
-    rounds: Rounds, benchmarks: list[str], wanted: Sequence[bool] = (False,)
-) -> tuple[Rounds, list[str]]:
-    """Set the benchmarks apart, drop idle experts and complete the levels; and say what was done.
-
-    The forecasts come with an axis of parts even if there is only one. `wanted` marks the levels
-    to keep however seldom they are given.
-    """
-    values, names, texts = rounds.forecasts, np.array(rounds.experts, object), []
-    active = ~np.isnan(values).all(axis=(0, 2))
-    if not active.all():
-        texts.append(f"left out {listed(names[~active])}, with no forecast at all.")
-    is_used = active & ~np.isin(names, benchmarks)
-    order, n_used = np.append(*map(np.flatnonzero, (is_used, active & ~is_used))), is_used.sum()
-    if not is_used.all():
-        values, names = values[:, order], names[order]
-    if rounds.quantiles:
-        usual = find_usual_levels(values[:, :n_used]) | np.array(wanted)
-        texts += describe_completion(values[:, :, usual], list(names))
-        values = complete_levels(values, rounds.quantiles, n_used)
-        if not usual.all():
-            parts, levels = np.array(rounds.columns), np.array(rounds.quantiles)
-            texts.append(f"left out the levels {listed(parts[~usual])}, which experts seldom give.")
-            values = values[:, :, usual]
-            rounds = replace(
-                rounds, columns=parts[usual].tolist(), quantiles=levels[usual].tolist()
-            )
-    values = values if len(rounds.columns) > 1 else values[:, :, 0]
-    apart = {names[i]: values[:, i] for i in range(n_used, len(names))}
-    experts = list(names[:n_used])
-    return replace(rounds, forecasts=values[:, :n_used], experts=experts, benchmarks=apart), texts
-
-
 def _require_roles(table: Table, request: Request) -> None:
     if request.round is not None:
         raise table.fault("", advice="{round} is for a hub's folder")
@@ -151,52 +113,11 @@ def _require_roles(table: Table, request: Request) -> None:
         raise table.fault(text, advice=f"name {', and '.join(wanted)}")
 
 
-def _find_benchmarks(table: Table, columns: Columns, values: Floats, request: Request) -> list[str]:
-    experts = columns.experts
-    active = np.array(experts, object)[~np.isnan(values).all(axis=(0, 2))]
-    if not active.size:
-        raise table.fault(f"the table holds no forecasts: {listed(experts)} are empty")
-    found = []
-    for name in request.benchmarks:
-        if (i := find_name(name, experts)) is None:
-            text = f"there is no expert {name!r}, only {listed(experts)}"
-            raise table.fault(text, advice="see {benchmark}")
-        found.append(experts[i])
-    if set(active) <= set(found):
-        raise table.fault("", advice="{benchmark} leaves no expert")
-    return found
-
-
 def _tells_apart(known_at: Any, moment: Integers) -> bool:
     """Whether rounds of one time and series are there, and each is for a different date."""
     order = np.lexsort((known_at, moment))
     repeats = np.diff(moment[order]) == 0
     return bool(repeats.any() and (known_at[order][1:] != known_at[order][:-1])[repeats].all())
-
-
-def _leave_out(table: Table, request: Request) -> set[str]:
-    """Drop the lines of the experts to be ignored, and return the columns to be."""
-    columns = {name: table.match(name) for name in request.ignored}
-    if request.expert is None:  # An expert's quantiles go with its name.
-        owned = [it for it in table.names if owner_of(it) in request.ignored]
-        owners = set(map(owner_of, owned))
-        columns = {name: it for name, it in columns.items() if it or name not in owners}
-        columns |= {it: it for it in owned if it not in request.named}
-    if others := [name for name, column in columns.items() if column is None]:
-        if request.expert is None:
-            table.find(others[0], "ignore")
-        experts, whose = read_names(table, request.expert or "")
-        found = [find_name(name, experts) for name in others]
-        if None in found:
-            raise table.fault(
-                f"there is no such column or expert as {others[found.index(None)]!r}, "
-                f"only the experts {listed(experts)}",
-                advice="see {ignore}",
-            )
-        if len(set(found)) == len(experts):
-            raise table.fault("", advice="{ignore} leaves no expert")
-        table.keep(np.flatnonzero(~np.isin(whose, np.array(found))))
-    return {column for column in columns.values() if column}
 
 
 def _drop_lone_benchmarks(table: Table, request: Request, carried: Sequence[str]) -> None:
