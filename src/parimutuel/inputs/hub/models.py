@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -9,12 +10,15 @@ from typing import NamedTuple
 import yaml
 
 from parimutuel.core.errors import InputError, Note, note_of
+from parimutuel.core.parallel import count_threads
 from parimutuel.core.progress import counted
 from parimutuel.inputs.hub.config import Hub, Round
 from parimutuel.inputs.hub.submissions import RoundReader, Submission
 from parimutuel.tables.formats import SUFFIXES
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
+
+_MOST_THREADS = 4  # Only the parsing, about half of the work, lets other threads run.
 
 
 class Entry(NamedTuple):
@@ -36,20 +40,33 @@ def read_entries(
     readers = {it: RoundReader(hub, it, options) for it in rounds}
     paths = [path for model in models for path in _visible(hub.output_folder / model)]
     paths = [it for it in paths if not it.name.lower().startswith(("readme", "licen", "metadata"))]
-    entries: dict[tuple[str, Round], Entry] = {}
-    notes = []
-    for path in counted(paths, "Reading the hub", len(paths)):
-        model, source = path.parent.name, Source(str(path), path)
+
+    def read(path: Path) -> Entry | Note | None:
+        source = Source(str(path), path)
         try:
             round = _round_of(source, hub)
-            if (model, round) in entries:
-                raise source.fault("the model has another file for this round")
-            if round in readers:
-                entries[model, round] = entry = Entry(model, round, readers[round].read(source))
-                notes += entry.submission.notes
+            reader = readers.get(round)
+            return Entry(path.parent.name, round, reader.read(source)) if reader else None
         except InputError as error:
-            note = note_of(error)
-            notes.append(replace(note, text=f"{note.text}; left out the file.", advice=""))
+            return note_of(error)
+
+    entries: dict[tuple[str, Round], Entry] = {}
+    notes = []
+    pool = ThreadPoolExecutor(min(count_threads(None), _MOST_THREADS))
+    try:
+        for path, found in counted(
+            zip(paths, pool.map(read, paths), strict=True), "Reading the hub", len(paths)
+        ):
+            if isinstance(found, Note):
+                text = f"{found.text.rstrip('.')}; left out the file."
+                notes.append(replace(found, text=text, advice=""))
+            elif found and entries.setdefault((found.model, found.round), found) is not found:
+                text = "the model has another file for this round; left out the file."
+                notes.append(Note(text, str(path)))
+            elif found:
+                notes += found.submission.notes
+    finally:
+        pool.shutdown(cancel_futures=True)
     return list(entries.values()), notes
 
 
