@@ -43,6 +43,7 @@ nav:
       - methods/market.md
       - methods/rules.md
       - methods/intervals.md
+      - methods/credit.md
   - Online learners and games:
       - learners/ridge.md
       - learners/gradient.md

@@ -110,14 +110,14 @@ def take(contest, rows):
 
 
 def gamed(contest):
-    """The most that any of four entrants gains: the richest three, and the poorest."""
+    """The most that any of three entrants gains: the richest two, and the poorest."""
     x, random = contest.predictions, np.random.default_rng(0)
 
     def shares(*entrants):
         return credit(np.concatenate(entrants, axis=1), contest.y, levels=contest.levels).shares
 
     honest, gains = shares(x), []
-    for i in np.argsort(-honest)[[0, 1, 2, -1]]:
+    for i in np.argsort(-honest)[[0, 1, -1]]:
         copied = [shares(x, noisy(contest, i, size, 5, random)) for size in (0, 0.05, 0.2, 0.5)]
         gains.append([it[i] + it[-5:].sum() - honest[i] for it in copied])
         bolder = [overstated(contest, x[:, [i]], power) for power in (1.5, 4)]

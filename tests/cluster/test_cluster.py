@@ -143,6 +143,7 @@ def test_a_fit_survives_the_loss_of_a_worker(client, learn):
 
         dask_worker.plugins["crash"] = Crash()
 
+    client.wait_for_workers(2)  # The last case's may still be restarting.
     held = spread(beliefs).persist()
     wait(held)
     (doomed,) = next(iter(client.who_has(held).values()))

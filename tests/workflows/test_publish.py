@@ -75,7 +75,7 @@ def test_an_entrant_that_turns_absurd_is_as_good_as_absent(kind, series):
 def test_a_majority_of_copies_counts_once(kind, n_rounds):
     x, y = contest(kind)
     honest = loss(kind, x, y, n_rounds=n_rounds)
-    for size in (0, 0.01):
+    for size in (0, 0.01, 0.3):
         crowd = np.concatenate([x, with_noise(kind, x[:, [4] * 12], size)], axis=1)
         assert loss(kind, crowd, y, n_rounds=n_rounds) == pytest.approx(honest, rel=0.01)
 

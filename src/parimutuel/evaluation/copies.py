@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
 from parimutuel.core.arrays import Floats, Integers
@@ -25,7 +26,7 @@ _LEAST_SHARED = 10  # rows; on fewer, two entrants may agree by chance
 _MOST_ROWS, _LEAST_ROWS, _MOST_WORK = 2000, 200, 1e9
 # On fewer rows than this, honest differences pass for noise.
 _LEAST_TESTED, _WITNESSES = 100, 15
-_CHANCE, _SAME_SIZE = 3.0, 0.1  # Standard errors, and a share.
+_CHANCE, _SAME_SIZE = 3.0, 0.2  # Standard errors, and a share.
 _ROUNDING, _APART = 1e-9, 1e200
 
 
@@ -87,51 +88,53 @@ def find_families(entries: Floats, least_shared: int = _LEAST_SHARED) -> Familie
     return Families([np.flatnonzero(labels == it) for it in dict.fromkeys(labels)], distances)
 
 
-def join_noisy_copies(families: Families, entries: Floats, y: Floats, kind: str) -> Families:
-    """Also count as copies several families that are one original plus noise of one size.
+def join_noisy_copies(
+    families: Families, entries: Floats, y: Floats, kind: str, least_rows: int = _LEAST_TESTED
+) -> Families:
+    """Also count as copies several entrants that are one original plus noise of one size.
 
     A lone one is left alone, since an honest rival can look just like it. `y` may have gaps.
     """
-    heads = np.array([families.most_central(it)[0] for it in families.members])
-    rows = _sample(np.flatnonzero(~np.isnan(y)), 10 * _WITNESSES * entries[0].size)
-    if len(heads) < 4 or len(rows) < _LEAST_TESTED:
+    distinct = np.flatnonzero(~np.tril(families.distances == 0, -1).any(axis=1))
+    if len(distinct) < 4 or len(y) < least_rows:
         return families
-    entries, truth = entries[np.ix_(rows, heads)], y[rows, None]
-    truth = truth == np.arange(entries.shape[2]) if kind == "classes" else truth
-    signposts = np.stack(np.broadcast_arrays(truth, np.mean(truth, axis=0), entries[:, 0])[:2], 1)
-    distances = families.distances[np.ix_(heads, heads)] + np.diag(np.full(len(heads), np.inf))
+    rows = _sample(np.arange(len(y)), 10 * _WITNESSES * entries[0].size)
+    entries, truth = entries[np.ix_(rows, distinct)], y[rows, None]
+    if kind == "classes":
+        truth = (truth == np.arange(entries.shape[2])) + 0 * truth
+    truth = np.broadcast_to(truth, entries[:, 0].shape)
+    distances = families.distances[np.ix_(distinct, distinct)] + np.diag(np.inf + distinct)
     nearest, sizes = distances.argmin(axis=1), distances.min(axis=1)
-    labels = np.arange(len(heads))
-    for original in np.flatnonzero(np.bincount(nearest) > 1):
-        others = np.argsort(distances[original], kind="stable")[: min(_WITNESSES, len(heads) - 1)]
-        witnesses = np.concatenate([signposts, entries[:, others]], axis=1)
-        copies = [
-            f
-            for f in np.flatnonzero(nearest == original)
-            if _adds_noise(
-                entries[:, f], entries[:, original], witnesses[:, [-1, -1, *others] != f]
-            )
-        ]
-        alike = np.isclose(sizes[copies, None], sizes[copies], rtol=_SAME_SIZE, atol=0)
-        labels[np.compress(alike.sum(axis=1) > 1, copies).astype(np.intp)] = labels[original]
-    groups = (
-        [families.members[f] for f in np.flatnonzero(labels == it)] for it in np.unique(labels)
-    )
-    return families._replace(members=list(map(np.concatenate, groups)))
+    links = np.zeros(families.distances.shape, bool)
+    for i in np.flatnonzero(np.bincount(nearest) > 1):
+        others = np.argsort(distances[i], kind="stable")[: min(_WITNESSES, len(distinct) - 1)]
+        usual = np.broadcast_to(median_of_known(entries[:, i], axis=0), truth.shape)
+        witnesses = np.concatenate([np.stack([truth, usual], axis=1), entries[:, others]], axis=1)
+        doubts = np.full(len(distinct), np.inf)
+        for j in np.flatnonzero(nearest == i):
+            heard = witnesses[:, np.r_[True, True, others != j]]
+            doubts[j] = _unlike_noise(entries[:, j], entries[:, i], heard, least_rows)
+        # One that just fails the test is known by the size of its noise.
+        alike = np.isclose(sizes[:, None], sizes[doubts < _CHANCE], rtol=_SAME_SIZE, atol=0)
+        links[distinct[i], distinct] = (doubts < 3 * _CHANCE) & (alike.sum(axis=1) > 1)
+    for family in families.members:
+        links[family[0], family] = True
+    n_families, labels = connected_components(links, directed=False)
+    return families._replace(members=[np.flatnonzero(labels == it) for it in range(n_families)])
 
 
 def _sample(rows: Integers, work_a_row: int) -> Integers:
     return sample_rows(rows, int(np.clip(_MOST_WORK / work_a_row, _LEAST_ROWS, _MOST_ROWS)))
 
 
-def _adds_noise(copy: Floats, original: Floats, witnesses: Floats) -> bool:
-    """By sign tests: noise points no more toward any witness than away from it."""
+def _unlike_noise(copy: Floats, original: Floats, witnesses: Floats, least_rows: int) -> float:
+    """In standard errors, by sign tests: noise points no more toward a witness than away."""
     agreement = np.nansum(
         np.sign(copy - original)[:, None] * np.sign(witnesses - original[:, None]), axis=2
     )
     z = agreement.sum(axis=0) / np.sqrt(np.maximum((agreement**2).sum(axis=0), 1))
-    enough = np.count_nonzero(agreement.any(axis=1)) >= _LEAST_TESTED
-    return bool(enough and z @ z < len(z) + _CHANCE * np.sqrt(2 * len(z)))
+    enough = np.count_nonzero(agreement.any(axis=1)) >= least_rows
+    return (z @ z - len(z)) / np.sqrt(2 * len(z)) if enough else np.inf
 
 
 def _distances(entries: Floats, least_shared: int) -> tuple[Floats, float]:

@@ -34,6 +34,8 @@ from parimutuel.market.model import Market
 # but no more than this many numbers.
 _ROUNDS, _ROWS, _MOST_CELLS = 40, 500, 10_000_000
 _RECORD = 10  # An entrant with fewer scored answers is a newcomer.
+# Fewer rows than credit needs to test for noisy copies, since a mistake here costs little.
+_LEAST_TESTED = 30
 # The robust average's share of the probabilities, so that no false certainty can veto a class.
 _HEDGE = 0.02
 
@@ -83,25 +85,41 @@ def publish(
 
 
 def _publish(timeline: Timeline, kind: str, levels: Floats | None) -> Floats:
-    entries, closing, scored = timeline.entries, timeline.closing, ~np.isnan(timeline.y)
-    if not (active := present(entries[closing]).any(axis=0)).any():
-        return entries[closing, 0]
-    entries = entries[:, active]
-    families = find_families(entries, least_shared=min(_RECORD, closing.sum()))
-    # With no truth, heads must be counted to settle a quarrel between just two families.
-    if len(families.members) > 2 or scored.any():
-        entries = join_noisy_copies(families, entries, timeline.y, kind).merge(entries)
-    veterans = present(entries[scored]).sum(axis=0) >= _RECORD
-    flagged = out_of_character(timeline._replace(entries=entries), veterans, kind)
-    entries = np.where(flagged[:, :, None], np.nan, entries)
+    closing = timeline.closing
+    if not (active := present(timeline.entries[closing]).any(axis=0)).any():
+        return timeline.entries[closing, 0]
+    timeline = _without_copies(timeline._replace(entries=timeline.entries[:, active]), kind)
+    entries = _screened(timeline, kind)
+    if not (active := present(entries[closing]).any(axis=0)).all():
+        # One that is wholly set aside must not sway the judging of the others either.
+        entries = _screened(timeline._replace(entries=timeline.entries[:, active]), kind)
 
     market, here = robust_average(entries[closing], kind), present(entries[closing])
-    veterans &= here.any(axis=0) & (present(entries[scored]).sum(axis=0) >= _RECORD)
+    veterans = here.any(axis=0) & _has_record(entries, timeline.y)
     if (served := has_quorum(here, veterans)).any():
         timeline = timeline._replace(entries=entries[:, veterans])
         learned = _combine(timeline, np.flatnonzero(closing)[served], kind, levels)
         market[served] = learned + (_HEDGE if kind == "classes" else 0) * (market[served] - learned)
     return np.sort(market, axis=1) if kind == "quantiles" else market
+
+
+def _without_copies(timeline: Timeline, kind: str) -> Timeline:
+    entries, y = timeline.entries, timeline.y
+    families = find_families(entries, least_shared=min(_RECORD, timeline.closing.sum()))
+    families = join_noisy_copies(families, entries, y, kind, _LEAST_TESTED)
+    # With no truth, heads must be counted to settle a quarrel between just two families.
+    if len(families.members) <= 2 and np.isnan(y).all():
+        return timeline
+    return timeline._replace(entries=families.merge(entries))
+
+
+def _screened(timeline: Timeline, kind: str) -> Floats:
+    flagged = out_of_character(timeline, _has_record(timeline.entries, timeline.y), kind)
+    return np.where(flagged[:, :, None], np.nan, timeline.entries)
+
+
+def _has_record(entries: Floats, y: Floats) -> Mask:
+    return present(entries)[~np.isnan(y)].sum(axis=0) >= _RECORD
 
 
 def _combine(timeline: Timeline, rows: Integers, kind: str, levels: Floats | None) -> Floats:
