@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from django.core.management import call_command
 from django.db import connection
 from hosted import PASSWORD, Hosted, browser, content, person
@@ -133,3 +134,23 @@ def test_a_form_keeps_its_input_and_puts_the_error_beside_its_field():
     assert response.status_code == 422
     assert 'value="Kept"' in content(response)
     assert re.search(r'id="contest-levels_error"><li>Give different levels', content(response))
+
+
+@pytest.mark.parametrize("has_owner", [True, False])
+def test_an_organiser_cannot_unseal_predictions_by_a_reset(has_owner):
+    hosted = Hosted("number")
+    hosted.contest.members.add(owner := person("owner"))
+    hosted.contest.entrants.update(owner=owner if has_owner else None)
+    hosted.open("r1", "id\nq\n")
+    told = hosted.submit("a", "r1", "id,x\nq,7\n").json()
+    page = f"entrants/{hosted.entrant('a').pk}/"
+    file = f"{hosted.page}rounds/r1/submissions/{told['receipt']}.csv"
+    if has_owner:  # The password opens all of its owner's models.
+        page = f"entrants/{hosted.entrant('b').pk}/"
+    link = secret_of(hosted.manage(page + "manage/", do="reset"))
+    client, _ = set_password(link, username="x") if has_owner else sign_up(link, "organiser-again")
+    assert client.get(file).status_code == 404
+    receipts = content(client.get(hosted.entrant("a").get_absolute_url() + "submit/"))
+    assert (told["receipt"] in receipts, told["sha256"] in receipts) == (True, False)
+    hosted.close("r1")
+    assert content(client.get(file)) == "id,prediction\nq,7\n"

@@ -137,6 +137,8 @@ def test_deadlines_are_instants_and_a_closed_round_never_reopens():
     assert "Extended" in content(browser().get(hosted.page + "rounds/r1/"))
     hosted.close("r1")
     assert hosted.ask("post", "rounds/r1/extend", json={"closes": in_hours(9)}).status_code == 409
+    far_east = {"name": "r2", "closes": "2100-01-01T23:00+23:00", "file": as_file(TRUTH)}
+    assert hosted.must("post", "rounds", **far_east)["closes"] == "2100-01-01T00:00:00Z"
 
 
 def test_a_round_waits_for_an_upload_that_arrived_in_time():
@@ -153,6 +155,23 @@ def test_a_round_waits_for_an_upload_that_arrived_in_time():
     )
     assert late_to_be_read.status_code == 201
     heartbeats.beat("web", timezone.now())
+    hosted.work()
+    assert hosted.market("r1").notna().all(axis=None)
+
+
+def test_a_stuck_request_cannot_hold_a_round_open():
+    hosted = Hosted()
+    heartbeats.beat("web", timezone.now() - timedelta(hours=1))
+    hosted.open("r1", TRUTH[["id"]], hours=-0.2)
+    hosted.work()
+    assert hosted.must("get", "rounds")[0]["state"] == "closed"
+
+
+def test_a_receipt_counts_though_another_machines_clock_closed_the_round_earlier():
+    hosted = Hosted()
+    hosted.open("r1", TRUTH[["id"]])
+    hosted.submit("a", "r1", field(TRUTH)["a"])
+    Round.objects.update(closes=timezone.now() - timedelta(minutes=1))
     hosted.work()
     assert hosted.market("r1").notna().all(axis=None)
 
@@ -270,6 +289,13 @@ def test_a_fixed_sets_market_never_sees_the_private_truth():
         hosted.close("test")
         markets.append(hosted.market("test"))
     assert markets[0].equals(markets[1])
+
+
+def test_a_fixed_sets_truth_that_comes_after_the_close_is_all_scored():
+    hosted, answers = Hosted(fixed=True), field(TRUTH)
+    hosted.play("test", TRUTH, answers)
+    score = hosted.standings()["entrants"]["a"]["score"]
+    assert score == pytest.approx(loss("classes", TRUTH, answers["a"]))
 
 
 def test_one_persons_models_share_the_quota_of_a_fixed_set():

@@ -78,6 +78,16 @@ def test_questions_with_several_ids():
     assert places(hosted.ask("post", "rounds", **repeated)) == [(3, "place")]
 
 
+def test_each_error_names_its_own_field():
+    told = Hosted().ask("post", "/api/contests", json={"id": [None]}).json()
+    assert [it["field"] for it in told["errors"]] == ["name", "kind", "id"]
+
+
+def test_a_description_may_hold_joiners():
+    description = "\U0001f469\u200d\U0001f52c می\u200cشود"
+    assert Hosted(description=description).contest.description == description
+
+
 def test_a_wrong_truth_changes_nothing():
     hosted = with_round()
     wrong = as_file("id,truth,status\na,cat,final\nb,cow,final\nzz,cat,\nc,dog,soon\n")
@@ -115,6 +125,7 @@ def test_the_rate_of_uploads_is_limited_for_each_entrant():
         {"name": "../up"},
         {"name": "a\0b"},
         {"name": None},
+        {"description": "a\0b"},
         {"kind": "colour"},
         {"id": []},
         {"id": ["cat"]},

@@ -64,10 +64,13 @@ class Scope:
     def may_read(self, submission: Submission) -> bool:
         """The one rule for predictions, and all that is computed from them.
 
-        Until the close they are their entrant's alone, and hidden from organisers too.
+        Until the close they are their entrant's alone, and hidden from organisers too. So whoever
+        opens the link from a reset, as an organiser could, does not get the uploads before it.
         """
-        is_shown = bool(submission.round.published and submission.is_counted)
-        return is_shown or self.caller.owns(submission.entrant)
+        if submission.round.published and submission.is_counted:
+            return True
+        reset = submission.entrant.access_reset
+        return self.caller.owns(submission.entrant) and not (reset and submission.arrived <= reset)
 
     def receipts(self, round: Round) -> list[Submission]:
         """Organisers also see who uploaded and when, which says nothing of the predictions."""
@@ -75,7 +78,11 @@ class Scope:
         if not round.published and not self.is_organiser:  # Spares reading everyone's.
             own = Q(entrant__owner=self.person) if self.person else Q(entrant=self.caller.entrant)
             found = found.filter(own)
-        return [it for it in found if self.is_organiser or self.may_read(it)]
+        return [
+            it
+            for it in found
+            if self.is_organiser or self.caller.owns(it.entrant) or self.may_read(it)
+        ]
 
     def may_read_truth(self, round: Round) -> bool:
         return bool(round.published) or self.is_organiser

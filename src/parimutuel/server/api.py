@@ -10,6 +10,7 @@ from ninja.errors import HttpError, ValidationError
 from ninja.security import HttpBearer
 
 from parimutuel import __version__
+from parimutuel.core.errors import MOST_FAULTS
 from parimutuel.server import (
     contests,
     credentials,
@@ -91,11 +92,11 @@ def _refused(request: HttpRequest, refusal: Refusal) -> Any:
 
 @api.exception_handler(ValidationError)
 def _invalid(request: HttpRequest, error: ValidationError) -> Any:
-    fields = [[it for it in fault["loc"][1:] if it != "body"] or ["body"] for fault in error.errors]
-    faults = [
-        Fault(f"{it[0]}: {fault['msg']}") for it, fault in zip(fields, error.errors, strict=True)
-    ]
-    return _refused(request, Refusal(422, faults[:100], str(fields[0][0])))
+    errors = []
+    for fault in error.errors[:MOST_FAULTS]:
+        field = next((str(it) for it in fault["loc"][1:] if it != "body"), "body")
+        errors.append(Fault(f"{field}: {fault['msg']}")._asdict() | {"field": field})
+    return api.create_response(request, {"errors": errors}, status=422)
 
 
 @api.exception_handler(HttpError)

@@ -36,9 +36,8 @@ def freeze(round: Round, settled: datetime) -> None:
     if Round.objects.filter(pk=round.pk, is_frozen=False, closes__lte=settled).update(
         is_frozen=True
     ):
-        round.refresh_from_db(fields=["closes"])
-        in_time = round.submissions.filter(arrived__lt=round.closes)
-        last = dict(in_time.values_list("entrant", "pk"))
+        # Whatever has a receipt was in time, even if the clock that closed the round is behind.
+        last = dict(round.submissions.values_list("entrant", "pk"))
         round.submissions.filter(pk__in=last.values()).update(is_counted=True)
 
 

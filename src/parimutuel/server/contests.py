@@ -1,5 +1,6 @@
 """Making a contest, and changing what can be changed afterwards."""
 
+import re
 from collections.abc import Sequence
 from functools import cache
 from typing import Any
@@ -18,6 +19,8 @@ from parimutuel.tables.header import fold
 
 ROLLING_QUOTA, FIXED_QUOTA, MODELS_EACH = 100, 5, 3
 _MOST = 10_000  # Of either.
+# Prose needs some invisible characters, such as the joiners of Persian and of emoji.
+_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
 
 
 @cache
@@ -90,8 +93,8 @@ def _set(
     daily_quota: int | None = None,
     models_each: int | None = None,
 ) -> None:
-    if len(description) > limits.DESCRIPTION or not "".join(description.split()).isprintable():
-        text = f"Write at most {limits.DESCRIPTION:,} visible characters."
+    if len(description) > limits.DESCRIPTION or _NOT_TEXT.search(description):
+        text = f"Write at most {limits.DESCRIPTION:,} characters, with no control characters."
         raise Refusal(422, text, "description")
     if zone not in zones():
         raise Refusal(422, "Name a time zone, such as UTC or Europe/London.", "zone")

@@ -14,6 +14,8 @@ from parimutuel.server.models import Heartbeat, Round
 
 _EVERY, _WHEN_DUE = 3.0, 0.1  # seconds
 _PRESUMED_DEAD = timedelta(seconds=20)
+# A request can be stuck for good, behind a download that its client never reads.
+_LONGEST_WAIT = timedelta(minutes=10)
 
 logger = logging.getLogger(__name__)
 
@@ -42,7 +44,8 @@ def settled_until() -> datetime:
     """Every upload that arrived before this moment has been stored or refused."""
     now = timezone.now()
     living = Heartbeat.objects.filter(at__gt=now - _PRESUMED_DEAD)
-    return min(now, living.aggregate(earliest=Min("settled"))["earliest"] or now)
+    earliest = living.aggregate(earliest=Min("settled"))["earliest"] or now
+    return min(now, max(earliest, now - _LONGEST_WAIT))
 
 
 def has_worker() -> bool:

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import json
 import uuid
 import zlib
 from typing import Any, ClassVar
@@ -55,6 +56,13 @@ def read_arrays(sha256: str) -> dict[str, Any]:
 
 def _blob(**options: Any) -> Any:
     return models.ForeignKey(Blob, PROTECT, related_name="+", db_index=False, **options)
+
+
+class _Floats(json.JSONDecoder):
+    """PostgreSQL writes 1e+20 out in full, which would come back as an integer."""
+
+    def __init__(self) -> None:
+        super().__init__(parse_int=lambda text: int(text) if len(text) < 17 else float(text))
 
 
 class Person(AbstractUser):
@@ -121,7 +129,9 @@ class Entrant(models.Model):
     owner = models.ForeignKey(Person, PROTECT, null=True, related_name="entrants")
     name = models.CharField(max_length=64)
     is_disqualified = models.BooleanField(default=False)
-    record = models.JSONField(default=dict)  # For its page; replaced along with the standings.
+    access_reset = models.DateTimeField(null=True)
+    # For its page; replaced along with the standings.
+    record = models.JSONField(default=dict, decoder=_Floats)
     created = models.DateTimeField(default=timezone.now)
 
     class Meta:
@@ -146,7 +156,7 @@ class Round(models.Model):
     published = models.DateTimeField(null=True)
     market_file = _blob(null=True)
     combined = _blob(null=True)  # The market's prediction, the mean and the median.
-    first_predictions = models.JSONField(default=list)
+    first_predictions = models.JSONField(default=list, decoder=_Floats)
 
     class Meta:
         ordering = ("closes", "pk")
@@ -201,7 +211,7 @@ class Standings(models.Model):
     """Made whole by the worker and replaced at once, so that readers see the old or the new."""
 
     contest = models.OneToOneField(Contest, PROTECT, primary_key=True)
-    data = models.JSONField()
+    data = models.JSONField(decoder=_Floats)
 
 
 class Attachment(models.Model):

@@ -5,6 +5,7 @@ from typing import Any
 from django.contrib.auth.tokens import default_token_generator
 from django.db import transaction
 from django.urls import reverse
+from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
 from parimutuel.core.checks import plural
@@ -103,13 +104,15 @@ def reset_access(scope: Scope, entrant: Entrant) -> tuple[str, bool]:
     them all. Otherwise the link hands the entrant to whichever account opens it.
     """
     contest, owner = scope.contest, entrant.owner
+    contest.lock()
     credentials.revoke(entrant.invitations)
     credentials.revoke(entrant.tokens)
     contest.log(scope.person, f"Reset the access to {entrant.name!r}.")
     if owner and not owner.can_organise and not owner.joined.exclude(organisers=scope.person):
+        owner.entrants.update(access_reset=timezone.now())
         return reset_password(owner), True
-    entrant.owner = None
-    entrant.save(update_fields=["owner"])
+    entrant.owner, entrant.access_reset = None, timezone.now()
+    entrant.save(update_fields=["owner", "access_reset"])
     return _link(contest=contest, entrant=entrant, label=f"For {entrant.name}"[:64]), False
 
 

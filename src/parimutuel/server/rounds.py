@@ -25,7 +25,7 @@ def open_round(
 ) -> tuple[Round, list[str]]:
     """The round, and notes on its file."""
     contest, name = scope.contest, check_address_name(name)
-    _check_deadline(closes, must_be_ahead=contest.is_fixed)
+    closes = _as_deadline(closes, must_be_ahead=contest.is_fixed)
 
     def read(table: Table) -> Any:
         ids = set(map(fold, contest.id_columns))
@@ -59,7 +59,7 @@ def open_round(
 @transaction.atomic
 def extend(scope: Scope, closes: datetime) -> None:
     contest, round = scope.contest, _locked(scope)
-    _check_deadline(closes, must_be_ahead=True)
+    closes = _as_deadline(closes, must_be_ahead=True)
     if round.is_frozen:
         raise Refusal(409, "The round has closed, and a closed round never reopens.")
     if closes <= round.closes:
@@ -88,13 +88,14 @@ def _locked(scope: Scope) -> Round:
     return scope.round
 
 
-def _check_deadline(closes: datetime, *, must_be_ahead: bool) -> None:
+def _as_deadline(closes: datetime, *, must_be_ahead: bool) -> datetime:
     if closes.tzinfo is None:
         raise Refusal(422, "Give the time with its zone, as in 2030-01-31T17:00:00Z.", "closes")
     if not 1900 < closes.year < 3000:
         raise Refusal(422, "Give a year from 1901 to 2999.", "closes")
     if must_be_ahead and closes <= datetime.now(UTC):
         raise Refusal(422, "That time has passed.", "closes")
+    return closes.astimezone(UTC)  # PostgreSQL takes no offset past 16 hours.
 
 
 def _in_zone(moment: datetime, contest: Contest) -> str:

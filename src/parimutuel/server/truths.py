@@ -55,7 +55,10 @@ def record(scope: Scope, upload: Upload, status: str = "final") -> tuple[Truth, 
     )
     if not change.rows.size:
         raise Refusal(422, "The file holds no truth: every row is empty.", "file")
-    return _apply(scope, change, Blob.of(upload.data)), notes
+    truth = _apply(scope, change, Blob.of(upload.data))
+    if truth.counts.get("public") == scope.round.n_questions:
+        notes.append("Every row is public, so none is left for the final standings.")
+    return truth, notes
 
 
 def void_all(scope: Scope) -> Truth:
@@ -127,9 +130,12 @@ def _apply(scope: Scope, change: Change, file: Blob | None) -> Truth:
 
 
 def _unknown(round: Round) -> Known:
-    """With public rows drawn at random, from a seed that nobody can know."""
-    n = round.n_questions
-    is_public = np.random.default_rng().permutation(n) < PUBLIC_SHARE * n * round.contest.is_fixed
+    """With public rows drawn at random, from a seed that nobody can know.
+
+    After the close there is no use for any, so all the rows are scored.
+    """
+    n, has_public = round.n_questions, round.contest.is_fixed and not round.is_frozen
+    is_public = np.random.default_rng().permutation(n) < int(PUBLIC_SHARE * n) * has_public
     return Known(np.full(n, np.nan), np.zeros(n, np.uint8), is_public)
 
 

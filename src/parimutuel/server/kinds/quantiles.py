@@ -65,7 +65,11 @@ class Quantiles(Kind):
         found: dict[float, str] = {}
         for name, level in zip(names, np.round(levels, _DIGITS).tolist(), strict=True):
             if level not in self.parts or found.setdefault(level, name) != name:
-                text = f"the column {name!r} is not for a further one of {listed(self.parts, 30)}"
+                text = (
+                    f"the column {name!r} is for the same level as {found[level]!r}"
+                    if level in found
+                    else f"the column {name!r} is for none of the levels {listed(self.parts, 30)}"
+                )
                 raise table.fault(text, column=name, advice="leave it out with {ignore}")
         if absent := [f"{level:g}" for level in self.parts if level not in found]:
             raise table.fault(

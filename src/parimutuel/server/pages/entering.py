@@ -91,5 +91,5 @@ def _receipts(scope: Scope, number: Any) -> Any:
     receipts = Paginator(newest.reverse(), 20).get_page(number)
     for it in receipts:
         it.counts = it.is_counted if it.round.is_frozen else last[it.round_id] == it.pk
-        it.shown = shown.get(str(it.receipt))
+        it.shown, it.is_readable = shown.get(str(it.receipt)), scope.may_read(it)
     return receipts
