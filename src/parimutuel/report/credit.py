@@ -12,6 +12,7 @@ from parimutuel.report.summary import Listing, Summary
 
 # A summary has other things to do, so it takes a smaller sample than `credit` would.
 _MOST_CELLS, _LEAST_ROWS, _MOST_SHOWN = 500_000, 500, 15
+_MOST_QUANTILE_ROWS = 1000  # Each costs several times what a number does.
 
 
 def add_experts_credit(summary: Summary, rounds: Rounds) -> None:
@@ -27,7 +28,8 @@ def add_credit(
     summary: Summary, names: list[str], predictions: Floats, y: Floats, levels: Any = None
 ) -> None:
     scored = np.flatnonzero(~np.isnan(y) & any_answered(predictions))
-    rows = sample_rows(scored, max(_LEAST_ROWS, _MOST_CELLS // predictions[0].size))
+    most = max(_LEAST_ROWS, _MOST_CELLS // predictions[0].size)
+    rows = sample_rows(scored, most if levels is None else min(most, _MOST_QUANTILE_ROWS))
     shares, house = credit(predictions[rows], y[rows], levels=levels)
     summary.data["credit"] = {"shares": dict(zip(names, shares, strict=True)), "house": house}
     order = [i for i in np.argsort(-shares, kind="stable")[:_MOST_SHOWN] if shares[i] >= 5e-4]
