@@ -4,6 +4,7 @@ import base64
 import re
 import subprocess
 import sys
+from importlib.metadata import version
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -25,7 +26,9 @@ def test_help_imports_nothing_heavy():
     done = subprocess.run(command, capture_output=True, text=True, check=True)
     assert "--known-at" in done.stdout
     assert "typer" in done.stderr
-    assert not re.search(r"\b(numpy|numba|pandas|sklearn|rich\.console)\b", done.stderr)
+    assert not re.search(r"\b(numpy|numba|pandas|sklearn)\b", done.stderr)
+    if not version("typer").startswith("0.18."):  # That one imports rich for any help.
+        assert not re.search(r"\brich\b", done.stderr)
 
 
 def test_help_lists_every_rule():
