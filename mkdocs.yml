@@ -41,6 +41,7 @@ nav:
       - entrants.md
   - Methods:
       - methods/market.md
+      - methods/blends.md
       - methods/rules.md
       - methods/intervals.md
       - methods/credit.md

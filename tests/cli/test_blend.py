@@ -117,8 +117,10 @@ def test_a_column_named_after_the_target_may_be_the_truth_or_the_prediction():
     lay_out(truth, beside, beside | {"sample_submission": ids.assign(label=0)})
     assert summary(f"{FIT} {APPLY} --loss square")["models"]["a"]["rmse"] == 1
     lay_out(truth, {"a": ids.assign(label=truth + 2, fold=y)}, {})
-    assert "not 'fold', 'label'; leave the others out" in refusal(f"{FIT} --loss square")
-    assert summary(f"{FIT} --loss square --ignore fold")["models"]["a"]["rmse"] == 2
+    assert summary(f"{FIT} --loss square")["models"]["a"]["rmse"] == 2
+    lay_out(truth, dict.fromkeys("ab", ids.assign(label=truth + 2, shop=y)), {})
+    assert "not 'shop', 'label'; leave the others out" in refusal(f"{FIT} --loss square")
+    assert summary(f"{FIT} --loss square --ignore shop")["models"]["a"]["rmse"] == 2
     lay_out(y % 2, {"a": ids.assign(label=y % 2, guess="yes")}, {})
     assert "repeats the truth, but is all" in run(FIT)
 

@@ -13,6 +13,7 @@ from parimutuel.blending.number import NumberBlender
 from parimutuel.evaluation.backtest import last_known_truth
 from parimutuel.evaluation.comparison import compare
 from parimutuel.evaluation.folds import Folds
+from parimutuel.evaluation.metric import Target
 from parimutuel.evaluation.metrics import METRICS
 from parimutuel.evaluation.metrics.quantiles import for_levels
 from parimutuel.evaluation.scores import score
@@ -23,12 +24,21 @@ def test_class_metrics_are_scikit_learns(n_classes):
     random = np.random.default_rng(0)
     counts, y = random.integers(1, 4, (200, n_classes)), random.integers(0, n_classes, 200)
     p = counts / counts.sum(axis=1, keepdims=True)  # With ties.
-    ours = {it.key: it.measure(p, y) for it in METRICS.values() if it.kind == "classes"}
-    assert ours == pytest.approx(
+    target, said = Target(y, np.arange(n_classes), 1, np.arange(n_classes)), p.argmax(axis=1)
+    found = [it.given(target) for it in METRICS.values() if it.kind == "classes"]
+    ranks = (np.argsort(-p, axis=1, kind="stable") == y[:, None]).argmax(axis=1) + 1
+    assert {it.key: it.measure(p, y) for it in found} == pytest.approx(
         {
             "log_loss": metrics.log_loss(y, p),
             "brier": metrics.brier_score_loss(y, p),
             "accuracy": metrics.accuracy_score(y, p.argmax(axis=1)),
+            "balanced_accuracy": metrics.balanced_accuracy_score(y, said),
+            "f1": metrics.f1_score(y == 1, said == 1),
+            "macro_f1": metrics.f1_score(y, said, average="macro"),
+            "mcc": metrics.matthews_corrcoef(y, said),
+            "qwk": metrics.cohen_kappa_score(y, said, weights="quadratic"),
+            "average_precision": metrics.average_precision_score(y == 1, p[:, 1]),
+            "map@3": np.where(ranks <= 3, 1 / ranks, 0).mean(),
             "auc": metrics.roc_auc_score(y, p[:, 1] if n_classes == 2 else p, multi_class="ovr"),
         }
     )
@@ -40,6 +50,9 @@ def test_metrics_of_numbers_are_scikit_learns():
     assert ours == pytest.approx(
         {
             "rmse": metrics.root_mean_squared_error(y, x),
+            "rmsle": metrics.root_mean_squared_log_error(y, x),
+            "r2": metrics.r2_score(y, x),
+            "pinball@0.5": metrics.mean_pinball_loss(y, x),
             "mae": metrics.mean_absolute_error(y, x),
             "mape": 100 * metrics.mean_absolute_percentage_error(y, x),
         }

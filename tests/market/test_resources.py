@@ -54,7 +54,10 @@ def peak_bytes(function):
 
 @pytest.mark.usefixtures("small_chunks")
 @pytest.mark.parametrize("job", ["equilibrium", "batch", "online", "auto", "named", "predict"])
-def test_mapped_single_precision_beliefs_are_not_copied_whole(job, tmp_path):
+def test_mapped_single_precision_beliefs_are_not_copied_whole(job, tmp_path, monkeypatch):
+    # Terms across classes learn from a sample of bounded size, scaled down here as the chunks are.
+    monkeypatch.setattr("parimutuel.market.crossing._MOST_CELLS", 40_000)
+    monkeypatch.setattr("parimutuel.market.crossing._MOST_PARAMETERS", 130)
     beliefs, y = noisy_agents(0, 12_000, noise=[1.0] * 12, n_classes=12)
     np.save(tmp_path / "beliefs.npy", beliefs.astype(np.float32))
     mapped = np.load(tmp_path / "beliefs.npy", mmap_mode="r")

@@ -9,6 +9,8 @@ from release.recorded import entries
 
 import parimutuel
 
+BY_NAME = {"KEYWORD_ONLY", "VAR_KEYWORD"}
+
 
 @pytest.fixture
 def _tables(folder):
@@ -25,11 +27,12 @@ def test_signatures_gain_only_keyword_options(saved, name, released):
         after = now["calls"][call]
         assert {key: after.get(key) for key in before} == before, call
         assert by_position(after) == by_position(before), call
-        assert all("default" in after[key] for key in after.keys() - before.keys()), call
+        added = [after[key] for key in after.keys() - before.keys()]
+        assert all("default" in it or it["kind"] == "VAR_KEYWORD" for it in added), call
 
 
 def by_position(parameters):
-    return [name for name, it in parameters.items() if it["kind"] != "KEYWORD_ONLY"]
+    return [name for name, it in parameters.items() if it["kind"] not in BY_NAME]
 
 
 @entries("flags")

@@ -2,6 +2,7 @@
 
 from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
 
+from parimutuel.blending.aim import Aim
 from parimutuel.core.arrays import Floats, Mask
 from parimutuel.core.files import PathLike
 from parimutuel.core.state import load_either, save_state
@@ -11,7 +12,7 @@ class Kind(NamedTuple):
     """A kind of target."""
 
     name: str
-    loss: str  # What its blends are fitted to.
+    loss: str | None  # The value of the option `loss` that asks for it.
     has_classes: bool  # Whether a truth is a class, and a prediction their probabilities.
     metrics: tuple[str, ...]  # Those that a summary shows; the first decides by default.
     called: str  # What a summary calls the blend.
@@ -36,8 +37,15 @@ class Blender(Protocol):
 
     @classmethod
     def fit(
-        cls, predictions: Any, y: Any, names: list[str], classes: Any, max_agents: int | None
-    ) -> Self: ...
+        cls,
+        predictions: Any,
+        y: Any,
+        names: list[str],
+        classes: Any,
+        max_agents: int | None,
+        aim: Aim | None = None,
+    ) -> Self:
+        """`aim` is the metric's, if one was given."""
 
     def refit(self, predictions: Any, y: Any, features: Any = None) -> Self:
         """Another with the same settings, fitted on these rows."""

@@ -20,21 +20,23 @@ def blend(
         list[Path] | None,
         Argument(help="A file of held-out predictions for each model, or folders of them."),
     ] = None,
-    truth: Annotated[Path | None, file("The table that holds the truth.")] = None,
-    id_column: Annotated[str | None, column("The id, in every file.", "--id")] = None,
-    target: Annotated[str | None, column("The truth's column.")] = None,
+    truth: Annotated[Path | None, file("The table of truths, if the models' have none.")] = None,
+    id_column: Annotated[str | None, column("The id; else rows match by position.", "--id")] = None,
+    target: Annotated[
+        list[str] | None, column("The truth's column. Repeatable, for numbers.")
+    ] = None,
     group: options.Group = None,
     time: options.Time = None,
-    ignore: options.Ignore = None,
-    positive: Annotated[
-        str | None, Option(metavar="CLASS", help="The class that a single column is for.")
+    ignore: Annotated[
+        list[str] | None, column("A column or a model to leave out. Repeatable.")
     ] = None,
+    positive: options.Positive = None,
+    grades: options.Grades = None,
     loss: Annotated[
         Loss | None, Option(help="log for class probabilities (the default), square for numbers.")
     ] = None,
-    metric: Annotated[
-        str | None, Option(metavar="NAME", help="What to judge by, such as auc or mae.")
-    ] = None,
+    metric: options.Metric = None,
+    like: options.Like = None,
     max_agents: options.MaxAgents = None,
     test: Annotated[
         list[Path] | None,
@@ -57,28 +59,34 @@ def blend(
     if load and save:
         raise ValueError("--load needs --test and --out, and takes no option that is for fitting")
     from parimutuel.cli.output import deliver
-    from parimutuel.inputs.model_files import find_models, role
+    from parimutuel.inputs.model_files import find_models, find_strays
     from parimutuel.tables.write import check_outputs
     from parimutuel.workflows import blend as workflow
 
-    # After `--test *_test.csv`, all files but the first arrive as arguments.
-    strays = [it for it in held_out or [] if load or (test and it.is_file() and role(it) == "test")]
-    models = find_models(held_out, "oof", [truth, *strays]) if held_out and not load else None
-    tests = find_models([*test, *strays], "test", [truth, load]) if test else None
-    sources = [*(models or {}).values(), *(tests or {}).values()]
-    check_outputs(out, [save, report], [truth, load, *(source.path for source in sources)])
+    # After `--test test/*.csv`, all files but the first arrive as arguments.
+    given = held_out or []
+    strays = range(len(given)) if load else find_strays(given, test) if test else []
+    test = test and [*test, *(given[place] for place in strays)]
+    given = [path for place, path in enumerate(given) if place not in strays]
+    tests = list(find_models(test, "test").values())
+    if len(tests) > 1 and out not in (test or []):  # A folder may hold the last run's submission.
+        tests = [it for it in tests if it.path != out or it.title.lower() != "submission.csv"]
+    inputs = [it.path for it in [*find_models(given, "oof").values(), *tests]]
+    check_outputs(out, [save, report], [truth, load, like, *inputs])
     result = workflow.blend(
-        models,
+        given or None,
         truth,
-        target=target,
+        target=target or None,
         id=id_column,
-        test=tests,
+        test=test or None,
         metric=metric,
+        like=like,
         loss=loss,
         group=group,
         time=time,
         ignore=ignore,
         positive=positive,
+        grades=grades,
         max_agents=max_agents,
         load=load,
         encoding=encoding,

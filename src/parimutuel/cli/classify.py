@@ -21,6 +21,10 @@ def classify(
     time: options.Time = None,
     test: Annotated[Path | None, file("Rows to predict.")] = None,
     out: Annotated[Path | None, file("Where to write their class probabilities.")] = None,
+    metric: options.Metric = None,
+    like: options.Like = None,
+    positive: options.Positive = None,
+    grades: options.Grades = None,
     max_agents: options.MaxAgents = None,
     as_json: options.Json = False,
     report: options.Report = None,
@@ -38,9 +42,14 @@ def classify(
     from parimutuel.tables.options import ReadOptions
     from parimutuel.tables.write import check_outputs
     from parimutuel.workflows import classify as workflow
+    from parimutuel.workflows.judging import Judging
+    from parimutuel.workflows.table_job import TableJob
 
-    check_outputs(out, [report], [train, test])
+    check_outputs(out, [report], [train, test, like])
     roles = Roles(target, id_column, group, time, ignore or [])
     reading = ReadOptions(encoding, decimal, date_order, sheet, skip_footer)
-    result = workflow.classify(train, test, roles, text or [], max_agents, reading)
-    deliver(result, as_json=as_json, report=report, out=out, rows_are="rows of probabilities")
+    judging = Judging.of(metric, None, positive, grades).only("classes")
+    job = TableJob.read(train, test, like, roles, text or [], judging, reading)
+    result = workflow.classify(job, max_agents)
+    rows_are = "rows" if metric or like else "rows of probabilities"
+    deliver(result, as_json=as_json, report=report, out=out, rows_are=rows_are)

@@ -10,7 +10,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from parimutuel import __version__
-from parimutuel.cli import blend, classify, demo, forecast, serve, submit
+from parimutuel.cli import blend, classify, demo, forecast, regress, serve, submit
 from parimutuel.cli.options import as_flag
 from parimutuel.core.errors import ConvergenceError, InputError, note_of
 from parimutuel.core.progress import tracker
@@ -25,6 +25,7 @@ app = typer.Typer(
 for _command in (
     demo.demo,
     classify.classify,
+    regress.regress,
     blend.blend,
     forecast.forecast,
     serve.serve,

@@ -39,6 +39,20 @@ Time = Annotated[str | None, column("Make each fold predict later rows from earl
 MaxAgents = Annotated[
     int | None, Option(min=1, metavar="K", help="Use at most this many of the models.")
 ]
+Metric = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="What to fit to and judge by, such as auc, f1, qwk, map@3, rmse, mae or pinball@0.9.",
+    ),
+]
+Like = Annotated[Path | None, file("A sample submission, whose columns and rows --out takes.")]
+Positive = Annotated[
+    str | None, Option(metavar="CLASS", help="The class that a single column, or F1, is for.")
+]
+Grades = Annotated[
+    str | None, Option(metavar="A,B,C", help="The classes in order, if they are words.")
+]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 Report = Annotated[Path | None, file("Write the summary and plots as one HTML page.")]
 

@@ -7,8 +7,10 @@ from numbers import Integral
 from typing import Any, TypeVar
 
 import joblib
+import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from parimutuel.core.arrays import Integers
 from parimutuel.core.lanes import WIDTH
 
 Result = TypeVar("Result")
@@ -33,6 +35,13 @@ def row_chunks(n_rows: int, row_size: int) -> list[slice]:
         if multiple * row_size <= 8 * _CHUNK_SIZE:
             step += -step % multiple
     return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
+
+
+def at_most_rows(n_rows: int, most: int) -> Integers:
+    """All the rows, or always the same random `most` of them, in order."""
+    if n_rows <= most:
+        return np.arange(n_rows)
+    return np.sort(np.random.default_rng(0).permutation(n_rows)[:most])
 
 
 def map_chunks(

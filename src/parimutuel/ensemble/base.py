@@ -6,17 +6,28 @@ import numpy as np
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
+from sklearn.utils.metadata_routing import MetadataRouter
 from sklearn.utils.validation import validate_data
 
 from parimutuel.core.checks import listed
+from parimutuel.ensemble.routing import Named, with_members
 
-Named = list[tuple[str, Any]]
+__all__ = ["Named", "NamedEnsemble", "count_rows", "is_pairwise"]
 
 
 class NamedEnsemble(BaseEstimator):
     """Exposes each member as `name`, and its parameters as `name__parameter`."""
 
     estimators: Any
+
+    # The ensemble has its own use for both, so an outer search hands them on unasked.
+    __metadata_request__fit = {"sample_weight": True, "groups": True}  # noqa: RUF012
+
+    def get_metadata_routing(self) -> Any:
+        """What the ensemble and its members request, for scikit-learn's metadata routing."""
+        members = self._named() or [("forest", self.estimators)]
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        return with_members(router, [it for it in members if _has(it[1], "fit")])
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         params: dict[str, Any] = super().get_params(deep=deep)
@@ -39,6 +50,7 @@ class NamedEnsemble(BaseEstimator):
         for accepts in ("allow_nan", "sparse", "string"):
             setattr(tags.input_tags, accepts, all(getattr(it, accepts) for it in known))
         tags.input_tags.positive_only = any(it.positive_only for it in known)
+        tags.input_tags.pairwise = any(it.pairwise for it in known)
         return tags
 
     def _named(self) -> Named:
@@ -71,6 +83,10 @@ class NamedEnsemble(BaseEstimator):
                 raise ValueError(f"the member {name!r} is not an estimator: it has no fit method")
         return named
 
+    def _listed_names(self) -> list[str] | None:
+        """The members' names as they are now set; None unless they are a list."""
+        return [name for name, _ in self._check_members()] if self._named() else None
+
     def _check_X(self, X: Any, *, reset: bool) -> Any:
         """X as the user gave it, wherever its rows can be picked."""
         if sparse.issparse(X):
@@ -84,6 +100,11 @@ class NamedEnsemble(BaseEstimator):
 
 def _has(member: Any, method: str) -> bool:
     return hasattr(member, method) and not isinstance(member, type)
+
+
+def is_pairwise(model: Any) -> bool:
+    """Whether its X is a kernel or distances, with a column for each row that it learned from."""
+    return _has(model, "__sklearn_tags__") and get_tags(model).input_tags.pairwise
 
 
 def count_rows(X: Any) -> int:

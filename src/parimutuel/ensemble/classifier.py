@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import check_sample_weight, listed
 from parimutuel.core.labels import as_labels, check_classes, distinct, positions
-from parimutuel.ensemble.base import Named, NamedEnsemble, count_rows
+from parimutuel.ensemble.base import Named, NamedEnsemble, count_rows, is_pairwise
 from parimutuel.ensemble.beliefs import bagged_beliefs, is_bagged, model_beliefs, out_of_bag_beliefs
 from parimutuel.ensemble.defaults import default_members, default_stream_members
 from parimutuel.ensemble.encoding import fit_gate_encoder
@@ -32,6 +32,7 @@ from parimutuel.ensemble.members import (
     refuse_gaps,
     seeded,
     warn_of_unweighted,
+    with_params,
 )
 from parimutuel.ensemble.splits import splits_of
 from parimutuel.ensemble.streaming import learn_more, ready_members
@@ -103,14 +104,21 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         self.n_jobs = n_jobs
 
     def fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: Any = None,
+        **fit_params: Any,
     ) -> Self:
         """Fit the market on held-out predictions, then the members on all rows.
 
-        Rows with the same value in `groups` stay in the same fold.
+        Rows with the same value in `groups` stay in the same fold. Members get the weights and
+        the groups if they can use them, and any `member__argument`; or with scikit-learn's
+        metadata routing, what they request.
         """
-        self._fit_market(X, y, sample_weight, groups)
-        return self._fit_members(X, y, sample_weight)
+        self._fit_market(X, y, sample_weight, groups, fit_params)
+        return self._fit_members(X, y, sample_weight, groups, fit_params)
 
     def partial_fit(
         self,
@@ -123,7 +131,8 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
 
         A member with `partial_fit` learns, and abstains until it has; so does a pipeline that
         ends in one. Other members only trade; one that is not fitted yet is fitted on the first
-        call's rows, with a warning, or refused if they lack a class. With no `fit` before it,
+        call's rows, with a warning, or refused if they lack a class. Members that `set_params` has
+        added join, each with an equal share of the wealth. With no `fit` before it,
         the first call needs `classes` unless its rows show them all. A call that fails
         changes nothing.
         """
@@ -164,7 +173,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         return has_market and hasattr(self, "named_estimators_")
 
     def _fit_market(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, params: Any = None
     ) -> tuple[Integers, Floats, Any]:
         """The first half of `fit`. Returns the held-out rows, their beliefs and features."""
         for stale in ("market_", "named_estimators_"):
@@ -172,6 +181,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         sample = self._check_sample(X, y, sample_weight, reset=True)
         check_groups(groups, sample)
         self._templates = self._members(sample)
+        sample = with_params(sample, self._templates, groups, params or {})
         frozen = [it for it in self._templates if isinstance(it[1], FrozenEstimator)]
         self.classes_ = _all_classes(frozen, distinct(sample.y))
         self.market_ = self._new_market()
@@ -186,11 +196,14 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         self.market_.fit(self._by_name(beliefs), held_out.y, held_out.weight, features=features)
         return rows, beliefs, features
 
-    def _fit_members(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+    def _fit_members(
+        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, params: Any = None
+    ) -> Self:
         """The second half: those members that have wealth, on all the rows."""
         if not self.__sklearn_is_fitted__():
             with catch_warnings(action="ignore"):  # The first half has given them.
                 sample = self._check_sample(X, y, sample_weight, reset=False)
+            sample = with_params(sample, self._templates, groups, params or {})
             self._keep_fitted(self._traders(), sample)
         self.named_estimators_ = Bunch(
             **{name: self.named_estimators_[name] for name, _ in self._traders()}
@@ -206,6 +219,8 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
             self._open_stream(sample, classes)
         elif classes is not None and set(classes.tolist()) - set(self.classes_.tolist()):
             raise ValueError(f"classes must stay {listed(self.classes_)}, as they were at first")
+        if not is_first and self._listed_names() not in (None, list(dict(self._templates))):
+            self._change_members(sample)
         try:
             positions(sample.y, self.classes_)
         except ValueError as error:
@@ -227,6 +242,17 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         self.classes_ = _all_classes(list(self.named_estimators_.items()), known, hint)
         self._gate_encoder = None
         self.market_ = self._new_market()
+
+    def _change_members(self, sample: Sample) -> None:
+        """After `set_params`, newcomers join the market, and those no longer listed leave it."""
+        if self._has_forest():
+            raise ValueError("the members have changed since a forest was fitted; call fit")
+        before = dict(self._templates)
+        self._templates = [(name, before.get(name, it)) for name, it in self._members(sample)]
+        newcomers = ready_members([it for it in self._templates if it[0] not in before])
+        staying = {k: it for k, it in self.named_estimators_.items() if k in dict(self._templates)}
+        self.named_estimators_ = Bunch(**staying, **newcomers)
+        self.market_ = self._new_market()._succeeding(self.market_, list(dict(self._templates)))
 
     def _keep_fitted(self, members: Named, sample: Sample) -> list[Any]:
         fitted = fit_members(members, sample, self.n_jobs)
@@ -275,7 +301,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
     def _gates_on_X(self) -> bool:
         """A forest's members are alike, so none of them has a region of its own."""
         learns_stakes = self.learn == "auto" and self.specialists and self.wealth is None
-        return learns_stakes and not is_bagged(self.estimators)
+        return learns_stakes and not is_bagged(self.estimators) and not is_pairwise(self)
 
     def _held_out(
         self, members: Named, fitted: list[Any] | None, sample: Sample, groups: Any

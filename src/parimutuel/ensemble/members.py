@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from copy import deepcopy
 from typing import Any, NamedTuple
 
@@ -9,17 +10,18 @@ import numpy as np
 from sklearn import config_context
 from sklearn.base import clone, is_classifier
 from sklearn.frozen import FrozenEstimator
-from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing as take_rows  # Public, despite its name.
 from sklearn.utils import check_random_state
 from sklearn.utils.parallel import Parallel, delayed
-from sklearn.utils.validation import check_consistent_length, has_fit_parameter
+from sklearn.utils.validation import check_consistent_length
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import listed
 from parimutuel.core.labels import refuse_missing
 from parimutuel.core.progress import counted
-from parimutuel.ensemble.base import Named
+from parimutuel.ensemble.base import Named, is_pairwise
+from parimutuel.ensemble.numbered import NumberedClasses, is_numbered
+from parimutuel.ensemble.routing import arguments_for, check_params, declines, keyword_for
 from parimutuel.ensemble.splits import Split
 
 # From a fitted model and X to an array of shape (rows, agents, ...).
@@ -32,16 +34,32 @@ class Sample(NamedTuple):
     X: Any
     y: Any
     weight: Floats | None = None
+    params: dict[str, Any] = {}  # noqa: RUF012  The other arguments of `fit`.
 
     def take(self, rows: Integers) -> "Sample":
         weight = None if self.weight is None else self.weight[rows]
-        return Sample(take_rows(self.X, rows), self.y[rows], weight)
+        params = {
+            key: take_rows(it, rows) if _is_per_row(it, len(self.y)) else it
+            for key, it in self.params.items()
+        }
+        return Sample(take_rows(self.X, rows), self.y[rows], weight, params)
 
     def weighted_rows(self) -> "Sample":
         """Without the rows of weight 0, which even a member that takes no weights must not see."""
         if self.weight is None or self.weight.all():
             return self
         return self.take(np.flatnonzero(self.weight))
+
+
+def _is_per_row(value: Any, n_rows: int) -> bool:
+    if isinstance(value, list | tuple):
+        return len(value) == n_rows
+    return tuple(getattr(value, "shape", ())[:1]) == (n_rows,)
+
+
+def with_params(sample: Sample, members: Named, groups: Any, params: dict[str, Any]) -> Sample:
+    check_params(members, params)
+    return sample._replace(params=params if groups is None else params | {"groups": groups})
 
 
 def refuse_gaps(values: Any, what: str) -> None:
@@ -71,23 +89,13 @@ def seeded(members: Named, random_state: Any) -> Named:
     return [(name, seed(model)) for name, model in members]
 
 
-def weight_keyword(model: Any) -> str | None:
-    """The argument of `fit` that takes sample weights."""
-    if isinstance(model, Pipeline):
-        name, last = model.steps[-1]
-        inner = weight_keyword(last)
-        return inner and f"{name}__{inner}"
-    searched = getattr(model, "estimator", None) if hasattr(model, "refit") else None
-    if searched is not None:  # A search hands its arguments on.
-        return weight_keyword(searched)
-    return "sample_weight" if has_fit_parameter(model, "sample_weight") else None
-
-
 def warn_of_unweighted(members: Named, sample: Sample) -> None:
     deaf = [
         name
         for name, model in members
-        if not isinstance(model, FrozenEstimator) and not weight_keyword(model)
+        if not isinstance(model, FrozenEstimator)
+        and not keyword_for(model, "sample_weight")
+        and not declines(model, "sample_weight")
     ]
     if sample.weight is not None:
         warn_of_ignored_weights(deaf)
@@ -102,20 +110,37 @@ def warn_of_ignored_weights(names: list[str]) -> None:
 
 
 def fit_member(name: str, model: Any, sample: Sample) -> Any:
-    keyword = None if sample.weight is None else weight_keyword(model)
-    weights = {keyword: sample.weight} if keyword else {}
+    weights = {} if sample.weight is None else {"sample_weight": sample.weight}
     try:
-        # The keyword says where the weights go, which metadata routing would refuse.
-        with config_context(enable_metadata_routing=False if keyword else None):
-            return clone(model, safe=False).fit(sample.X, sample.y, **weights)
+        arguments, is_unrouted = arguments_for(name, model, weights | sample.params)
+        with config_context(enable_metadata_routing=False if is_unrouted else None):
+            return _fit(model, sample, arguments)
     except Exception as error:
         error.add_note(f"This happened while fitting the member {name!r}.")
         raise
 
 
+def _fit(model: Any, sample: Sample, arguments: dict[str, Any]) -> Any:
+    """A member sees the user's own labels, as its `class_weight` needs, unless it refuses them."""
+    try:
+        return clone(model, safe=False).fit(sample.X, sample.y, **arguments)
+    except ValueError:
+        if (
+            hasattr(model, "__sklearn_tags__")
+            and is_classifier(model)
+            and not is_numbered(sample.y)
+        ):
+            with suppress(ValueError):
+                return NumberedClasses(clone(model), sample.X, sample.y, arguments)
+        raise
+
+
 def fit_members(members: Named, sample: Sample, n_jobs: int | None) -> list[Any]:
-    sample = sample.weighted_rows()
-    jobs = [delayed(fit_member)(name, model, sample) for name, model in members]
+    seen = sample.weighted_rows()
+    # A kernel to predict from will have a column for every row.
+    jobs = [
+        delayed(fit_member)(name, it, sample if is_pairwise(it) else seen) for name, it in members
+    ]
     return _run(jobs, "Fitting the members", n_jobs)
 
 
@@ -153,9 +178,13 @@ def ask_all(models: Iterable[Any], ask: Ask, X: Any) -> Floats:
 def _predict_fold(
     name: str, model: Any, ask: Ask, sample: Sample, train: Integers, test: Integers
 ) -> Floats:
-    seen = sample.take(train).weighted_rows()
+    train = train if sample.weight is None else train[sample.weight[train] > 0]
+    seen, new = sample.take(train), take_rows(sample.X, test)
+    if is_pairwise(model) and not isinstance(model, FrozenEstimator):
+        seen = seen._replace(X=take_rows(seen.X, train, axis=1))
+        new = take_rows(new, train, axis=1)
     fitted = fit_member(name, _weighing_only_seen(model, sample.y, seen.y), seen)
-    return ask(fitted, take_rows(sample.X, test))
+    return ask(fitted, new)
 
 
 def _weighing_only_seen(model: Any, y: Any, seen: Any) -> Any:

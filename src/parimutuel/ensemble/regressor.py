@@ -19,6 +19,7 @@ from parimutuel.ensemble.members import (
     hold_out,
     seeded,
     warn_of_unweighted,
+    with_params,
 )
 from parimutuel.ensemble.splits import splits_of
 from parimutuel.ensemble.streaming import learn_more, ready_members
@@ -77,21 +78,28 @@ class AggregatingRegressor(RegressorMixin, NamedEnsemble):
         self.n_jobs = n_jobs
 
     def fit(
-        self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None, groups: Any = None
+        self,
+        X: Any,
+        y: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        groups: Any = None,
+        **fit_params: Any,
     ) -> Self:
         """Fit the blend on held-out predictions, then the members on all rows.
 
-        Rows with the same value in `groups` stay in the same fold.
+        Rows with the same value in `groups` stay in the same fold. Members get their arguments as
+        in `MarketClassifier.fit`.
         """
         self.__dict__.pop("weights_", None)
         sample = self._check_sample(X, y, sample_weight, reset=True)
         check_groups(groups, sample)
         self._start()
+        sample = with_params(sample, self._templates, groups, fit_params)
         warn_of_unweighted(self._templates, sample)
         folds = splits_of(self.cv, sample.X, sample.y, groups, classifier=False)
         rows, predictions = hold_out(self._templates, _ask, sample, folds, self.n_jobs)
         self._check_finite(predictions)
-        _, truth, weight = sample.take(rows)
+        _, truth, weight, _ = sample.take(rows)
         self._blend = fit_blend(predictions, truth, weight)
         # Shuffled, since rows that are sorted would pass for a drift.
         kept = np.random.default_rng(0).permutation(len(rows))
@@ -143,6 +151,8 @@ class AggregatingRegressor(RegressorMixin, NamedEnsemble):
         if is_first:
             self._start()
             self.named_estimators_ = Bunch(**ready_members(self._templates))
+        elif self._listed_names() != list(dict(self._templates)):
+            raise ValueError("the members have changed since the stream began; call fit")
         self._aggregator = copy(self._aggregator)
         if self._blend is not None:
             self._aggregator.run(*self._backlog)

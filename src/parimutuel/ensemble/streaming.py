@@ -20,6 +20,7 @@ from parimutuel.ensemble.members import (
     warn_of_ignored_weights,
     warn_of_unweighted,
 )
+from parimutuel.ensemble.routing import declines
 
 
 def learns_online(model: Any) -> bool:
@@ -76,7 +77,7 @@ def _fit_once(members: Named, sample: Sample, classes: Any) -> Named:
 
 
 def _takes_weights(model: Any) -> bool:
-    return _takes(_last_step(model), "sample_weight")
+    return "sample_weight" in signature(_last_step(model).partial_fit).parameters
 
 
 def _learn(model: Any, sample: Sample, classes: Any) -> None:
@@ -101,7 +102,8 @@ def _learn_steps(model: Any, sample: Sample, classes: Any) -> None:
 
 
 def _takes(model: Any, argument: str) -> bool:
-    return argument in signature(model.partial_fit).parameters
+    is_declined = declines(model, argument, "partial_fit") and argument != "classes"
+    return argument in signature(model.partial_fit).parameters and not is_declined
 
 
 def _steps(pipeline: Any) -> list[Any]:

@@ -2,6 +2,9 @@
 
 import os
 import re
+from typing import Any
+
+import numpy as np
 
 from parimutuel.core.arrays import Integers
 from parimutuel.core.checks import listed
@@ -35,6 +38,15 @@ def read_labels(table: Table, name: str, if_too_many: str = "") -> tuple[list[st
     found.refuse_twins()
     found.note_slips()
     return found.names, found.positions
+
+
+def typed_labels(classes: list[str]) -> Any:
+    """As whole numbers or truth values, if that is all that they are; else as text."""
+    if all(re.fullmatch(r"(0|-?[1-9]\d{0,17})(\.0)?", it) for it in classes):
+        return np.array([int(it.removesuffix(".0")) for it in classes])
+    if all(it.lower() in {"true", "false"} for it in classes):
+        return np.array([it.lower() == "true" for it in classes])
+    return np.array(classes, object)
 
 
 def find_yes(labels: list[str]) -> str | None:

@@ -4,7 +4,6 @@ Whether it is accepted depends on the table and the schema alone: not on any oth
 and not on any row's truth.
 """
 
-import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -13,13 +12,13 @@ import numpy as np
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import find_improbable, is_improbable, listed
 from parimutuel.core.errors import InputError, raise_together
+from parimutuel.inputs.affixes import is_bookkeeping
 from parimutuel.inputs.labels import find_named, find_yes, without_prefix
-from parimutuel.inputs.names import find_name
+from parimutuel.inputs.names import find_name, name_key
 from parimutuel.tables.header import fold
 from parimutuel.tables.numbers import is_missing
 from parimutuel.tables.table import Table
 
-_BOOKKEEPING = re.compile(r"(?i)(k|cv)?[ _]?(fold|split|seed|repeat)s?([ _]?(id|no|idx))?|cv")
 _FEW_VALUES = 20
 
 
@@ -38,6 +37,8 @@ class Schema:
     ignored: list[str] = field(default_factory=list)
     is_open: bool = False
     n_known: int | None = None
+    targets: list[str] = field(default_factory=list)  # If there are several, each a number.
+    grades: list[int] | None = None  # Each class's rank, if a number may stand for a class.
 
 
 class Predictions(NamedTuple):
@@ -50,7 +51,7 @@ class Predictions(NamedTuple):
 
 def read_predictions(table: Table, schema: Schema, usual_column: str | None = None) -> Predictions:
     """`usual_column` is where the same model's predictions were in an earlier table."""
-    columns = _choose_columns(table, schema, usual_column)
+    columns = choose_columns(table, schema, usual_column)
     if schema.classes is None:
         return Predictions(table.numbers(columns[0]), None, columns)
     known = schema.classes[: schema.n_known]
@@ -65,12 +66,20 @@ def read_predictions(table: Table, schema: Schema, usual_column: str | None = No
     return Predictions(values, schema.classes, columns)
 
 
-def _choose_columns(table: Table, schema: Schema, usual_column: str | None) -> list[str]:
+def array_order(schema: Schema) -> list[str]:
+    """What numbered columns stand for: the classes as scikit-learn sorts them, or the targets."""
+    classes = schema.classes or []
+    if any(isinstance(name_key(it), str) for it in classes):
+        return sorted(classes)
+    return sorted(classes, key=name_key) or schema.targets
+
+
+def choose_columns(table: Table, schema: Schema, usual_column: str | None) -> list[str]:
     """A column named after the target is the prediction only if no other column can be."""
     ignored = set(map(fold, schema.ignored))
     taken = {fold(schema.id), fold(schema.target), *ignored}
     columns = [name for name in table.names if fold(name) not in taken]
-    remarks = table.remarks(columns) + [name for name in columns if _is_old_index(table, name)]
+    remarks = table.remarks(columns) + [name for name in columns if is_old_index(table, name)]
     columns = [name for name in columns if name not in remarks]
     if schema.classes and len(columns) > 1:
         return columns
@@ -89,14 +98,14 @@ def _choose_columns(table: Table, schema: Schema, usual_column: str | None) -> l
     return columns
 
 
-def _is_old_index(table: Table, name: str) -> bool:
+def is_old_index(table: Table, name: str) -> bool:
     """What pandas' `reset_index` and Polars' `with_row_index` leave behind."""
     return name in {"index", "level_0"} and table.is_counter(name)
 
 
 def _could_be_truth(table: Table, namesake: str, other: str, schema: Schema) -> bool:
     """Whether these look like a truth and its prediction, not like a prediction and its fold."""
-    if _BOOKKEEPING.fullmatch(other):
+    if is_bookkeeping(other):
         return False
     spellings = _first_spellings(table, namesake)
     if schema.classes:
@@ -131,7 +140,8 @@ def _read_classes(table: Table, columns: list[str], schema: Schema) -> Predictio
         ]
         hint = f"; there is no column for {listed(absent)}" if absent else ""
         if not absent and (values[row] >= 0).all():
-            hint = " (are they logits or scores?)"
+            is_zero = not values[row].any()
+            hint = " (was a fold left at zero?)" if is_zero else " (are they logits or scores?)"
         return table.fault(
             f"the probabilities {reason}{hint}", row, column=next(iter(outside), None)
         )

@@ -32,6 +32,10 @@ class Stack:
             held.flush()
         self._parts[model] = held, values.shape
 
+    def drop(self, model: int) -> None:
+        """From now on it abstains."""
+        self._parts.pop(model, None)
+
     def __getitem__(self, rows: Any) -> Floats:
         places = np.arange(*rows.indices(self.shape[0])) if isinstance(rows, slice) else rows
         chunk = np.full((len(places), *self.shape[1:]), np.nan)

@@ -1,6 +1,6 @@
 """A table that holds the truth, for rows that come in no order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,17 +22,22 @@ class Roles:
     group: str | None
     time: str | None
     ignore: list[str]
+    more_targets: list[str] = field(default_factory=list)
 
     def __post_init__(self) -> None:
         if self.group and self.time:
             raise InputError(advice="give {group} or {time}, not both")
-        if self.target in {self.id, self.group, self.time}:
-            text = f"the target {self.target!r} cannot also be the id, group or time"
+        for target in {self.id, self.group, self.time}.intersection(self.targets):
+            text = f"the target {target!r} cannot also be the id, group or time"
             raise InputError(text, advice="see {target}")
 
     @property
+    def targets(self) -> list[str]:
+        return [self.target, *self.more_targets]
+
+    @property
     def named(self) -> list[str]:
-        return [name for name in (self.target, self.id, self.group, self.time) if name]
+        return [name for name in (*self.targets, self.id, self.group, self.time) if name]
 
 
 class Truth(NamedTuple):
@@ -54,12 +59,17 @@ def read_truth(table: Table, roles: Roles, *, has_classes: bool, if_numbers: str
         classes, y = read_labels(table, target, if_numbers)
     else:
         y = table.numbers(target)  # type: ignore[assignment]
-    known = y >= 0 if has_classes else ~np.isnan(y)
+    if roles.more_targets:
+        y = np.column_stack(
+            [y, *(table.numbers(table.find(it, "target")) for it in roles.more_targets)]
+        )
+    known = y >= 0 if has_classes else ~np.isnan(y).reshape(len(y), -1).any(axis=1)
     if not known.any():
         raise table.fault(f"column {target!r} is empty", column=target)
     if not known.all():
+        named = " or no ".join(map(repr, [target, *roles.more_targets]))
         table.note(
-            f"left out {plural((~known).sum(), 'row')} with no {target!r}, "
+            f"left out {plural((~known).sum(), 'row')} with no {named}, "
             f"the first in line {table.lines[np.argmin(known)]}."
         )
     rows = np.flatnonzero(known)

@@ -36,7 +36,7 @@ def predict_without(terms: Terms, batch: Batch, agents: Integers | int) -> Float
     """Log predictions once these agents abstain; uniform where nobody else trades."""
     rest = terms.without(agents)
     return np.nan_to_num(
-        rest.sharpen(rest.log_prices(batch)), nan=-np.log(len(terms.offsets)), neginf=-np.inf
+        rest.log_prediction(batch), nan=-np.log(len(terms.offsets)), neginf=-np.inf
     )
 
 
@@ -49,7 +49,7 @@ def loss_without_each(rows: Rows, terms: Terms) -> Floats:
 
 
 def _batch_rise(terms: Terms, batch: Batch) -> tuple[Floats, float]:
-    everyone = terms.sharpen(terms.log_prices(batch))
+    everyone = terms.log_prediction(batch)
     used = ~np.isnan(everyone[:, 0]) & (batch.weight > 0)
     batch, rise = batch.take(used), np.zeros(len(terms.eta))
     truth = np.arange(len(batch.y)), batch.y

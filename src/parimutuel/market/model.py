@@ -33,7 +33,8 @@ class Explanation(Trades):
     """One row's `Trades`, and who moved the prediction.
 
     Attributes:
-        prediction: The market's probabilities: the prices, after sharpness and class offsets.
+        prediction: The market's probabilities: the prices, after sharpness, class offsets and
+            any terms across classes.
         stakes: Each agent's share of the wealth on this row.
         moves: Shape (agents, classes): the prediction, less what it would be if that agent
             abstained.
@@ -70,6 +71,8 @@ class Market(Options):
         specialists: Whether `"auto"` may let stakes depend on the row, through each agent's
             confidence and the `features` passed to `fit`.
         max_agents: Leave wealth to at most this many agents; the others need not be run.
+        across_classes: Whether `"auto"` may count belief in one class as evidence for another,
+            as helps with ordered classes. It does so only where the data clearly ask for it.
         n_jobs: Threads; all cores by default. Results do not depend on it.
 
     Attributes:
@@ -178,7 +181,7 @@ class Market(Options):
         log_stakes = log_softmax(terms.log_wealth + terms.boosts(batch))[0]
         agents = range(len(log_stakes))
         trades = settle(batch, log_stakes, terms.agents, [None for _ in agents])
-        prediction = np.exp(terms.sharpen(terms.log_prices(batch)))[0]
+        prediction = np.exp(terms.log_prediction(batch))[0]
         moves = prediction - np.exp([predict_without(terms, batch, i)[0] for i in agents])
         return Explanation(
             **vars(trades), prediction=prediction, stakes=np.exp(log_stakes), moves=moves
@@ -266,6 +269,18 @@ class Market(Options):
         market.n_skipped_ = 0
         return market
 
+    def _succeeding(self, old: "Market", names: list[Any]) -> Self:
+        """This market, for these agents, with what the old one has learned about any of them."""
+        opening = opening_terms(self, len(names), len(old.classes_), names)
+        before = old.agent_names_ or []
+        places = np.array([before.index(name) if name in before else -1 for name in names])
+        terms = old._terms.moved(places, opening, keeps_wealth=self.wealth is None)
+        if self.max_agents is not None and terms.members.sum() > self.max_agents:
+            raise ValueError("max_agents leaves no room for another agent; call fit")
+        learned = {key: it for key, it in vars(old).items() if key not in old.get_params()}
+        vars(self).update(learned, agent_names_=names, _terms=terms)
+        return self
+
     def _ready(self, beliefs: Any, features: Any) -> Self:
         if not self.__sklearn_is_fitted__() and self.learn == "none":
             return self._opened(beliefs, None, self.classes, features)
@@ -314,7 +329,9 @@ class Market(Options):
         terms = self._terms
 
         def predict(batch: Batch) -> Any:
-            return finish(terms.sharpen(require_prices(batch, terms.log_prices(batch))))
+            return finish(
+                terms.log_prediction(batch, require_prices(batch, terms.log_prices(batch)))
+            )
 
         empty = finish(np.empty((0, len(self.classes_))))
         return self._rows(beliefs, features).stack(predict, empty.shape[1:], empty.dtype)

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Mask, log_softmax
+from parimutuel.core.arrays import Floats, Integers, Mask, log_softmax
 from parimutuel.market.agents import Agents, make_agents
 from parimutuel.market.clearing import clear
+from parimutuel.market.crossing import Crossing
 from parimutuel.market.rows import Batch
 from parimutuel.market.specialists import Signals
 
@@ -18,7 +19,8 @@ class Terms:
     """Arrays have one entry an agent, but `offsets` one a class, and `gate` is (features, agents).
 
     Agent i believes ∝ ((1 - smoothing) P + smoothing / K) ** (1 / temperature), and stakes
-    ∝ wealth · exp(boost). The prediction is softmax(sharpness · log prices + offsets).
+    ∝ wealth · exp(boost). The prediction is softmax(sharpness · log prices + offsets), to which
+    any terms across classes are added.
     """
 
     log_wealth: Floats
@@ -31,6 +33,7 @@ class Terms:
     signals: Signals | None = None
     boldness: Any = None
     gate: Any = None
+    crossing: Crossing | None = None
 
     @cached_property
     def agents(self) -> Agents:
@@ -58,11 +61,18 @@ class Terms:
         return clear(batch, self.log_wealth + self.boosts(batch), self.agents)
 
     def sharpen(self, log_prices: Floats) -> Floats:
-        """The logarithm of the prediction."""
         if self.sharpness == 1 and not self.offsets.any():
             return log_prices
         with np.errstate(invalid="ignore"):
             return log_softmax(self.sharpness * log_prices + self.offsets)
+
+    def log_prediction(self, batch: Batch, log_prices: Floats | None = None) -> Floats:
+        """NaN on rows where nobody trades."""
+        sharpened = self.sharpen(self.log_prices(batch) if log_prices is None else log_prices)
+        if self.crossing is None:
+            return sharpened
+        with np.errstate(invalid="ignore"):
+            return self.crossing.adjust(batch.beliefs, self.members, sharpened)
 
     def without(self, agents: Any) -> "Terms":
         """The same market after these agents have left."""
@@ -71,9 +81,38 @@ class Terms:
         eta[agents] = np.where(np.isinf(eta[agents]), 1, eta[agents])  # Else it would trade on.
         return replace(self, log_wealth=log_wealth, eta=eta)
 
+    def moved(self, places: Integers, opening: "Terms", *, keeps_wealth: bool) -> "Terms":
+        """For other agents: each one's place among these, or -1 if it starts as in `opening`."""
+        is_old = places >= 0
+
+        def carried(old: Any, new: Any = 0.0) -> Any:
+            return None if old is None else np.where(is_old, old[..., places], new)
+
+        own = ("eta", "risk_tolerance", "smoothing", "temperature")
+        changes = {name: carried(getattr(self, name), getattr(opening, name)) for name in own}
+        changes |= {"boldness": carried(self.boldness), "gate": carried(self.gate)}
+        log_wealth, kept = log_softmax(opening.log_wealth), self.log_wealth[places[is_old]]
+        if keeps_wealth and kept.max(initial=-np.inf) > -np.inf:
+            log_wealth[is_old] = log_softmax(kept) + np.log(is_old.mean())
+        if self.signals is not None:
+            usual = carried(self.signals.usual_confidence)
+            changes["signals"] = replace(self.signals, usual_confidence=usual)
+        if self.crossing is not None:
+            weights = self.crossing.weights
+            staying = weights[places] * is_old[:, None, None]
+            # One that leaves is taken, like one that abstains, to agree with the market.
+            market = weights.sum(axis=0) - staying.sum(axis=0)
+            changes["crossing"] = replace(self.crossing, weights=np.r_[staying, market[None]])
+        return replace(self, log_wealth=log_wealth, **changes)
+
     def to_state(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Terms":
-        return replace(cls(**state), signals=state["signals"] and Signals(**state["signals"]))
+        signals, crossing = state["signals"], state.get("crossing")
+        return replace(
+            cls(**state),
+            signals=signals and Signals(**signals),
+            crossing=crossing and Crossing(**crossing),
+        )

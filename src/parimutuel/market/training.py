@@ -8,7 +8,9 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats, log, log_softmax
 from parimutuel.core.checks import as_counts, check_choice, check_count, check_range
+from parimutuel.core.parallel import one_blas_thread
 from parimutuel.market.agents import Names, log_shares, make_agents, per_agent, require
+from parimutuel.market.crossing import learn_crossing
 from parimutuel.market.influence import keep_few
 from parimutuel.market.rows import Batch, Rows
 from parimutuel.market.terms import Terms
@@ -37,6 +39,7 @@ class Options:
     tax: float | None = None
     specialists: bool = True
     max_agents: int | None = None
+    across_classes: bool = True
     n_jobs: int | None = None
 
     _alike = False  # Set where the agents are the members of one forest.
@@ -89,7 +92,12 @@ def train(options: Options, rows: Rows, start: Terms) -> tuple[Terms, int]:
             from parimutuel.market.learning import learn_terms
 
             counted = replace(rows, weight=as_counts(rows.weight))
-            return learn_terms(counted, terms, _fixed(options), alike=options._alike)
+            terms = learn_terms(counted, terms, _fixed(options), alike=options._alike)
+            if not options.across_classes or options._alike or options.wealth is not None:
+                return terms
+            with one_blas_thread():
+                crossing = learn_crossing(counted, terms.members, terms.log_prediction)
+            return replace(terms, crossing=crossing)
         for _ in range(options.n_epochs):
             terms, _ = advance(options, rows, terms)
         return terms

@@ -9,6 +9,7 @@ from parimutuel.core.arrays import answered
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import Note
 from parimutuel.evaluation.comparison import Comparison
+from parimutuel.evaluation.metric import Target
 from parimutuel.evaluation.metrics import METRICS, Metric
 from parimutuel.evaluation.scores import Score
 from parimutuel.report.comparison_figures import choose_figures
@@ -26,14 +27,23 @@ def summarise_comparison(
     main: Metric | None = None,
 ) -> Summary:
     """The blend is judged by the metric `main`, or else by its kind's first."""
-    usual = [METRICS[name] for name in blender.kind.metrics]
+    usual = [METRICS[name].given(Target(comparison.y)) for name in blender.kind.metrics]
     main, ours, names = main or usual[0], blender.kind.called, blender.names
-    metrics = [main, *(it for it in usual if it is not main)]
-    labels = [f"{name} (model)" if name in {ours, "mean"} else name for name in names]
-    methods = {ours: comparison.combined, "mean": comparison.mean}
-    methods |= zip(labels, comparison.members.swapaxes(0, 1), strict=True)
+    metrics = [main, *(it for it in usual if it.key != main.key)]
+    taken = {ours, "mean", *comparison.baselines}
+    labels = [f"{name} (model)" if name in taken else name for name in names]
+
+    def methods_in(found: Comparison) -> dict[str, Any]:
+        members = dict(zip(labels, found.members.swapaxes(0, 1), strict=True))
+        return {ours: found.combined, "mean": found.mean, **found.baselines, **members}
+
+    judged = comparison.decided or comparison
+    methods, submitted = methods_in(comparison), methods_in(judged)
     scores = {
-        label: {metric.key: comparison.score(it, metric) for metric in metrics}
+        label: {
+            metric.key: comparison.score(submitted[label] if metric is main else it, metric)
+            for metric in metrics
+        }
         for label, it in methods.items()
     }
     counts = {label: int(answered(it).sum()) for label, it in methods.items()}
@@ -47,7 +57,7 @@ def summarise_comparison(
         header.append("Rows")
         rows = [[*row, f"{counts[row[0]]:,}"] for row in rows]
     rival = next(label for label in order if label != ours and counts[label] == n_compared)
-    margin = comparison.margin(methods[rival], main)
+    margin = judged.margin(submitted[rival], main)
 
     def as_data(label: str) -> dict[str, Any]:
         values = {key: it.value for key, it in scores[label].items()}
@@ -76,6 +86,8 @@ def summarise_comparison(
             "compared_rows": n_compared,
             ours: as_data(ours),
             "mean": as_data("mean"),
+            **{name.replace(" ", "_"): as_data(name) for name in comparison.baselines},
+            "metric": main.name,
             "models": models,
             "margin": {"over": rival, main.key: margin.value, f"{main.key}_se": margin[1]},
             **blender.overall,

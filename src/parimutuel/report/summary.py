@@ -41,9 +41,12 @@ class Summary:
     data: dict[str, Any]
     figures: list[Figure] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
+    warnings: list[Note] = field(default_factory=list)  # Of what may well spoil the predictions.
 
     def worded_notes(self, spell: Spelling) -> list[str]:
-        return list(dict.fromkeys(note.word(spell) for note in self.notes))
+        """The warnings come last, where a terminal leaves them in view."""
+        warnings = [f"Warning: {note.word(spell)}" for note in self.warnings]
+        return list(dict.fromkeys([*(note.word(spell) for note in self.notes), *warnings]))
 
     def as_data(self, spell: Spelling) -> dict[str, Any]:
         return plain(self.data | {"notes": self.worded_notes(spell)})

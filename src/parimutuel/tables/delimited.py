@@ -23,6 +23,7 @@ _SIGNATURES = {
     b"\xd0\xcf\x11\xe0": "a workbook; end its name in .xls",
     b"PAR1\x15": "Parquet; end its name in .parquet",
     b"ARROW1\0": "Feather; end its name in .feather",
+    b"\x93NUMPY": "an array; end its name in .npy",
     b"\x1f\x8b": "compressed; end its name in .gz",
 }
 

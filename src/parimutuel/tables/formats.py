@@ -3,13 +3,17 @@
 import csv
 import lzma
 import zlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from typing import Any
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
+import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError
 
+from parimutuel.tables.arrays import ARRAYS, load_archive, load_array, read_archive, read_array
 from parimutuel.tables.columnar import read_feather, read_frame, read_parquet, read_parts
 from parimutuel.tables.delimited import read_text
 from parimutuel.tables.options import ReadOptions
@@ -21,30 +25,58 @@ _WORKBOOKS = {".xlsx", ".xlsm", ".xlsb", ".xls", ".ods"}
 _COLUMNAR = dict.fromkeys(PARQUET, read_parquet)
 _COLUMNAR |= dict.fromkeys([".feather", ".arrow", ".ipc", ".ftr"], read_feather)
 TEXT = {".csv", ".tsv", ".txt"}
-SUFFIXES = {*TEXT, *PACKED, *_WORKBOOKS, *_COLUMNAR}
+SUFFIXES = {*TEXT, *PACKED, *_WORKBOOKS, *_COLUMNAR, *ARRAYS}
 _DAMAGE = (
     *(BadZipFile, EOFError, lzma.LZMAError, zlib.error, NotImplementedError, OSError),
     *(pa.ArrowException, CalamineError, csv.Error, KeyError, ParseError, UnicodeError),
 )
 
 
-def read_grid(source: Source, expected: Collection[str], options: ReadOptions) -> Grid:
+def read_grid(source: Source, expected: Collection[str], options: ReadOptions) -> Grid:  # noqa: PLR0911
     """`expected` holds names that the header should have, by which it is found below any title."""
-    path = source.path
-    if path and not path.is_file() and not path.is_dir():
-        raise source.fault("not a file" if path.exists() else "no such file")
-    try:
+    with _reading(source):
+        if isinstance(source.content, np.ndarray):
+            return read_array(source, source.content)
         if source.is_frame:
             return read_frame(source)
-        if path and path.is_dir():
-            return read_parts(source, path, options)
-        allowance = Allowance(source, path.stat().st_size if path else len(source.content), options)
-        suffix, data = unpack(source, path.read_bytes() if path else source.content, allowance)
+        if source.path and source.path.is_dir():
+            return read_parts(source, source.path, options)
+        suffix, data, allowance = _unpacked(source, options)
+        if suffix in ARRAYS:
+            is_one = suffix == ".npy"
+            arrays = (
+                {"": load_array(source, data)} if is_one else load_archive(source, data, allowance)
+            )
+            return read_archive(source, arrays, [] if is_one else expected)
         if suffix in _COLUMNAR:
             return _COLUMNAR[suffix](source, data, allowance)
         if suffix in _WORKBOOKS:
             return read_workbook(source, data, allowance, expected, options.sheet)
         return read_text(source, data, expected, options.encoding)
+
+
+def load_arrays(source: Source, options: ReadOptions) -> Any:
+    """The array of an .npy, or those of an .npz by name."""
+    with _reading(source):
+        suffix, data, allowance = _unpacked(source, options)
+        return (
+            load_array(source, data) if suffix == ".npy" else load_archive(source, data, allowance)
+        )
+
+
+def _unpacked(source: Source, options: ReadOptions) -> tuple[str, bytes, Allowance]:
+    path = source.path
+    allowance = Allowance(source, path.stat().st_size if path else len(source.content), options)
+    return *unpack(source, path.read_bytes() if path else source.content, allowance), allowance
+
+
+@contextmanager
+def _reading(source: Source) -> Iterator[None]:
+    path = source.path
+    if path and not path.is_file() and not path.is_dir():
+        raise source.fault("not a file" if path.exists() else "no such file")
+    try:
+        yield
     except MemoryError:  # Arrow's is one of its own exceptions too.
         raise
     except _DAMAGE as error:

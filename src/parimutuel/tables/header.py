@@ -19,7 +19,10 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tup
     wanted = {fold(name) for name in expected}
     found = [len(wanted & {fold(cell) for cell in row}) for row in rows]
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    if not any(found):  # For the message that lists the columns: the first row that is no title.
+    if not any(found):  # The first row that is no title. An index's column may have no name.
+        filled = [
+            n + (n == len(row) - 1 > 0 and not row[0]) for n, row in zip(filled, rows, strict=True)
+        ]
         return next((t for t, count in enumerate(filled) if 2 * count > max(filled)), 0), 0
     best = max(range(len(rows)), key=lambda t: (found[t], filled[t] > 1))
     return best, found[best]

@@ -29,6 +29,8 @@ def read_table(
 
     A line may stop short of the last columns, if those are all `awaited`.
     """
+    if isinstance(source.content, Table):  # A part of a larger one, already read.
+        return source.content
     grid = read_grid(source, expected, options)
     grid, short = _with_short_lines(grid, awaited)
     columns = [_trimmed(column) for column in grid.columns]
@@ -40,6 +42,11 @@ def read_table(
     named, notes = _name(source, grid._replace(columns=columns, lines=grid.lines[rows]))
     table = Table(source, named, grid.lines[rows], grid.separator, options)
     table.short_lines, table.has_nameless = short, bool(notes)
+    table.n_lines, table.places, table.is_numbered = len(grid.lines), rows, grid.is_numbered
+    if notes:
+        pairs = zip(columns, grid.header if len(grid.header) == len(columns) else [], strict=False)
+        indexes = [it for it, name in pairs if _INDEX.fullmatch(name) or _NAMELESS.fullmatch(name)]
+        table.is_in_order = all(_is_empty(it).all() or _rises(it) for it in indexes)
     table.notes += notes
     if options.skip_footer is None:
         refuse_total(table)
@@ -116,6 +123,13 @@ def _name(source: Source, grid: Grid) -> tuple[dict[str, Any], list[Note]]:
 def _counts_up(column: Any) -> bool:
     counts = [str(n) for n in range(len(column) + 1)]
     return column.to_pylist() in (counts[:-1], counts[1:])
+
+
+def _rises(column: Any) -> bool:
+    try:
+        return bool((np.diff(np.asarray(pc.cast(column, pa.float64()))) > 0).all())
+    except pa.ArrowException:
+        return False
 
 
 def _trimmed(column: Any) -> Any:

@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from parimutuel.core.arrays import Integers
 from parimutuel.core.errors import InputError
 
@@ -43,6 +45,7 @@ class Grid(NamedTuple):
     lines: Integers
     separator: str | None = None
     misfits: tuple[tuple[int, list[str]], ...] = ()  # The line and cells of rows of another width.
+    is_numbered: bool = False  # Whether the columns had no names, and were given 0, 1, 2, ...
 
 
 def as_source(table: Any, name: str) -> Source:
@@ -51,9 +54,10 @@ def as_source(table: Any, name: str) -> Source:
         return table
     if isinstance(table, str | os.PathLike):
         return Source(str(table), Path(table).expanduser())
-    if not any(hasattr(table, it) for it in ("__arrow_c_stream__", "iloc", "collect_schema")):
+    marks = "__arrow_c_stream__", "iloc", "collect_schema"
+    if not isinstance(table, np.ndarray) and not any(hasattr(table, it) for it in marks):
         kind = type(table).__name__
-        raise InputError(f"a table is a path, or a pandas or Polars frame, not {kind}", source=name)
+        raise InputError(f"a table is a path, a frame or an array, not {kind}", source=name)
     return Source(name, table)
 
 

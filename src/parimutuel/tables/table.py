@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from copy import copy
 from functools import cached_property
 from typing import Any
 
@@ -37,6 +38,11 @@ class Table:
         self.notes: list[Note] = []
         self.short_lines: list[int] = []  # Those whose last cells were taken to be empty.
         self.has_nameless = False
+        self._whole: Table | None = None  # If this is a part of one.
+        self.is_numbered = False  # Whether its columns are an array's, which have no names.
+        self.is_in_order = True  # False if an index that was left out does not count up.
+        # With the empty rows, which were left out: how many there were, and the others' places.
+        self.n_lines, self.places = len(lines), np.arange(len(lines))
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -45,8 +51,26 @@ class Table:
     def names(self) -> list[str]:
         return list(self._columns)
 
+    @property
+    def is_text(self) -> bool:
+        return self._separator is not None
+
+    def with_columns(self, columns: dict[str, Any]) -> "Table":
+        """The same rows with these columns of Arrow values. The two share their notes."""
+        other = copy(self)
+        other._whole, other._columns = self._whole or self, columns
+        return other
+
+    def select(self, names: dict[str, str]) -> "Table":
+        """From each new name to the column that it stands for."""
+        return self.with_columns({new: self._columns[old] for new, old in names.items()})
+
+    def typed(self, name: str) -> Any:
+        """The column as it is held."""
+        return self._columns[self.find(name)]
+
     def keep(self, rows: Integers) -> None:
-        self.lines = self.lines[rows]
+        self.lines, self.places = self.lines[rows], self.places[rows]
         self._columns = {name: column.take(rows) for name, column in self._columns.items()}
 
     def rename(self, names: dict[str, str]) -> None:
@@ -118,7 +142,9 @@ class Table:
         column = self._columns[self.find(name)]
         with self._placing(name):
             if not _is_number(column.type):
-                return parse_numbers(self.cells(name), self._options.decimal, lambda: self._decimal)
+                return parse_numbers(
+                    self.cells(name), self._options.decimal, lambda: (self._whole or self)._decimal
+                )
             values = np.asarray(pc.cast(column, pa.float64(), safe=False))
             refuse_cells(np.isinf(values), "is not a finite number")
             return values

@@ -1,53 +1,64 @@
 """From tables of held-out predictions to a fitted blend, and from that to test predictions."""
 
+from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from parimutuel.blending.blender import BLENDERS, Blender, load_blender, save_blender
-from parimutuel.core.arrays import Mask, any_answered
-from parimutuel.core.checks import listed, plural, refuse_first
+from parimutuel.blending.blender import Blender
+from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.files import PathLike
-from parimutuel.core.parallel import row_chunks
-from parimutuel.evaluation.comparison import compare
+from parimutuel.evaluation.comparison import compare, fit_decision, measure_fit
 from parimutuel.evaluation.entries import KINDS
+from parimutuel.evaluation.metric import Target
 from parimutuel.evaluation.metrics import METRICS, Metric
-from parimutuel.inputs.ids import read_ids
-from parimutuel.inputs.lineup import Lineup, line_up_held_out, line_up_tests
-from parimutuel.inputs.model_files import find_models, pair
-from parimutuel.inputs.names import find_name
+from parimutuel.evaluation.suspects import doubt_held_out, profile
+from parimutuel.inputs.held_out import open_truth, read_held_out, sort_out_truth
+from parimutuel.inputs.labels import find_named
+from parimutuel.inputs.lineup import Lineup
+from parimutuel.inputs.model_files import find_models, without_bystanders
 from parimutuel.inputs.predictions import Schema
+from parimutuel.inputs.sample import Sample, read_sample
 from parimutuel.inputs.stack import Stack
-from parimutuel.inputs.truth import Roles, Truth, read_truth, require_two_classes
+from parimutuel.inputs.truth import Roles, Truth, read_truth
 from parimutuel.report.comparison import summarise_comparison
 from parimutuel.report.credit import add_credit
 from parimutuel.report.summary import Summary
-from parimutuel.tables.header import fold
 from parimutuel.tables.options import ReadOptions, check_whole
-from parimutuel.tables.reading import read_table
 from parimutuel.tables.source import Source, as_source
-from parimutuel.tables.write import Column
-from parimutuel.workflows.options import as_name, as_names, check_option
+from parimutuel.workflows.fitted_blend import (
+    FittedBlend,
+    add_reading,
+    needed,
+    pair_tests,
+    refuse_absent,
+    unanswered,
+)
+from parimutuel.workflows.judging import Judging
+from parimutuel.workflows.options import as_name, as_names
 from parimutuel.workflows.result import Result
+from parimutuel.workflows.saved_blend import apply_saved
+from parimutuel.workflows.submission import Submission, add_decision
 
 
 def blend(
     held_out: Any = None,
     truth: Any = None,
     *,
-    target: str | None = None,
+    target: str | list[str] | None = None,
     id: str | None = None,
     test: Any = None,
-    metric: str | None = None,
+    metric: str | Callable[..., float] | None = None,
+    like: Any = None,
     loss: str | None = None,
     group: str | None = None,
     time: str | None = None,
     ignore: str | list[str] | None = None,
     positive: Any = None,
+    grades: Any = None,
     max_agents: int | None = None,
     load: PathLike | None = None,
     encoding: str | None = None,
@@ -58,21 +69,25 @@ def blend(
 ) -> Result:
     """Combine several models' predictions, as `parimutuel blend` does.
 
-    A table is a path, or a pandas or Polars frame. The last five options settle doubts about a
-    file, and the error that a doubt raises names the one to use.
+    A table is a path, a pandas or Polars frame, or an array. The last five options settle doubts
+    about a file, and the error that a doubt raises names the one to use.
 
     Args:
-        held_out: The models' held-out predictions: `{model: table}`, a folder, or a list of paths.
-        truth: The table that holds the truth.
-        target: The truth's column.
-        id: The id's column, in every table.
+        held_out: The models' held-out predictions: `{model: table}`, a folder, a list of paths,
+            or one table with a column for each model.
+        truth: The table that holds the truth; by default, the first model's.
+        target: The truth's column, or several that are numbers.
+        id: The id's column. A table without it is matched by position.
         test: The same models' predictions for the rows to be blended, given in the same ways.
-        metric: What the summary judges by. It implies the kind of target.
+        metric: What to fit to and judge by: a name such as `"f1"`, a scikit-learn scorer, or a
+            function of the truths and the predictions. It implies the kind of target.
+        like: A sample submission, whose columns, ids and order the predictions take.
         loss: `log` for class probabilities (the default), or `square` for numbers.
         group: A column of `truth`. Rows with the same value stay in the same fold.
         time: A column of `truth`. Each fold predicts later rows from earlier ones.
-        ignore: Columns to leave out.
-        positive: The class that a single column of probabilities is for.
+        ignore: Columns, or models, to leave out.
+        positive: The class that a single column of probabilities, or F1, is for.
+        grades: The classes in their order, if they are words that have one.
         max_agents: Use at most this many of the models.
         load: A saved blend to apply to `test`, in place of `held_out` and `truth`.
 
@@ -80,189 +95,183 @@ def blend(
         InputError: If a table or an option cannot be used.
     """
     reading = ReadOptions(encoding, decimal, date_order, sheet, skip_footer)
-    target, id, positive, ignored = (
-        as_name(target),
-        as_name(id),
-        as_name(positive),
-        as_names(ignore),
-    )
+    targets, id, ignored = list(dict.fromkeys(as_names(target))), as_name(id), as_names(ignore)
+    if like is not None and test is None:
+        raise InputError(advice="{like} needs {test}")
     if load is not None:
-        for_fitting = held_out, truth, target, metric, group, time, max_agents
+        for_fitting = held_out, truth, target, metric, group, time, max_agents, grades
         if test is None or any(it is not None for it in for_fitting):
             raise InputError(advice="{load} needs {test}, and takes no option that is for fitting")
-        return _apply(Path(load).expanduser(), test, id, positive, ignored, reading)
-    needed = {"held_out": held_out, "truth": truth, "target": target, "id": id}
-    if absent := [f"{{{option}}}" for option, it in needed.items() if it is None]:
+        return apply_saved(
+            Path(load).expanduser(), test, like, id, as_name(positive), ignored, reading
+        )
+    source = None if truth is None else as_source(truth, "truth")
+    if source and (isinstance(truth, np.ndarray) or source.name.lower().endswith(".npy")):
+        targets = targets or ["target"]
+    if absent := ["{held_out}"] * (held_out is None) + ["{target}"] * (not targets):
         raise InputError(advice=f"blend needs {' and '.join(absent)}; or {{load}}")
     check_whole(max_agents, "max_agents", 1)
-    kind, main = _choose_kind(metric, loss)
-    roles = Roles(target or "", id, as_name(group), as_name(time), ignored)
-
-    source = as_source(truth, "truth")
-    models = find_models(held_out, "oof", [source.path])
+    judging = Judging.of(metric, loss, positive, grades)
+    roles = Roles(targets[0], id, as_name(group), as_name(time), ignored, targets[1:])
+    sample = None if like is None else read_sample(like, id, reading)
+    others = [sample.table.source.path if sample else None]
+    models = find_models(held_out, "oof", others)
+    tests = find_models(
+        test, "test", [*others, *([source.path] if source and not _is_archive(source) else [])]
+    )
     if not models:
-        raise InputError("there is no table of held-out predictions, other than the truth")
-    tests = find_models(test, "test", [source.path])
-    if test is not None:
-        tests = pair(tests, list(models), [] if max_agents else list(models))
-    known, lineup = _read(source, models, roles, kind, positive, reading)
-    fitted = kind.fit(lineup.stack, known.y, list(models), lineup.schema.classes, max_agents)
-    summary = _assess(f"Blend for {source.title}", fitted, lineup, known, main)
-
-    schema, lone_columns, headers = lineup.schema, lineup.lone_columns, lineup.headers
-    del lineup  # The test predictions need its room.
-    columns = None
-    if test is not None:
-        columns, lineup = _predict(fitted, tests, schema, lone_columns, reading)
-        summary.notes += lineup.notes
-        headers |= lineup.headers
-    summary.notes += _note_unmatched(ignored, headers)
-    files = {
-        **{name: getattr(schema, name) for name in ("id", "target", "positive", "ignored")},
-        "n_known": schema.n_known,
-        "columns": lone_columns,
-    }
-    sources = [source, *models.values(), *tests.values()]
-    return Result(summary, columns, sources, partial(save_blender, fitted=fitted, files=files))
+        raise InputError("there is no table of held-out predictions")
+    if test is not None and not tests:
+        raise InputError("there is no table of test predictions", advice="see {test}")
+    models, tests, notes = without_bystanders(models, tests)
+    result = _fit(source, models, tests, sample, roles, judging, max_agents, reading)
+    result._summary.notes += notes
+    return result
 
 
-def _choose_kind(metric: str | None, loss: str | None) -> tuple[type[Blender], Metric | None]:
-    by_loss = {it.kind.loss: it for it in BLENDERS.values()}
-    check_option(metric, METRICS, "metric")
-    check_option(loss, by_loss, "loss")
-    if metric is None:
-        return by_loss[loss or "log"], None
-    kind = BLENDERS[METRICS[metric].kind]
-    if loss not in {None, kind.kind.loss}:
-        raise InputError(advice="{metric} and {loss} are for different kinds of target")
-    return kind, METRICS[metric]
+def _is_archive(source: Source) -> bool:
+    """It may hold the test predictions as well as the truth."""
+    return source.name.lower().endswith(".npz")
+
+
+def _fit(
+    truth: Source | None,
+    models: dict[str, Source],
+    tests: dict[str, Source],
+    sample: Sample | None,
+    roles: Roles,
+    judging: Judging,
+    max_agents: int | None,
+    reading: ReadOptions,
+) -> Result:
+    source = truth or next(iter(models.values()))
+    sources = [
+        source,
+        *models.values(),
+        *tests.values(),
+        *([sample.table.source] if sample else []),
+    ]
+    kind, known, lineup = _read(truth, models, list(tests), sample, roles, judging, reading)
+    schema, names = lineup.schema, list(lineup.sources)
+    paired, notes = pair_tests(tests, names, lineup.left_out, schema, reading)
+    event = _event(judging, lineup)
+    metric = judging.metric_for(known.y, schema.classes, event)
+    submission = Submission.under(metric, schema.targets or [schema.target], schema.classes, event)
+    notes += submission.check(sample) if tests else []
+    lineup.warnings += doubt_held_out(
+        lineup.stack, known.y, names, lineup.by_position, has_classes=kind.kind.has_classes
+    )
+
+    def fit() -> Blender:
+        outcomes, aim = schema.classes or schema.targets, metric.aim if metric else None
+        return kind.fit(lineup.stack, known.y, names, outcomes, max_agents, aim)
+
+    blender = fit()
+    if tests and (absent := [name for name in needed(blender) if name not in paired]):
+        blender = _do_without(absent, blender, fit, lineup, known, metric)
+    submission = replace(submission, decision=fit_decision(blender, lineup.stack, known.y, metric))
+    summary = _assess(f"Blend for {source.title}", blender, lineup, known, metric)
+    add_decision(summary, submission)
+    summary.notes += notes
+    fitted = FittedBlend(
+        blender, schema, submission, lineup.readings, profile(lineup.stack), lineup.left_out
+    )
+    lineup.stack = Stack(0)  # The test predictions need its room.
+    columns, tested = fitted.predict(paired, sample, reading) if tests else (None, None)
+    add_reading(summary, names, lineup, tested, paired, roles.ignore)
+    return Result(summary, columns, sources, fitted.save)
 
 
 def _read(
-    source: Source,
+    truth: Source | None,
     models: dict[str, Source],
+    tests: list[str],
+    sample: Sample | None,
     roles: Roles,
-    kind: type[Blender],
-    positive: str | None,
+    judging: Judging,
     reading: ReadOptions,
-) -> tuple[Truth, Lineup]:
+) -> tuple[type[Blender], Truth, Lineup]:
     """The truth gives the schema, against which each model's table is then read."""
-    table = read_table(source, roles.named, reading)
-    advice = "to blend predictions of a number, pass {loss:square}"
-    known = read_truth(table, roles, has_classes=kind.kind.has_classes, if_numbers=advice)
-    if known.classes and positive is not None and find_name(positive, known.classes) is None:
-        text = f"{positive!r} is not one of the classes {listed(known.classes)}"
-        raise table.fault(text, advice="see {positive}")
+    source, is_model = truth or next(iter(models.values())), True
+    if truth:
+        models, is_model = sort_out_truth(models, truth, roles, tests, reading)
+    table, found = open_truth(
+        source, roles, sample.id if sample else None, reading, is_model=is_model
+    )
+    if not truth and not table.match(roles.target):
+        text = f"the table has no column {roles.target!r}, only {listed(table.names)}"
+        raise table.fault(text, advice="name the table that has it with {truth}")
+    kind = judging.blender(table, roles.targets)
+    advice = "to blend predictions of a number, pass {loss:square} or a {metric} such as rmse"
+    known = read_truth(table, found, has_classes=kind.kind.has_classes, if_numbers=advice)
+    if judging.positive is not None:
+        judging.event(known.classes)
+    if judging.takes_grades():  # Else a lack of order would show first as a fault in a table.
+        judging.metric_for(known.y, known.classes, None)
     schema = Schema(
-        id=table.find(roles.id or ""),
+        id=table.find(found.id) if found.id else roles.id or "",
         target=table.find(roles.target),
         classes=known.classes,
-        positive=positive,
+        positive=judging.positive,
         ignored=[name for name in (roles.group, roles.time, *roles.ignore) if name],
         is_open=True,
         n_known=len(known.classes or []),
+        targets=list(map(table.find, roles.targets)) if roles.more_targets else [],
+        grades=judging.ranks(known.classes) if judging.takes_grades() else None,
     )
-    ids, cells = read_ids(table, schema.id).take(known.rows), table.cells(schema.target)
-    notes, header = table.notes, table.names
-    del table
-    lineup = line_up_held_out(models, schema, reading, ids, cells.take(known.rows))
-    if set(lineup.abstentions.values()) == {len(ids)}:
-        raise InputError("no model predicts any of the rows")
-    lineup.schema = replace(lineup.schema, is_open=False)
-    lineup.notes[:0] = notes
-    lineup.headers.update(header)
-    if lineup.schema.classes:
-        require_two_classes(source.name, schema.target, lineup.schema.classes)
-    return known, lineup
+    return kind, known, read_held_out(models, table, known, schema, reading, roles.ignore)
+
+
+def _event(judging: Judging, lineup: Lineup) -> int | None:
+    """Failing any other sign, it is the class that all the lone columns are named for."""
+    classes = lineup.schema.classes or []
+    named = {find_named(it.column, classes) for it in lineup.readings.values() if it.column}
+    event = judging.event(lineup.schema.classes)
+    return named.pop() if event is None and len(named) == 1 and len(classes) == 2 else event
+
+
+def _do_without(
+    absent: list[str],
+    blender: Blender,
+    fit: Callable[[], Blender],
+    lineup: Lineup,
+    known: Truth,
+    metric: Metric | None,
+) -> Blender:
+    """Leave out models with no test table, if their weights are negative or hardly matter."""
+    has_aim = (
+        metric and metric.kind == "number" and not metric.aim.cost and not metric.higher_is_better
+    )
+    loss = metric if metric and has_aim else METRICS[blender.kind.metrics[0]].given(Target(known.y))
+    with_them = measure_fit(blender, lineup.stack, known.y, loss)
+    for name in absent:
+        lineup.stack.drop(blender.names.index(name))
+    if unanswered(lineup.stack, np.ones(len(blender.names), bool)).all():
+        refuse_absent(absent)
+    without = fit()
+    by_chance = 5e-4 + min(2 * len(absent) / len(known.y), 0.02)
+    rise = measure_fit(without, lineup.stack, known.y, loss) / (with_them + 1e-300) - 1
+    weights = dict(zip(blender.names, next(iter(blender.terms.values())).values, strict=True))
+    if rise > by_chance and (wanted := [name for name in absent if weights[name] > 0]):
+        refuse_absent(wanted)
+    cost = f"raises the {loss.title} by {rise:.1%}" if rise > by_chance else "costs next to nothing"
+    lineup.notes.append(Note(f"Left out {listed(absent)}, with no test table; that {cost}."))
+    return without
 
 
 def _assess(
-    title: str, fitted: Blender, lineup: Lineup, known: Truth, main: Metric | None
+    title: str, blender: Blender, lineup: Lineup, known: Truth, metric: Metric | None
 ) -> Summary:
-    comparison = compare(fitted, lineup.stack, known.y, known.folds)
-    about = plural(len(fitted.names), "model")
-    about += f", {len(fitted.classes):,} classes" if fitted.classes else ""
-    summary = summarise_comparison(title, len(known.y), about, comparison, fitted, main)
-    n_skipped = int(_unanswered(lineup.stack, np.ones(len(fitted.names), bool)).sum())
+    comparison = compare(blender, lineup.stack, known.y, known.folds, metric=metric)
+    about = plural(len(blender.names), "model")
+    about += f", {len(blender.classes):,} classes" if blender.classes else ""
+    summary = summarise_comparison(title, len(known.y), about, comparison, blender, metric)
+    n_skipped = int(unanswered(lineup.stack, np.ones(len(blender.names), bool)).sum())
     summary.data["skipped_rows"] = n_skipped
     for name, count in lineup.abstentions.items():
         summary.data["models"][name]["abstentions"] = count
-    if fitted.kind.name in KINDS:
-        add_credit(summary, fitted.names, comparison.members, comparison.y)
-    summary.notes += lineup.notes
+    if blender.kind.name in KINDS:
+        add_credit(summary, blender.names, comparison.members, comparison.y)
     if n_skipped:
         summary.notes.append(Note(f"Skipped {plural(n_skipped, 'row')} that no model predicts."))
     return summary
-
-
-def _apply(
-    saved: Path,
-    test: Any,
-    id: str | None,
-    positive: str | None,
-    ignored: list[str],
-    reading: ReadOptions,
-) -> Result:
-    tests, source = find_models(test, "test", [saved]), as_source(saved, "load")
-    if not saved.is_file():
-        raise source.fault("no such file")
-    try:
-        fitted, files = load_blender(saved)
-    except ValueError as error:
-        raise InputError(str(error), advice="see {load}") from None
-    if not fitted.names:
-        raise source.fault("this market's agents have no names to pair with files")
-    if not (id := id or files.get("id")):
-        raise source.fault("this blend does not say which column is the id", advice="pass {id}")
-    schema = Schema(
-        id=id,
-        target=files.get("target", ""),
-        classes=fitted.classes,
-        positive=positive or files.get("positive"),
-        ignored=[*files.get("ignored", []), *ignored],
-        n_known=files.get("n_known"),
-    )
-    columns, lineup = _predict(fitted, tests, schema, files.get("columns", {}), reading)
-    weights = next(iter(fitted.terms.values())).values
-    models = {
-        name: {"weight": weight, "abstentions": lineup.abstentions.get(name)}
-        for name, weight in zip(fitted.names, weights, strict=True)
-    }
-    lead = f"{len(lineup.ids):,} rows, from the models {listed(list(lineup.abstentions), 20)}."
-    data = {"rows": len(lineup.ids), "models": models}
-    notes = [*lineup.notes, *_note_unmatched(ignored, lineup.headers)]
-    summary = Summary(f"Blend from {saved.name}", lead, [], "", data, notes=notes)
-    return Result(summary, columns, [source, *tests.values()])
-
-
-def _predict(
-    fitted: Blender,
-    tests: dict[str, Source],
-    schema: Schema,
-    lone_columns: dict[str, str],
-    reading: ReadOptions,
-) -> tuple[list[Column], Lineup]:
-    needed = [name for name, is_used in zip(fitted.names, fitted.members, strict=True) if is_used]
-    tests = pair(tests, fitted.names, needed)
-    lineup = line_up_tests(tests, fitted.names, schema, reading, lone_columns)
-    refuse_first(
-        _unanswered(lineup.stack, fitted.members),
-        lambda row: InputError(
-            f"no model of the blend has a test prediction for the id {lineup.ids[row].as_py()!r}"
-        ),
-    )
-    predictions = fitted.predict(lineup.stack).reshape(len(lineup.ids), -1)
-    columns = map(Column, schema.classes or [schema.target], predictions.T)
-    return [*filter(None, [lineup.id_column]), *columns], lineup
-
-
-def _unanswered(stack: Stack, models: Mask) -> Mask:
-    chunks = row_chunks(stack.shape[0], int(np.prod(stack.shape[1:])))
-    return ~np.concatenate([any_answered(stack[rows][:, models]) for rows in chunks])
-
-
-def _note_unmatched(ignored: list[str], headers: set[str]) -> list[Note]:
-    present = set(map(fold, headers))
-    absent = [name for name in ignored if fold(name) not in present]
-    text, advice = f"No table has the column {listed(absent)}.", "{ignore} left nothing out for it."
-    return [Note(text, advice=advice)] if absent else []

@@ -44,6 +44,7 @@ class Result:
         """
         if self._columns is None:
             return None
+        self._warn(self._summary.warnings, 4)
         return nw.from_arrow(as_arrow(self._columns), backend=self._library).to_native()
 
     @cached_property
@@ -66,8 +67,7 @@ class Result:
         elif path.suffix.lower() == ".json" and self._save_model:
             self._save_model(path)
         elif path.suffix.lower() in WRITABLE:
-            for note in self._write(path):
-                warnings.warn(note.word(), stacklevel=2)
+            self._warn([*self._write(path), *self._summary.warnings], 3)
         else:
             endings = ".csv, .tsv, .csv.gz, .parquet" + ", .json" * bool(self._save_model)
             raise InputError(f"end the name in {endings} or .html", source=str(path))
@@ -90,6 +90,11 @@ class Result:
         from parimutuel.report.page import for_notebook
 
         return for_notebook(self._summary)
+
+    @staticmethod
+    def _warn(notes: list[Note], stacklevel: int) -> None:
+        for note in notes:
+            warnings.warn(note.word(), stacklevel=stacklevel)
 
     def _write(self, path: Path) -> list[Note]:
         if self._columns is None:

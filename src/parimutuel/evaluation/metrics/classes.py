@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.stats import rankdata
 
+from parimutuel.blending.decisions import likeliest
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.losses import brier_score, log_loss
 from parimutuel.evaluation.metric import Metric, enrol
@@ -24,9 +25,13 @@ def brier(probabilities: Floats, y: Integers) -> float:
     return float(brier_score(probabilities, y).mean() / (2 if probabilities.shape[1] == 2 else 1))
 
 
+def accuracy(probabilities: Floats, y: Integers) -> float:
+    return float((probabilities.argmax(axis=1) == y).mean())
+
+
 enrol(
     Metric("log", "log loss", "classes", lambda p, y: log_loss(p, y).mean(), loss="log"),
     Metric("brier", "Brier score", "classes", brier, loss="brier"),
-    Metric("accuracy", "accuracy", "classes", lambda p, y: (p.argmax(axis=1) == y).mean(), True),
+    Metric("accuracy", "accuracy", "classes", accuracy, True, decider=likeliest),
     Metric("auc", "AUC", "classes", auc, True),
 )

@@ -1,0 +1,186 @@
+"""What looks wrong with a model's predictions, before it costs a submission.
+
+A test set may well differ from the held-out rows. So a model is named only if it changes in a way
+that its fellows do not, or leaves its held-out range altogether.
+"""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.stats import rankdata
+
+from parimutuel.core.arrays import Floats, Mask, answered
+from parimutuel.core.checks import listed
+from parimutuel.core.errors import Note
+from parimutuel.core.parallel import at_most_rows
+
+_MOST_CELLS, _LEAST_ROWS = 2_000_000, 10
+# Squared errors this much below the next best model's are too good; or below the only other's.
+_LEAK, _LEAK_IF_FEW = 0.2, 0.02
+
+
+class Profile(NamedTuple):
+    """Each model's predictions in outline. An outcome is a class, or a target."""
+
+    n_rows: Floats  # (models,)
+    quantiles: Floats  # (5, models, outcomes): the least, the 10th, 50th and 90th centile, the most
+    means: Floats  # (models, outcomes)
+    whole: Floats  # (models,): the share of the rows that hold only whole numbers
+    agreement: Floats  # (models, models): correlations
+
+
+def _sample(predictions: Any) -> tuple[Any, Floats]:
+    """Some rows, and their predictions with shape (rows, models, outcomes)."""
+    n_rows, n_models, *width = predictions.shape
+    rows = at_most_rows(
+        n_rows, int(np.clip(_MOST_CELLS // (n_models * np.prod(width)), 200, 20_000))
+    )
+    return rows, predictions[rows].reshape(len(rows), n_models, -1)
+
+
+def profile(predictions: Any) -> Profile:
+    _, x = _sample(predictions)
+    present = ~np.isnan(x[:, :, 0])
+    quantiles, means = np.zeros((5, *x.shape[1:])), np.zeros(x.shape[1:])
+    ranks: Any = np.zeros(x.shape)
+    for i in np.flatnonzero(present.any(axis=0)):
+        own = x[present[:, i], i]
+        quantiles[:, i], means[i] = (
+            np.quantile(own, [0, 0.1, 0.5, 0.9, 1], axis=0),
+            own.mean(axis=0),
+        )
+        ranks[present[:, i], i] = rankdata(own, axis=0) / (len(own) + 1) - 0.5
+    ranks = ranks.swapaxes(0, 1).reshape(x.shape[1], -1)
+    # Each pair is compared on the rows that both predict.
+    squares = (ranks**2).reshape(len(ranks), len(x), -1).sum(axis=2) @ present
+    agreement = ranks @ ranks.T / np.maximum(np.sqrt(squares * squares.T), 1e-300)
+    n_rows = present.sum(axis=0)
+    whole = (x == np.round(x)).all(axis=2).sum(axis=0) / np.maximum(n_rows, 1)
+    return Profile(n_rows, quantiles, means, whole, agreement)
+
+
+def compare_profiles(
+    held_out: Profile, test: Profile, names: list[str], *, has_classes: bool
+) -> Iterator[Note]:
+    is_known = (held_out.n_rows >= 2 * _LEAST_ROWS) & (test.n_rows >= _LEAST_ROWS)
+    for i in np.flatnonzero(is_known):
+        others = is_known & (np.arange(len(names)) != i)
+        of_kind = (
+            _as_labels(held_out, test, i) if has_classes else _off_scale(held_out, test, i, others)
+        )
+        if reason := of_kind or _disagrees(held_out, test, i, others, has_classes):
+            yield Note(
+                f"the test predictions of {names[i]!r} are unlike its held-out ones: {reason}"
+            )
+
+
+def _as_labels(held_out: Profile, test: Profile, i: Any) -> str | None:
+    sides = {"test": test, "held-out": held_out}
+    for (name, one), other in zip(sides.items(), [held_out, test], strict=True):
+        if one.whole[i] == 1 and other.whole[i] < 0.9 and other.whole[i] ** one.n_rows[i] < 1e-4:
+            return f"only the {name} ones are all 0 or 1. Are they labels, and not probabilities?"
+    return None
+
+
+def _off_scale(held_out: Profile, test: Profile, i: Any, others: Mask) -> str | None:
+    least, low, _, high, most = held_out.quantiles[:, i]
+    _, new_low, _, new_high, _ = test.quantiles[:, i]
+    spread, new_spread = high - low, new_high - new_low
+    # How far the other models have moved is the test set's own doing.
+    moves = test.quantiles[2] - held_out.quantiles[2]
+    usual = np.median(np.r_[moves[others], moves[[i]]], axis=0) if others.any() else 0
+    is_outside = (new_low > most) | (new_high < least)
+    is_shifted = others.any() & (np.abs(moves[i] - usual) > np.maximum(spread, new_spread))
+    is_stretched = (new_spread > 5 * (most - least)) | (new_spread < spread / 20)
+    for j in np.flatnonzero((is_outside | is_shifted | is_stretched) & (spread > 0))[:1]:
+        return (
+            f"most lie from {new_low[j]:.4g} to {new_high[j]:.4g}, against {low[j]:.4g} to "
+            f"{high[j]:.4g}. Are they on another scale, such as logarithms?"
+        )
+    return None
+
+
+def _disagrees(
+    held_out: Profile, test: Profile, i: Any, others: Mask, has_classes: bool
+) -> str | None:
+    swapped = "Are the classes swapped?" if has_classes else "Is the sign turned?"
+    before, now = (it.agreement[i, others].clip(-0.999, 0.999) for it in (held_out, test))
+    if before.max(initial=0) > 0.15:
+        was, is_now = before.max(), now[before > before.max() / 2].max()
+        error = np.sqrt(1 / (test.n_rows[i] - 3) + 1 / held_out.n_rows[i])
+        surprise = (np.arctanh(was) - np.arctanh(is_now)) / error
+        if is_now < min(was / 4, was - 0.25) and surprise > 3.5:
+            cause = swapped if is_now < -was / 2 else "Are its rows in another order?"
+            return f"its correlation with the others falls from {was:.2f} to {is_now:.2f}. {cause}"
+    moves = np.abs(test.means - held_out.means).sum(axis=1) / 2
+    usual = np.median(moves[others]) if others.any() else 0
+    if has_classes and moves[i] - usual > 0.25 + 1 / np.sqrt(test.n_rows[i]):
+        return f"its mean probabilities move by {moves[i]:.2f}. {swapped}"
+    return None
+
+
+def doubt_held_out(
+    predictions: Any, y: Any, names: list[str], by_position: list[str], *, has_classes: bool
+) -> Iterator[Note]:
+    rows, x = _sample(predictions)
+    truth = (
+        y[rows][:, None] == np.arange(x.shape[2]) if has_classes else y[rows].reshape(len(x), -1)
+    )
+    truth = truth.astype(float)
+    errors, skills = np.full(len(names), np.inf), np.zeros(len(names))
+    for i, name in enumerate(names):
+        known = answered(x[:, i])
+        if known.sum() < 5 * _LEAST_ROWS:
+            continue
+        own, wanted = x[known, i], truth[known]
+        errors[i], skills[i] = _unexplained(own, wanted)
+        if n_zeros := _left_at_zero(own, wanted, has_classes):
+            yield Note(
+                f"{name!r} predicts exactly 0 on {n_zeros / len(own):.0%} of the held-out rows, "
+                "whose truths are like the others. Was a fold left at zero?"
+            )
+        elif (
+            name in by_position and abs(skills[i]) * np.sqrt(len(own)) < 2 and own.std(axis=0).any()
+        ):
+            text = f"{name!r} is no better than chance, and has no ids."
+            yield Note(f"{text} Are its rows in the truth's order?")
+    if leaking := [names[i] for i in _too_good(errors)]:
+        text = f"{listed(leaking)} predicted the held-out rows far too well to believe."
+        text += " A model that has seen the truth takes all the weight, and then fails on the test."
+        yield Note(text, advice="{ignore} leaves a model out.")
+
+
+def _unexplained(own: Floats, truth: Floats) -> tuple[float, float]:
+    """The share of the truth's variance that the best rescaling leaves; and the correlation."""
+    own, truth = own - own.mean(axis=0), truth - truth.mean(axis=0)
+    norms = np.linalg.norm(own) * np.linalg.norm(truth)
+    correlation = float((own * truth).sum() / norms) if norms else 0.0
+    return max(1 - correlation**2, 0), correlation
+
+
+def _too_good(errors: Floats) -> Any:
+    """The few best models, if a gulf parts them from others that do have some skill."""
+    order = np.argsort(errors, kind="stable")[: np.isfinite(errors).sum()]
+    for n in range(len(order) // 2, 0, -1):
+        best, rest = errors[order[n - 1]], errors[order[n:]]
+        # Where every model is nearly right, a few rows make any ratio.
+        ratio = _LEAK if (rest < 0.95).sum() > 1 and rest[0] > 0.1 else _LEAK_IF_FEW
+        if best < ratio * rest[0] and rest[0] > 0.05:
+            return order[:n]
+    return order[:1] if len(order) == 1 and errors[order[0]] < 1e-12 else order[:0]
+
+
+def _left_at_zero(own: Floats, truth: Floats, has_classes: bool) -> int:
+    """Trees and neighbours say 0 too, but from few values, and where the truth is small."""
+    for j in range(own.shape[1]) if not has_classes or own.shape[1] == 2 else ():
+        is_zero = own[:, j] == 0
+        rest = own[~is_zero, j]
+        if (
+            is_zero.sum() >= max(_LEAST_ROWS, len(own) / 50)
+            and len(np.unique(rest)) > len(rest) / 2
+        ):
+            sizes = np.abs(truth[:, j])
+            if sizes[is_zero].mean() > 0.6 * sizes.mean() and np.count_nonzero(sizes[is_zero]) >= 5:
+                return int(is_zero.sum())
+    return 0
