@@ -126,6 +126,11 @@ def test_a_useless_model_needs_no_test_table_and_an_infinity_costs_its_row(expec
     assert_allclose(result.predictions.y[1:], expected[::-1][1:])
     assert abs(result.predictions.y[0]) < 3
     assert any("1 infinite value" in note for note in result.summary["notes"])
+    told = blend(
+        {"a": np.r_[1e15, X[1:, 0]], "b": X[:, 1]}, pd.Series(y), target="y", loss="square"
+    ).summary
+    assert told["blend"]["rmse"] < 0.7
+    assert told["models"]["a"]["abstentions"] == 1
 
 
 def test_several_targets_each_have_a_blend(expected):

@@ -32,6 +32,7 @@ from parimutuel.tables.table import Table
 
 # A predicted grade is spread over its neighbours by this many steps; the market then rescales it.
 _GRADE_SPREAD = 0.8
+_WILD = 1e6
 _INFINITIES = [
     sign + word for sign in ("", "+", "-") for word in ("inf", "Inf", "INF", "Infinity", "∞")
 ]
@@ -54,7 +55,7 @@ def read_model(table: Table, schema: Schema, usual: Reading) -> tuple[Prediction
     schema = replace(schema, ignored=[*schema.ignored, *spare])
     if schema.classes is None:
         (column,) = choose_columns(table, schema, usual.column)
-        return Predictions(_finite(table, column), None, [column]), Reading(column, "numbers")
+        return Predictions(_tame(table, column), None, [column]), Reading(column, "numbers")
 
     labels = [name for name in kept if holds_labels(table, name, schema)]
     remarks = table.remarks(
@@ -214,7 +215,7 @@ def _read_grades(table: Table, schema: Schema, column: str, has_labels: bool) ->
     if has_labels:
         values = np.append(scale, np.nan)[_positions(table, column, classes)]
     else:
-        values = _finite(table, column)
+        values = _tame(table, column)
     steps = (values[:, None] - scale) / np.median(np.diff(np.sort(scale))) / _GRADE_SPREAD
     return Predictions(softmax(-(np.clip(steps, -1e6, 1e6) ** 2) / 2), classes, [column])
 
@@ -229,7 +230,7 @@ def _read_targets(table: Table, schema: Schema, kept: list[str]) -> Predictions:
             text = f"there must be one column for the target {target!r}, among {listed(kept)}"
             raise table.fault(text, column=target)
         columns += alike
-    values = np.column_stack([_finite(table, name) for name in columns])
+    values = np.column_stack([_tame(table, name) for name in columns])
     gaps = np.isnan(values)
     if (partly := gaps.any(axis=1) & ~gaps.all(axis=1)).any():
         text = f"left out {plural(partly.sum(), 'row')} with only some of the targets."
@@ -238,8 +239,22 @@ def _read_targets(table: Table, schema: Schema, kept: list[str]) -> Predictions:
     return Predictions(values, None, columns)
 
 
+def _tame(table: Table, column: str) -> Floats:
+    """An infinite or absurd prediction costs its own row: the model abstains there."""
+    values = _finite(table, column)
+    known = values[~np.isnan(values)]
+    if len(known) < 10:
+        return values
+    low, high = np.quantile(known, 0.02, method="higher"), np.quantile(known, 0.98, method="lower")
+    # Rare events may have predictions near 0 on most rows, so a wild one must also be huge.
+    margin = _WILD * max(abs(low), abs(high), 1000)
+    if (is_wild := (values < low - margin) | (values > high + margin)).any():
+        text = f"left out {plural(is_wild.sum(), 'value')} a million times the size of the rest."
+        table.note(text, is_wild.argmax(), column=column)
+    return np.where(is_wild, np.nan, values)
+
+
 def _finite(table: Table, column: str) -> Floats:
-    """An infinite prediction costs its own row: the model abstains there."""
     cells: Any = table.typed(column)
     if pa.types.is_floating(cells.type):
         is_infinite = pc.is_inf(pc.cast(cells, pa.float64()))

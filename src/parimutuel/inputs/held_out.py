@@ -25,7 +25,7 @@ def open_truth(
 ) -> tuple[Table, Roles]:
     """Its table, and the roles with the id that it turns out to have."""
     table = read_table(source, roles.named, options)
-    if table.is_numbered:  # An array is nothing but the truth.
+    if table.is_numbered or table.names == ["0"]:  # An array, or a series with no name.
         if len(table.names) != len(roles.targets):
             text = f"the array has {len(table.names)} columns, and should have one for each target"
             raise table.fault(text, advice="see {target}")

@@ -16,6 +16,7 @@ _OTHER_NAMES = {
     "logloss": "log",
     "roc_auc": "auc",
     "f1_macro": "macro_f1",
+    "pinball": "pinball@0.5",
     "ap": "average_precision",
     "matthews_corrcoef": "mcc",
 }
@@ -23,8 +24,8 @@ _OTHER_NAMES = {
 
 def find_metric(name: str) -> Metric:
     """By its name, which may end in a number, as `map@5` does."""
-    stem, _, number = name.lower().replace("-", "_").partition("@")
-    stem = _OTHER_NAMES.get(stem, stem)
+    plain = name.lower().replace("-", "_")
+    stem, _, number = _OTHER_NAMES.get(plain, plain).partition("@")
     if not number and stem in METRICS:
         return METRICS[stem]
     for usual, metric in METRICS.items():
