@@ -31,6 +31,7 @@ nav:
   - Guides:
       - classify.md
       - blend.md
+      - joint.md
       - forecast.md
       - hubs.md
       - files.md
@@ -41,6 +42,7 @@ nav:
       - entrants.md
   - Methods:
       - methods/market.md
+      - methods/joint.md
       - methods/blends.md
       - methods/rules.md
       - methods/intervals.md

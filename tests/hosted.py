@@ -13,7 +13,12 @@ from parimutuel.server.models import Contest, Person, Token
 
 CLASSES = ["cat", "dog", "fox"]
 LEVELS = [0.1, 0.5, 0.9]
-TARGETS = {"classes": {"classes": CLASSES}, "number": {}, "quantiles": {"levels": LEVELS}}
+TARGETS = {
+    "classes": {"classes": CLASSES},
+    "labels": {"labels": CLASSES},
+    "number": {},
+    "quantiles": {"levels": LEVELS},
+}
 PASSWORD = "a long enough password"
 
 

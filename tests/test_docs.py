@@ -63,3 +63,13 @@ def test_the_football_example(shared, monkeypatch, capsys):
     runpy.run_path(str(ROOT / "examples/football.py"))
     scores = [float(it) for it in re.findall(r"Brier score ([\d.]+)", capsys.readouterr().out)]
     assert scores == pytest.approx([0.6197] * 2, abs=5e-4)
+
+
+def test_the_joint_examples(shared, monkeypatch, capsys):
+    scores = shared / "data/joint/football_scores.csv.gz"
+    monkeypatch.setattr(sys, "argv", ["joint_football.py", str(scores)])
+    for name in ("joint_football", "joint_specialists"):
+        runpy.run_path(str(ROOT / f"examples/{name}.py"))
+    printed = capsys.readouterr().out
+    assert float(re.search(r"exact score: ([\d.]+)", printed)[1]) < 2.8742
+    assert float(re.search(r"ten digits: ([\d.]+)", printed)[1]) > 0.95

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from parimutuel.experts.wagering import WageringPool
     from parimutuel.games.players import Player
     from parimutuel.games.solver import GameSolution, solve_game
+    from parimutuel.market.joint.model import JointMarket
     from parimutuel.market.model import Explanation, Market
     from parimutuel.market.prices import Trades, equilibrium, trades
     from parimutuel.market.utility import Utility
@@ -53,6 +54,7 @@ __all__ = [
     "HierarchicalClassifier",
     "Hindsight",
     "InputError",
+    "JointMarket",
     "Market",
     "MarketClassifier",
     "MultiKernelPerceptron",
@@ -100,6 +102,7 @@ _HOMES = {
     "experts.wagering": "WageringPool",
     "games.players": "Player",
     "games.solver": "GameSolution solve_game",
+    "market.joint.model": "JointMarket",
     "market.model": "Explanation Market",
     "market.prices": "Trades equilibrium trades",
     "market.utility": "Utility",

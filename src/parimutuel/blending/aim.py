@@ -1,4 +1,4 @@
-"""What a blend of numbers is fitted to."""
+"""What a blend is fitted to."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple
@@ -13,3 +13,4 @@ class Aim(NamedTuple):
     is_relative: bool = False  # Each error counts as a share of its truth.
     in_logs: bool = False  # Errors are those of log(1 + x).
     cost: Callable[[Floats, Any], float] | None = None  # For a metric that is none of these.
+    decision: str | None = None  # For several labels: the metric that their sets are chosen for.

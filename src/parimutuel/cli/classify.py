@@ -11,7 +11,7 @@ from parimutuel.cli.options import column, file
 
 def classify(
     train: Annotated[Path, Argument(help="A table: CSV, TSV, Parquet, Feather or Excel.")],
-    target: Annotated[str, column("The column of classes.")],
+    target: Annotated[list[str], column("The column of classes. Repeat it for several.")],
     id_column: Annotated[
         str | None, column("An id: no feature, but copied to --out.", "--id")
     ] = None,
@@ -46,9 +46,11 @@ def classify(
     from parimutuel.workflows.table_job import TableJob
 
     check_outputs(out, [report], [train, test, like])
-    roles = Roles(target, id_column, group, time, ignore or [])
+    roles = Roles(target[0], id_column, group, time, ignore or [], list(dict.fromkeys(target))[1:])
     reading = ReadOptions(encoding, decimal, date_order, sheet, skip_footer)
-    judging = Judging.of(metric, None, positive, grades).only("classes")
+    judging = (
+        Judging.of(metric, None, positive, grades).only("classes").given_targets(roles.targets)
+    )
     job = TableJob.read(train, test, like, roles, text or [], judging, reading)
     result = workflow.classify(job, max_agents)
     rows_are = "rows" if metric or like else "rows of probabilities"

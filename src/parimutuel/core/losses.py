@@ -23,6 +23,11 @@ def log_loss(probabilities: Floats, y: Integers) -> Floats:
     return -np.log(np.maximum(of_truth(probabilities, y), LEAST_PROBABILITY))
 
 
+def label_log_loss(probabilities: Floats, y: Floats) -> Floats:
+    """For each label, from the probability that it is there and a truth of 0 or 1."""
+    return -np.log(np.maximum(np.where(y, probabilities, 1 - probabilities), LEAST_PROBABILITY))
+
+
 def brier_score(probabilities: Floats, y: Integers) -> Any:
     """Σ_k (p_k - [y = k])², between 0 and 2."""
     squares = np.einsum("...k,...k->...", probabilities, probabilities)

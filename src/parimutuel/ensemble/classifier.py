@@ -16,13 +16,14 @@ from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, log
 from parimutuel.core.checks import check_sample_weight, listed
 from parimutuel.core.labels import as_labels, check_classes, distinct, positions
 from parimutuel.ensemble.base import Named, NamedEnsemble, count_rows, is_pairwise
 from parimutuel.ensemble.beliefs import bagged_beliefs, is_bagged, model_beliefs, out_of_bag_beliefs
 from parimutuel.ensemble.defaults import default_members, default_stream_members
 from parimutuel.ensemble.encoding import fit_gate_encoder
+from parimutuel.ensemble.joint_classifier import JointEnsemble
 from parimutuel.ensemble.members import (
     Sample,
     ask_all,
@@ -34,6 +35,7 @@ from parimutuel.ensemble.members import (
     warn_of_unweighted,
     with_params,
 )
+from parimutuel.ensemble.outputs import as_outputs, has_outputs
 from parimutuel.ensemble.splits import splits_of
 from parimutuel.ensemble.streaming import learn_more, ready_members
 from parimutuel.market.model import Explanation, Market
@@ -60,7 +62,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         n_jobs: Members fitted at once, through joblib.
 
     Attributes:
-        market_: The fitted `Market`.
+        market_: The fitted `Market`; or `JointMarket`, if y has several columns.
         named_estimators_: The fitted members by name, less any left without wealth.
         classes_: The labels, in the order of the predictions' columns.
 
@@ -75,6 +77,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
     """
 
     named_estimators_: Any
+    _joint: JointEnsemble | None = None  # If y has several columns.
 
     def __init__(
         self,
@@ -117,6 +120,10 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         the groups if they can use them, and any `member__argument`; or with scikit-learn's
         metadata routing, what they request.
         """
+        for stale in ("_joint", "market_"):
+            self.__dict__.pop(stale, None)
+        if has_outputs(y):
+            return self._fit_outputs(X, y, groups, sample_weight is not None or bool(fit_params))
         self._fit_market(X, y, sample_weight, groups, fit_params)
         return self._fit_members(X, y, sample_weight, groups, fit_params)
 
@@ -136,21 +143,29 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         the first call needs `classes` unless its rows show them all. A call that fails
         changes nothing.
         """
+        self._require_one_output("partial_fit")
         updated = copy(self)
         updated._follow(X, y, classes, sample_weight)
         self.__dict__.update(updated.__dict__)
         return self
 
     def predict_proba(self, X: Any) -> Floats:
-        """Probabilities of shape (rows, classes)."""
+        """Shape (rows, classes) or (rows, labels); for other outputs, a list with one for each."""
+        if self._joint:
+            return self._joint.predict_proba(self._check_X(X, reset=False))
         return np.exp(self._log_proba(X))
 
     def predict_log_proba(self, X: Any) -> Floats:
         """Their logarithms."""
+        if self._joint:
+            found: Any = self.predict_proba(X)
+            return list(map(log, found)) if isinstance(found, list) else log(found)  # type: ignore[return-value]
         return self._log_proba(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
-        """The likeliest class of each row."""
+        """The likeliest class of each row, and of each output if there are several."""
+        if self._joint:
+            return self._joint.predict(self._check_X(X, reset=False))
         likeliest = self._log_proba(X).argmax(axis=1)
         return np.asarray(self.classes_[likeliest])
 
@@ -158,17 +173,61 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         """How much the log loss rises without each agent. Use rows that were not fitted on."""
         check_is_fitted(self)
         X = self._check_X(X, reset=False)
+        if self._joint:
+            return self._joint.market.importance(self.beliefs(X), as_outputs(y))
         return self.market_.importance(self._beliefs(X), y, features=self._features(X))
 
     def explain(self, X: Any) -> Explanation:
         """Who moved the price, on an X of one row."""
         check_is_fitted(self)
         X = self._check_X(X, reset=False)
+        self._require_one_output("explain")
         if count_rows(X) != 1:
             raise ValueError(f"explain takes one row, not {count_rows(X)}")
         return self.market_.explain(self._beliefs(X)[0], features=self._features(X))
 
+    def beliefs(self, X: Any) -> Any:
+        """The members' beliefs on these rows, as `market_` takes them."""
+        check_is_fitted(self)
+        X = self._check_X(X, reset=False)
+        if self._joint:
+            return self._joint.by_name(self._joint.beliefs(X))
+        return self._by_name(self._beliefs(X))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.multi_output = tags.classifier_tags.multi_label = self._takes_outputs()
+        return tags
+
+    def _takes_outputs(self) -> bool:
+        has_kernel = any(is_pairwise(it) for _, it in self._named())
+        unused = self.eta, self.wealth, self.smoothing, self.max_agents
+        return self.learn == "auto" and all(it is None for it in unused) and not has_kernel
+
+    def _require_one_output(self, method: str) -> None:
+        if self._joint:
+            raise ValueError(f"{method} is for a y of one column; see market_ and beliefs")
+
+    def _fit_outputs(self, X: Any, y: Any, groups: Any, has_arguments: bool) -> Self:
+        if has_arguments or not self._takes_outputs():
+            raise ValueError(
+                "a y of several columns takes no sample_weight, arguments for members or "
+                'precomputed kernels, and of the market\'s options only learn="auto"'
+            )
+        names = list(y.columns) if hasattr(y, "columns") else None
+        sample = Sample(self._check_X(X, reset=True), as_outputs(y))
+        check_consistent_length(sample.X, sample.y)
+        check_groups(groups, sample._replace(y=sample.y[:, 0]))
+        self._templates = self._members(sample._replace(y=sample.y[:, 0]))
+        joint = JointEnsemble(self._templates, sample.y, names)
+        joint.fit(sample, self.cv, groups, self.n_jobs)
+        fitted = {"market_": joint.market, "classes_": joint.classes, "_joint": joint}
+        self.__dict__.update(fitted, named_estimators_=Bunch(**joint.fitted))
+        return self
+
     def __sklearn_is_fitted__(self) -> bool:
+        if self._joint:
+            return True
         has_market = hasattr(self, "market_") and self.market_.__sklearn_is_fitted__()
         return has_market and hasattr(self, "named_estimators_")
 

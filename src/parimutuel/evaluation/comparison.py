@@ -54,7 +54,7 @@ def compare(
 
     Given a metric, hill climbing and stacking join in, and decisions are made inside each fold.
     """
-    rows = _compared_rows(predictions)
+    rows = compared_rows(predictions)
     splits = [(rows[train], rows[test]) for train, test in folds.take(rows).split(y[rows])]
 
     def features_of(rows: Integers) -> Any:
@@ -90,7 +90,7 @@ def compare(
         )
         return replace(found, decided=decided)
 
-    return _joined([assess(*it) for it in counted(splits, "Cross-validating", len(splits))])
+    return joined([assess(*it) for it in counted(splits, "Cross-validating", len(splits))])
 
 
 def fit_decision(
@@ -99,7 +99,7 @@ def fit_decision(
     """From the blend's own probabilities on the rows that it was fitted on."""
     if metric is None or metric.decider is None:
         return None
-    rows = _compared_rows(predictions)
+    rows = compared_rows(predictions)
     probabilities = _predict(
         fitted, predictions[rows], None if features is None else features[rows]
     )
@@ -108,11 +108,11 @@ def fit_decision(
 
 def measure_fit(fitted: Blender, predictions: Any, y: Any, metric: Metric) -> float:
     """On the rows that it was fitted on."""
-    rows = _compared_rows(predictions)
+    rows = compared_rows(predictions)
     return metric.cost(_predict(fitted, predictions[rows], None), y[rows])
 
 
-def _compared_rows(predictions: Any) -> Integers:
+def compared_rows(predictions: Any) -> Integers:
     most = max(_LEAST_ROWS, _MOST_CELLS // int(np.prod(predictions.shape[1:])))
     rows = at_most_rows(predictions.shape[0], most)
     parts = np.array_split(rows, 1 + len(rows) // 5000)
@@ -131,7 +131,7 @@ def _mean(members: Floats) -> Floats:
     return np.nansum(members, axis=1) / (~np.isnan(members)).sum(axis=1)
 
 
-def _joined(parts: list[Comparison]) -> Comparison:
+def joined(parts: list[Comparison]) -> Comparison:
     first, sizes = parts[0], [len(it.y) for it in parts]
     per_row = ("members", "mean", "combined", "y")
     decided = [it.decided for it in parts if it.decided]
@@ -141,5 +141,5 @@ def _joined(parts: list[Comparison]) -> Comparison:
         importance=np.average([it.importance for it in parts], axis=0, weights=sizes),
         folds=first.folds,
         baselines={k: np.concatenate([it.baselines[k] for it in parts]) for k in first.baselines},
-        decided=_joined(decided) if decided else None,
+        decided=joined(decided) if decided else None,
     )

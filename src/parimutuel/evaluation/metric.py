@@ -39,7 +39,8 @@ class Metric(NamedTuple):
     @property
     def key(self) -> str:
         """Its name in a summary's data."""
-        return "log_loss" if self.name == "log" else self.name
+        name = self.name.removeprefix("label_")
+        return "log_loss" if name == "log" else name
 
     @property
     def heading(self) -> str:
@@ -48,7 +49,7 @@ class Metric(NamedTuple):
     def given(self, target: Target) -> "Metric":
         """For this target. Of several numbers, it is the mean over them."""
         metric = self.for_target(target) if self.for_target else self
-        if np.ndim(target.y) == 1:
+        if np.ndim(target.y) == 1 or self.kind == "labels":
             return metric
 
         def measure(predictions: Floats, y: Floats) -> float:

@@ -4,6 +4,7 @@ It is turned into what `read_predictions` takes. That too depends on the table a
 """
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 from itertools import count, takewhile
 from typing import Any, NamedTuple
@@ -47,6 +48,8 @@ class Reading(NamedTuple):
 
 def read_model(table: Table, schema: Schema, usual: Reading) -> tuple[Predictions, Reading]:
     table, kept = _named(table, schema)
+    if schema.variables:
+        return _read_label_sets(table, schema, kept), Reading(None, "probabilities")
     if schema.targets:
         return _read_targets(table, schema, kept), Reading(None, "numbers")
     spare = [
@@ -220,12 +223,42 @@ def _read_grades(table: Table, schema: Schema, column: str, has_labels: bool) ->
     return Predictions(softmax(-(np.clip(steps, -1e6, 1e6) ** 2) / 2), classes, [column])
 
 
-def _read_targets(table: Table, schema: Schema, kept: list[str]) -> Predictions:
+def _columns_for(target: str, kept: list[str]) -> list[str]:
     """Beside `height_pred`, `height` is the truth."""
+    alike = [it for it in kept if pairing_key(it) == pairing_key(target)]
+    return [it for it in alike if fold(it) != fold(target)] or alike
+
+
+def _read_label_sets(table: Table, schema: Schema, kept: list[str]) -> Predictions:
+    """A model abstains on a label that it has no column for."""
+    values, columns = np.full((len(table), len(schema.targets)), np.nan), []
+    bare = dict(zip(without_prefix(kept, schema.targets), kept, strict=True))
+    by_key = defaultdict(list)
+    for name in kept:
+        by_key[pairing_key(name)].append(name)
+    for j, label in enumerate(schema.targets):
+        alike = _columns_for(label, by_key[pairing_key(label)])
+        if len(alike) > 1:
+            raise table.fault(f"the columns {listed(alike)} are all for {label!r}", column=alike[1])
+        if name := next(iter(alike), bare.get(label, "")):
+            values[:, j] = table.numbers(name)
+            table.refuse((values[:, j] < 0) | (values[:, j] > 1), name, "is not a probability")
+            columns.append(name)
+    if not columns:
+        raise table.fault(f"the table has no column for any of {listed(schema.targets)}")
+    if absent := [
+        it for it, own in zip(schema.targets, values.T, strict=True) if np.isnan(own).all()
+    ]:
+        table.note(f"no prediction for {listed(absent)}, on which that model abstains.")
+    if spare := [it for it in kept if it not in columns and it not in schema.targets]:
+        table.note(f"left out {listed(spare)}, which the truth has no label for.")
+    return Predictions(values, None, columns)
+
+
+def _read_targets(table: Table, schema: Schema, kept: list[str]) -> Predictions:
     columns = []
     for target in schema.targets:
-        alike = [it for it in kept if pairing_key(it) == pairing_key(target)]
-        alike = [it for it in alike if fold(it) != fold(target)] or alike
+        alike = _columns_for(target, kept)
         if len(alike) != 1:
             text = f"there must be one column for the target {target!r}, among {listed(kept)}"
             raise table.fault(text, column=target)

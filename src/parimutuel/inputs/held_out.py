@@ -86,7 +86,7 @@ def read_held_out(
     if not (models := {name: it for name, it in found.items() if name not in left_out}):
         raise InputError("every model is left out", advice="see {ignore}")
     order = RowOrder.of(table, table.match(schema.id), known.rows)
-    cells = table.cells(schema.target).take(known.rows)
+    cells = None if schema.targets else table.cells(schema.target).take(known.rows)
     lineup = line_up_held_out(models, schema, options, order, cells)
     if set(lineup.abstentions.values()) == {len(known.y)}:
         raise InputError("no model predicts any of the rows")

@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parimutuel.core.arrays import Integers, answered
+from parimutuel.core.arrays import Integers, answered, any_answered
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import Note
 from parimutuel.core.progress import counted
@@ -161,7 +161,7 @@ def _read_all(
         values = _in_common_order(lineup, values, classes)[rows]
         values[rows < 0] = np.nan
         lineup.stack.put(names.index(name), values)
-        n_answered[name] = int(answered(values).sum())
+        n_answered[name] = int(any_answered(values).sum())
         lineup.sources[name] = source.name
         lineup.by_position += [name] * (id_name is None or lineup.ids is None)
         lineup.headers.update(table.names)

@@ -38,6 +38,7 @@ class Schema:
     is_open: bool = False
     n_known: int | None = None
     targets: list[str] = field(default_factory=list)  # If there are several, each a number.
+    variables: dict[str, Any] | None = None  # If `targets` are their columns of probabilities.
     grades: list[int] | None = None  # Each class's rank, if a number may stand for a class.
 
 

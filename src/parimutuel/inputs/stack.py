@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, answered
+from parimutuel.core.arrays import Floats, any_answered
 
 _MOST_IN_MEMORY = 2**25  # numbers
 
@@ -48,6 +48,6 @@ class Stack:
             inside = places < len(part)
             own = np.zeros((inside.sum(), *self.shape[2:]))
             own[(slice(None), *map(slice, shape[1:]))] = part[places[inside]]
-            own[~answered(own)] = np.nan
+            own[~any_answered(own)] = np.nan
             chunk[inside, model] = own
         return chunk

@@ -9,6 +9,7 @@ from parimutuel.core.arrays import Integers
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
 from parimutuel.evaluation.folds import Folds
+from parimutuel.inputs.label_sets import LabelSets, read_label_sets
 from parimutuel.inputs.labels import read_labels
 from parimutuel.tables.table import Table
 
@@ -47,22 +48,24 @@ class Truth(NamedTuple):
     classes: list[str] | None
     rows: Integers
     folds: Folds
+    sets: LabelSets | None = None  # If a row has several labels; `y` then holds their columns.
 
 
-def read_truth(table: Table, roles: Roles, *, has_classes: bool, if_numbers: str = "") -> Truth:
+def read_truth(table: Table, roles: Roles, *, kind: str, if_numbers: str = "") -> Truth:
     """`if_numbers` is the advice for classes that look like measurements."""
     for option in ("target", "id", "group", "time"):
         if name := getattr(roles, option):
             table.find(name, option)
     target, classes = table.find(roles.target), None
+    y: Any
+    sets, has_classes = None, kind == "classes"
     if has_classes:
         classes, y = read_labels(table, target, if_numbers)
+    elif kind == "labels":
+        y = (sets := read_label_sets(table, roles.targets)).y
     else:
-        y = table.numbers(target)  # type: ignore[assignment]
-    if roles.more_targets:
-        y = np.column_stack(
-            [y, *(table.numbers(table.find(it, "target")) for it in roles.more_targets)]
-        )
+        y = np.column_stack([table.numbers(table.find(it, "target")) for it in roles.targets])
+        y = y if roles.more_targets else y[:, 0]
     known = y >= 0 if has_classes else ~np.isnan(y).reshape(len(y), -1).any(axis=1)
     if not known.any():
         raise table.fault(f"column {target!r} is empty", column=target)
@@ -78,7 +81,7 @@ def read_truth(table: Table, roles: Roles, *, has_classes: bool, if_numbers: str
         if rare := [label for label, count in zip(classes, counts, strict=True) if count < 5]:
             text = f"fewer than five rows have the class {listed(rare)}"
             table.note(f"{text}, so the scores say little about it.")
-    return Truth(y[rows], classes, rows, _read_folds(table, roles, rows))
+    return Truth(y[rows], classes, rows, _read_folds(table, roles, rows), sets)
 
 
 def require_two_classes(source: str, target: str, classes: list[str]) -> None:

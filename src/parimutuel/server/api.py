@@ -144,7 +144,7 @@ def list_contests(request: HttpRequest) -> Any:
 @route("POST", "/contests", Need.HOST, ContestOut, 201)
 def make_contest(request: HttpRequest, body: NewContest) -> Any:
     fields = body.model_dump()
-    parts = {name: fields.pop(name) for name in ("classes", "levels")}
+    parts = {name: fields.pop(name) for name in ("classes", "levels", "labels")}
     return Status(201, _contest(contests.create(request.auth.person, parts=parts, **fields)))
 
 

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
+from warnings import catch_warnings
 
 import numpy as np
 import pyarrow.compute as pc
@@ -14,12 +15,13 @@ from django.utils import timezone
 from parimutuel.core.arrays import Floats, any_answered
 from parimutuel.evaluation.entries import sample_rows
 from parimutuel.inputs.questions import joined
+from parimutuel.report.summary import plain
 from parimutuel.server.downloads import shaped_as_submission
 from parimutuel.server.entries import Entries
 from parimutuel.server.models import Blob, Round
 from parimutuel.server.rounds import SHOWN_ROWS
 from parimutuel.server.truths import read_known
-from parimutuel.workflows.publish import Closing, Past, publish
+from parimutuel.workflows.publish import Past
 
 # A worker that dies this often on one round is taken to be out of memory.
 _MOST_ATTEMPTS = 8
@@ -66,7 +68,7 @@ def publish_round(round: Round) -> None:
             published=timezone.now(),
             market_file=file.store(),
             combined=arrays.store(),
-            first_predictions=[None if np.isnan(row[0]) else row.tolist() for row in first],
+            first_predictions=[None if np.isnan(row).all() else plain(row) for row in first],
         ):
             text = f"Published the market's prediction for {round.name!r}"
             round.contest.log(
@@ -89,11 +91,12 @@ def _combine(
         if not given.any():
             continue
         rows, predictions = part[given], predictions[given]
-        closing = Closing(kind.for_methods(predictions), history.series_of(questions.take(rows)))
-        market = publish(history if learn else [], closing, kind=kind.name, levels=kind.levels)
+        series = history.series_of(questions.take(rows))
+        market = kind.publish(history if learn else [], predictions, series)
         combined["market"][rows] = market.reshape(len(rows), -1)
-        combined["mean"][rows] = np.nanmean(predictions, axis=1)
-        combined["median"][rows] = kind.tidy(np.nanmedian(predictions, axis=1))
+        with catch_warnings(action="ignore"):  # Of a label that nobody answers.
+            combined["mean"][rows] = np.nanmean(predictions, axis=1)
+            combined["median"][rows] = kind.tidy(np.nanmedian(predictions, axis=1))
     return combined
 
 
@@ -119,12 +122,12 @@ class _History(Sequence[Past]):
         return len(self._rounds)
 
     def __getitem__(self, n: Any) -> Any:
-        round, y = self._rounds[n], np.empty(0)
+        round, y, usable = self._rounds[n], np.empty(0), np.zeros(0, bool)
         if truth := round.truths.filter(recorded__lt=self._deadline).last():
             known = read_known(truth)
-            y = np.where(known.is_public | (not self._contest.is_fixed), known.y, np.nan)
+            y, usable = known.y, known.is_scored & (known.is_public | (not self._contest.is_fixed))
         entries = Entries(round, self._entrants)
-        rows = sample_rows(np.flatnonzero(~np.isnan(y)), entries.most_rows)
+        rows = sample_rows(np.flatnonzero(usable), entries.most_rows)
         series = self.series_of(round.read_questions().take(rows)) if len(rows) else None
         return Past(self._contest.kind.for_methods(entries.at(rows)), y[rows], series)
 

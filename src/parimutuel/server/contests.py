@@ -39,7 +39,7 @@ def create(
     fixed: bool = False,
     **settings: Any,
 ) -> Contest:
-    """`parts` holds `classes` and `levels`. `settings` are those of `change`."""
+    """`parts` holds `classes`, `levels` and `labels`. `settings` are those of `change`."""
     name, target = check_address_name(name), _target(kind, parts)
     score = score or next(iter(target.scores))
     if score not in target.scores:

@@ -44,12 +44,11 @@ def truth(scope: Scope) -> Any:
     if not (last := round.truths.last()):
         raise Refusal(404, "The round has no truth yet.")
     known = truths.read_known(last)
-    columns = {
-        "truth": scope.contest.kind.truth_cells(known.y),
-        "status": np.array(["", *truths.STATUSES[1:]], object)[known.status],
-    }
+    cells = scope.contest.kind.truth_cells(known.y).reshape(len(known.y), -1)
+    columns = dict(zip(scope.contest.kind.truth_columns, cells.T, strict=True))
+    columns.setdefault("status", np.array(["", *truths.STATUSES[1:]], object)[known.status])
     if scope.contest.is_fixed:
-        columns["usage"] = np.where(known.is_public, "public", "private").astype(object)
+        columns.setdefault("usage", np.where(known.is_public, "public", "private").astype(object))
     ids = _ids(round.read_questions())
     more = [Column(*it) for it in columns.items() if it[0] not in scope.contest.id_columns]
     return _table(scope, "truth", csv_bytes([*ids, *more]))

@@ -37,6 +37,8 @@ def propose(table: Table) -> dict[str, Any]:
         taken, target = quantiles, {"kind": "quantiles", "levels": levels}
     elif not truth and (classes := _columns_of_classes(table)):
         taken, target = classes, {"kind": "classes", "classes": classes}
+    elif not truth and (labels := _columns_of_labels(table)):
+        taken, target = labels, {"kind": "labels", "labels": labels}
     else:
         taken, target = [truth or names[-1]], _from_truth(table, truth or names[-1])
     return target | {"id": _ids(table, [name for name in names if name not in taken])}
@@ -54,6 +56,17 @@ def _columns_of_classes(table: Table) -> list[str]:
             )
             if is_empty or ((np.abs(total - 1) < SUM_TOLERANCE) | np.isnan(values)).all():
                 found = table.names[j:]
+    return found if len(found) > 1 else []
+
+
+def _columns_of_labels(table: Table) -> list[str]:
+    """The last columns, if two or more lie between 0 and 1."""
+    found: list[str] = []
+    with suppress(InputError):
+        for name in table.names[:0:-1]:
+            if (np.abs(table.numbers(name) - 0.5) > 0.5).any():
+                break
+            found.insert(0, name)
     return found if len(found) > 1 else []
 
 

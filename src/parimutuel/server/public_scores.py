@@ -38,12 +38,12 @@ def score_public_rows(
 def _shown(contest: Contest, truth: str, uploads: tuple[str, ...]) -> Floats:
     """Blobs are named by their content, so only an entrant with a new upload costs anything."""
     known, kind = Known(**read_arrays(truth)), contest.kind
-    rows = np.flatnonzero(known.is_public & ~np.isnan(known.y))
+    rows = np.flatnonzero(known.is_public & known.is_scored)
     if not rows.size:
         return np.full(len(uploads), np.nan)
 
     def losses(predictions: Floats) -> Floats:
-        return kind.losses(predictions[:, None], known.y[rows], contest.score)[:, 0]
+        return kind.losses(*kind.as_cases(predictions[:, None], known.y[rows]), contest.score)[:, 0]
 
     # A mean over the rows that an entrant chose would give their truths away.
     blank = losses(np.tile(kind.base_rate(known.y[rows]), (len(rows), 1)))

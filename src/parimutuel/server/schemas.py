@@ -19,10 +19,11 @@ class Errors(Schema):
 
 class NewContest(Schema):
     name: str
-    kind: str = Field(description="classes, number or quantiles")
+    kind: str = Field(description="classes, number, quantiles or labels")
     id: list[str] = Field(description="The columns that tell questions apart.")
     classes: list[str | int] | None = None
     levels: list[float] | None = None
+    labels: list[str | int] | None = None
     public: bool = False
     title: str = ""
     description: str = Field("", description="In Markdown.")

@@ -130,7 +130,7 @@ def _score_closed_rounds(contest: Contest, snapshot: _Snapshot) -> tuple[Any, di
             "skill_error": skills.standard_error[i],
             "score": scores[i],
             "market_score": market_scores[i],
-            "coverage": counts[:, i].sum() / n_questions,
+            "coverage": counts[:, i].sum() / n_questions / kind.cases_a_question,
             "credit": wealth[-1]["shares"][i],
         }
         for rank, i in enumerate([i for i in ranked if counts[:, i].any()], 1)
@@ -152,26 +152,32 @@ def _score_closed_rounds(contest: Contest, snapshot: _Snapshot) -> tuple[Any, di
 def _score_round(round: Round, truth: Truth, keys: list[int], room: float) -> _Scored | None:
     """There is `room` to keep that many numbers a cell. Public rows are never scored here."""
     contest, known, entries = round.contest, read_known(truth), Entries(round, keys)
-    rows = np.flatnonzero(~np.isnan(known.y) & ~known.is_public)
+    rows = np.flatnonzero(known.is_scored & ~known.is_public)
     if not rows.size:
         return None
+    kind = contest.kind
     combined = read_arrays(round.combined_id)
     baselines = np.stack([combined[name] for name in BASELINES], axis=1)
     for_skill, for_credit = (
         sample_rows(rows, int(np.ceil(len(rows) * room / width)))
-        for width in (1, baselines.shape[2])
+        for width in (kind.cases_a_question, baselines.shape[2])
     )
-    sums, losses, kept = np.zeros((3, len(keys) + len(BASELINES))), [], []
+    sums, losses, kept, truths = np.zeros((3, len(keys) + len(BASELINES))), [], [], []
     for part in entries.in_parts(rows):
         predictions = np.concatenate([entries.at(part), baselines[part]], axis=1)
-        each = contest.kind.losses(predictions, known.y[part], contest.score)
+        predictions, y = kind.as_cases(predictions, known.y[part])
+        each, question = (
+            kind.losses(predictions, y, contest.score),
+            part.repeat(kind.cases_a_question),
+        )
         here = ~np.isnan(each)
         # The market has no loss where only an entrant who has since been reinstated answered.
         market = np.where(here[:, len(keys), None], each[:, len(keys), None], each)
         sums += [here.sum(axis=0), np.nansum(each, axis=0), np.nansum(market * here, axis=0)]
-        losses.append(each[np.isin(part, for_skill)])
-        kept.append(predictions[np.isin(part, for_credit)])
-    sample = np.concatenate(losses), np.concatenate(kept), known.y[np.sort(for_credit)]
+        losses.append(each[np.isin(question, for_skill)])
+        kept.append(predictions[is_kept := np.isin(question, for_credit)])
+        truths.append(y[is_kept])
+    sample = np.concatenate(losses), np.concatenate(kept), np.concatenate(truths)
     counts, totals, market_totals = sums
     return _Scored(round.name, truth.pk, len(rows), counts, totals, market_totals, *sample)
 

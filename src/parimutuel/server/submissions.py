@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from django.db import transaction
 
-from parimutuel.core.arrays import Floats, Integers, answered
+from parimutuel.core.arrays import Floats, Integers, any_answered
 from parimutuel.core.checks import plural
 from parimutuel.inputs.questions import locate_questions
 from parimutuel.server import limits
@@ -84,7 +84,7 @@ def _read(round: Round, upload: Upload) -> Answers:
     n_cells = len(questions) * (len(contest.id_columns) + len(contest.kind.columns))
     most_bytes = min(max(_LEAST_BYTES, _BYTES_A_CELL * n_cells), limits.EXPANDED_BYTES)
     (rows, values), notes = read_upload(upload, contest.id_columns, read, most_bytes)
-    given = answered(values)
+    given = any_answered(values)
     if not given.any():
         raise Refusal(422, "The file holds no prediction: every row is empty.", "file")
     if n_left := len(questions) - int(given.sum()):

@@ -7,11 +7,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from django.db import transaction
 
-from parimutuel.core.arrays import Floats, Integers, Mask
+from parimutuel.core.arrays import Floats, Integers, Mask, answered
 from parimutuel.core.checks import listed, plural
 from parimutuel.inputs.questions import locate_questions
-from parimutuel.report.summary import figure
 from parimutuel.server.access import Scope
+from parimutuel.server.kinds import Kind
 from parimutuel.server.models import Blob, Round, Truth, read_arrays
 from parimutuel.server.refusal import Refusal
 from parimutuel.server.rounds import SHOWN_ROWS
@@ -30,6 +30,10 @@ class Known(NamedTuple):
     y: Floats
     status: Any
     is_public: Mask  # On a fixed test set.
+
+    @property
+    def is_scored(self) -> Mask:
+        return np.isin(self.status, [PROVISIONAL, FINAL])
 
 
 class Change(NamedTuple):
@@ -62,33 +66,36 @@ def record(scope: Scope, upload: Upload, status: str = "final") -> tuple[Truth, 
 
 
 def void_all(scope: Scope) -> Truth:
-    n = scope.round.n_questions
-    return _apply(scope, Change(np.arange(n), np.full(n, np.nan), np.full(n, VOID), None), None)
+    n, y = scope.round.n_questions, _unknown(scope.round).y
+    return _apply(scope, Change(np.arange(n), y, np.full(n, VOID), None), None)
 
 
 def _read(scope: Scope, table: Table, questions: Any, usual: int) -> Change:
     ids = [table.find(name) for name in scope.contest.id_columns]
-    named = {name: table.match(name) for name in ("truth", "status", "usage")}
-    named = {name: found for name, found in named.items() if found not in ids}
-    others = [it for it in table.names if it not in {*ids, *named.values()}]
-    column = named["truth"] or (others.pop() if len(others) == 1 and usual != VOID else None)
+    kind, wanted = scope.contest.kind, scope.contest.kind.truth_columns
+    found = [table.match(name) for name in wanted]
+    named = {name: table.match(name) for name in ("status", "usage")}
+    named = {name: it for name, it in named.items() if it not in [*ids, *found]}
+    others = [it for it in table.names if it not in {*ids, *found, *named.values()}]
+    if found == [None] and len(others) == 1 and usual != VOID:
+        wanted = [others.pop()]
     rows, status = locate_questions(table, questions), np.full(len(table), usual)
     if name := named.get("status"):
         status = _choices(table, name, STATUSES[1:], usual - 1) + 1
     usage = named.get("usage") if scope.contest.is_fixed else None
     is_public = _choices(table, usage, _USAGES, None) == 1 if usage else None
 
-    y = np.full(len(table), np.nan)
+    y = np.full((len(table), *kind.truth_shape), np.nan)
     if (status != VOID).any():
-        y = scope.contest.kind.read_truth(table, column or table.find("truth"))
-        if not named["truth"]:
-            table.note(f"took the column {column!r} as the truth.")
+        y = kind.read_truth(table, list(map(table.find, wanted))).copy()
+        if found == [None]:
+            table.note(f"took the column {wanted[0]!r} as the truth.")
     if others:
         table.note(f"left out {listed(others)}.")
-    kept = ~np.isnan(y) | (status == VOID)
+    kept = answered(y) | (status == VOID)
     if not kept.all():
         table.note(f"left as they were: {plural((~kept).sum(), 'row')} with an empty truth.")
-    y = np.where(status == VOID, np.nan, y)
+    y[status == VOID] = np.nan
     return Change(rows[kept], y[kept], status[kept], None if is_public is None else is_public[kept])
 
 
@@ -113,14 +120,16 @@ def _apply(scope: Scope, change: Change, file: Blob | None) -> Truth:
             text = "The public rows cannot change once entrants have been scored on them."
             raise Refusal(409, text, "file")
         is_public[change.rows] = change.is_public
-    n_corrected = int((~np.isnan(y[change.rows] + change.y) & (y[change.rows] != change.y)).sum())
+    differs = np.abs(y[change.rows] - change.y).reshape(len(change.y), -1) > 0
+    n_corrected = int(differs.any(axis=1).sum())
     y[change.rows], status[change.rows] = change.y, change.status
-    cells = contest.kind.truth_cells(y[:SHOWN_ROWS])
     truth = round.truths.create(
         file=file and file.store(),
         arrays=Blob.of_arrays(y=y, status=status, is_public=is_public).store(),
         counts=_count(status) | ({"public": int(is_public.sum())} if contest.is_fixed else {}),
-        first_values=[_shown(*it) for it in zip(cells, status, strict=False)],
+        first_values=[
+            _shown(contest.kind, *it) for it in zip(y[:SHOWN_ROWS], status, strict=False)
+        ],
     )
     made = ", ".join(f"{n:,} {name}" for name, n in _count(change.status).items() if n)
     corrected = f"; {n_corrected:,} corrected" * bool(n_corrected)
@@ -136,16 +145,16 @@ def _unknown(round: Round) -> Known:
     """
     n, has_public = round.n_questions, round.contest.is_fixed and not round.is_frozen
     is_public = np.random.default_rng().permutation(n) < int(PUBLIC_SHARE * n) * has_public
-    return Known(np.full(n, np.nan), np.zeros(n, np.uint8), is_public)
+    return Known(
+        np.full((n, *round.contest.kind.truth_shape), np.nan), np.zeros(n, np.uint8), is_public
+    )
 
 
 def _count(status: Any) -> dict[str, int]:
     return dict(zip(STATUSES, np.bincount(status, minlength=len(STATUSES)).tolist(), strict=True))
 
 
-def _shown(cell: Any, status: int) -> str:
+def _shown(kind: Kind, y: Any, status: int) -> str:
     if status in {UNKNOWN, VOID}:
         return "void" * int(status == VOID)
-    return (cell if isinstance(cell, str) else figure(cell)) + " (provisional)" * int(
-        status == PROVISIONAL
-    )
+    return kind.show_truth(y) + " (provisional)" * int(status == PROVISIONAL)

@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 
 from parimutuel.blending.blender import Blender
+from parimutuel.blending.labels import LabelsBlender
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.files import PathLike
 from parimutuel.evaluation.comparison import compare, fit_decision, measure_fit
 from parimutuel.evaluation.entries import KINDS
+from parimutuel.evaluation.label_comparison import compare_labels
 from parimutuel.evaluation.metric import Target
 from parimutuel.evaluation.metrics import METRICS, Metric
 from parimutuel.evaluation.suspects import doubt_held_out, profile
 from parimutuel.inputs.held_out import open_truth, read_held_out, sort_out_truth
+from parimutuel.inputs.label_sets import lists_match, may_hold_lists
 from parimutuel.inputs.labels import find_named
 from parimutuel.inputs.lineup import Lineup
 from parimutuel.inputs.model_files import find_models, without_bystanders
@@ -28,7 +31,9 @@ from parimutuel.report.comparison import summarise_comparison
 from parimutuel.report.credit import add_credit
 from parimutuel.report.summary import Summary
 from parimutuel.tables.options import ReadOptions, check_whole
+from parimutuel.tables.reading import read_table
 from parimutuel.tables.source import Source, as_source
+from parimutuel.tables.table import Table
 from parimutuel.workflows.fitted_blend import (
     FittedBlend,
     add_reading,
@@ -76,7 +81,7 @@ def blend(
         held_out: The models' held-out predictions: `{model: table}`, a folder, a list of paths,
             or one table with a column for each model.
         truth: The table that holds the truth; by default, the first model's.
-        target: The truth's column, or several that are numbers.
+        target: The truth's column, or several: labels, or under a metric of numbers, numbers.
         id: The id's column. A table without it is matched by position.
         test: The same models' predictions for the rows to be blended, given in the same ways.
         metric: What to fit to and judge by: a name such as `"f1"`, a scikit-learn scorer, or a
@@ -111,7 +116,7 @@ def blend(
     if absent := ["{held_out}"] * (held_out is None) + ["{target}"] * (not targets):
         raise InputError(advice=f"blend needs {' and '.join(absent)}; or {{load}}")
     check_whole(max_agents, "max_agents", 1)
-    judging = Judging.of(metric, loss, positive, grades)
+    judging = Judging.of(metric, loss, positive, grades).given_targets(targets)
     roles = Roles(targets[0], id, as_name(group), as_name(time), ignored, targets[1:])
     sample = None if like is None else read_sample(like, id, reading)
     others = [sample.table.source.path if sample else None]
@@ -151,20 +156,26 @@ def _fit(
         *tests.values(),
         *([sample.table.source] if sample else []),
     ]
-    kind, known, lineup = _read(truth, models, list(tests), sample, roles, judging, reading)
+    judging, kind, known, lineup = _read(
+        truth, models, list(tests), sample, roles, judging, reading
+    )
     schema, names = lineup.schema, list(lineup.sources)
     paired, notes = pair_tests(tests, names, lineup.left_out, schema, reading)
     event = _event(judging, lineup)
     metric = judging.metric_for(known.y, schema.classes, event)
     submission = Submission.under(metric, schema.targets or [schema.target], schema.classes, event)
+    if known.sets:
+        submission = Submission.of_labels(metric, known.sets, schema.target)
     notes += submission.check(sample) if tests else []
     lineup.warnings += doubt_held_out(
         lineup.stack, known.y, names, lineup.by_position, has_classes=kind.kind.has_classes
     )
 
     def fit() -> Blender:
-        outcomes, aim = schema.classes or schema.targets, metric.aim if metric else None
-        return kind.fit(lineup.stack, known.y, names, outcomes, max_agents, aim)
+        outcomes = schema.classes or schema.variables or schema.targets
+        return kind.fit(
+            lineup.stack, known.y, names, outcomes, max_agents, metric.aim if metric else None
+        )
 
     blender = fit()
     if tests and (absent := [name for name in needed(blender) if name not in paired]):
@@ -173,9 +184,8 @@ def _fit(
     summary = _assess(f"Blend for {source.title}", blender, lineup, known, metric)
     add_decision(summary, submission)
     summary.notes += notes
-    fitted = FittedBlend(
-        blender, schema, submission, lineup.readings, profile(lineup.stack), lineup.left_out
-    )
+    usual = None if known.sets else profile(lineup.stack)
+    fitted = FittedBlend(blender, schema, submission, lineup.readings, usual, lineup.left_out)
     lineup.stack = Stack(0)  # The test predictions need its room.
     columns, tested = fitted.predict(paired, sample, reading) if tests else (None, None)
     add_reading(summary, names, lineup, tested, paired, roles.ignore)
@@ -190,7 +200,7 @@ def _read(
     roles: Roles,
     judging: Judging,
     reading: ReadOptions,
-) -> tuple[type[Blender], Truth, Lineup]:
+) -> tuple[Judging, type[Blender], Truth, Lineup]:
     """The truth gives the schema, against which each model's table is then read."""
     source, is_model = truth or next(iter(models.values())), True
     if truth:
@@ -201,9 +211,11 @@ def _read(
     if not truth and not table.match(roles.target):
         text = f"the table has no column {roles.target!r}, only {listed(table.names)}"
         raise table.fault(text, advice="name the table that has it with {truth}")
+    if judging.kind == "classes" and _predicts_items(table, roles, models, reading):
+        judging = judging.for_labels()
     kind = judging.blender(table, roles.targets)
     advice = "to blend predictions of a number, pass {loss:square} or a {metric} such as rmse"
-    known = read_truth(table, found, has_classes=kind.kind.has_classes, if_numbers=advice)
+    known = read_truth(table, found, kind=kind.kind.name, if_numbers=advice)
     if judging.positive is not None:
         judging.event(known.classes)
     if judging.takes_grades():  # Else a lack of order would show first as a fault in a table.
@@ -219,7 +231,21 @@ def _read(
         targets=list(map(table.find, roles.targets)) if roles.more_targets else [],
         grades=judging.ranks(known.classes) if judging.takes_grades() else None,
     )
-    return kind, known, read_held_out(models, table, known, schema, reading, roles.ignore)
+    if known.sets:
+        variables = known.sets.variables
+        schema = replace(schema, targets=variables.columns, variables=variables.values)
+    return judging, kind, known, read_held_out(models, table, known, schema, reading, roles.ignore)
+
+
+def _predicts_items(
+    truth: Table, roles: Roles, models: dict[str, Source], reading: ReadOptions
+) -> bool:
+    """Whether `cat dog` is two labels and not one class, which the first model's columns show."""
+    target = truth.find(roles.target, "target")
+    if not may_hold_lists(truth, target):
+        return False
+    first = read_table(next(iter(models.values())), [roles.id] if roles.id else [], reading)
+    return lists_match(truth, target, first.names)
 
 
 def _event(judging: Judging, lineup: Lineup) -> int | None:
@@ -262,7 +288,10 @@ def _do_without(
 def _assess(
     title: str, blender: Blender, lineup: Lineup, known: Truth, metric: Metric | None
 ) -> Summary:
-    comparison = compare(blender, lineup.stack, known.y, known.folds, metric=metric)
+    if isinstance(blender, LabelsBlender):
+        comparison = compare_labels(blender, lineup.stack, known.y, known.folds, metric)
+    else:
+        comparison = compare(blender, lineup.stack, known.y, known.folds, metric=metric)
     about = plural(len(blender.names), "model")
     about += f", {len(blender.classes):,} classes" if blender.classes else ""
     summary = summarise_comparison(title, len(known.y), about, comparison, blender, metric)

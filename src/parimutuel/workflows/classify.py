@@ -6,21 +6,30 @@ import numpy as np
 
 from parimutuel.blending.classes import ClassBlender
 from parimutuel.blending.decisions import Decision
+from parimutuel.blending.labels import LabelsBlender
+from parimutuel.blending.variables import Variables
 from parimutuel.core.arrays import Integers
 from parimutuel.core.checks import plural
+from parimutuel.core.errors import InputError
 from parimutuel.ensemble.classifier import MarketClassifier
+from parimutuel.ensemble.joint_classifier import JointEnsemble
+from parimutuel.ensemble.members import Sample
 from parimutuel.evaluation.comparison import compare, fit_decision
 from parimutuel.evaluation.folds import Folds
+from parimutuel.evaluation.label_comparison import compare_labels
 from parimutuel.evaluation.metric import Metric
 from parimutuel.report.comparison import summarise_comparison
 from parimutuel.report.summary import Summary
+from parimutuel.workflows.fitted_blend import answer
 from parimutuel.workflows.result import Result
 from parimutuel.workflows.table_job import TableJob
 
 
 def classify(job: TableJob, max_agents: int | None) -> Result:
-    y, classes, _, folds = job.truth
+    y, classes, _, folds, sets = job.truth
     model = MarketClassifier(max_agents=max_agents, random_state=0)
+    if sets:
+        return _classify_labels(job, model, sets.variables)
     summary, blender, decision = _assess(
         job.title, model, job.X, y, classes or [], folds, job.metric
     )
@@ -29,6 +38,28 @@ def classify(job: TableJob, max_agents: int | None) -> Result:
     model._fit_members(job.X, y)
     probabilities = blender.predict(model._beliefs(job.X_new), model._features(job.X_new))
     return job.result(summary, probabilities, decision)
+
+
+def _classify_labels(job: TableJob, model: MarketClassifier, variables: Variables) -> Result:
+    y, folds, metric = job.truth.y, job.truth.folds, job.metric
+    if model.max_agents:
+        raise InputError(advice="{max_agents} is not for several targets")
+    sample = Sample(job.X, variables.positions(y))
+    ensemble = JointEnsemble(
+        model._members(sample), sample.y, None, list(map(np.arange, variables.sizes))
+    )
+    rows, beliefs = ensemble.hold_out(sample, folds.split(y), None, None)
+    names, beliefs = list(dict(ensemble.members)), variables.flat(beliefs)
+    blender = LabelsBlender.fit(
+        beliefs, y[rows], names, variables.values, None, metric.aim if metric else None
+    )
+    comparison = compare_labels(blender, beliefs, y[rows], folds.take(rows), metric)
+    about = f"{plural(np.shape(job.X)[1], 'feature')}, {plural(len(variables.sizes), 'target')}"
+    summary = summarise_comparison(job.title, len(y), about, comparison, blender, metric)
+    if job.new is None:
+        return job.result(summary, None)
+    ensemble.fit_members(sample, None)
+    return job.result(summary, answer(blender, variables.flat(ensemble.beliefs(job.X_new))))
 
 
 def classify_digits() -> Result:

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from parimutuel.blending.blender import Blender, load_blender, save_blender
-from parimutuel.core.arrays import Mask, any_answered
+from parimutuel.blending.labels import LabelsBlender
+from parimutuel.core.arrays import Floats, Mask, any_answered
 from parimutuel.core.checks import listed, refuse_first
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.parallel import row_chunks
@@ -27,7 +28,16 @@ from parimutuel.tables.source import Source
 from parimutuel.tables.write import Column
 from parimutuel.workflows.submission import Submission
 
-_SAVED_OF_SCHEMA = ("id", "target", "positive", "ignored", "n_known", "targets", "grades")
+_SAVED_OF_SCHEMA = (
+    "id",
+    "target",
+    "positive",
+    "ignored",
+    "n_known",
+    "targets",
+    "variables",
+    "grades",
+)
 
 
 @dataclass(frozen=True)
@@ -84,7 +94,7 @@ class FittedBlend:
             return InputError(f"no model of the blend has a test prediction for {which}")
 
         refuse_first(unanswered(lineup.stack, members), unserved)
-        predictions = self.blender.predict(lineup.stack)
+        predictions = answer(self.blender, lineup.stack)
         refuse_first(np.isnan(predictions), lambda row, *_: unserved(row))
         if self.held_out is not None:
             has_classes = self.blender.kind.has_classes
@@ -92,6 +102,12 @@ class FittedBlend:
                 self.held_out, profile(lineup.stack), names, has_classes=has_classes
             )
         return self.submission.columns(predictions, lineup.id_column, sample), lineup
+
+
+def answer(blender: Blender, predictions: Any) -> Floats:
+    """A set of labels is chosen from the joint prices, which the marginals do not give."""
+    is_decided = isinstance(blender, LabelsBlender) and blender.decision
+    return blender.decide(predictions) if is_decided else blender.predict(predictions)  # type: ignore[attr-defined]
 
 
 def pair_tests(

@@ -10,7 +10,7 @@ from parimutuel.blending.blender import BLENDERS, Blender
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
 from parimutuel.evaluation.metric import Metric, Target
-from parimutuel.evaluation.metrics import find_metric
+from parimutuel.evaluation.metrics import METRICS, find_metric
 from parimutuel.evaluation.own_metric import own_metric, takes_numbers
 from parimutuel.inputs.labels import find_yes, typed_labels
 from parimutuel.inputs.names import find_name, in_order, name_key
@@ -53,10 +53,38 @@ class Judging:
 
     def only(self, kind: str) -> "Judging":
         """For a job that takes one kind of target."""
+        if self.kind == "labels" and kind == "classes":
+            return self
         if self.metric and self.metric.kind != kind:
             wanted = "classes" if kind == "classes" else "numbers"
             raise InputError(f"{self.metric.name} is no metric of {wanted}", advice="see {metric}")
         return replace(self, kind=kind)
+
+    def for_labels(self) -> "Judging":
+        """With a metric of classes taken for its counterpart."""
+        if self.name == "f1_micro":  # For a single target, it is scikit-learn's scorer.
+            return Judging("labels", METRICS["micro_f1"])
+        if self.function:
+            raise InputError(advice="for several labels, give {metric} by one of its own names")
+        metric = self.metric
+        if metric and metric.kind != "labels":
+            metric = METRICS.get(
+                "exact_match" if metric.name == "accuracy" else f"label_{metric.name}"
+            )
+            if metric is None:
+                known = [
+                    it.removeprefix("label_") for it, own in METRICS.items() if own.kind == "labels"
+                ]
+                text = f"for several labels the metrics are {', '.join(known)}"
+                raise InputError(text, advice="see {metric}")
+        return replace(self, kind="labels", metric=metric)
+
+    def given_targets(self, targets: list[str]) -> "Judging":
+        return (
+            self.for_labels()
+            if len(targets) > 1 and (self.kind == "classes" or self.name == "f1_micro")
+            else self
+        )
 
     def blender(self, truth: Table, targets: list[str]) -> type[Blender]:
         kind = self.kind
@@ -65,7 +93,7 @@ class Judging:
             is_binary = len(set(truth.cells(target).unique().to_pylist()) - {""}) <= 2
             are_classes = is_binary or truth.is_mostly_words(target)
             kind = "number" if not are_classes and takes_numbers(self.function) else "classes"
-        if len(targets) == 1:
+        if len(targets) == 1 or kind == "labels":
             return BLENDERS[kind]
         if kind != "number":
             text = f"there are several targets, {listed(targets)}, and those must be numbers"

@@ -1,7 +1,8 @@
 """A hosted market's prediction for a closing round, from the rounds before it."""
 
 import math
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -32,7 +33,7 @@ from parimutuel.market.model import Market
 
 # The history used is this many of the latest rounds with a truth, or more to have this many rows;
 # but no more than this many numbers.
-_ROUNDS, _ROWS, _MOST_CELLS = 40, 500, 10_000_000
+_ROUNDS, _ROWS, MOST_CELLS = 40, 500, 10_000_000
 _RECORD = 10  # An entrant with fewer scored answers is a newcomer.
 # Fewer rows than credit needs to test for noisy copies, since a mistake here costs little.
 _LEAST_TESTED = 30
@@ -80,11 +81,14 @@ def publish(
     if not timeline.y.size:
         market = np.empty((0, timeline.entries.shape[2]))
     else:
-        market = _publish(timeline, kind, levels)
+        market = publish_timeline(timeline, kind, partial(_combine, kind=kind, levels=levels))
     return market[:, 0] if kind == "number" else market
 
 
-def _publish(timeline: Timeline, kind: str, levels: Floats | None) -> Floats:
+def publish_timeline(
+    timeline: Timeline, kind: str, combine: Callable[[Timeline, Integers], Floats]
+) -> Floats:
+    """`combine` learns from the entrants that have a record, and predicts the rows given."""
     closing = timeline.closing
     if not (active := present(timeline.entries[closing]).any(axis=0)).any():
         return timeline.entries[closing, 0]
@@ -98,7 +102,7 @@ def _publish(timeline: Timeline, kind: str, levels: Floats | None) -> Floats:
     veterans = here.any(axis=0) & _has_record(entries, timeline.y)
     if (served := has_quorum(here, veterans)).any():
         timeline = timeline._replace(entries=entries[:, veterans])
-        learned = _combine(timeline, np.flatnonzero(closing)[served], kind, levels)
+        learned = combine(timeline, np.flatnonzero(closing)[served])
         market[served] = learned + (_HEDGE if kind == "classes" else 0) * (market[served] - learned)
     return np.sort(market, axis=1) if kind == "quantiles" else market
 
@@ -160,7 +164,7 @@ def _timeline(
     """The latest rounds and then the closing one. Older rounds are not even read."""
     closing = as_entries(current.predictions, kind, levels)
     parts = [(closing, np.full(len(closing), np.nan), _keys(current.series, len(closing)))]
-    room, n_rounds, n_rows = max(_ROWS, _MOST_CELLS // math.prod(closing.shape[1:])), 0, 0
+    room, n_rounds, n_rows = max(_ROWS, MOST_CELLS // math.prod(closing.shape[1:])), 0, 0
     for n in reversed(range(len(history) if len(closing) else 0)):
         past = Past(*history[n])
         try:

@@ -18,7 +18,7 @@ from parimutuel.workflows.table_job import TableJob
 
 
 def regress(job: TableJob, max_agents: int | None) -> Result:
-    y, _, _, folds = job.truth
+    y, folds = job.truth.y, job.truth.folds
     aim = job.metric.aim if job.metric else Aim()
     in_logs = aim.in_logs or (aim.is_relative and y.min() > 0)
     members = default_regressors(job.X, aim.level, 0)

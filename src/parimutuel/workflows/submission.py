@@ -8,10 +8,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from parimutuel.blending.decisions import Decision
+from parimutuel.blending.variables import Variables
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note
 from parimutuel.evaluation.metric import Metric
+from parimutuel.inputs.label_sets import LabelSets
 from parimutuel.inputs.labels import find_named, typed_labels, without_prefix
 from parimutuel.inputs.names import find_name
 from parimutuel.inputs.sample import Sample
@@ -32,6 +34,18 @@ class Submission:
     event: int | None = None
     top: int = 1
     decision: Decision | None = None
+    variables: dict[str, Any] | None = None  # If `targets` are their columns.
+    lists: tuple[str, str] | None = None  # The truth's column and separator, if it holds lists.
+
+    @classmethod
+    def of_labels(cls, metric: Metric | None, sets: LabelSets, target: str) -> "Submission":
+        """Its form is "sets" if labels are chosen."""
+        variables, decision = sets.variables, metric and metric.aim.decision
+        if decision not in {None, "exact_match"} and not variables.are_labels:
+            raise InputError("F1 is for labels, which are 0 or 1", advice="see {metric}")
+        lists = (target, sets.separator) if sets.separator else None
+        form = "sets" if decision else "numbers"
+        return cls(variables.columns, None, form, variables=variables.values, lists=lists)
 
     @classmethod
     def under(
@@ -71,6 +85,9 @@ class Submission:
         sample: Sample | None,
     ) -> list[Column]:
         predictions = predictions.reshape(len(predictions), -1)
+        if self.form == "sets":
+            chosen = self._sets(predictions, sample)
+            return sample.filled(chosen) if sample else [*filter(None, [ids]), *chosen]
         if sample is None:
             return [*filter(None, [ids]), *self._own(predictions, self.targets[0], self.form)]
         return sample.filled(self._like(predictions, sample))
@@ -147,6 +164,31 @@ class Submission:
             spelled = found if len(found) == len(self.classes) else spelled
         event = self.event if named is None or names[0] == "0" else named
         return replace(self, classes=spelled, event=event)._own(predictions, names[0], form)
+
+    def _sets(self, chosen: Floats, sample: Sample | None) -> list[Column]:
+        """A column for each target; or one of lists, as the truth or the sample has."""
+        variables = Variables(self.variables or {})
+        name, separator = self.lists or ("", " ")
+        if variables.are_labels and (len(sample.columns) == 1 if sample else self.lists):
+            labels = np.array(self.targets, object)
+            lists = [separator.join(labels[row > 0]) for row in chosen]
+            return [Column(sample.columns[0] if sample else name, pa.array(lists, pa.string()))]
+        columns = {
+            target: _labels(target, values or ["0", "1"], positions)
+            for (target, values), positions in zip(
+                variables.values.items(), variables.positions(chosen).T, strict=True
+            )
+        }
+        names, targets = sample.columns if sample else list(columns), list(columns)
+        places = [find_name(it, targets) for it in without_prefix(names, targets)]
+        if sample and sorted(set(places) - {None}) != list(range(len(names))):  # type: ignore[type-var]
+            text = (
+                f"the columns to fill, {listed(names)}, are not one for each of {listed(targets)}"
+            )
+            raise sample.table.fault(text, advice="see {target}")
+        return [
+            columns[targets[k or 0]]._replace(name=it) for it, k in zip(names, places, strict=True)
+        ]
 
     def _shown_by(self, sample: Sample) -> str:
         """With no metric, a lone column takes a label; but zeros and ones may be probabilities."""

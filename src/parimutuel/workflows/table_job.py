@@ -55,7 +55,7 @@ class TableJob:
             raise InputError(advice="{like} needs {test}")
         table = read_table(as_source(train, "train"), roles.named, reading)
         advice = "to predict a number, use the command regress"
-        truth = read_truth(table, roles, has_classes=judging.kind == "classes", if_numbers=advice)
+        truth = read_truth(table, roles, kind=judging.kind or "number", if_numbers=advice)
         target = table.find(roles.target)
         if truth.classes is not None:
             require_two_classes(table.source.name, target, truth.classes)
@@ -65,6 +65,8 @@ class TableJob:
         job = cls(
             table, roles, truth, X, metric, Submission.under(metric, [target], truth.classes, event)
         )
+        if truth.sets:
+            job.submission = Submission.of_labels(metric, truth.sets, target)
         if test is None:
             return job
         job.new = new = read_table(as_source(test, "test"), kinds, reading, [target])
@@ -78,7 +80,9 @@ class TableJob:
 
     @property
     def title(self) -> str:
-        return f"{self.table.source.title}: {self.submission.targets[0]}"
+        return (
+            f"{self.table.source.title}: {', '.join(map(self.table.find, self.roles.targets[:5]))}"
+        )
 
     def result(
         self, summary: Summary, predictions: Floats | None, decision: Decision | None = None

@@ -17,6 +17,7 @@ _OTHER_NAMES = {
     "roc_auc": "auc",
     "f1_macro": "macro_f1",
     "pinball": "pinball@0.5",
+    "f1_samples": "row_f1",
     "ap": "average_precision",
     "matthews_corrcoef": "mcc",
 }

@@ -42,8 +42,8 @@ class Classes(Kind):
         schema = Schema(id=ids[0], target="", classes=self.parts, ignored=ids[1:])
         return read_predictions(table, schema).values
 
-    def read_truth(self, table: Table, column: str) -> Floats:
-        given = Names(table, column)
+    def read_truth(self, table: Table, columns: list[str]) -> Floats:
+        given = Names(table, column := columns[0])
         # A table of something else may hold a million different names.
         exact = {label: k for k, label in enumerate(self.parts)}
         alike = {it: find_name(it.removeprefix("'"), self.parts) for it in given.names[:5000]}
@@ -56,6 +56,9 @@ class Classes(Kind):
 
     def truth_cells(self, y: Floats) -> Any:
         return np.array([*self.parts, None], object)[np.nan_to_num(y, nan=-1).astype(int)]
+
+    def show_truth(self, y: Any) -> str:
+        return str(self.parts[int(y)])
 
     def tidy(self, combined: Floats) -> Floats:
         # The medians of the classes can all be zero.

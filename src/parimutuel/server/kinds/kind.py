@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Floats
+from parimutuel.report.summary import figure
 from parimutuel.server import limits
 from parimutuel.tables.table import Table
 
@@ -30,9 +31,9 @@ class Calibration(NamedTuple):
 
 
 class Kind(ABC):
-    """A prediction is a row of `columns`, NaN for an abstention. A truth is one number.
+    """A prediction is a row of `columns`, NaN for an abstention. A case is what is scored.
 
-    The defaults are for a truth that is itself a number.
+    The defaults are for a question that is one case, and whose truth is a number.
     """
 
     name: ClassVar[str]
@@ -64,13 +65,39 @@ class Kind(ABC):
     def read_predictions(self, table: Table, ids: list[str]) -> Floats:
         """From the columns other than `ids`."""
 
-    def read_truth(self, table: Table, column: str) -> Floats:
-        """NaN where the cell is empty."""
-        return read_numbers(table, column)
+    @property
+    def truth_columns(self) -> list[str]:
+        return ["truth"]
+
+    @property
+    def truth_shape(self) -> tuple[int, ...]:
+        return ()
+
+    def read_truth(self, table: Table, columns: list[str]) -> Floats:
+        """NaN where it is empty."""
+        return read_numbers(table, columns[0])
 
     def truth_cells(self, y: Floats) -> Any:
         """As a table would hold them."""
         return y
+
+    def show_truth(self, y: Any) -> str:
+        return figure(y)
+
+    def publish(self, history: Any, predictions: Floats, series: Any) -> Floats:
+        # Only the worker needs the methods, so the web process does not load them.
+        from parimutuel.workflows.publish import Closing, publish
+
+        closing = Closing(self.for_methods(predictions), series)
+        return publish(history, closing, kind=self.name, levels=self.levels)
+
+    @property
+    def cases_a_question(self) -> int:
+        return 1
+
+    def as_cases(self, predictions: Floats, y: Floats) -> tuple[Floats, Floats]:
+        """As `losses`, `calibrate` and credit take them."""
+        return predictions, y
 
     def for_methods(self, predictions: Floats) -> Floats:
         """In the shape that the library takes."""

@@ -45,7 +45,9 @@ class Extension(_WithDeadline):
 
 class NewTruth(Action):
     do, button = "truth", "Upload truth"
-    file = file_field("Truth", "The ids and a column named truth. Only the rows listed change.")
+    file = file_field(
+        "Truth", "The ids, and a column named truth or one a label. Only the rows listed change."
+    )
     status = forms.ChoiceField(
         label="These rows are",
         choices={

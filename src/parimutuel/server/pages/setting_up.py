@@ -83,6 +83,7 @@ class NewContest(Settings):
     )
     id = _lines("Id columns", "Those that tell questions apart, one a line.", required=True)
     classes = _lines("Classes", "One a line.")
+    labels = _lines("Labels", "One a line. A question may have any number of them.")
     levels = _lines("Quantile levels", "Such as 0.1 0.5 0.9")
     score = forms.ChoiceField(
         choices={"": "The usual one"}
@@ -90,12 +91,13 @@ class NewContest(Settings):
         required=False,
         help_text="Usually log loss for classes, and squared error for a number.",
     )
-    field_order = ("name", "title", "style", "kind", "id", "classes", "levels", "score")
+    field_order = ("name", "title", "style", "kind", "id", "classes", "labels", "levels", "score")
 
     def target(self) -> dict[str, Any]:
         given = self.cleaned_data
         lists = {
-            name: list(filter(str.strip, given[name].splitlines())) for name in ("id", "classes")
+            name: list(filter(str.strip, given[name].splitlines()))
+            for name in ("id", "classes", "labels")
         }
         lists["levels"] = given["levels"].replace(",", " ").split()
         parts = {name: lists[name] for name in [KINDS[given["kind"]].parts_are] if name}

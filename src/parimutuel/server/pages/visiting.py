@@ -150,6 +150,6 @@ def _rows(scope: Scope, round: Round) -> list[dict[str, Any]]:
         round.first_ids, round.first_predictions, truth.first_values if truth else []
     )
     return [
-        {"ids": ids, "shown": prediction and kind.show(np.array(prediction)), "truth": value}
+        {"ids": ids, "shown": prediction and kind.show(np.array(prediction, float)), "truth": value}
         for ids, prediction, value in parts
     ]

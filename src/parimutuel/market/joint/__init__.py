@@ -1,0 +1,1 @@
+"""Markets whose goods are the joint outcomes of several variables."""
