@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, answered
 
 _TRUST_IN_TRUTHS = 0.5
 _ROUNDS, _NUDGE = 30, 1e-6
@@ -31,8 +31,10 @@ class Decision(NamedTuple):
 
     def apply(self, probabilities: Floats) -> Floats:
         """Probability 1 for each row's choice. An abstention stays one."""
-        chosen = self.choose(probabilities)[:, None] == np.arange(len(self.scales))
-        return np.where(np.isnan(probabilities), np.nan, chosen)
+        chosen = np.zeros(probabilities.shape)
+        chosen[np.arange(len(chosen)), self.choose(probabilities)] = 1
+        chosen[~answered(probabilities)] = np.nan
+        return chosen
 
     @property
     def cuts(self) -> Floats:

@@ -23,7 +23,7 @@ def tune_decision(metric: Metric, probabilities: Floats, y: Floats) -> Decision:
     assert metric.decider is not None
     rows = np.flatnonzero(answered(probabilities))
     rows = rows[
-        at_most_rows(len(rows), int(np.clip(_MOST_CELLS // probabilities.shape[1], 500, 12_000)))
+        at_most_rows(len(rows), int(np.clip(_MOST_CELLS // probabilities.shape[1], 500, 5000)))
     ]
     p, truth = probabilities[rows], y[rows].astype(np.intp)
     if metric.decider is likeliest or not rows.size:
