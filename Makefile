@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
 PYTEST_OPTIONS ?= --numprocesses auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo serve test test-browser test-lowest lint docs
+.PHONY: demo serve test test-browser test-deployed test-lowest lint docs
 
 demo: $(VENV)/.package
 	$(BIN)/parimutuel demo
@@ -24,6 +24,11 @@ test-lowest:
 # Needs chromium on the PATH.
 test-browser: $(VENV)/.tools
 	$(BIN)/pytest tests/browser/test_*.py
+
+# Needs Debian's postgresql and nginx. The first makes a cluster for this run alone.
+test-deployed: $(VENV)/.tools
+	pg_virtualenv -t env TEST_DATABASE=postgresql:///postgres \
+		$(BIN)/pytest $(PYTEST_OPTIONS) tests/deployed/test_*.py tests/server
 
 lint: $(VENV)/.tools
 	$(BIN)/ruff check

@@ -23,11 +23,15 @@ os.environ["MPLBACKEND"] = "agg"
 
 
 def pytest_configure():
-    """The server's own settings, with a database in memory and quick password hashes."""
+    """The server's own settings, with quick password hashes.
+
+    The database is in memory, or on the PostgreSQL server that `TEST_DATABASE` names.
+    """
     from parimutuel.server.settings import Site, configure
 
     quick = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-    configure(Site(Path("unused")), "for tests", PASSWORD_HASHERS=quick)
+    site = Site(Path("unused"), os.environ.get("TEST_DATABASE"))
+    configure(site, SECRET_KEY="for tests", PASSWORD_HASHERS=quick)
 
 
 def pytest_collection_modifyitems(items):

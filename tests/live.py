@@ -1,11 +1,15 @@
 """A real `parimutuel serve`, on a free port of this machine."""
 
+import os
 import re
+import secrets
 import subprocess
 import sys
 import time
+from datetime import UTC, datetime, timedelta
 
 import httpx
+import psycopg
 
 
 def wait_for(condition, seconds=120):
@@ -16,21 +20,58 @@ def wait_for(condition, seconds=120):
     return found
 
 
+def new_database():
+    """The options for an empty one: in PostgreSQL, if `TEST_DATABASE` names a server."""
+    if not (server := os.environ.get("TEST_DATABASE")):
+        return []
+    name = f"test_{secrets.token_hex(4)}"
+    with psycopg.connect(server, autocommit=True) as connection:
+        connection.execute(f"CREATE DATABASE {name}")
+    return ["--database", f"{server.rpartition('/')[0]}/{name}"]
+
+
+def serve_command(*options):
+    return [sys.executable, "-m", "parimutuel", "serve", *options]
+
+
 class Server:
-    def __init__(self, folder, *options):
+    """`database` holds the options that name one; with none, it is SQLite in the folder."""
+
+    def __init__(self, folder, *options, database=None):
+        folder.mkdir(exist_ok=True)
         self.data, self.log, self.options, self.port = folder / "data", folder / "log", options, 0
+        self.where = ["--data", self.data, *(new_database() if database is None else database)]
         self.start()
 
     def start(self):
-        command = ["serve", "--data", self.data, "--port", str(self.port), *self.options]
+        command = serve_command(*self.where, "--port", str(self.port), *self.options)
         with self.log.open("w") as log:
-            self.process = subprocess.Popen(
-                [sys.executable, "-m", "parimutuel", *command], stdout=log, stderr=log
-            )
-        found = wait_for(lambda: self.printed(r"The market is at (http://127.0.0.1:(\d+))/"))
+            self.process = subprocess.Popen(command, stdout=log, stderr=log)
+        found = wait_for(lambda: self.printed(r"The market is at (\S+:(\d+))/"))
         self.address, self.port = found[1], int(found[2])
-        self.token = (self.data / "organiser.token").read_text().strip()
+        file = self.data / "organiser.token"  # Only the first server of a database writes it.
+        self.token = file.read_text().strip() if file.exists() else None
         self.http = httpx.Client(base_url=self.address, trust_env=False, timeout=60)
+
+    def contest(self, name, entrants, **settings):
+        """The entrants' tokens, for a contest on a number."""
+        made = {"name": name, "kind": "number", "id": ["id"]} | settings
+        self.ask("POST", "", json=made).raise_for_status()
+        enrolled = [self.ask("POST", f"/{name}/entrants", json={"name": it}) for it in entrants]
+        return [it.json()["token"] for it in enrolled]
+
+    def open_round(self, contest, name, questions, seconds=3600):
+        closes = datetime.now(UTC) + timedelta(seconds=seconds)
+        fields = {"name": name, "closes": closes.isoformat()}
+        self.ask("POST", f"/{contest}/rounds", file=questions, data=fields).raise_for_status()
+
+    def standings(self, contest):
+        """Once they are current."""
+        wait_for(lambda: self.ask("GET", f"/{contest}/standings").json()["current"])
+        return self.ask("GET", f"/{contest}/standings").json()
+
+    def back_up(self, file):
+        subprocess.run(serve_command(*self.where, "--backup", file), check=True)
 
     def printed(self, pattern):
         assert self.process.poll() is None, self.log.read_text()
@@ -52,5 +93,5 @@ class Server:
 
     def __exit__(self, *_):
         self.process.terminate()
-        self.process.wait(30)
+        assert self.process.wait(45) == 0, self.log.read_text()
         assert "Traceback" not in self.log.read_text(), self.log.read_text()

@@ -8,7 +8,6 @@ import subprocess
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
-from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import httpx
@@ -34,18 +33,15 @@ def _no_proxy(monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
-def contest(server, name, entrants, seconds=3600):
+def contest(server, name, entrants):
     """The entrants' tokens, for a contest with one round."""
-    server.ask("POST", "", json={"name": name, "kind": "number", "id": ["id"]}).raise_for_status()
-    made = [server.ask("POST", f"/{name}/entrants", json={"name": it}) for it in entrants]
-    open_round(server, name, "week 1", seconds)
-    return [it.json()["token"] for it in made]
+    tokens = server.contest(name, entrants)
+    open_round(server, name, "week 1", 3600)
+    return tokens
 
 
 def open_round(server, contest, name, seconds):
-    closes = datetime.now(UTC) + timedelta(seconds=seconds)
-    fields = {"name": name, "closes": closes.isoformat()}
-    server.ask("POST", f"/{contest}/rounds", file=QUESTIONS, data=fields).raise_for_status()
+    server.open_round(contest, name, QUESTIONS, seconds)
 
 
 def test_the_client_takes_and_returns_frames(server):
@@ -113,6 +109,27 @@ def test_a_huge_upload_is_refused_from_its_header(server):
             b"POST /api/contests HTTP/1.1\r\nHost: localhost\r\nContent-Length: 200000000\r\n\r\n"
         )
         assert b" 413 " in connection.recv(100)
+
+
+def test_a_stop_first_answers_an_upload_under_way(server):
+    (token,) = contest(server, "stop", "a")
+    files, headers = {"file": ("t.csv", "id,x\n007,1\n")}, {"Authorization": f"Bearer {token}"}
+    path = "/api/contests/stop/rounds/week 1/submissions"
+    whole = server.http.build_request("POST", path, files=files, headers=headers)
+
+    def is_refusing():
+        with socket.socket() as probe:
+            return probe.connect_ex(("127.0.0.1", server.port)) != 0
+
+    def slowly():
+        yield whole.read()[:-1]
+        server.process.terminate()
+        wait_for(is_refusing)
+        yield whole.read()[-1:]
+
+    assert server.http.post(path, content=slowly(), headers=whole.headers).status_code == 201
+    assert server.process.wait(20) == 0
+    server.start()
 
 
 def test_killing_the_server_loses_no_receipt_and_misses_no_deadline(server):

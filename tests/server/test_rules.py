@@ -1,6 +1,7 @@
 """The rules of a hosted market, in the order of the manual."""
 
 import hashlib
+import sys
 from datetime import timedelta
 
 import numpy as np
@@ -23,7 +24,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import log_loss, mean_pinball_loss, mean_squared_error
 
 from parimutuel.server import closing, heartbeats, scoring, worker
-from parimutuel.server.models import Contest, Round
+from parimutuel.server.models import Contest, Heartbeat, Round
 
 TRUTH = truth_of("classes", 60)
 KINDS = ["classes", "number", "quantiles"]
@@ -345,6 +346,25 @@ def test_a_failed_job_is_shown_and_tried_again(monkeypatch):
     Contest.objects.update(retry_at=timezone.now())
     hosted.work()
     assert hosted.standings()["current"]
+
+
+def test_a_job_is_left_to_its_worker_until_that_dies(monkeypatch):
+    hosted = Hosted("number")
+    hosted.open("r1", TRUTH[["id"]], hours=-1)
+    heartbeats.beat("first", None)
+    with monkeypatch.context() as patch:
+        patch.setattr(closing, "publish_round", lambda round: sys.exit())
+        for _ in range(2):
+            with pytest.raises(SystemExit):
+                worker.work("first")
+            Contest.objects.update(retry_at=timezone.now())
+    assert "lack of memory" in content(browser(hosted.organiser).get(hosted.page + "manage/"))
+    worker.work("second")
+    assert not hosted.standings()["current"]
+    Heartbeat.objects.update(at=timezone.now() - timedelta(minutes=1))
+    assert browser().get("/health").json() == {"status": "no worker"}
+    worker.work("second")
+    assert (hosted.standings()["current"], hosted.contest.failure) == (True, "")
 
 
 def test_rounds_whose_deadlines_passed_unwatched_close_in_order():

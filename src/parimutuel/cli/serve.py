@@ -32,6 +32,12 @@ def serve(
         str | None,
         Option(metavar="USER", help="Print a link that sets this account's password, and stop."),
     ] = None,
+    backup: Annotated[
+        Path | None, Option(metavar="FILE", help="Copy the database, even in use, and stop.")
+    ] = None,
+    restore: Annotated[
+        Path | None, Option(metavar="FILE", help="Fill a new database from a backup, and stop.")
+    ] = None,
 ) -> None:
     """Host a market, in which other people's models compete."""
     try:
@@ -42,11 +48,19 @@ def serve(
             f'the server needs {error.name}; run: pip install "parimutuel[serve]"'
         ) from None
 
+    if sum(map(bool, [demo, reset, backup, restore])) > 1:
+        raise ValueError("give only one of --demo, --reset, --backup and --restore")
     with ExitStack() as stack:
         if demo and not data and not database:
             data = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="parimutuel-demo-")))
         site = Site(data or _USUAL_FOLDER, database, host, port, url)
-        if reset:
+        if backup:
+            launch.back_up(site, backup)
+            print(f"Wrote {backup}.")
+        elif restore:
+            launch.restore(site, restore)
+            print(f"Restored {restore}. Start the server without --restore.")
+        elif reset:
             print(launch.link_to_reset(site, reset))
         else:
             launch.serve(site, partial(print, flush=True), demo=demo)

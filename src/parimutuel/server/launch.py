@@ -11,23 +11,19 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import waitress
-from django.core.exceptions import ImproperlyConfigured
-from django.core.management import call_command
-from django.core.wsgi import get_wsgi_application
-from django.db import DatabaseError
+from django.conf import settings
+from django.db import DatabaseError, connection
 
 from parimutuel.core.errors import InputError
-from parimutuel.server import arrivals, limits
-from parimutuel.server.private_files import write_private
+from parimutuel.server import arrivals, schema
 from parimutuel.server.settings import Site, configure
-
-_THREADS, _CONNECTIONS = 12, 900
+from parimutuel.server.web import WebServer
 
 logger = logging.getLogger(__name__)
 
@@ -36,39 +32,52 @@ def serve(site: Site, tell: Callable[[str], None], *, demo: bool) -> None:
     """Returns when interrupted. `tell` is given what the person at the terminal should know."""
     with _listen(site) as listener:
         site = replace(site, port=listener.getsockname()[1])
-        _open(site)
-        from parimutuel.server import first_organiser, health, heartbeats
-        from parimutuel.server.models import Heartbeat
+        with _opened(site, may_be_new=True), schema.one_at_a_time():
+            from parimutuel.server import first_organiser, health, heartbeats
 
-        path = first_organiser.prepare(site.data)
-        server, name = _web_server(site, listener), f"{socket.gethostname()}:{site.port}"
-        heartbeats.beat(name, arrivals.settled())
-        _in_background(heartbeats.keep_beating, name, arrivals.settled)
-        worker = _Worker(site, f"{name} worker")
-        tell(_greeting(site, path))
-        if demo:
-            from parimutuel.server.demo import fill
-
-            health.filling_demo.set()
-            _in_background(fill, site, tell)
+            schema.migrate(connection)
+            _load_signing_key()
+            path = first_organiser.prepare(site.data)
+        server, name = WebServer(site, listener), f"{socket.gethostname()} {site.local_address}"
+        worker_name = f"{name} worker"
         try:
-            server.run()
+            with heartbeats.beating(name, arrivals.settled), _Worker(site, worker_name):
+                tell(_greeting(site, path))
+                if demo:
+                    from parimutuel.server.demo import fill
+
+                    health.filling_demo.set()
+                    _in_background(fill, site, tell)
+                server.run()
         finally:
-            worker.stop()
-            Heartbeat.objects.filter(name__in=[name, worker.name]).delete()
+            heartbeats.forget(name, worker_name)
 
 
 def link_to_reset(site: Site, username: str) -> str:
     """For whoever runs the server, when no organiser can do it."""
-    if not (site.data / "secret.key").exists():
-        raise InputError("no server has run here", source=str(site.data), advice="see {data}")
-    _open(site)
-    from parimutuel.server.models import Person
-    from parimutuel.server.people import reset_password
+    with _opened(site):
+        from parimutuel.server.models import Person
+        from parimutuel.server.people import reset_password
 
-    if not (person := Person.objects.filter(username=username).first()):
-        raise InputError(f"there is no account named {username!r}")
-    return site.address + reset_password(person)
+        _load_signing_key()
+        if not (person := Person.objects.filter(username=username).first()):
+            raise InputError(f"there is no account named {username!r}")
+        return site.address + reset_password(person)
+
+
+def back_up(site: Site, file: Path) -> None:
+    with _opened(site):
+        from parimutuel.server import backups
+
+        backups.back_up(file)
+
+
+def restore(site: Site, file: Path) -> None:
+    with _opened(site, may_be_new=True), schema.one_at_a_time():
+        from parimutuel.server import backups
+
+        schema.migrate(connection)
+        backups.restore(file, site.data)
 
 
 def _listen(site: Site) -> socket.socket:
@@ -80,42 +89,28 @@ def _listen(site: Site) -> socket.socket:
         raise InputError(text, advice="see {host} and {port}") from None
 
 
-def _open(site: Site) -> None:
-    site.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-    os.umask(0o077)  # The database holds sealed predictions.
-    if not (key := site.data / "secret.key").exists():
-        write_private(key, secrets.token_urlsafe(48))
+@contextmanager
+def _opened(site: Site, *, may_be_new: bool = False) -> Iterator[None]:
+    unused = InputError("no server has run here", advice="see {data} and {database}")
+    if may_be_new:
+        site.data.mkdir(mode=0o700, parents=True, exist_ok=True)
+    elif not site.database and not site.sqlite_file.exists():
+        raise unused
+    os.umask(0o077)  # The database and its backups hold sealed predictions.
+    configure(site)
     try:
-        _configure(site)
-        call_command("migrate", verbosity=0)
-    except ImproperlyConfigured as error:
-        raise InputError(f"{error}; PostgreSQL needs: pip install 'psycopg[binary]'") from None
+        if not may_be_new and not schema.has_tables(connection):
+            raise unused
+        yield
     except DatabaseError as error:
-        raise InputError(f"cannot open the database: {error}") from None
+        raise InputError(f"cannot use the database: {' '.join(str(error).split())}") from None
 
 
-def _configure(site: Site) -> None:
-    configure(site, (site.data / "secret.key").read_text().strip())
+def _load_signing_key() -> None:
+    from parimutuel.server.models import SigningKey
 
-
-def _web_server(site: Site, listener: socket.socket) -> Any:
-    proxy: dict[str, Any] = {}
-    if site.url and site.is_loopback:  # Only a proxy on this machine can be speaking for others.
-        headers = {"x-forwarded-for", "x-forwarded-proto"}
-        proxy = {"trusted_proxy": "*", "trusted_proxy_headers": headers}
-    server = waitress.create_server(
-        get_wsgi_application(),
-        sockets=[listener],
-        threads=_THREADS,
-        connection_limit=_CONNECTIONS,
-        asyncore_use_poll=True,
-        recv_bytes=2**18,
-        max_request_body_size=limits.UPLOAD_BYTES + 10**6,  # With room for the form around it.
-        ident="parimutuel",
-        **proxy,
-    )
-    server.channel_class = arrivals.TimedChannel
-    return server
+    key, _ = SigningKey.objects.get_or_create(pk=1, defaults={"text": secrets.token_urlsafe(48)})
+    settings.SECRET_KEY = key.text
 
 
 def _greeting(site: Site, first_path: str | None) -> str:
@@ -127,7 +122,7 @@ def _greeting(site: Site, first_path: str | None) -> str:
         lines += [f"  {site.address}{first_path}"]
     if (token := Path(site.data, "organiser.token")).exists():
         lines += [f"For scripts, see {site.address}/api/docs and the token in {token}"]
-    if not site.is_loopback and not site.address.startswith("https:"):
+    if not site.is_loopback and not site.is_secure:
         lines += [
             "",
             "Passwords and tokens cross the network unencrypted. The manual shows how to add TLS.",
@@ -143,11 +138,13 @@ class _Worker:
     """A process that is started again whenever it dies."""
 
     def __init__(self, site: Site, name: str) -> None:
-        self.name, self._site, self._lock, self._is_wanted = name, site, threading.Lock(), True
+        self._name, self._site, self._lock, self._is_wanted = name, site, threading.Lock(), True
+
+    def __enter__(self) -> None:
         self._process = self._start()
         _in_background(self._watch)
 
-    def stop(self) -> None:
+    def __exit__(self, *_: Any) -> None:
         with self._lock:
             self._is_wanted = False
             self._process.kill()  # Its work can be cut off anywhere.
@@ -155,7 +152,7 @@ class _Worker:
 
     def _start(self) -> Any:
         process = multiprocessing.get_context("spawn").Process(
-            target=_work, args=(self._site, self.name)
+            target=_work, args=(self._site, self._name)
         )
         process.start()
         return process
@@ -172,13 +169,13 @@ class _Worker:
 def _work(site: Site, name: str) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server stops it.
     _in_background(_end_with_server)
-    _configure(site)
+    configure(site)
     from parimutuel.server import heartbeats
 
-    _in_background(heartbeats.keep_beating, name)
-    from parimutuel.server.worker import keep_working
+    with heartbeats.beating(name):
+        from parimutuel.server.worker import keep_working
 
-    keep_working()
+        keep_working(name)
 
 
 def _end_with_server() -> None:

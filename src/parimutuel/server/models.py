@@ -94,6 +94,7 @@ class Contest(models.Model):
     attempts = models.PositiveIntegerField(default=0)
     retry_at = models.DateTimeField(default=timezone.now)
     failure = models.TextField(blank=True)
+    worker = models.CharField(max_length=300, blank=True)  # The one that is at it, if any.
 
     @property
     def kind(self) -> Kind:
@@ -266,6 +267,12 @@ class Invitation(Secret):
     @property
     def is_for_one(self) -> bool:
         return bool(self.to_organise or self.entrant_id)
+
+
+class SigningKey(models.Model):
+    """For sessions and links. There is one, which all the servers of a database share."""
+
+    text = models.CharField(max_length=100)
 
 
 class Heartbeat(models.Model):

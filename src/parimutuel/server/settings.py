@@ -11,6 +11,7 @@ import django
 from django.conf import settings
 
 from parimutuel.core.errors import InputError
+from parimutuel.server.logs import LOGGING
 
 _SQLITE = {
     # A commit reaches the disk before it returns, and writers queue in place of failing.
@@ -51,24 +52,36 @@ class Site:
     def address(self) -> str:
         return (self.url or self.local_address).rstrip("/")
 
+    @property
+    def is_secure(self) -> bool:
+        return urlsplit(self.address).scheme == "https"
 
-def configure(site: Site, secret_key: str, **overrides: Any) -> None:
-    settings.configure(**_settings(site, secret_key) | overrides)
+    @property
+    def sqlite_file(self) -> Path:
+        return self.data / "parimutuel.sqlite3"
+
+
+def configure(site: Site, **overrides: Any) -> None:
+    """The secret key is not among them, since it is in the database."""
+    settings.configure(**settings_of(site) | overrides)
     django.setup()
 
 
-def _settings(site: Site, secret_key: str) -> dict[str, Any]:
-    is_secure = site.address.startswith("https:")
+def settings_of(site: Site) -> dict[str, Any]:
     # On loopback, any other name would be a page that has rebound its own to this machine.
     names = ["localhost", "127.0.0.1", "[::1]", site.host, urlsplit(site.address).hostname]
     validation = "django.contrib.auth.password_validation"
     return {
-        "SECRET_KEY": secret_key,
         "ALLOWED_HOSTS": names if site.is_loopback or site.url else ["*"],
         "CSRF_TRUSTED_ORIGINS": [site.address],
         "CSRF_FAILURE_VIEW": "parimutuel.server.pages.errors.stale_form",
-        "CSRF_COOKIE_SECURE": is_secure,
-        "SESSION_COOKIE_SECURE": is_secure,
+        "CSRF_COOKIE_SECURE": site.is_secure,
+        "SESSION_COOKIE_SECURE": site.is_secure,
+        "SECURE_SSL_REDIRECT": site.is_secure,
+        "SECURE_SSL_HOST": urlsplit(site.address).netloc,
+        "SECURE_HSTS_SECONDS": 365 * 24 * 3600 * site.is_secure,
+        # These would extend HSTS to subdomains, which only the domain's owner can decide.
+        "SILENCED_SYSTEM_CHECKS": ["security.W005", "security.W021"],
         "PUBLIC_ADDRESS": site.url and site.address,
         "DATABASES": {"default": _database(site)},
         "DEFAULT_AUTO_FIELD": "django.db.models.BigAutoField",
@@ -121,30 +134,12 @@ def _settings(site: Site, secret_key: str) -> dict[str, Any]:
         "LOGOUT_REDIRECT_URL": "home",
         "USE_I18N": False,
         "TIME_ZONE": "UTC",
-        "LOGGING": {
-            "version": 1,
-            "disable_existing_loggers": False,
-            "formatters": {"timed": {"format": "%(asctime)s %(levelname)s %(message)s"}},
-            "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "timed"}},
-            "root": {"handlers": ["stderr"], "level": "WARNING"},
-            # Refusals and a queue of requests are ordinary, and an address may hold an invitation.
-            "loggers": {
-                "django.request": {"level": "ERROR", "filters": ["not_unready"]},
-                "django.security": {"level": "CRITICAL"},
-                "waitress.queue": {"level": "ERROR"},
-            },
-            "filters": {
-                "not_unready": {
-                    "()": "django.utils.log.CallbackFilter",
-                    "callback": lambda record: getattr(record, "status_code", 0) != 503,
-                }
-            },
-        },
+        "LOGGING": LOGGING,
     }
 
 
 def _database(site: Site) -> dict[str, Any]:
-    database = {"ENGINE": "django.db.backends.sqlite3", "NAME": site.data / "parimutuel.sqlite3"}
+    database = {"ENGINE": "django.db.backends.sqlite3", "NAME": site.sqlite_file}
     if site.database:
         try:
             database = dict(dj_database_url.parse(site.database))

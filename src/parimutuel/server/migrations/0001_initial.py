@@ -53,6 +53,7 @@ class Migration(migrations.Migration):
                 ("attempts", models.PositiveIntegerField(default=0)),
                 ("retry_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("failure", models.TextField(blank=True)),
+                ("worker", models.CharField(blank=True, max_length=300)),
             ],
         ),
         migrations.CreateModel(
@@ -61,6 +62,18 @@ class Migration(migrations.Migration):
                 ("name", models.CharField(max_length=300, primary_key=True, serialize=False)),
                 ("at", models.DateTimeField()),
                 ("settled", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="SigningKey",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("text", models.CharField(max_length=100)),
             ],
         ),
         migrations.CreateModel(

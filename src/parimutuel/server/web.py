@@ -1,0 +1,63 @@
+"""The web server, which answers the requests that it has before it stops."""
+
+import signal
+import socket
+import threading
+import time
+from typing import Any
+
+import waitress
+from django.core.wsgi import get_wsgi_application
+from waitress import wasyncore
+
+from parimutuel.server import arrivals, limits
+from parimutuel.server.settings import Site
+
+_THREADS, _CONNECTIONS = 12, 900
+_TURN, _LONGEST_STOP = 0.2, 30  # seconds
+
+
+class WebServer:
+    """From the moment it is made, SIGINT and SIGTERM ask it to stop; a second one insists."""
+
+    def __init__(self, site: Site, listener: socket.socket) -> None:
+        proxy: dict[str, Any] = {}
+        # Only a proxy on this machine can be speaking for others.
+        if site.url and site.is_loopback:
+            headers = {"x-forwarded-for", "x-forwarded-proto"}
+            proxy = {"trusted_proxy": "*", "trusted_proxy_headers": headers}
+        self._sockets: dict[int, Any] = {}
+        self._server = waitress.create_server(
+            get_wsgi_application(),
+            map=self._sockets,
+            sockets=[listener],
+            threads=_THREADS,
+            connection_limit=_CONNECTIONS,
+            recv_bytes=2**18,
+            max_request_body_size=limits.UPLOAD_BYTES + 10**6,  # With room for the form around it.
+            # Unless a proxy says otherwise, so that one that says nothing causes no redirect.
+            url_scheme="https" if site.is_secure else "http",
+            ident="parimutuel",
+            **proxy,
+        )
+        self._server.channel_class = arrivals.TimedChannel
+        self._stopping = threading.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, self._ask_to_stop)
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            self._take_turn()
+        wasyncore.dispatcher.close(self._server)  # The listener alone.
+        end, channels = time.monotonic() + _LONGEST_STOP, self._server.active_channels
+        while channels and time.monotonic() < end:
+            self._take_turn()
+            for it in channels.values():
+                it.will_close |= not (it.request or it.requests or it.total_outbufs_len)
+
+    def _take_turn(self) -> None:
+        wasyncore.loop(_TURN, use_poll=True, map=self._sockets, count=1)
+
+    def _ask_to_stop(self, number: int, _: Any) -> None:
+        self._stopping.set()
+        signal.signal(number, signal.SIG_DFL)

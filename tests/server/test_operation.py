@@ -1,0 +1,100 @@
+"""Restoring backups, the log, and Django's checks of a deployment."""
+
+import gzip
+import logging
+import secrets
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+from django.core.management import call_command
+from django.test import Client, override_settings
+from hosted import Hosted, browser, content
+
+from parimutuel import InputError
+from parimutuel.server import backups, credentials, people, worker
+from parimutuel.server.logs import Redacting
+from parimutuel.server.models import Contest, Invitation, Person, Round
+from parimutuel.server.pages import accounts
+from parimutuel.server.settings import Site, settings_of
+
+STORED = sorted((Path(__file__).parents[1] / "saved").glob("server-*.sqlite3.gz"))
+
+
+def unpacked(stored, folder):
+    (file := folder / "backup").write_bytes(gzip.decompress(stored.read_bytes()))
+    return file
+
+
+@pytest.mark.parametrize("stored", STORED, ids=lambda it: it.name)
+def test_a_stored_backup_opens_and_its_contest_goes_on(stored, tmp_path):
+    backups.restore(file := unpacked(stored, tmp_path), tmp_path)
+    assert file.read_bytes() == gzip.decompress(stored.read_bytes())
+
+    def get(path):
+        return browser().get(f"/api/contests/heights/{path}")
+
+    def scores():
+        return {it["name"]: it["score"] for it in get("standings").json()["entrants"]}
+
+    assert "Höhen" in content(browser().get("/contests/heights/"))
+    assert content(get("rounds/past/market.csv")) == "id,prediction\n007,3\nx,3\n"
+    assert content(get("rounds/past/truth.csv")) == "id,truth,status\n007,2,final\nx,2,final\n"
+    assert (scores(), get("rounds/open/submissions").json()) == ({"a": 1, "b": 9}, [])
+
+    hosted = Hosted(name="new", organiser=Person.objects.get())  # Its keys follow the old ones.
+    hosted.name = "heights"
+    hosted.close("open")
+    hosted.truth("open", "id,truth\n007,5\nx,5\n")
+    worker.work()
+    assert scores() == {"a": 8.5, "b": 4.5}
+    with pytest.raises(InputError, match="restore into a new one"):
+        backups.restore(file, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ("DELETE FROM django_migrations", "not a backup"),
+        ("DROP TABLE server_truth", "nothing was restored"),
+        ("INSERT INTO django_migrations VALUES (999, 'server', '9999', '2100-01-01')", "upgrade"),
+        (None, "nothing was restored"),
+    ],
+)
+def test_a_wrong_backup_restores_nothing(damage, message, tmp_path):
+    file = unpacked(STORED[-1], tmp_path)
+    if damage:
+        with closing(sqlite3.connect(file)) as database:
+            database.executescript(damage)
+    else:
+        file.write_bytes(file.read_bytes()[:50_000])
+    with pytest.raises(InputError, match=message):
+        backups.restore(file, tmp_path)
+    assert not any(it.objects.exists() for it in (Person, Contest, Round))
+
+
+def test_a_backup_replaces_no_file(tmp_path):
+    with pytest.raises(InputError, match="already such a file"):
+        backups.back_up(unpacked(STORED[-1], tmp_path))
+
+
+def test_a_failure_is_logged_without_the_secret_in_its_address(monkeypatch, caplog):
+    hosted = Hosted(entrants="")
+    invitation = credentials.issue(Invitation, contest=hosted.contest)
+    monkeypatch.setattr(credentials, "find", lambda model, secret: {}[secret])
+    monkeypatch.setattr(accounts.Welcome, "get_user", lambda *_: 1 / 0)
+    (formatter,) = [
+        it.formatter for it in logging.root.handlers if isinstance(it.formatter, Redacting)
+    ]
+    for path in (f"/join/{invitation}/", people.welcome_path(hosted.organiser)):
+        assert Client(raise_request_exception=False).get(path).status_code == 500
+        logged = formatter.format(caplog.records[-1])
+        assert ("Traceback" in logged, path.split("/")[-2] in logged) == (True, False)
+
+
+def test_djangos_deployment_checks():
+    behind_tls = settings_of(Site(Path("unused"), url="https://market.example.org"))
+    del behind_tls["DATABASES"], behind_tls["INSTALLED_APPS"], behind_tls["AUTH_USER_MODEL"]
+    with override_settings(**behind_tls, SECRET_KEY=secrets.token_urlsafe(48)):
+        call_command("check", deploy=True, fail_level="DEBUG")
