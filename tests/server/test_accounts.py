@@ -45,6 +45,11 @@ def test_the_first_organisers_link_works_once(tmp_path):
     assert Person.objects.get().username == "first"
 
 
+@pytest.mark.parametrize("who", ["OTk5", "x", "AA"])
+def test_a_link_that_names_nobody(who):
+    assert "no longer works" in content(browser().get(f"/welcome/{who}/token/"))
+
+
 def test_secrets_are_stored_hashed_shown_once_and_revocable():
     hosted = Hosted(entrants="")
     link = secret_of(hosted.manage("manage/people/", do="invite"))

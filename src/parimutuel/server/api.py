@@ -15,6 +15,7 @@ from parimutuel.server import (
     contests,
     credentials,
     downloads,
+    export,
     people,
     rounds,
     standings,
@@ -23,7 +24,7 @@ from parimutuel.server import (
 )
 from parimutuel.server.access import Caller, Need, Scope, admit
 from parimutuel.server.arrivals import arrival
-from parimutuel.server.models import Contest, Round, Submission, Token
+from parimutuel.server.models import Round, Submission, Token
 from parimutuel.server.refusal import Fault, Refusal
 from parimutuel.server.schemas import (
     Checked,
@@ -67,9 +68,10 @@ class Bearer(HttpBearer):
 
 
 def route(method: str, path: str, need: Need, response: Any, status: int = 200) -> Any:
-    """With no schema for its response, a route gives a CSV file."""
+    """With no schema for its response, a route gives a file."""
     refusals = frozenset({400, 401, 403, 404, 409, 413, 422, 429})
-    is_file = {"responses": {200: {"content": {"text/csv": {"schema": {"type": "string"}}}}}}
+    media = "application/zip" if path.endswith(".zip") else "text/csv"
+    is_file = {"responses": {200: {"content": {media: {"schema": {"type": "string"}}}}}}
     return api.api_operation(
         [method],
         path,
@@ -104,18 +106,6 @@ def _unreadable(request: HttpRequest, error: HttpError) -> Any:
     return _refused(request, Refusal(error.status_code, str(error)))
 
 
-def _contest(contest: Contest) -> dict[str, Any]:
-    return {
-        **{name: getattr(contest, name) for name in ("name", "title", "score")},
-        "kind": contest.kind_name,
-        "id": contest.id_columns,
-        "columns": contest.kind.columns,
-        "zone": contest.zone_name,
-        "public": contest.is_public,
-        "fixed": contest.is_fixed,
-    }
-
-
 def _round(round: Round) -> dict[str, Any]:
     about = {name: getattr(round, name) for name in ("name", "closes", "state")}
     return about | {"questions": round.n_questions}
@@ -138,25 +128,32 @@ ROUND = CONTEST + "/rounds/{round}"
 
 @route("GET", "/contests", Need.ANYONE, list[ContestOut])
 def list_contests(request: HttpRequest) -> Any:
-    return list(map(_contest, request.auth.caller.contests()))
+    return list(map(contests.describe, request.auth.caller.contests()))
 
 
 @route("POST", "/contests", Need.HOST, ContestOut, 201)
 def make_contest(request: HttpRequest, body: NewContest) -> Any:
     fields = body.model_dump()
     parts = {name: fields.pop(name) for name in ("classes", "levels", "labels")}
-    return Status(201, _contest(contests.create(request.auth.person, parts=parts, **fields)))
+    made = contests.create(request.auth.person, parts=parts, **fields)
+    return Status(201, contests.describe(made))
 
 
 @route("GET", CONTEST, Need.ANYONE, ContestOut)
 def get_contest(request: HttpRequest, contest: str) -> Any:
-    return _contest(request.auth.contest)
+    return contests.describe(request.auth.contest)
 
 
 @route("GET", f"{CONTEST}/standings", Need.ANYONE, StandingsOut)
 def get_standings(request: HttpRequest, contest: str) -> Any:
     """A score is the mean loss on the questions answered. `current` is false while scoring."""
     return standings.read(request.auth.contest)
+
+
+@route("GET", f"{CONTEST}/export.zip", Need.ORGANISER, None)
+def export_contest(request: HttpRequest, contest: str) -> Any:
+    """The whole contest as plain tables, without predictions that are still sealed."""
+    return export.archive(request.auth)
 
 
 @route("POST", f"{CONTEST}/entrants", Need.ORGANISER, EntrantOut, 201)

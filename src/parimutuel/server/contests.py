@@ -60,6 +60,18 @@ def create(
     return contest
 
 
+def describe(contest: Contest) -> dict[str, Any]:
+    return {
+        **{name: getattr(contest, name) for name in ("name", "title", "score")},
+        "kind": contest.kind_name,
+        "id": contest.id_columns,
+        "columns": contest.kind.columns,
+        "zone": contest.zone_name,
+        "public": contest.is_public,
+        "fixed": contest.is_fixed,
+    }
+
+
 def change(scope: Scope, **settings: Any) -> None:
     contest, before = scope.contest, dict(vars(scope.contest))
     _set(contest, **settings)

@@ -10,7 +10,7 @@ from django.http import FileResponse
 from parimutuel.core.arrays import Floats
 from parimutuel.server import contests, standings, truths
 from parimutuel.server.access import Scope, by_number, missing
-from parimutuel.server.models import Round, read_arrays, read_bytes
+from parimutuel.server.models import Contest, Round, read_arrays, read_bytes
 from parimutuel.server.refusal import Refusal
 from parimutuel.tables.write import Column, csv_bytes
 
@@ -43,15 +43,25 @@ def truth(scope: Scope) -> Any:
         raise Refusal(409, "The truth is shown only after the round has closed.")
     if not (last := round.truths.last()):
         raise Refusal(404, "The round has no truth yet.")
-    known = truths.read_known(last)
-    cells = scope.contest.kind.truth_cells(known.y).reshape(len(known.y), -1)
-    columns = dict(zip(scope.contest.kind.truth_columns, cells.T, strict=True))
-    columns.setdefault("status", np.array(["", *truths.STATUSES[1:]], object)[known.status])
-    if scope.contest.is_fixed:
-        columns.setdefault("usage", np.where(known.is_public, "public", "private").astype(object))
+    known, kind = truths.read_known(last), scope.contest.kind
+    columns = dict(zip(kind.truth_columns, truth_cells(scope.contest, known.y), strict=True))
+    for name, cells in about_truth(scope.contest, known).items():
+        columns.setdefault(name, cells)
     ids = _ids(round.read_questions())
     more = [Column(*it) for it in columns.items() if it[0] not in scope.contest.id_columns]
     return _table(scope, "truth", csv_bytes([*ids, *more]))
+
+
+def truth_cells(contest: Contest, y: Floats) -> Any:
+    """Those of each of the kind's columns of truth."""
+    return contest.kind.truth_cells(y).reshape(len(y), -1).T
+
+
+def about_truth(contest: Contest, known: truths.Known) -> dict[str, Any]:
+    columns = {"status": np.array(["", *truths.STATUSES[1:]], object)[known.status]}
+    if contest.is_fixed:
+        columns["usage"] = np.where(known.is_public, "public", "private").astype(object)
+    return columns
 
 
 def submission(scope: Scope, receipt: Any) -> Any:
@@ -65,10 +75,13 @@ def submission(scope: Scope, receipt: Any) -> Any:
 
 
 def table_of_standings(scope: Scope) -> Any:
-    rows = standings.read(scope.contest)["entrants"]
+    return _file(f"{scope.contest.name}-standings.csv", standings_csv(scope.contest), "text/csv")
+
+
+def standings_csv(contest: Contest) -> bytes:
+    rows = standings.read(contest)["entrants"]
     names = ["rank", "name", "skill", "skill_error", "score", "coverage", "credit"]
-    columns = [Column(name, pa.array([row[name] for row in rows])) for name in names]
-    return _file(f"{scope.contest.name}-standings.csv", csv_bytes(columns), "text/csv")
+    return csv_bytes([Column(name, pa.array([row[name] for row in rows])) for name in names])
 
 
 def attachment(scope: Scope, number: int) -> Any:

@@ -47,6 +47,18 @@ def read_known(truth: Truth) -> Known:
     return Known(**read_arrays(truth.arrays_id))
 
 
+def changed_rows(before: Known | None, after: Known) -> Integers:
+    if before is None:
+        return np.flatnonzero(after.status != UNKNOWN)
+    is_moved = (before.status != after.status) | (before.is_public != after.is_public)
+    return np.flatnonzero(is_moved | _differs(before.y, after.y))
+
+
+def _differs(one: Floats, other: Floats) -> Mask:
+    """The rows for which both have a truth, and not the same."""
+    return np.asarray((np.abs(one - other).reshape(len(one), -1) > 0).any(axis=1))
+
+
 def record(scope: Scope, upload: Upload, status: str = "final") -> tuple[Truth, list[str]]:
     """Set the rows that the file lists. `status` is for those that give none of their own."""
     if status not in STATUSES[1:]:
@@ -120,8 +132,7 @@ def _apply(scope: Scope, change: Change, file: Blob | None) -> Truth:
             text = "The public rows cannot change once entrants have been scored on them."
             raise Refusal(409, text, "file")
         is_public[change.rows] = change.is_public
-    differs = np.abs(y[change.rows] - change.y).reshape(len(change.y), -1) > 0
-    n_corrected = int(differs.any(axis=1).sum())
+    n_corrected = int(_differs(y[change.rows], change.y).sum())
     y[change.rows], status[change.rows] = change.y, change.status
     truth = round.truths.create(
         file=file and file.store(),

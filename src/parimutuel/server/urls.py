@@ -38,6 +38,7 @@ _contest = [
     path("manage/", organising.overview, name="manage"),
     path("manage/people/", organising.people_page, name="people"),
     path("manage/settings/", setting_up.settings_page, name="settings"),
+    path("manage/export.zip", files.archive, name="export"),
     path("manage/log/", organising.log, name="log"),
 ]
 urlpatterns = [

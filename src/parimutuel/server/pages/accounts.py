@@ -109,11 +109,11 @@ class _NewPassword(auth_forms.SetPasswordForm):
 
     field_order = ("username",)
 
-    def __init__(self, user: Person, **options: Any) -> None:
+    def __init__(self, user: Person | None, **options: Any) -> None:
         super().__init__(user, **options)
         self.fields["new_password1"].help_text = _PASSWORD_HELP
         self.fields["new_password2"].help_text = ""
-        if not user.last_login:
+        if user and not user.last_login:  # A link may name nobody.
             checks = [Person.username_validator]
             self.fields["username"] = auth_forms.UsernameField(max_length=150, validators=checks)
             self.order_fields(self.field_order)

@@ -2,13 +2,13 @@
 
 from typing import Any
 
-from parimutuel.server import downloads
+from parimutuel.server import downloads, export
 from parimutuel.server.access import Need, Scope
 from parimutuel.server.pages.page import View, page
 
 
-def _download(make: View) -> View:
-    @page(Need.ANYONE)
+def _download(make: View, need: Need = Need.ANYONE) -> View:
+    @page(need)
     def view(request: Any, scope: Scope, **address: Any) -> Any:
         return make(scope, **address)
 
@@ -22,3 +22,4 @@ truth = _download(downloads.truth)
 submission = _download(downloads.submission)
 standings = _download(downloads.table_of_standings)
 attachment = _download(downloads.attachment)
+archive = _download(export.archive, Need.ORGANISER)
