@@ -3,6 +3,8 @@
 Each of river's experts only looks its forecast up, and each round is one prediction and one update.
 """
 
+import time
+
 import numpy as np
 from harness import best_times, print_table
 from river import base, ensemble
@@ -55,7 +57,7 @@ def measure(n_experts):
         "mlpol, a round a call, arrays": (lambda: one_by_one(arrays), N_SLOW_ROUNDS),
         "mlpol, a round a call, by name": (lambda: one_by_one(named), N_SLOW_ROUNDS),
     }
-    times = best_times(*(job for job, _ in jobs.values()), repeats=9)
+    times = best_times(*(job for job, _ in jobs.values()), repeats=9, clock=time.process_time)
     times /= [n_rounds for _, n_rounds in jobs.values()]
     return {
         name: f"{seconds * 1e6:.3g} µs ({times[0] / seconds:.3g}×)"
@@ -68,6 +70,7 @@ def growth(rule):
     short, long = best_times(
         lambda: Aggregator(rule=rule).run(forecasts[:N_ROUNDS], y[:N_ROUNDS]),
         lambda: Aggregator(rule=rule).run(forecasts, y),
+        clock=time.process_time,
     )
     return long / short
 

@@ -39,10 +39,10 @@ def influenza(path):
         "the hub's ensemble": quantiles["FluSight-ensemble"],
     }
     for rule in ("auto", "mlpol"):
-        for name, shared in {"shared": True, "apart": False}.items():
+        for name, shared in {", `shared`": True, "": False}.items():
             aggregator = Aggregator(rule=rule, loss="pinball", quantiles=levels, shared=shared)
             run = aggregator.run(experts, rounds.y, series=rounds[keys], **timing)
-            forecasts[f"`{rule}`, weights {name}"] = run.forecasts
+            forecasts[f"`{rule}`{name}"] = run.forecasts
     errors = {name: it - rounds[["y"]].to_numpy() for name, it in forecasts.items()}
     scores = {name: 2 * (((it > 0) - levels) * it).mean(axis=1) for name, it in errors.items()}
     return pd.DataFrame(scores, index=rounds.location)

@@ -22,13 +22,13 @@ def arguments(description, n_splits=10):
     return options
 
 
-def best_times(*functions, repeats=5):
+def best_times(*functions, repeats=5, clock=time.perf_counter):
     """Each function's least time. They take turns, so that a busy moment slows them alike."""
     times = np.empty((repeats, len(functions)))
     for repeat, j in np.ndindex(times.shape):
-        start = time.perf_counter()
+        start = clock()
         functions[j]()
-        times[repeat, j] = time.perf_counter() - start
+        times[repeat, j] = clock() - start
     return times.min(axis=0)
 
 

@@ -73,8 +73,8 @@ def test_long_and_shuffled_tables_give_the_wide_ones_forecasts():
 
 def test_series_learn_apart_unless_they_share():
     table = two_places()
-    alone = forecasts(table[table.place == "US"].drop(columns="place")).forecast
-    assert_array_equal(forecasts(table, "--key place").forecast[1::2], alone)
+    alone = forecasts(table[table.place == "US"].drop(columns="place"), "--rule mlpol").forecast
+    assert_array_equal(forecasts(table, "--key place --rule mlpol").forecast[1::2], alone)
     together = Aggregator().run(table[EXPERTS], table.y, time=table.date).forecasts
     assert_array_equal(forecasts(table, "--key place --share").forecast, together)
 
@@ -113,9 +113,10 @@ def test_a_round_with_no_expert_is_missing_and_harms_nothing():
     assert "No expert forecast 1 of the rounds, first at 2024-01-06" in run(FORECAST)
 
 
-def test_a_table_with_no_truth_yet_gets_the_average():
+def test_a_table_with_no_truth_yet_gets_a_blend_of_the_mean_and_the_median():
     table = wide_table(3).assign(y=np.nan)
-    assert_allclose(forecasts(table).forecast, table[EXPERTS].mean(axis=1))
+    mean, median = table[EXPERTS].mean(axis=1), table[EXPERTS].median(axis=1)
+    assert_allclose(forecasts(table).forecast, (21 * mean + 8 * median) / 29)
     assert "No round has both a forecast and a truth" in run(f"{FORECAST} --report r.html")
 
 

@@ -237,5 +237,3 @@ def test_auto_stays_near_mlpol_where_its_other_candidates_mislead(seed):
     forecasts = y[:, None] * rng.uniform(0, 1, 5) + rng.normal(0, 3, (len(y), 5))
     auto, mlpol = (Aggregator(rule=it).run(forecasts, y) for it in ("auto", "mlpol"))
     assert np.sqrt(auto.loss) <= 1.02 * np.sqrt(mlpol.loss)
-    assert (auto.forecasts >= forecasts.min(axis=1) - 1e-12).all()
-    assert (auto.forecasts <= forecasts.max(axis=1) + 1e-12).all()

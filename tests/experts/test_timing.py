@@ -64,12 +64,12 @@ def gappy_table(options):
 @each_timing
 def test_a_truth_changes_only_forecasts_made_after_it_is_known(timing, shared, pool):
     forecasts, y = make_table(2, n_rounds=T)
-    time, series, known = moments(**timing)
+    time, _, known = moments(**timing)
     usual = Aggregator(shared=shared, pool=pool).run(forecasts, y, **timing).forecasts
     n_moved = 0
     for t in range(T):
-        unaware = (time <= known[t]) | (np.not_equal(series, series[t]) & (not shared))
-        for truth in (50.0, np.nan):
+        unaware = time <= known[t]
+        for truth in (1.5, np.nan):
             other = np.where(np.arange(T) == t, truth, y)
             changed = Aggregator(shared=shared, pool=pool).run(forecasts, other, **timing).forecasts
             assert_array_equal(changed[unaware], usual[unaware])

@@ -53,8 +53,10 @@ def test_the_methods_are_those_of_blend_and_forecast(monkeypatch):
     rounds, series = np.divmod(np.arange(450), 50)
     for late in (0, 2):
         known = np.where(rounds < 8 - late, y, np.nan)
-        run = Aggregator().run(x, known, time=rounds, series=series, delay=late)
-        assert_allclose(market("number", x, known, series=True), run.forecasts[NOW])
+        used = ~np.isnan(known) | (rounds == 8)  # Past rounds with no truth are not replayed.
+        timing = {"time": rounds[used], "series": series[used], "known_at": rounds[used] + late}
+        run = Aggregator().run(x[used], known[used], **timing)
+        assert_allclose(market("number", x, known, series=True), run.forecasts[-50:])
 
 
 @pytest.mark.parametrize(("kind", "series"), CASES)

@@ -9,8 +9,8 @@ from parimutuel.cli import options
 from parimutuel.cli.options import column, file
 
 _RULES = (
-    "auto, mlpol, boa, hedge, adahedge, fixed-share, aggregating, ridge, market, wsu or "
-    "regret-matching."
+    "auto, mlpol, boa, hedge, adahedge, fixed-share, aggregating, ridge, market, wsu, "
+    "regret-matching, median or weighted-median."
 )
 _LOSSES = (
     "square, absolute, percentage, pinball, log or brier. By default square, or pinball for a "

@@ -18,7 +18,8 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 # Division by zero gives inf or NaN, as in NumPy; callers test for those.
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
-_INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+# Whether references are counted must be said, or a function would do as its first caller does.
+_INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": True}
 
 
 def kernel(function: Function) -> Function:
@@ -39,6 +40,19 @@ def compiled(function: Function) -> Function:
 def inlined(function: Function) -> Function:
     """Like `compiled`, for a small function inside an inner loop."""
     return cast(Function, numba.njit(forceinline=True, **_INTERNAL)(function))
+
+
+def borrowing(function: Function) -> Function:
+    """Like `inlined`, counting no references, which makes it quicker to compile and to run.
+
+    It cannot make arrays, nor return one, except in a tuple of views that have no owner (`span`).
+    """
+    return cast(Function, numba.njit(forceinline=True, **_INTERNAL | {"_nrt": False})(function))
+
+
+def places(count: int) -> list[int]:
+    """0, 1, ... as constants to pass to compiled functions, which compile again for each `int`."""
+    return list(np.arange(count))
 
 
 def specialised(function: Any, arguments: tuple[Any, ...]) -> Any:

@@ -31,7 +31,7 @@ class Aggregator(Options):
 
     Args:
         rule: `auto`, `mlpol`, `boa`, `hedge`, `adahedge`, `fixed-share`, `aggregating`, `ridge`,
-            `market`, `wsu` or `regret-matching`.
+            `market`, `wsu`, `regret-matching`, `median` or `weighted-median`.
         loss: `square`, `absolute`, `percentage`, `pinball`, `log`, `brier`, or a function
             `loss(forecast, truth)` of two numbers that is convex in the first.
         quantiles: The levels that the forecasts are for, under pinball loss.
@@ -40,7 +40,8 @@ class Aggregator(Options):
         bounds: `(low, high)` of all forecasts and truths. `aggregating` and `wsu` need them under
             square loss, and assume (0, 1).
         experts: The names of all experts, including any that have yet to appear.
-        shared: Whether all series share one set of weights.
+        shared: Whether all series share one set of weights. Without it, `auto` still learns
+            across series as far as that helps.
         pool: Keep the guarantee when truth is late, by a pool of learners for each series.
         gradient: Whether to compete with the best blend of experts rather than the best one.
             On for `mlpol`, `boa`, `adahedge` and `fixed-share`; off for `hedge`.
@@ -211,19 +212,21 @@ class Aggregator(Options):
         schedule = make_schedule(~np.isnan(truth), time, positions, delay, known_at)
         keys = [None for _ in keys] if self.shared else keys
         learner_of = assign_learners(learners, keys, positions, schedule, pool=self.pool)
-        combined, weights, loss = replay(
+        played, loss = replay(
             learners, advice, truth, learner_of, schedule, watch and (lambda t: watch(learners, t))
         )
         self._learners = learners
         return Run(
-            forecasts=problem.present(combined),
-            weights=problem.present_weights(weights),
+            forecasts=problem.present(played.forecasts),
+            weights=problem.present_weights(played.weights),
             experts=self.experts_,
             loss=loss,
-            n_missing=int(np.isnan(combined[:, 0]).sum()),
+            n_missing=int(np.isnan(played.forecasts[:, 0]).sum()),
             regret=self.regret_,
             bound=self.bound_,
             guarantee=self.guarantee_,
+            wild_forecasts=played.wild_forecasts,
+            wild_truths=played.wild_truths,
         )
 
     def _started(self) -> Learners:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.errors import ConvergenceError
 from parimutuel.core.jit import specialised
 from parimutuel.core.state import renamed
@@ -32,6 +32,8 @@ class Buffers(NamedTuple):
     scratch: Floats
     forecasts: Floats
     weights: Floats
+    wild_forecasts: Mask
+    wild_truths: Mask
 
 
 class OpenRound(NamedTuple):
@@ -46,6 +48,7 @@ class Learners:
     """`each` and `totals` stack the learners' states, with room for more.
 
     A series has one learner, or a pool of them so that none forecasts while it awaits a truth.
+    Under a rule that learns across series, the first state is no series' but common to them all.
     """
 
     def __init__(
@@ -54,11 +57,11 @@ class Learners:
         self.rule, self.problem, self.names, self.n_experts = rule, problem, names, n_experts
         self._sizes = rule.sizes(n_experts, problem.width)
         self._shape = (problem.width, problem.n_levels) if problem.width > 1 else ()
-        self.each = np.zeros((1, ACCOUNTS + self._sizes.rows, n_experts))
-        self.totals = np.zeros((1, ACCOUNTS + self._sizes.totals))
+        self.n_learners, self.n_issued = int(self._sizes.common), 0
+        self.each = np.zeros((self.n_learners + 1, ACCOUNTS + self._sizes.rows, n_experts))
+        self.totals = np.zeros((self.n_learners + 1, ACCOUNTS + self._sizes.totals))
         self.by_series: dict[Hashable, list[int]] = {}
         self.busy: set[int] = set()
-        self.n_learners = self.n_issued = 0
         self._spare: list[Buffers] = []  # One set for each thread that is predicting.
         self._loop: Any = None
 
@@ -74,6 +77,11 @@ class Learners:
     @property
     def n_settled(self) -> int:
         return int(self.totals[:, SETTLED].sum())
+
+    @property
+    def _is_lenient(self) -> bool:
+        """Bounds that the user has set are enforced, whatever the rule."""
+        return self._sizes.screens and not self.problem.is_bounded
 
     def copy(self) -> Self:
         other = object.__new__(type(self))
@@ -115,25 +123,34 @@ class Learners:
             *given,
             open_rows=np.zeros((most_open, 1 + width + n_levels, n_experts)),
             open_values=np.zeros((most_open, 2 + width + self._sizes.memo)),
-            scratch=np.empty((3 + n_levels, n_experts)),
+            scratch=np.empty((3 + n_levels + self._sizes.scratch, n_experts)),
             forecasts=np.empty((n_rounds, width)),
             weights=np.empty((n_rounds, n_levels, n_experts)),
+            wild_forecasts=np.zeros((n_rounds, n_experts), bool),
+            wild_truths=np.zeros(n_rounds, bool),
         )  # type: ignore[misc]
 
     def play(self, buffers: Buffers, settlements: Integers, start: int, stop: int) -> float:
         """Run `loop.play`, and return the total loss."""
         problem = self.problem
         state = self.rule, problem.loss, self._shape, self.each, self.totals
-        arguments = *state, *buffers, settlements, self.n_issued, start, stop
+        arguments = *state, *buffers, settlements, self._is_lenient, self.n_issued, start, stop
         if self._loop is None:  # Looking it up by the types would take longer than a round does.
             self._loop = specialised(play, arguments)
         fault, t, total_loss = self._loop(*arguments)
         if problem.callback:
             problem.callback.check()
         if fault:
-            problem.check_range(buffers.advice[t : t + 1], buffers.y[t : t + 1], self.names, t)
+            self.check_range(buffers.advice[t : t + 1], buffers.y[t : t + 1], t)
             raise ConvergenceError(f"round {t}: the rule found no finite forecast")
         return total_loss
+
+    def check_range(self, advice: Floats, y: Floats, first: int = 0) -> None:
+        """Name the first number that is refused. Rounds count from `first`."""
+        if self._is_lenient:
+            low, high = self.problem.loss.low, self.problem.loss.high
+            advice, y = (np.where(np.isinf(it), it, it.clip(low, high)) for it in (advice, y))
+        self.problem.check_range(advice, y, self.names, first)
 
     def play_one(self, advice: Floats, y: float, learner: int) -> Any:
         """One round's forecast, after which the learner learns from `y` unless that is NaN."""

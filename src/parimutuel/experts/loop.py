@@ -3,11 +3,11 @@
 import math
 from typing import Any
 
-from parimutuel.core.jit import inlined, kernel
+from parimutuel.core.jit import borrowing, inlined, kernel
 from parimutuel.core.vectors import copy, span, tail
 from parimutuel.experts import rules
 from parimutuel.experts.losses import LEAST_DIVISOR, PERCENTAGE, Loss, term
-from parimutuel.experts.rounds import Round, State
+from parimutuel.experts.rounds import WILD, Round, SeriesState, State
 
 # The loop keeps its own accounts in the first two rows and totals of each learner.
 REGRET, SLEPT = 0, 1
@@ -34,7 +34,10 @@ def play(
     scratch: Any,
     forecasts: Any,
     weights: Any,
+    wild_forecasts: Any,
+    wild_truths: Any,
     schedule: Any,
+    is_lenient: bool,
     n_before: int,
     start: int,
     stop: int,
@@ -46,6 +49,8 @@ def play(
     Open rounds are kept, in rotation, in `open_rows` (who was awake, the advice and the weights,
     with a column an expert) and in `open_values`.
     `shape` holds the width and the number of levels, or nothing for plain numbers.
+    The first learner's state is common to all, for a rule that learns across series.
+    If `is_lenient`, a finite number too large for the loss is wild and counts as missing.
     Returns 0 or a fault, its round, and the total loss of the rounds settled.
     """
     width, n_levels = (shape + (1, 1))[:2]  # noqa: RUF005  Constants, for plain numbers.
@@ -53,6 +58,8 @@ def play(
     learner_of, schedule = tail(learner_of, 0), tail(schedule, 0)
     open_rows, open_values, scratch = tail(open_rows, 0), tail(open_values, 0), tail(scratch, 0)
     forecasts, weights = tail(forecasts, 0), tail(weights, 0)
+    wild_forecasts, wild_truths = tail(wild_forecasts, 0), tail(wild_truths, 0)
+    common = State(tail(each[0], ACCOUNTS), tail(totals[0], ACCOUNTS))
     loss = Loss(loss.kind, loss.scale, loss.low, loss.high, loss.address, tail(loss.levels, 0))
     n_settled, total_loss, place = 0, 0.0, start % len(open_values)
     for t in range(start, stop + 1):
@@ -61,41 +68,46 @@ def play(
             n_settled += 1
             is_zero = loss.kind == PERCENTAGE and abs(y[past]) < LEAST_DIVISOR
             if is_zero or not loss.low <= y[past] <= loss.high:
+                if is_lenient and not is_zero and math.isfinite(y[past]):
+                    wild_truths[past] = True
+                    continue
                 return BAD_TRUTH, past, 0.0
             k, kept = learner_of[past], 0 if len(open_values) == 1 else past % len(open_values)
-            now = _open(open_rows[kept], open_values[kept], width, n_levels, scratch, 0)
+            now = _open(open_rows[kept], open_values[kept], width, n_levels, scratch, n_before + t)
             if not math.isnan(now.forecast[0]):
                 total_loss += _keep_accounts(
                     each[k], totals[k], now, open_values[kept], loss, y[past]
                 )
-                rule.learn(_state(each[k], totals[k]), now, loss, y[past])
+                state = _state(each[k], totals[k], common)
+                wild_truths[past] = bool(rule.learn(state, now, loss, y[past]))
         if t == stop:
             break
 
         k = learner_of[t]
         now = _open(open_rows[place], open_values[place], width, n_levels, scratch, n_before + t)
         n_awake, n_faults = _take_advice(advice[t], now, loss)
+        if n_faults and is_lenient:
+            n_awake, n_faults = _drop_huge(now, loss, wild_forecasts[t])
         open_values[place, SETTLED_AT_ISSUE] = totals[k, SETTLED]
         open_values[place, N_ASLEEP] = width * len(now.awake) - n_awake
         place = 0 if place + 1 == len(open_values) else place + 1
         if n_faults:
             return BAD_ADVICE, t, 0.0
         if n_awake:
-            rule.predict(_state(each[k], totals[k]), now, loss)
+            rule.predict(_state(each[k], totals[k], common), now, loss)
             if not math.isfinite(now.forecast[0]):
                 return NO_FORECAST, t, 0.0
         else:
             now.forecast[:] = math.nan
             now.weights[:] = math.nan
         copy(now.forecast, span(forecasts[t], 0, width))
-        for level in range(n_levels):
-            copy(now.weights[level], weights[t, level])
+        _report(now, weights[t], wild_forecasts[t])
     return 0, 0, total_loss
 
 
 @inlined
-def _state(each: Any, totals: Any) -> State:
-    return State(tail(each, ACCOUNTS), tail(totals, ACCOUNTS))
+def _state(each: Any, totals: Any, common: State) -> SeriesState:
+    return SeriesState(tail(each, ACCOUNTS), tail(totals, ACCOUNTS), common)
 
 
 @inlined
@@ -121,6 +133,29 @@ def _take_advice(given: Any, now: Round, loss: Loss) -> tuple[int, int]:
 
 
 @inlined
+def _report(now: Round, weights: Any, is_wild: Any) -> None:
+    for level in range(len(now.weights)):
+        copy(now.weights[level], weights[level])
+    for i in range(len(now.awake)):
+        is_wild[i] |= now.awake[i] == WILD
+
+
+@borrowing
+def _drop_huge(now: Round, loss: Loss, is_wild: Any) -> tuple[int, int]:
+    """Put to sleep those out of range; count what is left, and what is infinite."""
+    n_given, n_faults = 0, 0
+    for i in range(len(now.awake)):
+        for advice in now.advice:
+            n_faults += math.isinf(advice[i])
+            if not loss.low <= advice[i] <= loss.high:
+                now.awake[i], is_wild[i] = 0, True
+        for advice in now.advice:
+            advice[i] *= now.awake[i]
+            n_given += now.awake[i] > 0
+    return n_given, n_faults
+
+
+@inlined
 def _keep_accounts(each: Any, totals: Any, now: Round, values: Any, loss: Loss, y: float) -> float:
     settled_at_issue, n_asleep = values[SETTLED_AT_ISSUE], values[N_ASLEEP]
     totals[LATE] += totals[SETTLED] != settled_at_issue
@@ -133,5 +168,5 @@ def _keep_accounts(each: Any, totals: Any, now: Round, values: Any, loss: Loss, 
             regret[i] += own - term(loss, d, advice[i], y) if now.awake[i] else 0.0
     if n_asleep:
         for i in range(len(regret)):
-            each[SLEPT, i] += 1 - now.awake[i]
+            each[SLEPT, i] += not now.awake[i]
     return total_loss

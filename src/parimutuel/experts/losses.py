@@ -27,6 +27,11 @@ class Loss(NamedTuple):
 
 
 @inlined
+def is_on_classes(loss: Loss) -> bool:
+    return loss.kind in (LOG, BRIER)
+
+
+@inlined
 def term(loss: Loss, d: int, x: float, y: float) -> float:
     """The loss of x as the forecast for level or class d."""
     if loss.kind == SQUARE:

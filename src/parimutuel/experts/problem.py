@@ -128,6 +128,10 @@ class Problem:
         self._attach(self.loss._replace(levels=np.array(self.loss.levels)))
 
     @property
+    def is_bounded(self) -> bool:
+        return self._is_bounded
+
+    @property
     def labels(self) -> list[Any]:
         return list(range(self.width)) if self.classes is None else self.classes
 

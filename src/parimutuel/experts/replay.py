@@ -2,13 +2,13 @@
 
 from bisect import bisect_right
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import find_missing
 from parimutuel.core.labels import as_labels
 from parimutuel.core.progress import counted
@@ -30,6 +30,8 @@ class Run:
         loss: The mean over the rounds that have a forecast and a truth.
         n_missing: The number of rounds on which all experts slept.
         regret: As `Aggregator.regret_`, at the end of the run; so are `bound` and `guarantee`.
+        wild_forecasts: Shape (rounds, experts): those that `auto` set aside as far from all else.
+        wild_truths: Shape (rounds,): those that it did not learn from, for the same reason.
     """
 
     forecasts: Floats
@@ -40,6 +42,22 @@ class Run:
     regret: float
     bound: float | None
     guarantee: str
+    wild_forecasts: Mask = field(default_factory=lambda: np.zeros((0, 0), bool), kw_only=True)
+    wild_truths: Mask = field(default_factory=lambda: np.zeros(0, bool), kw_only=True)
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        """0.1.0 set nothing aside."""
+        none = np.zeros(state["weights"].shape[:2], bool)
+        vars(self).update({"wild_forecasts": none, "wild_truths": none.any(axis=1)} | state)
+
+
+class Played(NamedTuple):
+    """What the loop gave for each round, in its own shapes."""
+
+    forecasts: Floats
+    weights: Floats
+    wild_forecasts: Mask
+    wild_truths: Mask
 
 
 def number_series(series: Any, n_rounds: int) -> tuple[list[Hashable], Integers]:
@@ -105,8 +123,8 @@ def replay(
     learner_of: Integers,
     schedule: Schedule,
     watch: Callable[[int], None] | None = None,
-) -> tuple[Floats, Floats, float]:
-    """The forecasts, weights and mean loss. `watch` is told the rounds issued, up to 200 times."""
+) -> tuple[Played, float]:
+    """The rounds, and their mean loss. `watch` is told the rounds issued, up to 200 times."""
     order, settlements = schedule.order, schedule.settlements
     given = advice, y
     if order is not None:
@@ -123,7 +141,7 @@ def replay(
             total_loss += learners.play(buffers, settlements[done:end], start, stop)
         except ValueError:
             # Again, by the user's numbering of the rounds.
-            learners.problem.check_range(*given, learners.names)
+            learners.check_range(*given)
             raise
         done = end
         if watch:
@@ -131,4 +149,4 @@ def replay(
     learners.n_issued += n_rounds
     back = slice(None) if order is None else np.argsort(order)
     mean_loss = total_loss / (learners.n_settled - scored_before or np.nan)
-    return buffers.forecasts[back], buffers.weights[back], mean_loss
+    return Played(*(getattr(buffers, name)[back] for name in Played._fields)), mean_loss

@@ -11,6 +11,10 @@ from parimutuel.core.jit import inlined
 from parimutuel.core.vectors import copy, log_sum_exp, moments, rescale, weighted_mean
 from parimutuel.experts.losses import Loss, slope, term
 
+# What a rule that screens its input may write in `Round.awake`, for a forecast that it sets aside:
+# one that is surely a fault, and one that is only too far out to be given any weight.
+WILD, DOUBTED = -1.0, -2.0
+
 
 class State(NamedTuple):
     """All that a rule remembers. It starts as zeros, as does the column of an expert who joins.
@@ -22,12 +26,23 @@ class State(NamedTuple):
     totals: Any
 
 
+class SeriesState(NamedTuple):
+    """A `State` as the loop gives it. `common` is what all series use, if `Sizes.common`."""
+
+    each: Any
+    totals: Any
+    common: State
+
+
 class Sizes(NamedTuple):
     """The rows of `State.each`, and the lengths of `State.totals` and `Round.memo`."""
 
     rows: int
     totals: int
     memo: int = 0
+    scratch: int = 0  # Rows of `Round.scratch` beyond the usual.
+    common: bool = False  # Whether it learns across series.
+    screens: bool = False  # Whether it sets wild numbers aside.
 
 
 class Round(NamedTuple):
@@ -38,9 +53,9 @@ class Round(NamedTuple):
     weights: Any  # (levels, experts): one row, unless the forecasts are quantiles
     forecast: Any  # (width,)
     memo: Any  # Whatever else the rule wants kept.
-    scratch: Any  # (3 + levels, experts), not kept
+    scratch: Any  # (3 + levels + `Sizes.scratch`, experts), not kept
     first: int  # The level that the first row of the advice is for.
-    number: int  # How many rounds were issued before this one.
+    number: int  # How many rounds were issued before this forecast, or before this truth came.
 
 
 class Rule(Protocol):
@@ -48,10 +63,11 @@ class Rule(Protocol):
 
     def sizes(self, n_experts: int, width: int) -> Sizes: ...
 
-    def predict(self, state: State, now: Round, loss: Loss) -> None:
+    def predict(self, state: Any, now: Round, loss: Loss) -> None:
         """Write the round's weights and forecast, leaving the state as it is."""
 
-    def learn(self, state: State, now: Round, loss: Loss, y: float) -> None: ...
+    def learn(self, state: Any, now: Round, loss: Loss, y: float) -> bool | None:
+        """True if the truth is set aside as wild."""
 
     def bound(self, state: State, loss: Loss, all_awake: bool) -> float | str:
         """The most regret there can now be against any expert, or why there is no telling."""

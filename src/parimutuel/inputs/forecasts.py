@@ -1,7 +1,8 @@
 """A wide or long table of forecasts as rounds in time order."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,6 +35,8 @@ class Panel:
     carried: list[Column] = field(default_factory=list)  # These follow the forecasts.
     has_points: bool = False  # Whether to write the median as `forecast`, beside the quantiles.
     timing: str = ""  # When a truth is used, if the request does not say.
+    # A note that quotes a round's truth (None) or an expert's forecast, where it stands.
+    cite: Callable[[int, str | None], Note] | None = None
 
 
 def read_rounds(table: Table, request: Request, carried: Sequence[str] = ()) -> Panel:
@@ -58,6 +61,7 @@ def read_rounds(table: Table, request: Request, carried: Sequence[str] = ()) -> 
 
     if request.expert is None:
         lines = np.argsort(moment, kind="stable")
+        round_of = np.argsort(lines)
         values, y, columns = cells.values[lines], cells.y[lines], cells.columns
         known_at = None if known_at is None else known_at[lines]
         if known_at is not None and _tells_apart(known_at, moment[lines]):
@@ -100,7 +104,30 @@ def read_rounds(table: Table, request: Request, carried: Sequence[str] = ()) -> 
         for name in dict.fromkeys(carried)
         if name not in {it.name for it in index}
     ]
-    return Panel(rounds, index, request, table.notes, extras, cells.has_points)
+
+    cite = partial(_cite, table, request, cells, columns.experts, round_of)
+    return Panel(rounds, index, request, table.notes, extras, cells.has_points, cite=cite)
+
+
+def _cite(
+    table: Table,
+    request: Request,
+    cells: Cells,
+    experts: list[str],
+    round_of: Integers,
+    t: int,
+    expert: str | None,
+) -> Note:
+    """Of several quantiles, the one farthest from the round's median."""
+    rows = np.flatnonzero(round_of == t)
+    if expert is None:
+        return table.cite(rows[np.argmin(np.isnan(cells.y[rows]))], request.target)
+    i, centre = experts.index(expert), np.nanmedian(cells.values[rows])
+    if request.expert is not None:
+        rows, i = rows[read_names(table, request.expert)[1][rows] == i], 0
+    gaps = np.abs(cells.values[rows, i] - centre)
+    row, d = np.unravel_index(np.nanargmax(gaps), gaps.shape)
+    return table.cite(rows[row], cells.columns.names[i][d])
 
 
 def _require_roles(table: Table, request: Request) -> None:

@@ -219,6 +219,10 @@ class Table:
     def note(self, text: str, row: Any = None, **where: Any) -> None:
         self.notes.append(Note(text, **self._place(row), **where))
 
+    def cite(self, row: Any, name: str) -> Note:
+        """A note that only quotes a cell, for the caller to add to."""
+        return Note(self.quote(row, name), **self._place(row), column=self.find(name))
+
     def quote(self, row: Any, name: str) -> str:
         cell = self._as_text(name, self._columns[self.find(name)].slice(row, 1))[0].as_py()
         return repr(cell[:60]) if cell else "the cell"

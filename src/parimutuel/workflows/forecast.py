@@ -25,6 +25,7 @@ from parimutuel.tables.source import as_source
 from parimutuel.tables.write import Column
 from parimutuel.workflows.options import as_name, as_names, check_option
 from parimutuel.workflows.result import Result
+from parimutuel.workflows.wild_cells import note_wild_cells, without_huge_numbers
 
 
 def forecast(
@@ -160,6 +161,8 @@ def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[C
         shared=method.share,
         pool=method.pool,
     )
+    if method.rule == "auto":
+        rounds = without_huge_numbers(rounds)
     test = backtest(
         rounds,
         aggregator,
@@ -177,7 +180,7 @@ def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[C
         ends = ends_of(fan.coverages)
         outputs += [Column(f"q{it:g}", fan.quantiles[:, fan.levels.index(it)]) for it in ends]
     add_latest(summary, rounds, [*panel.index, *panel.carried], outputs)
-    summary.notes += panel.notes
+    summary.notes += [*panel.notes, *note_wild_cells(panel, rounds, test.run)]
     if test.run.n_missing:
         first = panel.index[0].text[int(np.isnan(forecasts[:, 0]).argmax())].as_py()
         text = f"No expert forecast {test.run.n_missing:,} of the rounds, first at {first}."
@@ -244,7 +247,8 @@ def _describe(panel: Panel, aggregator: Aggregator) -> str:
     rounds, request = panel.rounds, panel.request
     sizes = f"{plural(len(rounds.y), 'round')}, {plural(len(rounds.experts), 'expert')}"
     if len(rounds.keys) > 1:
-        weights = "shared" if aggregator.shared else "apart"
+        weights = "partly shared" if aggregator.rule == "auto" else "apart"
+        weights = "shared" if aggregator.shared else weights
         sizes += f", {len(rounds.keys):,} series with weights {weights}"
     if len(rounds.columns) > 1:
         sizes += f", {len(rounds.columns):,} {'quantiles' if rounds.quantiles else 'classes'}"

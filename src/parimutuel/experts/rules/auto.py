@@ -119,7 +119,7 @@ def make_auto(loss: Loss) -> Auto:
     candidates: Any = (*_ALWAYS, *special.get(loss.kind, _FOR_NUMBERS))
     width = len(loss.levels)
     # A candidate's memo starts with its forecast.
-    sizes = [np.add(candidate.sizes(0, width), [0, 0, width]) for candidate in candidates]
+    sizes = [np.add(candidate.sizes(0, width)[:3], [0, 0, width]) for candidate in candidates]
     # 3% of the square loss is 1.5% of its root.
     slack = 0.03 if loss.kind == SQUARE else 0.015
     return Auto(candidates, np.cumsum([[0, 0, 0], *sizes], axis=0), slack)

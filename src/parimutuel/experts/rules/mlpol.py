@@ -3,6 +3,7 @@
 import math
 from typing import NamedTuple
 
+from parimutuel.core.jit import inlined
 from parimutuel.core.vectors import largest_magnitude
 from parimutuel.experts.losses import Loss
 from parimutuel.experts.registry import rule
@@ -52,3 +53,9 @@ class MLPoly(NamedTuple):
         squares, growth = state.each[_SQUARES], math.log(largest) - math.log(first)
         factor = 1 + growth + math.sqrt(math.log2(1 + n_rounds) + 3 * growth)
         return largest * math.sqrt(len(squares) * (1 + squares.max())) * factor
+
+
+@inlined
+def discount(state: State, factor: float) -> None:
+    """Shrink the regrets so far, as `MLPoly.discount` does each round. They are in units of B."""
+    state.totals[_LARGEST] *= factor
