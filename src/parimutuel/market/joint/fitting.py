@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import as_floats, check_choice, listed, refuse_first
+from parimutuel.core.parallel import at_most_rows
 from parimutuel.market.joint import product_learning
 from parimutuel.market.joint.beliefs import Beliefs, View
 from parimutuel.market.joint.listed_market import ListedMarket, count_house
@@ -76,10 +77,7 @@ def fit(
         market = replace(market, house=count_house(market.outcomes, truth))
     if options.learn == "none":
         return market
-    chosen = np.random.default_rng(0).permutation(len(truth))[
-        : max(_LEAST_ROWS, _MOST_PRICES // len(listing))
-    ]
-    chosen.sort()
+    chosen = at_most_rows(len(truth), max(_LEAST_ROWS, _MOST_PRICES // len(listing)))
     weights = (
         market.house[:, None] if is_fixed or house is None else house_weights(market, house, chosen)
     )

@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 from scipy.sparse.linalg import svds
 
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.core.parallel import map_chunks, one_blas_thread
+from parimutuel.core.parallel import at_most_rows, map_chunks, one_blas_thread
 from parimutuel.market.joint.beliefs import Chunk
 from parimutuel.market.joint.product_market import Evidence, ProductMarket, ProductPrices, Terms
 from parimutuel.market.joint.seen import Seen, log_excess
@@ -55,7 +55,7 @@ def learn(
     seen, own = Seen.among(truth, np.where(space.is_value, log_base, log_base.min() - 1))
     market = _opening(space, seen, n_agents)
     most = max(_LEAST_ROWS, _MOST_NUMBERS // (market.row_size + len(seen.counts)))
-    chosen = np.sort(np.random.default_rng(0).permutation(len(truth))[:most])
+    chosen = at_most_rows(len(truth), most)
     parts = np.array_split(chosen, -(-len(chosen) * (market.row_size + len(seen.counts)) // _CHUNK))
     chunks = [
         Rows(take(it).marginals, truth[it].astype(np.intp), own[it]) for it in parts if len(it)
