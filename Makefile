@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 LOWEST ?= .venv-lowest
 PYTEST_OPTIONS ?= --numprocesses auto --maxprocesses 4 --dist loadgroup
 
-.PHONY: demo serve test test-browser test-deployed test-lowest lint docs
+.PHONY: demo serve test test-slow test-browser test-deployed test-lowest lint docs
 
 demo: $(VENV)/.package
 	$(BIN)/parimutuel demo
@@ -13,7 +13,10 @@ serve: $(VENV)/.server
 	$(BIN)/parimutuel serve --demo
 
 test: $(VENV)/.tools
-	$(BIN)/pytest $(PYTEST_OPTIONS)
+	$(BIN)/pytest $(PYTEST_OPTIONS) -m 'not slow'
+
+test-slow: $(VENV)/.tools
+	$(BIN)/pytest $(PYTEST_OPTIONS) -m slow
 
 test-lowest:
 	$(PYTHON) -m venv --clear $(LOWEST)

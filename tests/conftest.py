@@ -34,6 +34,17 @@ def pytest_configure():
     configure(site, SECRET_KEY="for tests", PASSWORD_HASHERS=quick)
 
 
+# These compile every rule and design, or start clusters and servers.
+SLOW = {"experts", "games", "release", "cluster", "server", "test_serve.py"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_itemcollected(item):
+    tests = Path(__file__).parent
+    if item.path.is_relative_to(tests) and item.path.relative_to(tests).parts[0] in SLOW:
+        item.add_marker("slow")
+
+
 def pytest_collection_modifyitems(items):
     """These go first, so that the others find the rules that another worker compiles meanwhile."""
     first = {"market": -4, "online": -3, "core": -2, "ensemble": -1}

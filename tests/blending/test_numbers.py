@@ -25,7 +25,7 @@ def fit(x, truth=y, aim=None):
 @pytest.mark.parametrize("name", ["rmse", "mae", "pinball@0.9", "mape", "rmsle"])
 def test_with_many_rows_it_is_nearly_the_exact_fit(name):
     metric = find_metric(name)
-    level, is_relative, in_logs, _ = metric.aim
+    level, is_relative, in_logs, *_ = metric.aim
     there, back = (np.log1p, np.expm1) if in_logs else (np.asarray, np.asarray)
     x = np.maximum(X, y.min())
     exact = QuantileRegressor(quantile=level, alpha=0) if level else LinearRegression()
