@@ -17,11 +17,10 @@ from parimutuel.market.dask_arrays import check_dask, cut, is_dask
 from parimutuel.market.joint import fitting
 from parimutuel.market.joint.beliefs import Beliefs, View, as_array
 from parimutuel.market.joint.listed_market import ListedMarket
-from parimutuel.market.joint.prices import Prices
+from parimutuel.market.joint.prices import Prices, rows_a_chunk
 from parimutuel.market.joint.product_market import ProductMarket
 from parimutuel.market.joint.space import Space
 
-_CHUNK = 2**21  # numbers
 # From some rows' prices, what is known on them, and their numbers, to a result for each row.
 Question = Callable[[Prices, Mask | None, slice], Any]
 
@@ -251,7 +250,7 @@ class JointMarket(fitting.Options):
         market, n_rows = self._market, _count_rows(beliefs)
         known_on, house_on = self._known(given, "given", n_rows), self._house(house, n_rows)
         agents = self.agent_names_ or list(range(len(market.wealth)))
-        step = max(1, _CHUNK // (market.row_size + size))
+        step = rows_a_chunk(market.row_size + size)
 
         def answer(block: Any, first: int, n_jobs: int | None) -> Any:
             opened = Beliefs(block, market.space, agents, getattr(market, "views", {}))
@@ -277,10 +276,8 @@ class JointMarket(fitting.Options):
         import dask
         import dask.array as da
 
-        blocks, like = (
-            cut(check_dask(beliefs, "beliefs"), beliefs.chunks[0]),
-            answer(np.asarray(beliefs[:1]), 0, 1),
-        )
+        blocks = cut(check_dask(beliefs, "beliefs"), beliefs.chunks[0])
+        like = answer(np.asarray(beliefs[:1]), 0, 1)
         sizes, parts = blocks.chunks[0], blocks.to_delayed().ravel()
         return da.concatenate(
             [

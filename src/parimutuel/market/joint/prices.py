@@ -7,6 +7,13 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers, Mask, log_sum_exp, softmax
 
+_CHUNK, _LARGEST_CHUNK, _ENOUGH_ROWS = 2 * 10**6, 10**7, 500  # numbers, numbers, rows
+
+
+def rows_a_chunk(row_size: int) -> int:
+    """Wide rows get larger chunks, since each chunk costs a step of Python for each variable."""
+    return max(_CHUNK // row_size, min(_ENOUGH_ROWS, _LARGEST_CHUNK // row_size), 1)
+
 
 class Prices(Protocol):
     """`allowed` marks the values that each variable may take; None allows all."""

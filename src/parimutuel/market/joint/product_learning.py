@@ -11,6 +11,7 @@ from scipy.sparse.linalg import svds
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.parallel import at_most_rows, map_chunks, one_blas_thread
 from parimutuel.market.joint.beliefs import Chunk
+from parimutuel.market.joint.prices import rows_a_chunk
 from parimutuel.market.joint.product_market import Evidence, ProductMarket, ProductPrices, Terms
 from parimutuel.market.joint.seen import Seen, log_excess
 from parimutuel.market.joint.space import Space
@@ -32,7 +33,7 @@ PRIOR_WIDTHS = {
 _FIRST = "log_weight", "log_smoothing", "shared", "offset"
 _MOST_COMPONENTS, _MOST_STEPS = 64, 60
 # The fit takes a random sample of the rows, if they come to more numbers than this.
-_MOST_NUMBERS, _LEAST_ROWS, _CHUNK = 2 * 10**7, 2000, 2 * 10**6
+_MOST_NUMBERS, _LEAST_ROWS = 2 * 10**7, 2000
 
 
 class Rows(NamedTuple):
@@ -56,7 +57,9 @@ def learn(
     market = _opening(space, seen, n_agents)
     most = max(_LEAST_ROWS, _MOST_NUMBERS // (market.row_size + len(seen.counts)))
     chosen = at_most_rows(len(truth), most)
-    parts = np.array_split(chosen, -(-len(chosen) * (market.row_size + len(seen.counts)) // _CHUNK))
+    parts = np.array_split(
+        chosen, -(-len(chosen) // rows_a_chunk(market.row_size + len(seen.counts)))
+    )
     chunks = [
         Rows(take(it).marginals, truth[it].astype(np.intp), own[it]) for it in parts if len(it)
     ]
