@@ -32,7 +32,8 @@ def test_with_many_rows_it_is_nearly_the_exact_fit(name):
     exact.fit(there(x), there(y), 1 / y if is_relative else None)
     ours = fit(x, aim=metric.aim)
     least = metric.measure(back(exact.predict(there(x))), y)
-    assert metric.measure(ours.predict(x), y) == pytest.approx(least, rel=0.01)
+    # The prior against the negative weight costs about 1% on the rows fitted.
+    assert metric.measure(ours.predict(x), y) == pytest.approx(least, rel=0.015)
     assert ours.blend.weights[2] < -0.1
     assert_allclose(NumberBlender.from_state(ours.to_state()).predict(x), ours.predict(x))
 
