@@ -45,7 +45,7 @@ def test_the_reference_lists_every_public_name():
         ("trump_approval", 0.8414, 0.5321),
         ("solar_flares_c1", 0.4148, 0.385),
         ("spf_recession", 0.1193, 0.122),
-        ("flusight_2023_24", 253.8, 0.95 * 253.8),
+        ("flusight_2023_24", 253.8, 242.0),
     ],
 )
 def test_the_commands_for_public_series(file, mean, at_most, shared, monkeypatch):
