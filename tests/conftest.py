@@ -20,6 +20,8 @@ settings.load_profile("quick")
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 os.environ["MPLBACKEND"] = "agg"
+# The tests' jobs are small, so they would be interpreted. Setting "never" tests that path instead.
+os.environ.setdefault("PARIMUTUEL_COMPILE", "always")
 
 
 def pytest_configure():

@@ -1,13 +1,15 @@
-"""A fault in the cache of compiled code costs a compilation, and nothing more."""
+"""The cache of compiled code: a fault in it costs a compilation, and it need not be writable."""
 
 import errno
 import os
 import shutil
-import sys
-from importlib import import_module
+from pathlib import Path
 
 import numba
 import pytest
+from kernels import start_with
+
+from parimutuel.core import compile_cache
 
 SOURCE = """
 from parimutuel.core.jit import kernel
@@ -21,20 +23,13 @@ def double(x):
 @pytest.fixture
 def cache(tmp_path, monkeypatch):
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path / "cache"))
+    monkeypatch.setattr(compile_cache, "user_cache_dir", lambda *_: str(tmp_path / "home"))
     return tmp_path / "cache"
 
 
 @pytest.fixture
-def start(tmp_path, cache, monkeypatch):
-    """Gives the kernel as a new process would find it."""
-    (tmp_path / "doubling.py").write_text(SOURCE)
-    monkeypatch.syspath_prepend(tmp_path)
-
-    def start():
-        sys.modules.pop("doubling", None)
-        return import_module("doubling").double
-
-    return start
+def start(tmp_path, cache):
+    return lambda source=SOURCE, folder=tmp_path: start_with(source, folder).double
 
 
 def is_read_from_disk(double, x=21):
@@ -47,48 +42,58 @@ def zero_the_middle(contents):
     return contents[:third] + bytes(third) + contents[2 * third :]
 
 
-def fill_the_disk(monkeypatch, ending):
-    replace = os.replace
-
-    def fail(source, target):
-        if str(target).endswith(ending):
-            raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
-        replace(source, target)
-
-    monkeypatch.setattr(os, "replace", fail)
-
-
-@pytest.mark.parametrize("ending", [".nbi", ".nbc"])
 @pytest.mark.parametrize("spoil", [lambda _: b"", lambda it: it[: len(it) // 2], zero_the_middle])
-def test_a_damaged_file_is_written_again(start, cache, ending, spoil):
+def test_a_damaged_file_is_written_again(start, cache, spoil):
     assert not is_read_from_disk(start())
-    (path,) = cache.rglob(f"*{ending}")
+    (path,) = cache.rglob("*.nbc")
     path.write_bytes(spoil(path.read_bytes()))
     assert not is_read_from_disk(start())
     assert is_read_from_disk(start())
 
 
-@pytest.mark.parametrize("ending", [".nbi", ".nbc"])
-def test_a_full_disk_loses_only_what_was_being_written(start, ending, monkeypatch):
+def test_a_full_disk_loses_only_what_was_being_written(start, cache, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
     start()(1.5)
     with monkeypatch.context() as patch:
-        fill_the_disk(patch, ending)
+        patch.setattr(Path, "replace", fail)
         assert not is_read_from_disk(start())
+    assert len(list((cache / "parimutuel").iterdir())) == 1
     assert is_read_from_disk(start(), 1.5)
     assert not is_read_from_disk(start())
     assert is_read_from_disk(start())
 
 
-def test_a_failed_write_does_not_pass_off_code_for_other_types(start, cache, monkeypatch):
-    start()(1.5)
-    next(cache.rglob("*.nbi")).write_bytes(b"")
-    fill_the_disk(monkeypatch, ".nbc")
-    for _ in range(2):
-        assert not is_read_from_disk(start())
-
-
 def test_a_folder_that_can_no_longer_be_written_is_done_without(start, cache):
     double = start()
+    double(1.5)
     shutil.rmtree(cache)
     cache.touch()
     assert not is_read_from_disk(double)
+
+
+def test_code_is_not_used_for_another_source_or_processor(start, monkeypatch):
+    start()(21)
+    assert start(SOURCE.replace("2 * x", "3 * x"))(21) == 63
+    codegen = type(start().targetctx.codegen())
+    monkeypatch.setattr(codegen, "magic_tuple", lambda _: ("another", "processor", ""))
+    assert not is_read_from_disk(start())
+
+
+def test_code_is_used_from_another_place_and_time(start, cache, tmp_path, monkeypatch):
+    start()(21)
+    moved = shutil.move(cache, tmp_path / "moved")
+    monkeypatch.setattr(numba.config, "CACHE_DIR", str(moved))
+    for path in moved.rglob("*"):
+        os.utime(path, (0, 0))
+    assert is_read_from_disk(start(folder=tmp_path / "elsewhere"))
+
+
+def test_a_read_only_folder_is_read_and_new_code_goes_to_the_users(start, tmp_path, monkeypatch):
+    start()(21)
+    monkeypatch.setattr(compile_cache, "can_write", lambda folder: folder == tmp_path / "home")
+    assert is_read_from_disk(start())
+    assert not is_read_from_disk(start(), 1.5)
+    assert is_read_from_disk(start(), 1.5)
+    assert len(list((tmp_path / "home").iterdir())) == 1

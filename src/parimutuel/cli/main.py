@@ -48,9 +48,10 @@ def _start(
     ] = False,
 ) -> None:
     if sys.stderr.isatty():
-        from parimutuel.cli.output import show_progress
+        from parimutuel.cli.output import announce_compiling, show_progress
 
         tracker.set(show_progress)
+        announce_compiling()
 
 
 def main() -> None:

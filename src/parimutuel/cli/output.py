@@ -1,9 +1,9 @@
 """Writing a result's files, and showing it, progress and errors on a terminal."""
 
 import json
+import logging
 import sys
 from collections.abc import Iterable, Iterator
-from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,24 +19,20 @@ if TYPE_CHECKING:
 
 
 def show_progress(items: Iterable[Any], title: str, total: int) -> Iterator[Any]:
-    _announce_compiling()
     yield from track(items, title, total, console=Console(stderr=True), transient=True)
 
 
-@cache
-def _announce_compiling() -> None:
-    """Else a first run would seem to hang."""
-    from numba.core import event
+class _Announcer(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        self.setLevel(logging.CRITICAL)  # Once is enough.
+        print(record.getMessage(), file=sys.stderr)
 
-    class Announcer(event.Listener):
-        def on_start(self, _: Any) -> None:
-            event.unregister("numba:compile", self)
-            print("Compiling; later runs will start at once.", file=sys.stderr)
 
-        def on_end(self, _: Any) -> None:
-            pass
-
-    event.register("numba:compile", Announcer())
+def announce_compiling() -> None:
+    """Else a run that compiles would seem to hang."""
+    logger = logging.getLogger("parimutuel.compiling")
+    logger.handlers, logger.propagate = [_Announcer()], False
+    logger.setLevel(logging.INFO)
 
 
 def deliver(

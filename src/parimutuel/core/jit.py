@@ -3,7 +3,6 @@
 import sys
 import zlib
 from collections.abc import Callable
-from contextlib import suppress
 from functools import cache
 from inspect import ismodule
 from pathlib import Path
@@ -13,6 +12,7 @@ import numba
 import numpy as np
 
 from parimutuel.core.compile_cache import CompileCache
+from parimutuel.core.dispatch import Kernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -20,15 +20,19 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
 # Whether references are counted must be said, or a function would do as its first caller does.
 _INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": True}
+# These decide how a kernel is run, and have no part in its machine code.
+_RUNNERS = {
+    f"parimutuel.core.{name}"
+    for name in ("compile_cache", "dispatch", "interpreter", "plain_lanes")
+}
 
 
 def kernel(function: Function) -> Function:
     """Compile a function that Python calls, and keep the machine code on disk."""
-    # numba names its cache after the function, and overlooks edits to callees in other files.
-    function.__qualname__ += f"_{_fingerprint(function.__module__):08x}"
-    dispatcher = numba.njit(**_OPTIONS)(function)
-    with suppress(RuntimeError):  # Neither the package's folder nor the user's cache is writable.
-        dispatcher._cache = CompileCache(function)
+    if numba.config.DISABLE_JIT:
+        return function
+    dispatcher = Kernel(function, targetoptions={"nopython": True, **_OPTIONS})
+    dispatcher._cache = CompileCache(function, _fingerprint(function.__module__))
     return cast(Function, dispatcher)
 
 
@@ -74,7 +78,8 @@ def _fingerprint(module_name: str) -> int:
     for name in modules:
         for value in vars(sys.modules[name]).values():
             home = value.__name__ if ismodule(value) else getattr(value, "__module__", None)
-            if str(home).startswith("parimutuel.") and home not in modules:
+            is_ours = str(home).startswith("parimutuel.") and home not in _RUNNERS
+            if is_ours and home not in modules:
                 modules.append(str(home))
     files = (Path(str(sys.modules[name].__file__)) for name in sorted(modules))
     return zlib.crc32(b"".join(file.read_bytes() for file in files))

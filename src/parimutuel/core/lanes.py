@@ -15,6 +15,8 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
+from parimutuel.core import plain_lanes
+from parimutuel.core.interpreter import interpreted_as
 from parimutuel.core.jit import compiled
 
 WIDTH = 16
@@ -95,6 +97,7 @@ for _name, _sign in {"lt": "<", "le": "<=", "gt": ">", "ge": ">=", "eq": "=="}.i
     _define(getattr(operator, _name), _comparison(_sign), MASK)
 
 
+@interpreted_as(plain_lanes.where)
 @intrinsic
 def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     """As `numpy.where`; one of the two values may be a plain number."""
@@ -107,6 +110,7 @@ def where(typing: Any, mask: Any, chosen: Any, otherwise: Any) -> Any:
     return lanes(mask, chosen, otherwise), generate
 
 
+@interpreted_as(plain_lanes.every)
 @intrinsic
 def every(typing: Any, mask: Any) -> Any:
     """Whether the mask is true in all lanes."""
@@ -118,6 +122,7 @@ def every(typing: Any, mask: Any) -> Any:
     return types.boolean(mask), generate
 
 
+@interpreted_as(plain_lanes.like)
 @intrinsic
 def like(typing: Any, array: Any, value: Any) -> Any:
     """A number, or lanes of any precision, as an element for `array`."""
@@ -141,6 +146,7 @@ def _cells(context: Any, builder: Any, matrix: Any, values: Any) -> list[Any]:
     ]
 
 
+@interpreted_as(plain_lanes.gather)
 @intrinsic
 def gather(typing: Any, matrix: Any, first_row: Any, column: Any) -> Any:
     """One column of `WIDTH` successive rows of a C matrix; the last row repeats past the end."""
@@ -154,6 +160,7 @@ def gather(typing: Any, matrix: Any, first_row: Any, column: Any) -> Any:
     return Lanes(matrix.dtype)(matrix, types.intp, types.intp), generate
 
 
+@interpreted_as(plain_lanes.scatter)
 @intrinsic
 def scatter(typing: Any, lanes: Any, matrix: Any, first_row: Any, column: Any) -> Any:
     """The reverse of `gather`."""
@@ -192,6 +199,7 @@ def _view_as_lanes(typing: Any, numbers: Any, shape: Any) -> Any:
     return result(numbers, shape), generate
 
 
+@interpreted_as(plain_lanes.empty_lanes)
 @compiled
 def empty_lanes(shape: tuple[int, ...], dtype: Any) -> Any:
     """An uninitialised array whose elements are lanes of `dtype`."""

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, reduce
+from functools import cache, partial, reduce
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -11,6 +11,7 @@ import numpy as np
 from threadpoolctl import ThreadpoolController
 
 from parimutuel.core.arrays import Integers
+from parimutuel.core.dispatch import compiling, current_policy
 from parimutuel.core.lanes import WIDTH
 
 Result = TypeVar("Result")
@@ -65,11 +66,19 @@ def _results(
     function: Callable[[slice], Result], chunks: list[slice], n_jobs: int | None
 ) -> Iterator[Result]:
     n_threads = 1 if n_jobs is None and len(chunks) < 2 else count_threads(n_jobs)
+    if len(chunks) > 1 and current_policy() != "never":
+        # Else a short last chunk would be interpreted, or not, as the threads happened to run.
+        function = partial(_call_compiled, function)
     if n_threads == 1:
         yield from map(function, chunks)
         return
     with ThreadPoolExecutor(n_threads) as pool:
         yield from pool.map(function, chunks)
+
+
+def _call_compiled(function: Callable[[Any], Result], chunk: Any) -> Result:
+    with compiling("always"):
+        return function(chunk)
 
 
 def one_blas_thread() -> Any:

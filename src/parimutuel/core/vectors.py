@@ -10,11 +10,13 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
+from parimutuel.core.interpreter import interpreted_as
 from parimutuel.core.jit import inlined
 
 _reordered: Any = numba.njit(forceinline=True, fastmath={"reassoc", "contract", "nsz"})
 
 
+@interpreted_as(lambda array, start, count: array[start : start + count])
 @intrinsic
 def span(typing: Any, array: Any, start: Any, count: Any) -> Any:
     """`array[start : start + count]`, unchecked and without an owner.
@@ -37,6 +39,7 @@ def span(typing: Any, array: Any, start: Any, count: Any) -> Any:
     return (array(array, types.intp, types.intp), generate) if array.layout == "C" else None
 
 
+@interpreted_as(lambda array, start: array[start:])
 @inlined
 def tail(array: Any, start: int) -> Any:
     """`array[start:]`, as `span` gives it."""
@@ -80,6 +83,7 @@ def rescale(weights: Any, counted: Any, factor: float, values: Any, origin: floa
     return result
 
 
+@interpreted_as(lambda x: abs(x).max(initial=0.0))
 @inlined
 def largest_magnitude(x: Any) -> float:
     """Positive floats sort as their bits do, and only a maximum of integers is vectorised."""

@@ -11,6 +11,7 @@ import numpy as np
 from scipy.special import stdtr
 
 from parimutuel.core.arrays import Floats, Integers, median_of_given
+from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.jit import compiled, frozen, kernel
 from parimutuel.experts.by_level import sort
 
@@ -61,6 +62,11 @@ def conformal_quantiles(
     return _run(frozen(forecast), frozen(y), frozen(spread), *rounds, frozen(levels), pool)  # type: ignore[call-arg]
 
 
+def _cost(forecast: Any, starts: Any, levels: Any, **_: Any) -> Cost:
+    return Cost(2e-4 * len(starts) + 3e-6 * len(forecast) * (20 + len(levels)), 5)
+
+
+@interpretable(_cost)
 @kernel
 def _run(
     forecast: Any,

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from parimutuel.core.arrays import Floats
+from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.jit import frozen, kernel
 from parimutuel.evaluation.conformal import Timing
 from parimutuel.experts.by_level import sort
@@ -33,6 +34,11 @@ def recalibrated(quantiles: Floats, y: Floats, timing: Timing, levels: list[floa
     return _run(*numbers, *(frozen(it, np.intp) for it in (mirrors(levels), *timing)))
 
 
+def _cost(given: Any, **_: Any) -> Cost:
+    return Cost(4e-6 * given.size, 2)
+
+
+@interpretable(_cost)
 @kernel
 def _run(
     given: Any,

@@ -5,13 +5,17 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
+from parimutuel.core.interpreter import interpreted_as
+
 _Pointer = ctypes.CFUNCTYPE(ctypes.c_double, ctypes.c_double, ctypes.c_double)
 
 
+@interpreted_as(lambda address, x, y: np.float64(_Pointer(address)(x, y)))
 @intrinsic
 def call_back(typing: Any, address: Any, x: Any, y: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:

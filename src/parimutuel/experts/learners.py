@@ -9,7 +9,6 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.errors import ConvergenceError
-from parimutuel.core.jit import specialised
 from parimutuel.core.state import renamed
 from parimutuel.experts.loop import ACCOUNTS, LATE, N_ASLEEP, REGRET, SETTLED, SLEPT, play
 from parimutuel.experts.problem import Problem
@@ -135,9 +134,11 @@ class Learners:
         problem = self.problem
         state = self.rule, problem.loss, self._shape, self.each, self.totals
         arguments = *state, *buffers, settlements, self._is_lenient, self.n_issued, start, stop
-        if self._loop is None:  # Looking it up by the types would take longer than a round does.
-            self._loop = specialised(play, arguments)
-        fault, t, total_loss = self._loop(*arguments)
+        loop = self._loop  # Looking it up by the types would take longer than a round does.
+        if loop is None:
+            loop, is_compiled = play.choose(arguments)  # type: ignore[attr-defined]
+            self._loop = loop if is_compiled else None
+        fault, t, total_loss = loop(*arguments)
         if problem.callback:
             problem.callback.check()
         if fault:

@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.jit import borrowing, inlined, kernel
 from parimutuel.core.vectors import copy, span, tail
 from parimutuel.experts import rules
@@ -19,6 +20,16 @@ SETTLED_AT_ISSUE, N_ASLEEP = 0, 1
 BAD_ADVICE, BAD_TRUTH, NO_FORECAST = 1, 2, 3
 
 
+def _cost(rule: Any, each: Any, totals: Any, scratch: Any, schedule: Any, **rest: Any) -> Cost:
+    """The time to issue or settle a round grows with the rule's state and scratch space."""
+    n_steps, size = rest["stop"] - rest["start"] + len(schedule), each[0].size + totals[0].size
+    has_parts = hasattr(rule, "starts")  # As both designs of `auto` have.
+    return Cost(
+        2e-6 * n_steps * (size + scratch.size + rest["advice"][0].size), 45 if has_parts else 7
+    )
+
+
+@interpretable(_cost)
 @kernel
 def play(
     rule: "rules.Rule",

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Floats
+from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.jit import compiled, frozen, inlined, kernel
 from parimutuel.experts.callback import call_back
 
@@ -71,7 +72,7 @@ def _rarer_slope(kind: int, level: float, d: int, x: float, y: float) -> float:
     if kind == PINBALL:
         return (y < x) - level
     if kind == LOG:
-        return -(y == d) / x
+        return (y == d) / -x
     return 2 * (x - (y == d)) if kind == BRIER else 1.0
 
 
@@ -110,6 +111,11 @@ def slopes_of(loss: Loss, forecasts: Floats, y: Floats) -> Floats:
     return _each_term(loss, frozen(forecasts[:, :, None]), frozen(y), True)
 
 
+def _cost(advice: Any, **_: Any) -> Cost:
+    return Cost(2e-6 * advice.size, 1.5)
+
+
+@interpretable(_cost)
 @kernel
 def _each_term(loss: Loss, advice: Any, y: Any, as_slopes: bool) -> Any:
     n_rounds, width, n_experts = advice.shape

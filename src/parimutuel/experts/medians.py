@@ -2,9 +2,11 @@
 
 from typing import Any
 
+import numpy as np
 from numba import types
 from numba.extending import intrinsic
 
+from parimutuel.core.interpreter import interpreted_as
 from parimutuel.core.jit import borrowing
 from parimutuel.core.vectors import span, total, weighted_mean
 from parimutuel.experts.rounds import Round
@@ -15,6 +17,7 @@ _TIE = 1e-9
 _MOST_TO_COUNT = 200
 
 
+@interpreted_as(lambda room: room.view(np.int64))
 @intrinsic
 def as_places(typing: Any, room: Any) -> Any:
     """`room.view(np.int64)`, for scratch space, without the checks that are slow to compile."""

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import check_choice, check_count
+from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.jit import kernel
 from parimutuel.experts.best_blend import best_blend, fill_with_mean
 from parimutuel.experts.losses import losses_of
@@ -96,6 +97,11 @@ def _follow(losses: Floats, switches: int) -> Integers:
     return _best_sequence(losses, int(switches))
 
 
+def _cost(losses: Any, switches: int) -> Cost:
+    return Cost(1e-6 * losses.size * (switches + 1), 1.5)
+
+
+@interpretable(_cost)
 @kernel
 def _best_sequence(losses: Any, switches: int) -> Any:
     """cost[m, i] is the least loss of a sequence with at most m switches that ends at i."""

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parimutuel.core.checks import SUM_TOLERANCE
+from parimutuel.core.dispatch import Cost
 from parimutuel.core.jit import compiled
 from parimutuel.core.lane_math import maximum, minimum
 from parimutuel.core.lanes import empty_lanes, gather, like, where
@@ -26,6 +27,13 @@ class Block(NamedTuple):
     demand: Any
     step: Any
     jacobian: System
+
+
+def block_cost(n_rows: int, n_agents: int, n_classes: int, n_steps: int) -> Cost:
+    """Of a kernel that loads blocks and takes this many Newton steps, as a fit often calls it."""
+    size = min(n_agents, n_classes)
+    n_operations = 30 * n_agents * n_classes + n_steps * n_agents * n_classes * (12 + size)
+    return Cost(n_operations * (1.5e-6 + 1e-9 * n_rows), 4 + n_steps, calls=100)
 
 
 @compiled

@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.jit import compiled, kernel
 from parimutuel.core.lane_math import maximum
 from parimutuel.core.lanes import WIDTH, every, like, scatter, where
 from parimutuel.market.agents import Agents
-from parimutuel.market.block import Block, evaluate, load, new_block
+from parimutuel.market.block import Block, block_cost, evaluate, load, new_block
 from parimutuel.market.low_rank import solve
 
 _MAX_STEPS = 10
@@ -17,6 +18,11 @@ _ROUGH_STEP = 2e-3  # After a step this short, single precision has little left 
 _ACCURACY = 2e-10
 
 
+def _cost(agents: Agents, log_prices: Any, **_: Any) -> Cost:
+    return block_cost(len(log_prices), len(agents.b), log_prices.shape[1], n_steps=5)
+
+
+@interpretable(_cost)
 @kernel
 def clear_blocks(beliefs: Any, log_wealth: Any, agents: Agents, log_prices: Any) -> None:
     """Write each row's log prices, or NaN where the row is faulty or did not converge."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from parimutuel.core.arrays import Floats, log
+from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.errors import ConvergenceError
 from parimutuel.core.jit import compiled, frozen, kernel
 from parimutuel.core.vectors import log_sum_exp
@@ -29,6 +30,16 @@ def clear_safely(economy: Economy) -> Floats:
     return u
 
 
+def solving_seconds(log_beliefs: Any) -> float:
+    """About what the interpreter takes for `clear_row` on each of these rows."""
+    return 3e-6 * log_beliefs.size * (20 + min(log_beliefs.shape[1:]))
+
+
+def _cost(log_beliefs: Any, **_: Any) -> Cost:
+    return Cost(solving_seconds(log_beliefs), 10)
+
+
+@interpretable(_cost)
 @kernel
 def _clear_rows(
     log_beliefs: Any, log_wealth: Any, b: Any, log_tolerance: Any, pool: Any, u: Any

@@ -6,10 +6,11 @@ from typing import Any
 import numpy as np
 
 from parimutuel.core.arrays import Floats
+from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.jit import frozen, kernel
 from parimutuel.core.lanes import WIDTH, gather, like, scatter, where
 from parimutuel.market.agents import Agents
-from parimutuel.market.block import evaluate, load, new_block
+from parimutuel.market.block import block_cost, evaluate, load, new_block
 from parimutuel.market.low_rank import solve
 
 # What is differentiated by, each on a log scale.
@@ -33,6 +34,11 @@ def sensitivities(
     return result.reshape(n_rows, len(TERMS), n_agents)
 
 
+def _cost(agents: Agents, log_prices: Any, **_: Any) -> Cost:
+    return block_cost(len(log_prices), len(agents.b), log_prices.shape[1], n_steps=1)
+
+
+@interpretable(_cost)
 @kernel
 def _differentiate(
     beliefs: Any, log_wealth: Any, agents: Agents, log_prices: Any, slope: Any, result: Any

@@ -10,6 +10,8 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import as_floats, refuse_first
+from parimutuel.core.dispatch import Cost, interpretable
+from parimutuel.core.interpreter import interpreted_as
 from parimutuel.core.jit import frozen, kernel
 from parimutuel.market.rows import Batch, Rows
 
@@ -83,6 +85,8 @@ def _confidence(batch: Batch) -> Floats:
     return _measure_confidence(frozen(batch.beliefs))
 
 
+@interpretable(lambda beliefs: Cost(1e-8 * beliefs.size, 1, calls=100))
+@interpreted_as(lambda beliefs: -np.log(1.01 - np.minimum(beliefs.max(axis=2), 1.0)))
 @kernel
 def _measure_confidence(beliefs: Any) -> Any:
     """-log(1.01 - max_k P_ik), which tells 0.9 from 0.99 but not 0.999 from 1."""

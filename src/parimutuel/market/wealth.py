@@ -10,13 +10,14 @@ import numpy as np
 from parimutuel.core import vectors
 from parimutuel.core.arrays import Floats, log, log_softmax, log_sum_exp
 from parimutuel.core.checks import refuse_first
+from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.errors import ConvergenceError
 from parimutuel.core.jit import compiled, frozen, kernel
 from parimutuel.market.clearing import clear
 from parimutuel.market.demand import log_returns
 from parimutuel.market.economy import Economy, make_economy
 from parimutuel.market.rows import Batch, Rows
-from parimutuel.market.safeguarded import clear_row
+from parimutuel.market.safeguarded import clear_row, solving_seconds
 from parimutuel.market.terms import Terms
 
 
@@ -83,6 +84,12 @@ def _check_outcomes(economy: Economy, batch: Batch) -> Any:
     return used
 
 
+def _cost(log_beliefs: Any, b: Any, **_: Any) -> Cost:
+    pricing = 0.0 if (b == 1).all() else solving_seconds(log_beliefs)
+    return Cost(pricing + 6e-6 * log_beliefs.size, 12)
+
+
+@interpretable(_cost)
 @kernel
 def _settle_rows(
     log_beliefs: Any,
