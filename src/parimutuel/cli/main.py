@@ -1,5 +1,7 @@
 """The `parimutuel` command. Each command imports its work only when it runs."""
 
+import atexit
+import gc
 import io
 import os
 import signal
@@ -10,7 +12,7 @@ from typing import Annotated, NoReturn
 import typer
 
 from parimutuel import __version__
-from parimutuel.cli import blend, classify, demo, forecast, regress, serve, submit
+from parimutuel.cli import blend, classify, compile, demo, forecast, regress, serve, submit
 from parimutuel.cli.options import as_flag
 from parimutuel.core.errors import ConvergenceError, InputError, note_of
 from parimutuel.core.progress import tracker
@@ -30,6 +32,7 @@ for _command in (
     forecast.forecast,
     serve.serve,
     submit.submit,
+    compile.compile,
 ):
     app.command()(_command)
 
@@ -63,6 +66,7 @@ def main() -> None:
     warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
     # No command opens a window, and Jupyter passes down a backend that may not be installed here.
     os.environ["MPLBACKEND"] = "agg"
+    atexit.register(gc.freeze)  # Collecting the libraries' objects would take a third of a second.
     try:
         app(prog_name="parimutuel")
     except InputError as error:

@@ -32,12 +32,8 @@ class CompileCache(NullCache):
         self._function, self._fingerprint = function, fingerprint
 
     @cached_property
-    def folders(self) -> list[Path]:
-        """All are read, and the last is written. The user's own serves if the first cannot be."""
-        first = Path(self._function.__code__.co_filename).with_name("__pycache__")
-        if numba.config.CACHE_DIR:
-            first = Path(numba.config.CACHE_DIR, "parimutuel")
-        return [first] if can_write(first) else [first, Path(user_cache_dir("parimutuel", False))]
+    def _folders(self) -> list[Path]:
+        return cache_folders()
 
     def holds(self, signature: Any) -> bool:
         return any(os.access(path, os.R_OK) for path in self._paths(signature, ".nbc"))
@@ -71,7 +67,7 @@ class CompileCache(NullCache):
             marks.write(b"|" * count)
 
     def _to_write(self, signature: Any, ending: str) -> Path:
-        self.folders[-1].mkdir(parents=True, exist_ok=True)
+        self._folders[-1].mkdir(parents=True, exist_ok=True)
         return self._paths(signature, ending)[-1]
 
     def _paths(self, signature: Any, ending: str) -> list[Path]:
@@ -80,7 +76,15 @@ class CompileCache(NullCache):
         key = self._fingerprint, [_spelled(it) for it in signature], processor, versions
         digest = hashlib.sha256(repr(key).encode()).hexdigest()[:24]
         name = f"{self._function.__module__}.{self._function.__name__}-{digest}{ending}"
-        return [folder / name for folder in self.folders]
+        return [folder / name for folder in self._folders]
+
+
+def cache_folders() -> list[Path]:
+    """All are read, and the last is written. The user's own serves if the first cannot be."""
+    first = Path(__file__).parents[1] / "__pycache__"
+    if numba.config.CACHE_DIR:
+        first = Path(numba.config.CACHE_DIR, "parimutuel")
+    return [first] if can_write(first) else [first, Path(user_cache_dir("parimutuel", False))]
 
 
 def can_write(folder: Path) -> bool:

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from numba.core.registry import CPUDispatcher
 
-from parimutuel.core.compile_cache import can_write
+from parimutuel.core.compile_cache import cache_folders, can_write
 from parimutuel.core.interpreter import NeedsCompilingError, interpreted
 
 Function = TypeVar("Function")
@@ -95,14 +95,12 @@ class Kernel(CPUDispatcher):
         return self.compile(signature), True
 
     def compile(self, sig: Any) -> Any:
-        if sig not in self.overloads and not self._cache.holds(sig):
-            is_kept = can_write(self._cache.folders[-1])
-            _logger.info(
-                "Compiling, which can take a minute. %s",
-                "Later runs will reuse the result."
-                if is_kept
-                else "Set NUMBA_CACHE_DIR to a writable folder to keep the result.",
-            )
+        if sig in self.overloads or self._cache.holds(sig):
+            return super().compile(sig)
+        outlook = "Later runs will reuse the result."
+        if not can_write(cache_folders()[-1]):
+            outlook = "To keep the result, set NUMBA_CACHE_DIR to a writable folder."
+        _logger.info("Compiling, which can take a minute. %s", outlook)
         return super().compile(sig)
 
     def _compile_for_args(self, *arguments: Any) -> Any:
