@@ -9,11 +9,10 @@ from sklearn.utils import shuffle
 from parimutuel import MultiKernelPerceptron
 
 X, y = shuffle(*load_digits(return_X_y=True), random_state=0)
-X = np.hstack([scale(X), np.random.default_rng(0).normal(size=(len(y), 12 * 16))])
-kernels = [("rbf", slice(start, start + 16)) for start in range(0, X.shape[1], 16)]
+views = np.hsplit(scale(X), 4) + list(np.random.default_rng(0).normal(size=(12, len(y), 16)))
 
-flat = MultiKernelPerceptron(kernels, p=2).fit(X, y)
-model = MultiKernelPerceptron(kernels).fit(X, y)
+flat = MultiKernelPerceptron("rbf", p=2).fit(views, y)
+model = MultiKernelPerceptron("rbf").fit(views, y)
 print(f"Mistakes: {flat.mean_loss_:.1%} with equal weights, {model.mean_loss_:.1%} with learnt")
 
 names = [f"pixel rows {row} and {row + 1}" for row in (1, 3, 5, 7)]

@@ -2,17 +2,19 @@
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.linalg import norm
 from numpy.testing import assert_allclose, assert_array_equal
 from online_streams import at_most, classification, hinges, lead_and_direction, phi, seeds
+from scipy import sparse
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.model_selection import cross_val_score
 from sklearn.preprocessing import scale
 
-from parimutuel import MultiKernelPerceptron, PNormPerceptron
+from parimutuel import MultiKernelPerceptron, OnlineToBatch, PNormPerceptron
 
 VIEWS = [slice(0, 2), slice(2, 3), slice(3, 5)]
 LINEAR = [(lambda A, B: A @ B.T, view) for view in VIEWS]
@@ -114,6 +116,70 @@ def test_kernels_by_name_function_and_matrix_agree():
     assert_allclose(given.decision_function(grams), expected, atol=1e-10)
     assert given.guarantee(grams, y).bound == pytest.approx(named.guarantee(frame, y).bound)
     assert_allclose(cross_val_score(given, grams, y, cv=2), cross_val_score(called, X, y, cv=2))
+
+
+def as_views(X, kinds=(np.array,) * 3):
+    return [kind(X[:, view]) for kind, view in zip(kinds, VIEWS, strict=True)]
+
+
+def named(values):
+    return pd.DataFrame(values).add_prefix("x")
+
+
+@pytest.mark.parametrize("wrap", [lambda it: it, OnlineToBatch], ids=["alone", "averaged"])
+@pytest.mark.parametrize(
+    "kinds", [(np.array, np.ndarray.tolist, pl.DataFrame), (named, sparse.coo_matrix, np.array)]
+)
+def test_a_list_of_views_equals_their_columns_in_one_matrix(kinds, wrap):
+    X, y, _ = classification(0, 3, n_rows=40)
+    X = np.abs(X)
+    # chi2 refuses sparse rows, so a dense view must stay dense beside a sparse one.
+    model = wrap(MultiKernelPerceptron(["rbf", ("chi2", [0, 2], {"gamma": 2})], p=4))
+    columns = [("rbf", view) for view in VIEWS] + [("chi2", it, {"gamma": 2}) for it in VIEWS[::2]]
+    joined = wrap(MultiKernelPerceptron(columns, p=4)).fit(X, y)
+    model.fit(as_views(X[:39], kinds), y[:39]).partial_fit(as_views(X[39:], kinds), y[39:])
+    views = as_views(X, kinds)
+    assert_allclose(model.decision_function(views), joined.decision_function(X), atol=1e-9)
+    assert model.score(tuple(views), y) == joined.score(X, y)
+    if wrap is not OnlineToBatch:
+        assert_allclose(model.kernel_weights_, joined.kernel_weights_)
+        assert model.guarantee(views, y).bound == pytest.approx(joined.guarantee(X, y).bound)
+
+
+def test_a_list_of_rows_is_still_one_matrix():
+    X, y, _ = classification(0, n_rows=40)
+    model = MultiKernelPerceptron().fit(as_views(X), y)
+    expected = MultiKernelPerceptron().fit(X, y).decision_function(X)
+    for rows in (X.tolist(), list(X), tuple(map(tuple, X))):
+        assert_array_equal(model.fit(rows, y).decision_function(rows), expected)
+    with pytest.raises(ValueError, match="list of 3 views, but the learner was fitted on one"):
+        model.predict(as_views(X))
+
+
+def test_a_fault_names_its_view_and_loses_nothing():
+    X, y, _ = classification(0, n_rows=40)
+    a, b, c = views = as_views(X, (named, np.array, np.array))
+    model = MultiKernelPerceptron().fit(views, y)
+    before = model.decision_function(views)
+    for bad, cause in [
+        ([a, b], "list of 2 views, but the learner was fitted on a list of 3"),
+        ({"a": a}, "give its views as a list"),
+        ([a, pd.DataFrame(b)[::-1], c], "views 0 and 1 have the same index in different orders"),
+        (X, "X is one matrix, but"),
+        ([a, b[1:], c], "view 1 has 39 rows, but view 0 has 40"),
+        ([a, c, b], "view 1: X has 2 features, but .* expecting 1"),
+        ([a, b[:, 0], c], "view 1: Expected 2D array"),
+        ([a, b, c * np.nan], "view 2: .* NaN"),
+        ([a.add_prefix("new"), b, c], "view 0: The feature names should match"),
+    ]:
+        with pytest.raises(ValueError, match=cause):
+            model.partial_fit(bad, y)
+        with pytest.raises(ValueError, match=cause):
+            model.predict(bad)
+    for wanted in (3, "x0"):
+        with pytest.raises(ValueError, match="their positions, from 0 to 2"):
+            model.set_params(kernels=[("rbf", wanted)]).fit(views, y)
+    assert_array_equal(model.decision_function(views), before)
 
 
 def test_a_kernel_that_fails_in_a_late_block_loses_nothing():

@@ -12,11 +12,12 @@ from parimutuel.core.checks import check_choice, check_count
 from parimutuel.core.jit import frozen, inlined, kernel
 from parimutuel.online.grams import Computed, Precomputed, check_grams
 from parimutuel.online.guarantee import Guarantee
-from parimutuel.online.kernels import make_kernels
+from parimutuel.online.kernels import make_kernels, make_view_kernels
 from parimutuel.online.limits import MAX_STORED_EXAMPLES, MAX_WEIGHTS, check_size
 from parimutuel.online.margins import margin_of
 from parimutuel.online.perceptron import BoundTerms, Perceptron, choose_p, link, p_norm
 from parimutuel.online.rows import square_norm
+from parimutuel.online.views import Views, check_rows_or_views
 
 # A block of rows is compared with itself as well as with the store, so it is kept short.
 _BLOCK_ROWS = 128
@@ -26,10 +27,13 @@ _BLOCK_VALUES = 2**23
 class MultiKernelPerceptron(Perceptron):
     """Learns a classifier and how to weigh its kernels at once (Jie and others 2010).
 
+    X is one matrix, or a list of views: arrays, sparse matrices or frames with the same rows.
+
     Args:
         kernels: A list, each entry `kernel`, `(kernel, columns)` or
             `(kernel, columns, parameters)`. A kernel is the name of one of scikit-learn's, or
             a function of two matrices; columns are positions, names, a slice, or None for all.
+            With views, an entry names views in place of columns, and each gets its own kernel.
             Or `"precomputed"`: X is then a list of matrices, or an array of shape
             (rows, training rows, kernels).
         p: At least 2, which is the flat average of the kernels. A larger p moves the weight
@@ -41,7 +45,7 @@ class MultiKernelPerceptron(Perceptron):
         max_stored: A cap on the stored examples, at which the oldest is dropped.
 
     Attributes:
-        kernel_weights_: Each kernel's share of the score.
+        kernel_weights_: Each kernel's share of the score, by entry and then by view.
         support_: The stored examples' row numbers in the stream.
         dual_coef_: Their coefficients, of shape (stored, scores).
         p_: The p in use.
@@ -54,7 +58,11 @@ class MultiKernelPerceptron(Perceptron):
         >>> sepals, petals = ("rbf", [0, 1]), ("rbf", [2, 3])
         >>> MultiKernelPerceptron([sepals, petals], p=6).fit(X, y).kernel_weights_.round(2)
         array([0.04, 0.96])
+        >>> MultiKernelPerceptron("rbf", p=6).fit([X[:, :2], X[:, 2:]], y).kernel_weights_.round(2)
+        array([0.04, 0.96])
     """
+
+    _layout: Any = ()
 
     def __init__(
         self,
@@ -98,10 +106,11 @@ class MultiKernelPerceptron(Perceptron):
         return isinstance(self.kernels, str) and self.kernels == "precomputed"
 
     def _check_rows(self, X: Any, *, reset: bool = False) -> Any:
-        if not self._is_precomputed():
-            return super()._check_rows(X, reset=reset)
         self._check_fitted()
-        return check_grams(X, self.n_rounds_, len(self._sizes), learning=False)
+        if self._is_precomputed():
+            return check_grams(X, self.n_rounds_, len(self._sizes), learning=False)
+        X = check_rows_or_views(self, X, reset=reset)
+        return X.joined if isinstance(X, Views) else X
 
     def _check_rows_to_learn(self, X: Any, *, reset: bool) -> Any:
         if not self._is_precomputed():
@@ -119,8 +128,11 @@ class MultiKernelPerceptron(Perceptron):
         if self._is_precomputed():
             self._store, n_kernels = Precomputed(np.empty(0, np.intp)), X.shape[2]
         else:
-            names = getattr(self, "feature_names_in_", None)
-            kernels = make_kernels(self.kernels, X.shape[1], names)
+            if self._layout:
+                kernels = make_view_kernels(self.kernels, self._layout)
+            else:
+                names = getattr(self, "feature_names_in_", None)
+                kernels = make_kernels(self.kernels, X.shape[1], names)
             self._store, n_kernels = Computed.start(kernels, X, self.normalize), len(kernels)
         self.p_ = choose_p(self.p, n_kernels)
         self._om2 = self.algorithm == "om2" or (self.algorithm == "auto" and len(self.classes_) > 2)

@@ -20,6 +20,7 @@ from parimutuel.online.base import OnlineClassifier, OnlineLearner
 from parimutuel.online.margins import decide, hinge, margins
 from parimutuel.online.multikernel import MultiKernelPerceptron
 from parimutuel.online.multitask import UNKNOWN_TASK
+from parimutuel.online.views import check_rows_or_views
 
 Columns = dict[str, NDArray[Any]]
 
@@ -75,6 +76,8 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
         >>> round(model.risk_bound_, 2)
         0.13
     """
+
+    _layout: Any = ()
 
     def __init__(
         self,
@@ -161,10 +164,13 @@ class OnlineToBatch(MetaEstimatorMixin, OnlineLearner):
 
     def _check_input(self, X: Any, tasks: Any, *, reset: bool = False) -> tuple[Any, Columns]:
         """The rows, and the keyword arguments that go with them to the estimator."""
-        rows = self._check_rows(X, reset=reset)
-        # Kernels may name their columns. For the rest, slicing a frame would only cost time.
-        if isinstance(self.estimator, MultiKernelPerceptron) and hasattr(X, "columns"):
-            rows = X
+        if isinstance(self.estimator, MultiKernelPerceptron):
+            self._check_fitted()
+            checked = check_rows_or_views(self, X, reset=reset)
+            # Kernels may name their columns. For the rest, slicing a frame would only cost time.
+            rows = X if hasattr(X, "columns") else checked
+        else:
+            rows = self._check_rows(X, reset=reset)
         if tasks is None:
             return rows, {}
         if not has_fit_parameter(self.estimator, "tasks"):
