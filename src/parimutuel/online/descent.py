@@ -11,10 +11,12 @@ from parimutuel.core.checks import check_range
 from parimutuel.core.jit import frozen, inlined, kernel
 from parimutuel.online.guarantee import Guarantee, best_scale, check_comparator
 from parimutuel.online.limits import MAX_VALUE, MAX_WEIGHTS, check_size
-from parimutuel.online.margins import margin_of
+from parimutuel.online.margins import decide_row, margin_of
+from parimutuel.online.one_row import DECLINED, MATRIX, ROW, VECTOR, Row, entry_point
 from parimutuel.online.rows import (
     Rows,
     add_row,
+    as_one_row,
     as_rows,
     linear_scores,
     load,
@@ -55,6 +57,13 @@ class Descent:
         """Returns each row's scores from before its step, and their loss."""
         return self._descend(as_rows(X, self.constant), targets, np.empty((0, 2)))
 
+    def learn_one(self, row: Row, target: float) -> tuple[float, float]:
+        """Returns the class or forecast from before the step, and its loss; or both `DECLINED`."""
+        unscaled, sums = self.unscaled, self.sums
+        if not (unscaled.flags.writeable and sums.flags.writeable):
+            return DECLINED, DECLINED
+        return _descend_one()(row, self.constant, target, self.loss, self.radius, unscaled, sums)
+
     def rehearse(self, X: Any, targets: Any) -> tuple[Floats, Floats]:
         """The scores that `learn` would give, and the sum of the weights behind them."""
         rows, moves = as_rows(X, self.constant), np.tile([0.0, 1.0], (len(targets), 1))
@@ -82,7 +91,8 @@ class Descent:
 
         norm = math.sqrt(self.sums[1])
         best = loss_at(best_scale(loss_at, self.radius / norm) if rescale and norm else 1.0)
-        return Guarantee(float(self.sums[3]), best + self.regret_bound, best, _MEASURES[self.loss])
+        loss, bound = float(self.sums[3]), best + self.regret_bound
+        return Guarantee(loss, bound, best, _MEASURES[self.loss])
 
     def _descend(self, rows: Rows, targets: Any, moves: Floats) -> tuple[Floats, Floats]:
         scores, losses = np.empty((len(targets), len(self.unscaled))), np.empty(len(targets))
@@ -198,3 +208,18 @@ def _descend(
             if scale < _LEAST_SCALE:
                 scale, square = 1.0, _rescale(unscaled, scale)
     sums[0], sums[1], sums[2], sums[3] = scale, square, omega, total
+
+
+@kernel
+def _descend_row(
+    row: Row, constant: float, target: float, loss: int, radius: float, unscaled: Any, sums: Any
+) -> tuple[float, float]:
+    rows, scores, losses = as_one_row(row, constant), np.empty((1, len(unscaled))), np.empty(1)
+    if not rows.n_rows:
+        return float(DECLINED), float(DECLINED)
+    _descend(rows, (target,), loss, radius, unscaled, sums, scores, losses, scores[:0])
+    is_class = loss in (HINGE, LOGISTIC)
+    return float(decide_row(scores, 0)) if is_class else scores[0, 0], losses[0]
+
+
+_descend_one = entry_point(_descend_row, ROW, 0.0, 0.0, HINGE, 0.0, MATRIX, VECTOR)

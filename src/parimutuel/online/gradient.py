@@ -7,13 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.utils.metaestimators import available_if
 
-from parimutuel.core.arrays import Floats, Integers, softmax
+from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import check_choice
 from parimutuel.online.base import OnlineClassifier, OnlineLearner, OnlineRegressor
 from parimutuel.online.descent import ABSOLUTE, HINGE, LOGISTIC, SQUARED, Descent
 from parimutuel.online.guarantee import Guarantee
 from parimutuel.online.inputs import check_targets
-from parimutuel.online.rows import coef_of, intercept_of, linear_scores
+from parimutuel.online.margins import probabilities
+from parimutuel.online.one_row import Row
+from parimutuel.online.rows import coef_of, intercept_of, linear_scores, score_one
 
 
 class GradientLearner(OnlineLearner):
@@ -38,6 +40,13 @@ class GradientLearner(OnlineLearner):
     def _weights(self) -> Floats:
         self._check_fitted()
         return self._descent.weights if hasattr(self, "classes_") else self._descent.weights[0]
+
+    def _scores(self, X: Any) -> Floats:
+        return self._descent.scores(X)
+
+    def _score_one(self, row: Row, out: Floats) -> int:
+        descent = self._descent
+        return score_one()(row, descent.constant, descent.sums.item(0), descent.unscaled, out)
 
     def _rehearse(self, X: Any, targets: Any) -> tuple[Floats, Floats]:
         return self._descent.rehearse(X, targets)
@@ -81,8 +90,7 @@ class OnlineGradientClassifier(GradientLearner, OnlineClassifier):
     @available_if(lambda self: self.loss == "log_loss")
     def predict_proba(self, X: Any) -> Floats:
         """Probabilities of shape (rows, classes)."""
-        scores = self._scores(self._check_rows(X))
-        return softmax(np.pad(scores, ((0, 0), (len(self.classes_) - scores.shape[1], 0))))
+        return probabilities(self._check_and_score(X))
 
     def guarantee(self, X: Any, y: ArrayLike, *, comparator: Any = None) -> Guarantee:
         """Its `loss` on X and y, all the rows it has seen, against a model within the radius.
@@ -104,8 +112,8 @@ class OnlineGradientClassifier(GradientLearner, OnlineClassifier):
     def _learn(self, X: Any, labels: Integers) -> Floats:
         return self._descent.learn(X, labels)[0]
 
-    def _scores(self, X: Any) -> Floats:
-        return self._descent.scores(X)
+    def _learn_one(self, row: Row, label: int) -> int:
+        return int(self._descent.learn_one(row, float(label))[0])
 
 
 class OnlineGradientRegressor(GradientLearner, OnlineRegressor):
@@ -149,11 +157,6 @@ class OnlineGradientRegressor(GradientLearner, OnlineRegressor):
             )
         return self
 
-    def predict(self, X: Any) -> Floats:
-        """The forecast for each row."""
-        X = self._check_rows(X)
-        return self._descent.scores(X)[:, 0]
-
     def guarantee(self, X: Any, y: ArrayLike, *, comparator: Any = None) -> Guarantee:
         """Its loss on X and y, all the rows it has seen, against a model within the radius.
 
@@ -170,3 +173,6 @@ class OnlineGradientRegressor(GradientLearner, OnlineRegressor):
     def _learn(self, X: Any, targets: Floats) -> tuple[Floats, Floats]:
         scores, losses = self._descent.learn(X, targets)
         return scores[:, 0], losses
+
+    def _learn_one(self, row: Row, target: float) -> tuple[float, float]:
+        return self._descent.learn_one(row, target)

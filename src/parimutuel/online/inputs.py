@@ -13,16 +13,21 @@ from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import as_floats, find_missing, listed, refuse_first
 from parimutuel.core.labels import as_labels, check_classes, distinct, positions
 from parimutuel.online.limits import MAX_VALUE
+from parimutuel.online.one_row import as_row
 
-# Fewer rows than this may be sorted or centred by chance.
+# Fewer rows a class than this may be sorted by chance.
 _TELLING_ROWS = 20
 
 
 def check_rows(learner: Any, X: Any, *, reset: bool) -> Any:
     """A float array, or a CSR matrix with each entry once."""
     # scikit-learn's own check takes longer than learning a hundred rows.
-    if not reset and _is_plain(learner, X) and _is_moderate(X):
-        return X
+    if not reset:
+        is_sparse = sparse.issparse(X)
+        if _is_plain(learner, X) and _is_moderate(X.data if is_sparse else X):
+            return X
+        if not is_sparse and (row := as_row(learner, X)) and _is_moderate(row[0]):
+            return row[0]
     X = validate_data(learner, X, reset=reset, accept_sparse="csr", dtype=np.float64)
     if sparse.issparse(X) and not X.has_canonical_format:
         X = X.copy()
@@ -135,12 +140,16 @@ def warn_if_centred(X: Any) -> None:
 
 def _is_plain(learner: Any, X: Any) -> bool:
     return (
-        type(X) is np.ndarray
+        (type(X) is np.ndarray or (_is_csr(X) and X.has_canonical_format))
         and X.dtype == np.float64
         and X.shape[1:] == (learner.n_features_in_,)
-        and len(X) > 0
+        and X.shape[0] > 0
         and not hasattr(learner, "feature_names_in_")
     )
+
+
+def _is_csr(X: Any) -> bool:
+    return sparse.issparse(X) and X.format == "csr"
 
 
 def _is_moderate(values: Floats) -> bool:

@@ -1,5 +1,6 @@
 """From scores to classes and margins. Two classes may share one score, that of the second."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,27 @@ def margins(scores: Floats, labels: Integers) -> Floats:
     return leads
 
 
+def probabilities(scores: Floats) -> Floats:
+    """The softmax of each row. It is compiled, since NumPy is slow on a single row."""
+    shares = np.empty((len(scores), max(scores.shape[1], 2)))
+    _fill_softmax(scores, shares)
+    return shares
+
+
 def hinge(margin: Floats) -> Floats:
     return np.maximum(1 - margin, 0)
+
+
+@inlined
+def decide_row(scores: Any, t: int) -> int:
+    """As `decide`, for row t."""
+    if scores.shape[1] == 1:
+        return 1 if scores[t, 0] > 0 else 0
+    best = 0
+    for k in range(scores.shape[1]):
+        if scores[t, k] > scores[t, best]:
+            best = k
+    return best
 
 
 @inlined
@@ -37,6 +57,21 @@ def margin_of(scores: Any, t: int, label: int, direction: Any) -> float:
             rival = k
     direction[label], direction[rival] = 1, -1
     return scores[t, label] - scores[t, rival]
+
+
+@kernel
+def _fill_softmax(scores: Any, shares: Any) -> None:
+    n_classes, first = shares.shape[1], shares.shape[1] - scores.shape[1]
+    for t in range(len(scores)):
+        top, total = -math.inf, 0.0
+        for k in range(n_classes):
+            shares[t, k] = scores[t, k - first] if k >= first else 0.0
+            top = max(top, shares[t, k])
+        for k in range(n_classes):
+            shares[t, k] = math.exp(shares[t, k] - top)
+            total += shares[t, k]
+        for k in range(n_classes):
+            shares[t, k] /= total
 
 
 @kernel

@@ -10,7 +10,8 @@ from parimutuel.core.jit import frozen, inlined, kernel
 from parimutuel.online.descent import HINGE, sum_of_models
 from parimutuel.online.guarantee import Guarantee, check_comparator
 from parimutuel.online.limits import MAX_WEIGHTS, check_size
-from parimutuel.online.margins import margin_of
+from parimutuel.online.margins import decide_row, margin_of
+from parimutuel.online.one_row import DECLINED, MATRIX, ROW, Row, entry_point
 from parimutuel.online.perceptron import (
     BoundTerms,
     Perceptron,
@@ -24,11 +25,13 @@ from parimutuel.online.perceptron import (
 from parimutuel.online.rows import (
     Rows,
     add_row,
+    as_one_row,
     as_rows,
     coef_of,
     intercept_of,
     linear_scores,
     load,
+    score_one,
     score_row,
     writable,
 )
@@ -68,6 +71,9 @@ class PNormPerceptron(Perceptron):
 
     def decision_function(self, X: Any) -> Floats:
         """A score for each class; for two classes, the lead of the second."""
+        self._check_fitted()
+        if self.p_ == 2:
+            return super().decision_function(X)
         X = self._check_rows(X)
         return self._decision(linear_scores(X, self._constant, self._weights()))
 
@@ -92,6 +98,17 @@ class PNormPerceptron(Perceptron):
         scores, updated = learn_rows(as_rows(X, self._constant), labels, self.p_, self._theta)
         self._record_updates(updated)
         return scores
+
+    def _learn_one(self, row: Row, label: int) -> int:
+        theta = self._theta = writable(self._theta)
+        predicted, updated = _learn_one()(row, self._constant, label, self.p_, theta)
+        self.n_updates_ += updated
+        return predicted
+
+    def _score_one(self, row: Row, out: Floats) -> int:
+        if self.p_ != 2:
+            return DECLINED
+        return score_one()(row, self._constant, 1.0, self._theta, out)
 
     def _rehearse(self, X: Any, targets: Any) -> tuple[Floats, Floats] | None:
         if self.p_ != 2:
@@ -164,3 +181,19 @@ def _learn_rows(rows: Rows, labels: Any, p: float, theta: Any, scores: Any, upda
         updated[t] = margin_of(scores, t, labels[t], direction) <= 0
         if updated[t]:
             add_row(rows, size, 1.0, direction, theta)
+
+
+@kernel
+def _learn_row(row: Row, constant: float, label: int, p: float, theta: Any) -> tuple[int, bool]:
+    rows, scores, updated = (
+        as_one_row(row, constant),
+        np.empty((1, len(theta))),
+        np.empty(1, np.bool_),
+    )
+    if not rows.n_rows:
+        return DECLINED, False
+    _learn_rows(rows, (label,), p, theta, scores, updated)
+    return decide_row(scores, 0), updated[0]
+
+
+_learn_one = entry_point(_learn_row, ROW, 0.0, 0, 0.0, MATRIX)

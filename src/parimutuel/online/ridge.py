@@ -9,8 +9,9 @@ from parimutuel.core.checks import check_choice, check_range
 from parimutuel.online.base import OnlineRegressor
 from parimutuel.online.guarantee import Guarantee
 from parimutuel.online.kernels import make_kernel
+from parimutuel.online.one_row import DECLINED, Row
 from parimutuel.online.ridge_forms import Dual, Primal, vovk_azoury_warmuth
-from parimutuel.online.rows import coef_of, intercept_of
+from parimutuel.online.rows import coef_of, intercept_of, score_one
 
 
 class OnlineRidge(OnlineRegressor):
@@ -70,11 +71,6 @@ class OnlineRidge(OnlineRegressor):
             return float(self._form.offsets()[0][-1, 0])
         return float(intercept_of(self._form.weights[0], self._form.constant))
 
-    def predict(self, X: Any) -> Floats:
-        """The forecast for each row."""
-        X = self._check_rows(X)
-        return self._form.predict(X, shrink=self._shrink)[:, 0]
-
     def guarantee(self) -> Guarantee:
         """The squared error so far, against the best ridge regression in hindsight.
 
@@ -116,3 +112,23 @@ class OnlineRidge(OnlineRegressor):
         fading = self._discount ** np.arange(len(losses), 0, -1)
         self._discounted_loss = float(fading[0] * self._discounted_loss + fading @ losses)
         return predictions, losses
+
+    def _learn_one(self, row: Row, target: float) -> tuple[float, float]:
+        learnt = self._form.learn_one(row, target) if type(self._form) is Primal else None
+        if learnt is None:
+            return 0.0, DECLINED
+        self._form, m, s = learnt
+        prediction = m / (1 + s) if self._shrink else m
+        error = prediction - target
+        self._largest = max(self._largest, abs(target if self._shrink else error))
+        loss = error * error
+        self._discounted_loss = self._discount * self._discounted_loss + self._discount * loss
+        return prediction, loss
+
+    def _scores(self, X: Any) -> Floats:
+        return self._form.predict(X, shrink=self._shrink)
+
+    def _score_one(self, row: Row, out: Floats) -> int:
+        if self._shrink or type(self._form) is not Primal:
+            return DECLINED
+        return score_one()(row, self._form.constant, 1.0, self._form.weights, out)

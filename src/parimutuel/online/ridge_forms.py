@@ -5,6 +5,7 @@ Both keep `objective`, the least penalised loss J in hindsight, and `leverage`, 
 Learning returns a new form, so a failure leaves the old one as it was.
 """
 
+import math
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,7 +16,8 @@ from parimutuel.core.arrays import Floats
 from parimutuel.core.jit import frozen, kernel
 from parimutuel.online.kernels import Kernel
 from parimutuel.online.limits import MAX_RIDGE_EXAMPLES, MAX_RIDGE_FEATURES, check_size
-from parimutuel.online.rows import Rows, as_rows, linear_scores, load, scatter, stack
+from parimutuel.online.one_row import MATRIX, ROW, VECTOR, Row, entry_point
+from parimutuel.online.rows import Rows, as_one_row, as_rows, linear_scores, load, scatter, stack
 
 # Lost in rounding beside one row, so the intercept is free, as in scikit-learn's Ridge.
 _INTERCEPT_PENALTY = 1e-16
@@ -64,6 +66,18 @@ class Primal(NamedTuple):
             )
         after = self._replace(factor=factor, ridge=ridge, weights=weights, objective=objective)
         return after._replace(leverage=leverage, n_rows=self.n_rows + len(s)), m, s
+
+    def learn_one(self, row: Row, target: float) -> tuple["Primal", float, float] | None:
+        """The same for one unchecked row and target; None if it is out of range or overflows."""
+        alpha, discount, constant, factor, ridge, weights, objective, leverage, n_rows = self
+        factor, ridge, weights = factor.copy(), ridge.copy(), weights.copy()
+        objective = objective.copy()
+        finite, leverage, m, s = _learn_one()(
+            row, constant, target, alpha, discount, n_rows, leverage, factor, ridge, objective,
+            weights,
+        )  # fmt: skip
+        state = factor, ridge, weights, objective, leverage, n_rows + 1
+        return (Primal(alpha, discount, constant, *state), m, s) if finite else None
 
     def predict(self, X: Any, *, shrink: bool) -> Floats:
         m = linear_scores(X, self.constant, self.weights)
@@ -199,3 +213,26 @@ def _learn_rows(
     for k in range(n_targets):
         least_squares.solve(factor, k, weights[k])
     return leverage
+
+
+@kernel
+def _learn_row(
+    row: Row, constant: float, target: float, alpha: float, discount: float, turn: int,
+    leverage: float, factor: Any, ridge: Any, objective: Any, weights: Any,
+) -> tuple[bool, float, float, float]:  # fmt: skip
+    rows, targets, m, s = as_one_row(row, constant), np.empty((1, 1)), np.empty((1, 1)), np.empty(1)
+    if not rows.n_rows:
+        return False, 0.0, 0.0, 0.0
+    targets[0, 0] = target
+    leverage = _learn_rows(
+        rows, targets, alpha, discount, turn, leverage, factor, ridge, objective, weights, m, s
+    )
+    total = leverage + m[0, 0]
+    for weight in weights[0]:
+        total += weight
+    return math.isfinite(total), leverage, m[0, 0], s[0]
+
+
+_learn_one = entry_point(
+    _learn_row, ROW, 0.0, 0.0, 0.0, 0.0, 0, 0.0, MATRIX, VECTOR, VECTOR, MATRIX
+)

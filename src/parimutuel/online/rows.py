@@ -7,6 +7,9 @@ from scipy import sparse
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.jit import frozen, inlined, kernel
+from parimutuel.online.limits import MAX_VALUE
+from parimutuel.online.margins import decide_row
+from parimutuel.online.one_row import DECLINED, MATRIX, ROW, VECTOR, Row, entry_point
 
 _NO_INDEX = frozen([], np.intp)
 
@@ -27,7 +30,7 @@ def as_rows(X: Any, constant: float) -> Rows:
     """A checked array or CSR matrix, with a constant feature in front unless that is 0."""
     if sparse.issparse(X):
         layout = frozen(X.data), frozen(X.indices, np.intp), frozen(X.indptr, np.intp)
-        longest = int(np.diff(X.indptr).max(initial=0))
+        longest = int((X.indptr[1:] - X.indptr[:-1]).max(initial=0))
     else:
         layout, longest = (frozen(X).ravel(), _NO_INDEX, _NO_INDEX), X.shape[1]
     first = int(constant != 0)
@@ -60,6 +63,23 @@ def intercept_of(weights: Floats, constant: float) -> Floats:
 
 def coef_of(weights: Floats, constant: float) -> Floats:
     return weights[..., int(constant != 0) :].copy()
+
+
+@inlined
+def as_one_row(row: Row, constant: float) -> Rows:
+    """Like `as_rows`, for one unchecked row. It has no rows if a value is out of range.
+
+    With no `starts`, `load` leaves `at` alone, so a sparse row's columns are put there now.
+    """
+    (values, columns), first = row, 1 if constant != 0 else 0
+    size, moderate = first + values.shape[1], True
+    x, at = np.empty(size), np.empty(size, np.uintp)
+    if first:
+        x[0], at[0] = constant, 0
+    for j in range(values.shape[1]):
+        x[first + j], at[first + j] = values[0, j], first + (columns[j] if len(columns) else j)
+        moderate &= abs(values[0, j]) <= MAX_VALUE
+    return Rows(x[first:], columns[:0], columns[:0], 1 if moderate else 0, first, x, at)
 
 
 @inlined
@@ -119,3 +139,18 @@ def add_row(rows: Rows, size: int, step: float, direction: Any, weights: Any) ->
 def _score_rows(rows: Rows, weights: Any, scores: Any) -> None:
     for t in range(rows.n_rows):
         score_row(rows, load(rows, t), weights, scores, t)
+
+
+@kernel
+def _score_one(row: Row, constant: float, scale: float, weights: Any, out: Any) -> int:
+    """out = scale · weights @ x. Returns the class that those scores choose."""
+    rows, scores = as_one_row(row, constant), out[None, : len(weights)]
+    if not rows.n_rows:
+        return DECLINED
+    score_row(rows, load(rows, 0), weights, scores, 0)
+    for k in range(len(weights)):
+        out[k] *= scale
+    return decide_row(scores, 0)
+
+
+score_one = entry_point(_score_one, ROW, 0.0, 0.0, frozen(MATRIX), VECTOR)
