@@ -2,6 +2,7 @@
 
 import numpy as np
 import pandas as pd
+from data import load_uci, split
 from sklearn.datasets import load_svmlight_file
 from sklearn.preprocessing import StandardScaler, normalize, scale
 
@@ -52,14 +53,30 @@ def load_views(folder, name, seed, n_noise=0, most_rows=2000):
     return np.hstack(views), y, kernels
 
 
-def load_hierarchy(folder, name):
-    """The taxonomy's edges, then X and the sets of nodes for training, and for testing."""
+def load_hierarchy(folder, name, standardised=False):
+    """The taxonomy's edges, then X and the sets of nodes for training, and for testing.
+
+    The rows have unit length and a constant feature, unless the features are `standardised`.
+    """
     edges = pd.read_csv(folder / "hierarchy" / f"{name}_taxonomy.csv", dtype=str)
     table = pd.read_csv(folder / "hierarchy" / f"{name}.csv.gz", dtype={"labels": str})
     test = (table.pop("split") == "test").to_numpy()
     y = np.array([set(row.split("|")) for row in table.pop("labels")])
     X = table.to_numpy(float)
-    if name == "eisen_fun":
+    if standardised or name == "eisen_fun":
         X = np.nan_to_num(StandardScaler().fit(X[~test]).transform(X))
-    X = with_constant(normalize(X))
+    if not standardised:
+        X = with_constant(normalize(X))
     return edges.to_numpy().tolist(), (X[~test], y[~test]), (X[test], y[test])
+
+
+def load_grouped_classes(folder, name, seed):
+    """The same for a set without a taxonomy, standardised, with a parent for each three classes."""
+    if (folder / "multikernel" / f"{name}.npz").exists():
+        X, classes, _ = load_views(folder, name, seed)
+    else:
+        X, classes = load_uci(name, folder / "uci")
+    X, X_test, *parts = split(X, classes, seed)
+    y, y_test = (np.array([{f"{it // 3}/{it}"} for it in part]) for part in parts)
+    scaler = StandardScaler().fit(X)
+    return sorted(set().union(*y)), (scaler.transform(X), y), (scaler.transform(X_test), y_test)

@@ -6,12 +6,21 @@ from functools import partial
 import numpy as np
 from harness import arguments, best_times, print_table
 from hiclass import LocalClassifierPerNode, LocalClassifierPerParentNode
-from online_data import load_hierarchy, need_folder, shuffled
+from online_data import load_grouped_classes, load_hierarchy, need_folder, shuffled
 from sklearn.linear_model import LogisticRegression
 
 from parimutuel import HierarchicalClassifier, h_loss
 
 INVERSE_PENALTIES = (0.1, 1, 10, 100)
+TAXONOMIES = ("enron", "eisen_fun")
+GROUPED = ("waveform", "vehicle", "letter", "mfeat", "msrc_v1", "scene15")
+SETTINGS = {
+    "Default": {},
+    "`adapt=False`": {"adapt": False},
+    "`fit_intercept=True`": {"fit_intercept": True},
+    "The same, `alpha=100`": {"fit_intercept": True, "alpha": 100},
+    "The same, `alpha=10_000`": {"fit_intercept": True, "alpha": 10_000},
+}
 
 
 def ends(label):
@@ -61,7 +70,7 @@ def compare(edges, train, test, seeds):
     methods = {
         "A constant label": constant,
         "H-Perceptron": partial(ours, edges, estimator="perceptron"),
-        "H-RLS": partial(ours, edges),
+        "H-RLS (default)": partial(ours, edges),
         "H-RLS, Bayes decoder": partial(ours, edges, decoder="bayes"),
         "Logistic nodes": tune(partial(ours_logistic, edges, "top-down")),
         "Logistic nodes, Bayes decoder": tune(partial(ours_logistic, edges, "bayes")),
@@ -79,10 +88,21 @@ def compare(edges, train, test, seeds):
     return dict(zip(methods, cells, strict=True))
 
 
+def standardised(folder, name, seed):
+    """Test H-loss on standardised features: the empty label's, and H-RLS's by its options."""
+    if name in TAXONOMIES:
+        edges, train, (X_test, y_test) = load_hierarchy(folder, name, standardised=True)
+    else:
+        edges, train, (X_test, y_test) = load_grouped_classes(folder, name, seed)
+    labels = [[set()] * len(y_test)]
+    labels += [ours(edges, *shuffled(seed, *train), X_test, **it) for it in SETTINGS.values()]
+    return [name, *(f"{h_loss(y_test, it, taxonomy=edges):.4f}" for it in labels)]
+
+
 if __name__ == "__main__":
     options = arguments(__doc__)
     rng, columns = np.random.default_rng(options.first_seed), {}
-    for name in ("enron", "eisen_fun"):
+    for name in TAXONOMIES:
         edges, train, test = load_hierarchy(need_folder(options), name)
         train = shuffled(options.first_seed, *train)
         columns[name] = compare(edges, train, test, options.seeds)
@@ -90,3 +110,5 @@ if __name__ == "__main__":
         columns[f"{name}, one path a row"] = compare(edges, *single, options.seeds)
     table = [[method, *(it[method] for it in columns.values())] for method in columns["enron"]]
     print_table("Test H-loss, and the time to fit and predict", ["Method", *columns], table)
+    table = [standardised(options.data, it, options.first_seed) for it in TAXONOMIES + GROUPED]
+    print_table("Test H-loss on standardised features", ["Data", "No nodes", *SETTINGS], table)

@@ -3,7 +3,7 @@
 import numpy as np
 from sklearn.datasets import load_digits
 from sklearn.model_selection import train_test_split
-from sklearn.preprocessing import normalize
+from sklearn.preprocessing import scale
 
 from parimutuel import HierarchicalClassifier, h_loss
 
@@ -12,9 +12,9 @@ taxonomy = [(shape, digit) for shape, digits in shapes.items() for digit in digi
 
 X, digits = load_digits(return_X_y=True)
 labels = [{str(digit)} for digit in digits]  # A set of nodes, which implies their ancestors.
-X, X_test, y, y_test = train_test_split(normalize(X), labels, random_state=0)
+X, X_test, y, y_test = train_test_split(scale(X), labels, random_state=0)
 
-model = HierarchicalClassifier(taxonomy, fit_intercept=True).fit(X, y)
+model = HierarchicalClassifier(taxonomy).fit(X, y)
 print("While learning,", model.guarantee(X, y))
 for decoder in ("top-down", "bayes"):
     predicted = model.set_params(decoder=decoder).predict(X_test)

@@ -16,7 +16,7 @@ from sklearn.metrics import make_scorer
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.naive_bayes import BernoulliNB
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer, normalize
+from sklearn.preprocessing import Normalizer, normalize, scale
 from sklearn.tree import DecisionTreeClassifier
 
 from parimutuel import HierarchicalClassifier, OnlineRidge, PNormPerceptron, h_loss, h_loss_scorer
@@ -107,7 +107,7 @@ def test_the_decoder_leaves_off_a_likely_node_with_doubtful_children():
 def test_each_node_is_a_binary_learner_on_its_parents_rows(seed, estimator, n_features, intercept):
     X, truth, parents, edges = stream(seed, n_features)
     model = HierarchicalClassifier(
-        edges, estimator=estimator, costs="unit", fit_intercept=intercept
+        edges, estimator=estimator, costs="unit", fit_intercept=intercept, adapt=False
     )
     model.fit(X[:3], truth[:3]).partial_fit(X[3:], truth[3:])
     online, final, bound = np.zeros_like(truth), np.zeros_like(truth), 0
@@ -238,10 +238,58 @@ def test_costs_must_cover_the_nodes():
         h_loss(["a"], ["b"], taxonomy=["a", "b"], costs={"a": 1})
 
 
-def test_centred_features_without_an_intercept_draw_a_warning():
-    X, y = topics()
-    with pytest.warns(UserWarning, match="fit_intercept=True"):
-        HierarchicalClassifier().fit(X - X.mean(axis=0), y)
+def rare_topics(seed, n_rows, n_features):
+    """Standardised features, and three topics that a sixth of the rows have."""
+    rng = np.random.default_rng(seed)
+    X = scale(rng.normal(size=(n_rows, n_features)))
+    return X, scale(X @ rng.normal(size=(n_features, 3))) > 1
+
+
+@pytest.mark.parametrize(("n_features", "share"), [(1, 0.6), (10, 0.7), (150, 1.05)])
+def test_standardised_features_need_no_options(n_features, share):
+    X, y = rare_topics(0, 600, n_features)
+    nothing, losses = h_loss(y[300:], 0 * y[300:], taxonomy=range(3)), []
+    for adapt in (True, False):
+        model = HierarchicalClassifier(adapt=adapt).fit(X[:300], y[:300])
+        losses.append(-h_loss_scorer(model, X[300:], y[300:]) / nothing)
+    assert losses[0] < share
+    assert losses[1] > 2
+
+
+@given(seeds, st.sampled_from(["rls", "perceptron"]), st.sampled_from([1, 7, 20, 21]))
+def test_adapting_ends_in_the_model_with_those_settings_however_the_stream_is_cut(
+    seed, estimator, step
+):
+    X, y = rare_topics(seed, 30, 8)
+    whole, model = (HierarchicalClassifier(estimator=estimator) for _ in range(2))
+    for start in range(0, 30, step):
+        rows = X[start : start + step]
+        model.partial_fit(sparse.csr_array(rows) if seed % 2 else rows, y[start : start + step])
+    assert model.fit_intercept_
+    assert model.alpha_ == pytest.approx(np.square(X[:20]).sum() / 20)
+    told = HierarchicalClassifier(estimator=estimator, alpha=model.alpha_, fit_intercept=True)
+    assert_array_equal(model.predict(X), told.fit(X, y).predict(X))
+    assert model.cumulative_loss_ == pytest.approx(whole.fit(X, y).cumulative_loss_)
+    ours, theirs = model.guarantee(X, y), told.guarantee(X, y)
+    assert ours.bound == pytest.approx(theirs.bound + max(ours.loss - theirs.loss, 0))
+    assert at_most(ours.loss, ours.bound)
+
+
+def test_only_centred_features_are_adapted_to_and_sorting_does_not_hide_them():
+    X, y = rare_topics(0, 200, 2)
+    order = X[:, 0].argsort()
+    assert HierarchicalClassifier().fit(X[order], y[order]).fit_intercept_
+    for uncentred in (X + 2, np.eye(200)):
+        model = HierarchicalClassifier().fit(uncentred, y)
+        assert (model.alpha_, model.fit_intercept_) == (1, False)
+    assert HierarchicalClassifier(fit_intercept=True).fit(X, y).alpha_ == 1
+
+
+def test_a_wild_cell_in_the_opening_rows_does_not_set_the_penalty():
+    X, y = rare_topics(0, 200, 8)
+    usual = HierarchicalClassifier().fit(X, y).alpha_
+    X[3, 0] = -999_999
+    assert usual < HierarchicalClassifier().fit(X, y).alpha_ < 2 * usual
 
 
 def test_the_scorers_work_in_a_search_over_a_pipeline():

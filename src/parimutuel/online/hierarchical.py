@@ -15,10 +15,12 @@ from sklearn.utils.validation import validate_data
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import check_choice, check_range, check_sample_weight
 from parimutuel.online.base import OnlineLearner
+from parimutuel.online.centring import N_OPENING_ROWS, is_centred, usual_square
 from parimutuel.online.guarantee import Guarantee
 from parimutuel.online.h_loss import bayes_labels, encode_both, h_losses
-from parimutuel.online.inputs import count_rows, warn_if_centred
+from parimutuel.online.inputs import count_rows
 from parimutuel.online.limits import MAX_WEIGHTS, check_size
+from parimutuel.online.rows import stack
 from parimutuel.online.siblings import Classifiers, LeastSquares, Perceptrons
 from parimutuel.online.taxonomy import TOP, Form, Taxonomy, with_top
 
@@ -49,11 +51,14 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
             on. `"bayes"` gives the label of least expected H-loss.
         costs: The nodes' costs, as for `h_loss`.
         alpha: The penalty of `"rls"`. The default suits rows of unit length.
-        fit_intercept: Whether `"rls"` and `"perceptron"` add an intercept. Centred features
-            need one.
+        fit_intercept: Whether `"rls"` and `"perceptron"` add an intercept in any case.
+        adapt: Without `fit_intercept`, whether they look for centred features in the first 20
+            rows. If they find them, they add an intercept after all, multiply `alpha` by those
+            rows' mean squared length if that is above 1, and learn the rows again.
 
     Attributes:
         classes_: The nodes.
+        alpha_, fit_intercept_: The settings in use.
         cumulative_loss_: The H-loss of the top-down labels, each row being predicted before
             it was learnt. A scikit-learn model adds to it only in `partial_fit`.
 
@@ -65,8 +70,10 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
         ['art', 'sport', 'sport/judo']
     """
 
+    alpha_: float
     _models: dict[int, Any]
     _ends: Mask
+    _opening: tuple[Any, Mask] | None  # The rows so far, until it is known whether to adapt.
 
     def __init__(
         self,
@@ -77,6 +84,7 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
         costs: Any = "balanced",
         alpha: float = 1.0,
         fit_intercept: bool = False,
+        adapt: bool = True,
     ) -> None:
         self.taxonomy = taxonomy
         self.estimator = estimator
@@ -84,6 +92,7 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
         self.costs = costs
         self.alpha = alpha
         self.fit_intercept = fit_intercept
+        self.adapt = adapt
 
     def fit(self, X: Any, y: Any) -> Self:
         """Start afresh and make one pass. A scikit-learn model is fitted in its own way."""
@@ -129,7 +138,15 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
         for parent, children, seen in self._lessons(truth):
             bounds = self._models[parent].bounds(X[seen], truth[np.ix_(seen, children)])
             totals += np.array(bounds) @ self._costs[children]
-        return Guarantee(self.cumulative_loss_, float(totals[0]), float(totals[1]), "H-loss")
+        bound, best = float(totals[0]) + self._false_start, float(totals[1])
+        return Guarantee(self.cumulative_loss_, bound, best, "H-loss")
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if "adapt" not in state:  # A stream that release 0.1.0 began goes on as it is.
+            state = {**state, "adapt": True, "_opening": None, "_false_start": 0.0}
+            if "n_rounds_" in state:
+                state |= {"alpha_": state["alpha"], "fit_intercept_": state["fit_intercept"]}
+        super().__setstate__(state)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -156,25 +173,46 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
             truth, form = self._encode(X, y)
             if starting:
                 self._form = form
-                if form != "single" and isinstance(self.estimator, str) and not self.fit_intercept:
-                    warn_if_centred(X)
             if self.estimator == "rls":
                 self._check_room(truth)
-            self._models, self._ends = dict(self._models), self._ends.copy()
-            in_batch = restart and not isinstance(self.estimator, str)
-            # Below a node that is truly off, no score can change the H-loss.
-            on = np.zeros(truth.shape, dtype=bool)
-            for parent, children, seen in self._lessons(truth):
-                cells, models = np.ix_(seen, children), self._models[parent]
-                self._ends[parent] |= not truth[cells].any(axis=1).all()
-                if in_batch:
-                    self._models[parent] = models.fit(take_rows(X, seen), truth[cells])
-                else:
-                    self._models[parent], scores = models.learn(take_rows(X, seen), truth[cells])
-                    on[cells] = scores > 0
-            losses = h_losses(self._tree, self._costs, truth, self._tree.multiply_down(on))
-            self._record(losses[:0] if in_batch else losses)
+            if self._opening is not None:
+                self._record(self._open(self._opening, X, truth))
+            else:
+                in_batch = restart and not isinstance(self.estimator, str)
+                self._record(self._learn(X, truth, in_batch=in_batch))
         return self
+
+    def _open(self, earlier: tuple[Any, Mask], X: Any, truth: Mask) -> Floats:
+        """Learn these rows, and adapt after the last opening row if the features are centred."""
+        n_due = N_OPENING_ROWS - self.n_rounds_
+        first_X, first_truth = stack(earlier[0], X[:n_due]), np.vstack([earlier[1], truth[:n_due]])
+        self._opening = (first_X, first_truth) if len(truth) < n_due else None
+        # A long call also shows features whose first rows lie to one side, as sorted rows do.
+        if self._opening or not (is_centred(first_X) or is_centred(X)):
+            return self._learn(X, truth)
+        losses = self._learn(X[:n_due], truth[:n_due])
+        self.fit_intercept_, self.alpha_ = True, self.alpha_ * max(usual_square(first_X), 1.0)
+        self._start_models(X)
+        # The nodes' bounds cover what the new models lose on those rows, but no more.
+        excess = self.cumulative_loss_ + losses.sum() - self._learn(first_X, first_truth).sum()
+        self._false_start = max(float(excess), 0.0)
+        return np.append(losses, self._learn(X[n_due:], truth[n_due:]))
+
+    def _learn(self, X: Any, truth: Mask, *, in_batch: bool = False) -> Floats:
+        """Returns each row's H-loss from before it was learnt; a fit in batch has none."""
+        self._models, self._ends = dict(self._models), self._ends.copy()
+        # Below a node that is truly off, no score can change the H-loss.
+        on = np.zeros(truth.shape, dtype=bool)
+        for parent, children, seen in self._lessons(truth):
+            cells, models = np.ix_(seen, children), self._models[parent]
+            self._ends[parent] |= not truth[cells].any(axis=1).all()
+            if in_batch:
+                self._models[parent] = models.fit(take_rows(X, seen), truth[cells])
+            else:
+                self._models[parent], scores = models.learn(take_rows(X, seen), truth[cells])
+                on[cells] = scores > 0
+        losses = h_losses(self._tree, self._costs, truth, self._tree.multiply_down(on))
+        return losses[:0] if in_batch else losses
 
     def _start(self, X: Any, y: Any, classes: Any) -> None:
         self._check_decoder()
@@ -188,14 +226,22 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
         if self.estimator == "perceptron":
             check_size(len(tree.nodes) * X.shape[1], MAX_WEIGHTS, "weights")
         self._tree, self._costs, self.classes_ = tree, tree.costs(self.costs), tree.nodes
-        self._models = {node: self._new_models(X, len(it)) for node, it in tree.families.items()}
+        self.alpha_, self.fit_intercept_ = float(self.alpha), bool(self.fit_intercept)
+        self._start_models(X)
+        self._opening, self._false_start = None, 0.0
+        if self.adapt and isinstance(self.estimator, str) and not self.fit_intercept:
+            self._opening = X[:0], np.empty((0, len(tree.nodes)), dtype=bool)
         # Where a path may end: at a leaf, or where a label has ended.
         self._ends = ~np.isin(np.append(np.arange(len(tree.nodes)), TOP), tree.parents)
 
+    def _start_models(self, X: Any) -> None:
+        families = self._tree.families
+        self._models = {node: self._new_models(X, len(it)) for node, it in families.items()}
+
     def _new_models(self, X: Any, n_nodes: int) -> Any:
-        intercept = bool(self.fit_intercept)
+        intercept = self.fit_intercept_
         if self.estimator == "rls":
-            return LeastSquares.start(X, n_nodes, float(self.alpha), intercept)
+            return LeastSquares.start(X, n_nodes, self.alpha_, intercept)
         if self.estimator == "perceptron":
             return Perceptrons(np.zeros((n_nodes, X.shape[1] + intercept)), float(intercept))
         return Classifiers(clone(self.estimator), [-1.0] * n_nodes)

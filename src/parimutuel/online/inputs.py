@@ -130,14 +130,6 @@ def encode_stream(
     return labels
 
 
-def warn_if_centred(X: Any) -> None:
-    """Scores without an intercept are then centred too, so a rare class is on half the time."""
-    if sparse.issparse(X) or len(X) < _TELLING_ROWS:
-        return
-    if np.linalg.norm(X.mean(axis=0)) < 0.1 * np.linalg.norm(X) / np.sqrt(len(X)):
-        warnings.warn("the features are centred, so they need fit_intercept=True", stacklevel=4)
-
-
 def _is_plain(learner: Any, X: Any) -> bool:
     return (
         (type(X) is np.ndarray or (_is_csr(X) and X.has_canonical_format))
