@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 from data import load_uci, split
-from sklearn.datasets import load_svmlight_file
+from sklearn.datasets import load_digits, load_svmlight_file
 from sklearn.preprocessing import StandardScaler, normalize, scale
 
 
@@ -36,6 +36,36 @@ def load_tasks(folder, name, seed):
     tasks = table.pop("task").to_numpy()
     y = table.pop("class") if "class" in table else table["y"] > table.pop("y").median()
     return shuffled(seed, with_constant(scale(table.to_numpy(float))), y.to_numpy(), tasks)
+
+
+def load_digit_pairs(seed):
+    """Is the digit odd? Each pair of an odd and an even digit is a task, with about 20 rows."""
+    X, digits = (it[:500] for it in shuffled(seed, *load_digits(return_X_y=True)))
+    odd = digits % 2 == 1
+    rivals = 2 * np.random.default_rng([seed, 1]).integers(5, size=len(digits)) + ~odd
+    return normalize(scale(X)), odd, np.where(odd, 10 * digits + rivals, 10 * rivals + digits)
+
+
+def load_letter_pairs(folder, seed):
+    """Which of two letters is it? A and B are one task, C and D the next, and so on."""
+    X, letters = (it[:3000] for it in shuffled(seed, *load_uci("letter", folder / "uci")))
+    return with_constant(scale(X)), letters % 2, letters // 2
+
+
+def load_weekdays(folder, seed):
+    """Does the price of electricity rise? Each day of the week is a task."""
+    table = pd.read_csv(folder / "drift" / "elec2.csv.gz").sample(6000, random_state=seed)
+    y, days = table.pop("class").to_numpy(), table.pop("day").to_numpy()
+    return with_constant(scale(table.to_numpy(float))), y, days
+
+
+def make_tasks(signs, spread, seed):
+    """A task's model is a common one times its sign, plus `spread` times one of its own."""
+    rng, n_rows, width = np.random.default_rng(seed), 2400, 40
+    models = np.outer(signs, rng.normal(size=width)) + spread * rng.normal(size=(len(signs), width))
+    X, tasks = rng.normal(size=(n_rows, width)), rng.integers(len(signs), size=n_rows)
+    y = (X * normalize(models)[tasks]).sum(axis=1) + 0.2 * rng.normal(size=n_rows) > 0
+    return normalize(X), y, tasks
 
 
 def load_views(folder, name, seed, n_noise=0, most_rows=2000):

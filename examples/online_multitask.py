@@ -1,4 +1,7 @@
-"""Is this digit odd? Each pair of an odd and an even digit is a task, with few rows of its own."""
+"""Is this digit odd? Each pair of an odd and an even digit is a task, with few rows of its own.
+
+Twenty rows a task are too few to learn how the tasks are related, so it pays to give the graph.
+"""
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -17,7 +20,7 @@ pairs = sorted(set(tasks))
 share_a_digit = [(a, b) for a in pairs for b in pairs if a < b and (a[0] == b[0] or a[-1] == b[-1])]
 for name, model in {
     "independent": MultiTaskPerceptron(p=2),
-    "relations learnt": MultiTaskPerceptron(),
+    "sharing learnt": MultiTaskPerceptron(),
     "linked if they share a digit": MultiTaskPerceptron(graph=share_a_digit),
 }.items():
     model.fit(X, odd, tasks=tasks)

@@ -19,8 +19,8 @@ X, new = normalize(counts.sign()), inboxes == inboxes.max()
 
 for name, model in {
     "independent": MultiTaskPerceptron(p=2),
-    "relations learnt": MultiTaskPerceptron(),
     "all alike": MultiTaskPerceptron(graph="complete"),
+    "sharing learnt": MultiTaskPerceptron(),
 }.items():
     old = model.fit(X[~new], y[~new], tasks=inboxes[~new]).mean_loss_
     model.partial_fit(X[new], y[new], tasks="newcomer")

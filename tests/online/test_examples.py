@@ -68,13 +68,13 @@ def test_multikernel(run):
 
 def test_multitask(run):
     independent, learnt, linked = figures(PERCENTAGE, run("multitask", plots=True))
-    assert max(learnt, linked) < independent
+    assert linked < min(independent, learnt)
 
 
 def test_spam(run, shared):
     printed = run("spam", shared / "data/multitask/ecml2006_spam_b.svmlight.gz")
-    independent, learnt, alike = figures(PERCENTAGE + " in a new inbox", printed)
-    assert alike < learnt < independent
+    independent, alike, learnt = figures(PERCENTAGE + " in a new inbox", printed)
+    assert max(alike, learnt) < independent
 
 
 def test_spam_asks_for_its_data(run):

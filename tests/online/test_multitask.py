@@ -12,7 +12,9 @@ from sklearn.datasets import load_svmlight_file
 from sklearn.preprocessing import normalize
 
 from parimutuel import MultiTaskPerceptron, PNormPerceptron
+from parimutuel.online.couplings import Schatten
 
+MEMBERS = {"complete": {"graph": "complete"}, "p=8": {"p": 8}, "p=2": {"p": 2}}
 TASKS = np.arange(120) % 4
 
 
@@ -42,7 +44,7 @@ def plain(X, y, link, n_outputs, round_size=1):
     return V, w, added, increments
 
 
-@given(seeds, st.sampled_from([2, 3, 4, 7]), st.sampled_from([2, 3]), st.sampled_from([1, 4]))
+@given(seeds, st.sampled_from([2, 3, 4, 7, 8]), st.sampled_from([2, 3]), st.sampled_from([1, 4]))
 def test_the_matrix_updates_and_their_bounds(seed, p, n_classes, round_size):
     X, y, u = classification(seed, n_classes, n_rows=120)
     V, w, added, increments = plain(X, y, lambda V: schatten_link(V, p), len(u), round_size)
@@ -95,6 +97,53 @@ def test_p_2_and_no_edges_are_independent_perceptrons_to_the_bit(seed, options):
         assert_array_equal(model.online_predictions_[task::4], alone.online_predictions_)
 
 
+def related_tasks(seed, signs, spread, n_rows):
+    """Each task's model is a common one times its sign, plus `spread` times one of its own."""
+    rng = np.random.default_rng(seed)
+    U = np.outer(signs, rng.normal(size=30)) + spread * rng.normal(size=(len(signs), 30))
+    X, tasks = normalize(rng.normal(size=(n_rows, 30))), np.arange(n_rows) % len(signs)
+    return X, (X * U[tasks]).sum(axis=1) > 0, tasks, U
+
+
+@given(seeds, st.sampled_from([[1, 1, 1], [1, -1, 1, -1], [0, 0]]))
+def test_the_default_follows_the_leader_and_pays_a_mistake_a_change(seed, signs):
+    X, y, tasks, U = related_tasks(seed, signs, 0.3, n_rows=120)
+    model = MultiTaskPerceptron().fit(X, y, tasks)
+    members = [MultiTaskPerceptron(**it).fit(X, y, tasks) for it in MEMBERS.values()]
+    mistakes, leader, n_changes = np.zeros(3), 0, 0
+    for t in range(120):
+        assert model.online_predictions_[t] == members[leader].online_predictions_[t]
+        mistakes += [it.online_losses_[t] for it in members]
+        if mistakes[leader] > mistakes.min():
+            leader, n_changes = mistakes.argmin(), n_changes + 1
+    assert model.sharing_ == list(MEMBERS)[leader]
+    assert_array_equal(model.coef_, members[leader].coef_)
+    assert_array_equal(model.interaction_, members[leader].interaction_)
+    assert_allclose(model.decision_function(X, tasks), (X * model.coef_[tasks]).sum(axis=1))
+    assert model.cumulative_loss_ == mistakes.min() + n_changes <= 3 * mistakes.min() + 2
+    least = min(it.guarantee(X, y, tasks, comparator=U).bound for it in members)
+    assert model.guarantee(X, y, tasks, comparator=U).bound == pytest.approx(least + n_changes)
+    assert at_most(model.cumulative_loss_, model.guarantee(X, y, tasks).bound)
+
+
+@pytest.mark.parametrize(
+    ("signs", "sharing"), [([1] * 10, "complete"), ([1, -1] * 5, "p=8"), ([0] * 10, "p=2")]
+)
+def test_the_default_finds_tasks_alike_opposed_or_unrelated(signs, sharing):
+    X, y, tasks, _ = related_tasks(0, signs, 0.2, n_rows=2000)
+    model = MultiTaskPerceptron().fit(X, y, tasks)
+    best = min(MultiTaskPerceptron(**it).fit(X, y, tasks).mean_loss_ for it in MEMBERS.values())
+    assert model.sharing_ == sharing
+    assert model.mean_loss_ <= 1.1 * best
+
+
+def test_the_defaults_guarantee_allows_for_rounds_that_the_complete_graph_loses_whole():
+    X, y, tasks = np.ones((60, 1)), np.ones(60, int), np.arange(60)
+    model = MultiTaskPerceptron().partial_fit(X, y, [0, 1], tasks, rounds=np.zeros(60))
+    assert model.cumulative_loss_ == 60
+    assert at_most(60, model.guarantee(X, y, tasks, comparator=np.ones((60, 1))).bound)
+
+
 @pytest.mark.parametrize("graph", [None, "complete", [("task 5", "task 0")]])
 def test_tasks_may_appear_late(graph):
     X, y, _ = classification(0, n_rows=120)
@@ -107,13 +156,13 @@ def test_tasks_may_appear_late(graph):
         model.partial_fit(X[t : t + 1], y[t : t + 1], [0, 1], tasks=tasks[t])
     assert_array_equal(model.decision_function(X, tasks), whole.decision_function(X, tasks))
     assert sorted(model.tasks_) == sorted(set(tasks))
-    assert at_most(model.n_updates_, model.guarantee(X, y, tasks).bound)
+    assert at_most(model.cumulative_loss_, model.guarantee(X, y, tasks).bound)
 
 
 def test_an_unseen_task_borrows_from_the_complete_graph_and_else_warns():
     X, y, _ = classification(0, n_rows=120)
     assert MultiTaskPerceptron(graph="complete").fit(X, y, TASKS).score(X, y, tasks="new") > 0.8
-    model = MultiTaskPerceptron().fit(X, y, TASKS)
+    model = MultiTaskPerceptron(p=4).fit(X, y, TASKS)
     with pytest.warns(UserWarning, match="task 'new'"):
         assert not model.decision_function(X, "new").any()
     assert len(model.tasks_) == 4
@@ -140,10 +189,10 @@ def test_an_interrupted_call_loses_nothing(monkeypatch, padding):
     model = MultiTaskPerceptron(fit_intercept=True).fit(X, y, TASKS)
     before = model.decision_function(X, TASKS)
 
-    def interrupt(_):
+    def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(np.linalg, "eigh", interrupt)
+    monkeypatch.setattr(Schatten, "matrix", interrupt)
     with pytest.raises(KeyboardInterrupt):
         model.partial_fit(X, 1 - y, tasks=TASKS)
     assert_array_equal(model.decision_function(X, TASKS), before)
@@ -154,9 +203,9 @@ def test_spam_inboxes_learn_from_each_other(shared):
     X, y, tasks = load_svmlight_file(str(path), query_id=True)
     X, rates = normalize(X.sign()), []
     for order in (np.random.default_rng(seed).permutation(len(y)) for seed in range(5)):
-        models = [MultiTaskPerceptron(**it) for it in ({"p": 2}, {}, {"graph": "complete"})]
+        models = [MultiTaskPerceptron(**it) for it in (*MEMBERS.values(), {})]
         rates.append([it.fit(X[order], y[order], tasks[order]).mean_loss_ for it in models])
-    independent, matrix, graph = np.mean(rates, axis=0)
+    graph, matrix, independent, default = np.mean(rates, axis=0)
     assert independent > 0.085
     assert matrix <= 0.07
-    assert graph <= 0.056
+    assert max(graph, default) <= 0.056

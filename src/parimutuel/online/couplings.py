@@ -22,6 +22,10 @@ class Schatten(NamedTuple):
             return np.eye(len(gram))
         if p == 4:  # The link is then linear in the squared singular values.
             return gram / (p_norm(gram.flatten(), 2.0) or 1)
+        if p == 8:  # And here cubic: two products take a tenth of the time of a decomposition.
+            unit = gram / (gram.max() or 1)
+            square = unit @ unit
+            return square @ unit / (np.linalg.norm(square) ** 1.5 or 1)
         squares, basis = np.linalg.eigh(gram)
         basis[gram.diagonal() <= 0] = 0  # Else an empty task would score the rounding errors.
         return (basis * link(np.sqrt(np.maximum(squares, 0)), p)) @ basis.T
@@ -71,6 +75,21 @@ class Complete(NamedTuple):
 
     def measure(self, comparator: Floats) -> tuple[float, float]:
         return _measure_fixed(self, comparator)
+
+
+Coupling = Schatten | Graph | Complete
+
+
+def choose_couplings(graph: Any, p: Any) -> tuple[list[Coupling], dict[Any, int]]:
+    """The couplings to try, and the position of each task that the graph names."""
+    choose_p(p, 1)
+    if graph is None:
+        # For tasks that are alike, that are related in other ways, and that are unrelated.
+        return [Complete(), Schatten(8), Schatten(2)] if p == "auto" else [Schatten(p)], {}
+    if isinstance(graph, str) and graph == "complete":
+        return [Complete()], {}
+    coupling, places = Graph.from_edges(graph)
+    return [coupling], places
 
 
 def _measure_fixed(graph: Graph | Complete, comparator: Floats) -> tuple[float, float]:
