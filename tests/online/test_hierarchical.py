@@ -20,7 +20,7 @@ from sklearn.preprocessing import Normalizer, normalize, scale
 from sklearn.tree import DecisionTreeClassifier
 
 from parimutuel import HierarchicalClassifier, OnlineRidge, PNormPerceptron, h_loss, h_loss_scorer
-from parimutuel.online.h_loss import bayes_labels, h_losses
+from parimutuel.online.h_loss import bayes_labels, h_losses, worst_h_losses
 from parimutuel.online.taxonomy import Taxonomy
 
 PATHS = ["art/film", "art/music/jazz", "sport"]
@@ -88,6 +88,8 @@ def test_the_decoder_against_brute_force(seed, kind):
     def risk(label):
         return chances @ h_losses(tree, costs, labels, np.broadcast_to(label, labels.shape))
 
+    losses = h_losses(tree, costs, np.broadcast_to(labels[-2], labels.shape), labels)
+    assert worst_h_losses(tree, costs, labels[[-2]]) == pytest.approx(losses.max())
     least = min(map(risk, np.unique(labels, axis=0)))
     best, guessed = bayes_labels(tree, costs, np.array([p, guess]))
     assert risk(best) == pytest.approx(least)

@@ -92,7 +92,7 @@ class Descent:
         norm = math.sqrt(self.sums[1])
         best = loss_at(best_scale(loss_at, self.radius / norm) if rescale and norm else 1.0)
         loss, bound = float(self.sums[3]), best + self.regret_bound
-        return Guarantee(loss, bound, best, _MEASURES[self.loss])
+        return Guarantee(loss, bound, best, _MEASURES[self.loss], baseline=loss_at(0.0))
 
     def _descend(self, rows: Rows, targets: Any, moves: Floats) -> tuple[Floats, Floats]:
         scores, losses = np.empty((len(targets), len(self.unscaled))), np.empty(len(targets))

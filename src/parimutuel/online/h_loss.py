@@ -6,7 +6,7 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats, Mask
 from parimutuel.core.checks import check_sample_weight
-from parimutuel.online.taxonomy import Taxonomy, with_top
+from parimutuel.online.taxonomy import TOP, Taxonomy, with_top
 
 
 def h_loss(
@@ -65,6 +65,15 @@ def h_losses(tree: Taxonomy, costs: Floats, truth: Mask, predicted: Mask) -> Flo
     right = truth == predicted
     first_mistakes = ~right & with_top(tree.multiply_down(right))[:, tree.parents]
     return np.ascontiguousarray(first_mistakes * costs).sum(axis=1)
+
+
+def worst_h_losses(tree: Taxonomy, costs: Floats, truth: Mask) -> Floats:
+    """The most that any label could lose on each row."""
+    below = np.zeros((len(truth), len(costs) + 1))
+    for parent, children in reversed(tree.families.items()):
+        worst = np.maximum(costs[children], truth[:, children] * below[:, children])
+        below[:, parent] = worst.sum(axis=1)
+    return below[:, TOP]
 
 
 def bayes_labels(tree: Taxonomy, costs: Floats, probabilities: Floats) -> Mask:

@@ -17,7 +17,7 @@ from parimutuel.core.checks import check_choice, check_range, check_sample_weigh
 from parimutuel.online.base import OnlineLearner
 from parimutuel.online.centring import N_OPENING_ROWS, is_centred, usual_square
 from parimutuel.online.guarantee import Guarantee
-from parimutuel.online.h_loss import bayes_labels, encode_both, h_losses
+from parimutuel.online.h_loss import bayes_labels, encode_both, h_losses, worst_h_losses
 from parimutuel.online.inputs import count_rows
 from parimutuel.online.limits import MAX_WEIGHTS, check_size
 from parimutuel.online.rows import stack
@@ -139,7 +139,8 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
             bounds = self._models[parent].bounds(X[seen], truth[np.ix_(seen, children)])
             totals += np.array(bounds) @ self._costs[children]
         bound, best = float(totals[0]) + self._false_start, float(totals[1])
-        return Guarantee(self.cumulative_loss_, bound, best, "H-loss")
+        worst = worst_h_losses(self._tree, self._costs, truth).sum()
+        return Guarantee(self.cumulative_loss_, bound, best, "H-loss", baseline=worst)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "adapt" not in state:  # A stream that release 0.1.0 began goes on as it is.

@@ -140,7 +140,7 @@ class MultiTaskPerceptron(Perceptron):
         best = self._guarantee(y, terms, rescale=comparator is None)
         # What it has cost to follow the leader: one mistake for each change, if a round is a row.
         bound = best.bound + (best.loss - int(self._race.errors.min()))
-        return Guarantee(best.loss, bound, *best[2:])
+        return Guarantee(best.loss, bound, *best[2:], baseline=best.baseline)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         if "_coupling" in state:  # Release 0.1.0 ran one coupling, and kept its parts here.

@@ -40,7 +40,7 @@ class Perceptron(OnlineClassifier):
         self._check_whole_stream(len(scores))
         leads = margins(scores, self._labels(y, len(scores)))
         bound, loss = mistake_bound(leads, growth * norm**2, rescale=rescale)
-        return Guarantee(self.cumulative_loss_, bound, loss, "mistakes")
+        return Guarantee(self.cumulative_loss_, bound, loss, "mistakes", baseline=len(leads))
 
 
 def mistake_bound(leads: Floats, complexity: float, *, rescale: bool) -> tuple[float, float]:

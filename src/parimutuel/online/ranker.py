@@ -101,7 +101,8 @@ class OnlineRanker(GradientLearner):
         leads = np.concatenate([scores[up] - scores[down] for up, down in self._pairs(y, groups)])
         self._check_whole_stream(len(leads))
         hinge = self._descent.guarantee(leads, np.ones(len(leads)), rescale=comparator is None)
-        return hinge._replace(loss=self.cumulative_loss_, measure="misordered pairs")
+        terms = self.cumulative_loss_, hinge.bound, hinge.comparator_loss
+        return Guarantee(*terms, "misordered pairs", baseline=len(leads))
 
     def _start(self, X: Any) -> None:
         check_count(self.window, "window")

@@ -82,7 +82,8 @@ class OnlineRidge(OnlineRegressor):
         best = float(self._form.objective[0])
         measure = "squared error" if self._discount == 1 else "discounted squared error"
         bound = best + self._largest**2 * self._form.leverage
-        return Guarantee(self._discounted_loss, bound, best, measure)
+        baseline = self._form.squared_targets[0]
+        return Guarantee(self._discounted_loss, bound, best, measure, baseline=baseline)
 
     def _start(self, X: Any) -> None:
         check_range(self.alpha, "alpha", 0, np.inf, "()")

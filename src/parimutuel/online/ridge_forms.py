@@ -51,6 +51,11 @@ class Primal(NamedTuple):
         weights, objective = np.zeros((n_targets, width)), np.zeros(n_targets)
         return cls(alpha, discount, constant, factor, np.full(width, alpha), weights, objective)
 
+    @property
+    def squared_targets(self) -> Floats:
+        """Σy², discounted. The rotations only move it between the factor and the objective."""
+        return self.objective + np.square(self.factor[:, len(self.factor) :]).sum(axis=0)
+
     def learn(self, X: Any, targets: Floats) -> tuple[Self, Floats, Floats]:
         """The form after these rows, and their m and s."""
         factor, ridge, weights = self.factor.copy(), self.ridge.copy(), self.weights.copy()
@@ -110,6 +115,10 @@ class Dual(NamedTuple):
         offset = self.offsets()[0][-1]
         residuals = self.whitened[:, 1:] - self.whitened[:, :1] * offset
         return self.alpha * np.square(residuals).sum(axis=0)
+
+    @property
+    def squared_targets(self) -> Floats:
+        return np.square(self.targets).sum(axis=0)
 
     def offsets(self) -> tuple[Floats, Floats]:
         """The intercepts after 0, 1, 2... rows, and their precision."""
