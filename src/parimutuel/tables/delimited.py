@@ -41,7 +41,10 @@ def read_text(source: Source, data: bytes, expected: Collection[str], encoding: 
     top = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), 2 * SEARCHED_ROWS))
     if any(line.count(sep) > _MOST_COLUMNS for line in top for sep in _SEPARATORS):
         raise source.fault(f"the table has more than {_MOST_COLUMNS:,} columns, which is the limit")
-    layout = max((_layout(top, sep, expected) for sep in _SEPARATORS), key=lambda it: it.merit)
+    # Separators that the lines do not hold all give the same, so one of them is tried.
+    absent = [sep for sep in _SEPARATORS if sep not in "".join(top)]
+    tried = (_layout(top, sep, expected) for sep in _SEPARATORS if sep not in absent[1:])
+    layout = max(tried, key=lambda it: it.merit)
     body = data[sum(len(line.encode()) for line in top[: layout.n_lines]) :]
     if not body or body.isspace():
         return Grid(layout.header, [], np.arange(0))

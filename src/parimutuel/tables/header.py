@@ -17,6 +17,9 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tup
     It is the first row with the most of those names, passing over a title of one cell.
     """
     wanted = {fold(name) for name in expected}
+    first = [fold(cell) for row in rows[:1] for cell in row if cell.strip()]
+    if wanted and wanted <= set(first) and len(first) > 1:
+        return 0, len(wanted)  # As in most files, and no later row can do better.
     found = [len(wanted & {fold(cell) for cell in row}) for row in rows]
     filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
     if not any(found):  # The first row that is no title. An index's column may have no name.

@@ -1,6 +1,7 @@
 """Cells as numbers, with a decimal point or a decimal comma."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,8 @@ MISSING = [
     "?",
     ".",
 ]
-_SAMPLE = 2000
+_SAMPLE, _GLANCE = 2000, 20
+_POINTED = r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$"  # Its point cannot be setting off thousands.
 _CODES = (
     "AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HKD|HUF|INR|JPY|KRW|MXN|NOK|NZD|PLN|SEK|SGD|TRY|USD|ZAR"
 )
@@ -112,6 +114,10 @@ def parse_numbers(cells: Any, decimal: str | None, elsewhere: Callable[[], str |
     The decimal mark is `decimal` if given, else the one that the column's own cells show,
     else the one that `elsewhere` finds in the rest of the table.
     """
+    if decimal == "." or (decimal is None and _matches(cells[:_GLANCE], _POINTED).any()):
+        with suppress(pa.ArrowInvalid):  # The usual column has no gap either.
+            if np.isfinite(values := np.asarray(pc.cast(cells, pa.float64()))).all():
+                return values
     missing = is_missing(cells)
     cells = pc.if_else(pa.array(missing), None, cells)
     shown = _evidence(_readable(_bare(pc.fill_null(cells[:_SAMPLE], ""))))
