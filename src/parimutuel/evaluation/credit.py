@@ -9,6 +9,7 @@ from scipy.optimize import minimize
 
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import as_floats, check_count
+from parimutuel.core.parallel import one_blas_thread
 from parimutuel.evaluation.calibrated_alone import (
     recalibrate_classes,
     recalibrate_number,
@@ -94,9 +95,10 @@ def credit(
 
     order = _in_order_of_content(entries[rows])
     entries, y = entries[np.ix_(rows, order)], y[rows]
-    families = join_noisy_copies(find_families(entries), entries, y, kind)
     target = _classes(y, entries.shape[2]) if kind == "classes" else _numbers(y, levels)
-    stakes = _stakes(families.merge(entries), target, seed)
+    with one_blas_thread():  # On a busy machine, threads make these small fits many times slower.
+        families = join_noisy_copies(find_families(entries), entries, y, kind)
+        stakes = _stakes(families.merge(entries), target, seed)
     for family, stake in zip(families.members, stakes.T, strict=True):
         claims = present(entries[:, family]) * families.claims(family)
         shares[order[family]] = stake / np.maximum(claims.sum(axis=1), 1e-300) @ claims / len(y)
