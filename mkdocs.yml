@@ -40,6 +40,7 @@ nav:
   - The hosted market:
       - organisers.md
       - entrants.md
+      - moving.md
       - operation.md
   - Methods:
       - methods/market.md

@@ -6,7 +6,9 @@ import secrets
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from datetime import UTC, datetime, timedelta
+from pathlib import Path
 
 import httpx
 import psycopg
@@ -16,7 +18,15 @@ def wait_for(condition, seconds=120):
     end = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < end, "it never happened"
-        time.sleep(0.05)
+        time.sleep(min(0.5, 0.05 + (time.monotonic() + seconds - end) / 50))
+    return found
+
+
+def children_of(pid):
+    found = []
+    for path in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):  # It has just ended.
+            found += [int(path.name)] * (f"PPid:\t{pid}\n" in (path / "status").read_text())
     return found
 
 
@@ -65,9 +75,9 @@ class Server:
         fields = {"name": name, "closes": closes.isoformat()}
         self.ask("POST", f"/{contest}/rounds", file=questions, data=fields).raise_for_status()
 
-    def standings(self, contest):
+    def standings(self, contest, seconds=120):
         """Once they are current."""
-        wait_for(lambda: self.ask("GET", f"/{contest}/standings").json()["current"])
+        wait_for(lambda: self.ask("GET", f"/{contest}/standings").json()["current"], seconds)
         return self.ask("GET", f"/{contest}/standings").json()
 
     def back_up(self, file):

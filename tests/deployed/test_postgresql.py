@@ -5,11 +5,11 @@ import os
 import sqlite3
 import subprocess
 import time
-import zlib
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import psycopg
+import pyarrow as pa
 import pytest
 from live import Server, new_database, serve_command, wait_for
 
@@ -95,7 +95,7 @@ def test_a_backup_holds_the_uploads_and_no_way_in(servers, tmp_path):
     assert (file.stat().st_mode & 0o777, list(tmp_path.iterdir())) == (0o600, [file])
     with closing(sqlite3.connect(file)) as copy:
         blobs = dict(copy.execute("SELECT sha256, packed FROM server_blob"))
-        assert zlib.decompress(blobs[told["sha256"]]) == b"id,x\np,17\n"
+        assert pa.decompress(blobs[told["sha256"]], 10, "zstd") == b"id,x\np,17\n"
         assert not copy.execute("SELECT * FROM server_signingkey").fetchall()
 
 

@@ -45,7 +45,8 @@ PAGES = {
         for it in ("standings/", "standings.csv", "about/", "files/<int:number>", "rounds/")
     },
     C + "enter/": KNOWN,
-    **{C + "manage/" + it: ORGANISER for it in ("", "people/", "settings/", "log/", "export.zip")},
+    **{C + "manage/" + it: ORGANISER for it in ("", "people/", "settings/", "log/")},
+    **{C + "manage/" + it: ORGANISER for it in ("export.zip", "hub.zip")},
     **{R + it: ALL for it in ("", "questions.csv", "template.csv")},
     R + "manage/": ORGANISER,
     # The round is still open.
@@ -63,7 +64,8 @@ API = {
     ("get", "api/contests"): ALL,
     ("post", "api/contests"): HOSTS,
     **{("get", C + it): ALL for it in ("", "/standings", "/rounds")},
-    ("get", C + "/export.zip"): ORGANISER,
+    **{("get", C + it): ORGANISER for it in ("/export.zip", "/hub.zip")},
+    ("post", R + "cancel"): NOBODY,  # It has opened.
     **{("post", C + it): ORGANISER for it in ("/entrants", "/rounds")},
     **{("post", R + it): ORGANISER for it in ("extend", "close", "truth")},
     **{("post", R + it): ENTRANTS for it in ("submissions", "check")},

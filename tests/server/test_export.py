@@ -4,9 +4,10 @@ import io
 import json
 import zipfile
 
+import numpy as np
 import pandas as pd
 import pytest
-from hosted import Hosted, answers_to, as_file, browser, truth_of
+from hosted import CLASSES, Hosted, answers_to, as_file, browser, truth_of
 from pandas.testing import assert_frame_equal
 
 import parimutuel
@@ -85,3 +86,67 @@ def test_a_new_contest():
     archive, table = exported(Hosted(entrants=""))
     assert json.loads(archive.read("contest.json"))["columns"] == ["cat", "dog", "fox"]
     assert (len(table("rounds")), archive.read("predictions.csv")) == (0, b"")
+
+
+def unpacked(hosted, name, folder):
+    response = hosted.ask("get", name)
+    assert response.status_code == 200, response.getvalue()
+    zipfile.ZipFile(io.BytesIO(response.getvalue())).extractall(folder)
+    return folder
+
+
+def played(kind):
+    """With late, corrected and void truths, abstentions, and an entrant that is disqualified."""
+    hosted = Hosted(kind, entrants=["=a", "A b", "a_b", "d"])
+    for n in range(4):
+        truth = truth_of(kind, 12, n)
+        hosted.open(f"week {n}", truth[["id"]])
+        for k, who in enumerate(hosted.contest.entrants.values_list("name", flat=True)):
+            hosted.submit(who, f"week {n}", answers_to(truth, kind, 1 + k / 2, k)[k + 1 :])
+        hosted.close(f"week {n}")
+        hosted.truth(f"week {n}", truth.assign(truth=truth.truth[::-1].to_numpy())[:9])
+        if n:
+            hosted.truth(f"week {n - 1}", truth_of(kind, 12, n - 1))
+            hosted.truth(f"week {n}", truth[["id"]][2:3], status="void")
+        if n == 2:
+            hosted.manage(f"entrants/{hosted.entrant('d').pk}/manage/", do="ruling")
+    return hosted
+
+
+@pytest.mark.parametrize("kind", ["classes", "number", "quantiles"])
+def test_forecast_reproduces_what_was_published(kind, tmp_path):
+    hosted = played(kind)
+    published = pd.concat([hosted.market(f"week {n}") for n in range(4)], ignore_index=True)
+    plain = parimutuel.forecast(unpacked(hosted, "export.zip", tmp_path / "plain"))
+    assert_frame_equal(plain.predictions.drop(columns="round"), published)
+    hub = parimutuel.forecast(unpacked(hosted, "hub.zip", tmp_path / "hub"))
+    expected = published.dropna().drop(columns="id").to_numpy().ravel()
+    assert hub.predictions.value.to_numpy() == pytest.approx(expected)
+    assert [it.summary["reproduced"] for it in (plain, hub)] == [True, True]
+    ordinary = parimutuel.forecast(tmp_path / "hub", rule="median").summary
+    assert "parimutuel-market" in " ".join(ordinary["notes"])
+    assert len(parimutuel.forecast(tmp_path / "hub", round="week_1").summary["differences"]) == 1
+
+
+def test_a_changed_export_is_seen_to_differ(tmp_path):
+    unpacked(played("number"), "export.zip", tmp_path)
+    table = pd.read_csv(path := tmp_path / "truth.csv")
+    table.loc[table["round"] == "week 1", "truth"] += 5
+    table.to_csv(path, index=False)
+    told = parimutuel.forecast(tmp_path).summary
+    assert [it > 1e-6 for it in told["differences"].values()] == [False, False, True, True]
+    assert not told["reproduced"]
+    with pytest.raises(parimutuel.InputError, match=r"pass its predictions\.csv"):
+        parimutuel.forecast(tmp_path, rule="median")
+
+
+def test_a_fixed_test_set_of_labels_is_reproduced_but_is_no_hub(tmp_path):
+    hosted, random = Hosted("labels", fixed=True), np.random.default_rng(0)
+    y = pd.DataFrame(random.integers(0, 2, (60, 3)), columns=CLASSES).rename_axis("id")
+    hosted.open("test", y[[]].reset_index())
+    hosted.truth("test", y.reset_index())
+    for who in "abc":
+        hosted.submit(who, "test", (0.3 * y + 0.7 * random.random(y.shape)).reset_index())
+    hosted.close("test")
+    assert parimutuel.forecast(unpacked(hosted, "export.zip", tmp_path)).summary["reproduced"]
+    assert hosted.ask("get", "hub.zip").status_code == 409

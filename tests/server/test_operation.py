@@ -1,16 +1,19 @@
 """Restoring backups, the log, and Django's checks of a deployment."""
 
 import gzip
+import itertools
 import logging
 import secrets
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
 from django.core.management import call_command
+from django.db import OperationalError, connection, transaction
 from django.test import Client, override_settings
-from hosted import Hosted, browser, content
+from django.utils import timezone
+from hosted import Hosted, answers_to, browser, content, truth_of
 
 from parimutuel import InputError
 from parimutuel.server import backups, credentials, people, worker
@@ -98,3 +101,36 @@ def test_djangos_deployment_checks():
     del behind_tls["DATABASES"], behind_tls["INSTALLED_APPS"], behind_tls["AUTH_USER_MODEL"]
     with override_settings(**behind_tls, SECRET_KEY=secrets.token_urlsafe(48)):
         call_command("check", deploy=True, fail_level="DEBUG")
+
+
+def test_the_database_may_fail_at_any_statement_of_closing_and_scoring():
+    hosted, truth = Hosted("number"), truth_of("number", 3)
+    hosted.open("r1", truth[["id"]])
+    for k, who in enumerate("abc"):
+        hosted.submit(who, "r1", answers_to(truth, "number", 1, k))
+    hosted.truth("r1", truth)
+    hosted.must("post", "rounds/r1/close")
+    ends = []
+    for n_good in itertools.count():
+        left = [n_good]
+
+        def failing(execute, sql, *rest, left=left):
+            left[0] -= "SAVEPOINT" not in sql
+            if left[0] < 0 and "SAVEPOINT" not in sql:
+                raise OperationalError("it is gone")
+            return execute(sql, *rest)
+
+        with transaction.atomic():
+            with connection.execute_wrapper(failing), suppress(OperationalError):
+                worker.work()
+            connection.needs_rollback = False  # Outside a test, each statement stands alone.
+            Contest.objects.update(retry_at=timezone.now())
+            hosted.work()
+            published = hosted.contest.entries.filter(text__startswith="Published").count()
+            ends.append((hosted.market("r1").to_csv(), hosted.standings(), published))
+            transaction.set_rollback(True)
+        if left[0] >= 0:
+            break
+    assert len(ends) > 30
+    assert ends == [ends[-1]] * len(ends)
+    assert (ends[-1][1]["current"], ends[-1][2]) == (True, 1)

@@ -12,7 +12,17 @@ from typing import Annotated, NoReturn
 import typer
 
 from parimutuel import __version__
-from parimutuel.cli import blend, classify, compile, demo, forecast, regress, serve, submit
+from parimutuel.cli import (
+    blend,
+    classify,
+    compile,
+    demo,
+    forecast,
+    regress,
+    serve,
+    submit,
+    transfer,
+)
 from parimutuel.cli.options import as_flag
 from parimutuel.core.errors import ConvergenceError, InputError, note_of
 from parimutuel.core.progress import tracker
@@ -35,6 +45,8 @@ for _command in (
     compile.compile,
 ):
     app.command()(_command)
+app.command("import")(transfer.import_hub)
+app.command()(transfer.export)
 
 
 def _show_version(asked: bool) -> None:

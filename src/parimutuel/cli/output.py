@@ -15,6 +15,7 @@ from parimutuel.core.errors import Note
 from parimutuel.report.text import print_summary
 
 if TYPE_CHECKING:
+    from parimutuel.report.summary import Summary
     from parimutuel.workflows.result import Result
 
 
@@ -56,6 +57,10 @@ def deliver(
 
         write_report(report, summary, as_flag)
         summary.notes.append(Note(f"Wrote the report to {report}."))
+    show(summary, as_json=as_json)
+
+
+def show(summary: "Summary", *, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary.as_data(as_flag), indent=2))
     else:

@@ -1,24 +1,37 @@
 """`parimutuel serve`: its options."""
 
 import tempfile
-from contextlib import ExitStack
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-_USUAL_FOLDER = Path("parimutuel-data")
+USUAL_FOLDER = Path("parimutuel-data")
+Data = Annotated[
+    Path | None,
+    Option(metavar="DIR", help=f"Where the server keeps everything.  [default: {USUAL_FOLDER}]"),
+]
+Database = Annotated[
+    str | None, Option(metavar="URL", help="A PostgreSQL database, in place of SQLite.")
+]
+
+
+@contextmanager
+def needing_server() -> Iterator[None]:
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise OSError(
+            f'the server needs {error.name}; run: pip install "parimutuel[serve]"'
+        ) from None
 
 
 def serve(
-    data: Annotated[
-        Path | None,
-        Option(metavar="DIR", help=f"Where to keep everything.  [default: {_USUAL_FOLDER}]"),
-    ] = None,
-    database: Annotated[
-        str | None, Option(metavar="URL", help="A PostgreSQL database, in place of SQLite.")
-    ] = None,
+    data: Data = None,
+    database: Database = None,
     host: Annotated[str, Option(metavar="ADDRESS", help="The address to listen on.")] = "127.0.0.1",
     port: Annotated[int, Option(min=0, max=65535, metavar="N", help="0 takes a free one.")] = 8000,
     url: Annotated[
@@ -40,20 +53,16 @@ def serve(
     ] = None,
 ) -> None:
     """Host a market, in which other people's models compete."""
-    try:
+    with needing_server():
         from parimutuel.server import launch
         from parimutuel.server.settings import Site
-    except ModuleNotFoundError as error:
-        raise OSError(
-            f'the server needs {error.name}; run: pip install "parimutuel[serve]"'
-        ) from None
 
     if sum(map(bool, [demo, reset, backup, restore])) > 1:
         raise ValueError("give only one of --demo, --reset, --backup and --restore")
     with ExitStack() as stack:
         if demo and not data and not database:
             data = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="parimutuel-demo-")))
-        site = Site(data or _USUAL_FOLDER, database, host, port, url)
+        site = Site(data or USUAL_FOLDER, database, host, port, url)
         if backup:
             launch.back_up(site, backup)
             print(f"Wrote {backup}.")

@@ -31,10 +31,17 @@ def read_questions(table: Table, names: Sequence[str]) -> Any:
 
 
 def locate_questions(table: Table, questions: Any) -> Integers:
-    """For each row of the table, the position of its question."""
+    """For each row of the table, the position of its question. No two may have the same."""
+    rows = find_questions(table, questions)
+    _, first, position = np.unique(rows, return_index=True, return_inverse=True)
+    _refuse_repeats(table, questions.column_names, first[position])
+    return rows
+
+
+def find_questions(table: Table, questions: Any) -> Integers:
     names = questions.column_names
     ids = pa.table([unescaped(table.filled(name)) for name in names], names=names)
-    rows = np.asarray(pc.fill_null(pc.index_in(joined(ids), joined(questions)), -1), np.intp)
+    rows = positions_in(questions, ids)
 
     def unknown(row: Any) -> InputError:
         strange = (it for it in names if pc.index(questions[it], ids[it][row]).as_py() < 0)
@@ -45,9 +52,12 @@ def locate_questions(table: Table, questions: Any) -> Integers:
         return table.fault(text, row, column=table.find(next(strange, names[0])))
 
     raise_together(map(unknown, np.flatnonzero(rows < 0)))
-    _, first, position = np.unique(rows, return_index=True, return_inverse=True)
-    _refuse_repeats(table, names, first[position])
     return rows
+
+
+def positions_in(questions: Any, ids: Any) -> Integers:
+    """Of each row of a table of ids; -1 for one that is not there."""
+    return np.asarray(pc.fill_null(pc.index_in(joined(ids), joined(questions)), -1), np.intp)
 
 
 def joined(ids: Any) -> Any:

@@ -84,6 +84,9 @@ class Scope:
             if self.is_organiser or self.caller.owns(it.entrant) or self.may_read(it)
         ]
 
+    def may_read_questions(self, round: Round) -> bool:
+        return round.state != "scheduled" or self.is_organiser
+
     def may_read_truth(self, round: Round) -> bool:
         return bool(round.published) or self.is_organiser
 

@@ -1,6 +1,5 @@
 """The API. It takes tokens only, never cookies, so no other site can make a browser call it."""
 
-from datetime import datetime
 from typing import Any
 from uuid import UUID
 
@@ -16,6 +15,7 @@ from parimutuel.server import (
     credentials,
     downloads,
     export,
+    hub_export,
     people,
     rounds,
     standings,
@@ -26,6 +26,7 @@ from parimutuel.server.access import Caller, Need, Scope, admit
 from parimutuel.server.arrivals import arrival
 from parimutuel.server.models import Round, Submission, Token
 from parimutuel.server.refusal import Fault, Refusal
+from parimutuel.server.schedule import Repeats
 from parimutuel.server.schemas import (
     Checked,
     ContestOut,
@@ -34,6 +35,7 @@ from parimutuel.server.schemas import (
     Errors,
     Name,
     NewContest,
+    NewRound,
     Receipt,
     RoundOut,
     StandingsOut,
@@ -69,7 +71,7 @@ class Bearer(HttpBearer):
 
 def route(method: str, path: str, need: Need, response: Any, status: int = 200) -> Any:
     """With no schema for its response, a route gives a file."""
-    refusals = frozenset({400, 401, 403, 404, 409, 413, 422, 429})
+    refusals = frozenset({400, 401, 403, 404, 409, 413, 422, 429, 503})
     media = "application/zip" if path.endswith(".zip") else "text/csv"
     is_file = {"responses": {200: {"content": {media: {"schema": {"type": "string"}}}}}}
     return api.api_operation(
@@ -107,7 +109,7 @@ def _unreadable(request: HttpRequest, error: HttpError) -> Any:
 
 
 def _round(round: Round) -> dict[str, Any]:
-    about = {name: getattr(round, name) for name in ("name", "closes", "state")}
+    about = {name: getattr(round, name) for name in ("name", "opens", "closes", "state")}
     return about | {"questions": round.n_questions}
 
 
@@ -153,7 +155,13 @@ def get_standings(request: HttpRequest, contest: str) -> Any:
 @route("GET", f"{CONTEST}/export.zip", Need.ORGANISER, None)
 def export_contest(request: HttpRequest, contest: str) -> Any:
     """The whole contest as plain tables, without predictions that are still sealed."""
-    return export.archive(request.auth)
+    return export.archive(request.auth.contest.name, export.plain_files(request.auth))
+
+
+@route("GET", f"{CONTEST}/hub.zip", Need.ORGANISER, None)
+def export_hub(request: HttpRequest, contest: str) -> Any:
+    """The same as a hubverse folder. A contest on labels has none."""
+    return export.archive(f"{request.auth.contest.name}-hub", hub_export.hub_files(request.auth))
 
 
 @route("POST", f"{CONTEST}/entrants", Need.ORGANISER, EntrantOut, 201)
@@ -166,20 +174,24 @@ def add_entrant(request: HttpRequest, contest: str, body: Name) -> Any:
 @route("GET", f"{CONTEST}/rounds", Need.ANYONE, list[RoundOut])
 def list_rounds(request: HttpRequest, contest: str) -> Any:
     """In the order of their deadlines."""
-    return list(map(_round, request.auth.contest.rounds.defer("first_ids", "first_predictions")))
+    return list(map(_round, request.auth.contest.rounds.brief()))
 
 
 @route("POST", f"{CONTEST}/rounds", Need.ORGANISER, RoundOut, 201)
 def open_round(
-    request: HttpRequest,
-    contest: str,
-    name: Form[str],
-    closes: Form[datetime],
-    file: File[UploadedFile],
+    request: HttpRequest, contest: str, body: Form[NewRound], file: File[UploadedFile]
 ) -> Any:
-    """`file` holds the questions' ids. `closes` needs a zone."""
-    round, notes = rounds.open_round(request.auth, name, closes, Upload.of(file))
-    return Status(201, _round(round) | {"notes": notes})
+    """`file` holds the questions' ids. Gives the first of the rounds."""
+    repeats = Repeats(body.opens, body.repeat, body.every_days)
+    made = rounds.open_rounds(request.auth, body.name, body.closes, Upload.of(file), repeats)
+    return Status(201, _round(made[0]) | {"notes": made[1]})
+
+
+@route("POST", f"{ROUND}/cancel", Need.ORGANISER, RoundOut)
+def cancel_round(request: HttpRequest, contest: str, round: str) -> Any:
+    """Removes a round that has not opened, and gives it as it was."""
+    rounds.cancel(request.auth)
+    return _round(request.auth.round)
 
 
 @route("POST", f"{ROUND}/extend", Need.ORGANISER, RoundOut)

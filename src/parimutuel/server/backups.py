@@ -26,8 +26,6 @@ def back_up(path: Path) -> None:
     """The database as it was at one instant. Nobody has to wait for it."""
     if path.exists():
         raise InputError("there is already such a file; choose a new name", source=str(path))
-    if not schema.is_current(connection):
-        raise InputError("an earlier release runs this database; make the backup with that one")
     with replacing(path) as draft, _opened(draft) as file:
         schema.migrate(file)
         with _one_instant():

@@ -10,7 +10,7 @@ from django.http import FileResponse
 from parimutuel.core.arrays import Floats
 from parimutuel.server import contests, standings, truths
 from parimutuel.server.access import Scope, by_number, missing
-from parimutuel.server.models import Contest, Round, read_arrays, read_bytes
+from parimutuel.server.models import Contest, Round, read_answers, read_bytes
 from parimutuel.server.refusal import Refusal
 from parimutuel.tables.write import Column, csv_bytes
 
@@ -20,19 +20,24 @@ def shaped_as_submission(round: Round, questions: Any, values: Floats) -> bytes:
 
 
 def questions(scope: Scope) -> Any:
-    return _table(scope, "questions", csv_bytes(_ids(scope.round.read_questions())))
+    return _table(scope, "questions", csv_bytes(_ids(_questions(scope))))
 
 
 def template(scope: Scope) -> Any:
-    round = scope.round
-    empty = np.full((round.n_questions, len(scope.contest.kind.columns)), np.nan)
-    return _table(scope, "template", shaped_as_submission(round, round.read_questions(), empty))
+    empty = np.full((scope.round.n_questions, len(scope.contest.kind.columns)), np.nan)
+    return _table(scope, "template", shaped_as_submission(scope.round, _questions(scope), empty))
+
+
+def _questions(scope: Scope) -> Any:
+    if not scope.may_read_questions(scope.round):
+        raise Refusal(409, "The questions are shown when the round opens.")
+    return scope.round.read_questions()
 
 
 def market(scope: Scope) -> Any:
-    if scope.round.state == "open":
+    if (state := scope.round.state) in {"scheduled", "open"}:
         raise Refusal(409, "The market's prediction is made when the round closes.")
-    if scope.round.state == "closing":
+    if state == "closing":
         raise Refusal(202, "The market's prediction is being made.", retry_after=1)
     return _table(scope, "market", read_bytes(scope.round.market_file_id))
 
@@ -69,9 +74,9 @@ def submission(scope: Scope, receipt: Any) -> Any:
     found = scope.round.submissions.filter(receipt=receipt).first()
     if not found or not scope.may_read(found):
         raise missing("submission")
-    answers = read_arrays(found.answers_id)
-    ids = scope.round.read_questions().take(answers["rows"])
-    return _table(scope, str(receipt), shaped_as_submission(scope.round, ids, answers["values"]))
+    rows, values = read_answers(found.answers_id)
+    ids = scope.round.read_questions().take(rows)
+    return _table(scope, str(receipt), shaped_as_submission(scope.round, ids, values))
 
 
 def table_of_standings(scope: Scope) -> Any:
@@ -80,7 +85,7 @@ def table_of_standings(scope: Scope) -> Any:
 
 def standings_csv(contest: Contest) -> bytes:
     rows = standings.read(contest)["entrants"]
-    names = ["rank", "name", "skill", "skill_error", "score", "coverage", "credit"]
+    names = ["rank", "name", "skill", "skill_error", "score", "coverage", "credit", "benchmark"]
     return csv_bytes([Column(name, pa.array([row[name] for row in rows])) for name in names])
 
 

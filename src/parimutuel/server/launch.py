@@ -22,6 +22,7 @@ from django.db import DatabaseError, connection
 
 from parimutuel.core.errors import InputError
 from parimutuel.server import arrivals, schema
+from parimutuel.server.refusal import Refusal
 from parimutuel.server.settings import Site, configure
 from parimutuel.server.web import WebServer
 
@@ -32,12 +33,9 @@ def serve(site: Site, tell: Callable[[str], None], *, demo: bool) -> None:
     """Returns when interrupted. `tell` is given what the person at the terminal should know."""
     with _listen(site) as listener:
         site = replace(site, port=listener.getsockname()[1])
-        with _opened(site, may_be_new=True), schema.one_at_a_time():
-            from parimutuel.server import first_organiser, health, heartbeats
+        with prepared(site) as path:
+            from parimutuel.server import health, heartbeats
 
-            schema.migrate(connection)
-            _load_signing_key()
-            path = first_organiser.prepare(site.data)
         server, name = WebServer(site, listener), f"{socket.gethostname()} {site.local_address}"
         worker_name = f"{name} worker"
         try:
@@ -53,6 +51,28 @@ def serve(site: Site, tell: Callable[[str], None], *, demo: bool) -> None:
             heartbeats.forget(name, worker_name)
 
 
+@contextmanager
+def prepared(site: Site) -> Iterator[str | None]:
+    """With its tables and its first organiser. Gives the path that claims that account, if any."""
+    with _opened(site, may_be_new=True):
+        from parimutuel.server import first_organiser
+
+        with schema.one_at_a_time():
+            schema.migrate(connection)
+            _load_signing_key()
+            path = first_organiser.prepare(site.data)
+        yield path
+
+
+@contextmanager
+def in_use(site: Site) -> Iterator[None]:
+    """For a command that only reads."""
+    with _opened(site):
+        if not schema.is_current(connection):
+            raise InputError("an earlier release runs this database; use that one, or upgrade it")
+        yield
+
+
 def link_to_reset(site: Site, username: str) -> str:
     """For whoever runs the server, when no organiser can do it."""
     with _opened(site):
@@ -66,7 +86,7 @@ def link_to_reset(site: Site, username: str) -> str:
 
 
 def back_up(site: Site, file: Path) -> None:
-    with _opened(site):
+    with in_use(site):
         from parimutuel.server import backups
 
         backups.back_up(file)
@@ -102,6 +122,8 @@ def _opened(site: Site, *, may_be_new: bool = False) -> Iterator[None]:
         if not may_be_new and not schema.has_tables(connection):
             raise unused
         yield
+    except Refusal as refusal:
+        raise InputError(f"{refusal.field}: " * bool(refusal.field) + str(refusal)) from None
     except DatabaseError as error:
         raise InputError(f"cannot use the database: {' '.join(str(error).split())}") from None
 

@@ -15,6 +15,7 @@ ROWS = 2_000_000
 NUMBERS_A_ROUND = 25_000_000  # rows × classes or levels
 PARTS = 1000  # classes or levels
 ID_COLUMNS = 8
+REPEATS, DAYS_APART = 400, 366  # Of the rounds that are scheduled at once.
 LARGEST_NUMBER = 1e50  # The variance of squared errors must not overflow.
 DESCRIPTION = 50_000  # characters
 ATTACHMENTS = 50

@@ -4,7 +4,6 @@ import hashlib
 import io
 import json
 import uuid
-import zlib
 from typing import Any, ClassVar
 from zoneinfo import ZoneInfo
 
@@ -17,7 +16,10 @@ from django.db.models import PROTECT, F, UniqueConstraint
 from django.urls import reverse
 from django.utils import timezone
 
+from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.server.kinds import KINDS, Kind
+
+_PACKING = "zstd"
 
 
 class Blob(models.Model):
@@ -29,7 +31,7 @@ class Blob(models.Model):
     @classmethod
     def of(cls, data: bytes) -> "Blob":
         """Not yet stored, so that the packing can be done before a lock is taken."""
-        return cls(hashlib.sha256(data).hexdigest(), zlib.compress(data, 1))
+        return cls(hashlib.sha256(data).hexdigest(), pa.compress(data, _PACKING, asbytes=True))
 
     @classmethod
     def of_arrays(cls, **arrays: Any) -> "Blob":
@@ -47,11 +49,18 @@ class Blob(models.Model):
 
 
 def read_bytes(sha256: str) -> bytes:
-    return zlib.decompress(Blob.objects.values_list("packed", flat=True).get(pk=sha256))
+    packed = Blob.objects.values_list("packed", flat=True).get(pk=sha256)
+    return pa.input_stream(pa.py_buffer(packed), compression=_PACKING).read()
 
 
 def read_arrays(sha256: str) -> dict[str, Any]:
     return dict(np.load(io.BytesIO(read_bytes(sha256)), allow_pickle=False))
+
+
+def read_answers(sha256: str) -> tuple[Any, Any]:
+    """The positions of the questions that a submission answers, and its predictions."""
+    answers = read_arrays(sha256)
+    return answers["rows"], answers["values"]
 
 
 def _blob(**options: Any) -> Any:
@@ -85,6 +94,7 @@ class Contest(models.Model):
     has_open_sign_up = models.BooleanField()
     daily_quota = models.PositiveIntegerField()
     models_each = models.PositiveIntegerField()
+    hub = models.JSONField(null=True, decoder=_Floats)  # The terms of the hub that it came from.
     created = models.DateTimeField(default=timezone.now)
     organisers = models.ManyToManyField(Person, related_name="organised")
     members = models.ManyToManyField(Person, related_name="joined")
@@ -99,6 +109,11 @@ class Contest(models.Model):
     @property
     def kind(self) -> Kind:
         return KINDS[self.kind_name](self.parts)
+
+    @property
+    def hub_terms(self) -> HubTerms | None:
+        """None if a hub has no output type for its kind."""
+        return HubTerms(**self.hub) if self.hub else self.kind.hub_terms(self.score)
 
     @property
     def zone(self) -> ZoneInfo:
@@ -130,6 +145,7 @@ class Entrant(models.Model):
     owner = models.ForeignKey(Person, PROTECT, null=True, related_name="entrants")
     name = models.CharField(max_length=64)
     is_disqualified = models.BooleanField(default=False)
+    is_benchmark = models.BooleanField(default=False)  # Scored, but no part of the market.
     access_reset = models.DateTimeField(null=True)
     # For its page; replaced along with the standings.
     record = models.JSONField(default=dict, decoder=_Floats)
@@ -143,10 +159,16 @@ class Entrant(models.Model):
         return reverse("entrant", args=[self.contest.name, self.pk])
 
 
+class _Rounds(models.QuerySet):
+    def brief(self) -> Any:
+        """Without the rows that a round's own page shows."""
+        return self.defer("first_ids", "first_predictions")
+
+
 class Round(models.Model):
     contest = models.ForeignKey(Contest, PROTECT, related_name="rounds")
     name = models.CharField(max_length=64)
-    opened = models.DateTimeField(default=timezone.now)
+    opens = models.DateTimeField(default=timezone.now)
     closes = models.DateTimeField()
     questions = _blob()
     n_questions = models.PositiveIntegerField()
@@ -157,7 +179,12 @@ class Round(models.Model):
     published = models.DateTimeField(null=True)
     market_file = _blob(null=True)
     combined = _blob(null=True)  # The market's prediction, the mean and the median.
+    # Whose predictions, and which earlier rounds, they were made from; see `closing.py`.
+    made_from = _blob(null=True)
+    imported_truth = _blob(null=True)  # As the hub gave it, apart from organisers' corrections.
     first_predictions = models.JSONField(default=list, decoder=_Floats)
+
+    objects = _Rounds.as_manager()
 
     class Meta:
         ordering = ("closes", "pk")
@@ -167,10 +194,12 @@ class Round(models.Model):
     def state(self) -> str:
         if self.published:
             return "closed"
-        return "open" if self.is_open_at(timezone.now()) else "closing"
+        if (now := timezone.now()) < self.opens:
+            return "scheduled"
+        return "open" if self.is_open_at(now) else "closing"
 
     def is_open_at(self, moment: Any) -> bool:
-        return not self.is_frozen and moment < self.closes
+        return not self.is_frozen and self.opens <= moment < self.closes
 
     def read_questions(self) -> Any:
         return pyarrow.parquet.ParquetFile(pa.BufferReader(read_bytes(self.questions_id))).read()

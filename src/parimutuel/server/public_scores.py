@@ -8,9 +8,9 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats
 from parimutuel.evaluation.skill import ladder
-from parimutuel.server.entries import answers_at
-from parimutuel.server.models import Contest, Round, Submission, Truth, read_arrays
+from parimutuel.server.models import Contest, Round, Submission, Truth, read_answers, read_arrays
 from parimutuel.server.truths import Known
+from parimutuel.workflows.closed_rounds import answers_at
 
 
 def score_public_rows(
@@ -47,4 +47,5 @@ def _shown(contest: Contest, truth: str, uploads: tuple[str, ...]) -> Floats:
 
     # A mean over the rows that an entrant chose would give their truths away.
     blank = losses(np.tile(kind.base_rate(known.y[rows]), (len(rows), 1)))
-    return ladder([losses(answers_at(it, rows, len(known.y))) for it in uploads], blank=blank)
+    each = [losses(answers_at(*read_answers(it), rows, len(known.y))) for it in uploads]
+    return ladder(each, blank=blank)

@@ -27,7 +27,7 @@ class NewContest(Schema):
     public: bool = False
     title: str = ""
     description: str = Field("", description="In Markdown.")
-    score: str | None = Field(None, description="log or brier; square or absolute; pinball")
+    score: str | None = Field(None, description="log or brier; square or absolute; pinball or wis")
     zone: str = "UTC"
     fixed: bool = Field(False, description="One test set, in place of rolling rounds.")
     open_sign_up: bool = False
@@ -47,10 +47,19 @@ class ContestOut(Schema):
     fixed: bool
 
 
+class NewRound(Schema):
+    name: str
+    closes: datetime = Field(description="With a zone.")
+    opens: datetime | None = Field(None, description="With a zone. By default at once.")
+    repeat: int = Field(1, description="The number of rounds. Dates in names and ids move on.")
+    every_days: int = 7
+
+
 class RoundOut(Schema):
     name: str
+    opens: datetime
     closes: datetime
-    state: Literal["open", "closing", "closed"]
+    state: Literal["scheduled", "open", "closing", "closed"]
     questions: int
     notes: list[str] = []  # noqa: RUF012
 
@@ -101,6 +110,7 @@ class Standing(Score):
     skill_error: float | None
     coverage: float | None
     credit: float | None
+    benchmark: bool = Field(description="Scored, but no part of the market.")
 
 
 class StandingsOut(Schema):

@@ -24,13 +24,13 @@ def read(contest: Contest) -> dict[str, Any]:
     rows = {row["id"]: row for row in data.get("entrants", [])}
     unscored = NO_SCORES | ({"coverage": 0.0, "credit": 0.0} if "market" in data else {})
     disqualified = []
-    for number, name, is_out in contest.entrants.values_list("pk", "name", "is_disqualified"):
-        if number in rows:
-            rows[number] = unscored | rows[number] | {"name": name}
-        elif is_out:
+    listed = contest.entrants.values_list("pk", "name", "is_benchmark", "is_disqualified")
+    for number, name, is_benchmark, is_out in listed:
+        if is_out and number not in rows:
             disqualified.append(name)
         else:
-            rows[number] = unscored | {"id": number, "name": name}
+            own = {"id": number, "name": name, "benchmark": is_benchmark}
+            rows[number] = unscored | rows.get(number, {}) | own
     baselines = {name: data.get(name, {"score": None}) for name in ("market", "mean", "median")}
     return (
         data

@@ -7,11 +7,12 @@ from django.db import transaction
 
 from parimutuel.core.arrays import Floats, Integers, any_answered
 from parimutuel.core.checks import plural
+from parimutuel.inputs.hub.long_answers import is_long, read_long
 from parimutuel.inputs.questions import locate_questions
 from parimutuel.server import limits
 from parimutuel.server.models import Blob, Entrant, Round, Submission
 from parimutuel.server.refusal import Refusal
-from parimutuel.server.uploads import Upload, read_upload
+from parimutuel.server.uploads import Upload, notes_on, opened_upload, read_past_faults
 from parimutuel.tables.table import Table
 
 # Room for a cell of a workbook, unpacked; and for any file of a small round.
@@ -75,15 +76,28 @@ def quota_left(entrant: Entrant, round: Round, moment: datetime) -> int:
 
 def _read(round: Round, upload: Upload) -> Answers:
     """The result depends on the file and the round alone."""
-    contest, questions = round.contest, round.read_questions()
+    contest, questions, terms = round.contest, round.read_questions(), round.contest.hub_terms
+    columns = contest.id_columns + contest.kind.columns
+    most_bytes = limits.EXPANDED_BYTES  # A hub's file also holds other targets, and samples.
+    if not contest.hub:
+        n_cells = len(questions) * len(columns)
+        most_bytes = min(max(_LEAST_BYTES, _BYTES_A_CELL * n_cells), most_bytes)
 
     def read(table: Table) -> tuple[Integers, Floats]:
         ids = [table.find(name) for name in contest.id_columns]
-        return locate_questions(table, questions), contest.kind.read_predictions(table, ids)
+        rows, values = locate_questions(table, questions), contest.kind.read_predictions(table, ids)
+        if terms:
+            low, high, _ = terms.values
+            reason = f"has a prediction outside {low:g} to {high:g}"
+            table.refuse(((values < low) | (values > high)).any(axis=1), ids[0], reason)
+        return rows, values
 
-    n_cells = len(questions) * (len(contest.id_columns) + len(contest.kind.columns))
-    most_bytes = min(max(_LEAST_BYTES, _BYTES_A_CELL * n_cells), limits.EXPANDED_BYTES)
-    (rows, values), notes = read_upload(upload, contest.id_columns, read, most_bytes)
+    with opened_upload(upload, contest.id_columns, most_bytes) as table:
+        if terms and is_long(table, columns):
+            rows, values = read_long(table, questions, round.name, terms, limits.LARGEST_NUMBER)
+        else:
+            rows, values = read_past_faults(table, read)
+        notes = notes_on(table)
     given = any_answered(values)
     if not given.any():
         raise Refusal(422, "The file holds no prediction: every row is empty.", "file")
@@ -93,6 +107,8 @@ def _read(round: Round, upload: Upload) -> Answers:
 
 
 def _require_open(entrant: Entrant, round: Round, arrived: datetime) -> None:
+    if arrived < round.opens:
+        raise Refusal(409, f"The round {round.name!r} has not opened yet.")
     if not round.is_open_at(arrived):
         raise Refusal(409, f"The round {round.name!r} has closed.")
     if entrant.is_disqualified:

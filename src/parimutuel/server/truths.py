@@ -14,7 +14,7 @@ from parimutuel.server.access import Scope
 from parimutuel.server.kinds import Kind
 from parimutuel.server.models import Blob, Round, Truth, read_arrays
 from parimutuel.server.refusal import Refusal
-from parimutuel.server.rounds import SHOWN_ROWS
+from parimutuel.server.rounds import SHOWN_ROWS, refresh
 from parimutuel.server.uploads import Upload, read_upload
 from parimutuel.tables.table import Table
 
@@ -78,7 +78,7 @@ def record(scope: Scope, upload: Upload, status: str = "final") -> tuple[Truth, 
 
 
 def void_all(scope: Scope) -> Truth:
-    n, y = scope.round.n_questions, _unknown(scope.round).y
+    n, y = scope.round.n_questions, unknown(scope.round).y
     return _apply(scope, Change(np.arange(n), y, np.full(n, VOID), None), None)
 
 
@@ -124,9 +124,9 @@ def _choices(table: Table, name: str, choices: tuple[str, ...], if_empty: int | 
 def _apply(scope: Scope, change: Change, file: Blob | None) -> Truth:
     contest, round = scope.contest, scope.round
     contest.lock()
-    round.refresh_from_db(fields=["is_frozen"])
+    refresh(round)
     last = round.truths.last()
-    y, status, is_public = read_known(last) if last else _unknown(round)
+    y, status, is_public = known = read_known(last) if last else unknown(round)
     if change.is_public is not None and (is_public[change.rows] != change.is_public).any():
         if last and round.submissions.exists():
             text = "The public rows cannot change once entrants have been scored on them."
@@ -134,22 +134,28 @@ def _apply(scope: Scope, change: Change, file: Blob | None) -> Truth:
         is_public[change.rows] = change.is_public
     n_corrected = int(_differs(y[change.rows], change.y).sum())
     y[change.rows], status[change.rows] = change.y, change.status
-    truth = round.truths.create(
-        file=file and file.store(),
-        arrays=Blob.of_arrays(y=y, status=status, is_public=is_public).store(),
+    truth = add_version(round, known, file=file and file.store())
+    made = ", ".join(f"{n:,} {name}" for name, n in _count(change.status).items() if n)
+    corrected = f"; {n_corrected:,} corrected" * bool(n_corrected)
+    contest.log(scope.person, f"Set the truth of {round.name!r}: {made}{corrected}.")
+    return truth
+
+
+def add_version(round: Round, known: Known, **fields: Any) -> Truth:
+    """Once its contest is locked."""
+    contest, (y, status, is_public) = round.contest, known
+    contest.outdate_standings()
+    return round.truths.create(
+        arrays=Blob.of_arrays(**known._asdict()).store(),
         counts=_count(status) | ({"public": int(is_public.sum())} if contest.is_fixed else {}),
         first_values=[
             _shown(contest.kind, *it) for it in zip(y[:SHOWN_ROWS], status, strict=False)
         ],
+        **fields,
     )
-    made = ", ".join(f"{n:,} {name}" for name, n in _count(change.status).items() if n)
-    corrected = f"; {n_corrected:,} corrected" * bool(n_corrected)
-    contest.log(scope.person, f"Set the truth of {round.name!r}: {made}{corrected}.")
-    contest.outdate_standings()
-    return truth
 
 
-def _unknown(round: Round) -> Known:
+def unknown(round: Round) -> Known:
     """With public rows drawn at random, from a seed that nobody can know.
 
     After the close there is no use for any, so all the rows are scored.

@@ -1,7 +1,8 @@
 """An uploaded file as a table, with all its faults found in one go."""
 
 import threading
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,6 +16,7 @@ from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
 from parimutuel.tables.source import Source
 from parimutuel.tables.table import Table
+from parimutuel.tables.write import unescaped_names
 
 Read = TypeVar("Read")
 
@@ -49,27 +51,36 @@ def require_size(n_bytes: int, most: int) -> None:
 
 
 def read_upload(
-    upload: Upload,
-    ids: Collection[str],
-    read: Callable[[Table], Read],
-    most_bytes: int = limits.EXPANDED_BYTES,
+    upload: Upload, ids: Collection[str], read: Callable[[Table], Read]
 ) -> tuple[Read, list[str]]:
-    """What `read` makes of the table, and the notes. Raises a `Refusal` that lists the faults."""
+    """What `read` makes of the table, and the notes."""
+    with opened_upload(upload, ids) as table:
+        return read_past_faults(table, read), notes_on(table)
+
+
+@contextmanager
+def opened_upload(
+    upload: Upload, ids: Collection[str], most_bytes: int = limits.EXPANDED_BYTES
+) -> Iterator[Table]:
+    """Faults in the table become a `Refusal` that lists them."""
     require_size(len(upload.data), most_bytes)
     with _readers:
         try:
             options = ReadOptions(skip_footer=0, max_bytes=most_bytes)
             table = read_table(Source(upload.name, upload.data), ids, options)
+            if len(table) > limits.ROWS:
+                raise Refusal(413, f"The file has more than {limits.ROWS:,} rows.", "file")
+            table.rename(unescaped_names(table.names))
+            yield table
         except InputError as error:
             raise _refusal(faults_of(error)) from None
-        if len(table) > limits.ROWS:
-            raise Refusal(413, f"The file has more than {limits.ROWS:,} rows.", "file")
-        if marked := [name for name in table.names if name.startswith(("'=", "'+", "'-", "'@"))]:
-            table.rename({name: name[1:] for name in marked if name[1:] not in table.names})
-        return _read_past_faults(table, read), [str(_worded(note)) for note in table.notes]
 
 
-def _read_past_faults(table: Table, read: Callable[[Table], Read]) -> Read:
+def notes_on(table: Table) -> list[str]:
+    return [str(_worded(note)) for note in table.notes]
+
+
+def read_past_faults(table: Table, read: Callable[[Table], Read]) -> Read:
     """A reader stops at the first check that fails; without those lines, it finds the next."""
     faults: list[Note] = []
     for _ in range(_MOST_PASSES):

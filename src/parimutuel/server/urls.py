@@ -38,7 +38,8 @@ _contest = [
     path("manage/", organising.overview, name="manage"),
     path("manage/people/", organising.people_page, name="people"),
     path("manage/settings/", setting_up.settings_page, name="settings"),
-    path("manage/export.zip", files.archive, name="export"),
+    path("manage/export.zip", files.tables, name="export"),
+    path("manage/hub.zip", files.hub, name="export_hub"),
     path("manage/log/", organising.log, name="log"),
 ]
 urlpatterns = [

@@ -9,12 +9,30 @@ from typing import Any
 import waitress
 from django.core.wsgi import get_wsgi_application
 from waitress import wasyncore
+from waitress.task import ThreadedTaskDispatcher
 
 from parimutuel.server import arrivals, limits
 from parimutuel.server.settings import Site
 
-_THREADS, _CONNECTIONS = 12, 900
+_CONNECTIONS = 900
+_THREADS = {"pages": 8, "uploads": 3, "large uploads": 1}
+_LARGE = 5 * 10**6  # bytes
 _TURN, _LONGEST_STOP = 0.2, 30  # seconds
+
+
+class _Queues:
+    """A page waits behind no upload, and a small upload behind no large one."""
+
+    def __init__(self) -> None:
+        self._queues = {name: ThreadedTaskDispatcher() for name in _THREADS}
+        for name, queue in self._queues.items():
+            queue.set_thread_count(_THREADS[name])
+
+    def add_task(self, channel: Any) -> None:
+        request, name = channel.requests[0], "pages"
+        if request.headers.get("CONTENT_TYPE", "").startswith("multipart/"):
+            name = "large uploads" if request.body_bytes_received > _LARGE else "uploads"
+        self._queues[name].add_task(channel)
 
 
 class WebServer:
@@ -31,7 +49,7 @@ class WebServer:
             get_wsgi_application(),
             map=self._sockets,
             sockets=[listener],
-            threads=_THREADS,
+            threads=0,  # The queues have them.
             connection_limit=_CONNECTIONS,
             recv_bytes=2**18,
             max_request_body_size=limits.UPLOAD_BYTES + 10**6,  # With room for the form around it.
@@ -40,7 +58,7 @@ class WebServer:
             ident="parimutuel",
             **proxy,
         )
-        self._server.channel_class = arrivals.TimedChannel
+        self._server.channel_class, self._server.task_dispatcher = arrivals.TimedChannel, _Queues()
         self._stopping = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._ask_to_stop)

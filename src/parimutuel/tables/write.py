@@ -99,6 +99,12 @@ def unescaped(cells: Any) -> Any:
     return pc.replace_substring_regex(cells, f"^'({_FORMULA[1:]})", r"\1")
 
 
+def unescaped_names(names: list[str]) -> dict[str, str]:
+    """From each column's name that has such a mark, to the name without it."""
+    bare = unescaped(pa.array(names, pa.string())).to_pylist()
+    return {name: it for name, it in zip(names, bare, strict=True) if it not in names}
+
+
 def _write_text(stream: Any, table: Any, separator: str) -> int:
     names = table.column_names
     escaped = [_escape(array) for array in [pa.array(names, pa.string()), *table.columns]]

@@ -16,6 +16,7 @@ from parimutuel.experts.rules import RULES
 from parimutuel.inputs.forecast_cells import Request
 from parimutuel.inputs.forecasts import Panel
 from parimutuel.inputs.layouts import Bundle, Given, read_layout
+from parimutuel.inputs.replay import find_export
 from parimutuel.report.backtest import add_latest, summarise_backtest
 from parimutuel.report.bundle import summarise_bundle
 from parimutuel.report.summary import Summary
@@ -24,6 +25,7 @@ from parimutuel.tables.options import ReadOptions, check_whole
 from parimutuel.tables.source import as_source
 from parimutuel.tables.write import Column
 from parimutuel.workflows.options import as_name, as_names, check_option
+from parimutuel.workflows.replay import replay
 from parimutuel.workflows.result import Result
 from parimutuel.workflows.wild_cells import note_wild_cells, without_huge_numbers
 
@@ -63,7 +65,7 @@ def forecast(
 
     Args:
         table: A path, or a pandas or Polars frame. A hubverse folder and Nixtla's frames need no
-            other argument.
+            other argument. On a hosted contest's export, it makes the published predictions again.
         target: The truth's column, which is empty where it is not known yet. Of a hub, the one
             target to combine.
         time: The column of the date, or number, at which each forecast is made.
@@ -115,6 +117,12 @@ def forecast(
         as_source(table, "table"),
         _Method(rule, share, pool, _coverages(interval), recalibrate),
     )
+    is_plain = request == Request("", "", round=request.round) and method == _USUAL
+    if (export := find_export(source)) and is_plain:
+        return Result(*replay(export, request.round), [source])
+    if export and not export.hub:
+        text = "an export is replayed as it is; for other options, pass its predictions.csv"
+        raise source.fault(text)
     found = read_layout(Given(source, _checked(request, rule), reading))
     if isinstance(found, Bundle):
         return Result(*_combine_each(found, method), [source])
@@ -131,6 +139,9 @@ class _Method(NamedTuple):
     pool: bool
     coverages: list[float]
     recalibrate: bool
+
+
+_USUAL = _Method("auto", share=False, pool=False, coverages=[], recalibrate=False)
 
 
 def _combine_each(bundle: Bundle, method: _Method) -> tuple[Summary, list[Column]]:

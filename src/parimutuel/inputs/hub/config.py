@@ -1,7 +1,6 @@
 """What a hub asks for, from `hub-config`. Every value of a task is text, with "" for NA."""
 
 import json
-import math
 import re
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,9 +11,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parimutuel.core.errors import InputError
+from parimutuel.inputs.hub.terms import Values
 
-_DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_ORIGINS = ("origin_date", "reference_date", "forecast_date", "nowcast_date")
+ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
+ORIGINS = ("origin_date", "reference_date", "forecast_date", "nowcast_date")
 
 
 class Output(NamedTuple):
@@ -23,9 +23,7 @@ class Output(NamedTuple):
     ids: tuple[str, ...]
     required_ids: frozenset[str]
     is_required: bool
-    low: float
-    high: float
-    is_whole: bool
+    values: Values
     has_text_ids: bool
 
 
@@ -38,12 +36,16 @@ class Task:
     outputs: dict[str, Output]
     targets: list[dict[str, Any]]  # Its `target_metadata`.
 
+    def about(self, target_keys: dict[str, str]) -> dict[str, Any]:
+        return next((it for it in self.targets if (it.get("target_keys") or {}) == target_keys), {})
+
 
 @dataclass(frozen=True, eq=False)
 class Round:
     id: str
     id_column: str | None
     date: np.datetime64
+    first_day: np.datetime64
     last_day: np.datetime64  # It closes as this day ends, in the hub's time zone.
     tasks: list[Task]
 
@@ -61,6 +63,7 @@ class Hub:
     rounds: dict[str, Round]  # In time order.
     id_type: str  # Its `output_type_id_datatype`.
     truth_date: str | None  # The `date_col` of `target-data.json`.
+    admin: dict[str, Any]
 
     @cached_property
     def tasks(self) -> list[Task]:
@@ -80,14 +83,18 @@ class Hub:
         return [
             name
             for name, values in self.values.items()
-            if (all(map(_DATE.fullmatch, filter(None, values))) if any(values) else "date" in name)
+            if (
+                all(map(ISO_DATE.fullmatch, filter(None, values)))
+                if any(values)
+                else "date" in name
+            )
         ]
 
     @cached_property
     def origin_columns(self) -> set[str]:
         """Those that say when a forecast is made."""
         named = {it.id_column for it in self.rounds.values() if it.id_column}
-        return named | (set(_ORIGINS) & set(self.values))
+        return named | (set(ORIGINS) & set(self.values))
 
     @cached_property
     def target_date(self) -> str | None:
@@ -138,6 +145,7 @@ def read_hub(folder: Path) -> Hub:
         rounds={it.id: it for it in sorted(rounds, key=lambda it: it.date)},
         id_type=config.get("output_type_id_datatype") or "auto",
         truth_date=truth.get("date_col"),
+        admin=admin,
     )
 
 
@@ -163,19 +171,22 @@ def _read_rounds(entry: dict[str, Any]) -> list[Round]:
     rounds = []
     for name in dict.fromkeys(map(as_text, ids)):
         end, relative_to = due.get("end", 0), due.get("relative_to")
-        dates = [name] if _DATE.fullmatch(name) else []
+        dates = [name] if ISO_DATE.fullmatch(name) else []
         if not column:
             dates = [it for task in tasks for it in task.allowed.get(relative_to or "", [])] + dates
         if not dates and not isinstance(end, str):
             raise ValueError(f"the round {name!r} has no date")
         date = np.datetime64(dates[0] if dates else end, "D")
-        last_day = np.datetime64(end, "D") if isinstance(end, str) else date + _days(end)
-        rounds.append(Round(name, column, date, last_day, tasks))
+        first_day, last_day = _day(due.get("start", end), date), _day(end, date)
+        rounds.append(Round(name, column, date, first_day, last_day, tasks))
     return rounds
 
 
-def _days(count: int) -> np.timedelta64:
-    return np.timedelta64(int(count), "D")
+def _day(given: str | int, date: np.datetime64) -> np.datetime64:
+    """A date, or a number of days after the round's."""
+    if isinstance(given, str):
+        return np.datetime64(given, "D")
+    return date + np.timedelta64(int(given), "D")
 
 
 def _read_task(entry: dict[str, Any]) -> Task:
@@ -201,9 +212,7 @@ def _read_output(kind: str, entry: dict[str, Any]) -> Output:
         ids=tuple(dict.fromkeys(map(as_text, ids))),
         required_ids=frozenset(map(as_text, required)),
         is_required=bool(entry.get("is_required", older)),
-        low=float(value.get("minimum", -math.inf)),
-        high=float(value.get("maximum", math.inf)),
-        is_whole=value.get("type") == "integer",
+        values=Values.of(value),
         has_text_ids=samples.get("type") == "character"
         or any(it and isinstance(it, str) for it in ids),
     )

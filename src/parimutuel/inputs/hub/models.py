@@ -25,6 +25,7 @@ class Entry(NamedTuple):
     model: str
     round: Round
     submission: Submission
+    path: Path
 
 
 def list_models(hub: Hub) -> list[str]:
@@ -46,7 +47,7 @@ def read_entries(
         try:
             round = _round_of(source, hub)
             reader = readers.get(round)
-            return Entry(path.parent.name, round, reader.read(source)) if reader else None
+            return Entry(path.parent.name, round, reader.read(source), path) if reader else None
         except InputError as error:
             return note_of(error)
 

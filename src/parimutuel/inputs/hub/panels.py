@@ -38,19 +38,10 @@ def line_up(
     hub: Hub, question: Question, entries: list[Entry], benchmarks: list[str], time_unit: str | None
 ) -> Asked:
     """As yet with no truth. Only tasks that an expert answered become rounds."""
-    lines, values = _gather(question, entries)
-    lines[DATE] = target_dates(hub, question.time_unit or time_unit, lines, lines[TIME].to_numpy())
-    keys, remarks = _find_keys(hub, lines), []
-    if (is_odd := _find_misdated(hub, lines, keys)).any():
-        models, (name, *_) = lines[MODEL][is_odd].unique(), lines[ROUND][is_odd]
-        remarks.append(
-            f"left out {plural(is_odd.sum(), 'forecast')} by {listed(models)}, as in the round "
-            f"{name}, whose {hub.target_date} is not the usual one for its horizon."
-        )
-        lines, values = lines[~is_odd], values[~is_odd]
+    lines, values, keys, remarks = gather(hub, question, entries, time_unit)
     lines[ROW] = lines.groupby([ROUND, *keys], sort=False).ngroup()
     tasks = lines[~lines[MODEL].isin(benchmarks)].drop_duplicates(ROW)
-    tasks = tasks.sort_values([TIME, ROUND, *keys], key=_ranks, ignore_index=True)
+    tasks = tasks.sort_values([TIME, ROUND, *keys], key=in_natural_order, ignore_index=True)
     row = pd.Index(tasks.pop(ROW)).get_indexer(lines[ROW])
     is_kept = row >= 0
     whose, models = pd.factorize(lines[MODEL][is_kept], sort=True)
@@ -83,8 +74,23 @@ def line_up(
     return Asked(question, rounds, tasks.drop(columns=MODEL), ids, remarks + texts)
 
 
-def _gather(question: Question, entries: list[Entry]) -> tuple[Any, Floats]:
-    """A line for each forecast, and its numbers."""
+def gather(
+    hub: Hub, question: Question, entries: list[Entry], time_unit: str | None
+) -> tuple[Any, Floats, list[str], list[str]]:
+    """A line for each sound forecast, its numbers, the columns that name series, and remarks."""
+    lines, values = _stack(question, entries)
+    lines[DATE] = target_dates(hub, question.time_unit or time_unit, lines, lines[TIME].to_numpy())
+    keys, remarks = _find_keys(hub, lines), []
+    if (is_odd := _find_misdated(hub, lines, keys)).any():
+        models, (name, *_) = lines[MODEL][is_odd].unique(), lines[ROUND][is_odd]
+        remarks.append(
+            f"left out {plural(is_odd.sum(), 'forecast')} by {listed(models)}, as in the round "
+            f"{name}, whose {hub.target_date} is not the usual one for its horizon."
+        )
+    return lines[~is_odd], values[~is_odd], keys, remarks
+
+
+def _stack(question: Question, entries: list[Entry]) -> tuple[Any, Floats]:
     given = [(it, it.submission.answers.get(question)) for it in entries]
     found = [(entry, answers) for entry, answers in given if answers]
     counts = [len(answers.values) for _, answers in found]
@@ -131,7 +137,7 @@ def _find_misdated(hub: Hub, lines: Any, keys: list[str]) -> Mask:
     return (agreed != lead.to_numpy()) & ~np.isnat(agreed)
 
 
-def _ranks(column: Any) -> Any:
+def in_natural_order(column: Any) -> Any:
     """Numbers by value, then words."""
     if column.name == TIME:
         return column

@@ -1,6 +1,6 @@
 """One team's file for one round, checked against the hub's tasks and nothing else."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -13,6 +13,7 @@ from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import SUM_TOLERANCE, listed, plural
 from parimutuel.core.errors import Note
 from parimutuel.inputs.hub.config import Hub, Output, Round, Task, as_text
+from parimutuel.inputs.hub.terms import LONG_COLUMNS, Values
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
 from parimutuel.tables.source import Source
@@ -20,7 +21,7 @@ from parimutuel.tables.table import Table
 
 COMBINED = ("quantile", "pmf", "median", "mean")
 _TEXT = pa.dictionary(pa.int32(), pa.string())
-_LARGEST = 1e100  # Losses of larger numbers could overflow.
+LARGEST = 1e100  # Losses of larger numbers could overflow.
 _ROUNDING = 1e-6  # Of a forecast's size.
 
 
@@ -90,7 +91,7 @@ class RoundReader:
         self._known: dict[Question | str, Question | str] = {}  # One object for equal ones.
 
     def read(self, source: Source) -> Submission:
-        expected = [*self._columns, "output_type", "output_type_id", "value"]
+        expected = [*self._columns, *LONG_COLUMNS]
         table = _read_tidy_csv(source, expected, self._options)
         table = table or read_hub_table(source, expected, self._options)
         if absent := [name for name in expected if table.match(name) is None]:
@@ -159,16 +160,16 @@ class RoundReader:
             odd = [it for it, values in pairs if values is not None and it[1] not in values]
             misfits.append(odd + [("output_type", kind)] * (kind not in task.outputs))
             if not misfits[-1]:
-                return self._ask(task, named, kind)
+                return question_of(self._hub, task, named, kind)
         column, cell = min(misfits, key=len)[0]
         return f"the hub does not ask for {column} {cell!r} here"
 
-    def _ask(self, task: Task, named: dict[str, str], kind: str) -> Question:
-        keys = {name: named[name] for name in self._hub.target_columns if named.get(name)}
-        about = next((it for it in task.targets if (it.get("target_keys") or {}) == keys), {})
-        target = " ".join(keys.values()) or str(about.get("target_id", "the target"))
-        unit = about.get("time_unit")
-        return Question(target, kind, task.outputs[kind], tuple(keys.items()), unit)
+
+def question_of(hub: Hub, task: Task, cells: dict[str, str], kind: str) -> Question:
+    keys = {name: cells[name] for name in hub.target_columns if cells.get(name)}
+    about = task.about(keys)
+    target = " ".join(keys.values()) or str(about.get("target_id", "the target"))
+    return Question(target, kind, task.outputs[kind], tuple(keys.items()), about.get("time_unit"))
 
 
 def _arrange(
@@ -176,7 +177,7 @@ def _arrange(
 ) -> tuple[Floats, Mask]:
     """A row for each forecast, and which the hub would take. `place` is -1 on other rows."""
     output, kind, (texts, codes) = question.output, question.output_type, ids
-    part = np.array([find_id(text, output) for text in texts])[codes]
+    part = np.array([find_id(text, output.ids) for text in texts])[codes]
     is_own = place >= 0
     unasked = "the hub does not ask for output_type_id {!r} here"
     _leave_out(table, is_own & (part < 0), lambda row: unasked.format(texts[codes[row]]))
@@ -185,35 +186,41 @@ def _arrange(
     grid, counts = np.full(shape, np.nan), np.bincount(slots, minlength=np.prod(shape))
     grid.flat[slots], counts = values[rows], counts.reshape(shape)
     is_sound = np.asarray(counts.any(axis=1))
+    for reason, cells in find_faults(kind, output.values, grid, counts).items():
+        if (faulty := cells.any(axis=1) & is_sound).any():
+            row = rows[np.argmax(cells.flat[slots] & faulty[place[rows]])]
+            table.note(f"{reason}; left out {plural(faulty.sum(), 'such forecast')}.", row)
+            is_sound &= ~faulty
+    return np.nan_to_num(grid) if kind == "pmf" else grid, is_sound
+
+
+def find_faults(
+    kind: str, values: Values, grid: Floats, counts: Any, largest: float = LARGEST
+) -> dict[str, Any]:
+    """For each fault that a hub refuses, where it is. `counts` holds the rows for each number."""
     faults = {
         "a row is repeated": counts > 1,
         "a value is missing": (counts > 0) & np.isnan(grid),
-        f"a value is beyond {_LARGEST:g}": np.abs(grid) > _LARGEST,
-        f"a value is outside {output.low:g} to {output.high:g}": (
-            (grid < output.low) | (grid > output.high)
+        f"a value is beyond {largest:g}": np.abs(grid) > largest,
+        f"a value is outside {values.low:g} to {values.high:g}": (
+            (grid < values.low) | (grid > values.high)
         ),
     }
     if kind == "quantile":
         slack = _ROUNDING * np.abs(grid)
         faults["its quantiles fall as the level rises"] = grid + slack < np.fmax.accumulate(grid, 1)
     elif kind == "pmf":
-        grid = np.nan_to_num(grid)
-        is_off = np.abs(grid.sum(axis=1, keepdims=True) - 1) > SUM_TOLERANCE
+        is_off = np.abs(np.nansum(grid, axis=1, keepdims=True) - 1) > SUM_TOLERANCE
         faults["its values are not probabilities that sum to 1"] = is_off | (grid < 0)
-    for reason, cells in faults.items():
-        if (faulty := cells.any(axis=1) & is_sound).any():
-            row = rows[np.argmax(cells.flat[slots] & faulty[place[rows]])]
-            table.note(f"{reason}; left out {plural(faulty.sum(), 'such forecast')}.", row)
-            is_sound &= ~faulty
-    return grid, is_sound
+    return faults
 
 
-def find_id(text: str, output: Output) -> int:
+def find_id(text: str, ids: Sequence[str]) -> int:
     """A level's or a category's position, or -1."""
     spellings = [text, "" if text == "NA" else text]
     with suppress(ValueError):
         spellings.append(as_text(float(text)))
-    return next((output.ids.index(it) for it in spellings if it in output.ids), -1)
+    return next((ids.index(it) for it in spellings if it in ids), -1)
 
 
 def _leave_out(table: Table, faulty: Mask, reason: Callable[[int], str]) -> None:

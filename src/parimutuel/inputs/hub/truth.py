@@ -179,7 +179,7 @@ def _rows_about(frame: Any, question: Question, is_sole_target: bool, remarks: l
     if is_pmf:
         frame = frame[frame[VALUE] == 1]
         ids = frame.output_type_id.astype(str)
-        place = {it: find_id(it, question.output) for it in ids.unique()}
+        place = {it: find_id(it, question.output.ids) for it in ids.unique()}
         frame = frame.assign(**{VALUE: ids.map(place).astype(float)})
         frame = frame[frame[VALUE] >= 0]
     blank = [name for name in (DATE, AS_OF) if name in frame and frame[name].isna().all()]

@@ -42,15 +42,14 @@ def as_submission(
         text = pa.array(cells, pa.string(), mask=cells == "")
         columns.append(Column(name, text.cast(kind), text.fill_null("NA")))
     values = pa.array(frame.value.to_numpy())
-    is_whole = all(it.is_whole for task in hub.tasks for it in task.outputs.values())
+    is_whole = all(it.values.is_whole for task in hub.tasks for it in task.outputs.values())
     return [*columns, Column("value", values.cast(pa.int32()) if is_whole else values)]
 
 
 def _allowed(values: Floats, question: Question) -> Floats:
-    output = question.output
     if question.output_type == "pmf":
         return values / values.sum(axis=1, keepdims=True)
-    return np.clip(values.round() if output.is_whole else values, output.low, output.high) + 0.0
+    return question.output.values.nearest(values)
 
 
 def _column_type(hub: Hub, name: str) -> Any:

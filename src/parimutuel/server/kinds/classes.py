@@ -7,9 +7,10 @@ import numpy as np
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
 from parimutuel.core.losses import brier_score, log_loss
+from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.names import Names, find_name, name_key
 from parimutuel.inputs.predictions import Schema, read_predictions
-from parimutuel.server.kinds.kind import Calibration, Kind, Shown, bin_means
+from parimutuel.server.kinds.kind import Calibration, Kind, Shown, by_probability
 from parimutuel.server.naming import check_text
 from parimutuel.server.refusal import Refusal
 from parimutuel.tables.header import fold
@@ -60,6 +61,9 @@ class Classes(Kind):
     def show_truth(self, y: Any) -> str:
         return str(self.parts[int(y)])
 
+    def hub_terms(self, score: str) -> HubTerms:
+        return HubTerms("pmf", self.parts, value={"minimum": 0, "maximum": 1})
+
     def tidy(self, combined: Floats) -> Floats:
         # The medians of the classes can all be zero.
         combined = combined + (combined.sum(axis=1, keepdims=True) == 0)
@@ -76,8 +80,7 @@ class Classes(Kind):
         )
 
     def calibrate(self, predictions: Floats, y: Floats) -> list[tuple[float, float]]:
-        given, happened = predictions.ravel(), (y[:, None] == np.arange(len(self.parts))).ravel()
-        return bin_means(np.minimum(10 * given, 9).astype(int), given, happened)
+        return by_probability(predictions.ravel(), (y[:, None] == range(len(self.parts))).ravel())
 
     def show(self, prediction: Floats) -> Shown:
         first, *others = np.argsort(-prediction, kind="stable")[:3]

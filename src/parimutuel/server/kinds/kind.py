@@ -6,6 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Floats
+from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.report.summary import figure
 from parimutuel.server import limits
 from parimutuel.tables.table import Table
@@ -84,12 +85,9 @@ class Kind(ABC):
     def show_truth(self, y: Any) -> str:
         return figure(y)
 
-    def publish(self, history: Any, predictions: Floats, series: Any) -> Floats:
-        # Only the worker needs the methods, so the web process does not load them.
-        from parimutuel.workflows.publish import Closing, publish
-
-        closing = Closing(self.for_methods(predictions), series)
-        return publish(history, closing, kind=self.name, levels=self.levels)
+    def hub_terms(self, score: str) -> HubTerms | None:
+        """How a hub would write it, if it can."""
+        return None
 
     @property
     def cases_a_question(self) -> int:
@@ -98,10 +96,6 @@ class Kind(ABC):
     def as_cases(self, predictions: Floats, y: Floats) -> tuple[Floats, Floats]:
         """As `losses`, `calibrate` and credit take them."""
         return predictions, y
-
-    def for_methods(self, predictions: Floats) -> Floats:
-        """In the shape that the library takes."""
-        return predictions
 
     def tidy(self, combined: Floats) -> Floats:
         """A valid prediction, from an average taken column by column."""
@@ -124,10 +118,18 @@ class Kind(ABC):
 
 
 def read_numbers(table: Table, column: str) -> Floats:
-    values = table.numbers(column)
+    return within_limit(table, column, table.numbers(column))
+
+
+def within_limit(table: Table, column: str, values: Floats) -> Floats:
     reason = f"is larger than {limits.LARGEST_NUMBER:g}, which is the limit"
     table.refuse(np.abs(values) > limits.LARGEST_NUMBER, column, reason)
     return values
+
+
+def by_probability(given: Floats, happened: Any) -> list[tuple[float, float]]:
+    """The mean probability given, and how often the event happened, for each tenth."""
+    return bin_means(np.minimum(10 * given, 9).astype(int), given, happened)
 
 
 def bin_means(bins: Any, x: Floats, y: Any, least: int = 5) -> list[tuple[float, float]]:

@@ -9,7 +9,7 @@ from parimutuel.core.checks import listed
 from parimutuel.inputs.labels import without_prefix
 from parimutuel.inputs.names import Names, find_name, name_key
 from parimutuel.server.kinds.classes import Classes
-from parimutuel.server.kinds.kind import Kind, Shown, bin_means
+from parimutuel.server.kinds.kind import Kind, Shown, by_probability
 from parimutuel.server.naming import check_text
 from parimutuel.server.refusal import Refusal
 from parimutuel.tables.header import fold
@@ -81,11 +81,6 @@ class Labels(Kind):
     def show_truth(self, y: Any) -> str:
         return ", ".join(np.array(self.parts)[y > 0]) or "none"
 
-    def publish(self, history: Any, predictions: Floats, series: Any) -> Floats:
-        from parimutuel.workflows.publish_labels import publish_labels
-
-        return publish_labels(history, predictions)
-
     @property
     def cases_a_question(self) -> int:
         return len(self.parts)
@@ -102,7 +97,7 @@ class Labels(Kind):
         return (y.sum(axis=0) + 1) / (len(y) + 2)
 
     def calibrate(self, predictions: Floats, y: Floats) -> list[tuple[float, float]]:
-        return bin_means(np.minimum(10 * predictions[:, 1], 9).astype(int), predictions[:, 1], y)
+        return by_probability(predictions[:, 1], y)
 
     def show(self, prediction: Floats) -> Shown:
         first, *others = np.argsort(-np.nan_to_num(prediction), kind="stable")[:4]

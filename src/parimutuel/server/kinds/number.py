@@ -5,9 +5,10 @@ from typing import ClassVar
 import numpy as np
 
 from parimutuel.core.arrays import Floats
+from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.predictions import Schema, read_predictions
 from parimutuel.report.summary import figure
-from parimutuel.server.kinds.kind import Calibration, Kind, Shown, bin_means, read_numbers
+from parimutuel.server.kinds.kind import Calibration, Kind, Shown, bin_means, within_limit
 from parimutuel.tables.table import Table
 
 
@@ -27,10 +28,10 @@ class Number(Kind):
 
     def read_predictions(self, table: Table, ids: list[str]) -> Floats:
         found = read_predictions(table, Schema(id=ids[0], target="", ignored=ids[1:]))
-        return read_numbers(table, found.columns[0])[:, None]
+        return within_limit(table, found.columns[0], found.values.ravel())[:, None]
 
-    def for_methods(self, predictions: Floats) -> Floats:
-        return predictions[..., 0]
+    def hub_terms(self, score: str) -> HubTerms:
+        return HubTerms("mean" if score == "square" else "median", [""])
 
     def losses(self, predictions: Floats, y: Floats, score: str) -> Floats:
         return np.abs(predictions[..., 0] - y[:, None]) ** (2 if score == "square" else 1)

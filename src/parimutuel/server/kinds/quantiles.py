@@ -7,6 +7,7 @@ import numpy as np
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
 from parimutuel.inputs.forecast_columns import find_levels
+from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.report.summary import figure
 from parimutuel.server.kinds.kind import Calibration, Kind, Shown, read_numbers
 from parimutuel.server.refusal import Refusal
@@ -17,7 +18,7 @@ _DIGITS = 4  # Of a level.
 
 class Quantiles(Kind):
     name, title, parts_are = "quantiles", "Quantiles of a number", "levels"
-    scores: ClassVar = {"pinball": "pinball loss"}
+    scores: ClassVar = {"pinball": "pinball loss", "wis": "weighted interval score"}
     calibration = Calibration(
         "Quantile level",
         "Truths at or below it",
@@ -77,13 +78,17 @@ class Quantiles(Kind):
             )
         return [found[level] for level in self.parts]
 
+    def hub_terms(self, score: str) -> HubTerms:
+        return HubTerms("quantile", self.columns)
+
     def losses(self, predictions: Floats, y: Floats, score: str) -> Floats:
         # Only the worker scores, so the web process need not load the compiler.
         from parimutuel.experts.losses import losses_of
         from parimutuel.experts.problem import Problem
 
-        problem = Problem(score, (len(self.parts),), self.parts, None)
-        return losses_of(problem.loss, problem.advice(predictions, None), y)
+        problem = Problem("pinball", (len(self.parts),), self.parts, None)
+        pinball = losses_of(problem.loss, problem.advice(predictions, None), y)
+        return 2 * pinball if score == "wis" else pinball
 
     def base_rate(self, y: Floats) -> Floats:
         return np.quantile(y, self.parts)

@@ -47,6 +47,7 @@ class Migration(migrations.Migration):
                 ("has_open_sign_up", models.BooleanField()),
                 ("daily_quota", models.PositiveIntegerField()),
                 ("models_each", models.PositiveIntegerField()),
+                ("hub", models.JSONField(decoder=parimutuel.server.models._Floats, null=True)),
                 ("created", models.DateTimeField(default=django.utils.timezone.now)),
                 ("revision", models.PositiveBigIntegerField(default=0)),
                 ("scored_revision", models.PositiveBigIntegerField(default=0)),
@@ -246,6 +247,7 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=64)),
                 ("is_disqualified", models.BooleanField(default=False)),
+                ("is_benchmark", models.BooleanField(default=False)),
                 ("access_reset", models.DateTimeField(null=True)),
                 (
                     "record",
@@ -321,7 +323,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("name", models.CharField(max_length=64)),
-                ("opened", models.DateTimeField(default=django.utils.timezone.now)),
+                ("opens", models.DateTimeField(default=django.utils.timezone.now)),
                 ("closes", models.DateTimeField()),
                 ("n_questions", models.PositiveIntegerField()),
                 ("first_ids", models.JSONField()),
@@ -348,6 +350,26 @@ class Migration(migrations.Migration):
                         on_delete=django.db.models.deletion.PROTECT,
                         related_name="rounds",
                         to="server.contest",
+                    ),
+                ),
+                (
+                    "imported_truth",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="server.blob",
+                    ),
+                ),
+                (
+                    "made_from",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="server.blob",
                     ),
                 ),
                 (

@@ -39,8 +39,7 @@ def running_scores(data: dict[str, Any], title: str, rivals: dict[str, Any]) -> 
 
 def wealth(data: dict[str, Any], only: int | None = None) -> Any:
     """The richest entrants' and the house's, or only one entrant's."""
-    points, keys = (data.get("wealth", {}).get(it, []) for it in ("points", "entrants"))
-    if len(points) < 2:
+    if len(points := data.get("wealth", [])) < 2:
         return None
     rows = [row for row in data["entrants"] if row["rank"] and only in {None, row["id"]}]
     richest = sorted(rows, key=lambda row: -row["credit"])[:_MOST_WEALTHS]
@@ -48,7 +47,7 @@ def wealth(data: dict[str, Any], only: int | None = None) -> Any:
         Line(
             row["name"],
             f"s{n}",
-            [(it["n_rounds"] - 1, it["shares"][keys.index(row["id"])]) for it in points],
+            [(it["n_rounds"] - 1, it["shares"].get(str(row["id"]), 0.0)) for it in points],
         )
         for n, row in enumerate(richest, 1)
     ]

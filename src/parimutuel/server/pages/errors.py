@@ -1,7 +1,9 @@
 """Pages that say why there is no page."""
 
+import sys
 from typing import Any
 
+from django.db import InterfaceError, OperationalError
 from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
@@ -36,8 +38,15 @@ def stale_form(request: Any, reason: str = "") -> Any:
 
 def server_error(request: Any) -> Any:
     """Without the request, since looking up its user may be what failed."""
-    text = "The server failed, and has logged why. An upload with no receipt must be sent again."
+    is_passing = isinstance(sys.exception(), OperationalError | InterfaceError | OSError)
+    cause = "cannot use its database or its disk just now" if is_passing else "failed"
+    text = f"The server {cause}, and has logged why. An upload with no receipt must be sent again."
+    status = 503 if is_passing else 500
     if request.path.startswith("/api/"):
-        return refused(request, Refusal(500, text))
-    page = render_to_string("server/refused.html", {"title": "Something broke", "text": text})
-    return HttpResponse(page, status=500)
+        response = refused(request, Refusal(status, text))
+    else:
+        page = render_to_string("server/refused.html", {"title": "Something broke", "text": text})
+        response = HttpResponse(page, status=status)
+    if is_passing:
+        response["Retry-After"] = "10"
+    return response

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from parimutuel.server import downloads, export
+from parimutuel.server import downloads, export, hub_export
 from parimutuel.server.access import Need, Scope
 from parimutuel.server.pages.page import View, page
 
@@ -22,4 +22,13 @@ truth = _download(downloads.truth)
 submission = _download(downloads.submission)
 standings = _download(downloads.table_of_standings)
 attachment = _download(downloads.attachment)
-archive = _download(export.archive, Need.ORGANISER)
+
+
+@page(Need.ORGANISER)
+def tables(request: Any, scope: Scope) -> Any:
+    return export.archive(scope.contest.name, export.plain_files(scope))
+
+
+@page(Need.ORGANISER)
+def hub(request: Any, scope: Scope) -> Any:
+    return export.archive(f"{scope.contest.name}-hub", hub_export.hub_files(scope))

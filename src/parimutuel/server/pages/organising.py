@@ -12,13 +12,17 @@ from parimutuel.server import credentials, people, rounds, standings, truths
 from parimutuel.server.access import Need, Scope, by_number
 from parimutuel.server.pages.page import Action, done, file_field, in_full, page, pressed, show
 from parimutuel.server.pages.visiting import with_truths
+from parimutuel.server.schedule import Repeats
 from parimutuel.server.uploads import Upload
 
 
+def _time_field(**options: Any) -> Any:
+    widget = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
+    return forms.DateTimeField(widget=widget, **options)
+
+
 class _WithDeadline(Action):
-    closes = forms.DateTimeField(
-        label="Deadline", widget=forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
-    )
+    closes = _time_field(label="Deadline")
 
     def __init__(self, request: Any, **options: Any) -> None:
         super().__init__(request, **options)
@@ -36,7 +40,21 @@ class NewRound(_WithDeadline):
     do, button = "open", "Open the round"
     name = forms.CharField(max_length=64, help_text="Such as week-1, or a date.")
     file = file_field("Questions", "A table with the id columns, and a row for each question.")
+    opens = _time_field(required=False, help_text="Leave it empty to open at once.")
+    repeat = forms.IntegerField(
+        label="Number of rounds",
+        initial=1,
+        required=False,
+        help_text="In the later ones, dates such as 2030-01-31 in the name and the ids move on.",
+    )
+    every_days = forms.IntegerField(label="Days between rounds", initial=7, required=False)
     field_order = ("name", "closes", "file")
+
+    @property
+    def repeats(self) -> Repeats:
+        given = (self.cleaned_data[it] for it in ("opens", "repeat", "every_days"))
+        pairs = zip(Repeats._fields, given, strict=True)
+        return Repeats(**{name: it for name, it in pairs if it is not None})
 
 
 class Extension(_WithDeadline):
@@ -66,9 +84,11 @@ def overview(request: Any, scope: Scope) -> Any:
     if form.is_valid():
         with form.showing_refusals():
             name, closes, file = (form.cleaned_data[it] for it in form.field_order)
-            round, notes = rounds.open_round(scope, name, closes, Upload.of(file))
+            round, notes = rounds.open_rounds(scope, name, closes, Upload.of(file), form.repeats)
             then = reverse("manage_round", args=[contest.name, round.name])
-            return done(request, f"{round.name} is open.", notes, then=then)
+            return done(request, f"{round.name} is {round.state}.", notes, then=then)
+    if contest.is_fixed:
+        form.fields["repeat"].widget = form.fields["every_days"].widget = forms.HiddenInput()
     found = with_truths(scope)
     counts = dict(
         contest.rounds.values_list("pk").annotate(Count("submissions__entrant", distinct=True))
@@ -96,6 +116,10 @@ def round_page(request: Any, scope: Scope) -> Any:
     if pressed(request, "close"):
         rounds.close(scope)
         return done(request, f"{round.name} is closed.")
+    if pressed(request, "cancel"):
+        rounds.cancel(scope)
+        then = reverse("manage", args=[scope.contest.name])
+        return done(request, f"{round.name} is cancelled.", then=then)
     if pressed(request, "void"):
         truths.void_all(scope)
         return done(request, "Every question is void. Uploading its truth again restores it.")

@@ -30,12 +30,13 @@ def market(request: Any, scope: Scope) -> Any:
     contest, data = scope.contest, standings.read(scope.contest)
     latest = contest.rounds.exclude(published=None).last()
     ranked, rivals, curves = [row for row in data["entrants"] if row["rank"]], [], []
-    if data["market"]["score"] is not None and ranked:
-        best, ours = ranked[0], data["market"]["score"]
-        rivals = [
-            _against("the mean", data["mean"]["score"], ours),
-            _against("the median", data["median"]["score"], ours),
-            _against("the best entrant", best["score"], best["market_score"]) | {"entrant": best},
+    best = next((row for row in ranked if not row["benchmark"]), None)
+    if data["market"]["score"] is not None and best:
+        ours, benchmarks = data["market"]["score"], [row for row in ranked if row["benchmark"]]
+        rivals = [_against(f"the {it}", data[it]["score"], ours) for it in ("mean", "median")]
+        named = [("the best entrant", best), *(("the benchmark", it) for it in benchmarks[:1])]
+        rivals += [
+            _against(name, it["score"], it["market_score"]) | {"entrant": it} for name, it in named
         ]
         record = contest.entrants.get(pk=best["id"]).record
         others = {"Median": data["median"], best["name"] + " (best entrant)": record}
@@ -111,7 +112,7 @@ def round_page(request: Any, scope: Scope) -> Any:
         request,
         scope,
         "round",
-        rows=_rows(scope, round),
+        rows=_rows(scope, round) if scope.may_read_questions(round) else [],
         truth=_truth(scope, round),
         counted=[it for it in scope.receipts(round) if it.is_counted and scope.may_read(it)],
         may_enter=people.may_enter(scope),
@@ -127,13 +128,14 @@ def about(request: Any, scope: Scope) -> Any:
 
 
 def open_rounds(contest: Contest) -> Any:
-    return contest.rounds.filter(is_frozen=False, closes__gt=timezone.now())
+    now = timezone.now()
+    return contest.rounds.brief().filter(is_frozen=False, opens__lte=now, closes__gt=now)
 
 
 def with_truths(scope: Scope) -> list[Round]:
     """The rounds, newest first, each with the `counts` of its truth where the caller may know."""
     counts = dict(Truth.objects.filter(round__contest=scope.contest).values_list("round", "counts"))
-    found = list(scope.contest.rounds.defer("first_ids", "first_predictions").reverse())
+    found = list(scope.contest.rounds.brief().reverse())
     for round in found:
         round.counts = counts.get(round.pk) if scope.may_read_truth(round) else None
     return found

@@ -1,0 +1,73 @@
+"""`parimutuel import` and `export`: their options."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from parimutuel.cli import options
+from parimutuel.cli.serve import USUAL_FOLDER, Data, Database, needing_server
+
+
+def import_hub(
+    folder: Annotated[Path, Argument(help="A hubverse folder, with hub-config in it.")],
+    data: Data = None,
+    database: Database = None,
+    name: Annotated[
+        str | None,
+        Option(
+            "--name", metavar="NAME", help="How the contests' names start. By default the hub's."
+        ),
+    ] = None,
+    target: Annotated[str | None, Option(metavar="NAME", help="Take this target only.")] = None,
+    benchmark: Annotated[
+        list[str] | None,
+        Option(metavar="MODEL", help="A model to score without using it. Repeatable."),
+    ] = None,
+    ignore: Annotated[
+        list[str] | None, Option(metavar="MODEL", help="A model to leave out. Repeatable.")
+    ] = None,
+    public: Annotated[bool, Option("--public", help="Let anyone see the new contests.")] = False,
+    schedule: Annotated[
+        bool, Option("--schedule", help="Also open the rounds to come, each on its day.")
+    ] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Bring a forecast hub into a hosted market. Running it again takes only what is new."""
+    with needing_server():
+        from parimutuel.server import launch
+        from parimutuel.server.settings import Site
+    from parimutuel.cli.output import show
+
+    with launch.prepared(Site(data or USUAL_FOLDER, database)):
+        from parimutuel.server.transfers import bring_in
+
+        summary = bring_in(
+            folder,
+            name=name,
+            target=target,
+            benchmark=benchmark or [],
+            ignore=ignore or [],
+            public=public,
+            schedule=schedule,
+        )
+    show(summary, as_json=as_json)
+
+
+def export(
+    contest: Annotated[str, Argument(help="The contest's name, as in its address.")],
+    folder: Annotated[Path, Argument(help="The folder to make.")],
+    hub: Annotated[bool, Option("--hub", help="A hubverse folder, not plain tables.")] = False,
+    data: Data = None,
+    database: Database = None,
+) -> None:
+    """Write a hosted contest as a folder, on which forecast reproduces its predictions."""
+    with needing_server():
+        from parimutuel.server import launch
+        from parimutuel.server.settings import Site
+
+    with launch.in_use(Site(data or USUAL_FOLDER, database)):
+        from parimutuel.server.transfers import take_out
+
+        take_out(contest, folder, as_hub=hub)
+    print(f"Wrote {folder}.")

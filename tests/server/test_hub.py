@@ -1,0 +1,215 @@
+"""A hubverse folder moves in, is carried on here, and moves out again."""
+
+import json
+import shutil
+from contextlib import nullcontext
+from pathlib import Path
+
+import hubs
+import numpy as np
+import pandas as pd
+import pytest
+from hosted import Hosted, browser, content, frame, person
+from hubs import MODELS, ROUNDS, TRUTH, WEEKS, later, path_of, submission, write, write_hub
+from pandas.testing import assert_frame_equal
+
+import parimutuel
+from parimutuel.server import credentials, heartbeats, transfers
+from parimutuel.server.models import Contest, Submission, Token, Truth
+
+SERIES = "hub/target-data/time-series.csv"
+IDS = ["horizon", "location", "target_end_date"]
+
+
+@pytest.fixture(autouse=True)
+def _alone(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    # Another thread could not see this test's transaction.
+    monkeypatch.setattr(heartbeats, "beating", lambda _: nullcontext())
+    person("organiser", can_organise=True)
+
+
+def versions(error=0.0, n_weeks=8):
+    """Each week's truth comes out three days later, this far off, and is put right in 30 more."""
+    truth = TRUTH.assign(target="cases")[: 3 * n_weeks]
+    first = truth.assign(
+        as_of=later(truth.target_end_date, 3), observation=truth.observation + error
+    )
+    return pd.concat([first, truth.assign(as_of=later(truth.target_end_date, 33))])
+
+
+def bring_in(name="flu", folder="hub", **options):
+    usual = {"target": None, "benchmark": [], "ignore": [], "public": True, "schedule": False}
+    return transfers.bring_in(Path(folder), name=name, **usual | options).as_data(lambda *it: "")
+
+
+class Imported(Hosted):
+    def __init__(self, name):
+        self.name, self.page = name, f"/contests/{name}/"
+        self.organiser = self.contest.organisers.get()
+        self.tokens = {"organiser": credentials.issue(Token, person=self.organiser)}
+
+    def markets(self):
+        closed = [it["name"] for it in self.must("get", "rounds") if it["state"] == "closed"]
+        return pd.concat({it: self.market(it) for it in closed})
+
+
+def test_the_scores_are_the_weighted_interval_scores_of_the_files():
+    write_hub()
+    write(SERIES, versions(error=9))
+    (told,) = bring_in(benchmark=["b-fair"])["contests"]
+    hosted = Imported("flu")
+    standings = hosted.standings()["entrants"]
+    for model in MODELS:
+        rows = pd.concat(submission(model, week, ("quantile",)) for week in range(5)).merge(TRUTH)
+        error, level = rows.observation - rows.value, rows.output_type_id.astype(float)
+        wis = 2 * np.maximum(level * error, (level - 1) * error).mean()
+        assert standings[model]["score"] == pytest.approx(wis)
+    assert (told["new_rounds"], told["new_files"]) == (5, 15)
+    assert told["benchmarks"] == {"b-fair": standings["b-fair"]["score"]}
+    assert (standings["b-fair"]["benchmark"], standings["b-fair"]["credit"]) == (True, 0)
+    assert hosted.must("get", "rounds")[0]["closes"] == "2024-01-04T00:00:00Z"
+    for page in ("", "standings/", "about/", "rounds/", f"rounds/{ROUNDS[0]}/", "manage/log/"):
+        assert browser(hosted.organiser).get(hosted.page + page).status_code == 200
+    assert "than the benchmark" in content(browser().get(hosted.page))
+
+    bring_in("without", ignore=["b-fair"])
+    assert_frame_equal(hosted.markets(), Imported("without").markets())
+
+
+def test_each_round_learns_from_the_truth_as_it_was_then():
+    write_hub()
+    markets = []
+    for name, truth in {
+        "revised": versions(error=9),
+        "never-revised": versions(error=9)[: len(TRUTH)],
+        "right-at-once": versions(),
+    }.items():
+        write(SERIES, truth)
+        bring_in(name)
+        markets.append(Imported(name).markets())
+    assert_frame_equal(markets[0], markets[1])
+    assert not markets[0].equals(markets[2])
+
+
+def test_an_import_in_two_steps_equals_one_and_a_third_adds_nothing():
+    write_hub()
+    write(SERIES, truth := versions(error=9))
+    bring_in("whole")
+    shutil.copytree("hub", "early", ignore=shutil.ignore_patterns(*(f"{it}*" for it in ROUNDS[3:])))
+    write("early/target-data/time-series.csv", truth[truth.as_of < ROUNDS[2]])
+    assert bring_in(folder="early")["contests"][0]["new_rounds"] == 3
+    (told,) = bring_in()["contests"]
+    assert (told["new_rounds"], told["new_files"]) == (2, 6)
+    whole, steps = Imported("whole"), Imported("flu")
+    assert_frame_equal(steps.markets(), whole.markets())
+    assert steps.standings() == whole.standings()
+
+    counts = Submission.objects.count(), Truth.objects.count(), steps.contest.entries.count()
+    bring_in()
+    assert counts == (
+        Submission.objects.count(),
+        Truth.objects.count(),
+        steps.contest.entries.count(),
+    )
+
+
+def test_what_was_published_or_corrected_here_stays():
+    write_hub()
+    write(SERIES, versions(n_weeks=1)[:3])
+    bring_in()
+    hosted = Imported("flu")
+    published = hosted.markets()
+    hosted.truth(ROUNDS[0], f"{','.join(IDS)},truth\n0,US,{WEEKS[0]},1234\n")
+    write(path_of("a-good", 4), submission("b-fair", 4, ("quantile",)))
+    write(SERIES, versions())
+    notes = bring_in()["notes"]
+    assert any(f"{WEEKS[4]}-a-good.csv" in it and "after the round closed" in it for it in notes)
+    assert_frame_equal(hosted.markets(), published)
+    truth = frame(hosted.ask("get", f"rounds/{ROUNDS[0]}/truth.csv")).truth
+    assert truth.tolist() == [*TRUTH.observation[:2], 1234, *TRUTH.observation[3:6]]
+    transfers.take_out("flu", Path("out"), as_hub=False)
+    assert parimutuel.forecast("out").summary["reproduced"]
+
+
+def test_each_target_and_output_type_is_a_contest_that_moves_out_and_in_again():
+    write_hub(hubs.OUTPUTS)
+    write(SERIES, versions(error=9))
+    trends = TRUTH.assign(target="trend", output_type="pmf", output_type_id="up", oracle_value=1)
+    write("hub/target-data/oracle-output.csv", trends.drop(columns="observation"))
+    told = {it["name"]: it for it in bring_in()["contests"]}
+    assert set(told) == {"flu-cases-quantile", "flu-cases-median", "flu-cases-mean", "flu-trend"}
+    for name, first in told.items():
+        transfers.take_out(name, Path(name), as_hub=True)
+        assert parimutuel.forecast(name).summary["reproduced"]
+        (again,) = bring_in(f"again-{name}", name)["contests"]
+        assert again["market"] == pytest.approx(first["market"])
+        assert again["benchmarks"] == {"parimutuel-market": pytest.approx(first["market"])}
+    series = pd.read_parquet("flu-cases-mean/target-data/time-series.parquet")
+    assert list(series) == ["target", "location", "target_end_date", "observation", "as_of"]
+
+
+@pytest.fixture
+def live():
+    """A hub whose fifth round closes tomorrow, and an entrant of it."""
+    write_hub(("quantile", "pmf"))
+    config = json.loads((path := Path("hub/hub-config/tasks.json")).read_text())
+    end = (pd.Timestamp.now() - pd.Timestamp(ROUNDS[4])).days + 1
+    config["rounds"][0]["submissions_due"] |= {"start": end - 3, "end": end}
+    config["rounds"][0]["model_tasks"][0]["task_ids"]["reference_date"]["optional"] = WEEKS[:6]
+    path.write_text(json.dumps(config))
+    assert "later import" in " ".join(bring_in(target="cases")["notes"])
+    bring_in(target="cases", schedule=True)
+    hosted = Imported("flu")
+    hosted.enrol("new")
+    return hosted
+
+
+def test_the_rounds_to_come_open_on_their_days_and_take_the_hubs_files(live):
+    told = live.must("get", "rounds")
+    assert [it["state"] for it in told] == ["closed"] * 4 + ["open", "scheduled"]
+    assert pd.Timestamp(told[5]["opens"]) - pd.Timestamp(told[4]["closes"]) == pd.Timedelta(days=3)
+    assert told[5]["questions"] == 6
+    assert len(live.must("get", f"rounds/{ROUNDS[4]}/submissions")) == 3
+    for path in (path_of("a-good", 4), path_of("c-poor", 4)):
+        receipt = live.submit("new", ROUNDS[4], path.read_bytes(), path.name).json()
+        read = frame(
+            live.ask("get", f"rounds/{ROUNDS[4]}/submissions/{receipt['receipt']}.csv", "new")
+        )
+        sent = submission(path.parent.name, 4, ("quantile", "pmf")).query("target == 'cases'")
+        assert np.sort(read.iloc[:, 3:], axis=None) == pytest.approx(np.sort(sent.value))
+        assert "passed over 18 rows for 'trend'" in receipt["notes"][0].lower()
+
+
+@pytest.mark.parametrize(
+    ("column", "cell", "line", "says"),
+    [
+        ("reference_date", WEEKS[3], 3, "is not 2024-02-03, the round"),
+        ("location", "6", 3, "not one of the round's questions"),
+        ("output_type_id", "0.4", 3, "is not one of"),
+        ("output_type_id", "0.1", 3, "a row is repeated"),
+        ("value", -1, 3, "outside 0 to inf"),
+        ("value", 1e60, 3, "beyond 1e+50"),
+        ("value", 1000, 4, "quantiles fall"),
+        ("value", None, 3, "a value is missing"),
+    ],
+)
+def test_a_faulty_hub_file_is_refused_with_its_line(live, column, cell, line, says):
+    table = submission("a-good", 4, ("quantile",)).copy()
+    table.loc[1, column] = cell
+    (error,) = live.submit("new", ROUNDS[4], table).json()["errors"]
+    assert says in error["message"]
+    assert error["line"] == line
+
+
+def test_any_contest_takes_a_hubs_file():
+    hosted, table = Hosted("quantiles", id=IDS), submission("a-good", 0, ("quantile", "mean"))
+    hosted.open("r1", table[IDS].drop_duplicates())
+    assert hosted.submit("a", "r1", table).json()["answered"] == 6
+    assert "lacks the level 0.5" in content(hosted.submit("a", "r1", table.drop(index=1)))
+
+
+def test_a_folder_that_is_no_hub_makes_no_contest():
+    with pytest.raises(parimutuel.InputError, match="not a hub's folder"):
+        bring_in(folder=".")
+    assert not Contest.objects.exists()
