@@ -14,6 +14,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 
 from parimutuel.server import limits
 from parimutuel.server.api import api
+from parimutuel.server.models import Submission
 
 EXAMPLES = int(os.environ.get("API_EXAMPLES", "40"))  # Raise it for a longer search.
 SCHEMA = schemathesis.openapi.from_dict(api.get_openapi_schema())
@@ -60,7 +61,7 @@ def test_no_request_breaks_it(label, hosted):
     operation, application, statuses = OPERATIONS[label], get_wsgi_application(), set()
     who = "a" if label.endswith(("submissions", "check", "{receipt}.csv")) else "organiser"
     headers = {"Authorization": f"Bearer {hosted.tokens[who]}", "Host": "localhost"}
-    receipt = hosted.must("get", "rounds/closed/submissions")[0]["receipt"]
+    receipt = str(Submission.objects.get().receipt)
     cases = [operation.as_strategy(generation_mode=it) for it in schemathesis.GenerationMode]
 
     @given(st.one_of(cases), st.sampled_from(["open", "closed"] * 2 + [None]), TABLES | st.none())
