@@ -7,7 +7,7 @@ import schemathesis
 from django.core import signals
 from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, transaction
-from hosted import Hosted, answers_to, truth_of
+from hosted import Hosted, answers_to, as_file, in_hours, truth_of
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
@@ -42,12 +42,25 @@ TABLES = st.builds(
 )
 
 
+# Chance seldom draws a whole valid body, so some of its fields are put right.
+VALID = {
+    "contests": {"name": "new", "kind": "number", "id": ["id"]},
+    "entrants": {"name": "new"},
+    "rounds": {"name": "new", "closes": in_hours(2), "file": b"id\n00-0\n"},
+    "extend": {"closes": in_hours(2)},
+    "truth": {"file": b"id,truth\n00-0,1\n"},
+    **dict.fromkeys(["submissions", "check"], {"file": b"id,x\n00-0,1\n"}),  # noqa: RUF024
+}
+
+
 @pytest.fixture
 def hosted():
-    """With a closed round and an open one, so that requests get past their address."""
+    """With a round in each state, so that requests get past their address."""
     hosted, truth = Hosted("number", entrants="a"), truth_of("number", 2)
     hosted.play("closed", truth, {"a": answers_to(truth, "number", 1, 0)})
     hosted.open("open", truth[["id"]])
+    later = {"opens": in_hours(1), "closes": in_hours(1.5), "file": as_file(truth)}
+    hosted.must("post", "rounds", name="scheduled", **later)
     both = signals.request_started, signals.request_finished
     for it in both:  # As Django's own client does, to keep the test's transaction.
         it.disconnect(close_old_connections)
@@ -62,15 +75,18 @@ def test_no_request_breaks_it(label, hosted):
     who = "a" if label.endswith(("submissions", "check", "{receipt}.csv")) else "organiser"
     headers = {"Authorization": f"Bearer {hosted.tokens[who]}", "Host": "localhost"}
     receipt = str(Submission.objects.get().receipt)
+    valid = VALID.get(label.rpartition("/")[2], {})
     cases = [operation.as_strategy(generation_mode=it) for it in schemathesis.GenerationMode]
+    rounds = st.sampled_from(["open", "closed", "scheduled", None])
 
-    @given(st.one_of(cases), st.sampled_from(["open", "closed"] * 2 + [None]), TABLES | st.none())
-    @settings(max_examples=EXAMPLES if "POST" in label else EXAMPLES // 4)
-    def check(case, round, table):
+    @given(st.one_of(cases), rounds, st.sampled_from(["", *valid, "all"]), TABLES | st.none())
+    @settings(max_examples=EXAMPLES if valid else EXAMPLES // 2)
+    def check(case, round, left_as_drawn, table):
         real = {"contest": "pets", "round": round, "receipt": receipt} if round else {}
         case.path_parameters |= {it: real[it] for it in case.path_parameters if it in real}
-        if table and isinstance(case.body, dict) and "file" in case.body:
-            case.body["file"] = table
+        if isinstance(case.body, dict) and left_as_drawn != "all":
+            case.body |= {"file": table} if table and "file" in valid else {}
+            case.body |= {name: it for name, it in valid.items() if name != left_as_drawn}
         limits.counts.reset()
         with transaction.atomic():
             response = case.call(app=application, headers=headers)
@@ -79,4 +95,4 @@ def test_no_request_breaks_it(label, hosted):
         case.validate_response(response, checks=CHECKS)
 
     check()
-    assert statuses - {401, 403, 404}
+    assert statuses & {200, 201}
