@@ -153,3 +153,20 @@ def test_rounds_may_be_empty_unanswered_or_without_truth(kind):
 def test_a_fault_in_the_history_names_its_round():
     with pytest.raises(ValueError, match=r"round 0 of the history: its shape \(1, 1\)"):
         publish([Past([[1]], [1])], Closing([[1, 2]]), kind="number")
+
+
+@pytest.mark.parametrize("has_series", [False, True])
+def test_a_number_is_learned_by_its_contests_score(has_series):
+    """Where errors are skewed, one entrant gives the median and the other the mean."""
+    random, series = np.random.default_rng(0), np.arange(60) if has_series else None
+    centres = random.normal(50, 10, (13, 60))
+    truths = centres + 5 * random.lognormal(size=centres.shape)
+    answers = centres[..., None] + 5 * np.exp([0, 0.5]) + random.normal(0, 0.3, (13, 60, 2))
+    history = [Past(x, y, series) for x, y in zip(answers[:-1], truths, strict=False)]
+    shifts = {
+        it: np.mean(
+            publish(history, Closing(answers[-1], series), kind="number", score=it) - centres[-1]
+        )
+        for it in ("absolute", "square")
+    }
+    assert shifts["absolute"] < min(6, shifts["square"] - 0.5)  # The median is 5.

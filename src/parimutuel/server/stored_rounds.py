@@ -14,7 +14,9 @@ from parimutuel.workflows.closed_rounds import Target
 def target_of(contest: Contest) -> Target:
     kind, terms = contest.kind, contest.hub_terms
     values = terms.values if terms else Values()
-    return Target(kind.name, len(kind.columns), kind.levels, values, contest.is_fixed)
+    return Target(
+        kind.name, contest.score, len(kind.columns), kind.levels, values, contest.is_fixed
+    )
 
 
 class StoredRound:

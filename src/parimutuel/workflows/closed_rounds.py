@@ -25,6 +25,7 @@ class Target(NamedTuple):
     """What a contest asks of each question."""
 
     kind: str
+    score: str
     width: int
     levels: list[float] | None
     values: Values
@@ -104,7 +105,7 @@ def _publish(history: Sequence[Past], predictions: Floats, series: Any, target: 
     if target.kind == "labels":
         return publish_labels(history, predictions)
     closing = Closing(for_methods(predictions, target.kind), series)
-    return publish(history, closing, kind=target.kind, levels=target.levels)
+    return publish(history, closing, kind=target.kind, levels=target.levels, score=target.score)
 
 
 def for_methods(predictions: Floats, kind: str) -> Floats:

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parimutuel.blending.aim import Aim
+from parimutuel.blending.number import NumberBlender
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import check_choice
 from parimutuel.evaluation.copies import find_families, join_noisy_copies
@@ -57,7 +59,12 @@ class Closing(NamedTuple):
 
 
 def publish(
-    history: Sequence[Past], current: Closing, *, kind: str, levels: ArrayLike | None = None
+    history: Sequence[Past],
+    current: Closing,
+    *,
+    kind: str,
+    levels: ArrayLike | None = None,
+    score: str = "square",
 ) -> Floats:
     """The market's prediction for each row of `current`; NaN for one that nobody answered.
 
@@ -70,6 +77,7 @@ def publish(
         current: The closing round.
         kind: `classes`, `number` or `quantiles`.
         levels: The quantiles' levels, in rising order.
+        score: For a number, `square` or `absolute`: the loss to learn by.
 
     Examples:
         >>> publish([], Closing([[10.0, 11.0, 1e12]]), kind="number").tolist()
@@ -81,7 +89,8 @@ def publish(
     if not timeline.y.size:
         market = np.empty((0, timeline.entries.shape[2]))
     else:
-        market = publish_timeline(timeline, kind, partial(_combine, kind=kind, levels=levels))
+        combine = partial(_combine, kind=kind, levels=levels, score=score)
+        market = publish_timeline(timeline, kind, combine)
     return market[:, 0] if kind == "number" else market
 
 
@@ -126,7 +135,9 @@ def _has_record(entries: Floats, y: Floats) -> Mask:
     return present(entries)[~np.isnan(y)].sum(axis=0) >= _RECORD
 
 
-def _combine(timeline: Timeline, rows: Integers, kind: str, levels: Floats | None) -> Floats:
+def _combine(
+    timeline: Timeline, rows: Integers, kind: str, levels: Floats | None, score: str
+) -> Floats:
     """Learn from the rows that have a truth, and predict these."""
     entries, y, _, series = timeline
     scored = ~np.isnan(y) & present(entries).any(axis=1)
@@ -137,8 +148,10 @@ def _combine(timeline: Timeline, rows: Integers, kind: str, levels: Floats | Non
     has_series = series.any() and np.isin(series[rows], series[scored]).any()
     has_series |= bool((np.diff(timeline.round) > 0).all())
     if kind == "number" and not has_series:
-        return fit_blend(entries[scored, :, 0], y[scored]).predict(entries[rows, :, 0])[:, None]
-    loss = "square" if levels is None else "pinball"
+        return _fit_number(entries[scored, :, 0], y[scored], score).predict(entries[rows, :, 0])[
+            :, None
+        ]
+    loss = score if levels is None else "pinball"
     aggregator = Aggregator(loss=loss, quantiles=None if levels is None else levels.tolist())
     timing: Any = {}
     if has_series:
@@ -146,6 +159,12 @@ def _combine(timeline: Timeline, rows: Integers, kind: str, levels: Floats | Non
         timing = {"time": timeline.round, "series": series, "known_at": known_at}
     run = aggregator.run(entries[:, :, 0] if levels is None else entries, y, **timing)
     return run.forecasts[rows].reshape(len(rows), -1)
+
+
+def _fit_number(x: Floats, y: Floats, score: str) -> Any:
+    if score == "square":
+        return fit_blend(x, y)
+    return NumberBlender.fit(x, y, list(map(str, range(x.shape[1]))), None, None, Aim(0.5))
 
 
 def _lags(timeline: Timeline, scored: Mask) -> Integers:

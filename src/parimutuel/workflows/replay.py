@@ -23,7 +23,9 @@ _SAME = 1e-6
 def replay(export: Export, round_name: str | None) -> tuple[Summary, list[Column]]:
     record, rounds = export.record, _choose(export, round_name)
     values, width = Values.of(record["value"]), len(export.columns)
-    target = Target(record["kind"], width, record["levels"], values, record["fixed"])
+    target = Target(
+        record["kind"], record["score"], width, record["levels"], values, record["fixed"]
+    )
     parts, differences = [], {}
     for round in counted(rounds, "Replaying", len(rounds)):
         unseen, entrants = round.record["unseen"], round.record["entrants"]
