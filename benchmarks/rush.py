@@ -2,12 +2,13 @@
 
 python benchmarks/rush.py [deadline] [season] [million] [--kinds classes number quantiles]
 
-It uses SQLite, or PostgreSQL if TEST_DATABASE names a server. Memory is read as Linux gives it.
+It uses SQLite, or PostgreSQL if TEST_DATABASE names a server. It needs Linux's /proc.
 """
 
 import argparse
 import hashlib
 import io
+import os
 import re
 import sys
 import tempfile
@@ -131,23 +132,30 @@ def deadline(server, kind, n_entrants=700, n_rows=5000):
     return [f"{rush:.0f} s", f"{n_entrants / rush:.0f}", *(f"{it:.1f} s" for it in seconds)]
 
 
-def season(server, kind, n_entrants=30, n_rows=200):
-    """Closing and scoring, as the mean of three rounds, and then once in a new process."""
+def season(server, kind, n_entrants=20, n_rows=100):
+    """The worker's processor time for a round: the mean of three, and then one in a new process."""
     tokens, times = enrol(server, kind, kind, n_entrants), []
     for n in range(101):
         if n == 100:
             server.kill()
             server.start()
-            server.http.get(f"/contests/{kind}/")
-        data = simulate(kind, n_entrants, n_rows, n)
-        times.append(sum(play(server, kind, f"r{n}", tokens, data)[2:]))
+        start = worker_seconds(server)
+        play(server, kind, f"r{n}", tokens, simulate(kind, n_entrants, n_rows, n))
+        times.append(worker_seconds(server) - start)
     tenth, hundredth = np.mean(times[8:11]), np.mean(times[97:100])
     return [
-        f"{tenth:.1f} s",
-        f"{hundredth:.1f} s",
+        f"{tenth:.2f} s",
+        f"{hundredth:.2f} s",
         f"{hundredth / tenth:.1f}",
-        f"{times[100]:.1f} s",
+        f"{times[100]:.0f} s",
     ]
+
+
+def worker_seconds(server):
+    fields = (
+        Path(f"/proc/{wait_for(server.find_worker)}/stat").read_text().rpartition(")")[2].split()
+    )
+    return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def million(server, kind, n_rows=10**6):

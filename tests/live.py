@@ -94,6 +94,12 @@ class Server:
             method, f"/api/contests{path}", headers=headers, files=files, **body
         )
 
+    def find_worker(self):
+        """Its process id, if it has started."""
+        commands = {it: Path(f"/proc/{it}/cmdline") for it in children_of(self.process.pid)}
+        with suppress(OSError):  # One has just ended.
+            return next((it for it in commands if "spawn_main" in commands[it].read_text()), None)
+
     def kill(self):
         self.process.kill()
         self.process.wait()

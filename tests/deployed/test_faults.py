@@ -7,13 +7,12 @@ import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
-from pathlib import Path
 
 import httpx
 import psycopg
 import pytest
 from hosted import answers_to, truth_of
-from live import Server, children_of, wait_for
+from live import Server, wait_for
 from postgresql import Cluster
 
 NAMES = [f"model {n}" for n in range(24)]
@@ -78,7 +77,7 @@ class Run:
 
     def catch_worker(self, strike, undone):
         """It is held while it has the job, so that the blow cannot come too late."""
-        worker, end = wait_for(self.find_worker), time.monotonic() + 60
+        worker, end = wait_for(self.server.find_worker), time.monotonic() + 60
         at_work = f"SELECT 1 FROM server_contest WHERE worker <> '' AND EXISTS ({undone})"
         with closing(self.connect()) as database:
             while not database.execute(at_work).fetchall():
@@ -92,18 +91,14 @@ class Run:
             return psycopg.connect(self.cluster.address, autocommit=True)
         return sqlite3.connect(self.server.data / "parimutuel.sqlite3")
 
-    def find_worker(self):
-        commands = {it: Path(f"/proc/{it}/cmdline") for it in children_of(self.server.process.pid)}
-        return next((it for it, path in commands.items() if "spawn_main" in path.read_text()), None)
-
     def kill_web(self, release=lambda: None):
         self.server.kill()
         release()
         self.server.start()
 
     def kill_worker(self, release=None):
-        os.kill(worker := wait_for(self.find_worker), signal.SIGKILL)
-        wait_for(lambda: self.find_worker() not in {None, worker})
+        os.kill(worker := wait_for(self.server.find_worker), signal.SIGKILL)
+        wait_for(lambda: self.server.find_worker() not in {None, worker})
 
     def kill_postgresql(self, release=lambda: None):
         self.cluster.kill()
@@ -113,7 +108,7 @@ class Run:
 
     def fill_disk(self, release=lambda: None):
         """Every write to a file fails. Unlike a small file system, this needs no privilege."""
-        processes = self.server.process.pid, self.find_worker()
+        processes = self.server.process.pid, self.server.find_worker()
         for it in processes:
             resource.prlimit(it, resource.RLIMIT_FSIZE, (0, resource.RLIM_INFINITY))
         release()
