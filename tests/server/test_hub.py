@@ -2,7 +2,8 @@
 
 import json
 import shutil
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
+from copy import deepcopy
 from pathlib import Path
 
 import hubs
@@ -36,6 +37,13 @@ def versions(error=0.0, n_weeks=8):
         as_of=later(truth.target_end_date, 3), observation=truth.observation + error
     )
     return pd.concat([first, truth.assign(as_of=later(truth.target_end_date, 33))])
+
+
+@contextmanager
+def changed_tasks():
+    config = json.loads((path := Path("hub/hub-config/tasks.json")).read_text())
+    yield config["rounds"]
+    path.write_text(json.dumps(config))
 
 
 def bring_in(name="flu", folder="hub", **options):
@@ -153,11 +161,10 @@ def test_each_target_and_output_type_is_a_contest_that_moves_out_and_in_again():
 def live():
     """A hub whose fifth round closes tomorrow, and an entrant of it."""
     write_hub(("quantile", "pmf"))
-    config = json.loads((path := Path("hub/hub-config/tasks.json")).read_text())
     end = (pd.Timestamp.now() - pd.Timestamp(ROUNDS[4])).days + 1
-    config["rounds"][0]["submissions_due"] |= {"start": end - 3, "end": end}
-    config["rounds"][0]["model_tasks"][0]["task_ids"]["reference_date"]["optional"] = WEEKS[:6]
-    path.write_text(json.dumps(config))
+    with changed_tasks() as rounds:
+        rounds[0]["submissions_due"] |= {"start": end - 3, "end": end}
+        rounds[0]["model_tasks"][0]["task_ids"]["reference_date"]["optional"] = WEEKS[:6]
     assert "later import" in " ".join(bring_in(target="cases")["notes"])
     bring_in(target="cases", schedule=True)
     hosted = Imported("flu")
@@ -200,6 +207,80 @@ def test_a_faulty_hub_file_is_refused_with_its_line(live, column, cell, line, sa
     (error,) = live.submit("new", ROUNDS[4], table).json()["errors"]
     assert says in error["message"]
     assert error["line"] == line
+
+
+def test_an_import_follows_a_file_but_never_replaces_an_upload(live):
+    def counted(model):
+        bring_in(target="cases", schedule=True)
+        return (
+            live.contest.rounds.get(name=ROUNDS[4]).submissions.filter(entrant__name=model).last()
+        )
+
+    first = counted("a-good").file_id
+    for source, is_first in [("b-fair", False), ("a-good", True)]:
+        write(path_of("a-good", 4), submission(source, 4, ("quantile", "pmf")))
+        assert (counted("a-good").file_id == first) == is_first
+    live.tokens["b"] = credentials.issue(Token, entrant=live.entrant("b-fair"))
+    receipt = live.submit("b", ROUNDS[4], submission("c-poor", 4, ("quantile",))).json()["receipt"]
+    write(path_of("b-fair", 4), submission("a-good", 4, ("quantile",)))
+    assert str(counted("b-fair").receipt) == receipt
+
+
+def test_a_round_that_the_hub_has_changed_is_renewed_by_cancelling_it(live):
+    write(path_of("a-good", 5), submission("a-good", 5, ("quantile",)))
+    with changed_tasks() as rounds:
+        rounds[0]["model_tasks"][0]["task_ids"]["location"]["optional"] = [*hubs.PLACES, "new"]
+    assert "cancel it and import" in " ".join(bring_in(target="cases", schedule=True)["notes"])
+    live.must("post", f"rounds/{WEEKS[5]}/cancel")
+    bring_in(target="cases", schedule=True)
+    assert live.must("get", "rounds")[5]["questions"] == 8
+
+
+def test_categories_are_known_by_their_names():
+    write_hub(("pmf",))
+    trends = TRUTH.assign(output_type="pmf", output_type_id="up", oracle_value=1)
+    write("hub/target-data/oracle-output.csv", trends.drop(columns="observation"))
+    bring_in()
+    with changed_tasks() as rounds:
+        rounds[0]["model_tasks"][1]["output_type"]["pmf"]["output_type_id"]["required"].reverse()
+    assert bring_in()["contests"][0]["new_truths"] == 0
+
+
+@pytest.mark.parametrize("change", ["levels", "column"])
+def test_a_season_in_another_form_is_another_contest(change):
+    write_hub()
+    write(SERIES, versions())
+    (first,) = bring_in()["contests"]
+    table = submission("a-good", 5, ("quantile",))
+    with changed_tasks() as rounds:
+        rounds.append(deepcopy(rounds[0]))
+        task = rounds[1]["model_tasks"][0]
+        task["task_ids"]["reference_date"]["optional"] = [WEEKS[5]]
+        if change == "levels":
+            task["output_type"]["quantile"]["output_type_id"]["required"] = [0.2, 0.5, 0.9]
+            table = table.replace({"output_type_id": {"0.1": "0.2"}})
+        else:
+            task["task_ids"]["age"] = {"required": None, "optional": ["old", "young"]}
+            table = pd.concat([table.assign(age="old"), table.assign(age="young")])
+    write(path_of("a-good", 5), table)
+    old, new = bring_in()["contests"]
+    assert (old["market"], old["new_rounds"]) == (first["market"], 0)
+    assert (new["name"], new["new_files"]) == (f"flu-from-{WEEKS[5]}", 1)
+
+
+def test_a_horizon_counts_from_the_origin_when_a_round_is_named_otherwise():
+    write_hub(("mean",), renamed={"target_end_date": None})
+    with changed_tasks() as rounds:
+        rounds[0] |= {"round_id_from_variable": False, "round_id": "first"}
+        rounds[0]["submissions_due"] = {"start": WEEKS[0], "end": WEEKS[1]}
+    shutil.rmtree("hub/model-output")
+    table = submission("a-good", 0, ("mean",))
+    write("hub/model-output/a-good/first-a-good.csv", table.drop(columns="target_end_date"))
+    write(SERIES, TRUTH)
+    errors = table.merge(TRUTH).eval("value - observation")
+    assert bring_in()["contests"][0]["mean"] == pytest.approx(np.mean(errors**2))
+    score = parimutuel.forecast("hub").summary["mean"]["score"]
+    assert score == pytest.approx(np.mean(errors**2) ** 0.5)
 
 
 def test_any_contest_takes_a_hubs_file():

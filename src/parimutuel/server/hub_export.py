@@ -4,8 +4,9 @@ import io
 import json
 import re
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
-from datetime import timedelta
+from datetime import date, timedelta
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,6 @@ import yaml
 from parimutuel.core.arrays import any_answered
 from parimutuel.core.checks import listed
 from parimutuel.inputs.hub import config_writing
-from parimutuel.inputs.hub.config import ISO_DATE
 from parimutuel.inputs.hub.terms import LONG_COLUMNS, HubTerms
 from parimutuel.inputs.replay import AUXILIARY, MARKET_MODEL, model_file
 from parimutuel.server import truths
@@ -165,7 +165,10 @@ def _word(text: str) -> str:
 
 
 def _round_id(name: str) -> str:
-    return name if ISO_DATE.fullmatch(name) else _word(name)
+    with suppress(ValueError):
+        if date.fromisoformat(name).isoformat() == name:
+            return name
+    return _word(name)
 
 
 def _model_id(name: str) -> str:

@@ -1,13 +1,14 @@
 """A hub's folder as contests, whose past rounds are played again in their order."""
 
 import re
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 from django.db import transaction
@@ -15,15 +16,16 @@ from django.db.models import Max
 from django.utils import timezone
 
 from parimutuel.core.checks import listed, plural
+from parimutuel.core.errors import InputError
 from parimutuel.core.progress import counted
 from parimutuel.inputs.hub import config
 from parimutuel.inputs.hub.folder import Contents
-from parimutuel.inputs.hub.season import Season, Version
-from parimutuel.inputs.hub.submissions import Question
+from parimutuel.inputs.hub.forms import Form, list_forms
+from parimutuel.inputs.hub.season import Season, Version, answered_rounds
 from parimutuel.inputs.questions import positions_in
 from parimutuel.server import contests, limits, rounds, truths
 from parimutuel.server.models import Blob, Contest, Entrant, Person, Round, read_arrays
-from parimutuel.server.naming import LONGEST_NAME, check_text, file_name
+from parimutuel.server.naming import LONGEST_NAME, file_name
 from parimutuel.server.schedule import Plan
 
 _KINDS = {
@@ -32,6 +34,14 @@ _KINDS = {
     "median": ("number", None, "absolute"),
     "mean": ("number", None, "square"),
 }
+_WAITING = "left {} for a later import, since the deadline has not passed."
+_CHANGED = (
+    "kept the deadline and the questions of {}, though tasks.json differs. To renew a round that "
+    "has not opened, cancel it and import again."
+)
+_LATE = "left out what came or changed after the round closed here: {}."
+_UPLOADED = "left out {}, since the entrant has uploaded to that round here."
+_MISNAMED = f"left out {{}}, since a name may have at most {LONGEST_NAME} visible characters."
 _DAY = np.timedelta64(1, "D")
 
 
@@ -46,36 +56,44 @@ def slug(text: str) -> str:
     return "-".join(re.findall(r"[^\W_]+", text.lower()))[:LONGEST_NAME] or "hub"
 
 
+def find_forms(contents: Contents, *, schedule: bool) -> list[Form]:
+    """Those that have been answered, or that a round to be scheduled asks for."""
+    if (zone := contents.hub.timezone) not in contests.zones():
+        text = f"{zone!r} is not a time zone, such as UTC or Europe/London"
+        raise InputError(text, source=str(contents.hub.folder / "hub-config" / "admin.json"))
+    today = np.datetime64(timezone.localdate(timezone=ZoneInfo(zone)))
+    return [
+        form
+        for form in list_forms(contents.hub)
+        if answered_rounds(contents, form)
+        or (schedule and any(it.last_day >= today for it in form.tasks))
+    ]
+
+
 def import_hub(
-    contents: Contents,
-    groups: list[list[Question]],
-    source: str,
-    *,
-    public: bool,
-    schedule: bool,
+    contents: Contents, forms: list[Form], source: str, *, public: bool, schedule: bool
 ) -> Iterator[Imported]:
-    """A contest for each group. One that was imported from this `source` before is added to."""
-    earlier = {
-        (terms.target, terms.output_type): it
-        for it in Contest.objects.filter(hub__source=source)
-        if (terms := it.hub_terms)
-    }
-    targets = Counter(forms[0].target for forms in groups)
-    for forms in groups:
-        target, kind = forms[0][:2]
-        if contest := earlier.get((target, kind)):
-            season = Season(contents, forms, source, contest.hub_terms, contest.id_columns)
+    """A contest for each form. One that was imported from this `source` before is added to."""
+    earlier = {it.hub["form"]: it for it in Contest.objects.filter(hub__source=source)}
+    made = {(it.hub["target"], it.hub["output_type"]) for it in earlier.values()}
+    kinds = made | {it.latest[:2] for it in forms}
+    for form in forms:
+        if contest := earlier.get(form.key):
+            season = Season(contents, form, source, contest.hub_terms, contest.id_columns)
         else:
-            season, is_only = Season(contents, forms, source), len(groups) == 1 and not earlier
-            has_twin = targets[target] > 1 or target in {it for it, _ in earlier}
-            about = "" if is_only else target + f" {kind}" * has_twin
-            contest = _create(contents.hub, season, source, about, public)
-        yield _Import(contents, season, contest).run(schedule)
+            season, (target, kind, *_) = Season(contents, form, source), form.latest
+            has_twin = sum(it == target for it, _ in kinds) > 1
+            about = [target] * (len(kinds) > 1) + [kind] * has_twin
+            if (target, kind) in made:
+                about.append(f"from {next(iter(form.tasks)).id}")
+            contest = _create(contents.hub, season, source, " ".join(about), public)
+            made.add((target, kind))
+        yield _Import(contents, season, contest).run(form.tasks, schedule)
 
 
 @transaction.atomic
 def _create(hub: config.Hub, season: Season, source: str, about: str, public: bool) -> Contest:
-    terms, ending = season.terms, f"-{slug(about)[-48:]}" * bool(about)
+    terms, ending = season.terms, f"-{slug(about[-48:])}" * bool(about)
     kind, parts_are, score = _KINDS[terms.output_type]
     contest = contests.create(
         Person.objects.earliest("pk"),
@@ -100,39 +118,41 @@ class _Import:
     def __init__(self, contents: Contents, season: Season, contest: Contest) -> None:
         self._contents, self._season, self._contest = contents, season, contest
         self._paths = {(it.round, it.model): it.path for it in contents.entries}
-        self._result, self._late, self._n_unasked = Imported(contest), list[str](), 0
+        self._result, self._n_unasked = Imported(contest), 0
+        self._left: defaultdict[str, list[str]] = defaultdict(list)  # What was left, by why.
 
-    def run(self, schedule: bool) -> Imported:
+    def run(self, asked: Iterable[config.Round], schedule: bool) -> Imported:
         season, now = self._season, timezone.now()
         stored = {it.name: it for it in self._contest.rounds.brief()}
-        questions, waiting = {}, []
-        for it in sorted(self._contents.hub.rounds.values(), key=lambda it: it.last_day):
+        questions = {}
+        for it in sorted(asked, key=lambda it: it.last_day):
             if it.id in stored:
                 questions[it] = stored[it.id].read_questions()
+                if not stored[it.id].is_frozen and not self._is_as_asked(stored[it.id], it):
+                    self._left[_CHANGED].append(it.id)
             elif self._start_of(it.last_day + _DAY) <= now:
                 questions[it] = season.answered_in(it)
             elif schedule:
                 questions[it] = season.asked_in(it)
             elif len(season.answered_in(it)):
-                waiting.append(it.id)
-        questions = {it: asked for it, asked in questions.items() if len(asked)}
+                self._left[_WAITING].append(it.id)
+        questions = {it: ids for it, ids in questions.items() if len(ids)}
         versions = season.truths(questions)
         self._mark_benchmarks()
         for it in counted(questions, f"Importing {self._contest.name}", len(questions)):
             with transaction.atomic():
                 self._contest.lock()
                 self._bring_up_to_date(it, questions[it], versions[it])
-        self._result.remarks = list(dict.fromkeys([*season.remarks, *self._remarks(waiting)]))
+        self._result.remarks = list(dict.fromkeys([*season.remarks, *self._remarks()]))
         return self._result
 
-    def _remarks(self, waiting: list[str]) -> Iterator[str]:
-        if waiting:
-            yield f"left {listed(waiting)} for a later import, since the deadline has not passed."
-        if self._late:
-            yield (
-                f"left out {plural(len(self._late), 'file')} that came or changed after the round "
-                f"closed here: {listed(self._late)}."
-            )
+    def _is_as_asked(self, round: Round, given: config.Round) -> bool:
+        is_due = round.closes == self._start_of(given.last_day + _DAY)
+        return is_due and round.read_questions().equals(self._season.asked_in(given))
+
+    def _remarks(self) -> Iterator[str]:
+        for text, names in self._left.items():
+            yield text.format(listed(list(dict.fromkeys(names))))
         if self._n_unasked:
             yield f"left out {plural(self._n_unasked, 'forecast')} of tasks that no round asks."
 
@@ -161,16 +181,20 @@ class _Import:
         """A hub does not say when a file came, so a past round's are timed just before its end."""
         arrived = min(timezone.now(), round.closes - timedelta(seconds=1))
         is_taken, n_added = is_new or round.state in {"scheduled", "open"}, 0
-        known = set(round.submissions.values_list("entrant__name", "file"))
+        stored = list(round.submissions.values_list("entrant__name", "file", "is_imported"))
+        last = {name: file for name, file, is_imported in stored if is_imported}
+        uploaders = {name for name, _, is_imported in stored if not is_imported}
         for model, ids, values in self._season.answers(given):
             path: Path = self._paths[given, model]
             data, rows = path.read_bytes(), positions_in(questions, ids)
             is_kept = (rows >= 0) & (np.abs(values) <= limits.LARGEST_NUMBER).all(axis=1)
-            if (model, sha256(data).hexdigest()) in known:
+            if last.get(model) == sha256(data).hexdigest():
                 continue
             self._n_unasked += int((~is_kept).sum())
-            if is_kept.any() and not is_taken:
-                self._late.append(path.name)
+            if len(model) > LONGEST_NAME or not model.isprintable():
+                self._left[_MISNAMED].append(model)
+            elif model in uploaders or (is_kept.any() and not is_taken):
+                self._left[_UPLOADED if model in uploaders else _LATE].append(path.name)
             elif is_kept.any():
                 n_added += 1
                 round.submissions.create(
@@ -180,13 +204,13 @@ class _Import:
                     file=Blob.of(data).store(),
                     answers=Blob.of_arrays(rows=rows[is_kept], values=values[is_kept]).store(),
                     n_answered=int(is_kept.sum()),
+                    is_imported=True,
                 )
         return n_added
 
     def _entrant(self, model: str) -> Entrant:
         about = {"is_benchmark": model in self._contents.benchmarks}
-        name = check_text(model, f"the model {model!r}")
-        return self._contest.entrants.get_or_create(name=name, defaults=about)[0]
+        return self._contest.entrants.get_or_create(name=model, defaults=about)[0]
 
     @transaction.atomic
     def _mark_benchmarks(self) -> None:

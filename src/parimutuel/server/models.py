@@ -218,6 +218,7 @@ class Submission(models.Model):
     answers = _blob()  # The questions' positions, and their predictions.
     n_answered = models.PositiveIntegerField()
     is_counted = models.BooleanField(default=False)  # Its entrant's last before the close.
+    is_imported = models.BooleanField(default=False)  # From a hub's folder.
 
     class Meta:
         ordering = ("arrived", "pk")

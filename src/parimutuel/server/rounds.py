@@ -84,6 +84,7 @@ def cancel(scope: Scope) -> None:
         raise Refusal(409, "Only a round that has not opened can be cancelled.")
     round.entries.update(round=None)
     round.truths.all().delete()
+    round.submissions.all().delete()  # Only an import can have brought any.
     scope.contest.log(scope.person, f"Cancelled {round.name!r}.")
     Round.objects.filter(pk=round.pk).delete()
 

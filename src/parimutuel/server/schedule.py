@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -42,7 +42,9 @@ class Repeats(NamedTuple):
         for n in range(1, self.n_rounds):
             step = timedelta(days=n * self.every_days)
             opens = self.opens.astimezone(zone) + step if self.opens else closed
-            closed = first.closes.astimezone(zone) + step
+            closed = (first.closes.astimezone(zone) + step).astimezone(UTC)
+            if opens.astimezone(UTC) >= closed:  # The clocks jumped in between.
+                opens = closed - (first.closes - first.opens)
             columns = [_moved_column(it, step) for it in first.questions.columns]
             questions = pa.table(columns, names=first.questions.column_names)
             yield Plan(_later_name(first.name, n, step), opens, closed, questions)

@@ -11,11 +11,10 @@ from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
 from parimutuel.inputs.hub.config import read_hub
 from parimutuel.inputs.hub.folder import Contents, is_hub, of_target, read_folder
-from parimutuel.inputs.hub.season import list_questions
 from parimutuel.report.summary import Listing, Summary, figure
 from parimutuel.server import export, heartbeats, hub_export, standings, worker
 from parimutuel.server.access import Caller, Scope
-from parimutuel.server.hub_import import Imported, import_hub, slug
+from parimutuel.server.hub_import import Imported, find_forms, import_hub, slug
 from parimutuel.server.models import Contest
 from parimutuel.server.naming import check_address_name
 from parimutuel.tables.options import ReadOptions
@@ -38,13 +37,12 @@ def bring_in(
         raise InputError("this is not a hub's folder, with hub-config in it", source=str(folder))
     hub = read_hub(folder)
     contents = read_folder(hub, list(hub.rounds.values()), ignore, benchmark, ReadOptions())
-    groups = list_questions(contents)
-    if not groups or not (contents.entries or schedule):
+    if not (forms := find_forms(contents, schedule=schedule)):
         raise contents.nothing_to_combine()
-    chosen = of_target(hub, [it[0] for it in groups], target or "")
+    chosen = of_target(hub, [it.latest for it in forms], target or "")
     source = check_address_name(name) if name else slug(hub.name)
-    groups = [it for it in groups if it[0] in chosen]
-    results = list(import_hub(contents, groups, source, public=public, schedule=schedule))
+    forms = [it for it in forms if it.latest in chosen]
+    results = list(import_hub(contents, forms, source, public=public, schedule=schedule))
     _work_until_current([it.contest for it in results])
     return _summarise(contents, results)
 

@@ -97,6 +97,13 @@ class Hub:
         return named | (set(ORIGINS) & set(self.values))
 
     @cached_property
+    def horizon_origin(self) -> str | None:
+        """The column of the date that a horizon counts from, unless the round's id gives it."""
+        if any(it.id_column in self.date_columns for it in self.rounds.values()):
+            return None
+        return next((name for name in ORIGINS if name in self.date_columns), None)
+
+    @cached_property
     def target_date(self) -> str | None:
         """The column of the date that is forecast."""
         names = [name for name in self.date_columns if name not in self.origin_columns]

@@ -1,4 +1,4 @@
-"""One target and output type of a hub, as a contest's rounds, answers and truths."""
+"""One of a hub's forms, as a contest's rounds, answers and truths."""
 
 from collections.abc import Iterator
 from itertools import product
@@ -15,9 +15,10 @@ from parimutuel.core.errors import InputError
 from parimutuel.inputs.forecast_levels import describe_completion, find_usual_levels
 from parimutuel.inputs.hub.config import Round, Task, as_text
 from parimutuel.inputs.hub.folder import Contents, is_sole_target
+from parimutuel.inputs.hub.forms import Form
 from parimutuel.inputs.hub.long_answers import tidied
 from parimutuel.inputs.hub.panels import MODEL, ROUND, gather, in_natural_order
-from parimutuel.inputs.hub.submissions import COMBINED, Question, question_of
+from parimutuel.inputs.hub.submissions import Question
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.hub.truth import (
     AS_OF,
@@ -41,25 +42,11 @@ class Version(NamedTuple):
     y: Floats
 
 
-def list_questions(contents: Contents) -> list[list[Question]]:
-    """For each target and output type that is answered, its forms, the latest last.
-
-    In a hub that has no forecasts yet, those that it asks for.
-    """
-    hub = contents.hub
-    asked = [it for task in hub.tasks for it in _questions_of(contents, task)]
-    answered, groups = contents.questions, dict[tuple[str, str], list[Question]]()
-    for it in dict.fromkeys([*asked, *answered]):
-        if it in answered or not contents.entries:
-            groups.setdefault((it.target, it.output_type), []).append(it)
-    return list(groups.values())
-
-
-def _questions_of(contents: Contents, task: Task) -> Iterator[Question]:
-    names = [it for it in contents.hub.target_columns if task.allowed.get(it)]
-    for cells in product(*(map(as_text, task.allowed[it]) for it in names)):
-        for kind in (it for it in COMBINED if it in task.outputs):
-            yield question_of(contents.hub, task, dict(zip(names, cells, strict=True)), kind)
+def answered_rounds(contents: Contents, form: Form) -> set[Round]:
+    """Those in which an expert gave a forecast in this form."""
+    entries = (it for it in contents.entries if it.model not in contents.benchmarks)
+    given = (it.round for it in entries if any(map(it.submission.answers.get, form.questions)))
+    return set(given) & set(form.tasks)
 
 
 class Season:
@@ -68,15 +55,18 @@ class Season:
     def __init__(
         self,
         contents: Contents,
-        forms: list[Question],
+        form: Form,
         source: str,
         terms: HubTerms | None = None,
         id_columns: list[str] | None = None,
     ) -> None:
-        self._contents, self._hub, self._question = contents, contents.hub, forms[-1]
+        self._contents, self._hub, self._question = contents, contents.hub, form.latest
+        self._form, self._entries = form, [it for it in contents.entries if it.round in form.tasks]
+        self._tasks = list(dict.fromkeys(it for tasks in form.tasks.values() for it in tasks))
         self._unit = self._question.time_unit or find_time_unit(contents.truth)
         self.remarks: list[str] = []
-        found = [it for it in forms if it in contents.questions]
+        given = {it for entry in self._entries for it in entry.submission.answers}
+        found = [it for it in form.questions if it in given]
         gathered = [(it, *self._gather(it)) for it in found]
         self.terms = terms or self._propose_terms(source, gathered)
         self.id_columns = id_columns or self._propose_ids()
@@ -88,7 +78,7 @@ class Season:
 
     def asked_in(self, round: Round) -> Any:
         """All the questions that `tasks.json` allows, which may be none."""
-        frames = [self._product(round, it) for it in round.tasks if self._is_for(it)]
+        frames = [self._product(round, it) for it in self._form.tasks.get(round, [])]
         return self._as_questions(pd.concat(frames or [self._lines[:0]]))
 
     def answered_in(self, round: Round) -> Any:
@@ -108,9 +98,10 @@ class Season:
         tasks = pd.concat([self._as_tasks(*it) for it in rounds.items()], ignore_index=True)
         keys = [it for it in self.id_columns if it not in self._hub.date_columns]
         is_sole = is_sole_target(self._question, [self._question, *self._contents.questions])
-        latest, versions, remarks = match_truth(
-            self._contents.truth, self._question, tasks, keys, is_sole
-        )
+        # The contest's categories, which the hub may since have put in another order.
+        output = self._question.output._replace(ids=tuple(self.terms.ids))
+        asked = self._question._replace(output=output)
+        latest, versions, remarks = match_truth(self._contents.truth, asked, tasks, keys, is_sole)
         self.remarks += remarks
         if versions is None:
             # A date's truth is out on the next day at the earliest, and serves no round of its own.
@@ -130,25 +121,19 @@ class Season:
         }
 
     def _gather(self, question: Question) -> tuple[Any, Floats]:
-        lines, values, _, remarks = gather(self._hub, question, self._contents.entries, self._unit)
+        lines, values, _, remarks = gather(self._hub, question, self._entries, self._unit)
         self.remarks += remarks
         return lines, values
 
-    def _tasks(self) -> list[Task]:
-        return [it for it in self._hub.tasks if self._is_for(it)]
-
-    def _is_for(self, task: Task) -> bool:
-        return any(it[:2] == self._question[:2] for it in _questions_of(self._contents, task))
-
     def _propose_terms(self, source: str, gathered: list[tuple[Question, Any, Floats]]) -> HubTerms:
-        hub, question, tasks = self._hub, self._question, self._tasks()
+        hub, question, tasks = self._hub, self._question, self._tasks
         ids = every = list(question.output.ids)
         required = question.output.required_ids
         if question.output_type == "quantile" and required:
             ids = [it for it in every if it in required]
         elif question.output_type == "quantile" and gathered:
             ids = list(np.array(every, object)[find_usual_levels(gathered[-1][2][:, None])])
-        round_column = next(reversed(hub.rounds.values())).id_column
+        round_column = next(reversed(self._form.tasks)).id_column
         blank = [it for it in hub.values if not any(task.allowed.get(it) for task in tasks)]
         return HubTerms(
             output_type=question.output_type,
@@ -160,31 +145,30 @@ class Season:
             date_column=hub.target_date if hub.target_date not in blank else None,
             target_keys=dict(question.target_keys),
             blank_columns=[it for it in blank if hub.values[it] and it != round_column],
-            about=tasks[-1].about(dict(question.target_keys)) if tasks else {},
+            about=tasks[-1].about(dict(question.target_keys)),
             admin=hub.admin,
             source=source,
             target=question.target,
+            form=self._form.key,
         )
 
     def _propose_ids(self) -> list[str]:
         terms = self.terms
-        named = dict.fromkeys(name for task in self._tasks() for name in task.allowed)
+        named = dict.fromkeys(name for task in self._tasks for name in task.allowed)
         fixed = [*terms.target_keys, terms.round_column]
         varied = [it for it in named if it not in [*fixed, *terms.blank_columns]]
         return varied or [it for it in fixed if it][:1]
 
     def _in_terms(self, question: Question, lines: Any, values: Floats) -> tuple[Any, Floats]:
-        """With the contest's levels or categories, which an earlier season's may differ from."""
+        """With the contest's levels or categories, in its order."""
         given = pd.DataFrame(values, columns=list(question.output.ids))
         chosen = given.reindex(columns=self.terms.ids).to_numpy()
         n_given = (~np.isnan(chosen)).sum(axis=1)
         is_usable = n_given >= min(2, len(self.terms.ids))
-        if question.output_type == "pmf":
-            is_usable &= set(question.output.ids) <= set(self.terms.ids)
         if not is_usable.all():
             self.remarks.append(
                 f"left out {plural((~is_usable).sum(), 'forecast')} by "
-                f"{listed(lines[MODEL][~is_usable].unique())}, for other levels or categories."
+                f"{listed(lines[MODEL][~is_usable].unique())}, with too few of the levels."
             )
         lines, chosen = lines[is_usable], chosen[is_usable]
         if question.output_type == "quantile":

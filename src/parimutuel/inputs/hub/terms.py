@@ -51,6 +51,7 @@ class HubTerms:
     admin: dict[str, Any] = field(default_factory=dict)
     source: str = ""  # The name that it was imported under.
     target: str = ""
+    form: str = ""  # The key by which a later import finds it.
 
     @property
     def values(self) -> Values:

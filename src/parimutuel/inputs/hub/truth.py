@@ -116,12 +116,15 @@ def find_time_unit(truth: Truth) -> str | None:
 
 
 def target_dates(hub: Hub, unit: str | None, tasks: Any, origins: Any) -> Any:
-    """The date that each task is about: as given, or its horizon after the round's; else NaT."""
+    """The date that each task is about: as given, or its horizon after its origin; else NaT."""
     if hub.target_date in tasks and (tasks[hub.target_date] != "").any():
         dates = pd.to_datetime(tasks[hub.target_date], format="%Y-%m-%d", errors="coerce")
         return dates.to_numpy("M8[us]")
     if "horizon" not in tasks or (tasks.horizon == "").all():
         return np.full(len(tasks), np.datetime64("NaT", "us"))
+    if hub.horizon_origin in tasks:
+        own = pd.to_datetime(tasks[hub.horizon_origin], format="%Y-%m-%d", errors="coerce")
+        origins = np.where(own.isna(), origins, own.to_numpy("M8[us]"))
     steps = pd.to_numeric(tasks.horizon, errors="coerce").to_numpy(float)
     if unit == "month":
         pairs = zip(pd.to_datetime(origins), steps, strict=True)

@@ -452,6 +452,7 @@ class Migration(migrations.Migration):
                 ("file_name", models.CharField(max_length=200)),
                 ("n_answered", models.PositiveIntegerField()),
                 ("is_counted", models.BooleanField(default=False)),
+                ("is_imported", models.BooleanField(default=False)),
                 (
                     "answers",
                     models.ForeignKey(
