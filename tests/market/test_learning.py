@@ -142,7 +142,9 @@ def test_a_round_that_wrongly_shuts_the_gate_is_undone(monkeypatch):
     assert held_out_loss(beliefs, y, 1000, features) < 1.2 * log_loss(truth[1000:], y[1000:])
 
 
-def test_masked_features_are_gaps():
+@pytest.mark.parametrize("samples", [{}, {100: 100}])
+def test_masked_features_are_gaps(samples, monkeypatch):
+    monkeypatch.setattr(learning, "_SAMPLES", samples)
     beliefs, y, features, _ = regional_agents(200)
     masked = np.ma.masked_where(features > 1, features)
     found, expected = (
@@ -169,3 +171,12 @@ def test_features_must_match_the_fit():
     features[4, 1] = np.inf
     with pytest.raises(ValueError, match="row 4: feature 1 is infinite"):
         market.predict(beliefs, features=features)
+
+
+def test_a_fit_that_starts_on_samples_ends_where_one_on_all_rows_does(monkeypatch):
+    beliefs, y = noisy_agents(8, 9000)
+    losses = []
+    for samples in ({}, {300: 600, 2000: 4000}):
+        monkeypatch.setattr(learning, "_SAMPLES", samples)
+        losses.append(log_loss(Market().fit(beliefs, y).predict_proba(beliefs), y))
+    assert losses[1] == pytest.approx(losses[0], rel=5e-4)

@@ -52,4 +52,4 @@ def test_the_curvature_is_the_fisher_information():
     scores = differences(lambda at: log_predictions(likelihood, rows, at), theta)
     mass = rows.weight[:, None] * np.exp(log_predictions(likelihood, rows, theta))
     expected = np.einsum("tk,ptk,qtk->pq", mass, scores, scores)
-    assert_allclose(likelihood.curvature(rows, theta), expected, rtol=1e-4, atol=1e-4)
+    assert_allclose(likelihood.curvature(rows)(theta), expected, rtol=1e-4, atol=1e-4)

@@ -14,6 +14,7 @@ from parimutuel.core.arrays import Integers
 from parimutuel.core.dispatch import compiling, current_policy
 from parimutuel.core.lanes import WIDTH
 
+Chunk = TypeVar("Chunk")  # A slice of the rows, or the rows themselves.
 Result = TypeVar("Result")
 
 # Numbers in a chunk: enough to hide Python's overhead, few enough to keep temporaries small.
@@ -46,25 +47,26 @@ def at_most_rows(n_rows: int, most: int) -> Integers:
 
 
 def map_chunks(
-    function: Callable[[slice], Result], chunks: list[slice], n_jobs: int | None
+    function: Callable[[Chunk], Result], chunks: list[Chunk], n_jobs: int | None
 ) -> list[Result]:
     """Results in the chunks' order; the earliest chunk's error is the one raised."""
-    return list(_results(function, chunks, n_jobs))
+    return list(stream_chunks(function, chunks, n_jobs))
 
 
 def reduce_chunks(
-    function: Callable[[slice], Result],
+    function: Callable[[Chunk], Result],
     combine: Callable[[Result, Result], Result],
-    chunks: list[slice],
+    chunks: list[Chunk],
     n_jobs: int | None,
 ) -> Result:
     """The results, combined in the chunks' order as they arrive, so that few are held at once."""
-    return reduce(combine, _results(function, chunks, n_jobs))
+    return reduce(combine, stream_chunks(function, chunks, n_jobs))
 
 
-def _results(
-    function: Callable[[slice], Result], chunks: list[slice], n_jobs: int | None
+def stream_chunks(
+    function: Callable[[Chunk], Result], chunks: list[Chunk], n_jobs: int | None
 ) -> Iterator[Result]:
+    """Each result in the chunks' order, as soon as it is ready."""
     n_threads = 1 if n_jobs is None and len(chunks) < 2 else count_threads(n_jobs)
     if len(chunks) > 1 and current_policy() != "never":
         # Else a short last chunk would be interpreted, or not, as the threads happened to run.

@@ -15,6 +15,8 @@ from parimutuel.market.low_rank import System, new_system
 
 # A poorer agent could matter to a price that underflows, which only logarithms can follow.
 _LEAST_LOG_SHARE = -200.0
+# Single precision loses wealths under e⁻⁸⁷, which no price above this depends on.
+LEAST_ROUGH_LOG_PRICE = -60.0
 
 
 class Block(NamedTuple):
@@ -27,6 +29,11 @@ class Block(NamedTuple):
     demand: Any
     step: Any
     jacobian: System
+
+
+def suit_single_precision(agents: Agents) -> bool:
+    """Whether smoothing keeps every belief from underflowing there."""
+    return bool(agents.floor.min() > 1e-36)
 
 
 def block_cost(n_rows: int, n_agents: int, n_classes: int, n_steps: int) -> Cost:
@@ -63,14 +70,14 @@ def load(block: Block, beliefs: Any, log_wealth: Any, agents: Agents, first: int
     for i in range(n_agents):
         total, least, n_numbers = zero, zero, zero
         for k in range(n_classes):
-            p = gather(beliefs, first, i * n_classes + k)
+            p = like(u, gather(beliefs, first, i * n_classes + k))
             total += p
             least = minimum(least, p)
             n_numbers += where(p == p, zero + 1, 0)  # noqa: PLR0124
             smoothed[i, k] = p + agents.floor[i]
         sums_to_one = (total >= 1 - SUM_TOLERANCE) & (total <= 1 + SUM_TOLERANCE)
         sound &= (n_numbers == 0) | (sums_to_one & (least == 0))
-        wealth[i] = where(sums_to_one, gather(log_wealth, first, i), -np.inf)
+        wealth[i] = where(sums_to_one, like(u, gather(log_wealth, first, i)), -np.inf)
         richest = maximum(richest, wealth[i])
 
     total = zero

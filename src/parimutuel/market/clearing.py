@@ -6,8 +6,9 @@ from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import refuse_first
 from parimutuel.core.jit import frozen
 from parimutuel.market.agents import Agents
+from parimutuel.market.block import suit_single_precision
 from parimutuel.market.economy import make_economy
-from parimutuel.market.fast import clear_blocks
+from parimutuel.market.fast import clear_blocks, clear_roughly
 from parimutuel.market.rows import Batch
 from parimutuel.market.safeguarded import clear_safely
 from parimutuel.market.tatonnement import clear_by_tatonnement
@@ -18,21 +19,30 @@ SOLVERS = {"newton": clear_safely, "tatonnement": clear_by_tatonnement}
 _LARGEST_BLOCK = 2**17
 
 
-def clear(batch: Batch, log_wealth: Floats, agents: Agents, solver: str = "newton") -> Floats:
-    """Log prices, NaN on rows where nobody trades. Wealth is per agent, or per row and agent."""
+def clear(
+    batch: Batch,
+    log_wealth: Floats,
+    agents: Agents,
+    solver: str = "newton",
+    *,
+    roughly: bool = False,
+) -> Floats:
+    """Log prices, NaN on rows where nobody trades. Wealth is per agent, or per row and agent.
+
+    Prices that are found `roughly` take under half the time, and serve for sums over many rows.
+    """
     n_rows, n_agents, n_classes = batch.beliefs.shape
     log_wealth = np.atleast_2d(log_wealth)
-    u = np.full((n_rows, n_classes), np.nan)
+    u, roughly = np.full((n_rows, n_classes), np.nan), roughly and suit_single_precision(agents)
     if solver == "newton" and agents.b.all() and n_agents * n_classes <= _LARGEST_BLOCK:
-        clear_blocks(
-            frozen(batch.beliefs.reshape(n_rows, n_agents * n_classes)),
-            frozen(log_wealth),
-            agents,
-            u,
-        )
+        flat = frozen(batch.beliefs.reshape(n_rows, n_agents * n_classes))
+        (clear_roughly if roughly else clear_blocks)(flat, frozen(log_wealth), agents, u)
     left = np.flatnonzero(np.isnan(u[:, 0]))
     if left.size:
         wealth_left = np.broadcast_to(log_wealth, (n_rows, n_agents))[left]
+        if roughly:
+            u[left] = clear(batch.take(left), wealth_left, agents, solver)
+            return u
         economy = make_economy(batch.take(left), wealth_left, agents)
         traded = np.flatnonzero(economy.is_open.any(axis=1))
         u[left[traded]] = SOLVERS[solver](economy.take(traded))

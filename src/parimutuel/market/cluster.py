@@ -45,6 +45,10 @@ class DaskRows(Rows):
             check_sample_weight(0, 1)  # Refuses them in the usual words.
         return replace(rows, **arrays)
 
+    def held(self) -> Rows:
+        """Beliefs stay on their workers."""
+        return self
+
     def sum(self, function: Callable[[Batch], Sums]) -> Sums:
         name, sizes = _new_name(), self.beliefs.chunks[0]
         tasks = self._tasks(Rows.sum, function)

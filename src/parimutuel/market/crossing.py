@@ -5,17 +5,19 @@ loses something, as with ordered classes, a linear map of all the log beliefs is
 log prediction. It has a normal prior, whose spread is chosen by the evidence.
 """
 
+import operator
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import helmert
 
 from parimutuel.core.arrays import Floats, Integers, Mask, log_softmax
 from parimutuel.core.losses import of_truth
-from parimutuel.market.rows import Batch, Rows
+from parimutuel.core.parallel import map_chunks, reduce_chunks, row_chunks
+from parimutuel.market.rows import Batch, Rows, Sums, add_sums
 
 _FLOOR = 5e-3
 _SPREADS = 2.0 ** np.arange(-7, 0.5, 0.5)
@@ -45,10 +47,13 @@ class Crossing:
 
 def _features(beliefs: Floats, members: Mask, log_prediction: Floats) -> Floats:
     """Centred log beliefs. An agent that abstains is taken to agree with the market."""
-    own = np.exp(log_prediction)[:, None]
-    beliefs = np.where(np.isnan(beliefs) | ~members[:, None], own, beliefs)
-    logs = np.log(_FLOOR + np.concatenate([beliefs, own], axis=1))
-    return logs - logs.mean(axis=2, keepdims=True)
+    logs = np.concatenate([beliefs, np.exp(log_prediction)[:, None]], axis=1)
+    rows, agents = np.nonzero(np.isnan(beliefs[:, :, 0]) | ~members)
+    logs[rows, agents] = logs[rows, -1]
+    logs += _FLOOR
+    np.log(logs, out=logs)
+    logs -= np.einsum("tik->ti", logs)[:, :, None] / logs.shape[2]
+    return logs
 
 
 class _Regression(NamedTuple):
@@ -59,6 +64,7 @@ class _Regression(NamedTuple):
     y: Integers
     weight: Floats
     contrasts: Floats
+    n_jobs: int | None
 
     def weights(self, theta: Floats) -> Floats:
         return theta.reshape(len(self.contrasts), -1).T @ self.contrasts
@@ -67,15 +73,20 @@ class _Regression(NamedTuple):
         log_p = log_softmax(self.base + self.x @ self.weights(theta))
         return float(theta @ theta / 2 / spread**2 - self.weight @ of_truth(log_p, self.y))
 
-    def derivatives(self, theta: Floats) -> tuple[Floats, Floats]:
-        x, contrasts = self.x, self.contrasts
-        p = np.exp(log_softmax(self.base + x @ self.weights(theta)))
-        mean = p @ contrasts.T
-        gradient = ((mean - contrasts.T[self.y]).T * self.weight) @ x
-        hessian = np.empty((len(contrasts), x.shape[1]) * 2)
+    def derivatives(self, theta: Floats) -> Sums:
+        """The gradient and the Hessian."""
+        chunks = row_chunks(*self.x.shape)
+        return reduce_chunks(partial(self._derivatives, theta), add_sums, chunks, self.n_jobs)
+
+    def _derivatives(self, theta: Floats, rows: slice) -> tuple[Floats, Floats]:
+        x, weight, contrasts = self.x[rows].T.copy(), self.weight[rows], self.contrasts
+        p = np.exp(log_softmax(self.base[rows] + x.T @ self.weights(theta))).T
+        mean = contrasts @ p
+        gradient = ((mean - contrasts[:, self.y[rows]]) * weight) @ x.T
+        hessian, scaled = np.empty((len(contrasts), len(x)) * 2), np.empty_like(x)
         for a, b in zip(*np.triu_indices(len(contrasts)), strict=True):
-            bend = p @ (contrasts[a] * contrasts[b]) - mean[:, a] * mean[:, b]
-            hessian[a, :, b] = hessian[b, :, a] = (x.T * (self.weight * bend)) @ x
+            bend = (contrasts[a] * contrasts[b]) @ p - mean[a] * mean[b]
+            hessian[a, :, b] = hessian[b, :, a] = np.multiply(x, weight * bend, out=scaled) @ x.T
         return gradient.ravel(), hessian.reshape(len(theta), -1)
 
 
@@ -110,17 +121,15 @@ def _learn(
     if n_kept < n_classes - 1 or width > _MOST_FEATURES:
         return None
     sample = rows.sample(min(_MOST_ROWS, _MOST_CELLS // width))
-    features, base, y, weight = map(np.concatenate, sample.sum(partial(_gather, members, predict)))
+    used = np.repeat(np.r_[members, not afresh], n_classes)
+    parts, *per_row = sample.sum(partial(_gather, members, used, predict))
+    base, y, weight = map(np.concatenate, per_row)
     if not len(y):
         return None
-    used = np.repeat(np.r_[members, not afresh], n_classes)
-    features = features.reshape(len(y), -1)[:, used]
-    centre = weight @ features / weight.sum()
-    features -= centre
-    directions = np.linalg.eigh((features.T * weight) @ features)[1][:, -n_kept:]
+    centre, directions, scores = _components(parts, per_row[-1], n_kept, rows.n_jobs)
     constant = _OFFSETS * (10 if afresh else 1)
-    x = np.c_[features @ directions, np.full(len(y), constant)]
-    model = _Regression(x, np.zeros_like(base) if afresh else base, y, weight, helmert(n_classes))
+    x, start = np.c_[scores, np.full(len(y), constant)], np.zeros_like(base) if afresh else base
+    model = _Regression(x, start, y, weight, helmert(n_classes), rows.n_jobs)
     if (best := _most_probable(model)) is None:
         return None
     found, weights = model.weights(best.theta), np.zeros((width, n_classes))
@@ -132,11 +141,33 @@ def _learn(
     return Crossing(weights.reshape(-1, n_classes, n_classes), offsets), float(expected / usual)
 
 
-def _gather(members: Mask, predict: Callable[[Batch], Floats], batch: Batch) -> tuple[Any, ...]:
+def _gather(members: Mask, used: Mask, predict: Callable[[Batch], Floats], batch: Batch) -> Sums:
     base = predict(batch)
-    counts = ~np.isnan(base[:, 0]) & (batch.weight > 0)
-    batch, base = batch.take(counts), base[counts]
-    return [_features(batch.beliefs, members, base)], [base], [batch.y], [batch.weight]
+    if not (counts := ~np.isnan(base[:, 0]) & (batch.weight > 0)).all():
+        batch, base = batch.take(counts), base[counts]
+    features = _features(batch.beliefs, members, base).reshape(len(base), len(used))
+    return [features if used.all() else features[:, used]], [base], [batch.y], [batch.weight]
+
+
+def _components(
+    parts: list[Floats], weights: list[Floats], n_kept: int, n_jobs: int | None
+) -> tuple[Floats, Floats, Floats]:
+    """The centre and main directions of rows that come in parts, and each row's place along them.
+
+    The parts are centred in place.
+    """
+    pairs = list(zip(parts, weights, strict=True))
+    centre = np.sum([weight @ part for part, weight in pairs], axis=0) / sum(map(np.sum, weights))
+
+    def scatter(pair: tuple[Floats, Floats]) -> Floats:
+        part, weight = pair
+        part -= centre
+        scaled = part * np.sqrt(weight)[:, None]
+        return scaled.T @ scaled
+
+    total: Floats = reduce_chunks(scatter, operator.add, pairs, n_jobs)
+    directions = np.linalg.eigh(total)[1][:, -n_kept:]
+    return centre, directions, np.concatenate(map_chunks(lambda it: it @ directions, parts, n_jobs))
 
 
 class _Fit(NamedTuple):

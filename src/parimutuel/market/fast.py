@@ -8,9 +8,16 @@ import numpy as np
 from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.jit import compiled, kernel
 from parimutuel.core.lane_math import maximum
-from parimutuel.core.lanes import WIDTH, every, like, scatter, where
+from parimutuel.core.lanes import WIDTH, empty_lanes, every, like, scatter, where
 from parimutuel.market.agents import Agents
-from parimutuel.market.block import Block, block_cost, evaluate, load, new_block
+from parimutuel.market.block import (
+    LEAST_ROUGH_LOG_PRICE,
+    Block,
+    block_cost,
+    evaluate,
+    load,
+    new_block,
+)
 from parimutuel.market.low_rank import solve
 
 _MAX_STEPS = 10
@@ -46,6 +53,23 @@ def clear_blocks(beliefs: Any, log_wealth: Any, agents: Agents, log_prices: Any)
             scatter(where(solved, log_price, np.nan), log_prices, first, k)
 
 
+@interpretable(_cost)
+@kernel
+def clear_roughly(beliefs: Any, log_wealth: Any, agents: Agents, log_prices: Any) -> None:
+    """As `clear_blocks`, in single precision throughout: off by about 1e-6 times the largest η."""
+    n_rows, n_classes = log_prices.shape
+    block = new_block(len(agents.b), n_classes, np.float32)
+    u, wide = block.log_prices, empty_lanes((1,), np.float64)
+    for first in range(0, n_rows, WIDTH):
+        solved = load(block, beliefs, log_wealth, agents, first)
+        solved &= _converge_roughly(block, agents.b)
+        _normalise(block)
+        for k in range(n_classes):
+            solved &= (block.is_open[k] > 0) & (u[k] > LEAST_ROUGH_LOG_PRICE)
+        for k in range(n_classes):
+            scatter(like(wide, where(solved, u[k], np.nan)), log_prices, first, k)
+
+
 @compiled
 def _approach(block: Block, rough: Block, b: Any) -> None:
     """Take the first steps in single precision, which is more than twice as quick."""
@@ -58,14 +82,20 @@ def _approach(block: Block, rough: Block, b: Any) -> None:
     for k in range(n_classes):
         rough.is_open[k] = like(rough_u, block.is_open[k])
         rough_u[k] = like(rough_u, u[k])
-    # From afar, the Jacobian's diagonal alone gives as good a step as the whole of it.
-    evaluate(rough, b)
-    for k in range(n_classes):
-        rough_u[k] += rough.demand[k] * math.log(rough.demand[k]) / rough.jacobian.a[k]
-    _normalise(rough)
-    converged = _iterate(rough, b, _ROUGH_STEP)
+    converged = _converge_roughly(rough, b)
     for k in range(n_classes):
         u[k] = where(converged, like(u, rough_u[k]), u[k])
+
+
+@compiled
+def _converge_roughly(block: Block, b: Any) -> Any:
+    # From afar, the Jacobian's diagonal alone gives as good a step as the whole of it.
+    evaluate(block, b)
+    u = block.log_prices
+    for k in range(len(u)):
+        u[k] += block.demand[k] * math.log(block.demand[k]) / block.jacobian.a[k]
+    _normalise(block)
+    return _iterate(block, b, _ROUGH_STEP)
 
 
 @compiled

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import refuse_first
 from parimutuel.core.losses import brier_score
 from parimutuel.market.rows import Batch, Rows
@@ -32,23 +32,25 @@ def _batch_brier(batch: Batch) -> tuple[Floats, Floats, Floats]:
     return batch.weight @ brier, (batch.weight * usual) @ present, batch.weight @ present
 
 
-def predict_without(terms: Terms, batch: Batch, agents: Integers | int) -> Floats:
-    """Log predictions once these agents abstain; uniform where nobody else trades."""
-    rest = terms.without(agents)
-    return np.nan_to_num(
-        rest.log_prediction(batch), nan=-np.log(len(terms.offsets)), neginf=-np.inf
-    )
+def predict_without(
+    terms: Terms, batch: Batch, agent: int, boosts: Floats, *, roughly: bool = False
+) -> Floats:
+    """Log predictions once this agent abstains; uniform where nobody else trades."""
+    rest = terms.without(agent)
+    log_prediction = rest.log_prediction(batch, rest.log_prices(batch, boosts, roughly=roughly))
+    log_prediction[np.isnan(log_prediction)] = -np.log(len(terms.offsets))
+    return log_prediction
 
 
 def loss_without_each(rows: Rows, terms: Terms) -> Floats:
     """How much the mean log loss rises when each agent abstains and the others stay as they are."""
-    rise, weight = rows.sum(partial(_batch_rise, terms))
+    rise, weight = rows.sum(partial(_batch_rise, terms, roughly=rows.are_many))
     if weight == 0:
         raise ValueError("no agent with wealth takes part in any of these rows")
     return np.asarray(rise / weight)
 
 
-def _batch_rise(terms: Terms, batch: Batch) -> tuple[Floats, float]:
+def _batch_rise(terms: Terms, batch: Batch, *, roughly: bool) -> tuple[Floats, float]:
     everyone = terms.log_prediction(batch)
     used = ~np.isnan(everyone[:, 0]) & (batch.weight > 0)
     batch, rise = batch.take(used), np.zeros(len(terms.eta))
@@ -61,8 +63,10 @@ def _batch_rise(terms: Terms, batch: Batch) -> tuple[Floats, float]:
             "so the log loss is infinite; raise smoothing above 0"
         ),
     )
+    boosts = terms.boosts(batch)
     for i in np.flatnonzero(terms.members):
-        rise[i] = batch.weight @ (of_truth - predict_without(terms, batch, int(i))[truth])
+        without = predict_without(terms, batch, int(i), boosts, roughly=roughly)
+        rise[i] = batch.weight @ (of_truth - without[truth])
     return rise, batch.weight.sum()
 
 

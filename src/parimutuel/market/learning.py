@@ -11,12 +11,19 @@ from parimutuel.core.arrays import Floats, log_softmax
 from parimutuel.core.errors import ConvergenceError
 from parimutuel.core.parallel import one_blas_thread
 from parimutuel.market.likelihood import KNOBS, Likelihood
-from parimutuel.market.rows import Rows
+from parimutuel.market.rows import MANY_ROWS, Rows
 from parimutuel.market.terms import Terms
 
-_MOST_ROUNDS, _STEPS_A_ROUND, _LONGEST_STEP, _FIRST_ROWS = 8, 12, 2.0, 5000
+_MOST_ROUNDS, _STEPS_A_ROUND, _LONGEST_STEP = 8, 12, 2.0
+# Most of the way is found as well from samples: their sizes, and the fewest rows that repay each.
+_SAMPLES = {5000: MANY_ROWS, 40_000: 300_000}
 # A round that changes the total log loss by less than this, plus this share of it, is the last.
 _ENOUGH = (0.05, 1e-3)
+# On many rows a pass is dear, and a long step where the loss seems flat is apt to waste one.
+# So there, steps are planned with a curvature greater by this, plus this share of the loss.
+_DAMPING = (2.0, 5e-5)
+# With this many rows for each parameter, measuring the curvature anew costs less than a pass.
+_ROWS_TO_REMEASURE = 400
 
 # Groups with a parameter for each agent or class, whose prior the evidence may rescale.
 _ADAPTED = (*KNOBS, "offsets")
@@ -33,25 +40,50 @@ class _Fit(NamedTuple):
     gradient: Floats
 
 
+class _Stage:
+    """The loss on the rows of a fit, or on a sample of them."""
+
+    def __init__(self, likelihood: Likelihood, rows: Rows, *, is_large_fit: bool) -> None:
+        self.likelihood, self._rows, self._is_damped = likelihood, rows.held(), is_large_fit
+        n_rows = rows.share * rows.beliefs.shape[0]
+        self.remeasures = is_large_fit and n_rows > _ROWS_TO_REMEASURE * likelihood.size
+        self._measure = likelihood.curvature(rows)
+        self._last: tuple[_Fit, Floats] | None = None
+
+    def evaluate(self, theta: Floats) -> _Fit:
+        return _Fit(theta, *self.likelihood.loss(self._rows, theta))
+
+    def curvature(self, fit: _Fit) -> Floats:
+        if self._last is None or self._last[0] is not fit:
+            self._last = fit, self._measure(fit.theta)
+        return self._last[1]
+
+    def inverse(self, fit: _Fit, spread: Floats) -> Floats:
+        """Of the curvature of loss plus prior, in units of the prior's spread."""
+        damping = _DAMPING[0] + _DAMPING[1] * fit.loss if self._is_damped else 0.0
+        factor = _factorise(self.curvature(fit) + damping * np.eye(len(spread)), spread)
+        return np.asarray(cho_solve((factor, True), np.eye(len(factor))))
+
+
 def learn_terms(rows: Rows, start: Terms, fixed: Collection[str], *, alike: bool) -> Terms:
     """Alternate between the most probable terms, and the priors that best explain the data."""
     with one_blas_thread():
         likelihood = Likelihood(rows, start, fixed, alike=alike)
         theta, spreads = np.zeros(likelihood.size), likelihood.spreads | {"gate": 0.0}
-        # Most of the way is found as well from a sample.
-        sample = rows.sample(_FIRST_ROWS)
-        stages = [sample, rows] if sample.share < 0.5 else [rows]
+        sizes = [size for size, least in _SAMPLES.items() if rows.beliefs.shape[0] > least]
         adapting = False
-        for stage in stages:
-            fit = _Fit(theta, *likelihood.loss(stage, theta))
+        for size in [*sizes, None]:
+            part = rows.sample(size) if size else rows
+            stage = _Stage(likelihood, part, is_large_fit=bool(sizes))
+            fit = stage.evaluate(theta)
             for _ in range(_MOST_ROUNDS):
-                curvature, before = likelihood.curvature(stage, theta), fit.loss
+                curvature, before = stage.curvature(fit), fit.loss
                 adapted, occam = spreads, 0.0
                 if adapting:
                     pull = curvature @ theta - fit.gradient
                     adapted = _adapt_priors(likelihood, spreads, curvature, pull)
                     occam = _degrees_of_freedom(likelihood, adapted, curvature) / 2
-                trial = _descend(likelihood, stage, fit, adapted, curvature, occam)
+                trial = _descend(stage, fit, adapted, occam)
                 # Far from the fit, the closed form can wrongly call a parameter needless.
                 if trial.loss > before + _complexity(likelihood, spreads, curvature, theta):
                     break
@@ -78,21 +110,17 @@ def _factorise(curvature: Floats, spread: Floats) -> Floats:
     return np.asarray(cholesky(np.eye(len(scaled)) + scaled, lower=True))
 
 
-def _descend(
-    likelihood: Likelihood, rows: Rows, fit: _Fit, spreads: Spreads, curvature: Floats, occam: float
-) -> _Fit:
+def _descend(stage: _Stage, fit: _Fit, spreads: Spreads, occam: float) -> _Fit:
     """BFGS on loss plus prior, in units of the prior's spread, starting from Newton's step.
 
     Sharpness magnifies the noise in every other parameter along with the signal, and a fit
     that ignores this is overconfident. So each unit of log sharpness costs `occam`.
     """
+    likelihood = stage.likelihood
     spread = _per_parameter(likelihood, spreads)
     toll = occam * _per_parameter(likelihood, {name: name == "sharpness" for name in spreads})
     free = spread > 0
-    inverse = cho_solve((_factorise(curvature, spread), True), np.eye(free.sum()))
-
-    def evaluate(theta: Floats) -> _Fit:
-        return _Fit(theta, *likelihood.loss(rows, theta))
+    inverse = stage.inverse(fit, spread)
 
     def objective(at: _Fit) -> tuple[float, Floats]:
         standard = at.theta[free] / spread[free]
@@ -100,7 +128,7 @@ def _descend(
         return float(at.loss + toll @ at.theta + standard @ standard / 2), slope
 
     if fit.theta[~free].any():  # The gate has just been shut.
-        fit = evaluate(fit.theta * free)
+        fit = stage.evaluate(fit.theta * free)
     value, slope = objective(fit)
     length = 1.0
     for _ in range(_STEPS_A_ROUND):
@@ -110,7 +138,7 @@ def _descend(
         step *= length / max(1.0, np.abs(spread[free] * step).max() / _LONGEST_STEP)
         theta = fit.theta.copy()
         theta[free] += spread[free] * step
-        trial = evaluate(theta)
+        trial = stage.evaluate(theta)
         new_value, new_slope = objective(trial)
         change = new_slope - slope
         if (bend := change @ step) > 1e-12:
@@ -119,6 +147,8 @@ def _descend(
             inverse += half + half.T
         if new_value < value:
             fit, value, slope, length = trial, new_value, new_slope, min(1.0, 2 * length)
+            if stage.remeasures:
+                inverse = stage.inverse(fit, spread)
         else:
             length /= 3
     return fit

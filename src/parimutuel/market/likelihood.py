@@ -1,13 +1,13 @@
 """A market's log loss as a function of one vector of parameters, with exact derivatives."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats
+from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.market.clearing import clear
 from parimutuel.market.influence import measure_merit
 from parimutuel.market.rows import Batch, Rows
@@ -50,7 +50,14 @@ _ROWS_AN_AGENT, _FREEDOM_IF_ALIKE = 15, 0.1
 # without offsets, and features are reduced to principal components.
 _MOST_AGENTS = {"wealth": 2000, "power": 200, "b": 64, "floor": 64, "boldness": 64}
 _MOST_OFFSETS, _MOST_GATE_ENTRIES, _MOST_DIRECTIONS = 500, 600, 64
-_CURVATURE_ROWS, _CURVATURE_CLASSES = 8000, 3
+_CURVATURE_ROWS, _CURVATURE_CLASSES, _SIGN_PATTERNS = 8000, 3, 509
+
+
+class _Point(NamedTuple):
+    """What all batches need of one vector of parameters."""
+
+    terms: Terms
+    is_inside: dict[str, Mask]  # For each knob, the agents that are not at one of its limits.
 
 
 class _Priced(NamedTuple):
@@ -72,7 +79,7 @@ class Likelihood:
     """
 
     def __init__(self, rows: Rows, start: Terms, fixed: Collection[str], *, alike: bool) -> None:
-        self.start = start
+        self.start, self._roughly = start, rows.are_many
         _, n_agents, n_classes = rows.beliefs.shape
         merit, attendance = measure_merit(rows)
         # With few rows an agent, the priors expect less to be learned about each.
@@ -137,14 +144,19 @@ class Likelihood:
 
     def loss(self, rows: Rows, theta: Floats) -> tuple[float, Floats]:
         """The weighted sum of the rows' log losses, and its gradient."""
-        loss, gradient = rows.sum(partial(self._batch_loss, theta))
+        loss, gradient = rows.sum(partial(self._batch_loss, self._point(theta)))
         return loss, gradient
 
-    def curvature(self, rows: Rows, theta: Floats) -> Floats:
-        """The Fisher information, from a sample of the rows if there are many."""
+    def curvature(self, rows: Rows) -> Callable[[Floats], Floats]:
+        """The Fisher information as a function of theta, from a sample if there are many rows."""
         sample = rows.sample(max(_CURVATURE_ROWS, 20 * self.size))
-        (information,) = sample.sum(partial(self._batch_curvature, theta))
-        return np.asarray(information * rows.share / sample.share)
+        scale, sample = rows.share / sample.share, sample.held()
+
+        def at(theta: Floats) -> Floats:
+            (information,) = sample.sum(partial(self._batch_curvature, self._point(theta)))
+            return np.asarray(scale * information)
+
+        return at
 
     def _unbounded(self, theta: Floats, name: str) -> Floats:
         value = np.full(len(self.start.eta), self._knobs[name].centre)
@@ -153,31 +165,28 @@ class Likelihood:
                 value += theta[self.blocks[part]]
         return value
 
-    def _batch_loss(self, theta: Floats, batch: Batch) -> tuple[float, Floats]:
-        terms = self.terms(theta)
-        priced = self._price(terms, batch)
+    def _point(self, theta: Floats) -> _Point:
+        is_inside = {}
+        for name, knob in self._knobs.items():
+            value = self._unbounded(theta, name)
+            is_inside[name] = (value > knob.low) & (value < knob.high)
+        return _Point(self.terms(theta), is_inside)
+
+    def _batch_loss(self, point: _Point, batch: Batch) -> tuple[float, Floats]:
+        priced = self._price(point.terms, batch)
         truth = np.arange(len(priced.batch.y)), priced.batch.y
         error = np.exp(priced.log_prediction)
         error[truth] -= 1
         weight = priced.batch.weight
-        gradient = self._pull_back(theta, terms, priced, weight[:, None] * error, summed=True)
+        gradient = self._pull_back(point, priced, weight[:, None] * error, summed=True)
         return -float((weight * priced.log_prediction[truth]).sum()), gradient[0]
 
-    def _batch_curvature(self, theta: Floats, batch: Batch) -> tuple[Floats]:
-        """diag p - p pᵀ is a sum of squares: each class against all that are less likely."""
-        terms = self.terms(theta)
-        priced = self._price(terms, batch)
-        rest = np.exp(priced.log_prediction)
-        information = np.zeros((self.size, self.size))
-        for _ in range(min(_CURVATURE_CLASSES, rest.shape[1] - 1)):
-            likeliest = np.arange(len(rest)), rest.argmax(axis=1)
-            top = rest[likeliest]
-            rest[likeliest] = 0
-            remainder = rest.sum(axis=1) + 1e-300
-            contrast = -rest / remainder[:, None]
-            contrast[likeliest] = 1
-            size = np.sqrt(priced.batch.weight * top * remainder / (top + remainder))
-            scores = self._pull_back(theta, terms, priced, size[:, None] * contrast, summed=False)
+    def _batch_curvature(self, point: _Point, batch: Batch) -> tuple[Floats]:
+        priced = self._price(point.terms, batch)
+        information, size = np.zeros((self.size, self.size)), np.sqrt(priced.batch.weight)[:, None]
+        p = np.exp(priced.log_prediction)
+        for root in [_random_root(p, priced.batch.numbers)] if self._roughly else _roots(p):
+            scores = self._pull_back(point, priced, size * root, summed=False)
             information += scores.T @ scores
         return (information,)
 
@@ -188,7 +197,7 @@ class Likelihood:
         if terms.signals is not None:
             confidence, features = terms.signals.confidence(batch), terms.signals.features(batch)
             log_stakes += terms.boosts_from(confidence, features)
-        u = clear(batch, log_stakes, terms.agents)
+        u = clear(batch, log_stakes, terms.agents, roughly=self._roughly)
         counts = ~np.isnan(u[:, 0]) & (batch.weight > 0)
         used = slice(None) if counts.all() else counts
         directions = features[used] @ self._directions
@@ -201,26 +210,46 @@ class Likelihood:
             directions,
         )
 
-    def _pull_back(
-        self, theta: Floats, terms: Terms, priced: _Priced, slope: Floats, *, summed: bool
-    ) -> Floats:
+    def _pull_back(self, point: _Point, priced: _Priced, slope: Floats, *, summed: bool) -> Floats:
         """From a slope in the prediction's logits to one in theta: for each row, or their sum."""
-        u = priced.log_prices
-        found = sensitivities(
-            priced.batch.beliefs, priced.log_stakes, terms.agents, u, terms.sharpness * slope
-        )
-        by = dict(zip(TERMS, found.swapaxes(0, 1), strict=True))
-        by["boldness"] = by["wealth"] * priced.confidence
-        by["offsets"], by["sharpness"] = slope, terms.sharpness * (slope * u).sum(axis=1)[:, None]
+        terms, u = point.terms, priced.log_prices
+        market = priced.batch.beliefs, priced.log_stakes, terms.agents, u
+        found = sensitivities(*market, terms.sharpness * slope, roughly=self._roughly)
+        by_stake = found[:, TERMS.index("wealth")]
+        by = {
+            "boldness": by_stake * priced.confidence,
+            "offsets": slope,
+            "sharpness": terms.sharpness * np.einsum("tk,tk->t", slope, u)[:, None],
+        }
         if summed:
-            gate = (priced.directions.T @ by["wealth"])[None]
-            by = {name: values.sum(axis=0, keepdims=True) for name, values in by.items()}
+            gate, found = (priced.directions.T @ by_stake)[None], found.sum(axis=0, keepdims=True)
+            by = {name: np.einsum("tp->p", values)[None] for name, values in by.items()}
         else:
-            gate = priced.directions[:, :, None] * by["wealth"][:, None]
+            gate = priced.directions[:, :, None] * by_stake[:, None]
+        by |= dict(zip(TERMS, found.swapaxes(0, 1), strict=True))
         by["gate"] = gate.reshape(len(gate), gate.shape[1] * gate.shape[2])
-        for name, knob in self._knobs.items():
-            value = self._unbounded(theta, name)
-            by[name] = by[name] * ((value > knob.low) & (value < knob.high))
+        for name, is_inside in point.is_inside.items():
+            by[name] = by[name] * is_inside
             by[f"shared {name}"] = by[name].sum(axis=1, keepdims=True)
         by["merit"] = by["wealth"] @ self._merit[:, None]
         return np.hstack([by[name] for name in self.blocks])
+
+
+def _roots(p: Floats) -> Iterator[Floats]:
+    """diag p - p pᵀ is a sum of squares: each class against all that are less likely."""
+    rest = p.copy()
+    for _ in range(min(_CURVATURE_CLASSES, p.shape[1] - 1)):
+        likeliest = np.arange(len(rest)), rest.argmax(axis=1)
+        top = rest[likeliest]
+        rest[likeliest] = 0
+        remainder = rest.sum(axis=1) + 1e-300
+        contrast = -rest / remainder[:, None]
+        contrast[likeliest] = 1
+        yield np.sqrt(top * remainder / (top + remainder))[:, None] * contrast
+
+
+def _random_root(p: Floats, numbers: Integers) -> Floats:
+    """One vector a row, whose square is diag p - p pᵀ on average. Its signs follow `numbers`."""
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (_SIGN_PATTERNS, p.shape[1]))
+    root = np.sqrt(p) * signs[numbers % _SIGN_PATTERNS]
+    return np.asarray(root - p * root.sum(axis=1, keepdims=True))

@@ -178,11 +178,12 @@ class Market(Options):
         if rows.beliefs.shape[0] != 1:
             raise ValueError(f"explain takes one row, not {rows.beliefs.shape[0]}")
         (batch,), terms = rows, market._terms
-        log_stakes = log_softmax(terms.log_wealth + terms.boosts(batch))[0]
+        boosts = terms.boosts(batch)
+        log_stakes = log_softmax(terms.log_wealth + boosts)[0]
         agents = range(len(log_stakes))
         trades = settle(batch, log_stakes, terms.agents, [None for _ in agents])
         prediction = np.exp(terms.log_prediction(batch))[0]
-        moves = prediction - np.exp([predict_without(terms, batch, i)[0] for i in agents])
+        moves = prediction - np.exp([predict_without(terms, batch, i, boosts)[0] for i in agents])
         return Explanation(
             **vars(trades), prediction=prediction, stakes=np.exp(log_stakes), moves=moves
         )

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, Self, TypeVar
 import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.core.checks import check_sample_weight
+from parimutuel.core.checks import as_floats, check_sample_weight
 from parimutuel.core.jit import frozen
 from parimutuel.core.labels import as_labels, positions
 from parimutuel.core.parallel import map_chunks, reduce_chunks, row_chunks
@@ -19,6 +19,8 @@ State = TypeVar("State")
 Sums = tuple[Any, ...]
 
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
+_MOST_HELD = 2**23  # numbers
+MANY_ROWS = 10_000
 
 
 class Batch(NamedTuple):
@@ -43,6 +45,8 @@ class Rows:
     All work on rows goes through `sum`, `fold` and `stack`. On a cluster their functions are
     pickled, so these must not hold the rows; nor name a kernel in a closure, which would send
     it by value, to be compiled again.
+
+    Beliefs are read by slices, or for a sample by an array of rows, if their `picks_rows` is true.
     """
 
     beliefs: Any
@@ -53,6 +57,12 @@ class Rows:
     n_jobs: int | None = None
     share: float = 1.0
     first: int = 0  # The first row's number, where these are one block of a larger job.
+    numbers: Any = None  # Each row's number, where these were picked from a larger job.
+
+    @property
+    def are_many(self) -> bool:
+        """If so, a sum over them is dear, and averages away the errors of rough prices."""
+        return bool(self.beliefs.shape[0] > MANY_ROWS)
 
     def labelled(self, y: Any, classes: Any, sample_weight: Any) -> Self:
         """With the user's labels and weights, checked."""
@@ -66,6 +76,18 @@ class Rows:
     def sample(self, n_rows: int) -> Self:
         """About this many of the rows, evenly spread, for `sum`."""
         return replace(self, share=min(self.share, n_rows / self.beliefs.shape[0]))
+
+    def held(self) -> "Rows":
+        """A small sample copied into memory, so that a pass of `sum` reads nothing else."""
+        n_cells = sum(np.prod(it.shape) for it in (self.beliefs, self.features) if it is not None)
+        if self.share == 1 or self.share * n_cells > _MOST_HELD:
+            return self
+        (batches,) = self.sum(_as_list)
+        beliefs, numbers, y, weight, features = (
+            None if parts[0] is None else np.concatenate(parts)
+            for parts in zip(*(it[:2] + it[3:] for it in batches), strict=True)
+        )
+        return Rows(beliefs, self.names, y, weight, features, self.n_jobs, numbers=numbers)
 
     def sum(self, function: Callable[[Batch], Sums]) -> Sums:
         """The sums over the batches of each of the function's results; lists are joined."""
@@ -103,12 +125,24 @@ class Rows:
         return row_chunks(n_rows, int(n_agents * n_classes * max(self.share, 0.1)))
 
     def _batch(self, rows: slice) -> Batch:
-        per_row = (None if it is None else it[rows] for it in (self.y, self.weight, self.features))
-        numbers = np.arange(self.first + rows.start, self.first + rows.stop)
-        batch = Batch(self.beliefs[rows], numbers, self.names, *per_row)
+        places = np.arange(self.first + rows.start, self.first + rows.stop)
+        numbers = places if self.numbers is None else self.numbers[rows]
+        picked: Any = slice(None)
         if self.share < 1:  # Steps of the golden ratio follow no period that the data may have.
-            batch = batch.take(numbers * _GOLDEN_RATIO % 1 < self.share)
-        return batch._replace(beliefs=frozen(batch.beliefs))
+            picked = np.flatnonzero(places * _GOLDEN_RATIO % 1 < self.share)
+        if self.share < 1 and getattr(self.beliefs, "picks_rows", False):
+            beliefs = self.beliefs[rows.start + picked]
+        else:
+            beliefs = self.beliefs[rows][picked]
+        others = self.y, self.weight, self.features
+        per_row = (None if it is None else it[rows][picked] for it in others)
+        return Batch(frozen(beliefs), numbers[picked], self.names, *per_row)
+
+
+def _as_list(batch: Batch) -> tuple[list[Batch]]:
+    if batch.features is not None:  # Joining masked arrays would lose their gaps.
+        batch = batch._replace(features=as_floats(batch.features, "features"))
+    return ([batch],)
 
 
 def add_sums(left: Sums, right: Sums) -> Sums:

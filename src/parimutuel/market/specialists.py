@@ -29,7 +29,9 @@ class Signals:
 
     def confidence(self, batch: Batch) -> Floats:
         """Shape (rows, agents): how much surer than usual each agent is; 0 if it abstains."""
-        return np.nan_to_num(_confidence(batch) - self.usual_confidence)
+        excess = _confidence(batch) - self.usual_confidence
+        excess[np.isnan(excess)] = 0
+        return excess
 
     def features(self, batch: Batch) -> Floats:
         """Shape (rows, features), standardised; a gap counts as the mean."""

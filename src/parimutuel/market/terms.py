@@ -53,12 +53,17 @@ class Terms:
         return self.boosts_from(self.signals.confidence(batch), self.signals.features(batch))
 
     def boosts_from(self, confidence: Floats, features: Floats) -> Floats:
-        # Not a matrix product, whose rounding would depend on the other rows.
-        return np.asarray(self.boldness * confidence + np.einsum("tf,fi->ti", features, self.gate))
+        boosts: Floats = self.boldness * confidence
+        if len(self.gate):  # Not a matrix product, whose rounding would depend on the other rows.
+            boosts += np.einsum("tf,fi->ti", features, self.gate)
+        return boosts
 
-    def log_prices(self, batch: Batch) -> Floats:
-        """NaN on rows where nobody trades."""
-        return clear(batch, self.log_wealth + self.boosts(batch), self.agents)
+    def log_prices(
+        self, batch: Batch, boosts: Floats | None = None, *, roughly: bool = False
+    ) -> Floats:
+        """NaN on rows where nobody trades. Pass the batch's `boosts` if they are at hand."""
+        boosts = self.boosts(batch) if boosts is None else boosts
+        return clear(batch, self.log_wealth + boosts, self.agents, roughly=roughly)
 
     def sharpen(self, log_prices: Floats) -> Floats:
         if self.sharpness == 1 and not self.offsets.any():

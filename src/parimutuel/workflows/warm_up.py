@@ -13,6 +13,7 @@ from parimutuel.core.dispatch import compiling
 from parimutuel.core.progress import counted
 from parimutuel.market.model import Market
 from parimutuel.market.prices import equilibrium
+from parimutuel.market.rows import MANY_ROWS
 from parimutuel.workflows.blend import blend
 from parimutuel.workflows.forecast import forecast
 
@@ -38,6 +39,7 @@ def _jobs() -> list[Callable[[], Any]]:
     numbers = {model: y + random.normal(size=_N_ROWS) for model in _MODELS}
     quantiles = {f"{it}_q{q}": numbers[it] + q for it in _MODELS for q in (0.1, 0.5, 0.9)}
     beliefs = np.array([random.dirichlet(1 + np.eye(3)[k], len(_MODELS)) for k in labels])
+    many = np.resize(rows, MANY_ROWS + 1)
     held_out = {it: pd.DataFrame(beliefs[:, i]) for i, it in enumerate(_MODELS)}
 
     def replay(columns: dict[str, Any], **options: Any) -> Any:
@@ -47,6 +49,7 @@ def _jobs() -> list[Callable[[], Any]]:
     return [
         partial(blend, held_out, pd.DataFrame({"y": labels}), target="y"),
         partial(equilibrium, beliefs, eta=[1, 2, np.inf]),  # As for rows that are hard to price.
+        partial(Market().fit, beliefs[many], labels[many]),
         partial(Market().partial_fit, beliefs, labels),
         partial(replay, numbers, interval=90),
         partial(replay, quantiles, loss="pinball", recalibrate=True),

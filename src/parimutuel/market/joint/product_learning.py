@@ -179,7 +179,7 @@ def _minimise(
             )
             return loss, flat(slopes._asdict())
 
-        losses, slopes = zip(*map_chunks(of_chunk, list(range(len(chunks))), n_jobs), strict=True)  # type: ignore[arg-type]
+        losses, slopes = zip(*map_chunks(of_chunk, list(range(len(chunks))), n_jobs), strict=True)
         strain = (point * unit - centre) / widths
         return float(sum(losses) + strain @ strain / 2), (sum(slopes) + strain / widths) * unit
 
