@@ -55,6 +55,15 @@ def test_it_scores_out_of_sample_and_blends_the_test_files():
     assert told["market"]["log_loss_se"] > 0
 
 
+def test_files_and_folds_taken_in_threads_give_the_same_summary(monkeypatch):
+    command = f"{FIT} {APPLY} --metric macro_f1"
+    in_turn, written = summary(command), read("o.csv")
+    monkeypatch.setattr("parimutuel.inputs.lineup._BYTES_FOR_THREADS", range(10**9))
+    monkeypatch.setattr("parimutuel.evaluation.scores._CELLS_FOR_THREADS", 0)
+    assert summary(command) == in_turn
+    assert read("o.csv").equals(written)
+
+
 def test_rows_match_by_id_and_classes_by_name_in_any_format():
     def muddled(table):
         table = table.sample(frac=1, random_state=0).iloc[:, ::-1].assign(likeliest="cat")

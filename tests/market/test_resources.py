@@ -11,6 +11,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from parimutuel import Market, equilibrium
 from parimutuel.core import parallel
+from parimutuel.inputs.stack import Stack
 from parimutuel.market.rows import Rows
 
 EVERY_KERNEL = """
@@ -55,7 +56,8 @@ def peak_bytes(function):
 @pytest.mark.usefixtures("small_chunks")
 @pytest.mark.parametrize("job", ["equilibrium", "batch", "online", "auto", "named", "predict"])
 def test_mapped_single_precision_beliefs_are_not_copied_whole(job, tmp_path, monkeypatch):
-    # Terms across classes learn from a sample of bounded size, scaled down here as the chunks are.
+    # The samples that a fit holds are of bounded size, scaled down here as the chunks are.
+    monkeypatch.setattr("parimutuel.market.rows._MOST_HELD", 2**19)
     monkeypatch.setattr("parimutuel.market.crossing._MOST_CELLS", 40_000)
     monkeypatch.setattr("parimutuel.market.crossing._MOST_PARAMETERS", 130)
     beliefs, y = noisy_agents(0, 12_000, noise=[1.0] * 12, n_classes=12)
@@ -97,3 +99,17 @@ def test_a_second_process_compiles_nothing(capsys):
     capsys.readouterr()
     second = subprocess.run([sys.executable, "-c", EVERY_KERNEL], capture_output=True, check=True)
     assert int(second.stdout) == 0
+
+
+@pytest.mark.usefixtures("small_chunks")
+def test_a_sample_is_the_same_rows_however_it_is_read():
+    beliefs, y = noisy_agents(0, 30_000)
+    stack = Stack(3)
+    for i in range(3):
+        stack.put(i, beliefs[:, i])
+    sliced, picked = (Rows(it, y=y).sample(500) for it in (beliefs, stack))
+    for sample in (picked, sliced.held()):
+        numbers = np.concatenate([it.numbers for it in sample])
+        assert_array_equal(numbers, np.concatenate([it.numbers for it in sliced]))
+        assert_array_equal(np.concatenate([it.beliefs for it in sample]), beliefs[numbers])
+        assert_array_equal(np.concatenate([it.y for it in sample]), y[numbers])

@@ -17,6 +17,7 @@ class Kind(NamedTuple):
     metrics: tuple[str, ...]  # Those that a summary shows; the first decides by default.
     called: str  # What a summary calls the blend.
     saved_as: str
+    has_parts: bool = False  # Whether a model may answer only a part of a row.
 
 
 class Term(NamedTuple):
@@ -52,6 +53,9 @@ class Blender(Protocol):
 
     def predict(self, predictions: Any, features: Any = None) -> Floats:
         """For rows that some member answers."""
+
+    def decide(self, predictions: Any) -> Floats:
+        """What is submitted: its predictions, unless it has a decision of its own to make."""
 
     def importance(self, predictions: Any, y: Any, features: Any = None) -> Floats:
         """How much the kind's first metric worsens on such rows if each model abstains."""

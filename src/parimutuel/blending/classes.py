@@ -71,6 +71,9 @@ class ClassBlender:
 
         return self.market._rows(predictions, features).stack(predict, (len(terms.offsets),))
 
+    def decide(self, predictions: Any) -> Floats:
+        return self.predict(predictions)
+
     def importance(self, predictions: Any, y: Any, features: Any = None) -> Floats:
         return self.market.importance(predictions, self.market.classes_[y], features=features)
 

@@ -48,7 +48,7 @@ class LabelsBlender:
     thresholds: Floats | None = None
 
     kind: ClassVar[Kind] = Kind(
-        "labels", None, False, ("label_log", "label_auc"), "market", "Labels"
+        "labels", None, False, ("label_log", "label_auc"), "market", "Labels", has_parts=True
     )
 
     @classmethod
@@ -91,7 +91,9 @@ class LabelsBlender:
         return np.hstack([it[:, is_label:] for it, is_label in zip(found, are_labels, strict=True)])
 
     def decide(self, predictions: Any) -> Floats:
-        """Columns of 0 and 1."""
+        """Under a metric of decisions, columns of 0 and 1, which the marginals may not give."""
+        if not self.decision:
+            return self.predict(predictions)
         if self.thresholds is not None:
             return (self.predict(predictions) > self.thresholds).astype(float)
         if self.decision != "row_f1":

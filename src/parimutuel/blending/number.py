@@ -89,6 +89,9 @@ class NumberBlender:
         found = np.concatenate([np.empty(0), *(self._blended(predictions[it]) for it in chunks)])
         return found if self.floor is None else np.maximum(np.expm1(found), 0)
 
+    def decide(self, predictions: Any) -> Floats:
+        return self.predict(predictions)
+
     def importance(self, predictions: Any, y: Any, features: Any = None) -> Floats:
         def loss(absent: Any) -> float:
             found = self.predict(np.where(absent, np.nan, predictions))

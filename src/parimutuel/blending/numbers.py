@@ -61,6 +61,9 @@ class NumbersBlender:
         parts = enumerate(self.parts.values())
         return np.column_stack([it.predict(_OneTarget(predictions, j)) for j, it in parts])
 
+    def decide(self, predictions: Any) -> Floats:
+        return self.predict(predictions)
+
     def importance(self, predictions: Any, y: Any, features: Any = None) -> Floats:
         parts = enumerate(self.parts.values())
         return np.mean([it.importance(predictions[:, :, j], y[:, j]) for j, it in parts], axis=0)

@@ -12,12 +12,17 @@ Mask = NDArray[np.bool_]
 
 def answered(predictions: Floats) -> Mask:
     """The rows that have a prediction. One that abstains is NaN throughout."""
-    return ~np.isnan(predictions.reshape(len(predictions), -1)[:, 0])
+    first_cells: Any = (slice(None), *[0] * (predictions.ndim - 1))
+    return np.asarray(~np.isnan(predictions[first_cells]))
 
 
 def any_answered(predictions: Floats) -> Mask:
     """The rows that some model answers, of an array of shape (rows, models, ...)."""
-    return np.asarray(~np.isnan(predictions.reshape(len(predictions), -1)).all(axis=1))
+    if not predictions.size:
+        return np.zeros(len(predictions), bool)
+    found = answered(predictions)  # The first cell settles most rows.
+    found[~found] = ~np.isnan(predictions[~found]).all(axis=tuple(range(1, predictions.ndim)))
+    return found
 
 
 def median_of_given(x: Floats, axis: int) -> Floats:

@@ -1,13 +1,14 @@
 """What a competitor would do instead: hill climbing on the metric, and stacking."""
 
 from collections.abc import Callable
+from typing import Any
 from warnings import catch_warnings
 
 import numpy as np
 from sklearn.linear_model import LogisticRegression, RidgeCV
 
 from parimutuel.blending.decisions import Decision, by_search, likeliest
-from parimutuel.core.arrays import Floats, answered
+from parimutuel.core.arrays import Floats, Integers, answered
 from parimutuel.core.parallel import at_most_rows
 from parimutuel.evaluation.metric import Metric
 
@@ -16,15 +17,28 @@ Predict = Callable[[Floats], Floats]
 _STEPS, _MOST_SWEEPS = (0.5, 0.2, 0.05, -0.05, -0.2), 5
 # Both learn from a sample past this many numbers.
 _MOST_CELLS, _LEAST_ROWS = 500_000, 3000
+_THRESHOLDS = np.linspace(0.05, 0.7, 14)
 
 
-def tune_decision(metric: Metric, probabilities: Floats, y: Floats) -> Decision:
+def tune_labels(metric: Metric, probabilities: Floats, y: Floats) -> Predict:
+    """A rival's way from its probabilities to labels. For several labels it is one threshold."""
+    if metric.decider is not None:
+        return _tune_decision(metric, probabilities, y).apply
+    best = min(_THRESHOLDS, key=lambda it: metric.cost(1.0 * (probabilities > it), y))
+    return lambda new: 1.0 * (new > best)
+
+
+def tuning_rows(metric: Metric, n_rows: int, n_classes: int) -> Integers:
+    """Those of the rows that `tune_labels` looks at."""
+    most = int(np.clip(_MOST_CELLS // n_classes, 500, 5000))
+    return at_most_rows(n_rows, most if metric.decider else n_rows)
+
+
+def _tune_decision(metric: Metric, probabilities: Floats, y: Floats) -> Decision:
     """For probabilities that may not mean what they say, so the truths are asked as well."""
     assert metric.decider is not None
     rows = np.flatnonzero(answered(probabilities))
-    rows = rows[
-        at_most_rows(len(rows), int(np.clip(_MOST_CELLS // probabilities.shape[1], 500, 5000)))
-    ]
+    rows = rows[tuning_rows(metric, len(rows), probabilities.shape[1])]
     p, truth = probabilities[rows], y[rows].astype(np.intp)
     if metric.decider is likeliest or not rows.size:
         return likeliest(p, truth)
@@ -32,9 +46,9 @@ def tune_decision(metric: Metric, probabilities: Floats, y: Floats) -> Decision:
     return min(found, key=lambda it: metric.cost(it.apply(p), truth))
 
 
-def fit_baselines(x: Floats, y: Floats, metric: Metric, *, has_classes: bool) -> dict[str, Predict]:
+def fit_baselines(x: Any, y: Floats, metric: Metric, *, has_classes: bool) -> dict[str, Predict]:
     """Each fills a gap with the mean of the other models."""
-    rows = at_most_rows(len(y), max(_LEAST_ROWS, _MOST_CELLS // x[0].size))
+    rows = at_most_rows(len(y), max(_LEAST_ROWS, _MOST_CELLS // int(np.prod(x.shape[1:]))))
     x, y = _filled(x[rows]), y[rows]
     climbed = _climb(x, y, metric, _as_probabilities if has_classes else np.asarray)
     stacked = _logistic(x, y) if has_classes else _ridge(x, y)
@@ -58,7 +72,7 @@ def _climb(x: Floats, y: Floats, metric: Metric, valid: Predict) -> Predict:
     models, eye = x.swapaxes(0, 1), np.eye(x.shape[1])
 
     def cost_near(blend: Floats) -> Callable[[Floats], float]:
-        decide = tune_decision(metric, valid(blend), y).apply if metric.decider else np.asarray
+        decide = tune_labels(metric, valid(blend), y) if metric.decider else np.asarray
         return lambda it: float(np.nan_to_num(metric.cost(decide(valid(it)), y), nan=np.inf))
 
     order = np.argsort(list(map(cost_near(x.mean(axis=1)), models)), kind="stable")

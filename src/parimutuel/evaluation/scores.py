@@ -1,11 +1,15 @@
 """Scores over held-out rows, each with its standard error across the folds."""
 
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers, answered
+from parimutuel.core.parallel import Result, count_threads, stream_chunks
 from parimutuel.evaluation.metric import Metric
+
+_CELLS_FOR_THREADS = 500_000
 
 
 class Score(NamedTuple):
@@ -18,11 +22,18 @@ def score(metric: Metric, predictions: Floats, y: Any, fold: Integers) -> Score:
     rows = answered(predictions)
     if not rows.any():
         return Score(np.nan, np.nan)
-    predictions, y, fold, measure = predictions[rows], y[rows], fold[rows], metric.measure
-    parts = np.array([measure(predictions[fold == f], y[fold == f]) for f in np.unique(fold)])
+    if not rows.all():
+        predictions, y, fold = predictions[rows], y[rows], fold[rows]
+
+    def measure(rows: Any) -> float:
+        return metric.measure(predictions[rows], y[rows])
+
+    groups = [slice(None), *(np.flatnonzero(fold == f) for f in np.unique(fold))]
+    overall, *by_fold = map_in_pairs(measure, groups, predictions.size, metric)
+    parts = np.array(by_fold)
     parts = parts[~np.isnan(parts)]
     error = parts.std(ddof=1) / np.sqrt(len(parts)) if len(parts) > 1 else np.nan
-    return Score(float(measure(predictions, y)), float(error))
+    return Score(float(overall), float(error))
 
 
 def difference(metric: Metric, first: Floats, second: Floats, y: Any, fold: Integers) -> Score:
@@ -34,3 +45,13 @@ def difference(metric: Metric, first: Floats, second: Floats, y: Any, fold: Inte
     both = answered(first) & answered(second)
     pair = np.stack([first, second], axis=1)[both]
     return score(metric._replace(measure=gap), pair, y[both], fold[both])
+
+
+def map_in_pairs(
+    function: Callable[[Any], Result], folds: list[Any], n_cells: int, metric: Metric | None
+) -> Iterator[Result]:
+    """Large folds go two at a time, which fills idle cores and holds little more memory."""
+    is_users = metric and metric.aim.cost  # A user's own metric may not be safe in threads.
+    if is_users or n_cells <= _CELLS_FOR_THREADS:
+        return map(function, folds)
+    return stream_chunks(function, folds, min(2, count_threads(None)))

@@ -97,7 +97,7 @@ def _lone(table: Table, schema: Schema, kept: list[str], labels: list[str]) -> s
 
 def _read_chances(table: Table, schema: Schema, usual: Reading) -> tuple[Predictions, Reading]:
     columns = choose_columns(table, schema, usual.column)
-    values = np.column_stack([table.numbers(name) for name in columns])
+    values = np.array([table.numbers(name) for name in columns]).T
     lone = columns[0] if len(columns) == 1 else None
     form = usual.form if usual.form in {"probabilities", "logits", "scores"} else _form(values)
     if form == "logits":
@@ -183,7 +183,8 @@ def _are_zero_and_one(table: Table, name: str) -> bool:
 
 def _form(values: Floats) -> str:
     """A few wild cells, or one wild column, are a fault in probabilities, and not another form."""
-    values = values[~np.isnan(values).any(axis=1)]
+    if (is_partial := np.isnan(values).any(axis=1)).any():
+        values = values[~is_partial]
     outside = (values < 0) | (values > 1)
     if not outside.any():
         return "probabilities"

@@ -1,6 +1,6 @@
 """Several models' tables of predictions, each read alone, and then lined up by id or position."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -11,13 +11,14 @@ import pyarrow.compute as pc
 from parimutuel.core.arrays import Integers, answered, any_answered
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import Note
+from parimutuel.core.parallel import Result, stream_chunks
 from parimutuel.core.progress import counted
 from parimutuel.inputs.affixes import is_truth_name
 from parimutuel.inputs.features import is_id_name
 from parimutuel.inputs.forms import Reading, candidates, read_model
 from parimutuel.inputs.ids import locate, read_ids
 from parimutuel.inputs.names import find_name, name_key
-from parimutuel.inputs.predictions import Schema
+from parimutuel.inputs.predictions import Predictions, Schema
 from parimutuel.inputs.row_order import RowOrder, merge_repeats
 from parimutuel.inputs.stack import Stack
 from parimutuel.tables.options import ReadOptions
@@ -27,6 +28,7 @@ from parimutuel.tables.table import Table
 from parimutuel.tables.write import Column
 
 _COMPARED_ROWS = 1000
+_BYTES_FOR_THREADS = range(1_000_000, 50_000_000)
 
 # From a table, its id's column if it has one, and its columns of predictions: for each row of the
 # lineup, its row in the table, or -1.
@@ -146,32 +148,49 @@ def _read_all(
     id_names: list[str],
 ) -> None:
     schema, n_answered = replace(lineup.schema, ignored=[*lineup.schema.ignored, *id_names]), {}
-    for name, source in counted(sources.items(), "Reading predictions", len(sources)):
-        table = read_table(source, list(filter(None, id_names)), options)
+
+    def read(name: str) -> tuple[str, Table, str | None, Predictions, Reading]:
+        table = read_table(sources[name], list(filter(None, id_names)), options)
         id_name = next(filter(None, map(table.match, id_names)), None)
         if id_name is None:
             _refuse_other_ids(table, schema)
         usual = lineup.readings.get(name, Reading())
-        (values, classes, columns), lineup.readings[name] = read_model(table, schema, usual)
+        return name, table, id_name, *read_model(table, schema, usual)
+
+    tables = counted(_each_read(read, sources), "Reading predictions", len(sources))
+    for name, table, id_name, (given, classes, columns), reading in tables:
+        lineup.readings[name], values = reading, given
         if id_name and not table.cells(id_name).combine_chunks().equals(
             pa.nulls(0) if lineup.ids is None else lineup.ids
         ):
             values = merge_repeats(table, id_name, values, columns)
         rows = match(table, id_name, columns)
-        values = _in_common_order(lineup, values, classes)[rows]
+        values = _in_common_order(lineup, values, classes).take(rows, axis=0)
         values[rows < 0] = np.nan
         lineup.stack.put(names.index(name), values)
         n_answered[name] = int(any_answered(values).sum())
-        lineup.sources[name] = source.name
+        lineup.sources[name] = sources[name].name
         lineup.by_position += [name] * (id_name is None or lineup.ids is None)
         lineup.headers.update(table.names)
         lineup.notes += table.notes
+    pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow keeps.
     n_rows = lineup.stack.shape[0]
     for name, count in n_answered.items():
         lineup.abstentions[name] = n_absent = n_rows - count
         if n_absent:
             text = f"no prediction for {n_absent:,} of {n_rows:,} rows"
             lineup.notes.append(Note(f"{text}, on which that model abstains.", sources[name].name))
+
+
+def _each_read(read: Callable[[str], Result], sources: dict[str, Source]) -> Iterator[Result]:
+    """Two files at a time, if they are large enough to repay it, and small enough to hold."""
+    names, paths = list(sources), [it.path for it in sources.values()]
+    largest = max((it.stat().st_size for it in paths if it and it.is_file()), default=0)
+    if not all(paths) or largest not in _BYTES_FOR_THREADS:
+        yield from map(read, names)
+        return
+    for first in range(0, len(names), 2):
+        yield from stream_chunks(read, names[first : first + 2], None)
 
 
 def _refuse_other_ids(table: Table, schema: Schema) -> None:

@@ -124,7 +124,7 @@ def _first_spellings(table: Table, name: str) -> list[Any]:
 def _read_classes(table: Table, columns: list[str], schema: Schema) -> Predictions:
     classes = _with_own_classes(table, columns, schema)
     places = _places(table, columns, classes)
-    values = np.zeros((len(table), len(classes)))
+    values = np.zeros((len(table), len(classes)), order="F")  # Checks of short rows are slow in C.
     for name, k in zip(columns, places, strict=True):
         values[:, k] = table.numbers(name)
     missing = np.isnan(values)[:, places]
@@ -150,8 +150,7 @@ def _read_classes(table: Table, columns: list[str], schema: Schema) -> Predictio
     raise_together(map(fault, np.flatnonzero(is_improbable(values))))
     if absent:
         table.note(f"no column for {listed(absent)}, taken as probability 0.")
-    values /= values.sum(axis=1, keepdims=True)
-    return Predictions(values, classes, columns)
+    return Predictions(np.divide(values, values.sum(axis=1)[:, None], order="C"), classes, columns)
 
 
 def _with_own_classes(table: Table, columns: list[str], schema: Schema) -> list[str]:

@@ -8,13 +8,12 @@ from typing import Any
 import numpy as np
 
 from parimutuel.blending.blender import Blender
-from parimutuel.blending.labels import LabelsBlender
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.files import PathLike
+from parimutuel.core.memory import release_memory
 from parimutuel.evaluation.comparison import compare, fit_decision, measure_fit
 from parimutuel.evaluation.entries import KINDS
-from parimutuel.evaluation.label_comparison import compare_labels
 from parimutuel.evaluation.metric import Target
 from parimutuel.evaluation.metrics import METRICS, Metric
 from parimutuel.evaluation.suspects import doubt_held_out, profile
@@ -40,7 +39,6 @@ from parimutuel.workflows.fitted_blend import (
     needed,
     pair_tests,
     refuse_absent,
-    unanswered,
 )
 from parimutuel.workflows.judging import Judging
 from parimutuel.workflows.options import as_name, as_names
@@ -187,6 +185,7 @@ def _fit(
     usual = None if known.sets else profile(lineup.stack)
     fitted = FittedBlend(blender, schema, submission, lineup.readings, usual, lineup.left_out)
     lineup.stack = Stack(0)  # The test predictions need its room.
+    release_memory()
     columns, tested = fitted.predict(paired, sample, reading) if tests else (None, None)
     add_reading(summary, names, lineup, tested, paired, roles.ignore)
     return Result(summary, columns, sources, fitted.save)
@@ -272,7 +271,7 @@ def _do_without(
     with_them = measure_fit(blender, lineup.stack, known.y, loss)
     for name in absent:
         lineup.stack.drop(blender.names.index(name))
-    if unanswered(lineup.stack, np.ones(len(blender.names), bool)).all():
+    if lineup.stack.unanswered().all():
         refuse_absent(absent)
     without = fit()
     by_chance = 5e-4 + min(2 * len(absent) / len(known.y), 0.02)
@@ -288,14 +287,12 @@ def _do_without(
 def _assess(
     title: str, blender: Blender, lineup: Lineup, known: Truth, metric: Metric | None
 ) -> Summary:
-    if isinstance(blender, LabelsBlender):
-        comparison = compare_labels(blender, lineup.stack, known.y, known.folds, metric)
-    else:
-        comparison = compare(blender, lineup.stack, known.y, known.folds, metric=metric)
+    release_memory()
+    comparison = compare(blender, lineup.stack, known.y, known.folds, metric=metric)
     about = plural(len(blender.names), "model")
     about += f", {len(blender.classes):,} classes" if blender.classes else ""
     summary = summarise_comparison(title, len(known.y), about, comparison, blender, metric)
-    n_skipped = int(unanswered(lineup.stack, np.ones(len(blender.names), bool)).sum())
+    n_skipped = int(lineup.stack.unanswered().sum())
     summary.data["skipped_rows"] = n_skipped
     for name, count in lineup.abstentions.items():
         summary.data["models"][name]["abstentions"] = count

@@ -16,11 +16,9 @@ from parimutuel.ensemble.joint_classifier import JointEnsemble
 from parimutuel.ensemble.members import Sample
 from parimutuel.evaluation.comparison import compare, fit_decision
 from parimutuel.evaluation.folds import Folds
-from parimutuel.evaluation.label_comparison import compare_labels
 from parimutuel.evaluation.metric import Metric
 from parimutuel.report.comparison import summarise_comparison
 from parimutuel.report.summary import Summary
-from parimutuel.workflows.fitted_blend import answer
 from parimutuel.workflows.result import Result
 from parimutuel.workflows.table_job import TableJob
 
@@ -53,13 +51,13 @@ def _classify_labels(job: TableJob, model: MarketClassifier, variables: Variable
     blender = LabelsBlender.fit(
         beliefs, y[rows], names, variables.values, None, metric.aim if metric else None
     )
-    comparison = compare_labels(blender, beliefs, y[rows], folds.take(rows), metric)
+    comparison = compare(blender, beliefs, y[rows], folds.take(rows), metric=metric)
     about = f"{plural(np.shape(job.X)[1], 'feature')}, {plural(len(variables.sizes), 'target')}"
     summary = summarise_comparison(job.title, len(y), about, comparison, blender, metric)
     if job.new is None:
         return job.result(summary, None)
     ensemble.fit_members(sample, None)
-    return job.result(summary, answer(blender, variables.flat(ensemble.beliefs(job.X_new))))
+    return job.result(summary, blender.decide(variables.flat(ensemble.beliefs(job.X_new))))
 
 
 def classify_digits() -> Result:

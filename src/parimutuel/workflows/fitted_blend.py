@@ -7,11 +7,8 @@ from typing import Any
 import numpy as np
 
 from parimutuel.blending.blender import Blender, load_blender, save_blender
-from parimutuel.blending.labels import LabelsBlender
-from parimutuel.core.arrays import Floats, Mask, any_answered
 from parimutuel.core.checks import listed, refuse_first
 from parimutuel.core.errors import InputError, Note
-from parimutuel.core.parallel import row_chunks
 from parimutuel.evaluation.suspects import Profile, compare_profiles, profile
 from parimutuel.inputs.forms import Reading
 from parimutuel.inputs.lineup import Lineup, line_up_tests
@@ -19,7 +16,6 @@ from parimutuel.inputs.model_files import find_model, pair
 from parimutuel.inputs.model_layouts import split_models
 from parimutuel.inputs.predictions import Schema
 from parimutuel.inputs.sample import Sample
-from parimutuel.inputs.stack import Stack
 from parimutuel.report.files import ModelFiles, add_files, merge_alike
 from parimutuel.report.summary import Summary
 from parimutuel.tables.header import fold
@@ -93,8 +89,8 @@ class FittedBlend:
             )
             return InputError(f"no model of the blend has a test prediction for {which}")
 
-        refuse_first(unanswered(lineup.stack, members), unserved)
-        predictions = answer(self.blender, lineup.stack)
+        refuse_first(lineup.stack.unanswered(members), unserved)
+        predictions = self.blender.decide(lineup.stack)
         refuse_first(np.isnan(predictions), lambda row, *_: unserved(row))
         if self.held_out is not None:
             has_classes = self.blender.kind.has_classes
@@ -102,12 +98,6 @@ class FittedBlend:
                 self.held_out, profile(lineup.stack), names, has_classes=has_classes
             )
         return self.submission.columns(predictions, lineup.id_column, sample), lineup
-
-
-def answer(blender: Blender, predictions: Any) -> Floats:
-    """A set of labels is chosen from the joint prices, which the marginals do not give."""
-    is_decided = isinstance(blender, LabelsBlender) and blender.decision
-    return blender.decide(predictions) if is_decided else blender.predict(predictions)  # type: ignore[attr-defined]
 
 
 def pair_tests(
@@ -133,11 +123,6 @@ def needed(blender: Blender) -> list[str]:
 def refuse_absent(names: list[str]) -> None:
     text = f"no test file can be paired with the model {listed(names)}"
     raise InputError(text, advice="see {test}, or leave the model out with {ignore}")
-
-
-def unanswered(stack: Stack, models: Mask) -> Mask:
-    chunks = row_chunks(stack.shape[0], int(np.prod(stack.shape[1:])))
-    return ~np.concatenate([any_answered(stack[rows][:, models]) for rows in chunks])
 
 
 def add_reading(

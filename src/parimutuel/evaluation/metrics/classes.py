@@ -1,7 +1,6 @@
 """Metrics of class probabilities. `y` holds the classes' positions."""
 
 import numpy as np
-from scipy.stats import rankdata
 
 from parimutuel.blending.decisions import likeliest
 from parimutuel.core.arrays import Floats, Integers
@@ -13,10 +12,11 @@ def auc(probabilities: Floats, y: Integers) -> float:
     """The mean over the classes that occur of the area under each one's ROC curve."""
     areas = []
     for k in np.unique(y)[1 if probabilities.shape[1] == 2 else 0 :]:
-        n_in, n_out = (y == k).sum(), (y != k).sum()
-        if n_out:
-            ranks = rankdata(probabilities[:, k])[y == k]
-            areas.append((ranks.mean() - (n_in + 1) / 2) / n_out)
+        everyone, own = np.sort(probabilities[:, k]), np.sort(probabilities[y == k, k])
+        if n_out := len(y) - len(own):
+            # A tie is outranked from one side only, and so counts for half.
+            below = sum(np.searchsorted(everyone, own, side).mean() for side in ("left", "right"))
+            areas.append((below - len(own)) / 2 / n_out)
     return float(np.mean(areas)) if areas else np.nan
 
 
