@@ -25,6 +25,9 @@ from parimutuel.ensemble.stream_encoding import StreamEncoder
 # Boosting grows a tree for each class in each round.
 _MOST_CLASSES_FOR_BOOSTING = 30
 _WIDEST_FOR_NETWORK = 5000
+# On tables of this size, these serve a market of classifiers as well, in little over half the time.
+_BRISK_ROWS = range(1000, 5000)
+_BRISK_BOOSTING = {"max_iter": 75, "learning_rate": 0.15, "max_features": 0.5}
 
 
 class _Budgeted(Pipeline):
@@ -46,10 +49,11 @@ def default_members(X: Any, n_classes: int, seed: int | None) -> Named:
     n_rows = count_rows(X)
     # scikit-learn 1.10 replaces C by its inverse.
     penalty = {"alpha": 1 / 3} if "alpha" in LogisticRegression().get_params() else {"C": 3}
+    boosting = _boosting(n_rows) | (_BRISK_BOOSTING if n_rows in _BRISK_ROWS else {})
     models = {
         "logistic": LogisticRegression(**penalty, max_iter=200),
         "extra_trees": ExtraTreesClassifier(**_trees(X), random_state=seed),
-        "boosting": HistGradientBoostingClassifier(**_boosting(n_rows), random_state=seed),
+        "boosting": HistGradientBoostingClassifier(**boosting, random_state=seed),
         "network": MLPClassifier(**_network(n_rows), random_state=seed),
     }
     if sparse.issparse(X) or n_classes > _MOST_CLASSES_FOR_BOOSTING:
