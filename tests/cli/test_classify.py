@@ -1,5 +1,8 @@
 """`parimutuel classify` and `demo`."""
 
+import sys
+from unittest import mock
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -9,6 +12,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
 
 from parimutuel.ensemble.encoding import TableEncoder
+from parimutuel.ensemble.forking import forked
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -121,3 +125,22 @@ def test_the_demo_prints_a_comparison():
     lines = run("demo").splitlines()
     assert "1,797 rows, 64 features, 10 classes" in lines[1]
     assert [line.split()[0] for line in lines if "±0." in line] == ["market", "mean", "neighbour"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are members fitted in forks")
+@pytest.mark.usefixtures("memoriser")
+def test_members_fitted_in_forks_give_the_same_predictions(monkeypatch):
+    animals(1000, 0).to_csv("train.csv", index=False)
+    spy = mock.Mock(wraps=forked)
+    monkeypatch.setattr("parimutuel.ensemble.members.forked", spy)
+    for n_cores in (1, 2):
+        monkeypatch.setattr("joblib.cpu_count", mock.Mock(return_value=n_cores))
+        run(f"{CLASSIFY} --id id --test train.csv --out {n_cores}.csv")
+        assert spy.called == (n_cores > 1)
+    assert read("1.csv").equals(read("2.csv"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only there are members fitted in forks")
+def test_an_error_in_a_fork_is_raised_here():
+    with pytest.raises(ZeroDivisionError), forked([lambda: 1, lambda: 1 / 0], 2) as results:
+        list(results)

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 from copy import deepcopy
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +21,7 @@ from parimutuel.core.checks import listed
 from parimutuel.core.labels import refuse_missing
 from parimutuel.core.progress import counted
 from parimutuel.ensemble.base import Named, is_pairwise
+from parimutuel.ensemble.forking import forked, may_fork
 from parimutuel.ensemble.numbered import NumberedClasses, is_numbered
 from parimutuel.ensemble.routing import arguments_for, check_params, declines, keyword_for
 from parimutuel.ensemble.splits import Split
@@ -139,7 +141,7 @@ def fit_members(members: Named, sample: Sample, n_jobs: int | None) -> list[Any]
     seen = sample.weighted_rows()
     # A kernel to predict from will have a column for every row.
     jobs = [
-        delayed(fit_member)(name, it, sample if is_pairwise(it) else seen) for name, it in members
+        partial(fit_member, name, it, sample if is_pairwise(it) else seen) for name, it in members
     ]
     return _run(jobs, "Fitting the members", n_jobs)
 
@@ -160,7 +162,7 @@ def hold_out(
     if not splits:
         raise ValueError("no fold of cv has both rows to test and more than one class to learn")
     jobs = [
-        delayed(_predict_fold)(name, model, ask, sample, train, test)
+        partial(_predict_fold, name, model, ask, sample, train, test)
         for train, test in splits
         for name, model in members
     ]
@@ -202,4 +204,8 @@ def _weighing_only_seen(model: Any, y: Any, seen: Any) -> Any:
 
 
 def _run(jobs: list[Any], title: str, n_jobs: int | None) -> list[Any]:
-    return list(counted(Parallel(n_jobs=n_jobs, return_as="generator")(jobs), title, len(jobs)))
+    if may_fork.get() and n_jobs and n_jobs > 1:
+        with forked(jobs, n_jobs) as results:
+            return list(counted(results, title, len(jobs)))
+    results = Parallel(n_jobs=n_jobs, return_as="generator")(delayed(it)() for it in jobs)
+    return list(counted(results, title, len(jobs)))

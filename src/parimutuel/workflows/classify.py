@@ -12,6 +12,7 @@ from parimutuel.core.arrays import Integers
 from parimutuel.core.checks import plural
 from parimutuel.core.errors import InputError
 from parimutuel.ensemble.classifier import MarketClassifier
+from parimutuel.ensemble.forking import forking
 from parimutuel.ensemble.joint_classifier import JointEnsemble
 from parimutuel.ensemble.members import Sample
 from parimutuel.evaluation.comparison import compare, fit_decision
@@ -20,12 +21,13 @@ from parimutuel.evaluation.metric import Metric
 from parimutuel.report.comparison import summarise_comparison
 from parimutuel.report.summary import Summary
 from parimutuel.workflows.result import Result
-from parimutuel.workflows.table_job import TableJob
+from parimutuel.workflows.table_job import TableJob, count_processes
 
 
+@forking()
 def classify(job: TableJob, max_agents: int | None) -> Result:
     y, classes, _, folds, sets = job.truth
-    model = MarketClassifier(max_agents=max_agents, random_state=0)
+    model = MarketClassifier(max_agents=max_agents, random_state=0, n_jobs=count_processes(job.X))
     if sets:
         return _classify_labels(job, model, sets.variables)
     summary, blender, decision = _assess(
@@ -46,7 +48,7 @@ def _classify_labels(job: TableJob, model: MarketClassifier, variables: Variable
     ensemble = JointEnsemble(
         model._members(sample), sample.y, None, list(map(np.arange, variables.sizes))
     )
-    rows, beliefs = ensemble.hold_out(sample, folds.split(y), None, None)
+    rows, beliefs = ensemble.hold_out(sample, folds.split(y), None, model.n_jobs)
     names, beliefs = list(dict(ensemble.members)), variables.flat(beliefs)
     blender = LabelsBlender.fit(
         beliefs, y[rows], names, variables.values, None, metric.aim if metric else None
@@ -56,17 +58,19 @@ def _classify_labels(job: TableJob, model: MarketClassifier, variables: Variable
     summary = summarise_comparison(job.title, len(y), about, comparison, blender, metric)
     if job.new is None:
         return job.result(summary, None)
-    ensemble.fit_members(sample, None)
+    ensemble.fit_members(sample, model.n_jobs)
     return job.result(summary, blender.decide(variables.flat(ensemble.beliefs(job.X_new))))
 
 
+@forking()
 def classify_digits() -> Result:
     from sklearn.datasets import load_digits
 
     X, y = load_digits(return_X_y=True)
     title = "Handwritten digits (Alpaydin and Kaynak; a copy ships with scikit-learn)"
     classes = [str(digit) for digit in range(10)]
-    summary, *_ = _assess(title, MarketClassifier(random_state=0), X, y, classes, Folds(), None)
+    model = MarketClassifier(random_state=0, n_jobs=count_processes(X))
+    summary, *_ = _assess(title, model, X, y, classes, Folds(), None)
     return Result(summary, None, [])
 
 

@@ -9,6 +9,7 @@ from parimutuel.blending.decisions import Decision
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import plural, refuse_first
 from parimutuel.core.errors import InputError, Note
+from parimutuel.core.parallel import count_threads
 from parimutuel.evaluation.metric import Metric
 from parimutuel.inputs.features import choose_features, read_features
 from parimutuel.inputs.lineup import follow
@@ -23,6 +24,8 @@ from parimutuel.tables.write import Column
 from parimutuel.workflows.judging import Judging
 from parimutuel.workflows.result import Result
 from parimutuel.workflows.submission import Submission, add_decision
+
+_LEAST_ROWS, _MOST_CELLS, _MOST_PROCESSES = 1000, 2_000_000, 4
 
 
 @dataclass
@@ -96,6 +99,12 @@ class TableJob:
         summary.notes += self.new.notes
         columns = submission.columns(predictions, self.ids, self.sample)
         return Result(summary, columns, [self.table.source, self.new.source])
+
+
+def count_processes(X: Any) -> int:
+    """To fit the members in: one where more would save little, or hold large models."""
+    is_worthwhile = len(X) >= _LEAST_ROWS and X.size <= _MOST_CELLS
+    return min(_MOST_PROCESSES, count_threads(None)) if is_worthwhile else 1
 
 
 def _rows_like(sample: Sample, new: Table, id_name: str | None) -> Integers:
