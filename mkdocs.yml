@@ -36,6 +36,7 @@ nav:
       - hubs.md
       - files.md
       - clusters.md
+      - start-up.md
       - names.md
   - The hosted market:
       - organisers.md

@@ -9,7 +9,7 @@ from distributed import Client, LocalCluster, wait
 from harness import best_times, print_table
 
 from parimutuel import Market
-from parimutuel.market.rows import open_rows
+from parimutuel.market.placement import open_rows
 from parimutuel.market.training import opening_terms
 from parimutuel.market.wealth import batch_epoch
 
