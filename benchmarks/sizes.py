@@ -1,8 +1,11 @@
 """Time and peak memory of each command, at a usual size and at ten times that.
 
-Needs Linux, and 15 GB in the temporary folder. Name commands to measure only those.
+python benchmarks/sizes.py [WORD ...] [--times 1 10] [--beside OTHER_CHECKOUT/src] [--repeats N]
+
+Needs Linux, and 15 GB in the temporary folder.
 """
 
+import argparse
 import os
 import subprocess
 import sys
@@ -10,6 +13,7 @@ import tempfile
 import time
 from multiprocessing import get_context
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -17,6 +21,7 @@ from harness import print_table
 from scipy.special import softmax
 from sklearn.datasets import make_classification
 
+OURS = Path(__file__).resolve().parents[1] / "src"
 rng = np.random.default_rng(0)
 
 
@@ -70,26 +75,62 @@ JOBS = [
 ]
 
 
-def measure(write, n_rows, command):
+class Usage(NamedTuple):
+    seconds: float
+    processor_seconds: float
+    megabytes: float
+
+    def __str__(self):
+        return f"{self.seconds:.1f} s ({self.processor_seconds:.1f}), {self.megabytes:,.0f} MB"
+
+
+def run(source, command, folder):
+    words = [sys.executable, "-m", "parimutuel", *command.split(), "--target", "y"]
+    # Or the small run that comes first would be interpreted, and compile nothing.
+    environment = os.environ | {"PYTHONPATH": str(source), "PARIMUTUEL_COMPILE": "always"}
+    start = time.perf_counter()
+    child = subprocess.Popen(
+        [*words, "--out", "o.parquet"], cwd=folder, env=environment, stdout=subprocess.DEVNULL
+    )
+    _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        raise SystemExit(f"{command} failed under {source}")
+    seconds = time.perf_counter() - start
+    return Usage(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+
+def measure(write, n_rows, command, sources, repeats=1):
+    """Each checkout's quickest run. They take turns, on the same files."""
     with tempfile.TemporaryDirectory() as folder:
         # In a process of its own, since a child's peak memory starts at its parent's.
         with get_context("fork").Pool(1) as pool:
             pool.apply(write, (Path(folder), n_rows))
-        words = [sys.executable, "-m", "parimutuel", *command.split(), "--target", "y"]
-        start = time.perf_counter()
-        child = subprocess.Popen([*words, "--out", "o.parquet"], cwd=folder, stdout=subprocess.PIPE)
-        child.stdout.read()
-        _, status, usage = os.wait4(child.pid, 0)
-        if status:
-            raise SystemExit(f"{command} failed")
-        return f"{time.perf_counter() - start:.1f} s, {usage.ru_maxrss * 1024 / 1e6:,.0f} MB"
+        runs = [[run(it, command, folder) for it in sources] for _ in range(repeats)]
+    return [min(own) for own in zip(*runs, strict=True)]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("words", nargs="*", help="only the jobs whose names hold one of these")
+    parser.add_argument("--times", type=int, nargs="+", default=[1, 10], help="the usual size")
+    parser.add_argument("--beside", type=Path, help="the src folder of another checkout")
+    parser.add_argument("--repeats", type=int, default=1)
+    options = parser.parse_args()
+    if options.beside and not (options.beside / "parimutuel").is_dir():
+        parser.error(f"{options.beside} has no folder parimutuel")
+    sources, rows = [OURS, *([options.beside.resolve()] if options.beside else [])], []
+    for about, write, usual, command in JOBS:
+        name = f"`{command.split()[0]}`: {about}"
+        if not any(word in name for word in options.words or [""]):
+            continue
+        measure(write, min(usual, 3000), command, sources)  # Compiles.
+        for n_rows in (usual * it for it in options.times):
+            ours, *others = measure(write, n_rows, command, sources, options.repeats)
+            ratios = [f"{ours.seconds / it.seconds:.2f}" for it in others]
+            rows.append([name, f"{n_rows:,}", ours, *others, *ratios])
+    header = ["", "Rows", "Time (processor), memory"]
+    print_table("Commands", header + ["Beside", "Time over that"] * bool(options.beside), rows)
 
 
 if __name__ == "__main__":
-    rows = []
-    for about, write, n_rows, command in JOBS:
-        if (name := command.split()[0]) in (sys.argv[1:] or [name]):
-            measure(write, min(n_rows, 3000), command)  # Compiles.
-            sizes = [measure(write, size, command) for size in (n_rows, 10 * n_rows)]
-            rows.append([f"`{name}`: {about}", f"{n_rows:,}", *sizes])
-    print_table("Commands", ["", "Rows", "At that size", "At ten times that"], rows)
+    main()
