@@ -8,6 +8,7 @@ from typer import Argument, Option
 
 from parimutuel.cli import options
 from parimutuel.cli.options import column, file
+from parimutuel.core.memory import share_freed_memory
 
 
 class Loss(StrEnum):
@@ -58,6 +59,7 @@ def blend(
         raise ValueError("--test and --out go together")
     if load and save:
         raise ValueError("--load needs --test and --out, and takes no option that is for fitting")
+    share_freed_memory()
     from parimutuel.cli.output import deliver
     from parimutuel.inputs.model_files import find_models, find_strays
     from parimutuel.tables.write import check_outputs

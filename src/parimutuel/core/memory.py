@@ -1,10 +1,21 @@
-"""Giving freed memory back to the system."""
+"""glibc keeps the memory that a thread has freed for that thread, so that peaks add up."""
 
 import ctypes
 import sys
 
+_M_ARENA_MAX = -8
+
 
 def release_memory() -> None:
-    """glibc keeps what each thread has freed for that thread, so the peaks of stages add up."""
-    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
-        trim(0)
+    """Give back to the system most of what has been freed."""
+    _call_glibc("malloc_trim", 0)
+
+
+def share_freed_memory() -> None:
+    """Let threads reuse one another's. It lasts for the process, so it is for a command to call."""
+    _call_glibc("mallopt", _M_ARENA_MAX, 1)
+
+
+def _call_glibc(name: str, *arguments: int) -> None:
+    if sys.platform == "linux" and (function := getattr(ctypes.CDLL(None), name, None)):
+        function(*arguments)

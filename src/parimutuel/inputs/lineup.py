@@ -173,6 +173,7 @@ def _read_all(
         lineup.by_position += [name] * (id_name is None or lineup.ids is None)
         lineup.headers.update(table.names)
         lineup.notes += table.notes
+        del table, given, values  # Before the next is read.
     pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow keeps.
     n_rows = lineup.stack.shape[0]
     for name, count in n_answered.items():
