@@ -10,6 +10,7 @@ import hashlib
 import io
 import os
 import re
+import subprocess
 import sys
 import tempfile
 import threading
@@ -190,6 +191,9 @@ if __name__ == "__main__":
     parser.add_argument("tables", nargs="*", default=[it.__name__ for it in TABLES])
     parser.add_argument("--kinds", nargs="+", choices=TARGETS, default=list(TARGETS))
     options = parser.parse_args()
+    # Else some early round would pay for compiling.
+    subprocess.run([sys.executable, "-m", "parimutuel", "compile"], check=True, capture_output=True)
+    os.environ["PARIMUTUEL_COMPILE"] = "always"
     for table in (it for it in TABLES if it.__name__ in options.tables):
         rows = []
         for kind in options.kinds:
