@@ -1,5 +1,6 @@
 """The web server, which answers the requests that it has before it stops."""
 
+import select
 import signal
 import socket
 import threading
@@ -66,12 +67,17 @@ class WebServer:
     def run(self) -> None:
         while not self._stopping.is_set():
             self._take_turn()
+        for _ in range(_CONNECTIONS):  # Those that the system has taken, and we have not.
+            if select.select([self._server.socket], [], [], 0)[0]:
+                self._server.handle_accept()
         wasyncore.dispatcher.close(self._server)  # The listener alone.
         end, channels = time.monotonic() + _LONGEST_STOP, self._server.active_channels
         while channels and time.monotonic() < end:
+            # A connection's next request is read only once it is idle, so it gets one more turn.
+            idle = list(filter(_is_idle, channels.values()))
             self._take_turn()
-            for it in channels.values():
-                it.will_close |= not (it.request or it.requests or it.total_outbufs_len)
+            for it in filter(_is_idle, idle):
+                it.will_close = True
 
     def _take_turn(self) -> None:
         wasyncore.loop(_TURN, use_poll=True, map=self._sockets, count=1)
@@ -79,3 +85,7 @@ class WebServer:
     def _ask_to_stop(self, number: int, _: Any) -> None:
         self._stopping.set()
         signal.signal(number, signal.SIG_DFL)
+
+
+def _is_idle(channel: Any) -> bool:
+    return not (channel.request or channel.requests or channel.total_outbufs_len)
