@@ -6,11 +6,13 @@ With SCREENSHOTS set to a folder, each page that they pass is saved there, wide 
 import os
 import re
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
 from hosted import answers_to, truth_of
 from live import Server, wait_for
+from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import expect, sync_playwright
 
 PASSWORD = "a long enough password"
@@ -90,7 +92,11 @@ def says(page, text):
 
 
 def once_scored(page, text):
-    wait_for(lambda: page.reload() and text in page.locator("main").inner_text())
+    def is_shown():
+        with suppress(BrowserError):  # A form's answer may still be loading.
+            return page.reload() and text in page.locator("main").inner_text()
+
+    wait_for(is_shown)
 
 
 def first_organiser(server, visit):

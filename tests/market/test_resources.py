@@ -78,7 +78,7 @@ def test_mapped_single_precision_beliefs_are_not_copied_whole(job, tmp_path, mon
             mapped[rows], y[rows]
         )
 
-    run(slice(50))  # Loads the compiled code.
+    run(slice(None if job == "auto" else 50))  # Loads the code, of which a large fit has more.
     assert peak_bytes(lambda: run(slice(None))) < 0.7 * mapped.nbytes
 
 
