@@ -1,7 +1,6 @@
 """The hosted market on real predictions: what it publishes, what spoils it, and its credit."""
 
 import argparse
-import time
 import warnings
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +11,6 @@ from harness import print_table
 
 from parimutuel import credit
 from parimutuel.evaluation.skill import skill
-from parimutuel.workflows.publish import Closing, Past, publish
 
 
 def ratio(contest, ours, theirs):
@@ -126,46 +124,6 @@ def gamed(contest):
     return [f"{it:+.3f}" for it in np.max(gains, axis=0)] + [f"{shares(x, *noise)[-5:].sum():.3f}"]
 
 
-def made_up(kind, n_rows, n_entrants):
-    """Entrants who share some of their errors, and abstain on a tenth of the rows."""
-    random, width = np.random.default_rng(0), 10 if kind == "classes" else 1
-    signal = random.normal(size=(n_rows, 1, width))
-    errors = random.normal(size=(n_rows, width, 20)) @ random.normal(size=(20, n_entrants)) / 9
-    x = signal + errors.swapaxes(1, 2) + random.normal(size=(n_rows, n_entrants, width)) / 3
-    x[random.random(x.shape[:2]) < 0.1] = np.nan
-    if kind == "classes":
-        y = (2 * signal[:, 0] + random.gumbel(size=(n_rows, width))).argmax(axis=1)
-        return np.exp(2 * x) / np.exp(2 * x).sum(axis=2, keepdims=True), y, None
-    y, levels = signal[:, 0, 0] + random.normal(size=n_rows) / 2, np.arange(1, 24) / 24
-    if kind == "number":
-        return x[:, :, 0], y, None
-    return x + np.log(levels / (1 - levels)) / 3, y, levels
-
-
-def seconds(function, *arguments, **options):
-    start = time.process_time()
-    function(*arguments, **options)
-    return time.process_time() - start
-
-
-def speed(kind):
-    x, y, levels = made_up(kind, 10_000, 8)
-    history = [
-        Past(*it, np.arange(100)) for it in zip(np.split(x, 100), np.split(y, 100), strict=True)
-    ]
-    closing, options = Closing(x[:100], np.arange(100)), {"kind": kind, "levels": levels}
-    tenth, hundredth = (
-        min(seconds(publish, history[:n], closing, **options) for _ in range(3)) for n in (9, 99)
-    )
-    x, y, levels = made_up(kind, 5000, 700)
-    large = seconds(publish, [Past(x[:4000], y[:4000])], Closing(x[4000:]), **options)
-    return [
-        f"{hundredth / tenth:.1f}",
-        f"{large:.0f}",
-        f"{seconds(credit, x, y, levels=levels):.0f}",
-    ]
-
-
 TABLES = {
     "published": (published, ["Mean", "Median", "Best entrant", "Fixed test set: winner"]),
     "spoiled": (
@@ -182,7 +140,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--sets", nargs="+", choices=NAMES, default=NAMES)
-    parser.add_argument("--tables", nargs="+", default=[*TABLES, "speed"])
+    parser.add_argument("--tables", nargs="+", default=list(TABLES))
     options = parser.parse_args()
     warnings.filterwarnings("ignore", "Mean of empty|All-NaN|Degrees of freedom")
     contests = {name + "*" * (name in CHOSEN_ON): load(name, options.data) for name in options.sets}
@@ -190,8 +148,3 @@ if __name__ == "__main__":
         if title in options.tables:
             rows = ([name, *measure(it)] for name, it in contests.items())
             print_table(title, ["", *header], rows)
-    if "speed" in options.tables:
-        header = ["", "Round 100 over round 10", "Publishing, s", "Credit, s"]
-        print_table(
-            "speed", header, ([it, *speed(it)] for it in ("classes", "number", "quantiles"))
-        )
