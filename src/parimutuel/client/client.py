@@ -1,6 +1,5 @@
 """An entrant's side of a hosted market."""
 
-import io
 import os
 import re
 import time
@@ -11,13 +10,12 @@ import httpx
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
-import pyarrow.parquet
 
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
 from parimutuel.tables.columnar import read_frame
 from parimutuel.tables.source import as_source
-from parimutuel.tables.write import unescaped
+from parimutuel.tables.write import parquet_bytes, unescaped
 
 _ADDRESS = re.compile(r"(https?://[^/]+)(?:/api)?/contests/([^/?#]+)(?:[/?#].*)?")
 _PATIENCE = 300  # seconds
@@ -166,5 +164,4 @@ class Client:
 
 def _as_file(source: Any) -> tuple[str, bytes]:
     grid = read_frame(source)
-    pyarrow.parquet.write_table(pa.table(grid.columns, names=grid.header), file := io.BytesIO())
-    return "predictions.parquet", file.getvalue()
+    return "predictions.parquet", parquet_bytes(pa.table(grid.columns, names=grid.header))

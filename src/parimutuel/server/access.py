@@ -84,6 +84,10 @@ class Scope:
             if self.is_organiser or self.caller.owns(it.entrant) or self.may_read(it)
         ]
 
+    def counted(self, round: Round) -> list[Submission]:
+        """The submissions that count and that the caller may read."""
+        return [it for it in self.receipts(round) if it.is_counted and self.may_read(it)]
+
     def may_read_questions(self, round: Round) -> bool:
         return round.state != "scheduled" or self.is_organiser
 

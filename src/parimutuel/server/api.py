@@ -155,13 +155,13 @@ def get_standings(request: HttpRequest, contest: str) -> Any:
 @route("GET", f"{CONTEST}/export.zip", Need.ORGANISER, None)
 def export_contest(request: HttpRequest, contest: str) -> Any:
     """The whole contest as plain tables, without predictions that are still sealed."""
-    return export.archive(request.auth.contest.name, export.plain_files(request.auth))
+    return export.plain_archive(request.auth)
 
 
 @route("GET", f"{CONTEST}/hub.zip", Need.ORGANISER, None)
 def export_hub(request: HttpRequest, contest: str) -> Any:
     """The same as a hubverse folder. A contest on labels has none."""
-    return export.archive(f"{request.auth.contest.name}-hub", hub_export.hub_files(request.auth))
+    return hub_export.hub_archive(request.auth)
 
 
 @route("POST", f"{CONTEST}/entrants", Need.ORGANISER, EntrantOut, 201)

@@ -17,7 +17,6 @@ from parimutuel.server import contests, downloads, truths
 from parimutuel.server.access import Scope
 from parimutuel.server.models import (
     Round,
-    Submission,
     Truth,
     read_answers,
     read_arrays,
@@ -35,6 +34,10 @@ def archive(name: str, files: Iterable[File]) -> Any:
     return StreamingHttpResponse(
         _zipped(files), content_type="application/zip", headers={"Content-Disposition": disposition}
     )
+
+
+def plain_archive(scope: Scope) -> Any:
+    return archive(scope.contest.name, plain_files(scope))
 
 
 def plain_files(scope: Scope) -> Iterator[File]:
@@ -58,7 +61,7 @@ class Tables:
         """All but the entrants' predictions. `hub` says where a hub's folder has those."""
         contest = self._contest
         about = contests.describe(contest) | {"description": contest.description}
-        yield "contest.json", _json(about)
+        yield "contest.json", json_parts(about)
         yield "standings.csv", [downloads.standings_csv(contest)]
         rounds = [(it.name, it.opens, it.closes, it.published) for it in self.rounds]
         yield "rounds.csv", [_records(["round", "opened", "closes", "published"], rounds)]
@@ -72,12 +75,10 @@ class Tables:
         for it in contests.attachments(contest):
             yield f"files/{it.name}", [read_bytes(it.file_id)]
         # Last, since the tables settle the names of the added columns.
-        yield RECORD, _json(contests.describe(contest) | self._how_it_was_made() | {"hub": hub})
-
-    def counted(self, round: Round) -> list[Submission]:
-        return [
-            it for it in self._scope.receipts(round) if it.is_counted and self._scope.may_read(it)
-        ]
+        yield (
+            RECORD,
+            json_parts(contests.describe(contest) | self._how_it_was_made() | {"hub": hub}),
+        )
 
     def truth_changes(self, round: Round) -> Iterator[tuple[Truth, truths.Known, Integers]]:
         """Every version, and the rows that it changed."""
@@ -99,7 +100,7 @@ class Tables:
                     "name": round.name,
                     "closes": round.closes.isoformat(),
                     "questions": round.n_questions,
-                    "counted": [it.entrant.name for it in self.counted(round)],
+                    "counted": [it.entrant.name for it in self._scope.counted(round)],
                     "entrants": [names[it] for it in made["entrants"]],
                     "unseen": [it.name for it in earlier if it.pk not in made["rounds"]],
                     "learned": made["learned"],
@@ -126,7 +127,7 @@ class Tables:
             questions, last = round.read_questions(), round.truths.last()
             unknown = np.full((len(questions), *self._kind.truth_shape), np.nan)
             y = truths.read_known(last).y if last else unknown
-            for it in self.counted(round):
+            for it in self._scope.counted(round):
                 rows, values = read_answers(it.answers_id)
                 yield self._rows(
                     round,
@@ -174,7 +175,7 @@ class Tables:
         return columns + [added(*it) for it in more.items()]
 
 
-def _json(data: Any) -> list[bytes]:
+def json_parts(data: Any) -> list[bytes]:
     return [json.dumps(data, indent=2, ensure_ascii=False).encode()]
 
 

@@ -1,11 +1,10 @@
 """A contest as a hubverse folder."""
 
 import io
-import json
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import asdict, replace
 from datetime import date, timedelta
 from typing import Any
 
@@ -22,13 +21,18 @@ from parimutuel.inputs.hub.terms import LONG_COLUMNS, HubTerms
 from parimutuel.inputs.replay import AUXILIARY, MARKET_MODEL, model_file
 from parimutuel.server import truths
 from parimutuel.server.access import Scope
-from parimutuel.server.export import File, Tables
+from parimutuel.server.export import File, Tables, archive, json_parts
 from parimutuel.server.models import Contest, Round, read_answers, read_arrays
 from parimutuel.server.refusal import Refusal
 from parimutuel.tables.header import fold
+from parimutuel.tables.write import parquet_bytes
 
 _RESERVED = {*LONG_COLUMNS, "observation", "oracle_value", "as_of", "model_id"}
 _MODEL_ID = re.compile(r"\w+-\w+", re.ASCII)
+
+
+def hub_archive(scope: Scope) -> Any:
+    return archive(f"{scope.contest.name}-hub", hub_files(scope))
 
 
 def hub_files(scope: Scope) -> Iterator[File]:
@@ -46,7 +50,7 @@ def hub_files(scope: Scope) -> Iterator[File]:
 class _Hub:
     def __init__(self, scope: Scope, terms: HubTerms) -> None:
         contest: Contest = scope.contest
-        self._contest, self._tables = contest, Tables(scope)
+        self._scope, self._contest, self._tables = scope, contest, Tables(scope)
         round_column = terms.round_column or _distinct({"": "round_id"}, contest.id_columns)[""]
         self._terms = replace(terms, round_column=round_column)
         self._round_ids = _distinct({it.name: _round_id(it.name) for it in self._tables.rounds})
@@ -67,7 +71,7 @@ class _Hub:
         for round in self._tables.published:
             yield from self._forecasts(round)
         yield from self._target_data()
-        hub = {"terms": self._terms.as_data(), "rounds": self._round_ids, "models": self._models}
+        hub = {"terms": asdict(self._terms), "rounds": self._round_ids, "models": self._models}
         for name, parts in self._tables.records(hub):
             yield f"{AUXILIARY}/{name}", parts
 
@@ -87,7 +91,7 @@ class _Hub:
             "model-metadata-schema": config_writing.METADATA_SCHEMA,
         }
         for name, it in configs.items():
-            yield f"hub-config/{name}.json", [json.dumps(it, indent=2, ensure_ascii=False).encode()]
+            yield f"hub-config/{name}.json", json_parts(it)
 
     def _tasks(self, round: Round) -> Any:
         return self._terms.tasks(self._round_ids[round.name], round.read_questions())
@@ -107,7 +111,7 @@ class _Hub:
             yield _parquet(
                 model_file(name, MARKET_MODEL), self._terms.long(tasks, rows, market[rows])
             )
-        for it in self._tables.counted(round):
+        for it in self._scope.counted(round):
             table = self._terms.long(tasks, *read_answers(it.answers_id))
             yield _parquet(model_file(name, self._models[it.entrant.name]), table)
 
@@ -156,8 +160,7 @@ class _Hub:
 
 
 def _parquet(name: str, table: Any) -> File:
-    pyarrow.parquet.write_table(table, file := io.BytesIO())
-    return name, [file.getvalue()]
+    return name, [parquet_bytes(table)]
 
 
 def _word(text: str) -> str:

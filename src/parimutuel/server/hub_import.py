@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from datetime import datetime, timedelta
 from hashlib import sha256
 from pathlib import Path
@@ -21,7 +21,8 @@ from parimutuel.core.progress import counted
 from parimutuel.inputs.hub import config
 from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.forms import Form, list_forms
-from parimutuel.inputs.hub.season import Season, Version, answered_rounds
+from parimutuel.inputs.hub.season import Season, Version, is_answered
+from parimutuel.inputs.hub.truth import DAY
 from parimutuel.inputs.questions import positions_in
 from parimutuel.server import contests, limits, rounds, truths
 from parimutuel.server.models import Blob, Contest, Entrant, Person, Round, read_arrays
@@ -42,7 +43,6 @@ _CHANGED = (
 _LATE = "left out what came or changed after the round closed here: {}."
 _UPLOADED = "left out {}, since the entrant has uploaded to that round here."
 _MISNAMED = f"left out {{}}, since a name may have at most {LONGEST_NAME} visible characters."
-_DAY = np.timedelta64(1, "D")
 
 
 @dataclass
@@ -65,7 +65,7 @@ def find_forms(contents: Contents, *, schedule: bool) -> list[Form]:
     return [
         form
         for form in list_forms(contents.hub)
-        if answered_rounds(contents, form)
+        if is_answered(contents, form)
         or (schedule and any(it.last_day >= today for it in form.tasks))
     ]
 
@@ -107,7 +107,7 @@ def _create(hub: config.Hub, season: Season, source: str, about: str, public: bo
         zone=hub.timezone,
         public=public,
     )
-    contest.hub = terms.as_data()
+    contest.hub = asdict(terms)
     contest.save(update_fields=["hub"])
     return contest
 
@@ -130,7 +130,7 @@ class _Import:
                 questions[it] = stored[it.id].read_questions()
                 if not stored[it.id].is_frozen and not self._is_as_asked(stored[it.id], it):
                     self._left[_CHANGED].append(it.id)
-            elif self._start_of(it.last_day + _DAY) <= now:
+            elif self._start_of(it.last_day + DAY) <= now:
                 questions[it] = season.answered_in(it)
             elif schedule:
                 questions[it] = season.asked_in(it)
@@ -147,7 +147,7 @@ class _Import:
         return self._result
 
     def _is_as_asked(self, round: Round, given: config.Round) -> bool:
-        is_due = round.closes == self._start_of(given.last_day + _DAY)
+        is_due = round.closes == self._start_of(given.last_day + DAY)
         return is_due and round.read_questions().equals(self._season.asked_in(given))
 
     def _remarks(self) -> Iterator[str]:
@@ -162,7 +162,7 @@ class _Import:
         round = self._contest.rounds.brief().filter(name=given.id).first()
         is_new = round is None
         if round is None:
-            ends = self._start_of(given.first_day), self._start_of(given.last_day + _DAY)
+            ends = self._start_of(given.first_day), self._start_of(given.last_day + DAY)
             round = rounds.add_round(self._contest, None, Plan(given.id, *ends, questions))
         added = Counter(
             round=int(is_new),

@@ -38,11 +38,6 @@ class Blob(models.Model):
         np.savez(file := io.BytesIO(), **arrays)
         return cls.of(file.getvalue())
 
-    @classmethod
-    def of_table(cls, table: Any) -> "Blob":
-        pyarrow.parquet.write_table(table, file := io.BytesIO())
-        return cls.of(file.getvalue())
-
     def store(self) -> "Blob":
         Blob.objects.bulk_create([self], ignore_conflicts=True)
         return self

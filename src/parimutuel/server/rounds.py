@@ -17,6 +17,7 @@ from parimutuel.server.schedule import Plan, Repeats
 from parimutuel.server.uploads import Upload, read_upload
 from parimutuel.tables.header import fold
 from parimutuel.tables.table import Table
+from parimutuel.tables.write import parquet_bytes
 
 SHOWN_ROWS = 100  # Of a round, on its page.
 
@@ -55,7 +56,7 @@ def add_round(contest: Contest, actor: Person | None, plan: Plan) -> Round:
     if len(questions) * len(contest.kind.columns) > limits.NUMBERS_A_ROUND:
         text = f"A round can ask for {limits.NUMBERS_A_ROUND:,} numbers: rows times columns."
         raise Refusal(413, text, "file")
-    blob = Blob.of_table(questions)
+    blob = Blob.of(parquet_bytes(questions))
     contest.lock()
     require_new(name, contest.rounds.values_list("name", flat=True), "a round")
     if contest.is_fixed and contest.rounds.exists():

@@ -9,7 +9,7 @@ from parimutuel.core.arrays import Floats, Integers, any_answered
 from parimutuel.core.checks import plural
 from parimutuel.inputs.hub.long_answers import is_long, read_long
 from parimutuel.inputs.questions import locate_questions
-from parimutuel.server import limits
+from parimutuel.server import limits, rounds
 from parimutuel.server.models import Blob, Entrant, Round, Submission
 from parimutuel.server.refusal import Refusal
 from parimutuel.server.uploads import Upload, notes_on, opened_upload, read_past_faults
@@ -46,7 +46,7 @@ def submit(
     blobs = Blob.of(upload.data), Blob.of_arrays(rows=answers.rows, values=answers.values)
     with transaction.atomic():
         round.contest.lock()
-        round.refresh_from_db(fields=["closes", "is_frozen"])
+        rounds.refresh(round)
         _require_open(entrant, round, arrived)
         _require_quota(entrant, round, arrived)
         submission = round.submissions.create(

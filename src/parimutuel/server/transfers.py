@@ -20,7 +20,7 @@ from parimutuel.server.naming import check_address_name
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
 
-_MOST_FAULTS, _PAUSE = 20, 0.2
+_PAUSE = 0.2
 
 
 def bring_in(
@@ -84,10 +84,7 @@ def _work_until_current(contests: list[Contest]) -> None:
 
 
 def _summarise(contents: Contents, results: list[Imported]) -> Summary:
-    notes = contents.notes + contents.faults[:_MOST_FAULTS]
-    if (n_more := len(contents.faults) - _MOST_FAULTS) > 0:
-        notes.append(Note(f"{n_more:,} more faults are in the summary's data, as left_out."))
-    listings, data, lines = [], [], []
+    notes, listings, data, lines = contents.shown_notes, [], [], []
     for it in results:
         contest, table = it.contest, standings.read(it.contest)
         notes += [Note(remark, contest.name) for remark in it.remarks]

@@ -92,6 +92,11 @@ def csv_bytes(columns: Sequence[Column]) -> bytes:
     return bytes(stream.getvalue())
 
 
+def parquet_bytes(table: Any) -> bytes:
+    pyarrow.parquet.write_table(table, file := io.BytesIO())
+    return file.getvalue()
+
+
 def unescaped(cells: Any) -> Any:
     """Text without the mark that a text file gets before what a spreadsheet would run."""
     if not pc.any(pc.starts_with(cells, "'")).as_py():

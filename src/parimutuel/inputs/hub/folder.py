@@ -14,6 +14,8 @@ from parimutuel.inputs.names import find_name
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
 
+_MOST_FAULTS = 20
+
 
 @dataclass(frozen=True)
 class Contents:
@@ -29,6 +31,13 @@ class Contents:
         """Those that an expert answers."""
         answers = (it.submission.answers for it in self.entries if it.model not in self.benchmarks)
         return list(dict.fromkeys(question for it in answers for question in it))
+
+    @property
+    def shown_notes(self) -> list[Note]:
+        """The notes and the first faults."""
+        n_more = len(self.faults) - _MOST_FAULTS
+        more = Note(f"{n_more:,} more faults are in the summary's data, as left_out.")
+        return self.notes + self.faults[:_MOST_FAULTS] + [more] * (n_more > 0)
 
     def line_up(self, question: Question) -> Asked:
         unit = find_time_unit(self.truth)

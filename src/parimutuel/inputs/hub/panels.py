@@ -17,11 +17,21 @@ from parimutuel.inputs.forecasts import MAX_FORECASTS
 from parimutuel.inputs.hub.config import Hub
 from parimutuel.inputs.hub.models import Entry
 from parimutuel.inputs.hub.submissions import Question
-from parimutuel.inputs.hub.truth import AS_OF, DATE, ROW, VALUE, Truth, match_truth, target_dates
+from parimutuel.inputs.hub.truth import (
+    AS_OF,
+    DATE,
+    DAY,
+    ROW,
+    UNVERSIONED,
+    VALUE,
+    Truth,
+    match_truth,
+    target_dates,
+)
 from parimutuel.inputs.names import name_key
 
 MODEL, ROUND, TIME = " model", " round", " time"
-_LEAD, _DAY = "days ahead", np.timedelta64(1, "D")
+_LEAD = "days ahead"
 _LOSSES = {"quantile": "pinball", "pmf": "log", "median": "absolute", "mean": "square"}
 
 
@@ -157,12 +167,8 @@ def add_truth(hub: Hub, asked: Asked, truth: Truth, is_sole_target: bool) -> Ask
     if versions is None:
         # With no as_of, a date's truth can be out on the next day at the earliest.
         last_days, timing = np.minimum(last_days, times), "by rounds that close after its date"
-        versions = pd.DataFrame({ROW: range(len(y)), AS_OF: tasks[DATE] + _DAY, VALUE: y}).dropna()
-        if len(versions):
-            remarks.append(
-                "the truth has no versions by as_of, so what is learned from may include "
-                "revisions made later."
-            )
+        versions = pd.DataFrame({ROW: range(len(y)), AS_OF: tasks[DATE] + DAY, VALUE: y}).dropna()
+        remarks += [UNVERSIONED] * bool(len(versions))
     last_days = np.minimum.accumulate(last_days[::-1])[::-1]
     row = versions[ROW].to_numpy()
     user = np.maximum(np.searchsorted(last_days, versions[AS_OF].to_numpy("M8[us]")), own[row] + 1)

@@ -23,7 +23,9 @@ from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.hub.truth import (
     AS_OF,
     DATE,
+    DAY,
     ROW,
+    UNVERSIONED,
     VALUE,
     find_time_unit,
     match_truth,
@@ -31,7 +33,6 @@ from parimutuel.inputs.hub.truth import (
 )
 
 BLANK = "NA"  # An id cannot be empty.
-_DAY = np.timedelta64(1, "D")
 _MOST_TASKS = 2_000_000
 
 
@@ -42,11 +43,11 @@ class Version(NamedTuple):
     y: Floats
 
 
-def answered_rounds(contents: Contents, form: Form) -> set[Round]:
-    """Those in which an expert gave a forecast in this form."""
+def is_answered(contents: Contents, form: Form) -> bool:
+    """Whether an expert gave a forecast in this form, in a round that asks for it."""
     entries = (it for it in contents.entries if it.model not in contents.benchmarks)
-    given = (it.round for it in entries if any(map(it.submission.answers.get, form.questions)))
-    return set(given) & set(form.tasks)
+    given = (it.submission.answers for it in entries if it.round in form.tasks)
+    return any(any(map(answers.get, form.questions)) for answers in given)
 
 
 class Season:
@@ -78,8 +79,8 @@ class Season:
 
     def asked_in(self, round: Round) -> Any:
         """All the questions that `tasks.json` allows, which may be none."""
-        frames = [self._product(round, it) for it in self._form.tasks.get(round, [])]
-        return self._as_questions(pd.concat(frames or [self._lines[:0]]))
+        frames = [self._product(round, it) for it in self._form.tasks[round]]
+        return self._as_questions(pd.concat(frames))
 
     def answered_in(self, round: Round) -> Any:
         """The questions that an expert answered, which may be none."""
@@ -105,13 +106,10 @@ class Season:
         self.remarks += remarks
         if versions is None:
             # A date's truth is out on the next day at the earliest, and serves no round of its own.
-            lag = max(0 * _DAY, *(it.last_day - it.date for it in rounds))
-            days = tasks[DATE] + _DAY + lag
+            lag = max(0 * DAY, *(it.last_day - it.date for it in rounds))
+            days = tasks[DATE] + DAY + lag
             versions = pd.DataFrame({ROW: tasks.index, AS_OF: days, VALUE: latest}).dropna()
-            self.remarks += [
-                "the truth has no versions by as_of, so what is learned from may include "
-                "revisions made later."
-            ] * bool(len(versions))
+            self.remarks += [UNVERSIONED] * bool(len(versions))
         if np.isnan(latest).all() and any(it is not None for it in self._contents.truth):
             self.remarks.append("no row of target-data matches a question.")
         ends = np.cumsum([0, *map(len, rounds.values())])

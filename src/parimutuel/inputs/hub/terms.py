@@ -1,7 +1,7 @@
 """How a contest's questions and answers are written as a hub's."""
 
 import math
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -78,6 +78,3 @@ class HubTerms:
         kinds = pa.repeat(self.output_type, len(table))
         added = [kinds, self.typed_ids.take(np.tile(parts, len(rows))), pa.array(values.ravel())]
         return pa.table([*table, *added], [*table.column_names, *LONG_COLUMNS[:2], name])
-
-    def as_data(self) -> dict[str, Any]:
-        return asdict(self)

@@ -20,6 +20,10 @@ from parimutuel.tables.table import Table
 
 # Columns added here, named so that no hub's can clash with them.
 DATE, AS_OF, VALUE, ROW = " date", " as_of", " value", " row"
+DAY = np.timedelta64(1, "D")
+UNVERSIONED = (
+    "the truth has no versions by as_of, so what is learned from may include revisions made later."
+)
 _DATES = ("target_end_date", "target_date", "date", "time_idx", "truth_date", "time")
 _SHARING = re.compile("horizon|ahead|lead|scenario|date")  # Tasks that differ in these alone.
 
@@ -110,7 +114,7 @@ def _days(table: Table, name: str, fixed: str | None) -> Any:
 def find_time_unit(truth: Truth) -> str | None:
     """The step between the truth's dates, for a target that does not state its own."""
     dates = [it[DATE].dropna() for it in truth if it is not None and DATE in it]
-    steps: Any = np.diff(np.unique(dates[0])) // np.timedelta64(1, "D") if dates else []
+    steps: Any = np.diff(np.unique(dates[0])) // DAY if dates else []
     units = {1: "day", 7: "week"} | dict.fromkeys(range(28, 32), "month")
     return units.get(min(steps, default=0))
 

@@ -19,7 +19,6 @@ from parimutuel.inputs.layouts import Bundle, Given
 from parimutuel.tables.write import Column
 
 READS_FOLDERS = True
-_MOST_FAULTS = 20
 
 
 def read(given: Given) -> Bundle | None:
@@ -30,7 +29,6 @@ def read(given: Given) -> Bundle | None:
     hub = read_hub(folder)
     rounds = _rounds_to_read(hub, request)
     contents = read_folder(hub, rounds, request.ignored, request.benchmarks, given.options)
-    entries, faults = contents.entries, contents.faults
     if not (questions := contents.questions):
         raise contents.nothing_to_combine()
     asked = [
@@ -40,21 +38,18 @@ def read(given: Given) -> Bundle | None:
     asked.sort(key=_prominence)
     written = _rounds_to_write(hub, asked, request)
 
-    notes = contents.notes + faults[:_MOST_FAULTS]
-    if len(faults) > _MOST_FAULTS:
-        text = f"{len(faults) - _MOST_FAULTS:,} more faults are in the summary's data, as left_out."
-        notes.append(Note(text))
+    entries = contents.entries
     n_rounds, n_models = len({it.round for it in entries}), len({it.model for it in entries})
     return Bundle(
         title=hub.name,
         lead=f"{plural(len(entries), 'file')} from {plural(n_models, 'model')}, "
         f"for {n_rounds:,} of the hub's rounds.",
         panels=[(it.question.target, it.question.output_type, _panel(it, request)) for it in asked],
-        notes=notes + _describe_output(written, asked),
+        notes=contents.shown_notes + _describe_output(written, asked),
         tabulate=partial(as_submission, hub, written, asked),
         data={
             "written_rounds": [it.id for it in written],
-            "left_out": [it.word() for it in faults],
+            "left_out": [it.word() for it in contents.faults],
         },
     )
 

@@ -22,13 +22,5 @@ truth = _download(downloads.truth)
 submission = _download(downloads.submission)
 standings = _download(downloads.table_of_standings)
 attachment = _download(downloads.attachment)
-
-
-@page(Need.ORGANISER)
-def tables(request: Any, scope: Scope) -> Any:
-    return export.archive(scope.contest.name, export.plain_files(scope))
-
-
-@page(Need.ORGANISER)
-def hub(request: Any, scope: Scope) -> Any:
-    return export.archive(f"{scope.contest.name}-hub", hub_export.hub_files(scope))
+tables = _download(export.plain_archive, Need.ORGANISER)
+hub = _download(hub_export.hub_archive, Need.ORGANISER)

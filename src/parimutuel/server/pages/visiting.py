@@ -114,7 +114,7 @@ def round_page(request: Any, scope: Scope) -> Any:
         "round",
         rows=_rows(scope, round) if scope.may_read_questions(round) else [],
         truth=_truth(scope, round),
-        counted=[it for it in scope.receipts(round) if it.is_counted and scope.may_read(it)],
+        counted=scope.counted(round),
         may_enter=people.may_enter(scope),
     )
 
