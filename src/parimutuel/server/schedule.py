@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from datetime import UTC, datetime, timedelta
+from contextlib import suppress
+from datetime import UTC, date, datetime, timedelta
 from typing import Any, NamedTuple
 from zoneinfo import ZoneInfo
 
@@ -11,6 +12,8 @@ import pyarrow as pa
 from parimutuel.inputs.hub.config import ISO_DATE
 from parimutuel.server import limits
 from parimutuel.server.refusal import Refusal
+
+_ISO_WEEK = re.compile(r"\d{4}-W\d\d")
 
 
 class Plan(NamedTuple):
@@ -53,8 +56,12 @@ class Repeats(NamedTuple):
 def _later_name(name: str, n: int, step: timedelta) -> str:
     if (moved := _moved(name, step)) != name:
         return moved
-    if number := re.search(r"\d+$", name):
-        return name[: number.start()] + str(int(number[0]) + n).zfill(len(number[0]))
+    if (week := _ISO_WEEK.search(name)) and not step.days % 7:
+        with suppress(ValueError, OverflowError):  # A code that only looks like a week.
+            year, number, _ = (date.fromisoformat(week[0]) + step).isocalendar()
+            return name.replace(week[0], f"{year}-W{number:02}")
+    if count := re.search(r"\d+$", name):
+        return name[: count.start()] + str(int(count[0]) + n).zfill(len(count[0]))
     return f"{name}-{n + 1}"
 
 
