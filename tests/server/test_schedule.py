@@ -51,11 +51,12 @@ def test_repeats_move_their_dates_and_keep_the_time_of_day():
         (["2026-W52", "2026-W53", "2027-W01"], 7),
         (["flu-2027-W50", "flu-2027-W52", "flu-2028-W02"], 14),
         (["2027-W77", "2027-W78", "2027-W79"], 7),
+        ([f"2027-W{n}" for n in range(10, 18)], 1),
     ],
 )
 def test_a_week_in_the_name_follows_the_calendar(names, days):
     hosted = Hosted("number")
-    schedule(hosted, names[0], repeat=3, every_days=days)
+    schedule(hosted, names[0], repeat=len(names), every_days=days)
     assert [it["name"] for it in hosted.must("get", "rounds")] == names
 
 

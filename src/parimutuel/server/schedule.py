@@ -50,13 +50,14 @@ class Repeats(NamedTuple):
                 opens = closed - (first.closes - first.opens)
             columns = [_moved_column(it, step) for it in first.questions.columns]
             questions = pa.table(columns, names=first.questions.column_names)
-            yield Plan(_later_name(first.name, n, step), opens, closed, questions)
+            yield Plan(_later_name(first.name, n, self.every_days), opens, closed, questions)
 
 
-def _later_name(name: str, n: int, step: timedelta) -> str:
+def _later_name(name: str, n: int, every_days: int) -> str:
+    step = timedelta(days=n * every_days)
     if (moved := _moved(name, step)) != name:
         return moved
-    if (week := _ISO_WEEK.search(name)) and not step.days % 7:
+    if (week := _ISO_WEEK.search(name)) and not every_days % 7:
         with suppress(ValueError, OverflowError):  # A code that only looks like a week.
             year, number, _ = (date.fromisoformat(week[0]) + step).isocalendar()
             return name.replace(week[0], f"{year}-W{number:02}")
