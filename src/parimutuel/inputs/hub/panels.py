@@ -20,11 +20,10 @@ from parimutuel.inputs.hub.submissions import Question
 from parimutuel.inputs.hub.truth import (
     AS_OF,
     DATE,
-    DAY,
     ROW,
-    UNVERSIONED,
     VALUE,
     Truth,
+    assume_versions,
     match_truth,
     target_dates,
 )
@@ -165,10 +164,9 @@ def add_truth(hub: Hub, asked: Asked, truth: Truth, is_sole_target: bool) -> Ask
     last_days = np.array([hub.rounds[it].last_day for it in tasks[ROUND].iloc[first]], "M8[us]")
     timing = "as it stood when each round closed, and scored as it stands now"
     if versions is None:
-        # With no as_of, a date's truth can be out on the next day at the earliest.
         last_days, timing = np.minimum(last_days, times), "by rounds that close after its date"
-        versions = pd.DataFrame({ROW: range(len(y)), AS_OF: tasks[DATE] + DAY, VALUE: y}).dropna()
-        remarks += [UNVERSIONED] * bool(len(versions))
+        versions, caveats = assume_versions(tasks[DATE], y)
+        remarks += caveats
     last_days = np.minimum.accumulate(last_days[::-1])[::-1]
     row = versions[ROW].to_numpy()
     user = np.maximum(np.searchsorted(last_days, versions[AS_OF].to_numpy("M8[us]")), own[row] + 1)

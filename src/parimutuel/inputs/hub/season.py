@@ -25,8 +25,8 @@ from parimutuel.inputs.hub.truth import (
     DATE,
     DAY,
     ROW,
-    UNVERSIONED,
     VALUE,
+    assume_versions,
     find_time_unit,
     match_truth,
     target_dates,
@@ -105,11 +105,10 @@ class Season:
         latest, versions, remarks = match_truth(self._contents.truth, asked, tasks, keys, is_sole)
         self.remarks += remarks
         if versions is None:
-            # A date's truth is out on the next day at the earliest, and serves no round of its own.
+            # A date's truth must serve no round of its own.
             lag = max(0 * DAY, *(it.last_day - it.date for it in rounds))
-            days = tasks[DATE] + DAY + lag
-            versions = pd.DataFrame({ROW: tasks.index, AS_OF: days, VALUE: latest}).dropna()
-            self.remarks += [UNVERSIONED] * bool(len(versions))
+            versions, caveats = assume_versions(tasks[DATE] + lag, latest)
+            self.remarks += caveats
         if np.isnan(latest).all() and any(it is not None for it in self._contents.truth):
             self.remarks.append("no row of target-data matches a question.")
         ends = np.cumsum([0, *map(len, rounds.values())])

@@ -21,9 +21,6 @@ from parimutuel.tables.table import Table
 # Columns added here, named so that no hub's can clash with them.
 DATE, AS_OF, VALUE, ROW = " date", " as_of", " value", " row"
 DAY = np.timedelta64(1, "D")
-UNVERSIONED = (
-    "the truth has no versions by as_of, so what is learned from may include revisions made later."
-)
 _DATES = ("target_end_date", "target_date", "date", "time_idx", "truth_date", "time")
 _SHARING = re.compile("horizon|ahead|lead|scenario|date")  # Tasks that differ in these alone.
 
@@ -109,6 +106,16 @@ def _days(table: Table, name: str, fixed: str | None) -> Any:
     if fixed is None and np.isnan(times).all():
         return np.datetime64("NaT", "D")
     raise table.fault(f"{name!r} must hold dates such as 2024-01-31", column=name)
+
+
+def assume_versions(days: Any, latest: Any) -> tuple[Any, list[str]]:
+    """With no as_of, each task's truth is out on the next day at the earliest. Also remarks."""
+    versions = pd.DataFrame({ROW: range(len(latest)), AS_OF: days + DAY, VALUE: latest}).dropna()
+    text = (
+        "the truth has no versions by as_of, so what is learned from may include "
+        "revisions made later."
+    )
+    return versions, [text] * bool(len(versions))
 
 
 def find_time_unit(truth: Truth) -> str | None:
