@@ -60,7 +60,14 @@ nav:
       - learners/hierarchy.md
       - learners/games.md
       - learners/wagering.md
+  - Benchmarks:
+      - benchmarks/index.md
+      - benchmarks/classifiers.md
+      - benchmarks/blends.md
+      - benchmarks/forecasts.md
+      - benchmarks/contests.md
+      - benchmarks/speed.md
+      - benchmarks/learners.md
   - Reference:
       - api.md
-      - benchmarks.md
       - architecture.md
