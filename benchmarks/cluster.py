@@ -9,9 +9,9 @@ from distributed import Client, LocalCluster, wait
 from harness import best_times, print_table
 
 from parimutuel import Market
-from parimutuel.market.placement import open_rows
-from parimutuel.market.training import opening_terms
-from parimutuel.market.wealth import batch_epoch
+from parimutuel.market.learning.training import opening_terms
+from parimutuel.market.learning.wealth import batch_epoch
+from parimutuel.market.rows.placement import open_rows
 
 N_AGENTS, N_CLASSES = 20, 10
 # Rows and blocks. The tiny blocks hold almost no work, and so time the cluster itself.

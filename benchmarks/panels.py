@@ -16,8 +16,8 @@ from parimutuel.evaluation.backtest import Rounds
 from parimutuel.experts.losses import losses_of
 from parimutuel.experts.problem import Problem
 from parimutuel.experts.registry import DESIGNS
-from parimutuel.inputs.forecast_cells import Request
-from parimutuel.inputs.layouts import Given, read_layout
+from parimutuel.inputs.forecast.cells import Request
+from parimutuel.inputs.forecast_layouts import Given, read_layout
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import as_source
 

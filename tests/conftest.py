@@ -29,7 +29,7 @@ def pytest_configure():
 
     The database is in memory, or on the PostgreSQL server that `TEST_DATABASE` names.
     """
-    from parimutuel.server.settings import Site, configure
+    from parimutuel.server.runtime.settings import Site, configure
 
     quick = ["django.contrib.auth.hashers.MD5PasswordHasher"]
     site = Site(Path("unused"), os.environ.get("TEST_DATABASE"))

@@ -8,8 +8,9 @@ import pandas as pd
 from django.core.files.uploadedfile import SimpleUploadedFile
 from django.test import Client
 
-from parimutuel.server import credentials, worker
 from parimutuel.server.models import Contest, Person, Token
+from parimutuel.server.people import credentials
+from parimutuel.server.worker import loop
 
 CLASSES = ["cat", "dog", "fox"]
 LEVELS = [0.1, 0.5, 0.9]
@@ -132,7 +133,7 @@ class Hosted:
         return told | {"entrants": {row["name"]: row for row in told["entrants"]}}
 
     def work(self):
-        worker.work()
+        loop.work()
         assert not self.contest.failure
 
     def manage(self, path, **fields):

@@ -58,7 +58,7 @@ def test_it_scores_out_of_sample_and_blends_the_test_files():
 def test_files_and_folds_taken_in_threads_give_the_same_summary(monkeypatch):
     command = f"{FIT} {APPLY} --metric macro_f1"
     in_turn, written = summary(command), read("o.csv")
-    monkeypatch.setattr("parimutuel.inputs.lineup._BYTES_FOR_THREADS", range(10**9))
+    monkeypatch.setattr("parimutuel.inputs.blend.lineup._BYTES_FOR_THREADS", range(10**9))
     monkeypatch.setattr("parimutuel.evaluation.scores._CELLS_FOR_THREADS", 0)
     assert summary(command) == in_turn
     assert read("o.csv").equals(written)
@@ -148,7 +148,7 @@ def test_with_max_agents_only_those_need_test_files():
 def test_large_jobs_wait_on_disk_and_give_the_same(monkeypatch):
     run(f"{FIT} {APPLY}")
     in_memory = read("o.csv")
-    monkeypatch.setattr("parimutuel.inputs.stack._MOST_IN_MEMORY", 10)
+    monkeypatch.setattr("parimutuel.inputs.blend.stack._MOST_IN_MEMORY", 10)
     run(f"{FIT} {APPLY}")
     assert read("o.csv").equals(in_memory)
 

@@ -7,7 +7,7 @@ from commands import read, refusal, run, summary, wide_table
 from numpy.testing import assert_allclose, assert_array_equal
 
 from parimutuel import Aggregator
-from parimutuel.inputs.forecast_columns import find_levels
+from parimutuel.inputs.forecast.columns import find_levels
 
 pytestmark = pytest.mark.usefixtures("folder")
 

@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import softmax
 
 from parimutuel import Market
-from parimutuel.market import learning
+from parimutuel.market.learning import fitting
 
 
 def held_out_loss(beliefs, y, n_train, features=None, **options):
@@ -131,20 +131,20 @@ def test_specialists_find_their_regions():
 
 
 def test_a_round_that_wrongly_shuts_the_gate_is_undone(monkeypatch):
-    adapt = learning._adapt_priors
+    adapt = fitting._adapt_priors
 
     def misjudge(likelihood, spreads, *rest):
         return adapt(likelihood, spreads, *rest) | {"gate": 0.0 if spreads["gate"] else 2.0}
 
-    monkeypatch.setattr(learning, "_adapt_priors", misjudge)
-    monkeypatch.setattr(learning, "_MOST_ROUNDS", 3)
+    monkeypatch.setattr(fitting, "_adapt_priors", misjudge)
+    monkeypatch.setattr(fitting, "_MOST_ROUNDS", 3)
     beliefs, y, features, truth = regional_agents(3000)
     assert held_out_loss(beliefs, y, 1000, features) < 1.2 * log_loss(truth[1000:], y[1000:])
 
 
 @pytest.mark.parametrize("samples", [{}, {100: 100}])
 def test_masked_features_are_gaps(samples, monkeypatch):
-    monkeypatch.setattr(learning, "_SAMPLES", samples)
+    monkeypatch.setattr(fitting, "_SAMPLES", samples)
     beliefs, y, features, _ = regional_agents(200)
     masked = np.ma.masked_where(features > 1, features)
     found, expected = (
@@ -177,6 +177,6 @@ def test_a_fit_that_starts_on_samples_ends_where_one_on_all_rows_does(monkeypatc
     beliefs, y = noisy_agents(8, 9000)
     losses = []
     for samples in ({}, {300: 600, 2000: 4000}):
-        monkeypatch.setattr(learning, "_SAMPLES", samples)
+        monkeypatch.setattr(fitting, "_SAMPLES", samples)
         losses.append(log_loss(Market().fit(beliefs, y).predict_proba(beliefs), y))
     assert losses[1] == pytest.approx(losses[0], rel=5e-4)

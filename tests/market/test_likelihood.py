@@ -5,9 +5,9 @@ import pytest
 from markets import noisy_agents
 from numpy.testing import assert_allclose
 
-from parimutuel.market.likelihood import Likelihood
-from parimutuel.market.rows import Rows
-from parimutuel.market.training import Options, opening_terms
+from parimutuel.market.learning.likelihood import Likelihood
+from parimutuel.market.learning.training import Options, opening_terms
+from parimutuel.market.rows.batches import Rows
 
 
 def problem(n_agents, n_classes, fixed=(), alike=False):

@@ -11,8 +11,8 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 from parimutuel import Market, equilibrium
 from parimutuel.core import parallel
-from parimutuel.inputs.stack import Stack
-from parimutuel.market.rows import Rows
+from parimutuel.inputs.blend.stack import Stack
+from parimutuel.market.rows.batches import Rows
 
 EVERY_KERNEL = """
 import numpy as np
@@ -57,7 +57,7 @@ def peak_bytes(function):
 @pytest.mark.parametrize("job", ["equilibrium", "batch", "online", "auto", "named", "predict"])
 def test_mapped_single_precision_beliefs_are_not_copied_whole(job, tmp_path, monkeypatch):
     # The samples that a fit holds are of bounded size, scaled down here as the chunks are.
-    monkeypatch.setattr("parimutuel.market.rows._MOST_HELD", 2**19)
+    monkeypatch.setattr("parimutuel.market.rows.batches._MOST_HELD", 2**19)
     monkeypatch.setattr("parimutuel.market.crossing._MOST_CELLS", 40_000)
     monkeypatch.setattr("parimutuel.market.crossing._MOST_PARAMETERS", 130)
     beliefs, y = noisy_agents(0, 12_000, noise=[1.0] * 12, n_classes=12)

@@ -8,10 +8,10 @@ from numpy.testing import assert_allclose
 
 from parimutuel import Market
 from parimutuel.market.agents import make_agents
-from parimutuel.market.clearing import clear
-from parimutuel.market.likelihood import _random_root
-from parimutuel.market.rows import Batch
-from parimutuel.market.sensitivity import sensitivities
+from parimutuel.market.learning.likelihood import _random_root
+from parimutuel.market.rows.batches import Batch
+from parimutuel.market.solvers.clearing import clear
+from parimutuel.market.solvers.sensitivity import sensitivities
 
 
 def rough_and_exact_prices(beliefs, wealth, eta, floor=1e-12):
@@ -58,7 +58,7 @@ def test_a_fit_and_its_importances(monkeypatch):
     beliefs, y = noisy_agents(0, 12_000, n_classes=5)
     rough = Market().fit(beliefs, y)
     importance = rough.importance(beliefs, y)
-    monkeypatch.setattr("parimutuel.market.rows.MANY_ROWS", np.inf)
+    monkeypatch.setattr("parimutuel.market.rows.batches.MANY_ROWS", np.inf)
     assert_allclose(importance, rough.importance(beliefs, y), atol=1e-5)
     losses = [log_loss(it.predict_proba(beliefs), y) for it in (rough, Market().fit(beliefs, y))]
     assert losses[0] == pytest.approx(losses[1], rel=2e-4)

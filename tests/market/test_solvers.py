@@ -13,10 +13,10 @@ from parimutuel import Market, equilibrium
 from parimutuel.core.arrays import log
 from parimutuel.core.jit import frozen
 from parimutuel.market.agents import make_agents
-from parimutuel.market.economy import make_economy
-from parimutuel.market.fast import clear_blocks
-from parimutuel.market.rows import Rows
-from parimutuel.market.safeguarded import clear_safely
+from parimutuel.market.rows.batches import Rows
+from parimutuel.market.solvers.economy import make_economy
+from parimutuel.market.solvers.fast import clear_blocks
+from parimutuel.market.solvers.safeguarded import clear_safely
 
 
 def fast_path(beliefs, wealth, eta):

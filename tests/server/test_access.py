@@ -8,9 +8,9 @@ from django.test import Client
 from django.urls import URLResolver, get_resolver
 from hosted import Hosted, answers_to, as_file, browser, content, in_hours, person, truth_of
 
-from parimutuel.server import credentials
-from parimutuel.server.api import api
+from parimutuel.server.api.routes import api
 from parimutuel.server.models import Invitation, Person, Token
+from parimutuel.server.people import credentials
 
 # A stranger organises another contest. A rival is another entrant in this one.
 ALL = {"visitor", "stranger", "rival", "owner", "organiser"}

@@ -7,8 +7,8 @@ from django.core.management import call_command
 from django.db import connection
 from hosted import PASSWORD, Hosted, browser, content, person
 
-from parimutuel.server import first_organiser
 from parimutuel.server.models import Person
+from parimutuel.server.runtime import first_organiser
 
 
 def secret_of(response):

@@ -15,8 +15,10 @@ from hubs import MODELS, ROUNDS, TRUTH, WEEKS, later, path_of, submission, write
 from pandas.testing import assert_frame_equal
 
 import parimutuel
-from parimutuel.server import credentials, heartbeats, transfers
 from parimutuel.server.models import Contest, Submission, Token, Truth
+from parimutuel.server.people import credentials
+from parimutuel.server.transfer import commands
+from parimutuel.server.worker import heartbeats
 
 SERIES = "hub/target-data/time-series.csv"
 IDS = ["horizon", "location", "target_end_date"]
@@ -48,7 +50,7 @@ def changed_tasks():
 
 def bring_in(name="flu", folder="hub", **options):
     usual = {"target": None, "benchmark": [], "ignore": [], "public": True, "schedule": False}
-    return transfers.bring_in(Path(folder), name=name, **usual | options).as_data(lambda *it: "")
+    return commands.bring_in(Path(folder), name=name, **usual | options).as_data(lambda *it: "")
 
 
 class Imported(Hosted):
@@ -136,7 +138,7 @@ def test_what_was_published_or_corrected_here_stays():
     assert_frame_equal(hosted.markets(), published)
     truth = frame(hosted.ask("get", f"rounds/{ROUNDS[0]}/truth.csv")).truth
     assert truth.tolist() == [*TRUTH.observation[:2], 1234, *TRUTH.observation[3:6]]
-    transfers.take_out("flu", Path("out"), as_hub=False)
+    commands.take_out("flu", Path("out"), as_hub=False)
     assert parimutuel.forecast("out").summary["reproduced"]
 
 
@@ -148,7 +150,7 @@ def test_each_target_and_output_type_is_a_contest_that_moves_out_and_in_again():
     told = {it["name"]: it for it in bring_in()["contests"]}
     assert set(told) == {"flu-cases-quantile", "flu-cases-median", "flu-cases-mean", "flu-trend"}
     for name, first in told.items():
-        transfers.take_out(name, Path(name), as_hub=True)
+        commands.take_out(name, Path(name), as_hub=True)
         assert parimutuel.forecast(name).summary["reproduced"]
         (again,) = bring_in(f"again-{name}", name)["contests"]
         assert again["market"] == pytest.approx(first["market"])

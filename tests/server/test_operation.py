@@ -16,11 +16,13 @@ from django.utils import timezone
 from hosted import Hosted, answers_to, browser, content, truth_of
 
 from parimutuel import InputError
-from parimutuel.server import backups, credentials, people, worker
-from parimutuel.server.logs import Redacting
 from parimutuel.server.models import Contest, Invitation, Person, Round
 from parimutuel.server.pages import accounts
-from parimutuel.server.settings import Site, settings_of
+from parimutuel.server.people import credentials, membership
+from parimutuel.server.runtime import backups
+from parimutuel.server.runtime.logs import Redacting
+from parimutuel.server.runtime.settings import Site, settings_of
+from parimutuel.server.worker import loop
 
 STORED = sorted((Path(__file__).parents[1] / "saved").glob("server-*.sqlite3.gz"))
 
@@ -50,7 +52,7 @@ def test_a_stored_backup_opens_and_its_contest_goes_on(stored, tmp_path):
     hosted.name = "heights"
     hosted.close("open")
     hosted.truth("open", "id,truth\n007,5\nx,5\n")
-    worker.work()
+    loop.work()
     assert scores() == {"a": 8.5, "b": 4.5}
     with pytest.raises(InputError, match="restore into a new one"):
         backups.restore(file, tmp_path)
@@ -90,7 +92,7 @@ def test_a_failure_is_logged_without_the_secret_in_its_address(monkeypatch, capl
     (formatter,) = [
         it.formatter for it in logging.root.handlers if isinstance(it.formatter, Redacting)
     ]
-    for path in (f"/join/{invitation}/", people.welcome_path(hosted.organiser)):
+    for path in (f"/join/{invitation}/", membership.welcome_path(hosted.organiser)):
         assert Client(raise_request_exception=False).get(path).status_code == 500
         logged = formatter.format(caplog.records[-1])
         assert ("Traceback" in logged, path.split("/")[-2] in logged) == (True, False)
@@ -122,7 +124,7 @@ def test_the_database_may_fail_at_any_statement_of_closing_and_scoring():
 
         with transaction.atomic():
             with connection.execute_wrapper(failing), suppress(OperationalError):
-                worker.work()
+                loop.work()
             connection.needs_rollback = False  # Outside a test, each statement stands alone.
             Contest.objects.update(retry_at=timezone.now())
             hosted.work()

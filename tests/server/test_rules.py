@@ -23,8 +23,9 @@ from hosted import (
 from numpy.testing import assert_allclose
 from sklearn.metrics import log_loss, mean_pinball_loss, mean_squared_error
 
-from parimutuel.server import closing, heartbeats, scoring, worker
 from parimutuel.server.models import Contest, Heartbeat, Round
+from parimutuel.server.scoring import ranking
+from parimutuel.server.worker import closing, heartbeats, loop
 
 TRUTH = truth_of("classes", 60)
 KINDS = ["classes", "number", "quantiles"]
@@ -339,8 +340,8 @@ def test_a_failed_job_is_shown_and_tried_again(monkeypatch):
     hosted.play("r1", TRUTH, field(TRUTH))
     hosted.truth("r1", TRUTH)
     with monkeypatch.context() as patch:
-        patch.setattr(scoring, "skill", lambda losses: 1 / 0)
-        worker.work()
+        patch.setattr(ranking, "skill", lambda losses: 1 / 0)
+        loop.work()
     assert "ZeroDivisionError" in content(browser(hosted.organiser).get(hosted.page + "manage/"))
     assert not hosted.standings()["current"]
     Contest.objects.update(retry_at=timezone.now())
@@ -356,14 +357,14 @@ def test_a_job_is_left_to_its_worker_until_that_dies(monkeypatch):
         patch.setattr(closing, "publish_round", lambda round: sys.exit())
         for _ in range(2):
             with pytest.raises(SystemExit):
-                worker.work("first")
+                loop.work("first")
             Contest.objects.update(retry_at=timezone.now())
     assert "lack of memory" in content(browser(hosted.organiser).get(hosted.page + "manage/"))
-    worker.work("second")
+    loop.work("second")
     assert not hosted.standings()["current"]
     Heartbeat.objects.update(at=timezone.now() - timedelta(minutes=1))
     assert browser().get("/health").json() == {"status": "no worker"}
-    worker.work("second")
+    loop.work("second")
     assert (hosted.standings()["current"], hosted.contest.failure) == (True, "")
 
 

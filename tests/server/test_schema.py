@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
 
 from parimutuel.server import limits
-from parimutuel.server.api import api
+from parimutuel.server.api.routes import api
 from parimutuel.server.models import Submission
 
 EXAMPLES = int(os.environ.get("API_EXAMPLES", "40"))  # Raise it for a longer search.

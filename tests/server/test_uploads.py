@@ -8,8 +8,8 @@ import pytest
 from hosted import Hosted, answers_to, as_file, browser, content, frame, in_hours, truth_of
 
 from parimutuel.server import limits
-from parimutuel.server.proposal import propose
-from parimutuel.server.uploads import Upload, read_upload
+from parimutuel.server.contests.proposal import propose
+from parimutuel.server.contests.uploads import Upload, read_upload
 
 
 def with_round(kind="classes", **options):

@@ -9,10 +9,10 @@ from parimutuel.blending.aim import Aim
 from parimutuel.blending.blender import Kind, Term, blender
 from parimutuel.core.arrays import Floats, Mask
 from parimutuel.core.parallel import one_blas_thread
-from parimutuel.market.clearing import require_prices
 from parimutuel.market.crossing import Crossing, learn_pooling
 from parimutuel.market.model import Market
-from parimutuel.market.rows import Batch
+from parimutuel.market.rows.batches import Batch
+from parimutuel.market.solvers.clearing import require_prices
 
 
 @blender

@@ -61,7 +61,7 @@ def blend(
         raise ValueError("--load needs --test and --out, and takes no option that is for fitting")
     share_freed_memory()
     from parimutuel.cli.output import deliver
-    from parimutuel.inputs.model_files import find_models, find_strays
+    from parimutuel.inputs.blend.model_files import find_models, find_strays
     from parimutuel.tables.write import check_outputs
     from parimutuel.workflows import blend as workflow
 

@@ -34,7 +34,7 @@ def classify(
     """Fit a market of models to a table, and cross-validate it."""
     check_files(train, test, like, out, report)
     from parimutuel.cli.output import deliver
-    from parimutuel.inputs.truth import Roles
+    from parimutuel.inputs.blend.truth import Roles
     from parimutuel.tables.options import ReadOptions
     from parimutuel.workflows import classify as workflow
     from parimutuel.workflows.judging import Judging

@@ -32,7 +32,7 @@ def regress(
     """Fit a blend of models to a number in a table, and cross-validate it."""
     check_files(train, test, like, out, report)
     from parimutuel.cli.output import deliver
-    from parimutuel.inputs.truth import Roles
+    from parimutuel.inputs.blend.truth import Roles
     from parimutuel.tables.options import ReadOptions
     from parimutuel.workflows import regress as workflow
     from parimutuel.workflows.judging import Judging

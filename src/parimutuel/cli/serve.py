@@ -54,8 +54,8 @@ def serve(
 ) -> None:
     """Host a market, in which other people's models compete."""
     with needing_server():
-        from parimutuel.server import launch
-        from parimutuel.server.settings import Site
+        from parimutuel.server.runtime import launch
+        from parimutuel.server.runtime.settings import Site
 
     if sum(map(bool, [demo, reset, backup, restore])) > 1:
         raise ValueError("give only one of --demo, --reset, --backup and --restore")

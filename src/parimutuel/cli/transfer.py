@@ -35,12 +35,12 @@ def import_hub(
 ) -> None:
     """Bring a forecast hub into a hosted market. Running it again takes only what is new."""
     with needing_server():
-        from parimutuel.server import launch
-        from parimutuel.server.settings import Site
+        from parimutuel.server.runtime import launch
+        from parimutuel.server.runtime.settings import Site
     from parimutuel.cli.output import show
 
     with launch.prepared(Site(data or USUAL_FOLDER, database)):
-        from parimutuel.server.transfers import bring_in
+        from parimutuel.server.transfer.commands import bring_in
 
         summary = bring_in(
             folder,
@@ -63,11 +63,11 @@ def export(
 ) -> None:
     """Write a hosted contest as a folder, on which forecast reproduces its predictions."""
     with needing_server():
-        from parimutuel.server import launch
-        from parimutuel.server.settings import Site
+        from parimutuel.server.runtime import launch
+        from parimutuel.server.runtime.settings import Site
 
     with launch.in_use(Site(data or USUAL_FOLDER, database)):
-        from parimutuel.server.transfers import take_out
+        from parimutuel.server.transfer.commands import take_out
 
         take_out(contest, folder, as_hub=hub)
     print(f"Wrote {folder}.")

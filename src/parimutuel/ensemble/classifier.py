@@ -38,8 +38,8 @@ from parimutuel.ensemble.members import (
 from parimutuel.ensemble.outputs import as_outputs, has_outputs
 from parimutuel.ensemble.splits import splits_of
 from parimutuel.ensemble.streaming import learn_more, ready_members
+from parimutuel.market.learning.training import opening_terms
 from parimutuel.market.model import Explanation, Market
-from parimutuel.market.training import opening_terms
 
 # Beliefs held at once when predicting.
 _CHUNK_SIZE = 2**24

@@ -17,7 +17,7 @@ from scipy.linalg import helmert
 from parimutuel.core.arrays import Floats, Integers, Mask, log_softmax
 from parimutuel.core.losses import of_truth
 from parimutuel.core.parallel import map_chunks, reduce_chunks, row_chunks
-from parimutuel.market.rows import Batch, Rows, Sums, add_sums
+from parimutuel.market.rows.batches import Batch, Rows, Sums, add_sums
 
 _FLOOR = 5e-3
 _SPREADS = 2.0 ** np.arange(-7, 0.5, 0.5)

@@ -14,16 +14,16 @@ from parimutuel.core.files import PathLike
 from parimutuel.core.labels import as_labels, check_classes, distinct
 from parimutuel.core.state import load_state, save_state
 from parimutuel.market.agents import by_name
-from parimutuel.market.beliefs import NamedBeliefs, as_beliefs, as_one_row, named_classes
-from parimutuel.market.clearing import require_prices
-from parimutuel.market.dask_arrays import is_dask
-from parimutuel.market.features import as_features, feature_names, one_rows_features
-from parimutuel.market.influence import loss_without_each, predict_without
-from parimutuel.market.placement import open_rows
+from parimutuel.market.learning.influence import loss_without_each, predict_without
+from parimutuel.market.learning.training import Options, advance, opening_terms, train
 from parimutuel.market.prices import Trades, settle
-from parimutuel.market.rows import Batch, Rows
+from parimutuel.market.rows.batches import Batch, Rows
+from parimutuel.market.rows.beliefs import NamedBeliefs, as_beliefs, as_one_row, named_classes
+from parimutuel.market.rows.dask_arrays import is_dask
+from parimutuel.market.rows.features import as_features, feature_names, one_rows_features
+from parimutuel.market.rows.placement import open_rows
+from parimutuel.market.solvers.clearing import require_prices
 from parimutuel.market.terms import Terms
-from parimutuel.market.training import Options, advance, opening_terms, train
 
 Beliefs = ArrayLike | Mapping[Any, Any]
 
@@ -247,7 +247,7 @@ class Market(Options):
         """A new market that knows its agents and classes. `self` changes only on success."""
         market = type(self)(**self.get_params())
         if classes is None and is_dask(y):
-            from parimutuel.market.cluster import distinct_labels
+            from parimutuel.market.rows.cluster import distinct_labels
 
             y = distinct_labels(y)
         market.agent_names_ = list(beliefs) if isinstance(beliefs, Mapping) else None

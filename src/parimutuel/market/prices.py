@@ -9,11 +9,11 @@ from numpy.typing import ArrayLike
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import check_choice
 from parimutuel.market.agents import Agents, log_shares, make_agents
-from parimutuel.market.beliefs import as_beliefs, as_one_row
-from parimutuel.market.clearing import SOLVERS, clear, require_prices
-from parimutuel.market.economy import make_economy
-from parimutuel.market.placement import open_rows
-from parimutuel.market.rows import Batch, Rows
+from parimutuel.market.rows.batches import Batch, Rows
+from parimutuel.market.rows.beliefs import as_beliefs, as_one_row
+from parimutuel.market.rows.placement import open_rows
+from parimutuel.market.solvers.clearing import SOLVERS, clear, require_prices
+from parimutuel.market.solvers.economy import make_economy
 from parimutuel.market.utility import (
     Utilities,
     Utility,

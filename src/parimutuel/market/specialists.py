@@ -13,7 +13,7 @@ from parimutuel.core.checks import as_floats, refuse_first
 from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.interpreter import interpreted_as
 from parimutuel.core.jit import frozen, kernel
-from parimutuel.market.rows import Batch, Rows
+from parimutuel.market.rows.batches import Batch, Rows
 
 # Standard deviations beyond which a feature counts for no more, so that stakes never extrapolate.
 _CLIP = 4.0

@@ -8,9 +8,9 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers, Mask, log_softmax
 from parimutuel.market.agents import Agents, make_agents
-from parimutuel.market.clearing import clear
 from parimutuel.market.crossing import Crossing
-from parimutuel.market.rows import Batch
+from parimutuel.market.rows.batches import Batch
+from parimutuel.market.solvers.clearing import clear
 from parimutuel.market.specialists import Signals
 
 

@@ -8,8 +8,8 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats, log_softmax
 from parimutuel.core.errors import ConvergenceError
-from parimutuel.market import demand
-from parimutuel.market.economy import Economy
+from parimutuel.market.solvers import demand
+from parimutuel.market.solvers.economy import Economy
 
 _ACCURACY = 1e-10
 _MAGNITUDES = np.logspace(-100, 100, 201)

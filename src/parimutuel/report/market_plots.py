@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 
 from parimutuel.core.checks import as_floats
 from parimutuel.core.labels import as_labels, positions
-from parimutuel.market.beliefs import NamedBeliefs, as_beliefs, named_classes
 from parimutuel.market.model import Market, choose_classes
+from parimutuel.market.rows.beliefs import NamedBeliefs, as_beliefs, named_classes
 from parimutuel.report.canvas import OTHERS, OURS, add_legend, axes, name_ticks
 
 _MOST_BARS, _N_BINS, _AGREEMENT_ROWS = 30, 10, 5000

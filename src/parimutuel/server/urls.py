@@ -2,8 +2,8 @@
 
 from django.urls import include, path
 
-from parimutuel.server.api import api
-from parimutuel.server.health import health
+from parimutuel.server.api.health import health
+from parimutuel.server.api.routes import api
 from parimutuel.server.pages import (
     accounts,
     entering,

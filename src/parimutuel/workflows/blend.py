@@ -17,15 +17,15 @@ from parimutuel.evaluation.entries import KINDS
 from parimutuel.evaluation.metric import Target
 from parimutuel.evaluation.metrics import METRICS, Metric
 from parimutuel.evaluation.suspects import doubt_held_out, profile
-from parimutuel.inputs.held_out import open_truth, read_held_out, sort_out_truth
-from parimutuel.inputs.label_sets import lists_match, may_hold_lists
+from parimutuel.inputs.blend.held_out import open_truth, read_held_out, sort_out_truth
+from parimutuel.inputs.blend.label_sets import lists_match, may_hold_lists
+from parimutuel.inputs.blend.lineup import Lineup
+from parimutuel.inputs.blend.model_files import find_models, without_bystanders
+from parimutuel.inputs.blend.predictions import Schema
+from parimutuel.inputs.blend.sample import Sample, read_sample
+from parimutuel.inputs.blend.stack import Stack
+from parimutuel.inputs.blend.truth import Roles, Truth, read_truth
 from parimutuel.inputs.labels import find_named
-from parimutuel.inputs.lineup import Lineup
-from parimutuel.inputs.model_files import find_models, without_bystanders
-from parimutuel.inputs.predictions import Schema
-from parimutuel.inputs.sample import Sample, read_sample
-from parimutuel.inputs.stack import Stack
-from parimutuel.inputs.truth import Roles, Truth, read_truth
 from parimutuel.report.comparison import summarise_comparison
 from parimutuel.report.credit import add_credit
 from parimutuel.report.summary import Summary

@@ -10,12 +10,12 @@ from parimutuel.blending.blender import Blender, load_blender, save_blender
 from parimutuel.core.checks import listed, refuse_first
 from parimutuel.core.errors import InputError, Note
 from parimutuel.evaluation.suspects import Profile, compare_profiles, profile
-from parimutuel.inputs.forms import Reading
-from parimutuel.inputs.lineup import Lineup, line_up_tests
-from parimutuel.inputs.model_files import find_model, pair
-from parimutuel.inputs.model_layouts import split_models
-from parimutuel.inputs.predictions import Schema
-from parimutuel.inputs.sample import Sample
+from parimutuel.inputs.blend.forms import Reading
+from parimutuel.inputs.blend.layouts import split_models
+from parimutuel.inputs.blend.lineup import Lineup, line_up_tests
+from parimutuel.inputs.blend.model_files import find_model, pair
+from parimutuel.inputs.blend.predictions import Schema
+from parimutuel.inputs.blend.sample import Sample
 from parimutuel.report.files import ModelFiles, add_files, merge_alike
 from parimutuel.report.summary import Summary
 from parimutuel.tables.header import fold

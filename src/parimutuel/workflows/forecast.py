@@ -13,10 +13,10 @@ from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.losses import LOSSES
 from parimutuel.experts.options import bounds_for
 from parimutuel.experts.rules import RULES
-from parimutuel.inputs.forecast_cells import Request
-from parimutuel.inputs.forecasts import Panel
-from parimutuel.inputs.layouts import Bundle, Given, read_layout
-from parimutuel.inputs.replay import find_export
+from parimutuel.inputs.export import find_export
+from parimutuel.inputs.forecast.cells import Request
+from parimutuel.inputs.forecast.rounds import Panel
+from parimutuel.inputs.forecast_layouts import Bundle, Given, read_layout
 from parimutuel.report.backtest import add_latest, summarise_backtest
 from parimutuel.report.bundle import summarise_bundle
 from parimutuel.report.summary import Summary
@@ -25,7 +25,7 @@ from parimutuel.tables.options import ReadOptions, check_whole
 from parimutuel.tables.source import as_source
 from parimutuel.tables.write import Column
 from parimutuel.workflows.options import as_name, as_names, check_option
-from parimutuel.workflows.replay import replay
+from parimutuel.workflows.replay_export import replay
 from parimutuel.workflows.result import Result
 from parimutuel.workflows.wild_cells import note_wild_cells, without_huge_numbers
 

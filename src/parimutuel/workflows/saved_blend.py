@@ -6,8 +6,8 @@ from typing import Any
 
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
-from parimutuel.inputs.model_files import find_models
-from parimutuel.inputs.sample import read_sample
+from parimutuel.inputs.blend.model_files import find_models
+from parimutuel.inputs.blend.sample import read_sample
 from parimutuel.report.summary import Summary
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import as_source

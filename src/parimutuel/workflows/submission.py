@@ -13,10 +13,10 @@ from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note
 from parimutuel.evaluation.metric import Metric
-from parimutuel.inputs.label_sets import LabelSets
+from parimutuel.inputs.blend.label_sets import LabelSets
+from parimutuel.inputs.blend.sample import Sample
 from parimutuel.inputs.labels import find_named, typed_labels, without_prefix
 from parimutuel.inputs.names import find_name
-from parimutuel.inputs.sample import Sample
 from parimutuel.report.summary import Summary
 from parimutuel.tables.header import fold
 from parimutuel.tables.write import Column

@@ -11,10 +11,10 @@ from parimutuel.core.checks import plural, refuse_first
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.parallel import count_threads
 from parimutuel.evaluation.metric import Metric
+from parimutuel.inputs.blend.lineup import follow
+from parimutuel.inputs.blend.sample import Sample, read_sample
+from parimutuel.inputs.blend.truth import Roles, Truth, read_truth, require_two_classes
 from parimutuel.inputs.features import choose_features, read_features
-from parimutuel.inputs.lineup import follow
-from parimutuel.inputs.sample import Sample, read_sample
-from parimutuel.inputs.truth import Roles, Truth, read_truth, require_two_classes
 from parimutuel.report.summary import Summary
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table

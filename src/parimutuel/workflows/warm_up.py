@@ -13,7 +13,7 @@ from parimutuel.core.dispatch import compiling
 from parimutuel.core.progress import counted
 from parimutuel.market.model import Market
 from parimutuel.market.prices import equilibrium
-from parimutuel.market.rows import MANY_ROWS
+from parimutuel.market.rows.batches import MANY_ROWS
 from parimutuel.workflows.blend import blend
 from parimutuel.workflows.forecast import forecast
 

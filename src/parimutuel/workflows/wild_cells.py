@@ -10,7 +10,7 @@ from parimutuel.core.errors import Note
 from parimutuel.evaluation.backtest import Rounds
 from parimutuel.experts.problem import Problem
 from parimutuel.experts.replay import Run
-from parimutuel.inputs.forecasts import Panel
+from parimutuel.inputs.forecast.rounds import Panel
 
 _MOST_NAMED = 3
 

@@ -13,9 +13,9 @@ from parimutuel.core.vectors import copy
 from parimutuel.experts.losses import LOG, Loss
 from parimutuel.experts.registry import rule
 from parimutuel.experts.rounds import Round, Sizes, State, blend_exponentially
-from parimutuel.market.economy import Economy
-from parimutuel.market.safeguarded import clear_safely
-from parimutuel.market.wealth import pay_out
+from parimutuel.market.learning.wealth import pay_out
+from parimutuel.market.solvers.economy import Economy
+from parimutuel.market.solvers.safeguarded import clear_safely
 
 _LOG_WEALTH = 0  # The state's one row.
 _ROUNDS = 0  # Its one total.

@@ -11,7 +11,7 @@ import pyarrow as pa
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, raise_together
-from parimutuel.inputs.forecast_levels import complete_levels
+from parimutuel.inputs.forecast.levels import complete_levels
 from parimutuel.inputs.hub.config import ISO_DATE, ORIGINS, as_text
 from parimutuel.inputs.hub.submissions import LARGEST, encode, find_faults, find_id
 from parimutuel.inputs.hub.terms import LONG_COLUMNS, HubTerms

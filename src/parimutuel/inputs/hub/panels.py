@@ -11,9 +11,9 @@ from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
 from parimutuel.evaluation.backtest import Rounds
 from parimutuel.evaluation.vintages import Vintages
-from parimutuel.inputs.forecast_experts import settle_experts
-from parimutuel.inputs.forecast_timing import just_before
-from parimutuel.inputs.forecasts import MAX_FORECASTS
+from parimutuel.inputs.forecast.experts import settle_experts
+from parimutuel.inputs.forecast.rounds import MAX_FORECASTS
+from parimutuel.inputs.forecast.timing import just_before
 from parimutuel.inputs.hub.config import Hub
 from parimutuel.inputs.hub.models import Entry
 from parimutuel.inputs.hub.submissions import Question

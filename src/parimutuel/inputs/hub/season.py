@@ -12,7 +12,7 @@ import pyarrow as pa
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
-from parimutuel.inputs.forecast_levels import describe_completion, find_usual_levels
+from parimutuel.inputs.forecast.levels import describe_completion, find_usual_levels
 from parimutuel.inputs.hub.config import Round, Task, as_text
 from parimutuel.inputs.hub.folder import Contents, is_sole_target
 from parimutuel.inputs.hub.forms import Form

@@ -13,13 +13,13 @@ from parimutuel.core.checks import check_count, refuse_first
 from parimutuel.core.files import PathLike
 from parimutuel.core.parallel import map_chunks, one_blas_thread
 from parimutuel.core.state import load_state, save_state
-from parimutuel.market.dask_arrays import check_dask, cut, is_dask
 from parimutuel.market.joint import fitting
 from parimutuel.market.joint.beliefs import Beliefs, View, as_array
 from parimutuel.market.joint.listed_market import ListedMarket
 from parimutuel.market.joint.prices import Prices, rows_a_chunk
 from parimutuel.market.joint.product_market import ProductMarket
 from parimutuel.market.joint.space import Space
+from parimutuel.market.rows.dask_arrays import check_dask, cut, is_dask
 
 # From some rows' prices, what is known on them, and their numbers, to a result for each row.
 Question = Callable[[Prices, Mask | None, slice], Any]

@@ -7,9 +7,9 @@ import numpy as np
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
 from parimutuel.core.losses import brier_score, log_loss
+from parimutuel.inputs.blend.predictions import Schema, read_predictions
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.names import Names, find_name, name_key
-from parimutuel.inputs.predictions import Schema, read_predictions
 from parimutuel.server.kinds.kind import Calibration, Kind, Shown, by_probability
 from parimutuel.server.naming import check_text
 from parimutuel.server.refusal import Refusal

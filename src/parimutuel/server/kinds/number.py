@@ -5,8 +5,8 @@ from typing import ClassVar
 import numpy as np
 
 from parimutuel.core.arrays import Floats
+from parimutuel.inputs.blend.predictions import Schema, read_predictions
 from parimutuel.inputs.hub.terms import HubTerms
-from parimutuel.inputs.predictions import Schema, read_predictions
 from parimutuel.report.summary import figure
 from parimutuel.server.kinds.kind import Calibration, Kind, Shown, bin_means, within_limit
 from parimutuel.tables.table import Table

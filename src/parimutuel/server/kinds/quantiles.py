@@ -6,7 +6,7 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
-from parimutuel.inputs.forecast_columns import find_levels
+from parimutuel.inputs.forecast.columns import find_levels
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.report.summary import figure
 from parimutuel.server.kinds.kind import Calibration, Kind, Shown, read_numbers

@@ -10,11 +10,12 @@ from django.shortcuts import redirect
 from django.urls import reverse, reverse_lazy
 from django.utils.http import url_has_allowed_host_and_scheme
 
-from parimutuel.server import credentials, limits, people
-from parimutuel.server.access import Need, Scope, by_number
+from parimutuel.server import limits
 from parimutuel.server.models import Contest, Invitation, Person, Token
 from parimutuel.server.naming import check_text
 from parimutuel.server.pages.page import Action, done, page, pressed, show
+from parimutuel.server.people import credentials, membership
+from parimutuel.server.people.access import Need, Scope, by_number
 from parimutuel.server.refusal import Refusal
 
 _PASSWORD_HELP = "At least 10 characters, and not a common one."
@@ -96,7 +97,7 @@ def join(request: Any, scope: Scope, secret: str) -> Any:
     form = NewAccount(request)
     person = scope.person if pressed(request, "accept") else form.sign_in(request)
     if person:
-        people.accept(invitation, person)
+        membership.accept(invitation, person)
         then = reverse(
             "manage" if invitation.to_organise else "enter", args=[invitation.contest.name]
         )

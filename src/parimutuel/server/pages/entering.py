@@ -8,12 +8,14 @@ from django.urls import reverse
 from django.utils import timezone
 
 from parimutuel.core.checks import plural
-from parimutuel.server import credentials, people, standings, submissions
-from parimutuel.server.access import Need, Scope
-from parimutuel.server.arrivals import arrival
+from parimutuel.server.contests import submissions
 from parimutuel.server.pages.accounts import NewToken, revoke_token
 from parimutuel.server.pages.page import Action, done, file_field, in_full, page, pressed, show
 from parimutuel.server.pages.visiting import open_rounds
+from parimutuel.server.people import credentials, membership
+from parimutuel.server.people.access import Need, Scope
+from parimutuel.server.scoring import standings
+from parimutuel.server.worker.arrivals import arrival
 
 
 class NewModel(Action):
@@ -26,11 +28,11 @@ def enter(request: Any, scope: Scope) -> Any:
     contest, form = scope.contest, NewModel(request)
     if form.is_valid():
         with form.showing_refusals():
-            entrant = people.enter(scope, form.cleaned_data["name"])
+            entrant = membership.enter(scope, form.cleaned_data["name"])
             then = reverse("submit", args=[contest.name, entrant.pk])
             return done(request, f"{entrant.name} is entered.", then=then)
     own = contest.entrants.filter(owner=scope.person)
-    return show(request, scope, "enter", form=form, own=own, may_enter=people.may_enter(scope))
+    return show(request, scope, "enter", form=form, own=own, may_enter=membership.may_enter(scope))
 
 
 class NewSubmission(Action):

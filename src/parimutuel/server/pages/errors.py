@@ -8,7 +8,7 @@ from django.http import HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
-from parimutuel.server.access import missing
+from parimutuel.server.people.access import missing
 from parimutuel.server.refusal import Refusal
 
 _TITLES = {202: "Nearly ready", 403: "Not allowed", 404: "Not found", 409: "Not now"}

@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from parimutuel.server import downloads, export, hub_export
-from parimutuel.server.access import Need, Scope
 from parimutuel.server.pages.page import View, page
+from parimutuel.server.people.access import Need, Scope
+from parimutuel.server.transfer import downloads, export, hub_export
 
 
 def _download(make: View, need: Need = Need.ANYONE) -> View:

@@ -8,12 +8,14 @@ from django.db.models import Count
 from django.urls import reverse
 from django.utils import timezone
 
-from parimutuel.server import credentials, people, rounds, standings, truths
-from parimutuel.server.access import Need, Scope, by_number
+from parimutuel.server.contests import rounds, truths
+from parimutuel.server.contests.schedule import Repeats
+from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.pages.page import Action, done, file_field, in_full, page, pressed, show
 from parimutuel.server.pages.visiting import with_truths
-from parimutuel.server.schedule import Repeats
-from parimutuel.server.uploads import Upload
+from parimutuel.server.people import credentials, membership
+from parimutuel.server.people.access import Need, Scope, by_number
+from parimutuel.server.scoring import standings
 
 
 def _time_field(**options: Any) -> Any:
@@ -148,15 +150,17 @@ def people_page(request: Any, scope: Scope) -> Any:
     contest, form, made = scope.contest, NewEntrant(request), {}
     if form.is_valid():
         with form.showing_refusals():
-            entrant, token = people.enrol(scope, form.cleaned_data["name"])
+            entrant, token = membership.enrol(scope, form.cleaned_data["name"])
             made = {"secret": token, "secret_is": f"The token for {entrant.name}"}
     for button, role in {"invite": "entrants", "invite_organiser": "one organiser"}.items():
         if pressed(request, button):
-            path = people.invite(scope, to_organise=button != "invite")
+            path = membership.invite(scope, to_organise=button != "invite")
             made = {"secret": in_full(request, path), "secret_is": f"The link for {role}"}
     invitations = credentials.live(contest.invitations)
     if pressed(request, "revoke"):
-        people.revoke_invitation(scope, by_number(invitations, request.POST.get("link"), "link"))
+        membership.revoke_invitation(
+            scope, by_number(invitations, request.POST.get("link"), "link")
+        )
         return done(request, "The link is revoked.")
     entrants = contest.entrants.select_related("owner").defer("record").in_bulk()
     copies = [[entrants[key] for key in pair] for pair in standings.read(contest).get("copies", [])]
@@ -183,10 +187,10 @@ def entrant_page(request: Any, scope: Scope) -> Any:
     if form.is_valid():
         with form.showing_refusals():
             is_out = "reinstate" not in request.POST
-            people.set_disqualified(scope, entrant, is_out, form.cleaned_data["reason"])
+            membership.set_disqualified(scope, entrant, is_out, form.cleaned_data["reason"])
             return done(request, f"{entrant.name} is {'disqualified' if is_out else 'reinstated'}.")
     if pressed(request, "reset"):
-        path, sets_password = people.reset_access(scope, entrant)
+        path, sets_password = membership.reset_access(scope, entrant)
         does = (
             f"sets a new password for {entrant.owner}" if sets_password else "hands the model over"
         )

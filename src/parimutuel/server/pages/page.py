@@ -14,8 +14,8 @@ from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
 from parimutuel.server import limits
-from parimutuel.server.access import Caller, Need, Scope, admit
 from parimutuel.server.pages.errors import refused
+from parimutuel.server.people.access import Caller, Need, Scope, admit
 from parimutuel.server.refusal import Refusal
 
 View = Callable[..., Any]

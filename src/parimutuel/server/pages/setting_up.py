@@ -5,12 +5,13 @@ from typing import Any
 from django import forms
 from django.urls import reverse
 
-from parimutuel.server import contests, limits
-from parimutuel.server.access import Need, Scope, by_number
+from parimutuel.server import limits
+from parimutuel.server.contests import contest_setup
+from parimutuel.server.contests.proposal import propose
+from parimutuel.server.contests.uploads import Upload, read_upload
 from parimutuel.server.kinds import KINDS
 from parimutuel.server.pages.page import Action, done, file_field, page, pressed, show
-from parimutuel.server.proposal import propose
-from parimutuel.server.uploads import Upload, read_upload
+from parimutuel.server.people.access import Need, Scope, by_number
 
 _ACCESS = {
     "private": "By invitation: only those invited see it",
@@ -43,7 +44,7 @@ class Settings(Action):
     )
     zone = forms.ChoiceField(
         label="Time zone",
-        choices=lambda: [(it, it) for it in contests.zones()],
+        choices=lambda: [(it, it) for it in contest_setup.zones()],
         initial="UTC",
         help_text="Deadlines are set in it, and quotas start again at its midnight.",
     )
@@ -51,11 +52,11 @@ class Settings(Action):
         label="Uploads a day",
         required=False,
         min_value=1,
-        help_text=f"Unless you say: {contests.ROLLING_QUOTA} to each round, or "
-        f"{contests.FIXED_QUOTA} to a fixed test set.",
+        help_text=f"Unless you say: {contest_setup.ROLLING_QUOTA} to each round, or "
+        f"{contest_setup.FIXED_QUOTA} to a fixed test set.",
     )
     models_each = forms.IntegerField(
-        label="Models for each person", initial=contests.MODELS_EACH, min_value=1
+        label="Models for each person", initial=contest_setup.MODELS_EACH, min_value=1
     )
 
     def settings(self) -> dict[str, Any]:
@@ -117,7 +118,7 @@ def new_contest(request: Any, scope: Scope) -> Any:
     form = NewContest(request, initial=proposed)
     if form.is_valid():
         with form.showing_refusals():
-            contest = contests.create(scope.person, **form.target(), **form.settings())
+            contest = contest_setup.create(scope.person, **form.target(), **form.settings())
             return done(
                 request, "The contest is made.", then=reverse("manage", args=[contest.name])
             )
@@ -141,15 +142,15 @@ def settings_page(request: Any, scope: Scope) -> Any:
     form = Settings(request, initial=now | {"zone": contest.zone_name, "access": access})
     if form.is_valid():
         with form.showing_refusals():
-            contests.change(scope, **form.settings())
+            contest_setup.change(scope, **form.settings())
             return done(request, "Saved.")
     if attach.is_valid():
         with attach.showing_refusals():
-            contests.attach(scope, upload := Upload.of(attach.cleaned_data["file"]))
+            contest_setup.attach(scope, upload := Upload.of(attach.cleaned_data["file"]))
             return done(request, f"Attached {upload.name}.")
-    attachments = contests.attachments(contest)
+    attachments = contest_setup.attachments(contest)
     if pressed(request, "withdraw"):
-        contests.withdraw(
+        contest_setup.withdraw(
             scope, attachment := by_number(attachments, request.POST.get("file"), "file")
         )
         return done(request, f"Withdrew {attachment.name}.")

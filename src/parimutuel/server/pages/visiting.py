@@ -7,12 +7,15 @@ import numpy as np
 from django.db.models import Count
 from django.utils import timezone
 
-from parimutuel.server import contests, limits, people, standings
-from parimutuel.server.access import Need, Scope
+from parimutuel.server import limits
+from parimutuel.server.contests import contest_setup
 from parimutuel.server.models import Contest, Round, Truth
 from parimutuel.server.pages import charts
 from parimutuel.server.pages.charts import Line
 from parimutuel.server.pages.page import page, show
+from parimutuel.server.people import membership
+from parimutuel.server.people.access import Need, Scope
+from parimutuel.server.scoring import standings
 
 _ON_FRONT_PAGE = 6  # Of the questions, and of the entrants.
 
@@ -57,7 +60,7 @@ def market(request: Any, scope: Scope) -> Any:
         charts=list(filter(None, curves)),
         leaders=ranked[:_ON_FRONT_PAGE],
         next_round=open_rounds(contest).first(),
-        may_enter=people.may_enter(scope),
+        may_enter=membership.may_enter(scope),
     )
 
 
@@ -115,13 +118,13 @@ def round_page(request: Any, scope: Scope) -> Any:
         rows=_rows(scope, round) if scope.may_read_questions(round) else [],
         truth=_truth(scope, round),
         counted=scope.counted(round),
-        may_enter=people.may_enter(scope),
+        may_enter=membership.may_enter(scope),
     )
 
 
 @page(Need.ANYONE)
 def about(request: Any, scope: Scope) -> Any:
-    attachments = contests.attachments(scope.contest)
+    attachments = contest_setup.attachments(scope.contest)
     return show(
         request, scope, "about", attachments=attachments, most_mb=limits.UPLOAD_BYTES // 10**6
     )

@@ -1,0 +1,59 @@
+"""Ways of keeping several models' predictions in one source, a file each.
+
+Each file has a function `split(given)`, which returns a source for each model by its name, or None
+if the source is not laid out that way.
+"""
+
+import importlib
+import pkgutil
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from parimutuel.inputs.blend.model_files import by_name, find_model
+from parimutuel.inputs.blend.predictions import Schema
+from parimutuel.tables.options import ReadOptions
+from parimutuel.tables.reading import read_table
+from parimutuel.tables.source import Source
+from parimutuel.tables.table import Table
+
+
+@dataclass
+class Given:
+    name: str
+    source: Source
+    role: str  # "oof" or "test"
+    schema: Schema
+    options: ReadOptions
+    is_alone: bool  # Whether it is the only source, and not known to be one model's.
+
+    @cached_property
+    def table(self) -> Table:
+        return read_table(self.source, [self.schema.id] if self.schema.id else [], self.options)
+
+
+def split_models(
+    sources: dict[str, Source],
+    role: str,
+    schema: Schema,
+    options: ReadOptions,
+    known: Sequence[str] = (),
+) -> dict[str, Source]:
+    """`known` names the models, if that has been settled."""
+    found = []
+    for name, source in sources.items():
+        is_alone = len(sources) == 1 and find_model(name, known) is None
+        found += _split(Given(name, source, role, schema, options, is_alone))
+    return by_name(found)
+
+
+def _split(given: Given) -> list[tuple[str, Source]]:
+    for module in pkgutil.iter_modules(__path__):
+        parts = importlib.import_module(f"{__name__}.{module.name}").split(given)
+        if parts is not None:
+            is_alone = given.is_alone and len(parts) == 1
+            inner = [
+                replace(given, name=k, source=it, is_alone=is_alone) for k, it in parts.items()
+            ]
+            return [pair for it in inner for pair in _split(it)]
+    return [(given.name, given.source)]

@@ -1,0 +1,1 @@
+"""The table of `forecast`: its experts, its rounds, and when its truths become known."""

@@ -1,0 +1,1 @@
+"""How a market learns its agents' wealth and terms."""

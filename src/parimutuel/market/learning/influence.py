@@ -1,0 +1,85 @@
+"""What each agent adds to a market, and which few are worth keeping."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats
+from parimutuel.core.checks import refuse_first
+from parimutuel.core.losses import brier_score
+from parimutuel.market.rows.batches import Batch, Rows
+from parimutuel.market.terms import Terms
+
+# Up to this many agents, each is tried out of the market; among more, the poorest go.
+_MOST_TRIALS = 24
+
+
+def measure_merit(rows: Rows) -> tuple[Floats, Floats]:
+    """The log of the best Brier score over each agent's own; and the rows that each attends.
+
+    A score is taken relative to that of all agents on the same rows, since some abstain.
+    """
+    own, everyone, attendance = rows.sum(_batch_brier)
+    merit = np.log((everyone + 1) / (own + 1))
+    return merit - merit.max(), attendance
+
+
+def _batch_brier(batch: Batch) -> tuple[Floats, Floats, Floats]:
+    brier = brier_score(batch.beliefs, batch.y)
+    present, brier = ~np.isnan(brier), np.nan_to_num(brier)
+    usual = brier.sum(axis=1) / np.maximum(present.sum(axis=1), 1)
+    return batch.weight @ brier, (batch.weight * usual) @ present, batch.weight @ present
+
+
+def predict_without(
+    terms: Terms, batch: Batch, agent: int, boosts: Floats, *, roughly: bool = False
+) -> Floats:
+    """Log predictions once this agent abstains; uniform where nobody else trades."""
+    rest = terms.without(agent)
+    log_prediction = rest.log_prediction(batch, rest.log_prices(batch, boosts, roughly=roughly))
+    log_prediction[np.isnan(log_prediction)] = -np.log(len(terms.offsets))
+    return log_prediction
+
+
+def loss_without_each(rows: Rows, terms: Terms) -> Floats:
+    """How much the mean log loss rises when each agent abstains and the others stay as they are."""
+    rise, weight = rows.sum(partial(_batch_rise, terms, roughly=rows.are_many))
+    if weight == 0:
+        raise ValueError("no agent with wealth takes part in any of these rows")
+    return np.asarray(rise / weight)
+
+
+def _batch_rise(terms: Terms, batch: Batch, *, roughly: bool) -> tuple[Floats, float]:
+    everyone = terms.log_prediction(batch)
+    used = ~np.isnan(everyone[:, 0]) & (batch.weight > 0)
+    batch, rise = batch.take(used), np.zeros(len(terms.eta))
+    truth = np.arange(len(batch.y)), batch.y
+    of_truth = everyone[used][truth]
+    refuse_first(
+        of_truth == -np.inf,
+        lambda t: (
+            f"row {batch.numbers[t]}: the true class has price 0, "
+            "so the log loss is infinite; raise smoothing above 0"
+        ),
+    )
+    boosts = terms.boosts(batch)
+    for i in np.flatnonzero(terms.members):
+        without = predict_without(terms, batch, int(i), boosts, roughly=roughly)
+        rise[i] = batch.weight @ (of_truth - without[truth])
+    return rise, batch.weight.sum()
+
+
+def keep_few(rows: Rows, start: Terms, fit: Callable[[Terms], Terms], most: int) -> Terms:
+    """Fit, dismiss whoever is missed least, and fit again, until `most` agents are left."""
+    while True:
+        terms = fit(start)
+        members = np.flatnonzero(terms.members)
+        if len(members) <= most:
+            return terms
+        if len(members) > _MOST_TRIALS:
+            n_kept = max(most, _MOST_TRIALS, len(members) // 2)
+            leaving = members[np.argsort(-terms.log_wealth[members], kind="stable")[n_kept:]]
+        else:
+            leaving = members[np.argmin(loss_without_each(rows, terms)[members])]
+        start = start.without(leaving)

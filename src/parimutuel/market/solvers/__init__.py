@@ -1,0 +1,1 @@
+"""Finding the prices at which agents' demand clears."""

@@ -1,0 +1,1 @@
+"""What organisers and entrants do to a contest: rounds, submissions and truth."""

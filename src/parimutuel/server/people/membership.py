@@ -1,0 +1,132 @@
+"""Entering a contest, inviting others, and what organisers can do about entrants."""
+
+from typing import Any
+
+from django.contrib.auth.tokens import default_token_generator
+from django.db import transaction
+from django.urls import reverse
+from django.utils import timezone
+from django.utils.http import urlsafe_base64_encode
+
+from parimutuel.core.checks import plural
+from parimutuel.server.models import Entrant, Invitation, Person, Token
+from parimutuel.server.naming import check_text, require_new
+from parimutuel.server.people import credentials
+from parimutuel.server.people.access import Scope
+from parimutuel.server.refusal import Refusal
+
+
+def may_enter(scope: Scope) -> bool:
+    if scope.contest.has_open_sign_up or scope.is_organiser:
+        return True
+    return bool(scope.person and scope.contest.members.filter(pk=scope.person.pk).exists())
+
+
+@transaction.atomic
+def enter(scope: Scope, name: str) -> Entrant:
+    """A model of the caller's own."""
+    contest = scope.contest
+    contest.lock()
+    if not may_enter(scope):
+        raise Refusal(403, "Entering this contest needs an invitation from its organisers.")
+    if contest.entrants.filter(owner=scope.person).count() >= contest.models_each:
+        raise Refusal(409, f"Each person may enter {plural(contest.models_each, 'model')}.")
+    contest.members.add(scope.person)
+    return _add_entrant(scope, name, scope.person)
+
+
+@transaction.atomic
+def enrol(scope: Scope, name: str) -> tuple[Entrant, str]:
+    """An entrant with no owner, and its token, for an organiser to pass on."""
+    scope.contest.lock()
+    entrant = _add_entrant(scope, name, None)
+    return entrant, credentials.issue(Token, entrant=entrant, label="From the organiser")
+
+
+def _add_entrant(scope: Scope, name: str, owner: Person | None) -> Entrant:
+    name, entrants = check_text(name, "name"), scope.contest.entrants
+    require_new(name, entrants.values_list("name", flat=True), "an entrant")
+    scope.contest.log(scope.person, f"Entered {name!r}.")
+    return entrants.create(name=name, owner=owner)
+
+
+@transaction.atomic
+def invite(scope: Scope, *, to_organise: bool) -> str:
+    """The path of a new link."""
+    role = "one organiser" if to_organise else "entrants"
+    scope.contest.log(scope.person, f"Made a link that invites {role}.")
+    return _link(contest=scope.contest, to_organise=to_organise, label=f"For {role}")
+
+
+def _link(**fields: Any) -> str:
+    return reverse("join", args=[credentials.issue(Invitation, **fields)])
+
+
+@transaction.atomic
+def revoke_invitation(scope: Scope, invitation: Invitation) -> None:
+    credentials.revoke(scope.contest.invitations.filter(pk=invitation.pk))
+    scope.contest.log(scope.person, f"Revoked the link {invitation.label!r}.")
+
+
+@transaction.atomic
+def accept(invitation: Invitation, person: Person) -> None:
+    contest, itself = invitation.contest, Invitation.objects.filter(pk=invitation.pk)
+    if invitation.is_for_one and not credentials.revoke(itself):
+        raise Refusal(404, "This link has been used.")
+    if invitation.to_organise:
+        contest.organisers.add(person)
+        Person.objects.filter(pk=person.pk).update(can_organise=True)
+        contest.log(person, "Became an organiser.")
+        return
+    contest.members.add(person)
+    if entrant := invitation.entrant:
+        entrant.owner = person
+        entrant.save(update_fields=["owner"])
+    contest.log(person, f"Took over {entrant.name!r}." if entrant else "Joined by a link.")
+
+
+@transaction.atomic
+def set_disqualified(scope: Scope, entrant: Entrant, is_disqualified: bool, reason: str) -> None:
+    why = f": {check_text(reason, 'reason', 500)}" if reason.strip() else "."
+    scope.contest.lock()
+    entrant.is_disqualified = is_disqualified
+    entrant.save(update_fields=["is_disqualified"])
+    verb = "Disqualified" if is_disqualified else "Reinstated"
+    scope.contest.log(scope.person, f"{verb} {entrant.name!r}{why}")
+    scope.contest.outdate_standings()
+
+
+@transaction.atomic
+def reset_access(scope: Scope, entrant: Entrant) -> tuple[str, bool]:
+    """End every way in to an entrant. Returns a new one's path, and whether it sets a password.
+
+    A password also opens its owner's other contests, so it is reset only if the organiser runs
+    them all. Otherwise the link hands the entrant to whichever account opens it.
+    """
+    contest, owner = scope.contest, entrant.owner
+    contest.lock()
+    credentials.revoke(entrant.invitations)
+    credentials.revoke(entrant.tokens)
+    contest.log(scope.person, f"Reset the access to {entrant.name!r}.")
+    if owner and not owner.can_organise and not owner.joined.exclude(organisers=scope.person):
+        owner.entrants.update(access_reset=timezone.now())
+        return reset_password(owner), True
+    entrant.owner, entrant.access_reset = None, timezone.now()
+    entrant.save(update_fields=["owner", "access_reset"])
+    return _link(contest=contest, entrant=entrant, label=f"For {entrant.name}"[:64]), False
+
+
+@transaction.atomic
+def reset_password(person: Person) -> str:
+    """End someone's sessions and tokens. Returns the path of a link that sets a new password."""
+    person.set_unusable_password()
+    person.save(update_fields=["password"])
+    credentials.revoke(person.tokens)
+    credentials.revoke(Token.objects.filter(entrant__owner=person))
+    return welcome_path(person)
+
+
+def welcome_path(person: Person) -> str:
+    """It works once, for three days."""
+    who = urlsafe_base64_encode(str(person.pk).encode())
+    return reverse("welcome", args=[who, default_token_generator.make_token(person)])

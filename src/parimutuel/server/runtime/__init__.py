@@ -1,0 +1,1 @@
+"""Running the server: its settings, processes, database upgrades, backups and demo."""

@@ -1,0 +1,1 @@
+"""From closed rounds and their truth to the standings."""

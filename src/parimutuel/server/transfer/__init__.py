@@ -1,0 +1,1 @@
+"""Contests in and out: downloads, exports, and hubs' folders."""

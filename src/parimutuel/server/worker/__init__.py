@@ -1,0 +1,1 @@
+"""The background work: closing rounds once their uploads are in, and scoring them."""

@@ -1,0 +1,77 @@
+"""The worker's loop. Its work is what the database shows to be undone, so a crash loses none."""
+
+import logging
+import time
+from datetime import timedelta
+from typing import Any, NoReturn
+
+from django import db
+from django.db.models import F, Q
+from django.utils import timezone
+
+from parimutuel.server.models import Contest, Round
+from parimutuel.server.scoring import ranking
+from parimutuel.server.worker import closing, heartbeats
+
+_PAUSE, _LONGEST_WAIT = 0.2, 60  # seconds
+_CUT_OFF = "the worker was stopped in the middle of it, by a restart or for lack of memory."
+
+logger = logging.getLogger(__name__)
+
+
+def keep_working(name: str) -> NoReturn:
+    while True:
+        try:
+            work(name)
+        except db.Error as error:
+            logger.error("Cannot use the database: %s", error)
+            db.connection.close()
+            time.sleep(3)
+        time.sleep(_PAUSE)
+
+
+def work(name: str = "worker") -> None:
+    settled = heartbeats.settled_until()
+    for round in list(Round.objects.filter(is_frozen=False, closes__lte=settled)):
+        closing.freeze(round, settled)
+    for contest in list(_due()):
+        if _claim(contest, name):
+            _attempt(contest, name)
+
+
+def _due() -> Any:
+    unpublished = Round.objects.filter(is_frozen=True, published=None).values("contest")
+    undone = Q(pk__in=unpublished) | Q(revision__gt=F("scored_revision"))
+    return Contest.objects.filter(undone, retry_at__lte=timezone.now())
+
+
+def _claim(contest: Contest, name: str) -> bool:
+    """This only spares workers from doing the same job, which would be safe.
+
+    The next try is put off first, so that a job that kills the worker holds up no other.
+    """
+    if contest.worker not in {"", name} and heartbeats.is_alive(contest.worker):
+        return False
+    wait = timedelta(seconds=min(2**contest.attempts, _LONGEST_WAIT))
+    unchanged = _due().filter(pk=contest.pk, worker=contest.worker, attempts=contest.attempts)
+    return bool(
+        unchanged.update(
+            worker=name,
+            attempts=F("attempts") + 1,
+            retry_at=timezone.now() + wait,
+            failure=_CUT_OFF if contest.worker else contest.failure,
+        )
+    )
+
+
+def _attempt(contest: Contest, name: str) -> None:
+    claimed = Contest.objects.filter(pk=contest.pk, worker=name)
+    try:
+        for round in list(contest.rounds.filter(is_frozen=True, published=None)):
+            closing.publish_round(round)
+        ranking.score(contest)
+    except Exception as error:
+        logger.exception("Could not bring the contest %r up to date", contest.name)
+        claimed.update(worker="", failure=f"{type(error).__name__}: {error}"[:500])
+    else:
+        claimed.update(worker="", attempts=0, retry_at=timezone.now(), failure="")

@@ -1,0 +1,95 @@
+"""Making an exported contest's published predictions again, from its entrants' and its truths."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from parimutuel import __version__
+from parimutuel.core.arrays import Floats, any_answered
+from parimutuel.core.checks import listed, plural
+from parimutuel.core.errors import InputError, Note
+from parimutuel.core.progress import counted
+from parimutuel.inputs.export import Export, ExportedRound
+from parimutuel.inputs.hub.terms import HubTerms, Values
+from parimutuel.report.summary import Summary
+from parimutuel.tables.write import Column
+from parimutuel.workflows.closed_rounds import Target, combine
+
+# Of the size of a round's predictions. Processors and libraries round differently.
+_SAME = 1e-6
+
+
+def replay(export: Export, round_name: str | None) -> tuple[Summary, list[Column]]:
+    record, rounds = export.record, _choose(export, round_name)
+    values, width = Values.of(record["value"]), len(export.columns)
+    target = Target(
+        record["kind"], record["score"], width, record["levels"], values, record["fixed"]
+    )
+    parts, differences = [], {}
+    for round in counted(rounds, "Replaying", len(rounds)):
+        unseen, entrants = round.record["unseen"], round.record["entrants"]
+        earlier = [it for it in export.rounds if it.closes < round.closes and it.name not in unseen]
+        learn = round.record["learned"]
+        market = combine(round, earlier, entrants, target, learn=learn)["market"]
+        differences[round.name] = _difference(market, round.read_published())
+        parts.append((_as_hub if export.hub else _as_table)(export, round, market))
+    table = pa.concat_tables(parts)
+    return _summarise(export, rounds, differences), list(map(Column, table.column_names, table))
+
+
+def _choose(export: Export, name: str | None) -> list[ExportedRound]:
+    ids = export.hub["rounds"] if export.hub else {}
+    chosen = [it for it in export.rounds if name in {None, "all", it.name, ids.get(it.name)}]
+    if not export.rounds:
+        raise InputError("no round had closed when this was exported", source=str(export.folder))
+    if not chosen:
+        names = listed([it.name for it in export.rounds])
+        raise InputError(f"there is no closed round {name!r}, only {names}", advice="see {round}")
+    return chosen
+
+
+def _difference(market: Floats, published: Floats) -> float:
+    if (np.isnan(market) != np.isnan(published)).any():
+        return np.inf
+    market, published = np.nan_to_num(market), np.nan_to_num(published)
+    return float(np.abs(market - published).max() / (np.abs(published).max() or 1))
+
+
+def _as_table(export: Export, round: ExportedRound, market: Floats) -> Any:
+    ids, names = round.read_questions(), [export.added("round"), *export.id_columns]
+    numbers = [pa.array(it, from_pandas=True) for it in market.T]
+    return pa.table([pa.repeat(round.name, len(ids)), *ids, *numbers], [*names, *export.columns])
+
+
+def _as_hub(export: Export, round: ExportedRound, market: Floats) -> Any:
+    terms, rows = HubTerms(**export.hub["terms"]), np.flatnonzero(any_answered(market))
+    tasks = terms.tasks(export.hub["rounds"][round.name], round.read_questions())
+    return terms.long(tasks, rows, market[rows])
+
+
+def _summarise(
+    export: Export, rounds: list[ExportedRound], differences: dict[str, float]
+) -> Summary:
+    largest, notes = max(differences.values()), []
+    unlike = [name for name, it in differences.items() if it > _SAME]
+    verdict = f"They are the published ones: the largest relative difference is {largest:.1g}."
+    if unlike:
+        verdict = f"They differ from the published ones in {listed(unlike)}."
+        releases = {it.record["release"] for it in rounds if it.name in unlike} - {__version__}
+        text = "A file of the export has been changed, or the methods have."
+        if releases:
+            text = f"Those were published by release {listed(sorted(releases))}; use it to replay."
+        notes.append(Note(text))
+    if export.hub:
+        advice = "With any option but {round}, it is combined as other hubs are."
+        notes.append(Note("This hub is a hosted contest's export.", advice=advice))
+    return Summary(
+        title=export.record["title"],
+        lead=f"The market's predictions for {plural(len(rounds), 'round')}, each made again from "
+        "the entrants' and from the truth as it stood at the deadline.",
+        listings=[],
+        verdict=verdict,
+        data={"reproduced": not unlike, "differences": differences},
+        notes=notes,
+    )
