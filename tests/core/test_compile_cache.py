@@ -97,3 +97,46 @@ def test_a_read_only_folder_is_read_and_new_code_goes_to_the_users(start, tmp_pa
     assert not is_read_from_disk(start(), 1.5)
     assert is_read_from_disk(start(), 1.5)
     assert len(list((tmp_path / "home").iterdir())) == 1
+
+
+def refuse_to_open(monkeypatch, is_refused):
+    """As Windows does: `os.access` allows whatever exists, and opening it then fails."""
+    really_open = Path.open
+
+    def open_unless_refused(path, mode="r", *args, **kwargs):
+        if is_refused(path, mode):
+            raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(path))
+        return really_open(path, mode, *args, **kwargs)
+
+    monkeypatch.setattr(os, "access", lambda path, _: Path(path).exists())
+    monkeypatch.setattr(Path, "open", open_unless_refused)
+
+
+def test_a_folder_that_only_seems_writable_is_found_out(start, cache, tmp_path, monkeypatch):
+    start()(21)
+    refuse_to_open(monkeypatch, lambda path, mode: path.is_relative_to(cache) and mode != "rb")
+    assert compile_cache.cache_folders() == [cache / "parimutuel", tmp_path / "home"]
+    assert is_read_from_disk(start())
+    assert not is_read_from_disk(start(), 1.5)
+    assert is_read_from_disk(start(), 1.5)
+
+
+def test_code_that_only_seems_readable_is_not_counted_on(start, monkeypatch):
+    double = start()
+    double(21)
+    (signature,) = double.signatures
+    assert double._cache.holds(signature)
+    refuse_to_open(monkeypatch, lambda path, _: path.suffix == ".nbc")
+    assert not double._cache.holds(signature)
+
+
+def test_trying_a_folder_leaves_no_file_in_it(tmp_path):
+    folder = tmp_path / "not" / "yet made"
+    assert compile_cache.can_write(folder)
+    assert not list(folder.iterdir())
+
+
+def test_a_file_in_the_way_is_not_a_writable_folder(tmp_path):
+    (tmp_path / "file").touch()
+    assert not compile_cache.can_write(tmp_path / "file")
+    assert not compile_cache.can_write(tmp_path / "file" / "folder")

@@ -13,18 +13,20 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar, cast
 
 from numba.core.registry import CPUDispatcher
 
-from parimutuel.core.compile_cache import cache_folders, can_write
+from parimutuel.core.compile_cache import Signature, cache_folders, can_write
 from parimutuel.core.interpreter import NeedsCompilingError, interpreted
 
 Function = TypeVar("Function")
 
 POLICIES = ("auto", "always", "never")
-# Seconds of interpreting: the most for one process, and the least that earlier ones must add up to.
+# The most seconds for which one process interprets a kernel. Earlier processes must add up to at
+# least as many before the kernel is compiled on their account.
 _PATIENCE = 10.0
+# The tally on disk counts tenths of a second.
 _MARKS_A_SECOND = 10
 
 _logger = logging.getLogger("parimutuel.compiling")
@@ -42,8 +44,8 @@ class Cost(NamedTuple):
 def interpretable(cost: Callable[..., Cost]) -> Callable[[Function], Function]:
     """Let a kernel be interpreted. `cost` is given the arguments of a call, by name."""
 
-    def mark(kernel: Any) -> Any:
-        kernel.cost = cost
+    def mark(kernel: Function) -> Function:
+        cast(Kernel, kernel).cost = cost
         return kernel
 
     return mark
@@ -68,11 +70,18 @@ def current_policy() -> str:
 
 @dataclass
 class _Account:
-    """Of one signature: what the disk held at its first call, and the seconds since."""
+    """The interpreting of one signature of a kernel."""
 
-    is_on_disk: bool
-    earlier: float
-    spent: float = 0.0
+    is_on_disk: bool  # Whether there was machine code at the first call.
+    earlier: float  # Seconds spent by earlier processes.
+    spent: float = 0.0  # Seconds spent by this one.
+
+    def favours_compiling(self, cost: Cost) -> bool:
+        with_this_call = self.spent + cost.interpreting
+        whole_job = cost.calls * cost.interpreting
+        is_large = max(with_this_call, whole_job) > min(cost.compiling, _PATIENCE)
+        is_run_often = self.earlier > max(cost.compiling, _PATIENCE)
+        return self.is_on_disk or is_large or is_run_often
 
 
 class Kernel(CPUDispatcher):
@@ -82,19 +91,20 @@ class Kernel(CPUDispatcher):
 
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
-        self._accounts: dict[Any, _Account] = {}
+        self._accounts: dict[Signature, _Account] = {}
 
     def __reduce__(self) -> str:
         return self.py_func.__qualname__
 
-    def choose(self, arguments: tuple[Any, ...]) -> tuple[Callable[..., Any], bool]:
+    def choose(self, arguments: tuple[object, ...]) -> tuple[Callable[..., Any], bool]:
         """What to call with these arguments, and whether that is machine code."""
         signature = tuple(map(self.typeof_pyval, arguments))
         if signature not in self.overloads and self._interprets(signature, arguments):
+            assert self._interpreted is not None
             return self._interpreted, False
         return self.compile(signature), True
 
-    def compile(self, sig: Any) -> Any:
+    def compile(self, sig: Signature) -> Callable[..., Any]:
         if sig in self.overloads or self._cache.holds(sig):
             return super().compile(sig)
         outlook = "Later runs will reuse the result."
@@ -103,11 +113,11 @@ class Kernel(CPUDispatcher):
         _logger.info("Compiling, which can take a minute. %s", outlook)
         return super().compile(sig)
 
-    def _compile_for_args(self, *arguments: Any) -> Any:
+    def _compile_for_args(self, *arguments: object) -> Callable[..., Any]:
         return self.choose(arguments)[0]
 
     @cached_property
-    def _interpreted(self) -> Any:
+    def _interpreted(self) -> Callable[..., Any] | None:
         try:
             return interpreted(self)
         except NeedsCompilingError:
@@ -117,26 +127,26 @@ class Kernel(CPUDispatcher):
     def _parameters(self) -> list[str]:
         return list(inspect.signature(self.py_func).parameters)
 
-    def _interprets(self, signature: Any, arguments: tuple[Any, ...]) -> bool:
-        """If so, the call is charged for."""
-        if (policy := current_policy()) == "always" or self.cost is None:
+    def _interprets(self, signature: Signature, arguments: tuple[object, ...]) -> bool:
+        """Whether to interpret this call. If so, its cost is added to the account."""
+        policy = current_policy()
+        if policy == "always" or self.cost is None:
             return False
         if policy == "never":
             return self._interpreted is not None
+        account = self._account(signature)
+        cost = self.cost(**dict(zip(self._parameters, arguments, strict=True)))
+        if account.favours_compiling(cost) or self._interpreted is None:
+            return False
+        marks_before = int(account.spent * _MARKS_A_SECOND)
+        account.spent += cost.interpreting
+        new_marks = int(account.spent * _MARKS_A_SECOND) - marks_before
+        if new_marks:
+            self._cache.add_to_tally(signature, new_marks)
+        return True
+
+    def _account(self, signature: Signature) -> _Account:
         if signature not in self._accounts:
             earlier = self._cache.tally(signature) / _MARKS_A_SECOND
             self._accounts[signature] = _Account(self._cache.holds(signature), earlier)
-        account = self._accounts[signature]
-        cost = self.cost(**dict(zip(self._parameters, arguments, strict=True)))
-        total = account.spent + cost.interpreting
-        if (
-            account.is_on_disk
-            or account.earlier > max(cost.compiling, _PATIENCE)
-            or max(total, cost.calls * cost.interpreting) > min(cost.compiling, _PATIENCE)
-            or self._interpreted is None
-        ):
-            return False
-        if marks := int(total * _MARKS_A_SECOND) - int(account.spent * _MARKS_A_SECOND):
-            self._cache.add_to_tally(signature, marks)
-        account.spent = total
-        return True
+        return self._accounts[signature]
