@@ -3,11 +3,14 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.forecast.cells import Request
 from parimutuel.tables.table import Table
+
+Moments = NDArray[np.float64 | np.datetime64]  # Times, as numbers or as dates.
 
 
 def read_known_at(table: Table, request: Request, time: Any, y: Floats) -> Any:
