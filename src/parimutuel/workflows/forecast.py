@@ -199,8 +199,6 @@ def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[C
     if method.rule == "auto" and not rounds.quantiles:
         text = "auto corrects the weighted mean for recent errors, which no weight shows."
         summary.notes.append(Note(text))
-    if request.delay is None and not request.known_at:
-        summary.notes += _warn_of_horizons(request)
     return summary, outputs
 
 
@@ -271,14 +269,3 @@ def _describe(panel: Panel, aggregator: Aggregator) -> str:
     elif request.delay:
         known = f"only after {request.delay:,} more of its series' rounds"
     return f"{sizes}. Rule {aggregator.rule}, {rounds.loss} loss. Each truth is used {known}."
-
-
-def _warn_of_horizons(request: Request) -> list[Note]:
-    """Unless told otherwise, a truth counts as known by the next time in the table."""
-    doubt = "suggests forecasts that look several steps ahead. If so, these scores are too good"
-    advice = "say when each truth becomes known, with {known_at} or {delay}."
-    return [
-        Note(f"{name!r} {doubt}", advice=advice)
-        for name in request.keys
-        if any(word in fold(name) for word in ("horizon", "lead", "ahead"))
-    ]

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from parimutuel.core.arrays import Floats
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.forecast.cells import Request
+from parimutuel.tables.header import fold
 from parimutuel.tables.table import Table
 
 Moments = NDArray[np.float64 | np.datetime64]  # Times, as numbers or as dates.
@@ -65,6 +66,13 @@ def note_look_ahead(table: Table, request: Request, time: Any) -> None:
     """With no word on timing, a truth is used from the next time on, whatever date it is for."""
     if request.known_at or request.delay is not None:
         return
+    for key in request.keys:
+        if any(word in fold(key) for word in ("horizon", "lead", "ahead")):
+            table.note(
+                f"{key!r} suggests forecasts that look several steps ahead. If so, these scores "
+                "are too good",
+                advice="say when each truth becomes known, with {known_at} or {delay}.",
+            )
     moments = np.unique(time)
     following = np.searchsorted(moments, time, "right")
     rows = np.flatnonzero(following < len(moments))
