@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from selection import is_slow
 
 settings.register_profile(
     "quick",
@@ -20,7 +21,8 @@ settings.load_profile("quick")
 for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
     os.environ.setdefault(variable, "1")
 os.environ["MPLBACKEND"] = "agg"
-# The tests' jobs are small, so they would be interpreted. Setting "never" tests that path instead.
+# The tests' jobs are small, so they would be interpreted. `test_small_jobs.py` holds that path to
+# the same numbers, and setting "never" runs any other test on it.
 os.environ.setdefault("PARIMUTUEL_COMPILE", "always")
 
 
@@ -36,14 +38,12 @@ def pytest_configure():
     configure(site, SECRET_KEY="for tests", PASSWORD_HASHERS=quick)
 
 
-# These compile every rule and design, or start clusters and servers.
-SLOW = {"experts", "games", "release", "cluster", "server", "test_serve.py"}
-
-
 @pytest.hookimpl(tryfirst=True)
 def pytest_itemcollected(item):
     tests = Path(__file__).parent
-    if item.path.is_relative_to(tests) and item.path.relative_to(tests).parts[0] in SLOW:
+    if not item.path.is_relative_to(tests):
+        return
+    if is_slow(item.path.relative_to(tests).as_posix(), item.name):
         item.add_marker("slow")
 
 
