@@ -4,7 +4,7 @@ import json
 from datetime import datetime
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,8 +21,21 @@ from parimutuel.tables.source import Source
 from parimutuel.tables.table import Table
 from parimutuel.tables.write import unescaped, unescaped_names
 
-RECORD, FORMAT = "replay.json", 1
-AUXILIARY, MARKET_MODEL = "auxiliary-data", "parimutuel-market"
+RECORD = "replay.json"
+FORMAT = 1
+AUXILIARY = "auxiliary-data"
+MARKET_MODEL = "parimutuel-market"
+
+# The rows of a table that have each cell of one column, or each tuple of cells of several.
+_Groups = dict[str | tuple[str, ...], Integers]
+
+
+class _TruthChanges(NamedTuple):
+    """A row for each time that a question's truth was recorded."""
+
+    recorded: pd.DatetimeIndex
+    questions: Integers
+    values: Floats  # NaN for a truth that may not be learned from.
 
 
 def model_file(round_id: str, model: str) -> str:
@@ -31,32 +44,44 @@ def model_file(round_id: str, model: str) -> str:
 
 def find_export(source: Source) -> "Export | None":
     """None also for an exported hub that has since been given other forecasts."""
-    folders = [source.path, source.path / AUXILIARY] if source.path else []
-    if not (path := next((it / RECORD for it in folders if (it / RECORD).is_file()), None)):
+    folder = source.path
+    if folder is None:
         return None
+    paths = [path for path in (folder / RECORD, folder / AUXILIARY / RECORD) if path.is_file()]
+    if not paths:
+        return None
+    path = paths[0]
     try:
         record = json.loads(path.read_bytes())
         if record["format"] != FORMAT:
             raise ValueError("a later release of parimutuel wrote it")
-        export = Export(folders[0], path.parent, record)
+        export = Export(folder, path.parent, record)
     except (KeyError, TypeError, ValueError) as error:
         raise InputError(f"it does not describe an export: {error}", source=str(path)) from None
-    return export if not export.hub or export.has_own_files_only() else None
+    if export.hub and not export.has_own_files_only():
+        return None
+    return export
 
 
 class Export:
     """`record` is what the server wrote in `replay.json`."""
 
     def __init__(self, folder: Path, tables: Path, record: dict[str, Any]) -> None:
-        self.folder, self._tables, self.record = folder, tables, record
-        self.id_columns, self.columns, self.hub = record["id"], record["columns"], record["hub"]
-        self.rounds = [ExportedRound(self, it) for it in record["rounds"]]
-        self._read: dict[str, tuple[Table, dict[Any, Integers]]] = {}
+        self.folder = folder
+        self.record = record
+        self.id_columns = record["id"]
+        self.columns = record["columns"]
+        self.hub = record["hub"]
+        self.rounds = [ExportedRound(self, round_record) for round_record in record["rounds"]]
+        self._tables_folder = tables
+        self._tables: dict[str, tuple[Table, _Groups]] = {}
 
     def has_own_files_only(self) -> bool:
-        own = {self.path_of(it.name, entrant) for it in self.rounds for entrant in it.counted}
-        found = (self.folder / "model-output").glob("*/[!.]*")
-        return own == {it for it in found if it.parent.name != MARKET_MODEL}
+        own = {
+            self.path_of(round.name, entrant) for round in self.rounds for entrant in round.counted
+        }
+        files = (self.folder / "model-output").glob("*/[!.]*")
+        return own == {path for path in files if path.parent.name != MARKET_MODEL}
 
     def path_of(self, round: str, entrant: str) -> Path:
         return self.folder / model_file(self.hub["rounds"][round], self.hub["models"][entrant])
@@ -67,40 +92,49 @@ class Export:
 
     def rows(self, name: str, **cells: str) -> Table | None:
         """Those of one of its tables that have these cells."""
-        if name not in self._read:
-            if not (path := self._tables / f"{name}.csv").stat().st_size:
+        if name not in self._tables:
+            path = self._tables_folder / f"{name}.csv"
+            if path.stat().st_size == 0:
                 return None
-            table = read_hub_table(Source(str(path), path), [], ReadOptions())
-            table.rename(unescaped_names(table.names))
-            keys = {it: unescaped(table.cells(self.added(it))).to_pandas() for it in cells}
-            self._read[name] = table, pd.DataFrame(keys).groupby(list(cells)).indices
-        table, groups = self._read[name]
+            self._tables[name] = self._read_grouped(path, list(cells))
+        table, groups = self._tables[name]
         key = tuple(cells.values())
-        if (rows := groups.get(key if len(key) > 1 else key[0])) is None:
+        rows = groups.get(key if len(key) > 1 else key[0])
+        if rows is None:
             return None
-        part = table.select({it: it for it in table.names})
+        part = table.select({column: column for column in table.names})
         part.keep(rows)
         return part
+
+    def _read_grouped(self, path: Path, by: list[str]) -> tuple[Table, _Groups]:
+        table = _read_file(path)
+        table.rename(unescaped_names(table.names))
+        keys = {name: unescaped(table.cells(self.added(name))).to_pandas() for name in by}
+        return table, pd.DataFrame(keys).groupby(by).indices
 
 
 class ExportedRound:
     """A `ClosedRound` whose entrants are known by their names."""
 
     def __init__(self, export: Export, record: dict[str, Any]) -> None:
-        self._export, self.record, self.name = export, record, record["name"]
-        self.closes, self.counted = datetime.fromisoformat(record["closes"]), record["counted"]
+        self._export = export
+        self.record = record
+        self.name = record["name"]
+        self.closes = datetime.fromisoformat(record["closes"])
+        self.counted = record["counted"]
         self.n_questions: int = record["questions"]
         self._answers: dict[str, tuple[Integers, Floats]] = {}
 
-    def read_questions(self) -> Any:
+    def read_questions(self) -> pa.Table:
         return self._questions
 
     @cached_property
-    def _questions(self) -> Any:
-        names, table = self._export.id_columns, self._rows("questions")
+    def _questions(self) -> pa.Table:
+        table = self._rows("questions")
         if len(table) != self.n_questions:
             raise table.fault(f"the round {self.name!r} had {self.n_questions:,} questions")
-        return pa.table([unescaped(table.cells(it)) for it in names], names=names)
+        names = self._export.id_columns
+        return pa.table([unescaped(table.cells(name)) for name in names], names=names)
 
     def read_published(self) -> Floats:
         published = np.full((self.n_questions, len(self._export.columns)), np.nan)
@@ -109,56 +143,71 @@ class ExportedRound:
         return published
 
     def read_answers(self, entrant: str) -> tuple[Integers, Floats] | None:
-        if entrant in self.counted and entrant not in self._answers:
-            self._answers[entrant] = (
-                self._read_hub_file(entrant)
-                if self._export.hub
-                else self._as_answers(self._rows("predictions", entrant=entrant))
-            )
-        return self._answers.get(entrant)
+        if entrant not in self.counted:
+            return None
+        if entrant not in self._answers:
+            if self._export.hub:
+                answers = self._read_hub_file(entrant)
+            else:
+                answers = self._as_answers(self._rows("predictions", entrant=entrant))
+            self._answers[entrant] = answers
+        return self._answers[entrant]
 
     def read_lessons(self, deadline: datetime) -> Floats | None:
-        if not self._changes or not (is_known := self._changes[0] < deadline).any():
+        """Each question's truth as it stood at the deadline, if any was known by then."""
+        changes = self._truth_changes
+        if changes is None:
             return None
-        rows, values = (it[is_known][::-1] for it in self._changes[1:])
-        rows, latest = np.unique(rows, return_index=True)
-        y = np.full((self.n_questions, *values.shape[1:]), np.nan)
-        y[rows] = values[latest]
+        is_known = changes.recorded < deadline
+        if not is_known.any():
+            return None
+        newest_first = np.flatnonzero(is_known)[::-1]
+        questions, newest = np.unique(changes.questions[newest_first], return_index=True)
+        y = np.full((self.n_questions, *changes.values.shape[1:]), np.nan)
+        y[questions] = changes.values[newest_first[newest]]
         return y
 
     @cached_property
-    def _changes(self) -> tuple[Any, Integers, Floats] | None:
-        """When each truth was recorded, its question, and its value if it may be learned from."""
-        export, record = self._export, self._export.record
-        if not (table := export.rows("truth", round=self.name)):
+    def _truth_changes(self) -> _TruthChanges | None:
+        export = self._export
+        table = export.rows("truth", round=self.name)
+        if not table:
             return None
-        if record["kind"] == "classes":
-            places = {name: k for k, name in enumerate(export.columns)}
-            cells = unescaped(table.cells(export.added("truth"))).to_pylist()
-            y = np.array([places.get(it, np.nan) for it in cells], float)
-        elif record["kind"] == "labels":
-            y = np.column_stack(
-                [table.numbers(export.added(f"truth_{it}")) for it in export.columns]
-            )
-        else:
-            y = table.numbers(export.added("truth")).copy()
-        if record["fixed"]:
+        y = self._read_truth(table)
+        if export.record["fixed"]:
             y[table.text(export.added("usage")) != "public"] = np.nan
         recorded = pd.to_datetime(table.text(export.added("recorded")), format="ISO8601", utc=True)
-        return recorded, find_questions(table, self._questions), y
+        return _TruthChanges(recorded, find_questions(table, self._questions), y)
+
+    def _read_truth(self, table: Table) -> Floats:
+        export = self._export
+        kind = export.record["kind"]
+        if kind == "classes":
+            places = {name: k for k, name in enumerate(export.columns)}
+            cells = unescaped(table.cells(export.added("truth"))).to_pylist()
+            return np.array([places.get(cell, np.nan) for cell in cells], float)
+        if kind == "labels":
+            names = [export.added(f"truth_{label}") for label in export.columns]
+            return np.column_stack([table.numbers(name) for name in names])
+        return table.numbers(export.added("truth")).copy()
 
     def _rows(self, name: str, **cells: str) -> Table:
-        if not (table := self._export.rows(name, round=self.name, **cells)):
-            whose = "".join(f", by {it!r}" for it in cells.values())
+        table = self._export.rows(name, round=self.name, **cells)
+        if not table:
+            whose = "".join(f", by {cell!r}" for cell in cells.values())
             text = f"{name}.csv has no rows for the round {self.name!r}{whose}"
             raise InputError(text, source=str(self._export.folder))
         return table
 
     def _as_answers(self, table: Table) -> tuple[Integers, Floats]:
-        values = np.column_stack([table.numbers(it) for it in self._export.columns])
+        values = np.column_stack([table.numbers(name) for name in self._export.columns])
         return find_questions(table, self._questions), values
 
     def _read_hub_file(self, entrant: str) -> tuple[Integers, Floats]:
-        hub, path = self._export.hub, self._export.path_of(self.name, entrant)
-        table = read_hub_table(Source(str(path), path), [], ReadOptions())
+        hub = self._export.hub
+        table = _read_file(self._export.path_of(self.name, entrant))
         return read_long(table, self._questions, hub["rounds"][self.name], HubTerms(**hub["terms"]))
+
+
+def _read_file(path: Path) -> Table:
+    return read_hub_table(Source(str(path), path), [], ReadOptions())

@@ -5,10 +5,11 @@ import re
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parimutuel.core.arrays import Integers
 from parimutuel.core.checks import listed
-from parimutuel.inputs.names import Names, find_name, name_key
+from parimutuel.inputs.names import Names, find_name, is_word, name_key
 from parimutuel.tables.header import fold
 from parimutuel.tables.numbers import MISSING
 from parimutuel.tables.table import Table
@@ -16,23 +17,31 @@ from parimutuel.tables.table import Table
 # Among words, "NA" or "None" may well be a class; these never are.
 _NEVER_CLASSES = {"", "#n/a", "#na", "<na>", "nan"}
 _NO_AND_YES = [("0", "1"), ("-1", "1"), ("no", "yes")]
+_WHOLE_NUMBER = re.compile(r"(0|-?[1-9]\d{0,17})(\.0)?")  # Short enough for 64 bits.
+_PROBABILITY_OF = re.compile(r"(?i)(?:p|pr|prob|proba|probability|class)[ _.:(]+(.+?)\)?")
+_FEW_CLASSES = 20  # So many are allowed, however short the table is.
 MAX_CLASSES = 2000
+
+# The name that an array's or a series' only column is given, whatever it holds.
+UNNAMED_COLUMN = "0"
 
 
 def read_labels(table: Table, name: str, if_too_many: str = "") -> tuple[list[str], Integers]:
     """The classes, and each row's position among them, or -1 where it has none."""
     found = Names(table, name)
     classes = [label for label in found.names if fold(label) not in MISSING]
-    if any(isinstance(name_key(it), str) for it in classes):
+    if any(map(is_word, classes)):
         classes = [label for label in found.names if fold(label) not in _NEVER_CLASSES]
-    if len(classes) > MAX_CLASSES or len(classes) > max(20, len(table) / 2):
+    most_classes = min(MAX_CLASSES, max(_FEW_CLASSES, len(table) / 2))
+    if len(classes) > most_classes:
         raise table.fault(
             f"column {name!r} has {len(classes):,} different values in {len(table):,} rows, too "
             f"many to be classes (the limit is half the rows, or {MAX_CLASSES:,})",
             column=name,
             advice=if_too_many,
         )
-    if doubtful := [label for label in classes if fold(label) in MISSING]:
+    doubtful = [label for label in classes if fold(label) in MISSING]
+    if doubtful:
         table.note(f"read {listed(doubtful)} as a class; empty those cells if it means missing.")
     found.keep(classes)
     found.refuse_twins()
@@ -40,30 +49,39 @@ def read_labels(table: Table, name: str, if_too_many: str = "") -> tuple[list[st
     return found.names, found.positions
 
 
-def typed_labels(classes: list[str]) -> Any:
+def typed_labels(classes: list[str]) -> NDArray[Any]:
     """As whole numbers or truth values, if that is all that they are; else as text."""
-    if all(re.fullmatch(r"(0|-?[1-9]\d{0,17})(\.0)?", it) for it in classes):
-        return np.array([int(it.removesuffix(".0")) for it in classes])
-    if all(it.lower() in {"true", "false"} for it in classes):
-        return np.array([it.lower() == "true" for it in classes])
+    if all(map(_WHOLE_NUMBER.fullmatch, classes)):
+        return np.array([int(label.removesuffix(".0")) for label in classes])
+    if all(label.lower() in {"true", "false"} for label in classes):
+        return np.array([label.lower() == "true" for label in classes])
     return np.array(classes, object)
 
 
 def find_yes(labels: list[str]) -> str | None:
     """The label for an event that happened, if these are the usual words for no and yes."""
     keys = {name_key(label) for label in labels}
-    return next((yes for no, yes in _NO_AND_YES if keys <= {name_key(no), name_key(yes)}), None)
+    for no, yes in _NO_AND_YES:
+        if keys <= {name_key(no), name_key(yes)}:
+            return yes
+    return None
 
 
 def find_named(column: str, classes: list[str]) -> int | None:
     """The class that a lone column of probabilities is named after, as `no` or `proba_no` is."""
-    match = re.fullmatch(r"(?i)(?:p|pr|prob|proba|probability|class)[ _.:(]+(.+?)\)?", column)
     found = find_name(column, classes)
-    return find_name(match[1], classes) if match and found is None else found
+    if found is not None:
+        return found
+    match = _PROBABILITY_OF.fullmatch(column)
+    return find_name(match[1], classes) if match else None
 
 
 def without_prefix(columns: list[str], classes: list[str]) -> list[str]:
     """Less any prefix that hides their classes, as in proba_cat and proba_dog."""
+
+    def count_unknown(names: list[str]) -> int:
+        return sum(find_name(name, classes) is None for name in names)
+
     shared = os.path.commonprefix(columns)  # noqa: RUF071
     readings = [[name[n:] for name in columns] for n in range(len(shared) + 1)]
-    return min(readings, key=lambda names: [find_name(it, classes) for it in names].count(None))
+    return min(readings, key=count_unknown)

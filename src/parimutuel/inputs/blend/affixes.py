@@ -4,9 +4,9 @@ import re
 
 from parimutuel.tables.header import fold
 
-_ROLES = dict.fromkeys(["oof", "oofs", "val", "valid", "validation", "cv", "train"], "oof")
-_ROLES |= dict.fromkeys(["holdout", "heldout"], "oof")
-_ROLES |= dict.fromkeys(["test", "sub", "subm", "submit", "submission", "submissions"], "test")
+_HELD_OUT_WORDS = ["oof", "oofs", "val", "valid", "validation", "cv", "train", "holdout", "heldout"]
+_TEST_WORDS = ["test", "sub", "subm", "submit", "submission", "submissions"]
+_ROLES = dict.fromkeys(_HELD_OUT_WORDS, "oof") | dict.fromkeys(_TEST_WORDS, "test")
 _NEUTRAL = re.compile(r"(?i)pred(s|ict|icted|ictions?)?|prob(s|as?|ability|abilities)?|logits?")
 _BOOKKEEPING = re.compile(r"(?i)(k|cv)?[ _]?(fold|split|seed|repeat)s?([ _]?(id|no|idx))?|cv")
 _TRUTH = re.compile(
@@ -16,22 +16,29 @@ _TRUTH = re.compile(
 
 
 def words_of(name: str) -> list[str]:
-    return re.split(r"[ _.-]+", re.sub(r"(?i)held[ _-]out", "heldout", name))
+    name = re.sub(r"(?i)held[ _-]out", "heldout", name)
+    return re.split(r"[ _.-]+", name)
 
 
 def suggested_role(name: str) -> str | None:
     """Either "oof" or "test". The likes of `train` give way to any other word."""
-    words = [word for word in words_of(name.lower()) if word in _ROLES]
-    words.sort(key=lambda word: (word not in {"oof", "test"}, _ROLES[word] == "oof"))
-    return _ROLES[words[0]] if words else None
+    words = words_of(name.lower())
+    for role in ("test", "oof"):
+        if role in words:
+            return role
+    roles = {_ROLES[word] for word in words if word in _ROLES}
+    if "test" in roles:
+        return "test"
+    return "oof" if roles else None
 
 
 def without_affixes(name: str) -> str:
     """`lgbm_test_preds` and `oof_lgbm` both give `lgbm`."""
-    words = words_of(name)
-    return "_".join(
-        it for it in words if it and it.lower() not in _ROLES and not _NEUTRAL.fullmatch(it)
-    )
+    return "_".join(word for word in words_of(name) if word and not _is_affix(word))
+
+
+def _is_affix(word: str) -> bool:
+    return word.lower() in _ROLES or bool(_NEUTRAL.fullmatch(word))
 
 
 def pairing_key(name: str) -> str:

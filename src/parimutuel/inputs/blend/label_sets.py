@@ -18,6 +18,8 @@ from parimutuel.tables.table import Table
 _SEPARATORS = "|;, "
 # As Python and JSON write a list.
 _BRACKETS = r"""^[\[({]|[\])}]$|['"]"""
+_BRACKETED_OR_EMPTY = re.compile(r"([\[({].*[\])}])?")
+_INSPECTED_ROWS = 1000
 
 
 class LabelSets(NamedTuple):
@@ -29,63 +31,89 @@ class LabelSets(NamedTuple):
 def read_label_sets(table: Table, targets: list[str]) -> LabelSets:
     if len(targets) == 1:
         return _read_lists(table, table.find(targets[0], "target"))
-    values: dict[str, list[str] | None] = {}
-    columns = []
-    for name in (table.find(it, "target") for it in targets):
-        classes, y = read_labels(table, name, "if the targets are numbers, pass {metric:rmse}")
-        if (yes := find_yes(classes)) is not None:
-            y = np.where(y < 0, -1, y == find_name(yes, classes))
-        values[name] = None if yes else classes
-        columns.append(y)
-    variables, positions = Variables(values), np.column_stack(columns)
-    has_gap = (positions < 0).any(axis=1, keepdims=True)
-    return LabelSets(variables, np.where(has_gap, np.nan, variables.indicators(positions)))
+    return _read_columns(table, targets)
 
 
 def may_hold_lists(table: Table, name: str) -> bool:
     if pa.types.is_nested(table.typed(name).type):
         return True
-    return bool(pc.any(pc.match_substring_regex(table.cells(name), f"[{_SEPARATORS}]")).as_py())
+    has_separator = pc.match_substring_regex(table.cells(name), f"[{_SEPARATORS}]")
+    return bool(pc.any(has_separator).as_py())
 
 
 def lists_match(table: Table, name: str, columns: Collection[str]) -> bool:
     """Whether a model with these columns predicts the cells' items, and not the whole cells."""
-    keys, (lists, separator) = set(map(pairing_key, columns)), _split(table, name)
-    items = {pairing_key(it) for row in lists for it in row}
-    wholes = {pairing_key(separator.join(row)) for row in lists if len(row) > 1}
-    return bool(wholes) and not wholes & keys and len(items & keys) > len(items) / 2
+    predicted = set(map(pairing_key, columns))
+    lists, separator = _split_cells(table, name)
+    items = {pairing_key(label) for row in lists for label in row}
+    whole_cells = {pairing_key(separator.join(row)) for row in lists if len(row) > 1}
+    if not whole_cells or whole_cells & predicted:
+        return False
+    return len(items & predicted) > len(items) / 2
+
+
+def _read_columns(table: Table, targets: list[str]) -> LabelSets:
+    """A column of no and yes is one label. Any other is a variable with several values."""
+    values: dict[str, list[str] | None] = {}
+    columns = []
+    for target in targets:
+        name = table.find(target, "target")
+        classes, y = read_labels(table, name, "if the targets are numbers, pass {metric:rmse}")
+        yes = find_yes(classes)
+        if yes is None:
+            values[name] = classes
+            columns.append(y)
+        else:
+            values[name] = None
+            columns.append(np.where(y < 0, -1, y == find_name(yes, classes)))
+    variables = Variables(values)
+    positions = np.column_stack(columns)
+    has_gap = (positions < 0).any(axis=1, keepdims=True)
+    return LabelSets(variables, np.where(has_gap, np.nan, variables.indicators(positions)))
 
 
 def _read_lists(table: Table, name: str) -> LabelSets:
     """An empty cell is a row with no label."""
-    lists, separator = _split(table, name)
-    labels = in_order({it for row in lists for it in row})
-    if not 1 < len(labels) <= MAX_CLASSES:
+    lists, separator = _split_cells(table, name)
+    labels = in_order({label for row in lists for label in row})
+    if len(labels) < 2 or len(labels) > MAX_CLASSES:
         text = f"column {name!r} has {len(labels):,} labels, but needs from 2 to {MAX_CLASSES:,}"
         raise table.fault(text, column=name)
-    y, place = np.zeros((len(table), len(labels))), {label: j for j, label in enumerate(labels)}
-    rows = np.repeat(np.arange(len(lists)), list(map(len, lists)))
-    y[rows, [place[it] for row in lists for it in row]] = 1
+
+    place = {label: j for j, label in enumerate(labels)}
+    rows = np.repeat(np.arange(len(lists)), [len(row) for row in lists])
+    columns = [place[label] for row in lists for label in row]
+    y = np.zeros((len(table), len(labels)))
+    y[rows, columns] = 1
     table.note(f"read {name!r} as lists of {len(labels):,} labels, parted by {separator!r}.")
     return LabelSets(Variables(dict.fromkeys(labels)), y, separator)
 
 
-def _split(table: Table, name: str) -> tuple[list[list[str]], str]:
-    """At the first of the separators that any cell has."""
-    if pa.types.is_nested((column := table.typed(name)).type):
+def _split_cells(table: Table, name: str) -> tuple[list[list[str]], str]:
+    """Each row's labels, and the separator between them."""
+    column = table.typed(name)
+    if pa.types.is_nested(column.type):
         return [list(map(str, row or [])) for row in column.to_pylist()], " "
-    cells = (
-        pc.replace_substring_regex(table.cells(name), _BRACKETS, "")
-        if _is_bracketed(table, name)
-        else table.cells(name)
-    )
-    separator = next(
-        (it for it in _SEPARATORS if pc.any(pc.match_substring(cells, it)).as_py()), " "
-    )
-    return [
-        [it.strip() for it in row.split(separator) if it.strip()] for row in cells.to_pylist()
-    ], separator
+    cells = table.cells(name)
+    if _is_bracketed(table, name):
+        cells = pc.replace_substring_regex(cells, _BRACKETS, "")
+    separator = _find_separator(cells)
+    return [_split(cell, separator) for cell in cells.to_pylist()], separator
+
+
+def _find_separator(cells: pa.ChunkedArray) -> str:
+    """The first of the separators that any cell has."""
+    for separator in _SEPARATORS:
+        if pc.any(pc.match_substring(cells, separator)).as_py():
+            return separator
+    return " "
+
+
+def _split(cell: str, separator: str) -> list[str]:
+    labels = (part.strip() for part in cell.split(separator))
+    return [label for label in labels if label]
 
 
 def _is_bracketed(table: Table, name: str) -> bool:
-    return all(re.fullmatch(r"([\[({].*[\])}])?", it) for it in table.cells(name, 1000).to_pylist())
+    cells = table.cells(name, _INSPECTED_ROWS).to_pylist()
+    return all(map(_BRACKETED_OR_EMPTY.fullmatch, cells))

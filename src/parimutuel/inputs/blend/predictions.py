@@ -5,7 +5,7 @@ and not on any row's truth.
 """
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,13 +13,14 @@ from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import find_improbable, is_improbable, listed
 from parimutuel.core.errors import InputError, raise_together
 from parimutuel.inputs.blend.affixes import is_bookkeeping
-from parimutuel.inputs.labels import find_named, find_yes, without_prefix
-from parimutuel.inputs.names import find_name, name_key
+from parimutuel.inputs.labels import UNNAMED_COLUMN, find_named, find_yes, without_prefix
+from parimutuel.inputs.names import find_name, is_word, name_key
 from parimutuel.tables.header import fold
 from parimutuel.tables.numbers import is_missing
 from parimutuel.tables.table import Table
 
-_FEW_VALUES = 20
+_FEW_VALUES = 20  # A column of no more whole numbers than this may be a code, such as a fold.
+_INSPECTED_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -38,8 +39,18 @@ class Schema:
     is_open: bool = False
     n_known: int | None = None
     targets: list[str] = field(default_factory=list)  # If there are several, each a number.
-    variables: dict[str, Any] | None = None  # If `targets` are their columns of probabilities.
+    # Each variable's values, or None for a label, if `targets` are their columns of probabilities.
+    variables: dict[str, list[str] | None] | None = None
     grades: list[int] | None = None  # Each class's rank, if a number may stand for a class.
+
+    @property
+    def known_classes(self) -> list[str]:
+        """Those that came before any table added its own."""
+        return (self.classes or [])[: self.n_known]
+
+    @property
+    def is_binary(self) -> bool:
+        return len(self.known_classes) == 2
 
 
 class Predictions(NamedTuple):
@@ -55,42 +66,36 @@ def read_predictions(table: Table, schema: Schema, usual_column: str | None = No
     columns = choose_columns(table, schema, usual_column)
     if schema.classes is None:
         return Predictions(table.numbers(columns[0]), None, columns)
-    known = schema.classes[: schema.n_known]
-    if len(columns) > 1 or len(known) != 2:
-        return _read_classes(table, columns, schema)
-    values, k = np.zeros((len(table), len(schema.classes))), _positive(table, columns[0], schema)
-    values[:, k] = table.numbers(columns[0])
-    values[:, 1 - k] = 1 - values[:, k]
-    values[np.isnan(values[:, k])] = np.nan
-    is_outside = (values[:, k] < 0) | (values[:, k] > 1)
-    table.refuse(is_outside, columns[0], "is not a probability (are these logits?)")
-    return Predictions(values, schema.classes, columns)
+    if len(columns) == 1 and schema.is_binary:
+        return _read_lone_probability(table, columns[0], schema)
+    return _read_classes(table, columns, schema)
 
 
 def array_order(schema: Schema) -> list[str]:
     """What numbered columns stand for: the classes as scikit-learn sorts them, or the targets."""
-    classes = schema.classes or []
-    if any(isinstance(name_key(it), str) for it in classes):
-        return sorted(classes)
-    return sorted(classes, key=name_key) or schema.targets
+    if not schema.classes:
+        return schema.targets
+    if any(map(is_word, schema.classes)):
+        return sorted(schema.classes)
+    return sorted(schema.classes, key=name_key)
 
 
 def choose_columns(table: Table, schema: Schema, usual_column: str | None) -> list[str]:
     """A column named after the target is the prediction only if no other column can be."""
-    ignored = set(map(fold, schema.ignored))
-    taken = {fold(schema.id), fold(schema.target), *ignored}
+    taken = {fold(name) for name in (schema.id, schema.target, *schema.ignored)}
     columns = [name for name in table.names if fold(name) not in taken]
-    remarks = table.remarks(columns) + [name for name in columns if is_old_index(table, name)]
-    columns = [name for name in columns if name not in remarks]
+    remarks = table.remarks(columns)
+    columns = [name for name in columns if name not in remarks and not is_old_index(table, name)]
     if schema.classes and len(columns) > 1:
         return columns
-    if usual_column and (found := table.match(usual_column)):
-        return [found]
-    namesake = table.match(schema.target)
-    is_given = namesake and fold(namesake) not in ignored
-    if namesake and is_given and not is_missing(table.cells(namesake)).all():  # noqa: SIM102
-        if len(columns) != 1 or not _could_be_truth(table, namesake, columns[0], schema):
-            columns.append(namesake)
+
+    usual = table.match(usual_column) if usual_column else None
+    if usual:
+        return [usual]
+
+    target_column = table.match(schema.target)
+    if target_column and _may_be_prediction(table, target_column, columns, schema):
+        columns.append(target_column)
     if not columns:
         raise table.fault("the table has no column of predictions")
     if len(columns) > 1:
@@ -104,53 +109,114 @@ def is_old_index(table: Table, name: str) -> bool:
     return name in {"index", "level_0"} and table.is_counter(name)
 
 
-def _could_be_truth(table: Table, namesake: str, other: str, schema: Schema) -> bool:
+def _may_be_prediction(table: Table, target_column: str, others: list[str], schema: Schema) -> bool:
+    """Whether the column named after the target may hold predictions, beside these others."""
+    if fold(target_column) in map(fold, schema.ignored):
+        return False
+    if is_missing(table.cells(target_column)).all():
+        return False
+    return len(others) != 1 or not _could_be_truth(table, target_column, others[0], schema)
+
+
+def _could_be_truth(table: Table, target_column: str, other: str, schema: Schema) -> bool:
     """Whether these look like a truth and its prediction, not like a prediction and its fold."""
     if is_bookkeeping(other):
         return False
-    spellings = _first_spellings(table, namesake)
+    target_cells = _first_distinct_cells(table, target_column)
     if schema.classes:
-        return all(find_name(it, schema.classes) is not None for it in spellings if it)
-    others = _first_spellings(table, other)
-    is_code = len(others) <= _FEW_VALUES and all(it.isdecimal() for it in others)
-    return not is_code or len(spellings) <= _FEW_VALUES
+        return all(find_name(cell, schema.classes) is not None for cell in target_cells if cell)
+    other_cells = _first_distinct_cells(table, other)
+    other_is_code = len(other_cells) <= _FEW_VALUES and all(map(str.isdecimal, other_cells))
+    return not other_is_code or len(target_cells) <= _FEW_VALUES
 
 
-def _first_spellings(table: Table, name: str) -> list[Any]:
-    cells = table.cells(name, 1000)
+def _first_distinct_cells(table: Table, name: str) -> list[str]:
+    cells = table.cells(name, _INSPECTED_ROWS)
     return list(cells.filter(~is_missing(cells)).unique().to_pylist())
 
 
+def _read_lone_probability(table: Table, column: str, schema: Schema) -> Predictions:
+    """One column for two classes: the other class has the rest."""
+    own_class = _class_of_lone_column(table, column, schema)
+    probabilities = table.numbers(column)
+    is_outside = (probabilities < 0) | (probabilities > 1)
+    table.refuse(is_outside, column, "is not a probability (are these logits?)")
+
+    values = np.zeros((len(table), len(schema.classes or [])))
+    values[:, own_class] = probabilities
+    values[:, 1 - own_class] = 1 - probabilities
+    values[np.isnan(probabilities)] = np.nan
+    return Predictions(values, schema.classes, [column])
+
+
+def _class_of_lone_column(table: Table, column: str, schema: Schema) -> int:
+    """The class whose probability a single column holds."""
+    classes = schema.known_classes
+    named = find_named(column, classes)
+    positive = None if schema.positive is None else find_name(schema.positive, classes)
+    if named is not None and column != UNNAMED_COLUMN:
+        if positive is not None and positive != named:
+            text = f"the column {column!r} is not for the class {schema.positive!r}"
+            raise table.fault(text, column=column, advice="see {positive}")
+        return named
+    if positive is not None:
+        return positive
+    # The header 0 may be no name, or that of the class 0. Only the caller can settle which.
+    yes = find_name(find_yes(classes) or "", classes)
+    if named is None and yes is not None:
+        return yes
+    raise table.fault(
+        f"there is one column of probabilities, {column!r}, for the classes {listed(classes)}",
+        column=column,
+        advice="say with {positive} which class it is for",
+    )
+
+
 def _read_classes(table: Table, columns: list[str], schema: Schema) -> Predictions:
+    """A column for each class."""
     classes = _with_own_classes(table, columns, schema)
     places = _places(table, columns, classes)
-    values = np.zeros((len(table), len(classes)), order="F")  # Checks of short rows are slow in C.
+    # Column by column in memory, since checks along short rows are slow otherwise.
+    values = np.zeros((len(table), len(classes)), order="F")
     for name, k in zip(columns, places, strict=True):
         values[:, k] = table.numbers(name)
+
     missing = np.isnan(values)[:, places]
     abstains = missing.all(axis=1)
     for name, gaps in zip(columns, missing.T, strict=True):
         table.refuse(gaps & ~abstains, name, "is missing; to abstain, leave the whole row empty")
     values[abstains] = np.nan
+
     absent = [label for k, label in enumerate(classes) if k not in places]
-
-    def fault(row: Any) -> InputError:
-        _, reason = find_improbable(values[row : row + 1]) or ((), "")
-        outside = [
-            name for name, k in zip(columns, places, strict=True) if not 0 <= values[row, k] <= 1
-        ]
-        hint = f"; there is no column for {listed(absent)}" if absent else ""
-        if not absent and (values[row] >= 0).all():
-            is_zero = not values[row].any()
-            hint = " (was a fold left at zero?)" if is_zero else " (are they logits or scores?)"
-        return table.fault(
-            f"the probabilities {reason}{hint}", row, column=next(iter(outside), None)
-        )
-
-    raise_together(map(fault, np.flatnonzero(is_improbable(values))))
+    _refuse_improbable(table, values, dict(zip(columns, places, strict=True)), absent)
     if absent:
         table.note(f"no column for {listed(absent)}, taken as probability 0.")
-    return Predictions(np.divide(values, values.sum(axis=1)[:, None], order="C"), classes, columns)
+    totals = values.sum(axis=1)[:, None]
+    return Predictions(np.divide(values, totals, order="C"), classes, columns)
+
+
+def _refuse_improbable(
+    table: Table, values: Floats, places: dict[str, int], absent: list[str]
+) -> None:
+    """`places` gives each column's class, and `absent` the classes that have no column."""
+
+    def fault(row: int) -> InputError:
+        _, reason = find_improbable(values[row : row + 1]) or ((), "")
+        hint = _likely_cause(values[row], absent)
+        outside = [name for name, k in places.items() if not 0 <= values[row, k] <= 1]
+        column = outside[0] if outside else None
+        return table.fault(f"the probabilities {reason}{hint}", row, column=column)
+
+    raise_together(fault(int(row)) for row in np.flatnonzero(is_improbable(values)))
+
+
+def _likely_cause(row: Floats, absent: list[str]) -> str:
+    """The end of the message about a row that is not one of probabilities."""
+    if absent:
+        return f"; there is no column for {listed(absent)}"
+    if not (row >= 0).all():
+        return ""
+    return " (are they logits or scores?)" if row.any() else " (was a fold left at zero?)"
 
 
 def _with_own_classes(table: Table, columns: list[str], schema: Schema) -> list[str]:
@@ -158,8 +224,8 @@ def _with_own_classes(table: Table, columns: list[str], schema: Schema) -> list[
     classes = schema.classes or []
     labels = without_prefix(columns, classes)
     own = [label for label in labels if find_name(label, classes) is None]
-    has_known = all(find_name(label, labels) is not None for label in classes[: schema.n_known])
-    if not (schema.is_open and own and has_known):
+    has_all_known = all(find_name(label, labels) is not None for label in schema.known_classes)
+    if not (schema.is_open and own and has_all_known):
         return classes
     values = np.column_stack([table.numbers(name) for name in columns])
     return classes if find_improbable(values) else classes + own
@@ -168,7 +234,8 @@ def _with_own_classes(table: Table, columns: list[str], schema: Schema) -> list[
 def _places(table: Table, columns: list[str], classes: list[str]) -> list[int]:
     """Each column's class."""
     places = [find_name(name, classes) for name in without_prefix(columns, classes)]
-    if unknown := [name for name, k in zip(columns, places, strict=True) if k is None]:
+    unknown = [name for name, k in zip(columns, places, strict=True) if k is None]
+    if unknown:
         raise table.fault(
             f"unknown class {listed(unknown)}; the classes are {listed(classes)}.",
             column=unknown[0],
@@ -177,26 +244,3 @@ def _places(table: Table, columns: list[str], classes: list[str]) -> list[int]:
     if len(set(places)) < len(places):
         raise table.fault(f"two of the columns {listed(columns)} are the same class")
     return [k for k in places if k is not None]
-
-
-def _positive(table: Table, column: str, schema: Schema) -> int:
-    """The class whose probability a single column holds."""
-    classes = (schema.classes or [])[:2]
-    named = find_named(column, classes)
-    given = None if schema.positive is None else find_name(schema.positive, classes)
-    # A frame of one unnamed column is saved under the header 0, whatever it holds.
-    if named is not None and column != "0":
-        if given not in {None, named}:
-            text = f"the column {column!r} is not for the class {schema.positive!r}"
-            raise table.fault(text, column=column, advice="see {positive}")
-        return named
-    if given is not None:
-        return given
-    usual = find_name(find_yes(classes) or "", classes)
-    if named is None and usual is not None:
-        return usual
-    raise table.fault(
-        f"there is one column of probabilities, {column!r}, for the classes {listed(classes)}",
-        column=column,
-        advice="say with {positive} which class it is for",
-    )

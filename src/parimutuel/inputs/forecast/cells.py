@@ -10,19 +10,27 @@ from parimutuel.core.checks import find_improbable, listed
 from parimutuel.core.errors import InputError, advised
 from parimutuel.inputs.forecast.columns import (
     Columns,
+    all_end_in_levels,
     by_class,
     by_level,
     find_levels,
     is_bound,
     mixes_points_and_quantiles,
-    name_levels,
     one_each,
     owner_of,
     without_counters,
 )
-from parimutuel.inputs.labels import find_named, find_yes, read_labels, without_prefix
+from parimutuel.inputs.labels import (
+    UNNAMED_COLUMN,
+    find_named,
+    find_yes,
+    read_labels,
+    without_prefix,
+)
 from parimutuel.inputs.names import find_name
 from parimutuel.tables.table import Table
+
+_LOSSES_OF_PROBABILITIES = {"log", "brier"}
 
 
 @dataclass(frozen=True)
@@ -36,8 +44,8 @@ class Request:
     known_at: str | None = None
     ignored: list[str] = field(default_factory=list)
     loss: str | None = None
-    level: float | None = None  # `quantile`, if it is a number,
-    level_column: str | None = None  # and if it is not.
+    level: float | None = None  # `quantile`, if it is a number.
+    level_column: str | None = None  # `quantile`, if it names a column.
     positive: str | None = None
     bounds: tuple[float, float] | None = None
     known_option: str = "known_at"  # Or "known_by", if that is what named `known_at`.
@@ -48,13 +56,24 @@ class Request:
     @property
     def roles(self) -> list[tuple[str, str]]:
         """Each column that is named, and the option that names it."""
-        named = [(self.target, "target"), (self.time, "time"), *((it, "key") for it in self.keys)]
-        others = (
+        roles = [
+            (self.target, "target"),
+            (self.time, "time"),
+            *((key, "key") for key in self.keys),
             (self.expert, "expert"),
             (self.known_at, self.known_option),
             (self.level_column, "quantile"),
-        )
-        return [(name, option) for name, option in [*named, *others] if name]
+        ]
+        return [(name, option) for name, option in roles if name]
+
+    @property
+    def is_long(self) -> bool:
+        """Whether each line is one expert's."""
+        return self.expert is not None
+
+    @property
+    def has_one_level_a_line(self) -> bool:
+        return self.level is not None or self.level_column is not None
 
     @property
     def named(self) -> list[str]:
@@ -71,52 +90,79 @@ class Cells(NamedTuple):
 
 def read_cells(table: Table, names: list[str], request: Request) -> Cells:
     """`names` are the columns that have no other role."""
-    long, is_probability = request.expert is not None, request.loss in {"log", "brier"}
-    hint = "to forecast classes, pass {loss:log} or {loss:brier}"
-    y = None if is_probability else _numbers(table, request.target, hint)
+    y = None  # A truth of classes is read with the columns, which must name the same classes.
+    if request.loss not in _LOSSES_OF_PROBABILITIES:
+        hint = "to forecast classes, pass {loss:log} or {loss:brier}"
+        y = _numbers(table, request.target, hint)
     names = without_counters(table, names, y)
     if not names:
         raise table.fault("the table has no column of forecasts")
-    at_one_level = request.level is not None or request.level_column is not None
-    has_levels = at_one_level or (long and len(names) > 1 and find_levels(names) is not None)
-    loss = request.loss or ("pinball" if has_levels else "square")
-    used = [name for name in names if not {name, owner_of(name)} & set(request.benchmarks)]
-    has_points = not (long or has_levels or request.loss) and mixes_points_and_quantiles(used)
-    if has_points:
-        loss = "pinball"
-        advice = "To combine point forecasts, pass {loss:square} or {loss:absolute}."
-        table.note("read the columns as quantiles, and point forecasts as medians.", advice=advice)
-    elif loss != "pinball" and not long and (bounds := list(filter(is_bound, names))):
-        names = [name for name in names if name not in bounds]
-        if not names:
-            raise table.fault("the table has only intervals", advice="pass {loss:pinball}")
-        table.note(f"left out {listed(bounds, 4)}, which are ends of intervals.")
-    elif request.loss is None and not has_levels and name_levels(used):
-        table.note("each column is an expert.", advice="For quantiles, pass {loss:pinball}.")
+
+    loss, has_points = _choose_loss(table, names, request)
+    if loss != "pinball" and not request.is_long:
+        names = _without_bounds(table, names)
 
     if y is None:
-        columns, y = _classes(table, names, request)
-    elif loss == "pinball" and not at_one_level:
-        columns = by_level(table, names, long=long)
+        columns, y = _read_classes(table, names, request)
+    elif loss == "pinball" and not request.has_one_level_a_line:
+        columns = by_level(table, names, long=request.is_long)
     else:
-        columns = one_each(names)._replace(quantiles=[request.level] if request.level else None)
-    if long and len(columns.names) > 1:
+        quantiles = [request.level] if request.level else None
+        columns = one_each(names)._replace(quantiles=quantiles)
+    if request.is_long and len(columns.names) > 1:
         raise table.fault(
             "a long table must have one column of forecasts, or one for each quantile level or "
             f"class, not {listed(names)}",
             advice="name the others with {key} or {ignore}",
         )
-    hint = "if that column holds no forecasts, name it with {key}, {expert} or {ignore}"
-    values = np.full((len(table), len(columns.names), len(columns.parts)), np.nan)
-    for i, d in np.ndindex(values.shape[1:]):
-        if columns.names[i][d]:
-            values[:, i, d] = _numbers(table, columns.names[i][d], hint)
-    cells = Cells(values, y, columns, loss, has_points)
+
+    cells = Cells(_read_forecasts(table, columns), y, columns, loss, has_points)
     _check(table, cells, request)
     return cells
 
 
+def _choose_loss(table: Table, names: list[str], request: Request) -> tuple[str, bool]:
+    """The loss, and whether quantiles were found beside point forecasts."""
+    if request.loss:
+        return request.loss, False
+    has_column_per_level = request.is_long and len(names) > 1 and find_levels(names) is not None
+    if request.has_one_level_a_line or has_column_per_level:
+        return "pinball", False
+
+    benchmarks = set(request.benchmarks)
+    combined = [name for name in names if benchmarks.isdisjoint({name, owner_of(name)})]
+    if not request.is_long and mixes_points_and_quantiles(combined):
+        advice = "To combine point forecasts, pass {loss:square} or {loss:absolute}."
+        table.note("read the columns as quantiles, and point forecasts as medians.", advice=advice)
+        return "pinball", True
+    has_bounds_to_leave_out = not request.is_long and any(map(is_bound, names))
+    if all_end_in_levels(combined) and not has_bounds_to_leave_out:
+        table.note("each column is an expert.", advice="For quantiles, pass {loss:pinball}.")
+    return "square", False
+
+
+def _without_bounds(table: Table, names: list[str]) -> list[str]:
+    bounds = [name for name in names if is_bound(name)]
+    others = [name for name in names if name not in bounds]
+    if not others:
+        raise table.fault("the table has only intervals", advice="pass {loss:pinball}")
+    if bounds:
+        table.note(f"left out {listed(bounds, 4)}, which are ends of intervals.")
+    return others
+
+
+def _read_forecasts(table: Table, columns: Columns) -> Floats:
+    hint = "if that column holds no forecasts, name it with {key}, {expert} or {ignore}"
+    values = np.full((len(table), len(columns.names), len(columns.parts)), np.nan)
+    for expert, part in np.ndindex(values.shape[1:]):
+        name = columns.names[expert][part]
+        if name:
+            values[:, expert, part] = _numbers(table, name, hint)
+    return values
+
+
 def _numbers(table: Table, name: str, hint: str) -> Floats:
+    """`hint` is the advice for a column that holds words."""
     try:
         return table.numbers(name)
     except InputError as error:
@@ -125,27 +171,30 @@ def _numbers(table: Table, name: str, hint: str) -> Floats:
         raise
 
 
-def _classes(table: Table, names: list[str], request: Request) -> tuple[Columns, Floats]:
+def _read_classes(table: Table, names: list[str], request: Request) -> tuple[Columns, Floats]:
     """The columns of probabilities, and each line's class: 1 or 0 for an event."""
-    labels, codes = read_labels(table, request.target)
+    labels, positions = read_labels(table, request.target)
     columns: Columns | None = None
-    if request.expert is None:
+    if not request.is_long:
         columns = by_class(table, names, labels)
     elif len(names) > 1:
         columns = Columns([""], names, [names])
+
+    # A line with no truth has the position -1, and so takes the last entry of each array below.
     if columns is None:
-        columns, yes = one_each(names), _event(table, names, labels, request)
-        places = [int(k == yes) for k in range(len(labels))]
+        columns = one_each(names)
+        event = _find_event(table, names, labels, request)
+        outcomes = [int(k == event) for k in range(len(labels))]
     else:
         classes = without_prefix(columns.parts, labels)
-        found = [find_name(label, classes) for label in labels]
-        is_unknown = np.array([*(k is None for k in found), False])[codes]
+        places = [find_name(label, classes) for label in labels]
+        is_unknown = np.array([*(k is None for k in places), False])[positions]
         table.refuse(is_unknown, request.target, f"is not one of the classes {listed(classes)}")
-        places = [k for k in found if k is not None]
-    return columns, np.array([*places, np.nan])[codes]
+        outcomes = [k for k in places if k is not None]
+    return columns, np.array([*outcomes, np.nan])[positions]
 
 
-def _event(table: Table, names: list[str], labels: list[str], request: Request) -> int | None:
+def _find_event(table: Table, names: list[str], labels: list[str], request: Request) -> int | None:
     """The position of the label that means that the event happened, if it ever has."""
     if len(labels) > 2:
         raise table.fault(
@@ -153,34 +202,56 @@ def _event(table: Table, names: list[str], labels: list[str], request: Request) 
             f"{listed(labels)}; give each class a column",
             column=request.target,
         )
-    named = find_named(names[0], labels) if len(names) == 1 and names[0] != "0" else None
-    yes = request.positive or (find_yes(labels) if named is None else labels[named])
-    if yes is None or (len(labels) == 2 and find_name(yes, labels) is None):
-        text, advice = f"the classes are {listed(labels)}", "say with {positive} which is forecast"
-        raise table.fault(text, column=request.target, advice=advice)
-    if request.positive and find_name(yes, labels) is None:
+    yes = request.positive or _implied_event(names, labels)
+    event = None if yes is None else find_name(yes, labels)
+    if yes is None or (event is None and len(labels) == 2):
+        raise table.fault(
+            f"the classes are {listed(labels)}",
+            column=request.target,
+            advice="say with {positive} which is forecast",
+        )
+    if request.positive and event is None:
         table.note(f"{request.target!r} is never {yes!r}.")
-    return find_name(yes, labels)
+    return event
+
+
+def _implied_event(names: list[str], labels: list[str]) -> str | None:
+    """The label that a lone column is named after, or else the usual word for yes."""
+    if len(names) == 1 and names[0] != UNNAMED_COLUMN:
+        named = find_named(names[0], labels)
+        if named is not None:
+            return labels[named]
+    return find_yes(labels)
 
 
 def _check(table: Table, cells: Cells, request: Request) -> None:
-    values, y, columns, loss, _ = cells
-
-    def refuse(faulty: Mask, reason: str, advice: str = "") -> None:
-        for i, d in np.argwhere(faulty.any(axis=0)):
-            table.refuse(faulty[:, i, d], columns.names[i][d], reason, advice)
-
-    if loss in {"log", "brier"}:
-        missing = np.isnan(values)
-        refuse(missing & ~missing.all(axis=2, keepdims=True), "is missing from a forecast")
-        refuse((values < 0) | (values > 1), "is not a probability")
-        if len(columns.parts) > 1 and (fault := find_improbable(values)):
-            (row, i), reason = fault
-            raise table.fault(f"{listed(columns.names[i])} {reason}", row)
+    if cells.loss in _LOSSES_OF_PROBABILITIES:
+        _check_probabilities(table, cells.values, cells.columns)
     elif request.bounds:
         low, high = request.bounds
-        outside = f"is outside the bounds {low:g} to {high:g}", "pass {bounds} that hold it"
-        refuse((values < low) | (values > high), *outside)
-        table.refuse((y < low) | (y > high), request.target, *outside)
-    if loss == "percentage":
-        table.refuse(y == 0, request.target, "is zero, so it has no percentage error")
+        reason = f"is outside the bounds {low:g} to {high:g}"
+        advice = "pass {bounds} that hold it"
+        is_outside = (cells.values < low) | (cells.values > high)
+        _refuse_forecasts(table, cells.columns, is_outside, reason, advice)
+        table.refuse((cells.y < low) | (cells.y > high), request.target, reason, advice)
+    if cells.loss == "percentage":
+        table.refuse(cells.y == 0, request.target, "is zero, so it has no percentage error")
+
+
+def _check_probabilities(table: Table, values: Floats, columns: Columns) -> None:
+    missing = np.isnan(values)
+    abstains = missing.all(axis=2, keepdims=True)
+    _refuse_forecasts(table, columns, missing & ~abstains, "is missing from a forecast")
+    _refuse_forecasts(table, columns, (values < 0) | (values > 1), "is not a probability")
+    improbable = find_improbable(values) if len(columns.parts) > 1 else None
+    if improbable:
+        (row, expert), reason = improbable
+        raise table.fault(f"{listed(columns.names[expert])} {reason}", row)
+
+
+def _refuse_forecasts(
+    table: Table, columns: Columns, faulty: Mask, reason: str, advice: str = ""
+) -> None:
+    """`faulty` has the shape (lines, experts, parts)."""
+    for expert, part in np.argwhere(faulty.any(axis=0)):
+        table.refuse(faulty[:, expert, part], columns.names[expert][part], reason, advice)

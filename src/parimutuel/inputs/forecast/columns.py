@@ -12,7 +12,8 @@ from parimutuel.inputs.names import find_name
 from parimutuel.tables.header import fold
 from parimutuel.tables.table import Table
 
-_COUNTS = {"#", "n", "x", "...1"}
+_COUNTER_NAMES = {"#", "n", "x", "...1"}  # As spreadsheets and R head the rows' numbers.
+_MEDIAN = 0.5
 _LEVEL = re.compile(r"(?i)(?:(?:q|p|quantile)[ _=-]?)?(\d*[.,]?\d+) ?(%?)")
 _EXPERT_AND_LEVEL = re.compile(r"(?i)(.+?)[ _.:-]+((?:q|p|quantile)[ _]?\d*[.,]?\d+|0[.,]\d+)")
 # As Nixtla's libraries name them: ETS-lo-90, NHITS-median, TimeGPT-q-10, NHITS_ql0.1.
@@ -32,24 +33,38 @@ class Columns(NamedTuple):
     quantiles: list[float] | None = None
 
 
+class _Quantile(NamedTuple):
+    """What a column's name says that it holds."""
+
+    expert: str
+    level: float
+    spelling: str  # Of the level.
+
+
 def one_each(names: list[str]) -> Columns:
     return Columns(names, ["forecast"], [[name] for name in names])
 
 
 def find_levels(names: list[str]) -> list[float] | None:
     """The quantile levels that all these names give, as in q0.1, 0.1, p10 or 10%."""
-    matches = [match for name in names if (match := _LEVEL.fullmatch(name))]
+    matches = _matches(_LEVEL, names)
     if len(matches) < len(names):
         return None
+    numbers = [match[1].replace(",", ".") for match in matches]
     # q025 and q975 are 2.5% and 97.5%.
-    texts = [re.sub(r"^(\d\d)(\d+)$", r"\1.\2", match[1].replace(",", ".")) for match in matches]
-    levels = np.array(texts, float)
-    if any(match[2] for match in matches) or levels.max() >= 10:  # q1, q2, q3 could be anything.
+    numbers = [re.sub(r"^(\d\d)(\d+)$", r"\1.\2", number) for number in numbers]
+    levels = np.array(numbers, float)
+    has_percent_sign = any(match[2] for match in matches)
+    if has_percent_sign or levels.max() >= 10:  # q1, q2, q3 could be anything.
         levels /= 100
     return levels.tolist() if ((levels > 0) & (levels < 1)).all() else None
 
 
-def name_levels(names: list[str]) -> bool:
+def _matches(pattern: re.Pattern[str], names: list[str]) -> list[re.Match[str]]:
+    return [match for match in map(pattern.fullmatch, names) if match]
+
+
+def all_end_in_levels(names: list[str]) -> bool:
     """Whether these columns of a wide table all end in a quantile level."""
     return all(map(_EXPERT_AND_LEVEL.fullmatch, names))
 
@@ -61,35 +76,53 @@ def is_bound(name: str) -> bool:
 
 def owner_of(name: str) -> str:
     """The expert whose column this is, if the table holds quantiles."""
-    match = _BOUND.fullmatch(name) or _NAMED_LEVEL.fullmatch(name)
-    match = match or _EXPERT_AND_LEVEL.fullmatch(name)
-    return match[1] if match else name
+    for pattern in (_BOUND, _NAMED_LEVEL, _EXPERT_AND_LEVEL):
+        if match := pattern.fullmatch(name):
+            return match[1]
+    return name
 
 
 def mixes_points_and_quantiles(names: list[str]) -> bool:
     """Whether a wide table has point forecasts beside an expert's lower and upper quantiles."""
-    found = _find_owners_and_levels(names)
-    lower = {owner for owner, level, _ in found.values() if level < 0.5}
-    upper = {owner for owner, level, _ in found.values() if level > 0.5}
-    return any(map(is_bound, names)) or (bool(lower & upper) and not name_levels(names))
+    if any(map(is_bound, names)):
+        return True
+    quantiles = _wide_quantiles(names).values()
+    with_lower = {quantile.expert for quantile in quantiles if quantile.level < _MEDIAN}
+    with_upper = {quantile.expert for quantile in quantiles if quantile.level > _MEDIAN}
+    return bool(with_lower & with_upper) and not all_end_in_levels(names)
 
 
-def _find_owners_and_levels(names: list[str]) -> dict[str, tuple[str, float, str]]:
-    """For the columns of a wide table that name a level: whose, which, and how it is spelled."""
+def _long_quantiles(names: list[str]) -> dict[str, _Quantile]:
+    """What each column of a long table holds, if they all name a level."""
+    levels = find_levels(names)
+    if levels is None:
+        return {}
+    return {name: _Quantile("", level, name) for name, level in zip(names, levels, strict=True)}
+
+
+def _wide_quantiles(names: list[str]) -> dict[str, _Quantile]:
+    """What those columns of a wide table hold that name a level."""
     found = {}
-    for name in names:
-        if match := _BOUND.fullmatch(name):
-            share = float(match[3]) / 100
-            level = {"lo": (1 - share) / 2, "hi": (1 + share) / 2, "q": share}[match[2]]
-        elif match := _NAMED_LEVEL.fullmatch(name):
-            level = float(match[2] or 0.5)
-        if match and 0 < level < 1:
-            found[name] = match[1], round(level, 12), f"q{level:g}"
-    matches = [it for name in names if (it := _EXPERT_AND_LEVEL.fullmatch(name))]
-    levels = find_levels([it[2] for it in matches]) if matches else None
+    matches = _matches(_EXPERT_AND_LEVEL, names)
+    levels = find_levels([match[2] for match in matches]) if matches else None
     if levels:
-        found = {it[0]: (it[1], at, it[2]) for it, at in zip(matches, levels, strict=True)} | found
+        for match, level in zip(matches, levels, strict=True):
+            found[match[0]] = _Quantile(match[1], level, match[2])
+    for name in names:
+        if quantile := _nixtla_quantile(name):
+            found[name] = quantile
     return found
+
+
+def _nixtla_quantile(name: str) -> _Quantile | None:
+    if match := _BOUND.fullmatch(name):
+        share = float(match[3]) / 100
+        level = {"lo": (1 - share) / 2, "hi": (1 + share) / 2, "q": share}[match[2]]
+    elif match := _NAMED_LEVEL.fullmatch(name):
+        level = float(match[2] or _MEDIAN)
+    else:
+        return None
+    return _Quantile(match[1], round(level, 12), f"q{level:g}") if 0 < level < 1 else None
 
 
 def by_level(table: Table, names: list[str], *, long: bool) -> Columns:
@@ -97,73 +130,92 @@ def by_level(table: Table, names: list[str], *, long: bool) -> Columns:
 
     Any other column of a wide table is a point forecast, which counts as a median.
     """
-    if long:
-        levels = find_levels(names) or []
-        found = {name: ("", level, name) for name, level in zip(names, levels, strict=False)}
-    else:
-        found = _find_owners_and_levels(names)
+    found = _long_quantiles(names) if long else _wide_quantiles(names)
     if not found:
         odd = [name for name in names if not _LEVEL.fullmatch(name)]
+        example = "q0.1" if long else "expert_q0.1"
         raise table.fault(
             f"cannot tell the quantile level of {listed(odd or names)}; name the columns like "
-            f"{'' if long else 'expert_'}q0.1",
+            f"{example}",
             advice="or pass {quantile} or {ignore}",
         )
-    medians = {owner for owner, level, _ in found.values() if level == 0.5}
-    if spare := [name for name in names if name in medians and name not in found]:
+    names = _without_spare_points(table, names, found)
+    points = {name: _Quantile(name, _MEDIAN, "q0.5") for name in names if name not in found}
+
+    # Each level keeps the spelling of the first column that names it.
+    spellings: dict[float, str] = {}
+    for quantile in [*(found[name] for name in names if name in found), *points.values()]:
+        spellings.setdefault(quantile.level, quantile.spelling)
+    levels = sorted(spellings)
+
+    quantiles = found | points
+    owners = [quantiles[name].expert for name in names]
+    parts = [spellings[quantiles[name].level] for name in names]
+    columns = _arrange(table, names, owners, parts, [spellings[level] for level in levels])
+    return columns._replace(quantiles=levels)
+
+
+def _without_spare_points(table: Table, names: list[str], found: dict[str, _Quantile]) -> list[str]:
+    """Less the point forecasts of the experts that also give a median."""
+    with_median = {quantile.expert for quantile in found.values() if quantile.level == _MEDIAN}
+    spare = [name for name in names if name in with_median and name not in found]
+    if spare:
         table.note(f"left out {listed(spare)}, since the same experts give a median.")
-    names = [name for name in names if name not in spare]
-    called: dict[float, str] = {}
-    for _, level, part in (found[it] for it in names if it in found):
-        called.setdefault(level, part)
-    if len(found) < len(names):
-        called.setdefault(0.5, "q0.5")
-    places = [found.get(name, (name, 0.5, "")) for name in names]
-    owners, parts = [it[0] for it in places], [called[it[1]] for it in places]
-    levels = sorted(called)
-    return _arrange(table, names, owners, parts, [called[it] for it in levels])._replace(
-        quantiles=levels
-    )
+    return [name for name in names if name not in spare]
 
 
 def by_class(table: Table, names: list[str], labels: list[str]) -> Columns | None:
     """Columns named `expert_CLASS` in a wide table; None unless that is how they are named."""
     splits = [_split_off_class(name, labels) for name in names]
-    if not any(owner for owner, _ in splits):
+    owners = [owner for owner, _ in splits]
+    parts = [part for _, part in splits]
+    if not any(owners):
         return None
-    owners, parts = ([split[n] for split in splits] for n in (0, 1))
-    distinct = list(dict.fromkeys(parts))
     # In model_0 and model_1 the numbers name experts, unless the columns add up to 1.
-    if len(labels) <= 2:
-        own = [table.numbers(names[j]) for j, owner in enumerate(owners) if owner == owners[0]]
-        if len(own) < 2 or (np.abs(np.sum(own, axis=0) - 1) > SUM_TOLERANCE).any():
-            return None
-    if unowned := [name for name, owner in zip(names, owners, strict=True) if not owner]:
+    of_first_owner = [name for name, owner in zip(names, owners, strict=True) if owner == owners[0]]
+    if len(labels) <= 2 and not _add_up_to_one(table, of_first_owner):
+        return None
+
+    unowned = [name for name, owner in zip(names, owners, strict=True) if not owner]
+    if unowned:
         raise table.fault(
             f"{listed(unowned)} must be named expert_CLASS, for the classes {listed(labels)}",
             column=unowned[0],
             advice="leave other columns out with {ignore}",
         )
-    columns = _arrange(table, names, owners, parts, distinct)
+    classes = list(dict.fromkeys(parts))
+    columns = _arrange(table, names, owners, parts, classes)
     for owner, own_names in zip(columns.experts, columns.names, strict=True):
-        if absent := [part for part, name in zip(distinct, own_names, strict=True) if not name]:
+        absent = [label for label, name in zip(classes, own_names, strict=True) if not name]
+        if absent:
             raise table.fault(f"{owner!r} has no column for {listed(absent)}")
     return columns
 
 
+def _add_up_to_one(table: Table, names: list[str]) -> bool:
+    """Whether there are several columns, which do so on every line that has no gap."""
+    totals = np.sum([table.numbers(name) for name in names], axis=0)
+    is_off = np.abs(totals - 1) > SUM_TOLERANCE
+    return len(names) > 1 and not is_off.any()
+
+
 def _split_off_class(name: str, labels: list[str]) -> tuple[str, str]:
     """At the gap after which a known class follows, or else at the last one."""
-    splits = [(name[: it.start()], name[it.end() :]) for it in re.finditer("[ _.:]", name)]
-    known = [split for split in splits if find_name(split[1], labels) is not None]
-    return known[0] if known else splits[-1] if splits else ("", name)
+    splits = [(name[: gap.start()], name[gap.end() :]) for gap in re.finditer("[ _.:]", name)]
+    for owner, ending in splits:
+        if find_name(ending, labels) is not None:
+            return owner, ending
+    return splits[-1] if splits else ("", name)
 
 
 def _arrange(
     table: Table, names: list[str], owners: list[str], parts: list[str], order: list[str]
 ) -> Columns:
+    """From each column's owner and part to each expert's columns, with the parts in `order`."""
     found: dict[tuple[str, str], str] = {}
     for name, owner, part in zip(names, owners, parts, strict=True):
-        if (twin := found.setdefault((owner, part), name)) != name:
+        twin = found.setdefault((owner, part), name)
+        if twin != name:
             raise table.fault(f"the columns {twin!r} and {name!r} mean the same", column=name)
     experts = list(dict.fromkeys(owners))
     grid = [[found.get((owner, part), "") for part in order] for owner in experts]
@@ -175,25 +227,34 @@ def without_counters(table: Table, names: list[str], y: Floats | None) -> list[s
     kept = []
     for name in names:
         is_counter = table.is_counter(name)
-        if (is_id_name(name) and _is_whole(table, name)) or (is_counter and fold(name) in _COUNTS):
+        is_id = is_id_name(name) and _numbers_the_rows(table, name)
+        if is_id or (is_counter and fold(name) in _COUNTER_NAMES):
             table.note(f"left out {name!r}, which numbers the rows.")
-        elif not is_counter or (y is not None and _follows(table.numbers(name), y)):
-            kept.append(name)
-        else:
+        elif is_counter and not _beats_the_mean(table.numbers(name), y):
             text = f"column {name!r} counts the rows, so it is no forecast"
             raise table.fault(text, column=name, advice="leave it out with {ignore}")
+        else:
+            kept.append(name)
     return kept
 
 
-def _is_whole(table: Table, name: str) -> bool:
+def _numbers_the_rows(table: Table, name: str) -> bool:
     """Whether the column holds whole numbers: no two alike, or counting afresh from 0 in parts."""
     cells = table.text(name)
     if len(cells) < 3 or not all(map(str.isdecimal, cells)):
         return False
+    if len(set(cells)) == len(cells):
+        return True
     counts = cells.astype(float)
-    return len(set(cells)) == len(cells) or bool(((np.diff(counts) == 1) | (counts[1:] == 0)).all())
+    goes_on = np.diff(counts) == 1
+    starts_afresh = counts[1:] == 0
+    return bool((goes_on | starts_afresh).all())
 
 
-def _follows(forecast: Floats, y: Floats) -> bool:
+def _beats_the_mean(forecast: Floats, y: Floats | None) -> bool:
+    if y is None or np.isnan(y).all():
+        return False
     known = y[~np.isnan(y)]
-    return bool(known.size and np.nansum(abs(forecast - y)) < abs(known - known.mean()).sum())
+    own_error = np.nansum(abs(forecast - y))
+    error_of_mean = abs(known - known.mean()).sum()
+    return bool(own_error < error_of_mean)
