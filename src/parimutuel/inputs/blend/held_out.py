@@ -12,6 +12,7 @@ from parimutuel.inputs.blend.model_files import find_model
 from parimutuel.inputs.blend.predictions import Schema
 from parimutuel.inputs.blend.row_order import RowOrder, first_rows
 from parimutuel.inputs.blend.truth import Roles, Truth, require_two_classes
+from parimutuel.inputs.blend.unnamed_columns import check_unnamed_columns
 from parimutuel.inputs.features import is_id_name
 from parimutuel.tables.header import fold
 from parimutuel.tables.options import ReadOptions
@@ -95,4 +96,5 @@ def read_held_out(
     lineup.headers.update([*table.names, *(it for it in ignored if find_model(it, list(found)))])
     if lineup.schema.classes:
         require_two_classes(table.source.name, schema.target, lineup.schema.classes)
+        check_unnamed_columns(lineup, known.y)
     return lineup
