@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import numpy as np
+from numpy.typing import NDArray
 
 from parimutuel.core.files import PathLike, replacing
 
@@ -17,6 +18,9 @@ Restored = TypeVar("Restored")
 FORMAT_VERSION = 1
 # For each earlier version, a function from a file's kind and state to the next version's state.
 MIGRATIONS: dict[int, Callable[[str, dict[str, Any]], dict[str, Any]]] = {}
+
+# By NumPy's letter for their kind: arrays of dates are saved as text, and of durations as counts.
+_TIMES_SAVED_AS = {"M": "str", "m": "int64"}
 
 
 def save_state(path: PathLike, kind: str, state: dict[str, Any]) -> None:
@@ -50,7 +54,8 @@ def load_either(
     found = document.get("format") if isinstance(document, dict) else None
     name = next((name for name in restorers if found == f"parimutuel.{name}"), None)
     if name is None:
-        raise ValueError(f"{path} is not a saved {kind}" + (f" but a {found}" if found else ""))
+        instead = f" but a {found}" if found else ""
+        raise ValueError(f"{path} is not a saved {kind}{instead}")
     version = document.get("version")
     if isinstance(version, int) and version > FORMAT_VERSION:
         raise ValueError(
@@ -70,20 +75,15 @@ def load_either(
         raise ValueError(f"{path} is damaged: {error!r}") from None
 
 
-def renamed(attributes: dict[str, Any], **new_names: str) -> dict[str, Any]:
-    """A pickle's attributes, with the names that an earlier release used brought up to date."""
-    return {new_names.get(name, name): value for name, value in attributes.items()}
-
-
-def _checksum(encoded: Any) -> str:
+def _checksum(encoded: object) -> str:
     return hashlib.sha256(json.dumps(encoded, sort_keys=True).encode()).hexdigest()
 
 
-def _encode(value: Any) -> Any:  # noqa: PLR0911, PLR0912
+def _encode(value: object) -> object:  # noqa: PLR0911, PLR0912
     """JSON's own types stay as they are; any other becomes an object with one `$tag`."""
     match value:
         case np.ndarray():
-            cells = value.astype({"M": "str", "m": "int64"}.get(value.dtype.kind, value.dtype))
+            cells = value.astype(_TIMES_SAVED_AS.get(value.dtype.kind, value.dtype))
             return {"$array": [value.dtype.str, list(value.shape), _encode(cells.ravel().tolist())]}
         case np.datetime64():
             return {"$datetime64": str(value)}
@@ -117,7 +117,7 @@ def _encode(value: Any) -> Any:  # noqa: PLR0911, PLR0912
     )
 
 
-def _decode_array(fields: list[Any]) -> Any:
+def _decode_array(fields: list[Any]) -> NDArray[Any]:
     dtype, shape, cells = fields
     return np.fromiter(cells, np.dtype(dtype), len(cells)).reshape(shape)
 

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
 from parimutuel.core.files import PathLike
-from parimutuel.core.state import renamed
+from parimutuel.core.old_pickles import upgrade_aggregator
 from parimutuel.experts.learners import Learners
 from parimutuel.experts.options import Options, entry_of, make_learners, vector_shape
 from parimutuel.experts.problem import as_forecasts, as_one_round, infer_classes
@@ -70,7 +70,7 @@ class Aggregator(Options):
         self._open: OpenRounds = {}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(renamed(state, _desk="_learners"))
+        vars(self).update(upgrade_aggregator(state))
 
     def run(
         self,

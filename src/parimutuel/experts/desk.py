@@ -1,5 +1,6 @@
-"""The names under which pickles from 0.1.0 look for two classes. Nothing else imports this."""
+"""Where the first release's pickles look for two classes. See `core/old_pickles.py`."""
 
 from parimutuel.experts.learners import Learners, OpenRound
 
-Desk, Ticket = Learners, OpenRound
+Desk = Learners
+Ticket = OpenRound

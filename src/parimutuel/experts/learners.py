@@ -9,7 +9,7 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.errors import ConvergenceError
-from parimutuel.core.state import renamed
+from parimutuel.core.old_pickles import upgrade_learners
 from parimutuel.experts.loop import ACCOUNTS, LATE, N_ASLEEP, REGRET, SETTLED, SLEPT, play
 from parimutuel.experts.problem import Problem
 from parimutuel.experts.rounds import State
@@ -70,8 +70,7 @@ class Learners:
     def __setstate__(self, state: dict[str, Any]) -> None:
         """joblib may hand over read-only arrays."""
         arrays = {name: np.array(state[name]) for name in ("each", "totals")}
-        state = renamed(state, learners="by_series")
-        vars(self).update(state, **arrays, rule=deepcopy(state["rule"]))
+        vars(self).update(upgrade_learners(state), **arrays, rule=deepcopy(state["rule"]))
 
     @property
     def n_settled(self) -> int:

@@ -11,6 +11,7 @@ import numpy as np
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import find_missing
 from parimutuel.core.labels import as_labels
+from parimutuel.core.old_pickles import upgrade_run
 from parimutuel.core.progress import counted
 from parimutuel.experts.learners import Learners
 from parimutuel.experts.schedule import Schedule
@@ -46,9 +47,7 @@ class Run:
     wild_truths: Mask = field(default_factory=lambda: np.zeros(0, bool), kw_only=True)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        """0.1.0 set nothing aside."""
-        none = np.zeros(state["weights"].shape[:2], bool)
-        vars(self).update({"wild_forecasts": none, "wild_truths": none.any(axis=1)} | state)
+        vars(self).update(upgrade_run(state))
 
 
 class Played(NamedTuple):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import as_floats, check_choice, check_count, check_range
-from parimutuel.core.state import renamed
+from parimutuel.core.old_pickles import upgrade_player
 from parimutuel.experts.learners import Learners
 from parimutuel.experts.losses import LINEAR
 from parimutuel.experts.problem import Problem
@@ -62,7 +62,7 @@ class Player:
         self._strategy, self._strategy_sum = self._learners.weights(0), np.zeros(n_actions)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(renamed(state, _desk="_learners"))
+        vars(self).update(upgrade_player(state))
 
     @property
     def strategy(self) -> Floats:

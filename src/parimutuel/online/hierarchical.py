@@ -14,6 +14,7 @@ from sklearn.utils.validation import validate_data
 
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import check_choice, check_range, check_sample_weight
+from parimutuel.core.old_pickles import upgrade_hierarchical_classifier
 from parimutuel.online.base import OnlineLearner
 from parimutuel.online.centring import N_OPENING_ROWS, is_centred, usual_square
 from parimutuel.online.guarantee import Guarantee
@@ -143,11 +144,7 @@ class HierarchicalClassifier(ClassifierMixin, OnlineLearner):
         return Guarantee(self.cumulative_loss_, bound, best, "H-loss", baseline=worst)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "adapt" not in state:  # A stream that release 0.1.0 began goes on as it is.
-            state = {**state, "adapt": True, "_opening": None, "_false_start": 0.0}
-            if "n_rounds_" in state:
-                state |= {"alpha_": state["alpha"], "fit_intercept_": state["fit_intercept"]}
-        super().__setstate__(state)
+        super().__setstate__(upgrade_hierarchical_classifier(state))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

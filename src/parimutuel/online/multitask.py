@@ -12,6 +12,7 @@ from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import listed
 from parimutuel.core.jit import frozen
 from parimutuel.core.labels import as_labels
+from parimutuel.core.old_pickles import upgrade_multitask_perceptron
 from parimutuel.online.couplings import Complete, Schatten, choose_couplings
 from parimutuel.online.guarantee import Guarantee, check_comparator
 from parimutuel.online.inputs import check_names, check_tasks, run_starts
@@ -143,12 +144,7 @@ class MultiTaskPerceptron(Perceptron):
         return Guarantee(best.loss, bound, *best[2:], baseline=best.baseline)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if "_coupling" in state:  # Release 0.1.0 ran one coupling, and kept its parts here.
-            state = dict(state)
-            parts = map(state.pop, ("_coupling", "_sums", "_gram", "interaction_"))
-            state["_members"], state["_longest_round"] = [TaskModels(*parts)], 1
-            state["_race"] = Race(np.array([state["cumulative_loss_"]], np.intp))
-        super().__setstate__(state)
+        super().__setstate__(upgrade_multitask_perceptron(state, TaskModels, Race))
 
     def _start(self, X: Any) -> None:
         couplings, self._places = choose_couplings(self.graph, self.p)
