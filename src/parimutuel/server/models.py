@@ -4,7 +4,8 @@ import hashlib
 import io
 import json
 import uuid
-from typing import Any, ClassVar
+from datetime import datetime
+from typing import ClassVar, Self
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -15,11 +16,15 @@ from django.db import models
 from django.db.models import PROTECT, F, UniqueConstraint
 from django.urls import reverse
 from django.utils import timezone
+from numpy.typing import ArrayLike
 
+from parimutuel.core.arrays import Floats, Integers
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.server.kinds import KINDS, Kind
 
-_PACKING = "zstd"
+_COMPRESSION = "zstd"
+# A longer whole number in stored JSON began as a float: no count or key is so large.
+_LONGEST_INTEGER = 16  # characters
 
 
 class Blob(models.Model):
@@ -30,12 +35,15 @@ class Blob(models.Model):
 
     @classmethod
     def of(cls, data: bytes) -> "Blob":
-        """Not yet stored, so that the packing can be done before a lock is taken."""
-        return cls(hashlib.sha256(data).hexdigest(), pa.compress(data, _PACKING, asbytes=True))
+        """Not yet stored, so that it can be compressed before a lock is taken."""
+        sha256 = hashlib.sha256(data).hexdigest()
+        packed = pa.compress(data, _COMPRESSION, asbytes=True)
+        return cls(sha256=sha256, packed=packed)
 
     @classmethod
-    def of_arrays(cls, **arrays: Any) -> "Blob":
-        np.savez(file := io.BytesIO(), **arrays)
+    def of_arrays(cls, **arrays: ArrayLike) -> "Blob":
+        file = io.BytesIO()
+        np.savez(file, **arrays)  # type: ignore[arg-type]
         return cls.of(file.getvalue())
 
     def store(self) -> "Blob":
@@ -45,32 +53,36 @@ class Blob(models.Model):
 
 def read_bytes(sha256: str) -> bytes:
     packed = Blob.objects.values_list("packed", flat=True).get(pk=sha256)
-    return pa.input_stream(pa.py_buffer(packed), compression=_PACKING).read()
+    return pa.input_stream(pa.py_buffer(packed), compression=_COMPRESSION).read()
 
 
-def read_arrays(sha256: str) -> dict[str, Any]:
+def read_arrays(sha256: str) -> dict[str, np.ndarray]:
     return dict(np.load(io.BytesIO(read_bytes(sha256)), allow_pickle=False))
 
 
-def read_answers(sha256: str) -> tuple[Any, Any]:
+def read_answers(sha256: str) -> tuple[Integers, Floats]:
     """The positions of the questions that a submission answers, and its predictions."""
     answers = read_arrays(sha256)
     return answers["rows"], answers["values"]
 
 
-def _blob(**options: Any) -> Any:
-    return models.ForeignKey(Blob, PROTECT, related_name="+", db_index=False, **options)
+def _blob(*, null: bool = False) -> models.ForeignKey:
+    return models.ForeignKey(Blob, PROTECT, related_name="+", db_index=False, null=null)
+
+
+def _parse_whole_number(text: str) -> int | float:
+    return int(text) if len(text) <= _LONGEST_INTEGER else float(text)
 
 
 class _Floats(json.JSONDecoder):
     """PostgreSQL writes 1e+20 out in full, which would come back as an integer."""
 
     def __init__(self) -> None:
-        super().__init__(parse_int=lambda text: int(text) if len(text) < 17 else float(text))
+        super().__init__(parse_int=_parse_whole_number)
 
 
 class Person(AbstractUser):
-    """The first is the one who runs the server."""
+    """An account. The first to be made belongs to whoever runs the server."""
 
     can_organise = models.BooleanField(default=False)
 
@@ -81,25 +93,26 @@ class Contest(models.Model):
     description = models.TextField(blank=True)
     kind_name = models.CharField(max_length=20)
     id_columns = models.JSONField()
-    parts = models.JSONField()  # The classes or the levels.
+    parts = models.JSONField()  # The classes, the labels or the quantile levels.
     score = models.CharField(max_length=20)
     zone_name = models.CharField(max_length=64)
     is_fixed = models.BooleanField()  # One test set, in place of rolling rounds.
     is_public = models.BooleanField()
     has_open_sign_up = models.BooleanField()
     daily_quota = models.PositiveIntegerField()
-    models_each = models.PositiveIntegerField()
+    models_each = models.PositiveIntegerField()  # The most that one person may enter.
     hub = models.JSONField(null=True, decoder=_Floats)  # The terms of the hub that it came from.
     created = models.DateTimeField(default=timezone.now)
     organisers = models.ManyToManyField(Person, related_name="organised")
     members = models.ManyToManyField(Person, related_name="joined")
-    # The worker's work: the standings are out of date while these differ.
+    # The standings are out of date while these two differ.
     revision = models.PositiveBigIntegerField(default=0)
     scored_revision = models.PositiveBigIntegerField(default=0)
+    # The worker's failed attempts at this contest, and when it will try again.
     attempts = models.PositiveIntegerField(default=0)
     retry_at = models.DateTimeField(default=timezone.now)
     failure = models.TextField(blank=True)
-    worker = models.CharField(max_length=300, blank=True)  # The one that is at it, if any.
+    worker = models.CharField(max_length=300, blank=True)  # The one working on it now, if any.
 
     @property
     def kind(self) -> Kind:
@@ -108,7 +121,9 @@ class Contest(models.Model):
     @property
     def hub_terms(self) -> HubTerms | None:
         """None if a hub has no output type for its kind."""
-        return HubTerms(**self.hub) if self.hub else self.kind.hub_terms(self.score)
+        if self.hub:
+            return HubTerms(**self.hub)
+        return self.kind.hub_terms(self.score)
 
     @property
     def zone(self) -> ZoneInfo:
@@ -142,7 +157,7 @@ class Entrant(models.Model):
     is_disqualified = models.BooleanField(default=False)
     is_benchmark = models.BooleanField(default=False)  # Scored, but no part of the market.
     access_reset = models.DateTimeField(null=True)
-    # For its page; replaced along with the standings.
+    # The scores and curves on its page, replaced along with the standings.
     record = models.JSONField(default=dict, decoder=_Floats)
     created = models.DateTimeField(default=timezone.now)
 
@@ -155,7 +170,7 @@ class Entrant(models.Model):
 
 
 class _Rounds(models.QuerySet):
-    def brief(self) -> Any:
+    def brief(self) -> Self:
         """Without the rows that a round's own page shows."""
         return self.defer("first_ids", "first_predictions")
 
@@ -168,7 +183,7 @@ class Round(models.Model):
     questions = _blob()
     n_questions = models.PositiveIntegerField()
     first_ids = models.JSONField()  # For pages, which read no blob.
-    # Set by the worker. After the first, no upload is taken and the deadline cannot move.
+    # The worker sets these. Once a round is frozen, it takes no upload and its deadline is fixed.
     is_frozen = models.BooleanField(default=False, db_index=True)
     attempts = models.PositiveIntegerField(default=0)
     published = models.DateTimeField(null=True)
@@ -189,15 +204,17 @@ class Round(models.Model):
     def state(self) -> str:
         if self.published:
             return "closed"
-        if (now := timezone.now()) < self.opens:
+        now = timezone.now()
+        if now < self.opens:
             return "scheduled"
         return "open" if self.is_open_at(now) else "closing"
 
-    def is_open_at(self, moment: Any) -> bool:
+    def is_open_at(self, moment: datetime) -> bool:
         return not self.is_frozen and self.opens <= moment < self.closes
 
-    def read_questions(self) -> Any:
-        return pyarrow.parquet.ParquetFile(pa.BufferReader(read_bytes(self.questions_id))).read()
+    def read_questions(self) -> pa.Table:
+        file = pa.BufferReader(read_bytes(self.questions_id))
+        return pyarrow.parquet.ParquetFile(file).read()
 
     def get_absolute_url(self) -> str:
         return reverse("round", args=[self.contest.name, self.name])
@@ -225,9 +242,9 @@ class Truth(models.Model):
     round = models.ForeignKey(Round, PROTECT, related_name="truths")
     recorded = models.DateTimeField(default=timezone.now)
     file = _blob(null=True)
-    arrays = _blob()
+    arrays = _blob()  # The fields of `truths.Known`.
     counts = models.JSONField()  # Of the questions, by status.
-    first_values = models.JSONField()
+    first_values = models.JSONField()  # As text, for the round's page.
 
     class Meta:
         ordering = ("pk",)

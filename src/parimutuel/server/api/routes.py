@@ -24,7 +24,7 @@ from parimutuel.server.api.shapes import (
     StandingsOut,
     TruthOut,
 )
-from parimutuel.server.contests import contest_setup, rounds, submissions, truths
+from parimutuel.server.contests import contest_setup, rounds, submissions, truth_uploads
 from parimutuel.server.contests.schedule import Repeats
 from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.models import Round, Submission, Token
@@ -127,9 +127,25 @@ def list_contests(request: HttpRequest) -> Any:
 
 @route("POST", "/contests", Need.HOST, ContestOut, 201)
 def make_contest(request: HttpRequest, body: NewContest) -> Any:
-    fields = body.model_dump()
-    parts = {name: fields.pop(name) for name in ("classes", "levels", "labels")}
-    made = contest_setup.create(request.auth.person, parts=parts, **fields)
+    settings = contest_setup.Settings(
+        title=body.title,
+        description=body.description,
+        zone=body.zone,
+        public=body.public,
+        open_sign_up=body.open_sign_up,
+        daily_quota=body.daily_quota,
+        models_each=body.models_each,
+    )
+    made = contest_setup.create(
+        request.auth.person,
+        name=body.name,
+        kind=body.kind,
+        id=body.id,
+        parts={"classes": body.classes, "levels": body.levels, "labels": body.labels},
+        settings=settings,
+        score=body.score,
+        fixed=body.fixed,
+    )
     return Status(201, contest_setup.describe(made))
 
 
@@ -207,7 +223,7 @@ def set_truth(
     status: Form[str] = "final",
 ) -> Any:
     """Sets the rows that the file lists, as provisional, final or void."""
-    truth, notes = truths.record(request.auth, Upload.of(file), status)
+    truth, notes = truth_uploads.record(request.auth, Upload.of(file), status)
     return truth.counts | {"notes": notes}
 
 

@@ -1,9 +1,14 @@
-"""The shapes of the API's requests and answers."""
+"""The shapes of the API's requests and answers.
+
+The names of these classes, and any docstrings, are published in the OpenAPI schema.
+"""
 
 from datetime import datetime
 from typing import Literal
 
 from ninja import Field, Schema
+
+# Refusals
 
 
 class Error(Schema):
@@ -15,6 +20,9 @@ class Error(Schema):
 
 class Errors(Schema):
     errors: list[Error]
+
+
+# Contests
 
 
 class NewContest(Schema):
@@ -47,6 +55,9 @@ class ContestOut(Schema):
     fixed: bool
 
 
+# Rounds
+
+
 class NewRound(Schema):
     name: str
     closes: datetime = Field(description="With a zone.")
@@ -64,12 +75,15 @@ class RoundOut(Schema):
     notes: list[str] = []  # noqa: RUF012
 
 
-class Name(Schema):
-    name: str
-
-
 class Deadline(Schema):
     closes: datetime
+
+
+# Entrants and their submissions
+
+
+class Name(Schema):
+    name: str
 
 
 class EntrantOut(Schema):
@@ -89,6 +103,9 @@ class Receipt(Schema):
     sha256: str | None = Field(description="Of the file. Null while it is sealed from the caller.")
     answered: int | None
     notes: list[str] = []  # noqa: RUF012
+
+
+# Truth and standings
 
 
 class TruthOut(Schema):

@@ -1,26 +1,71 @@
 """Making a contest, and changing what can be changed afterwards."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from functools import cache
-from typing import Any
+from typing import TypedDict
 from zoneinfo import available_timezones
 
 from django.db import IntegrityError, transaction
 
 from parimutuel.server import limits
-from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.kinds import KINDS, Kind
-from parimutuel.server.models import Attachment, Blob, Contest, Person
+from parimutuel.server.models import Contest, Person
 from parimutuel.server.naming import check_address_name, check_text, require_new
 from parimutuel.server.people.access import Scope
 from parimutuel.server.refusal import Refusal
 from parimutuel.tables.header import fold
 
-ROLLING_QUOTA, FIXED_QUOTA, MODELS_EACH = 100, 5, 3
-_MOST = 10_000  # Of either.
-# Prose needs some invisible characters, such as the joiners of Persian and of emoji.
-_NOT_TEXT = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+# The defaults: uploads a day, and models for each person.
+ROLLING_QUOTA = 100
+FIXED_QUOTA = 5
+MODELS_EACH = 3
+
+LONGEST_TITLE = 120
+_LARGEST_ALLOWANCE = 10_000  # Of uploads a day, or of models for each person.
+# Not all invisible characters: prose needs some, such as the joiners of Persian and of emoji.
+_CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
+
+_NAMES_IN_LOG = {
+    "title": "the title",
+    "description": "the description",
+    "zone_name": "the time zone",
+    "is_public": "'public'",
+    "has_open_sign_up": "'open sign-up'",
+    "daily_quota": "the daily quota",
+    "models_each": "the models for each person",
+}
+
+# What was given under each of `classes`, `levels` and `labels`.
+Parts = Mapping[str, Sequence[str | float] | None]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """What an organiser can still change once the contest is made. None asks for the default."""
+
+    title: str = ""
+    description: str = ""
+    zone: str = "UTC"
+    public: bool = False
+    open_sign_up: bool = False
+    daily_quota: int | None = None
+    models_each: int | None = None
+
+
+class Description(TypedDict):
+    """A contest, as the API and exports give it."""
+
+    name: str
+    title: str
+    score: str
+    kind: str
+    id: list[str]
+    columns: list[str]
+    zone: str
+    public: bool
+    fixed: bool
 
 
 @cache
@@ -34,35 +79,38 @@ def create(
     name: str,
     kind: str,
     id: Sequence[str],
-    parts: dict[str, list[Any] | None],
+    parts: Parts,
+    settings: Settings,
     score: str | None = None,
     fixed: bool = False,
-    **settings: Any,
 ) -> Contest:
-    """`parts` holds `classes`, `levels` and `labels`. `settings` are those of `change`."""
-    name, target = check_address_name(name), _target(kind, parts)
-    score = score or next(iter(target.scores))
-    if score not in target.scores:
-        raise Refusal(
-            422, f"For this kind of target, choose {' or '.join(target.scores)}.", "score"
-        )
-    contest = Contest(name=name, kind_name=kind, parts=target.parts, score=score, is_fixed=fixed)
-    contest.id_columns = _id_columns(id, target)
-    _set(contest, **settings)
+    name = check_address_name(name)
+    target = _check_kind(kind, parts)
+    contest = Contest(
+        name=name,
+        kind_name=kind,
+        parts=target.parts,
+        score=_check_score(score, target),
+        id_columns=_check_id_columns(id, target),
+        is_fixed=fixed,
+    )
+    _apply_settings(contest, settings)
     require_new(name, Contest.objects.values_list("name", flat=True), "a contest")
     try:
         with transaction.atomic():
             contest.save()
             contest.organisers.add(person)
             contest.log(person, "Made the contest.")
-    except IntegrityError:
+    except IntegrityError:  # Someone took the name since it was checked.
         raise Refusal(409, f"There is already a contest named {name!r}.", "name") from None
     return contest
 
 
-def describe(contest: Contest) -> dict[str, Any]:
+def describe(contest: Contest) -> Description:
     return {
-        **{name: getattr(contest, name) for name in ("name", "title", "score")},
+        "name": contest.name,
+        "title": contest.title,
+        "score": contest.score,
         "kind": contest.kind_name,
         "id": contest.id_columns,
         "columns": contest.kind.columns,
@@ -72,98 +120,85 @@ def describe(contest: Contest) -> dict[str, Any]:
     }
 
 
-def change(scope: Scope, **settings: Any) -> None:
-    contest, before = scope.contest, dict(vars(scope.contest))
-    _set(contest, **settings)
+def change(scope: Scope, settings: Settings) -> None:
+    contest = scope.contest
+    before = {field: getattr(contest, field) for field in _NAMES_IN_LOG}
+    _apply_settings(contest, settings)
     changed = [field for field, value in before.items() if getattr(contest, field) != value]
     with transaction.atomic():
         contest.save(update_fields=changed)
         for field in changed:
-            value = "" if field == "description" else f" to {getattr(contest, field)!r}"
-            contest.log(scope.person, f"Changed {_CALLED[field]}{value}.")
+            text = f"Changed {_NAMES_IN_LOG[field]}"
+            if field != "description":  # Too long to repeat in the log.
+                text += f" to {getattr(contest, field)!r}"
+            contest.log(scope.person, f"{text}.")
 
 
-_CALLED = {
-    "title": "the title",
-    "description": "the description",
-    "zone_name": "the time zone",
-    "is_public": "'public'",
-    "has_open_sign_up": "'open sign-up'",
-    "daily_quota": "the daily quota",
-    "models_each": "the models for each person",
-}
+def _apply_settings(contest: Contest, settings: Settings) -> None:
+    _check_settings(settings)
+    usual_quota = FIXED_QUOTA if contest.is_fixed else ROLLING_QUOTA
+    contest.title = check_text(settings.title or contest.name, "title", LONGEST_TITLE)
+    contest.description = settings.description
+    contest.zone_name = settings.zone
+    contest.is_public = settings.public
+    contest.has_open_sign_up = settings.open_sign_up
+    contest.daily_quota = settings.daily_quota or usual_quota
+    contest.models_each = settings.models_each or MODELS_EACH
 
 
-def _set(
-    contest: Contest,
-    *,
-    title: str = "",
-    description: str = "",
-    zone: str = "UTC",
-    public: bool = False,
-    open_sign_up: bool = False,
-    daily_quota: int | None = None,
-    models_each: int | None = None,
-) -> None:
-    if len(description) > limits.DESCRIPTION or _NOT_TEXT.search(description):
+def _check_settings(settings: Settings) -> None:
+    description = settings.description
+    if len(description) > limits.DESCRIPTION or _CONTROL_CHARACTERS.search(description):
         text = f"Write at most {limits.DESCRIPTION:,} characters, with no control characters."
         raise Refusal(422, text, "description")
-    if zone not in zones():
+    if settings.zone not in zones():
         raise Refusal(422, "Name a time zone, such as UTC or Europe/London.", "zone")
-    if open_sign_up and not public:
+    if settings.open_sign_up and not settings.public:
         raise Refusal(422, "Only a public contest can be open to all.", "open_sign_up")
-    for field, count in {"daily_quota": daily_quota, "models_each": models_each}.items():
-        if count is not None and not 1 <= count <= _MOST:
-            raise Refusal(422, f"Give a number from 1 to {_MOST:,}.", field)
-    contest.title = check_text(title or contest.name, "title", 120)
-    contest.description, contest.zone_name = description, zone
-    contest.is_public, contest.has_open_sign_up = public, open_sign_up
-    contest.daily_quota = daily_quota or (FIXED_QUOTA if contest.is_fixed else ROLLING_QUOTA)
-    contest.models_each = models_each or MODELS_EACH
+    _check_allowance(settings.daily_quota, "daily_quota")
+    _check_allowance(settings.models_each, "models_each")
 
 
-def _target(name: str, parts: dict[str, list[Any] | None]) -> Kind:
+def _check_allowance(count: int | None, field: str) -> None:
+    if count is None:
+        return
+    if not 1 <= count <= _LARGEST_ALLOWANCE:
+        raise Refusal(422, f"Give a number from 1 to {_LARGEST_ALLOWANCE:,}.", field)
+
+
+def _check_kind(name: str, parts: Parts) -> Kind:
     if name not in KINDS:
         raise Refusal(422, f"The kind must be one of {', '.join(KINDS)}.", "kind")
     kind = KINDS[name]
+    own_parts: Sequence[str | float] = []
     for field, given in parts.items():
-        if given and field != kind.parts_are:
+        if not given:
+            continue
+        if field != kind.parts_are:
             raise Refusal(422, f"A contest of the kind {name!r} has no {field}.", field)
-        if given and len(given) > limits.PARTS:
+        if len(given) > limits.PARTS:
             raise Refusal(422, f"Give at most {limits.PARTS:,} {field}.", field)
-    return kind(kind.check_parts(parts.get(kind.parts_are or "") or []))
+        own_parts = given
+    return kind(kind.check_parts(list(own_parts)))
 
 
-def _id_columns(given: Sequence[str], target: Kind) -> list[str]:
+def _check_score(score: str | None, target: Kind) -> str:
+    if not score:
+        return next(iter(target.scores))
+    if score not in target.scores:
+        text = f"For this kind of target, choose {' or '.join(target.scores)}."
+        raise Refusal(422, text, "score")
+    return score
+
+
+def _check_id_columns(given: Sequence[str], target: Kind) -> list[str]:
     if not 1 <= len(given) <= limits.ID_COLUMNS:
         raise Refusal(422, f"Name from 1 to {limits.ID_COLUMNS} id columns.", "id")
-    names, taken = [check_text(name, "id") for name in given], {"truth", *map(fold, target.columns)}
+    names = [check_text(name, "id") for name in given]
+    taken = {"truth", *map(fold, target.columns)}
     for name in names:
         if fold(name) in taken:
             text = f"{name!r} is also the name of another id, of a prediction or of the truth."
             raise Refusal(422, text, "id")
         taken.add(fold(name))
     return names
-
-
-def attachments(contest: Contest) -> Any:
-    return contest.attachments.filter(is_withdrawn=False)
-
-
-def attach(scope: Scope, upload: Upload) -> None:
-    """A file of the same name is replaced."""
-    contest, blob = scope.contest, Blob.of(upload.data)
-    with transaction.atomic():
-        contest.lock()
-        attachments(contest).filter(name=upload.name).update(is_withdrawn=True)
-        if attachments(contest).count() >= limits.ATTACHMENTS:
-            raise Refusal(422, f"A contest can have {limits.ATTACHMENTS} files.", "file")
-        contest.attachments.create(name=upload.name, size=len(upload.data), file=blob.store())
-        contest.log(scope.person, f"Attached {upload.name!r}.")
-
-
-@transaction.atomic
-def withdraw(scope: Scope, attachment: Attachment) -> None:
-    attachment.is_withdrawn = True
-    attachment.save(update_fields=["is_withdrawn"])
-    scope.contest.log(scope.person, f"Withdrew {attachment.name!r}.")

@@ -1,17 +1,30 @@
 """Line charts, laid out for `chart.html` to draw as SVG."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from parimutuel.server.kinds import Kind
+from parimutuel.server.scoring.standings import Curves, StandingsData
 
-_LEFT, _RIGHT, _TOP, _BOTTOM = 58, 426, 10, 216  # Of the plot, in a picture of 440 × 262.
-_MOST_MARKS, _MOST_WEALTHS = 16, 6
+# The edges of the plot, in a picture of 440 × 262. `chart.html` has the same numbers.
+_LEFT = 58
+_RIGHT = 426
+_TOP = 10
+_BOTTOM = 216
 
-Ticks = list[tuple[float, str]]
+_MOST_MARKS = 16  # A line with more points is drawn without dots.
+_MOST_WEALTH_LINES = 6
+_MOST_ROUND_TICKS = 4
+_LONGEST_ROUND_NAME = 11  # characters
+_ROUND_MARGIN = 0.3  # Before the first round and after the last, in rounds.
+_FARTHEST_POINT = 20  # From the start of an axis, in lengths of that axis.
+# Scores are shown up to this multiple of the market's, or one absurd entrant would flatten all.
+_MOST_TIMES_MARKET = 8
 
 
 class Line(NamedTuple):
@@ -19,100 +32,191 @@ class Line(NamedTuple):
 
     name: str
     style: str
-    points: Sequence[Sequence[Any]]
+    points: Sequence[tuple[float, float | None]]
 
 
-def running_scores(data: dict[str, Any], title: str, rivals: dict[str, Any]) -> Any:
+class Tick(NamedTuple):
+    at: float
+    text: str
+
+
+class DrawnLine(NamedTuple):
+    """A line in the picture's coordinates."""
+
+    name: str
+    style: str
+    points: list[tuple[float, float]]
+    marks: list[tuple[float, float]]
+    is_cut: bool  # Some of it is above or below the plot.
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Lines and ticks are in the picture's coordinates."""
+
+    title: str
+    caption: str
+    x_title: str
+    y_title: str
+    lines: list[DrawnLine]
+    x_ticks: list[Tick]
+    y_ticks: list[Tick]
+    has_diagonal: bool
+
+
+class _Axis(NamedTuple):
+    """In the data's units."""
+
+    title: str
+    low: float
+    high: float
+    ticks: list[Tick]
+
+    def place(self, value: float, start: int, stop: int) -> float:
+        """The value's coordinate, if this axis is drawn from `start` to `stop`."""
+        share = (value - self.low) / (self.high - self.low)
+        share = np.clip(share, -_FARTHEST_POINT, _FARTHEST_POINT)
+        return round(float(start + share * (stop - start)), 1)
+
+
+def running_scores(
+    data: StandingsData, score_title: str, rivals: Mapping[str, Curves]
+) -> Chart | None:
     """The market's and the mean's, beside those of `rivals`, by name."""
     if len(data.get("rounds", [])) < 2:
         return None
-    named = [("Market", "ours", data["market"]), ("Mean", "plain", data["mean"])]
-    named += [(name, f"s{n}", it) for n, (name, it) in enumerate(rivals.items(), 1)]
-    lines = [Line(name, style, list(enumerate(it.get("running", [])))) for name, style, it in named]
-    # One absurd entrant would flatten everyone else.
-    highest = max(it or 0 for line in lines for _, it in line.points)
-    top = min(highest, 8 * max(it or 0 for it in data["market"]["running"]) or highest)
-    caption = f"The {title} of all rounds so far. Lower is better."
-    chart = _chart(lines, _round_ticks(data["rounds"]), _ticks(0, top), len(data["rounds"]))
-    return chart | {"title": "Score over time", "caption": caption, "x": "Round", "y": title}
+    market = _running_line("Market", "ours", data["market"])
+    lines = [market, _running_line("Mean", "plain", data["mean"])]
+    for number, (name, curves) in enumerate(rivals.items(), 1):
+        lines.append(_running_line(name, f"s{number}", curves))
 
-
-def wealth(data: dict[str, Any], only: int | None = None) -> Any:
-    """The richest entrants' and the house's, or only one entrant's."""
-    if len(points := data.get("wealth", [])) < 2:
-        return None
-    rows = [row for row in data["entrants"] if row["rank"] and only in {None, row["id"]}]
-    richest = sorted(rows, key=lambda row: -row["credit"])[:_MOST_WEALTHS]
-    lines = [
-        Line(
-            row["name"],
-            f"s{n}",
-            [(it["n_rounds"] - 1, it["shares"].get(str(row["id"]), 0.0)) for it in points],
-        )
-        for n, row in enumerate(richest, 1)
-    ]
-    lines.append(Line("The house", "plain", [(it["n_rounds"] - 1, it["house"]) for it in points]))
-    top = max(share for line in lines for _, share in line.points)
-    chart = _chart(lines, _round_ticks(data["rounds"]), _ticks(0, top, ".0%"), len(data["rounds"]))
-    caption = "Credit, as it stood after each round. The house knows only the base rates."
-    return chart | {
-        "title": "Wealth over time",
-        "caption": caption,
-        "x": "Round",
-        "y": "Share of wealth",
-    }
-
-
-def calibration(kind: Kind, lines: list[Line]) -> Any:
-    if not lines[0].points:
-        return None
-    about, lines = kind.calibration, [line for line in lines if line.points]
-    ticks = (
-        _ticks(0, 1, ".0%")
-        if about.is_share
-        else _ticks(np.min(lines[0].points), np.max(lines[0].points))
+    top = _highest(lines)
+    if worst_of_market := _highest([market]):
+        top = min(top, _MOST_TIMES_MARKET * worst_of_market)
+    return _lay_out(
+        title="Score over time",
+        caption=f"The {score_title} of all rounds so far. Lower is better.",
+        lines=lines,
+        x_axis=_round_axis(data["rounds"]),
+        y_axis=_number_axis(score_title, 0, top),
     )
-    titles = {
-        "title": "Calibration",
-        "caption": about.caption,
-        "x": about.x_title,
-        "y": about.y_title,
-    }
-    return _chart(lines, ticks, ticks) | titles | {"has_diagonal": True}
 
 
-def _ticks(low: float, high: float, spelling: str = ",.6g") -> Ticks:
-    values = MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high if high > low else low + 1)
-    return [(it, format(it, ".2g" if abs(it) >= 1e6 else spelling)) for it in values]
+def wealth(data: StandingsData, only: int | None = None) -> Chart | None:
+    """The house's, beside the richest entrants' or that of the entrant whose id is `only`."""
+    history = data.get("wealth", [])
+    if len(history) < 2:
+        return None
+    rows = [row for row in data["entrants"] if row["rank"]]
+    if only is not None:
+        rows = [row for row in rows if row["id"] == only]
+    rows.sort(key=lambda row: row["credit"] or 0.0, reverse=True)
+
+    lines = []
+    for number, row in enumerate(rows[:_MOST_WEALTH_LINES], 1):
+        key = str(row["id"])
+        shares = [(point["n_rounds"] - 1, point["shares"].get(key, 0.0)) for point in history]
+        lines.append(Line(row["name"], f"s{number}", shares))
+    house = [(point["n_rounds"] - 1, point["house"]) for point in history]
+    lines.append(Line("The house", "plain", house))
+    return _lay_out(
+        title="Wealth over time",
+        caption="Credit, as it stood after each round. The house knows only the base rates.",
+        lines=lines,
+        x_axis=_round_axis(data["rounds"]),
+        y_axis=_number_axis("Share of wealth", 0, _highest(lines), ".0%"),
+    )
 
 
-def _round_ticks(names: list[str]) -> Ticks:
-    places = range(0, len(names), -(-len(names) // 4))
-    return [(n, names[n] if len(names[n]) <= 11 else f"…{names[n][-10:]}") for n in places]
+def calibration_line(name: str, style: str, curves: Curves) -> Line:
+    return Line(name, style, [(x, y) for x, y in curves["calibration"]])
 
 
-def _chart(lines: list[Line], across: Ticks, up: Ticks, n_rounds: int = 0) -> dict[str, Any]:
-    """A point beyond an axis is drawn just outside the plot, where it is cut off."""
-    x_ends = (-0.3, n_rounds - 0.7) if n_rounds else (across[0][0], across[-1][0])
+def calibration(kind: Kind, lines: list[Line]) -> Chart | None:
+    """The first line is the chart's subject, and sets its scale."""
+    subject = lines[0]
+    if not subject.points:
+        return None
+    wording = kind.calibration
+    if wording.is_share:
+        x_axis = _number_axis(wording.x_title, 0, 1, ".0%")
+    else:
+        coordinates = np.array(subject.points)
+        x_axis = _number_axis(wording.x_title, coordinates.min(), coordinates.max())
+    return _lay_out(
+        title="Calibration",
+        caption=wording.caption,
+        lines=[line for line in lines if line.points],
+        x_axis=x_axis,
+        y_axis=x_axis._replace(title=wording.y_title),
+        has_diagonal=True,
+    )
 
-    def scaled(value: float, ends: tuple[float, float], start: int, stop: int) -> float:
-        share = np.clip((value - ends[0]) / (ends[1] - ends[0]), -20, 20)
-        return round(float(start + share * (stop - start)), 1)
 
-    def x(value: float) -> float:
-        return scaled(value, x_ends, _LEFT, _RIGHT)
+def _running_line(name: str, style: str, curves: Curves) -> Line:
+    return Line(name, style, list(enumerate(curves.get("running", []))))
 
-    def y(value: float) -> float:
-        return scaled(value, (up[0][0], up[-1][0]), _BOTTOM, _TOP)
+
+def _highest(lines: list[Line]) -> float:
+    return max(y or 0 for line in lines for _, y in line.points)
+
+
+def _number_axis(title: str, low: float, high: float, number_format: str = ",.6g") -> _Axis:
+    """Widened so that it starts and ends on round numbers."""
+    if high <= low:
+        high = low + 1
+    ticks = []
+    for value in MaxNLocator(5, steps=[1, 2, 5, 10]).tick_values(low, high):
+        is_too_long = abs(value) >= 1e6
+        ticks.append(Tick(value, format(value, ".2g" if is_too_long else number_format)))
+    return _Axis(title, ticks[0].at, ticks[-1].at, ticks)
+
+
+def _round_axis(names: list[str]) -> _Axis:
+    step = math.ceil(len(names) / _MOST_ROUND_TICKS)
+    ticks = [Tick(at, _shortened(names[at])) for at in range(0, len(names), step)]
+    last = len(names) - 1
+    return _Axis("Round", -_ROUND_MARGIN, last + _ROUND_MARGIN, ticks)
+
+
+def _shortened(name: str) -> str:
+    """The end is kept, since that is where rounds' names differ."""
+    if len(name) <= _LONGEST_ROUND_NAME:
+        return name
+    n_kept = _LONGEST_ROUND_NAME - 1
+    return f"…{name[-n_kept:]}"
+
+
+def _lay_out(
+    *,
+    title: str,
+    caption: str,
+    lines: list[Line],
+    x_axis: _Axis,
+    y_axis: _Axis,
+    has_diagonal: bool = False,
+) -> Chart:
+    """A point beyond an axis is drawn outside the plot, where it is cut off."""
+
+    def across(x: float) -> float:
+        return x_axis.place(x, _LEFT, _RIGHT)
+
+    def down(y: float) -> float:
+        return y_axis.place(y, _BOTTOM, _TOP)
 
     drawn = []
     for line in lines:
-        points = [(x(a), y(b)) for a, b in line.points if b is not None]
-        is_cut = any(not _TOP - 1 <= b <= _BOTTOM + 1 for _, b in points)
+        points = [(across(x), down(y)) for x, y in line.points if y is not None]
         marks = points if len(points) <= _MOST_MARKS else []
-        drawn.append(line._asdict() | {"points": points, "marks": marks, "is_cut": is_cut})
-    return {
-        "lines": drawn,
-        "across": [(x(value), text) for value, text in across],
-        "up": [(y(value), text) for value, text in up],
-    }
+        is_cut = any(y < _TOP - 1 or y > _BOTTOM + 1 for _, y in points)
+        drawn.append(DrawnLine(line.name, line.style, points, marks, is_cut))
+    return Chart(
+        title=title,
+        caption=caption,
+        x_title=x_axis.title,
+        y_title=y_axis.title,
+        lines=drawn,
+        x_ticks=[Tick(across(tick.at), tick.text) for tick in x_axis.ticks],
+        y_ticks=[Tick(down(tick.at), tick.text) for tick in y_axis.ticks],
+        has_diagonal=has_diagonal,
+    )

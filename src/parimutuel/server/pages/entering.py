@@ -1,14 +1,16 @@
 """An entrant's pages: naming a model, and submitting for it."""
 
-from typing import Any
-
 from django import forms
-from django.core.paginator import Paginator
+from django.core.files.uploadedfile import UploadedFile
+from django.core.paginator import Page, Paginator
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
 from parimutuel.core.checks import plural
 from parimutuel.server.contests import submissions
+from parimutuel.server.models import Round
+from parimutuel.server.naming import LONGEST_NAME
 from parimutuel.server.pages.accounts import NewToken, revoke_token
 from parimutuel.server.pages.page import Action, done, file_field, in_full, page, pressed, show
 from parimutuel.server.pages.visiting import open_rounds
@@ -17,15 +19,22 @@ from parimutuel.server.people.access import Need, Scope
 from parimutuel.server.scoring import standings
 from parimutuel.server.worker.arrivals import arrival
 
+_RECEIPTS_A_PAGE = 20
+
 
 class NewModel(Action):
-    do, button = "enter", "Enter this model"
-    name = forms.CharField(label="Model's name", max_length=64, help_text="Shown in the standings.")
+    do = "enter"
+    button = "Enter this model"
+
+    name = forms.CharField(
+        label="Model's name", max_length=LONGEST_NAME, help_text="Shown in the standings."
+    )
 
 
 @page(Need.ACCOUNT, has_forms=True)
-def enter(request: Any, scope: Scope) -> Any:
-    contest, form = scope.contest, NewModel(request)
+def enter(request: HttpRequest, scope: Scope) -> HttpResponse:
+    contest = scope.contest
+    form = NewModel(request)
     if form.is_valid():
         with form.showing_refusals():
             entrant = membership.enter(scope, form.cleaned_data["name"])
@@ -36,27 +45,34 @@ def enter(request: Any, scope: Scope) -> Any:
 
 
 class NewSubmission(Action):
-    do, button = "submit", "Submit"
+    do = "submit"
+    button = "Submit"
+
     round = forms.ModelChoiceField(None, empty_label=None, to_field_name="name")
     file = file_field("Predictions", "CSV, Parquet or Excel. Rows left out are abstentions.")
 
-    def __init__(self, request: Any, scope: Scope) -> None:
+    def __init__(self, request: HttpRequest, scope: Scope) -> None:
         super().__init__(request)
-        field, self.open_rounds = self.fields["round"], list(open_rounds(scope.contest))
+        self.open_rounds = list(open_rounds(scope.contest))
+        field = self.fields["round"]
         # Any round is a valid choice, so that one that has just closed is answered as such.
         field.queryset = scope.contest.rounds.all()
-        field.widget.choices = [(it.name, it.name) for it in self.open_rounds]
+        field.widget.choices = [(round.name, round.name) for round in self.open_rounds]
 
 
 @page(Need.ENTRANT, has_forms=True)
-def submit(request: Any, scope: Scope) -> Any:
-    entrant, form, token_form = scope.entrant, NewSubmission(request, scope), NewToken(request)
+def submit(request: HttpRequest, scope: Scope) -> HttpResponse:
+    entrant = scope.entrant
+    form = NewSubmission(request, scope)
+    token_form = NewToken(request)
     if form.is_valid():
         with form.showing_refusals():
-            return _take(request, scope, **form.cleaned_data)
+            handle = _check_file if "only_check" in request.POST else _submit_file
+            return handle(request, scope, form.cleaned_data["round"], form.cleaned_data["file"])
     if pressed(request, "revoke"):
         return revoke_token(request, entrant.tokens)
-    secret, data = token_form.issue(entrant=entrant), standings.read(scope.contest)
+    secret = token_form.issue(entrant=entrant)
+    data = standings.read(scope.contest)
     for round in form.open_rounds:
         round.quota_left = submissions.quota_left(entrant, round, timezone.now())
     return show(
@@ -75,23 +91,34 @@ def submit(request: Any, scope: Scope) -> Any:
     )
 
 
-def _take(request: Any, scope: Scope, round: Any, file: Any) -> Any:
-    given = scope.entrant, round, file, arrival(request)
-    if "only_check" in request.POST:
-        answers = submissions.check(*given)
-        text = f"{file.name} is valid, and answers {plural(len(answers.rows), 'question')}."
-        return done(request, f"{text} It has not been submitted.", answers.notes)
-    submission, answers = submissions.submit(*given)
+def _check_file(
+    request: HttpRequest, scope: Scope, round: Round, file: UploadedFile
+) -> HttpResponse:
+    answers = submissions.check(scope.entrant, round, file, arrival(request))
+    text = f"{file.name} is valid, and answers {plural(len(answers.rows), 'question')}."
+    return done(request, f"{text} It has not been submitted.", answers.notes)
+
+
+def _submit_file(
+    request: HttpRequest, scope: Scope, round: Round, file: UploadedFile
+) -> HttpResponse:
+    submission, answers = submissions.submit(scope.entrant, round, file, arrival(request))
     text = f"Submitted to {round.name}. Your receipt is {submission.receipt}."
     return done(request, text, answers.notes)
 
 
-def _receipts(scope: Scope, number: Any) -> Any:
+def _receipts(scope: Scope, page_number: str | None) -> Page:
+    """A page of the entrant's submissions, newest first, with what the template says of each."""
     uploads = scope.entrant.submissions
-    last, shown = dict(uploads.values_list("round", "pk")), scope.entrant.record.get("shown", {})
-    newest = uploads.select_related("round").defer("round__first_ids", "round__first_predictions")
-    receipts = Paginator(newest.reverse(), 20).get_page(number)
-    for it in receipts:
-        it.counts = it.is_counted if it.round.is_frozen else last[it.round_id] == it.pk
-        it.shown, it.is_readable = shown.get(str(it.receipt)), scope.may_read(it)
+    last_by_round = dict(uploads.values_list("round", "pk"))  # They come in order of arrival.
+    public_scores = scope.entrant.record.get("shown", {})
+    listed = uploads.select_related("round").defer("round__first_ids", "round__first_predictions")
+    receipts = Paginator(listed.reverse(), _RECEIPTS_A_PAGE).get_page(page_number)
+    for submission in receipts:
+        if submission.round.is_frozen:
+            submission.counts = submission.is_counted
+        else:
+            submission.counts = submission.pk == last_by_round[submission.round_id]
+        submission.shown = public_scores.get(str(submission.receipt))
+        submission.is_readable = scope.may_read(submission)
     return receipts

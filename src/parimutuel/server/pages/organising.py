@@ -8,7 +8,7 @@ from django.db.models import Count
 from django.urls import reverse
 from django.utils import timezone
 
-from parimutuel.server.contests import rounds, truths
+from parimutuel.server.contests import rounds, truth_uploads, truths
 from parimutuel.server.contests.schedule import Repeats
 from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.pages.page import Action, done, file_field, in_full, page, pressed, show
@@ -113,7 +113,7 @@ def round_page(request: Any, scope: Scope) -> Any:
     if form.is_valid():
         with form.showing_refusals():
             upload = Upload.of(form.cleaned_data["file"])
-            _, notes = truths.record(scope, upload, form.cleaned_data["status"])
+            _, notes = truth_uploads.record(scope, upload, form.cleaned_data["status"])
             return done(request, "The truth is recorded.", notes)
     if pressed(request, "close"):
         rounds.close(scope)

@@ -1,15 +1,16 @@
 """An organiser's pages for making a contest and changing its settings."""
 
-from typing import Any
-
 from django import forms
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from parimutuel.server import limits
-from parimutuel.server.contests import contest_setup
-from parimutuel.server.contests.proposal import propose
+from parimutuel.server.contests import attachments, contest_setup
+from parimutuel.server.contests.proposal import Proposal, propose
 from parimutuel.server.contests.uploads import Upload, read_upload
 from parimutuel.server.kinds import KINDS
+from parimutuel.server.models import Contest, Person
+from parimutuel.server.naming import LONGEST_NAME
 from parimutuel.server.pages.page import Action, done, file_field, page, pressed, show
 from parimutuel.server.people.access import Need, Scope, by_number
 
@@ -18,21 +19,34 @@ _ACCESS = {
     "public": "Public: anyone may look, and entering needs an invitation",
     "open": "Open: anyone may look, sign up and enter",
 }
+_SCORES = {name: title for kind in KINDS.values() for name, title in kind.scores.items()}
 
 
-def _lines(label: str, help_text: str, *, required: bool = False) -> Any:
+def _lines(label: str, help_text: str, *, required: bool = False) -> forms.CharField:
     widget = forms.Textarea({"rows": 3})
     return forms.CharField(label=label, help_text=help_text, widget=widget, required=required)
 
 
-class Example(Action):
-    do, button = "example", "Propose the columns"
+def _split_lines(text: str) -> list[str]:
+    return [line for line in text.splitlines() if line.strip()]
+
+
+class ExampleForm(Action):
+    do = "example"
+    button = "Propose the columns"
+
     file = file_field("Example file", "A sample submission, or a table of ids and truths.")
 
 
-class Settings(Action):
-    do, button = "settings", "Save"
-    title = forms.CharField(max_length=120, required=False, help_text="Shown in place of the name.")
+class SettingsForm(Action):
+    do = "settings"
+    button = "Save"
+
+    title = forms.CharField(
+        max_length=contest_setup.LONGEST_TITLE,
+        required=False,
+        help_text="Shown in place of the name.",
+    )
     description = forms.CharField(
         widget=forms.Textarea({"rows": 8}),
         max_length=limits.DESCRIPTION,
@@ -44,7 +58,7 @@ class Settings(Action):
     )
     zone = forms.ChoiceField(
         label="Time zone",
-        choices=lambda: [(it, it) for it in contest_setup.zones()],
+        choices=lambda: [(zone, zone) for zone in contest_setup.zones()],
         initial="UTC",
         help_text="Deadlines are set in it, and quotas start again at its midnight.",
     )
@@ -59,15 +73,26 @@ class Settings(Action):
         label="Models for each person", initial=contest_setup.MODELS_EACH, min_value=1
     )
 
-    def settings(self) -> dict[str, Any]:
-        given = {name: self.cleaned_data[name] for name in Settings.base_fields}
-        access = given.pop("access")
-        return given | {"public": access != "private", "open_sign_up": access == "open"}
+    def settings(self) -> contest_setup.Settings:
+        given = self.cleaned_data
+        return contest_setup.Settings(
+            title=given["title"],
+            description=given["description"],
+            zone=given["zone"],
+            public=given["access"] != "private",
+            open_sign_up=given["access"] == "open",
+            daily_quota=given["daily_quota"],
+            models_each=given["models_each"],
+        )
 
 
-class NewContest(Settings):
-    do, button = "contest", "Make the contest"
-    name = forms.CharField(max_length=64, help_text="Part of its address, such as flu-2027.")
+class NewContest(SettingsForm):
+    do = "contest"
+    button = "Make the contest"
+
+    name = forms.CharField(
+        max_length=LONGEST_NAME, help_text="Part of its address, such as flu-2027."
+    )
     style = forms.ChoiceField(
         choices={
             "rolling": "Rolling rounds: new questions each round, and their truth later",
@@ -87,71 +112,104 @@ class NewContest(Settings):
     labels = _lines("Labels", "One a line. A question may have any number of them.")
     levels = _lines("Quantile levels", "Such as 0.1 0.5 0.9")
     score = forms.ChoiceField(
-        choices={"": "The usual one"}
-        | {name: title for kind in KINDS.values() for name, title in kind.scores.items()},
+        choices={"": "The usual one"} | _SCORES,
         required=False,
         help_text="Usually log loss for classes, and squared error for a number.",
     )
     field_order = ("name", "title", "style", "kind", "id", "classes", "labels", "levels", "score")
 
-    def target(self) -> dict[str, Any]:
+    def create(self, person: Person) -> Contest:
         given = self.cleaned_data
-        lists = {
-            name: list(filter(str.strip, given[name].splitlines()))
-            for name in ("id", "classes", "labels")
-        }
-        lists["levels"] = given["levels"].replace(",", " ").split()
-        parts = {name: lists[name] for name in [KINDS[given["kind"]].parts_are] if name}
-        chosen = {name: given[name] for name in ("name", "kind", "score")}
-        return chosen | {"id": lists["id"], "parts": parts, "fixed": given["style"] == "fixed"}
+        return contest_setup.create(
+            person,
+            name=given["name"],
+            kind=given["kind"],
+            id=_split_lines(given["id"]),
+            parts=self._parts(),
+            settings=self.settings(),
+            score=given["score"],
+            fixed=given["style"] == "fixed",
+        )
+
+    def _parts(self) -> contest_setup.Parts:
+        """Only those of the chosen kind: the other kinds' fields may hold leftover text."""
+        field = KINDS[self.cleaned_data["kind"]].parts_are
+        if not field:
+            return {}
+        text = self.cleaned_data[field]
+        if field == "levels":
+            return {field: text.replace(",", " ").split()}
+        return {field: _split_lines(text)}
 
 
 @page(Need.HOST, has_forms=True)
-def new_contest(request: Any, scope: Scope) -> Any:
-    example, proposed = Example(request), {}
+def new_contest(request: HttpRequest, scope: Scope) -> HttpResponse:
+    example = ExampleForm(request)
+    proposed = {}
     if example.is_valid():
         with example.showing_refusals():
-            found, _ = read_upload(Upload.of(example.cleaned_data["file"]), [], propose)
-            proposed = {
-                k: it if k == "kind" else "\n".join(map(str, it)) for k, it in found.items()
-            }
+            proposal, _ = read_upload(Upload.of(example.cleaned_data["file"]), [], propose)
+            proposed = _as_form_text(proposal)
     form = NewContest(request, initial=proposed)
     if form.is_valid():
         with form.showing_refusals():
-            contest = contest_setup.create(scope.person, **form.target(), **form.settings())
-            return done(
-                request, "The contest is made.", then=reverse("manage", args=[contest.name])
-            )
+            contest = form.create(scope.person)
+            then = reverse("manage", args=[contest.name])
+            return done(request, "The contest is made.", then=then)
     return show(
         request, scope, "new_contest", example=example, form=form, is_proposed=bool(proposed)
     )
 
 
+def _as_form_text(proposal: Proposal) -> dict[str, str]:
+    """Lists are written with an item on each line."""
+    return {
+        field: "\n".join(map(str, value)) if isinstance(value, list) else str(value)
+        for field, value in proposal.items()
+    }
+
+
 class NewAttachment(Action):
-    do, button = "attach", "Attach"
+    do = "attach"
+    button = "Attach"
+
     file = file_field("File", "Training data, features or rules. One of the same name is replaced.")
 
 
 @page(Need.ORGANISER, has_forms=True)
-def settings_page(request: Any, scope: Scope) -> Any:
-    contest, attach = scope.contest, NewAttachment(request)
-    now = {
-        it: getattr(contest, it) for it in ("title", "description", "daily_quota", "models_each")
-    }
-    access = "open" if contest.has_open_sign_up else "public" if contest.is_public else "private"
-    form = Settings(request, initial=now | {"zone": contest.zone_name, "access": access})
+def settings_page(request: HttpRequest, scope: Scope) -> HttpResponse:
+    contest = scope.contest
+    form = SettingsForm(request, initial=_present_settings(contest))
+    attach = NewAttachment(request)
     if form.is_valid():
         with form.showing_refusals():
-            contest_setup.change(scope, **form.settings())
+            contest_setup.change(scope, form.settings())
             return done(request, "Saved.")
     if attach.is_valid():
         with attach.showing_refusals():
-            contest_setup.attach(scope, upload := Upload.of(attach.cleaned_data["file"]))
+            upload = Upload.of(attach.cleaned_data["file"])
+            attachments.attach(scope, upload)
             return done(request, f"Attached {upload.name}.")
-    attachments = contest_setup.attachments(contest)
+    attached = attachments.current(contest)
     if pressed(request, "withdraw"):
-        contest_setup.withdraw(
-            scope, attachment := by_number(attachments, request.POST.get("file"), "file")
-        )
+        attachment = by_number(attached, request.POST.get("file"), "file")
+        attachments.withdraw(scope, attachment)
         return done(request, f"Withdrew {attachment.name}.")
-    return show(request, scope, "settings", form=form, attach=attach, attachments=attachments)
+    return show(request, scope, "settings", form=form, attach=attach, attachments=attached)
+
+
+def _present_settings(contest: Contest) -> dict[str, str | int]:
+    if contest.has_open_sign_up:
+        access = "open"
+    elif contest.is_public:
+        access = "public"
+    else:
+        access = "private"
+    return {
+        "title": contest.title,
+        "description": contest.description,
+        "access": access,
+        "zone": contest.zone_name,
+        "daily_quota": contest.daily_quota,
+        "models_each": contest.models_each,
+    }

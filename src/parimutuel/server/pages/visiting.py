@@ -1,95 +1,147 @@
 """The pages for anyone who may see a contest."""
 
+from dataclasses import dataclass
 from itertools import zip_longest
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
-from django.db.models import Count
+from django.db.models import Count, QuerySet
+from django.http import HttpRequest, HttpResponse
 from django.utils import timezone
 
 from parimutuel.server import limits
-from parimutuel.server.contests import contest_setup
-from parimutuel.server.models import Contest, Round, Truth
+from parimutuel.server.contests import attachments
+from parimutuel.server.kinds.kind import Shown
+from parimutuel.server.models import Contest, Entrant, Round, Truth
 from parimutuel.server.pages import charts
-from parimutuel.server.pages.charts import Line
+from parimutuel.server.pages.charts import Chart
 from parimutuel.server.pages.page import page, show
 from parimutuel.server.people import membership
 from parimutuel.server.people.access import Need, Scope
 from parimutuel.server.scoring import standings
+from parimutuel.server.scoring.standings import Row, StandingsData
 
 _ON_FRONT_PAGE = 6  # Of the questions, and of the entrants.
+_LEAST_CHANGE = 5e-4  # A smaller one would be written as 0.0%.
+_ENDLESS_CHANGE = 100.0  # From a score of 0. It is written as "over 9,999%".
+
+
+class QuestionRow(NamedTuple):
+    ids: list[str]
+    shown: Shown | None  # The market's prediction.
+    truth: str | None
+
+
+class RoundScore(NamedTuple):
+    """An entrant's score in one round, and the market's on the same questions."""
+
+    name: str
+    n_answered: int
+    score: float | None
+    market_score: float | None
+
+
+@dataclass(frozen=True)
+class Rival:
+    """Something that the market is compared with. `ours` is its score on the same questions."""
+
+    name: str
+    score: float | None
+    ours: float
+    entrant: Row | None = None
+
+    @property
+    def change(self) -> float:
+        """How far the market's score is from the rival's, as a share of the rival's."""
+        if self.score:
+            return abs(self.ours / self.score - 1)
+        return _ENDLESS_CHANGE if self.ours > 0 else 0.0
+
+    @property
+    def verdict(self) -> str:
+        if self.change < _LEAST_CHANGE:
+            return "level"
+        is_lower = self.score is not None and self.ours < self.score
+        return "lower" if is_lower else "higher"
 
 
 @page(Need.ANYONE)
-def home(request: Any, scope: Scope) -> Any:
-    found = list(scope.caller.contests().annotate(n_entrants=Count("entrants")))
-    for contest in found:
+def home(request: HttpRequest, scope: Scope) -> HttpResponse:
+    contests = list(scope.caller.contests().annotate(n_entrants=Count("entrants")))
+    for contest in contests:
         contest.next_round = open_rounds(contest).first()
-    return show(request, scope, "home", contests=found)
+    return show(request, scope, "home", contests=contests)
 
 
 @page(Need.ANYONE)
-def market(request: Any, scope: Scope) -> Any:
-    contest, data = scope.contest, standings.read(scope.contest)
+def market(request: HttpRequest, scope: Scope) -> HttpResponse:
+    contest = scope.contest
+    data = standings.read(contest)
     latest = contest.rounds.exclude(published=None).last()
-    ranked, rivals, curves = [row for row in data["entrants"] if row["rank"]], [], []
+    ranked = [row for row in data["entrants"] if row["rank"]]
     best = next((row for row in ranked if not row["benchmark"]), None)
-    if data["market"]["score"] is not None and best:
-        ours, benchmarks = data["market"]["score"], [row for row in ranked if row["benchmark"]]
-        rivals = [_against(f"the {it}", data[it]["score"], ours) for it in ("mean", "median")]
-        named = [("the best entrant", best), *(("the benchmark", it) for it in benchmarks[:1])]
-        rivals += [
-            _against(name, it["score"], it["market_score"]) | {"entrant": it} for name, it in named
+    benchmark = next((row for row in ranked if row["benchmark"]), None)
+
+    rivals = []
+    market_charts = []
+    ours = data["market"]["score"]
+    if ours is not None and best:
+        rivals = [
+            Rival("the mean", data["mean"]["score"], ours),
+            Rival("the median", data["median"]["score"], ours),
+            _entrant_as_rival("the best entrant", best),
         ]
-        record = contest.entrants.get(pk=best["id"]).record
-        others = {"Median": data["median"], best["name"] + " (best entrant)": record}
-        lines = [Line("Market", "ours", data["market"]["calibration"])]
-        lines += [Line("Mean", "plain", data["mean"]["calibration"])]
-        curves = [
-            charts.running_scores(data, contest.score_title, others),
-            charts.calibration(contest.kind, lines),
-        ]
+        if benchmark:
+            rivals.append(_entrant_as_rival("the benchmark", benchmark))
+        market_charts = _market_charts(contest, data, best)
     return show(
         request,
         scope,
         "market",
         data=data,
         latest=latest,
-        rows=_rows(scope, latest)[:_ON_FRONT_PAGE] if latest else [],
+        rows=_first_questions(scope, latest)[:_ON_FRONT_PAGE] if latest else [],
         rivals=rivals,
-        charts=list(filter(None, curves)),
+        charts=market_charts,
         leaders=ranked[:_ON_FRONT_PAGE],
         next_round=open_rounds(contest).first(),
         may_enter=membership.may_enter(scope),
     )
 
 
-def _against(name: str, theirs: float, ours: float) -> dict[str, Any]:
-    change = ours / theirs - 1 if theirs else float(ours > 0) * 100
-    verdict = "level" if abs(change) < 5e-4 else "lower" if change < 0 else "higher"
-    return {"name": name, "score": theirs, "ours": ours, "change": abs(change), "verdict": verdict}
+def _entrant_as_rival(name: str, row: Row) -> Rival:
+    return Rival(name, row["score"], row["market_score"], entrant=row)
+
+
+def _market_charts(contest: Contest, data: StandingsData, best: Row) -> list[Chart]:
+    rivals = {
+        "Median": data["median"],
+        f"{best['name']} (best entrant)": contest.entrants.get(pk=best["id"]).record,
+    }
+    calibrations = [
+        charts.calibration_line("Market", "ours", data["market"]),
+        charts.calibration_line("Mean", "plain", data["mean"]),
+    ]
+    possible = [
+        charts.running_scores(data, contest.score_title, rivals),
+        charts.calibration(contest.kind, calibrations),
+    ]
+    return [chart for chart in possible if chart]
 
 
 @page(Need.ANYONE)
-def standings_page(request: Any, scope: Scope) -> Any:
+def standings_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     data = standings.read(scope.contest)
     return show(request, scope, "standings", data=data, chart=charts.wealth(data))
 
 
 @page(Need.ANYONE)
-def entrant_page(request: Any, scope: Scope) -> Any:
-    contest, entrant, data = scope.contest, scope.entrant, standings.read(scope.contest)
+def entrant_page(request: HttpRequest, scope: Scope) -> HttpResponse:
+    entrant = scope.entrant
+    data = standings.read(scope.contest)
     row = standings.row_of(data, entrant)
-    record, curves = entrant.record, []
-    if "by_round" in record and "market" in data and row and row["rank"]:
-        lines = [Line(entrant.name, "s1", record["calibration"])]
-        lines += [Line("Market", "ours", data["market"]["calibration"])]
-        curves = [
-            charts.running_scores(data, contest.score_title, {entrant.name: record}),
-            charts.wealth(data, entrant.pk),
-            charts.calibration(contest.kind, lines),
-        ]
-    by_round = zip(data.get("rounds", []), record.get("by_round", []), strict=False)
+    is_ranked = row is not None and row["rank"] is not None
+    has_charts = is_ranked and "by_round" in entrant.record
     return show(
         request,
         scope,
@@ -97,64 +149,94 @@ def entrant_page(request: Any, scope: Scope) -> Any:
         entrant=entrant,
         data=data,
         row=row,
-        charts=list(filter(None, curves)),
-        by_round=[(name, int(it[0]), *it[1:]) for name, it in by_round if it[0]][::-1],
+        charts=_entrant_charts(scope.contest, data, entrant) if has_charts else [],
+        by_round=_scores_by_round(data, entrant),
         is_own=scope.caller.owns(entrant),
     )
 
 
+def _entrant_charts(contest: Contest, data: StandingsData, entrant: Entrant) -> list[Chart]:
+    calibrations = [
+        charts.calibration_line(entrant.name, "s1", entrant.record),
+        charts.calibration_line("Market", "ours", data["market"]),
+    ]
+    possible = [
+        charts.running_scores(data, contest.score_title, {entrant.name: entrant.record}),
+        charts.wealth(data, only=entrant.pk),
+        charts.calibration(contest.kind, calibrations),
+    ]
+    return [chart for chart in possible if chart]
+
+
+def _scores_by_round(data: StandingsData, entrant: Entrant) -> list[RoundScore]:
+    """For the rounds that it answered, newest first."""
+    by_round = zip(data.get("rounds", []), entrant.record.get("by_round", []), strict=False)
+    scores = [
+        RoundScore(name, int(n_answered), score, market_score)
+        for name, (n_answered, score, market_score) in by_round
+        if n_answered
+    ]
+    return scores[::-1]
+
+
 @page(Need.ANYONE)
-def rounds(request: Any, scope: Scope) -> Any:
+def rounds(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(request, scope, "rounds", rounds=with_truths(scope))
 
 
 @page(Need.ANYONE)
-def round_page(request: Any, scope: Scope) -> Any:
+def round_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     round = scope.round
     return show(
         request,
         scope,
         "round",
-        rows=_rows(scope, round) if scope.may_read_questions(round) else [],
-        truth=_truth(scope, round),
+        rows=_first_questions(scope, round) if scope.may_read_questions(round) else [],
+        truth=_visible_truth(scope, round),
         counted=scope.counted(round),
         may_enter=membership.may_enter(scope),
     )
 
 
 @page(Need.ANYONE)
-def about(request: Any, scope: Scope) -> Any:
-    attachments = contest_setup.attachments(scope.contest)
+def about(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
-        request, scope, "about", attachments=attachments, most_mb=limits.UPLOAD_BYTES // 10**6
+        request,
+        scope,
+        "about",
+        attachments=attachments.current(scope.contest),
+        most_mb=limits.UPLOAD_BYTES // 10**6,
     )
 
 
-def open_rounds(contest: Contest) -> Any:
+def open_rounds(contest: Contest) -> QuerySet[Round]:
     now = timezone.now()
     return contest.rounds.brief().filter(is_frozen=False, opens__lte=now, closes__gt=now)
 
 
 def with_truths(scope: Scope) -> list[Round]:
     """The rounds, newest first, each with the `counts` of its truth where the caller may know."""
-    counts = dict(Truth.objects.filter(round__contest=scope.contest).values_list("round", "counts"))
-    found = list(scope.contest.rounds.brief().reverse())
-    for round in found:
-        round.counts = counts.get(round.pk) if scope.may_read_truth(round) else None
-    return found
+    versions = Truth.objects.filter(round__contest=scope.contest)
+    latest_counts = dict(versions.values_list("round", "counts"))  # They come oldest first.
+    newest_first = list(scope.contest.rounds.brief().reverse())
+    for round in newest_first:
+        round.counts = latest_counts.get(round.pk) if scope.may_read_truth(round) else None
+    return newest_first
 
 
-def _truth(scope: Scope, round: Round) -> Any:
+def _visible_truth(scope: Scope, round: Round) -> Truth | None:
     return round.truths.last() if scope.may_read_truth(round) else None
 
 
-def _rows(scope: Scope, round: Round) -> list[dict[str, Any]]:
-    """The first questions, with the market's prediction and the truth where they can be shown."""
-    kind, truth = scope.contest.kind, _truth(scope, round)
-    parts = zip_longest(
-        round.first_ids, round.first_predictions, truth.first_values if truth else []
-    )
-    return [
-        {"ids": ids, "shown": prediction and kind.show(np.array(prediction, float)), "truth": value}
-        for ids, prediction, value in parts
-    ]
+def _first_questions(scope: Scope, round: Round) -> list[QuestionRow]:
+    """With the market's prediction and the truth, where they can be shown."""
+    kind = scope.contest.kind
+    truth = _visible_truth(scope, round)
+    true_values = truth.first_values if truth else []
+    rows = []
+    for ids, prediction, value in zip_longest(
+        round.first_ids, round.first_predictions, true_values
+    ):
+        shown = kind.show(np.array(prediction, float)) if prediction else None
+        rows.append(QuestionRow(ids, shown, value))
+    return rows

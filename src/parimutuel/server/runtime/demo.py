@@ -18,7 +18,7 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
 from parimutuel.server.api import health
-from parimutuel.server.contests import contest_setup
+from parimutuel.server.contests import attachments
 from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.models import Contest, Entrant, Person, Token
 from parimutuel.server.people import credentials
@@ -99,7 +99,7 @@ def _play(site: Site) -> str:
     files = {"training": training.join(truth), "images": questions, "example": example}
     for name, frame in files.items():
         upload = Upload(f"{name}.csv", frame.to_csv().encode())
-        contest_setup.attach(Scope(Caller(organiser), contest), upload)
+        attachments.attach(Scope(Caller(organiser), contest), upload)
     return "\n".join(f"  Sign in as demo-{role}, password {it}" for role, it in passwords.items())
 
 

@@ -1,10 +1,63 @@
 """Reading the standings that the worker last made. Nothing is computed here."""
 
-from typing import Any
+from typing import NotRequired, TypedDict, cast
 
 from django.utils import timezone
 
 from parimutuel.server.models import Contest, Entrant, Standings
+
+
+class Row(TypedDict):
+    """One entrant's line. What has not been scored is None."""
+
+    id: int
+    name: str
+    benchmark: bool
+    rank: int | None
+    skill: float | None
+    skill_error: float | None
+    score: float | None
+    coverage: float | None
+    credit: float | None
+    market_score: NotRequired[float]  # On the questions that this entrant answered.
+
+
+class Curves(TypedDict, total=False):
+    """What the charts show of an entrant or a baseline."""
+
+    running: list[float | None]  # After each round, the score of all rounds so far.
+    calibration: list[list[float]]  # Points, as x and y.
+
+
+class Baseline(Curves):
+    """The market, the mean or the median."""
+
+    score: float | None
+
+
+class Wealth(TypedDict):
+    """Credit, as it stood after the first `n_rounds`."""
+
+    n_rounds: int
+    shares: dict[str, float]  # By the entrant's id, as text.
+    house: float
+
+
+class StandingsData(TypedDict):
+    current: bool
+    entrants: list[Row]
+    disqualified: list[str]
+    market: Baseline
+    mean: Baseline
+    median: Baseline
+    # The rest are there once a closed round has been scored.
+    rounds: NotRequired[list[str]]
+    n_questions: NotRequired[int]
+    n_provisional: NotRequired[int]
+    house: NotRequired[float]
+    wealth: NotRequired[list[Wealth]]
+    copies: NotRequired[list[list[int]]]  # Pairs of entrants' ids.
+
 
 NO_SCORES = dict.fromkeys(["rank", "skill", "skill_error", "score", "coverage", "credit"])
 
@@ -14,30 +67,34 @@ def is_current(contest: Contest) -> bool:
     if contest.rounds.filter(published=None, closes__lte=timezone.now()).exists():
         return False
     revision, scored = Contest.objects.values_list("revision", "scored_revision").get(pk=contest.pk)
-    return bool(revision == scored)
+    return revision == scored
 
 
-def read(contest: Contest) -> dict[str, Any]:
+def read(contest: Contest) -> StandingsData:
     """With the entrants in order of rank, and then those who have no score yet."""
     current = is_current(contest)
     data = Standings.objects.filter(pk=contest.pk).values_list("data", flat=True).first() or {}
+    unscored = dict(NO_SCORES)
+    if "market" in data:  # A round has been scored, so to have answered nothing is a result.
+        unscored |= {"coverage": 0.0, "credit": 0.0}
+
     rows = {row["id"]: row for row in data.get("entrants", [])}
-    unscored = NO_SCORES | ({"coverage": 0.0, "credit": 0.0} if "market" in data else {})
     disqualified = []
-    listed = contest.entrants.values_list("pk", "name", "is_benchmark", "is_disqualified")
-    for number, name, is_benchmark, is_out in listed:
-        if is_out and number not in rows:
+    entrants = contest.entrants.values_list("pk", "name", "is_benchmark", "is_disqualified")
+    for key, name, is_benchmark, is_disqualified in entrants:
+        if is_disqualified and key not in rows:
             disqualified.append(name)
         else:
-            own = {"id": number, "name": name, "benchmark": is_benchmark}
-            rows[number] = unscored | rows.get(number, {}) | own
-    baselines = {name: data.get(name, {"score": None}) for name in ("market", "mean", "median")}
-    return (
-        data
-        | baselines
-        | {"current": current, "entrants": list(rows.values()), "disqualified": disqualified}
-    )
+            identity = {"id": key, "name": name, "benchmark": is_benchmark}
+            rows[key] = unscored | rows.get(key, {}) | identity
+
+    for baseline in ("market", "mean", "median"):
+        data.setdefault(baseline, {"score": None})
+    data["current"] = current
+    data["entrants"] = list(rows.values())
+    data["disqualified"] = disqualified
+    return cast(StandingsData, data)
 
 
-def row_of(data: dict[str, Any], entrant: Entrant) -> Any:
+def row_of(data: StandingsData, entrant: Entrant) -> Row | None:
     return next((row for row in data["entrants"] if row["id"] == entrant.pk), None)

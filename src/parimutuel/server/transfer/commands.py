@@ -1,5 +1,6 @@
 """`parimutuel import` and `export`, once the database is open."""
 
+import math
 import os
 import shutil
 import socket
@@ -16,13 +17,15 @@ from parimutuel.server.models import Contest
 from parimutuel.server.naming import check_address_name
 from parimutuel.server.people.access import Caller, Scope
 from parimutuel.server.scoring import standings
+from parimutuel.server.scoring.standings import Row, StandingsData
 from parimutuel.server.transfer import export, hub_export
-from parimutuel.server.transfer.hub_import import Imported, find_forms, import_hub, slug
+from parimutuel.server.transfer.hub_import import find_forms, import_hub, slug
+from parimutuel.server.transfer.hub_rounds import Imported
 from parimutuel.server.worker import heartbeats, loop
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
 
-_PAUSE = 0.2
+_PAUSE = 0.2  # seconds
 
 
 def bring_in(
@@ -39,77 +42,127 @@ def bring_in(
         raise InputError("this is not a hub's folder, with hub-config in it", source=str(folder))
     hub = read_hub(folder)
     contents = read_folder(hub, list(hub.rounds.values()), ignore, benchmark, ReadOptions())
-    if not (forms := find_forms(contents, schedule=schedule)):
+    forms = find_forms(contents, schedule=schedule)
+    if not forms:
         raise contents.nothing_to_combine()
-    chosen = of_target(hub, [it.latest for it in forms], target or "")
+    chosen = of_target(hub, [form.latest for form in forms], target or "")
+    forms = [form for form in forms if form.latest in chosen]
     source = check_address_name(name) if name else slug(hub.name)
-    forms = [it for it in forms if it.latest in chosen]
     results = list(import_hub(contents, forms, source, public=public, schedule=schedule))
-    _work_until_current([it.contest for it in results])
+    _work_until_current([result.contest for result in results])
     return _summarise(contents, results)
 
 
 def take_out(name: str, folder: Path, *, as_hub: bool) -> None:
     """The folder appears only when it is whole."""
-    if not (contest := Contest.objects.filter(name=name).first()):
-        names = list(Contest.objects.values_list("name", flat=True))
-        raise InputError(f"there is no contest {name!r}" + f", only {listed(names)}" * bool(names))
+    contest = _find_contest(name)
+    parent = folder.resolve().parent
     if folder.exists():
         raise InputError("it already exists; choose a new name", source=str(folder))
-    if not folder.resolve().parent.is_dir():
+    if not parent.is_dir():
         raise InputError(f"the folder {folder.parent} does not exist", source=str(folder))
     scope = Scope(Caller(contest.organisers.earliest("pk")), contest)
-    with tempfile.TemporaryDirectory(dir=folder.resolve().parent) as scratch:
-        for path, parts in (hub_export.hub_files if as_hub else export.plain_files)(scope):
-            (file := Path(scratch, "draft", path)).parent.mkdir(parents=True, exist_ok=True)
-            with file.open("wb") as stream:
-                stream.writelines(parts)
-        shutil.move(Path(scratch, "draft"), folder)
+    make_files = hub_export.hub_files if as_hub else export.plain_files
+    with tempfile.TemporaryDirectory(dir=parent) as scratch:
+        draft = Path(scratch, "draft")
+        for file in make_files(scope):
+            path = draft / file.path
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with path.open("wb") as stream:
+                stream.writelines(file.parts)
+        shutil.move(draft, folder)
+
+
+def _find_contest(name: str) -> Contest:
+    contest = Contest.objects.filter(name=name).first()
+    if contest:
+        return contest
+    text = f"there is no contest {name!r}"
+    if names := list(Contest.objects.values_list("name", flat=True)):
+        text += f", only {listed(names)}"
+    raise InputError(text)
 
 
 def _work_until_current(contests: list[Contest]) -> None:
     """A running server's worker may take a share."""
-    name = f"{socket.gethostname()} import {os.getpid()}"
-    Contest.objects.filter(pk__in=[it.pk for it in contests]).update(failure="")
+    worker = f"{socket.gethostname()} import {os.getpid()}"
+    Contest.objects.filter(pk__in=[contest.pk for contest in contests]).update(failure="")
     try:
-        with heartbeats.beating(name):
+        with heartbeats.beating(worker):
             for contest in contests:
                 while not standings.is_current(contest):
-                    loop.work(name)
+                    loop.work(worker)
                     contest.refresh_from_db()
                     if contest.failure and not contest.worker:
                         text = f"{contest.name} is imported, but not scored: {contest.failure}"
                         raise InputError(text)
                     time.sleep(_PAUSE)
     finally:
-        heartbeats.forget(name)
+        heartbeats.forget(worker)
 
 
 def _summarise(contents: Contents, results: list[Imported]) -> Summary:
-    notes, listings, data, lines = contents.shown_notes, [], [], []
-    for it in results:
-        contest, table = it.contest, standings.read(it.contest)
-        notes += [Note(remark, contest.name) for remark in it.remarks]
-        scores = {name: table[name]["score"] for name in ("market", "mean", "median")}
-        benchmarks = [row for row in table["entrants"] if row["benchmark"] and row["rank"]]
-        if scores["market"] is not None:
-            rows = [(name, score, scores["market"]) for name, score in scores.items()]
-            rows += [(row["name"], row["score"], row["market_score"]) for row in benchmarks]
-            title = f"{contest.name}, on {plural(table['n_questions'], 'question')}"
-            header = ["", contest.score_title, "the market's, on the same"]
-            cells = [[name, *map(figure, numbers)] for name, *numbers in rows]
-            listings.append(Listing(title, header, cells, ours=0))
-        added = {f"new_{name}s": it.added[name] for name in ("round", "file", "truth")}
-        others = {row["name"]: row["score"] for row in benchmarks}
-        data.append({"name": contest.name} | added | scores | {"benchmarks": others})
-        counts = [plural(it.added["round"], "round"), plural(it.added["file"], "file")]
-        news = f"added {', '.join(counts)} and {plural(it.added['truth'], 'version')} of truth"
-        lines.append(f"{contest.name}: {news if it.added else 'nothing is new'}.")
+    notes = list(contents.shown_notes)
+    listings = []
+    contests = []
+    for result in results:
+        data = standings.read(result.contest)
+        notes += [Note(remark, result.contest.name) for remark in result.remarks]
+        if data["market"]["score"] is not None:
+            listings.append(_listing(result.contest, data))
+        contests.append(_as_json(result, data))
     return Summary(
         title=contents.hub.name,
-        lead=" ".join(lines),
+        lead=" ".join(_what_is_new(result) for result in results),
         listings=listings,
         verdict="",
-        data={"contests": data, "left_out": [it.word() for it in contents.faults]},
+        data={"contests": contests, "left_out": [fault.word() for fault in contents.faults]},
         notes=notes,
     )
+
+
+def _what_is_new(result: Imported) -> str:
+    name = result.contest.name
+    if not (result.n_rounds or result.n_files or result.n_truths):
+        return f"{name}: nothing is new."
+    rounds = plural(result.n_rounds, "round")
+    files = plural(result.n_files, "file")
+    versions = plural(result.n_truths, "version")
+    return f"{name}: added {rounds}, {files} and {versions} of truth."
+
+
+def _listing(contest: Contest, data: StandingsData) -> Listing:
+    market = data["market"]["score"]
+    rows = [(name, score, market) for name, score in _baseline_scores(data).items()]
+    rows += [(row["name"], row["score"], row["market_score"]) for row in _benchmarks(data)]
+    title = f"{contest.name}, on {plural(data['n_questions'], 'question')}"
+    header = ["", contest.score_title, "the market's, on the same"]
+    cells = [[name, _figure(score), _figure(ours)] for name, score, ours in rows]
+    return Listing(title, header, cells, ours=0)
+
+
+def _figure(score: float | None) -> str:
+    return figure(math.nan if score is None else score)
+
+
+def _as_json(result: Imported, data: StandingsData) -> dict[str, object]:
+    return {
+        "name": result.contest.name,
+        "new_rounds": result.n_rounds,
+        "new_files": result.n_files,
+        "new_truths": result.n_truths,
+        **_baseline_scores(data),
+        "benchmarks": {row["name"]: row["score"] for row in _benchmarks(data)},
+    }
+
+
+def _baseline_scores(data: StandingsData) -> dict[str, float | None]:
+    return {
+        "market": data["market"]["score"],
+        "mean": data["mean"]["score"],
+        "median": data["median"]["score"],
+    }
+
+
+def _benchmarks(data: StandingsData) -> list[Row]:
+    return [row for row in data["entrants"] if row["benchmark"] and row["rank"]]
