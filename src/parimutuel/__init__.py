@@ -40,7 +40,7 @@ if TYPE_CHECKING:
     from parimutuel.workflows.forecast import forecast
     from parimutuel.workflows.result import Result
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 __all__ = [
     "AggregatingRegressor",
