@@ -58,3 +58,11 @@ def quartic(forecast, truth):
 
 def marginal_utility(wealth):
     return 1 / (wealth + wealth**2)
+
+
+def winner(outcomes):
+    return np.sign(outcomes.home - outcomes.away)
+
+
+def is_not_a_rout(outcomes):
+    return abs(outcomes.home - outcomes.away) < 2

@@ -18,7 +18,8 @@ def marks(name):
 
 @entries("numbers", marks)
 def test_it_carries_on_when_loaded_and_when_saved_again(saved, name, released, tmp_path):
-    case, pickled = CASES[name], (saved / f"{name}.pickle").read_bytes()
+    case = CASES[name]
+    pickled = (saved / f"{name}.pickle").read_bytes()
     try:
         with warnings.catch_warnings(action="error", category=InconsistentVersionWarning):
             first = pickle.loads(pickled)
@@ -40,7 +41,7 @@ def test_it_carries_on_when_loaded_and_when_saved_again(saved, name, released, t
 @entries("attributes", marks)
 def test_a_new_object_has_the_attributes_that_it_had(saved, name, released):
     subject = CASES[name].make()
-    assert [it for it in released if not hasattr(subject, it)] == []
+    assert [attribute for attribute in released if not hasattr(subject, attribute)] == []
 
 
 @entries("pickled-classes")

@@ -1,6 +1,5 @@
 """Restoring backups, the log, and Django's checks of a deployment."""
 
-import gzip
 import itertools
 import logging
 import secrets
@@ -14,6 +13,7 @@ from django.db import OperationalError, connection, transaction
 from django.test import Client, override_settings
 from django.utils import timezone
 from hosted import Hosted, answers_to, browser, content, truth_of
+from release.recorded import WITH_A_SERVER, unpack_server
 
 from parimutuel import InputError
 from parimutuel.server.models import Contest, Invitation, Person, Round
@@ -24,36 +24,23 @@ from parimutuel.server.runtime.logs import Redacting
 from parimutuel.server.runtime.settings import Site, settings_of
 from parimutuel.server.worker import loop
 
-STORED = sorted((Path(__file__).parents[1] / "saved").glob("server-*.sqlite3.gz"))
+
+def unpacked(release, folder):
+    return unpack_server(release, folder / "stored") / "backup.sqlite3"
 
 
-def unpacked(stored, folder):
-    (file := folder / "backup").write_bytes(gzip.decompress(stored.read_bytes()))
-    return file
-
-
-@pytest.mark.parametrize("stored", STORED, ids=lambda it: it.name)
-def test_a_stored_backup_opens_and_its_contest_goes_on(stored, tmp_path):
-    backups.restore(file := unpacked(stored, tmp_path), tmp_path)
-    assert file.read_bytes() == gzip.decompress(stored.read_bytes())
-
-    def get(path):
-        return browser().get(f"/api/contests/heights/{path}")
-
-    def scores():
-        return {it["name"]: it["score"] for it in get("standings").json()["entrants"]}
-
+@pytest.mark.parametrize("release", WITH_A_SERVER, ids=lambda release: release.name)
+def test_a_releases_backup_is_restored_once_and_left_as_it_was(release, tmp_path):
+    """`tests/release` checks all that it holds. This also runs on PostgreSQL."""
+    file = unpacked(release, tmp_path)
+    before = file.read_bytes()
+    backups.restore(file, tmp_path)
+    assert file.read_bytes() == before
     assert "Höhen" in content(browser().get("/contests/heights/"))
-    assert content(get("rounds/past/market.csv")) == "id,prediction\n007,3\nx,3\n"
-    assert content(get("rounds/past/truth.csv")) == "id,truth,status\n007,2,final\nx,2,final\n"
-    assert (scores(), get("rounds/open/submissions").json()) == ({"a": 1, "b": 9}, [])
 
-    hosted = Hosted(name="new", organiser=Person.objects.get())  # Its keys follow the old ones.
-    hosted.name = "heights"
-    hosted.close("open")
-    hosted.truth("open", "id,truth\n007,5\nx,5\n")
-    loop.work()
-    assert scores() == {"a": 8.5, "b": 4.5}
+    hosted = Hosted("number", name="new")  # Its keys follow the old ones.
+    truth = truth_of("number", 3)
+    hosted.play("r1", truth, {"a": answers_to(truth, "number", 1, 0)})
     with pytest.raises(InputError, match="restore into a new one"):
         backups.restore(file, tmp_path)
 
@@ -68,12 +55,12 @@ def test_a_stored_backup_opens_and_its_contest_goes_on(stored, tmp_path):
     ],
 )
 def test_a_wrong_backup_restores_nothing(damage, message, tmp_path):
-    file = unpacked(STORED[-1], tmp_path)
+    file = unpacked(WITH_A_SERVER[-1], tmp_path)
     if damage:
         with closing(sqlite3.connect(file)) as database:
             database.executescript(damage)
     else:
-        file.write_bytes(file.read_bytes()[:50_000])
+        file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
     with pytest.raises(InputError, match=message):
         backups.restore(file, tmp_path)
     assert not any(it.objects.exists() for it in (Person, Contest, Round))
@@ -81,7 +68,7 @@ def test_a_wrong_backup_restores_nothing(damage, message, tmp_path):
 
 def test_a_backup_replaces_no_file(tmp_path):
     with pytest.raises(InputError, match="already such a file"):
-        backups.back_up(unpacked(STORED[-1], tmp_path))
+        backups.back_up(unpacked(WITH_A_SERVER[-1], tmp_path))
 
 
 def test_a_failure_is_logged_without_the_secret_in_its_address(monkeypatch, caplog):
