@@ -111,7 +111,11 @@ def test_rows_without_ids_must_line_up():
         blend({"a": X[1:, 0]}, TRUTH, **options)
     OOF["a"][["pred"]][::-1].to_csv("a.csv")
     with pytest.raises(InputError, match="reordered"):
-        blend("a.csv", TRUTH, **options)
+        blend("a.csv", TRUTH[["y"]], **options)
+    in_order = blend(OOF, TRUTH, **options).summary["models"]["a"]["rmse"]
+    assert blend("a.csv", TRUTH, **options).summary["models"]["a"]["rmse"] == pytest.approx(
+        in_order
+    )
     np.save("a.npy", X.astype(object))
     with pytest.raises(InputError, match="not safe"):
         blend("a.npy", TRUTH, **options)

@@ -1,5 +1,6 @@
 """Tables whose columns have types: data frames, Parquet and Feather."""
 
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -9,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet
+from numpy.typing import NDArray
 
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.packing import Allowance
@@ -20,7 +22,8 @@ def read_frame(source: Source) -> Grid:
     if not hasattr(frame, "iloc"):
         frame = frame.collect() if hasattr(frame, "collect") else frame
         return _grid(pa.table(frame.to_frame() if hasattr(frame, "to_frame") else frame))
-    frame = frame.compute() if hasattr(frame, "compute") else frame
+    is_in_parts = hasattr(frame, "compute")
+    frame = frame.compute() if is_in_parts else frame
     frame = frame.to_frame() if frame.ndim == 1 else frame
     if frame.columns.nlevels > 1:
         raise source.fault("the columns have several levels of names; join them into one")
@@ -29,11 +32,20 @@ def read_frame(source: Source) -> Grid:
         for n, name in enumerate(frame.index.names)
         if name is not None and name not in frame.columns
     ]
+    unnamed = [
+        frame.index.get_level_values(n).to_series()
+        for n, name in enumerate(frame.index.names)
+        if name is None
+    ]
     if frame.index.names == [None] and frame.index.inferred_type.startswith(("date", "period")):
-        index = [("", frame.index.to_series())]  # So that a message can say why it has no times.
+        index = [("", unnamed.pop())]  # So that a message can say why it has no times.
+    elif is_in_parts and not frame.index.is_unique:  # Dask counts each part's rows afresh.
+        unnamed = []
     pairs = [*index, *frame.items()]
     columns = [_from_pandas(column) for _, column in pairs]
-    return _grid(pa.table(columns, names=[str(name) for name, _ in pairs]))
+    grid = _grid(pa.table(columns, names=[str(name) for name, _ in pairs]))
+    levels = pa.table([_from_pandas(level) for level in unnamed], names=[""] * len(unnamed))
+    return grid._replace(indexes=tuple(levels.columns))
 
 
 def _from_pandas(column: Any) -> Any:
@@ -50,7 +62,7 @@ def _from_pandas(column: Any) -> Any:
 
 
 def read_parquet(source: Source, data: bytes, allowance: Allowance) -> Grid:
-    return _grid(_parquet_table(data, allowance))
+    return _grid_of_parts([_parquet_table(data, allowance)])
 
 
 def read_feather(source: Source, data: bytes, allowance: Allowance) -> Grid:
@@ -60,7 +72,7 @@ def read_feather(source: Source, data: bytes, allowance: Allowance) -> Grid:
         allowance.check(size := size + batches[-1].nbytes)
     table = pa.Table.from_batches(batches, file.schema)
     allowance.check(sum(map(_decoded_size, table.columns)))
-    return _grid(_with_pandas_columns(table))
+    return _grid_of_parts([_with_pandas_columns(table)])
 
 
 def read_parts(source: Source, folder: Path, options: ReadOptions) -> Grid:
@@ -80,7 +92,7 @@ def read_parts(source: Source, folder: Path, options: ReadOptions) -> Grid:
         if tables and set(table.column_names) != set(tables[0].column_names):
             raise part.fault(f"its columns are not those of {paths[0].name}, in the same folder")
         tables.append(table)
-    return _grid(pa.concat_tables(tables, promote_options="permissive"))
+    return _grid_of_parts(tables)
 
 
 def _parquet_table(data: bytes, allowance: Allowance) -> Any:
@@ -118,6 +130,30 @@ def _with_pandas_columns(table: Any) -> Any:
             if len(values) == len(table):
                 table = table.add_column(0, str(index["name"]), pa.array(np.array(values)))
     return table
+
+
+def _grid_of_parts(tables: list[pa.Table]) -> Grid:
+    """With the unnamed index that pandas stores as a range, and not as a column."""
+    is_whole = len(tables) == 1
+    grid = _grid(tables[0] if is_whole else pa.concat_tables(tables, promote_options="permissive"))
+    labels = np.concatenate([_unnamed_range(table) for table in tables])
+    if len(labels) != len(grid.lines):
+        return grid
+    if not is_whole and len(np.unique(labels)) < len(labels):  # Each part counts its own rows.
+        return grid
+    return grid._replace(indexes=(pa.chunked_array([labels]),))
+
+
+def _unnamed_range(table: pa.Table) -> NDArray[np.int64]:
+    """Empty if there is none, or if it no longer fits the table."""
+    about = table.schema.pandas_metadata or {}
+    for index in about.get("index_columns", []):
+        if isinstance(index, dict) and index.get("name") is None:
+            with suppress(TypeError, ValueError, OverflowError):  # A damaged range names nothing.
+                labels = range(index["start"], index["stop"], index["step"])
+                if len(labels) == len(table):
+                    return labels.start + labels.step * np.arange(len(labels), dtype=np.int64)
+    return np.zeros(0, np.int64)
 
 
 def _grid(table: Any) -> Grid:

@@ -37,17 +37,18 @@ def read_table(
     rows = np.flatnonzero(_is_data(source, grid, columns, options.skip_footer))
     if not rows.size:
         raise source.fault("the table has no rows of data")
+    data = columns
     if len(rows) < len(grid.lines):
-        columns = [column.take(rows) for column in columns]
-    named, notes = _name(source, grid._replace(columns=columns, lines=grid.lines[rows]))
+        data = [column.take(rows) for column in columns]
+    named, nameless = _name(source, grid._replace(columns=data, lines=grid.lines[rows]))
     table = Table(source, named, grid.lines[rows], grid.separator, options)
-    table.short_lines, table.has_nameless = short, bool(notes)
+    table.short_lines = short
     table.n_lines, table.places, table.is_numbered = len(grid.lines), rows, grid.is_numbered
-    if notes:
-        pairs = zip(columns, grid.header if len(grid.header) == len(columns) else [], strict=False)
-        indexes = [it for it, name in pairs if _INDEX.fullmatch(name) or _NAMELESS.fullmatch(name)]
-        table.is_in_order = all(_is_empty(it).all() or _rises(it) for it in indexes)
-    table.notes += notes
+    table.indexes = [*map(_trimmed, grid.indexes), *(columns[j] for j in nameless)]
+    table.index_notes = [
+        Note(f"left out column {j + 1}, which has no name.", source.name) for j in nameless
+    ]
+    table.notes += table.index_notes
     if options.skip_footer is None:
         refuse_total(table)
     return table
@@ -95,7 +96,8 @@ def _misfit(source: Source, grid: Grid, line: int, cells: list[str]) -> InputErr
     return source.fault(text, line=line, advice=advice)
 
 
-def _name(source: Source, grid: Grid) -> tuple[dict[str, Any], list[Note]]:
+def _name(source: Source, grid: Grid) -> tuple[dict[str, Any], list[int]]:
+    """The columns by name, and the positions of those that are an unnamed index."""
     names, columns = [name.strip() for name in grid.header], grid.columns
     if any(names[len(columns) :]):
         text = f"{len(columns)} cells, but the header names {len(names)} columns"
@@ -104,7 +106,7 @@ def _name(source: Source, grid: Grid) -> tuple[dict[str, Any], list[Note]]:
         names = ["", *names]  # As R's write.table has it.
     names = (names + [""] * len(columns))[: len(columns)]
     named: dict[str, Any] = {}
-    notes = []
+    nameless = []
     for j, (name, column) in enumerate(zip(names, columns, strict=True)):
         if name in named:
             raise source.fault(f"two columns are named {name!r}", column=name)
@@ -114,22 +116,15 @@ def _name(source: Source, grid: Grid) -> tuple[dict[str, Any], list[Note]]:
         elif _is_empty(column).all():
             continue
         elif is_index or not named or pa.types.is_integer(column.type):
-            notes.append(Note(f"left out column {j + 1}, which has no name.", source.name))
+            nameless.append(j)
         else:
             raise source.fault(f"column {j + 1} has data but no name in the header")
-    return named, notes
+    return named, nameless
 
 
 def _counts_up(column: Any) -> bool:
     counts = [str(n) for n in range(len(column) + 1)]
     return column.to_pylist() in (counts[:-1], counts[1:])
-
-
-def _rises(column: Any) -> bool:
-    try:
-        return bool((np.diff(np.asarray(pc.cast(column, pa.float64()))) > 0).all())
-    except pa.ArrowException:
-        return False
 
 
 def _trimmed(column: Any) -> Any:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+import pyarrow as pa
 
 from parimutuel.core.arrays import Integers
 from parimutuel.core.errors import InputError
@@ -46,6 +47,7 @@ class Grid(NamedTuple):
     separator: str | None = None
     misfits: tuple[tuple[int, list[str]], ...] = ()  # The line and cells of rows of another width.
     is_numbered: bool = False  # Whether the columns had no names, and were given 0, 1, 2, ...
+    indexes: tuple[pa.ChunkedArray, ...] = ()  # Unnamed ones, which are not among the columns.
 
 
 def as_source(table: Any, name: str) -> Source:

@@ -37,10 +37,11 @@ class Table:
         self._separator, self._options = separator, options
         self.notes: list[Note] = []
         self.short_lines: list[int] = []  # Those whose last cells were taken to be empty.
-        self.has_nameless = False
+        self.index_notes: list[Note] = []  # Those that say that a nameless column was left out.
         self._whole: Table | None = None  # If this is a part of one.
         self.is_numbered = False  # Whether its columns are an array's, which have no names.
-        self.is_in_order = True  # False if an index that was left out does not count up.
+        # Each level of an unnamed index, which is no column. A row's label is at its place.
+        self.indexes: list[pa.ChunkedArray] = []
         # With the empty rows, which were left out: how many there were, and the others' places.
         self.n_lines, self.places = len(lines), np.arange(len(lines))
 
@@ -89,16 +90,17 @@ class Table:
         """As `match`, for a column that must be there; `option` is the one that named it."""
         found = self.match(name)
         if found is None:
-            nameless = ", and one with no name" * self.has_nameless
+            nameless = ", and one with no name" if self.index_notes else ""
             text = f"the table has no column {name!r}, only {listed(self.names, 12)}{nameless}"
             raise self.fault(text, column=name, advice=f"see {{{option}}}" if option else "")
         return found
 
     def cells(self, name: str, most: int | None = None) -> Any:
         """The column, or its first cells, as Arrow text, with "" where it is empty."""
-        return self._as_text(name, self._columns[self.find(name)][:most])
+        return self.as_text(name, self._columns[self.find(name)][:most])
 
-    def _as_text(self, name: str, column: Any) -> Any:
+    def as_text(self, name: str, column: Any) -> Any:
+        """`name` is what a message calls these cells."""
         if pa.types.is_floating(column.type):
             column = pc.cast(column, pa.float32()) if column.type == pa.float16() else column
             column = pc.if_else(pc.is_nan(column), None, column)
@@ -219,12 +221,16 @@ class Table:
     def note(self, text: str, row: Any = None, **where: Any) -> None:
         self.notes.append(Note(text, **self._place(row), **where))
 
+    def withdraw_index_notes(self) -> None:
+        """For a caller that has found a use for the unnamed index."""
+        self.notes[:] = [note for note in self.notes if note not in self.index_notes]
+
     def cite(self, row: Any, name: str) -> Note:
         """A note that only quotes a cell, for the caller to add to."""
         return Note(self.quote(row, name), **self._place(row), column=self.find(name))
 
     def quote(self, row: Any, name: str) -> str:
-        cell = self._as_text(name, self._columns[self.find(name)].slice(row, 1))[0].as_py()
+        cell = self.as_text(name, self._columns[self.find(name)].slice(row, 1))[0].as_py()
         return repr(cell[:60]) if cell else "the cell"
 
     def refuse(

@@ -12,9 +12,10 @@ from parimutuel.core.errors import InputError, Note
 from parimutuel.core.parallel import count_threads
 from parimutuel.evaluation.metric import Metric
 from parimutuel.inputs.blend.lineup import follow
+from parimutuel.inputs.blend.row_labels import naming_index
 from parimutuel.inputs.blend.sample import Sample, read_sample
 from parimutuel.inputs.blend.truth import Roles, Truth, read_truth, require_two_classes
-from parimutuel.inputs.features import choose_features, read_features
+from parimutuel.inputs.features import choose_features, is_id_name, read_features
 from parimutuel.report.summary import Summary
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
@@ -74,7 +75,9 @@ class TableJob:
             return job
         job.new = new = read_table(as_source(test, "test"), kinds, reading, [target])
         job.X_new = read_features(new, kinds, X)
-        job.ids = Column(new.find(roles.id, "id"), new.cells(roles.id)) if roles.id else None
+        may_match_by_index = like is not None and naming_index(new) is not None
+        if roles.id and (new.match(roles.id) or not may_match_by_index):
+            job.ids = Column(new.find(roles.id, "id"), new.cells(roles.id))
         if like is not None:
             job.sample = sample = read_sample(like, roles.id, reading)
             job.X_new = job.X_new.iloc[_rows_like(sample, new, roles.id)]
@@ -109,9 +112,11 @@ def count_processes(X: Any) -> int:
 
 def _rows_like(sample: Sample, new: Table, id_name: str | None) -> Integers:
     name = new.match(sample.id or "") or new.match(id_name or "")
-    rows = follow(sample.order, new, name, f"not in {sample.order.source}")
+    if name is None and sample.id is None and naming_index(sample.table) is not None:
+        name = next(filter(is_id_name, new.names), None)  # The sample has no name for its ids.
+    rows, is_by_position = follow(sample.order, new, name, f"not in {sample.order.source}")
     refuse_first(rows < 0, lambda row: sample.table.fault(f"{new.source.name} lacks this row", row))
-    if name is None or sample.id is None:
+    if is_by_position:
         new.note(f"its rows were matched to {sample.order.source} by position.")
     return np.asarray(rows)
 

@@ -2,22 +2,22 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from parimutuel.core.arrays import Integers, answered, any_answered
+from parimutuel.core.arrays import Floats, Integers, answered, any_answered
 from parimutuel.core.checks import listed, plural
-from parimutuel.core.errors import Note
+from parimutuel.core.errors import InputError, Note
 from parimutuel.core.parallel import Result, stream_chunks
 from parimutuel.core.progress import counted
-from parimutuel.inputs.blend.affixes import is_truth_name
 from parimutuel.inputs.blend.forms import Reading, candidates, read_model
 from parimutuel.inputs.blend.ids import locate, read_ids
+from parimutuel.inputs.blend.misread_columns import doubt_columns
 from parimutuel.inputs.blend.predictions import Predictions, Schema
-from parimutuel.inputs.blend.row_order import RowOrder, merge_repeats
+from parimutuel.inputs.blend.row_labels import index_column, naming_index, read_indexes
+from parimutuel.inputs.blend.row_order import Match, RowOrder, merge_repeats
 from parimutuel.inputs.blend.stack import Stack
 from parimutuel.inputs.features import is_id_name
 from parimutuel.inputs.names import find_name, name_key
@@ -27,12 +27,9 @@ from parimutuel.tables.source import Source
 from parimutuel.tables.table import Table
 from parimutuel.tables.write import Column
 
-_COMPARED_ROWS = 1000
+# Files of these sizes are large enough to repay a second thread, and small enough to hold two.
 _BYTES_FOR_THREADS = range(1_000_000, 50_000_000)
-
-# From a table, its id's column if it has one, and its columns of predictions: for each row of the
-# lineup, its row in the table, or -1.
-Match = Callable[[Table, str | None, list[str]], Integers]
+_FILES_AT_ONCE = 2
 
 
 @dataclass
@@ -40,7 +37,7 @@ class Lineup:
     """`stack` has a row for each of `ids`, if any. `schema` has the classes that tables added."""
 
     stack: Stack
-    ids: Any
+    ids: pa.Array | None
     schema: Schema
     readings: dict[str, Reading] = field(default_factory=dict)
     id_column: Column | None = None
@@ -53,24 +50,43 @@ class Lineup:
     warnings: list[Note] = field(default_factory=list)
 
 
+class _ModelTable(NamedTuple):
+    """One model's table, read but not yet lined up."""
+
+    name: str
+    table: Table
+    id_name: str | None
+    predictions: Predictions
+    reading: Reading
+
+
+# Finds the lineup's rows in a model's table.
+_Matcher = Callable[[_ModelTable], Match]
+
+
 def line_up_held_out(
-    sources: dict[str, Source], schema: Schema, options: ReadOptions, order: RowOrder, truth: Any
+    sources: dict[str, Source],
+    schema: Schema,
+    options: ReadOptions,
+    order: RowOrder,
+    truth: pa.ChunkedArray | None,
 ) -> Lineup:
     """`truth` holds each row's cell of the target, which serves only for warnings."""
     lineup = Lineup(Stack(len(sources)), order.ids, schema)
 
-    def match(table: Table, id_name: str | None, columns: list[str]) -> Integers:
-        rows = follow(order, table, id_name, "with no truth")
-        if not schema.targets and (len(columns) == 1 or id_name is None):
-            lineup.warnings += _doubt_columns(table, schema.target, columns, rows, truth)
-        return rows
+    def match_to_truth(model: _ModelTable) -> Match:
+        match = follow(order, model.table, model.id_name, "with no truth")
+        columns = model.predictions.columns
+        if truth is not None and (len(columns) == 1 or model.id_name is None):
+            lineup.warnings += doubt_columns(model.table, schema.target, columns, match.rows, truth)
+        return match
 
-    _read_all(lineup, sources, list(sources), options, match, [schema.id])
+    _read_all(lineup, sources, list(sources), options, match_to_truth, [schema.id], order.n_rows)
     _note_positions(lineup, order.source)
-    if added := (lineup.schema.classes or [])[schema.n_known or 0 :]:
-        lineup.notes.append(
-            Note(f"The models predict {listed(added)}, which the truth never holds.")
-        )
+    added = (lineup.schema.classes or [])[schema.n_known or 0 :]
+    if added:
+        text = f"The models predict {listed(added)}, which the truth never holds."
+        lineup.notes.append(Note(text))
     return lineup
 
 
@@ -87,56 +103,112 @@ def line_up_tests(
     Without it, the rows are every id in these tables, in order of first appearance.
     """
     lineup = Lineup(Stack(len(names)), None, schema, dict(readings))
-    if sample:
-        order, own_name = sample
-        lineup.ids = order.ids
-
-        def like_sample(table: Table, id_name: str | None, columns: list[str]) -> Integers:
-            return follow(order, table, id_name, f"not in {order.source}")
-
-        _read_all(lineup, sources, names, options, like_sample, [own_name or "", schema.id])
-        _note_positions(lineup, order.source)
+    if sample is None:
+        rows = _RowsOfTests(lineup)
+        _read_all(lineup, sources, names, options, rows.match, [schema.id], None)
+        rows.finish()
         return lineup
 
-    given: list[Any] = []
-    first: list[RowOrder] = []
+    order, sample_id = sample
+    lineup.ids = order.ids
 
-    def match(table: Table, id_name: str | None, columns: list[str]) -> Integers:
-        if first if id_name else given:
-            text = "some test tables have ids and some do not, so their rows cannot be matched"
-            raise table.fault(text, advice="give the rows' order with {like}")
-        if id_name is None:
-            first[:] = first or [RowOrder.of(table, None)]
-            return first[0].by_position(table)
-        own = read_ids(table, id_name, lineup.ids)
-        known = own if lineup.ids is None else lineup.ids
-        rows = locate(table, id_name, own, known)
-        new = np.setdiff1d(np.arange(len(own)), rows, assume_unique=True) if given else rows
-        if new.size:
-            lineup.ids = pa.concat_arrays([known, own.take(new)]) if given else own
-            given.append(table.as_given(id_name).take(new))
-        return rows if known is own else np.append(rows, new)
+    def match_to_sample(model: _ModelTable) -> Match:
+        return follow(order, model.table, model.id_name, f"not in {order.source}")
 
-    _read_all(lineup, sources, names, options, match, [schema.id])
-    if first:
-        text = "The test tables have no ids, so their rows were matched by position."
-        lineup.notes.append(Note(text, advice="{like} adds a sample submission's ids."))
-        return lineup
-    is_alike = len({it.type for it in given}) == 1
-    typed = (
-        pa.chunked_array([it for part in given for it in part.chunks]) if is_alike else lineup.ids
-    )
-    lineup.id_column = Column(schema.id, typed, lineup.ids)
+    id_names = [sample_id or "", schema.id]
+    _read_all(lineup, sources, names, options, match_to_sample, id_names, order.n_rows)
+    _note_positions(lineup, order.source)
     return lineup
 
 
-def follow(order: RowOrder, table: Table, id_name: str | None, why_spare: str) -> Integers:
-    if id_name is None or order.ids is None:
-        return order.by_position(table)
-    rows = locate(table, id_name, read_ids(table, id_name, order.ids), order.ids)
-    if n_spare := len(table) - int((rows >= 0).sum()):
+def follow(order: RowOrder, table: Table, id_name: str | None, why_spare: str) -> Match:
+    """Find the order's rows in the table, and note how many of its own are left over."""
+    match = order.match(table, id_name)
+    n_spare = len(table) - int((match.rows >= 0).sum())
+    if n_spare and not match.is_by_position:
         table.note(f"left out {plural(n_spare, 'row')} {why_spare}.")
-    return rows
+    return match
+
+
+class _RowsOfTests:
+    """With no sample, the first test table gives the rows, and later ones with ids may add more."""
+
+    def __init__(self, lineup: Lineup) -> None:
+        self._lineup = lineup
+        self._first: RowOrder | None = None
+        self._have_names = False  # Whether the tables name their rows, by ids or by an index.
+        self._index: Column | None = None
+        self._ids_as_given: list[pa.ChunkedArray] = []
+
+    def match(self, model: _ModelTable) -> Match:
+        table = model.table
+        index = None if model.id_name else naming_index(table)
+        has_names = model.id_name is not None or index is not None
+        if self._first is None:
+            self._first = RowOrder.of(table, model.id_name)
+            self._have_names = has_names
+            if index is not None:
+                schema = self._lineup.schema
+                outputs = [schema.target, *schema.targets, *(schema.classes or [])]
+                self._index = index_column(index, outputs)
+                table.withdraw_index_notes()
+                return Match(np.arange(len(table)))
+        if has_names != self._have_names:
+            raise _unmatched(table, "some test tables have ids and some do not")
+
+        if model.id_name and self._first.ids is not None:
+            return Match(self._add_ids(table, model.id_name))
+        match = self._first.match(table, model.id_name)
+        if has_names:
+            # Only the very same labels show that an index holds the other tables' ids.
+            is_one_to_one = len(match.rows) == len(table) and (match.rows >= 0).all()
+            if match.is_by_position or not is_one_to_one:
+                raise _unmatched(table, "an unnamed index differs from another test table's ids")
+        if model.id_name and self._lineup.ids is None:
+            self._lineup.ids = table.cells(model.id_name).take(match.rows).combine_chunks()
+            self._ids_as_given.append(table.as_given(model.id_name).take(match.rows))
+        return match
+
+    def _add_ids(self, table: Table, id_name: str) -> Integers:
+        """Each id's row in this table, once the table's new ids have joined the lineup's."""
+        known = self._lineup.ids
+        ids = read_ids(table, id_name, known)
+        if known is None:
+            self._lineup.ids = ids
+            self._ids_as_given.append(table.as_given(id_name))
+            return np.arange(len(ids))
+        rows = locate(table, id_name, ids, known)
+        new_rows = np.setdiff1d(np.arange(len(ids)), rows, assume_unique=True)
+        if new_rows.size:
+            self._lineup.ids = pa.concat_arrays([known, ids.take(new_rows)])
+            self._ids_as_given.append(table.as_given(id_name).take(new_rows))
+        return np.append(rows, new_rows)
+
+    def finish(self) -> None:
+        """Give the lineup the column of ids that the output will have, or say why it has none."""
+        lineup = self._lineup
+        advice = "{like} adds a sample submission's ids."
+        if lineup.ids is not None:
+            lineup.id_column = Column(lineup.schema.id, self._typed_ids(), lineup.ids)
+        elif self._index is not None:
+            # Not under the id's name, since nothing shows that it holds more than row numbers.
+            lineup.id_column = self._index
+            text = f"The test tables' unnamed index is written as the column {self._index.name!r}."
+            lineup.notes.append(Note(text, advice=advice))
+        else:
+            text = "The test tables have no ids, so their rows were matched by position."
+            lineup.notes.append(Note(text, advice=advice))
+
+    def _typed_ids(self) -> pa.Array | pa.ChunkedArray:
+        """In the type that the tables gave them, if they agree on one; else as text."""
+        if len({part.type for part in self._ids_as_given}) != 1:
+            return self._lineup.ids
+        return pa.chunked_array([chunk for part in self._ids_as_given for chunk in part.chunks])
+
+
+def _unmatched(table: Table, reason: str) -> InputError:
+    text = f"{reason}, so their rows cannot be matched"
+    return table.fault(text, advice="give the rows' order with {like}")
 
 
 def _read_all(
@@ -144,119 +216,114 @@ def _read_all(
     sources: dict[str, Source],
     names: Sequence[str],
     options: ReadOptions,
-    match: Match,
+    find_rows: _Matcher,
     id_names: list[str],
+    n_rows: int | None,
 ) -> None:
-    schema, n_answered = replace(lineup.schema, ignored=[*lineup.schema.ignored, *id_names]), {}
+    """`names` are the stack's models. `n_rows` is the length of the truth or the sample."""
+    schema = replace(lineup.schema, ignored=[*lineup.schema.ignored, *id_names])
 
-    def read(name: str) -> tuple[str, Table, str | None, Predictions, Reading]:
-        table = read_table(sources[name], list(filter(None, id_names)), options)
-        id_name = next(filter(None, map(table.match, id_names)), None)
-        if id_name is None:
-            _refuse_other_ids(table, schema)
-        usual = lineup.readings.get(name, Reading())
-        return name, table, id_name, *read_model(table, schema, usual)
+    def read(name: str) -> _ModelTable:
+        table = read_table(sources[name], [id_name for id_name in id_names if id_name], options)
+        id_name = _find_id(table, schema, id_names)
+        predictions, reading = read_model(table, schema, lineup.readings.get(name, Reading()))
+        return _ModelTable(name, table, id_name, predictions, reading)
 
-    tables = counted(_each_read(read, sources), "Reading predictions", len(sources))
-    for name, table, id_name, (given, classes, columns), reading in tables:
-        lineup.readings[name], values = reading, given
-        if id_name and not table.cells(id_name).combine_chunks().equals(
-            pa.nulls(0) if lineup.ids is None else lineup.ids
-        ):
-            values = merge_repeats(table, id_name, values, columns)
-        rows = match(table, id_name, columns)
-        values = _in_common_order(lineup, values, classes).take(rows, axis=0)
-        values[rows < 0] = np.nan
-        lineup.stack.put(names.index(name), values)
-        n_answered[name] = int(any_answered(values).sum())
-        lineup.sources[name] = sources[name].name
-        lineup.by_position += [name] * (id_name is None or lineup.ids is None)
-        lineup.headers.update(table.names)
-        lineup.notes += table.notes
-        del table, given, values  # Before the next is read.
+    n_answered = {}
+    for model in counted(_each_read(read, sources), "Reading predictions", len(sources)):
+        values = _without_repeats(model, lineup.ids, n_rows)
+        match = find_rows(model)
+        values = _in_common_order(lineup, values, model.predictions.classes)
+        values = values.take(match.rows, axis=0)
+        values[match.rows < 0] = np.nan
+        lineup.stack.put(names.index(model.name), values)
+        n_answered[model.name] = int(any_answered(values).sum())
+
+        lineup.readings[model.name] = model.reading
+        lineup.sources[model.name] = sources[model.name].name
+        if match.is_by_position:
+            lineup.by_position.append(model.name)
+        lineup.headers.update(model.table.names)
+        lineup.notes += model.table.notes
+        del model, values  # Before the next is read.
     pa.default_memory_pool().release_unused()  # NumPy cannot use what Arrow keeps.
-    n_rows = lineup.stack.shape[0]
-    for name, count in n_answered.items():
-        lineup.abstentions[name] = n_absent = n_rows - count
-        if n_absent:
-            text = f"no prediction for {n_absent:,} of {n_rows:,} rows"
-            lineup.notes.append(Note(f"{text}, on which that model abstains.", sources[name].name))
+    _count_abstentions(lineup, n_answered)
 
 
 def _each_read(read: Callable[[str], Result], sources: dict[str, Source]) -> Iterator[Result]:
-    """Two files at a time, if they are large enough to repay it, and small enough to hold."""
-    names, paths = list(sources), [it.path for it in sources.values()]
-    largest = max((it.stat().st_size for it in paths if it and it.is_file()), default=0)
+    names = list(sources)
+    paths = [source.path for source in sources.values()]
+    largest = max((path.stat().st_size for path in paths if path and path.is_file()), default=0)
     if not all(paths) or largest not in _BYTES_FOR_THREADS:
         yield from map(read, names)
         return
-    for first in range(0, len(names), 2):
-        yield from stream_chunks(read, names[first : first + 2], None)
+    for first in range(0, len(names), _FILES_AT_ONCE):
+        yield from stream_chunks(read, names[first : first + _FILES_AT_ONCE], None)
 
 
-def _refuse_other_ids(table: Table, schema: Schema) -> None:
-    """Ids under another name must not pass for no ids, or for predictions."""
+def _find_id(table: Table, schema: Schema, id_names: list[str]) -> str | None:
+    """The table's column of ids. Ids under another name must not pass for predictions."""
+    for id_name in id_names:
+        if found := table.match(id_name):
+            return found
     for name in candidates(table, schema):
         if is_id_name(name) and find_name(name, schema.classes or []) is None:
             if schema.id:
-                table.find(schema.id, "id")
+                table.find(schema.id, "id")  # Raises the plainer fault, that the id is missing.
             advice = "name it with {id} if the truth has it too, or else with {ignore}"
             raise table.fault(f"column {name!r} looks like an id", column=name, advice=advice)
+    return None
 
 
-def _note_positions(lineup: Lineup, source: str) -> None:
-    if models := lineup.by_position:
-        whose = "all the models" if len(models) == len(lineup.sources) else listed(models)
-        lineup.notes.append(Note(f"The rows of {whose} were matched to {source} by position."))
+def _without_repeats(model: _ModelTable, known_ids: pa.Array | None, n_rows: int | None) -> Floats:
+    """The model's predictions, averaged over any repeats of the folds."""
+    table = model.table
+    values, _, columns = model.predictions
+    if model.id_name:
+        ids = table.filled(model.id_name).combine_chunks()
+        if known_ids is not None and ids.equals(known_ids):
+            return values
+        return merge_repeats(table, ids, values, [model.id_name, *columns])
+    if n_rows is not None and len(table) > n_rows:
+        for index in read_indexes(table):
+            # With fewer labels, the index may only count the rows of each fold.
+            if len(index.distinct) == n_rows:
+                return merge_repeats(table, index.of_rows, values, columns)
+    return values
 
 
-def _in_common_order(lineup: Lineup, values: Any, classes: list[str] | None) -> Any:
+def _in_common_order(lineup: Lineup, values: Floats, classes: list[str] | None) -> Floats:
     """Classes that only some tables add go last, in order of first appearance."""
     common = lineup.schema.classes or []
     if classes is None or classes == common[: len(classes)]:
         return values
     n_known = lineup.schema.n_known or 0
-    place = {name_key(label): k for k, label in enumerate(common) if k >= n_known}
-    common = common + [label for label in classes[n_known:] if name_key(label) not in place]
-    place = {name_key(label): k for k, label in enumerate(common)}
+    own_classes = classes[n_known:]
+    added_before = {name_key(label) for label in common[n_known:]}
+    common = common + [label for label in own_classes if name_key(label) not in added_before]
     lineup.schema = replace(lineup.schema, classes=common)
+
+    place = {name_key(label): k for k, label in enumerate(common)}
+    places = [*range(n_known), *(place[name_key(label)] for label in own_classes)]
     wider = np.zeros((len(values), len(common)))
-    wider[:, [*range(n_known), *(place[name_key(it)] for it in classes[n_known:])]] = values
+    wider[:, places] = values
     wider[~answered(values)] = np.nan
     return wider
 
 
-def _doubt_columns(
-    table: Table, target: str, columns: list[str], rows: Integers, truth: Any
-) -> list[Note]:
-    """The table was read without the truth, which may now show that it was misread."""
-    sample, found = np.flatnonzero(rows >= 0)[:_COMPARED_ROWS], []
-    for name in table.names:
-        is_named = name == table.match(target) or is_truth_name(name)
-        if not is_named or (name in columns and len(columns) > 1):
-            continue
-        given = table.cells(name).take(rows[sample])
-        if not pc.any(pc.not_equal(given, "")).as_py():
-            continue
-        is_truth = _are_alike(given.to_pylist(), truth.take(sample).to_pylist())
-        if is_truth and columns == [name]:
-            text = f"column {name!r} repeats the truth, but is all that this model predicts."
-            text += " If the table holds no model, remove it: these scores are too good."
-            found.append(Note(text, table.source.name))
-        elif not is_truth and name not in columns:
-            text = f"took {listed(columns, 3)} as the prediction, though {name!r} is not the truth."
-            advice = "Are the rows in the truth's order? A wrong column goes with {ignore}."
-            found.append(Note(text, table.source.name, advice=advice))
-    return found
+def _count_abstentions(lineup: Lineup, n_answered: dict[str, int]) -> None:
+    n_rows = lineup.stack.shape[0]
+    for name, count in n_answered.items():
+        n_absent = n_rows - count
+        lineup.abstentions[name] = n_absent
+        if n_absent:
+            text = f"no prediction for {n_absent:,} of {n_rows:,} rows"
+            note = Note(f"{text}, on which that model abstains.", lineup.sources[name])
+            lineup.notes.append(note)
 
 
-def _are_alike(given: list[str], truth: list[str]) -> bool:
-    """Numbers may have been rounded, and classes numbered."""
-    keys = [[name_key(it) for it in cells] for cells in (given, truth)]
-    pairs = set(zip(*keys, strict=True))
-    if len(pairs) == len(set(keys[0])) == len(set(keys[1])) <= len(truth) / 2 or keys[0] == keys[1]:
-        return True
-    if any(isinstance(it, str) for pair in pairs for it in pair):
-        return False
-    first, second = np.array(keys, float)
-    return bool(np.allclose(first, second, rtol=1e-3, atol=1e-3 * second.std()))
+def _note_positions(lineup: Lineup, source: str) -> None:
+    models = lineup.by_position
+    if models:
+        whose = "all the models" if len(models) == len(lineup.sources) else listed(models)
+        lineup.notes.append(Note(f"The rows of {whose} were matched to {source} by position."))
