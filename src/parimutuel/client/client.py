@@ -3,6 +3,7 @@
 import os
 import re
 import time
+from collections.abc import Container
 from typing import Any
 from urllib.parse import quote
 
@@ -14,11 +15,13 @@ import pyarrow.csv
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
 from parimutuel.tables.columnar import read_frame
-from parimutuel.tables.source import as_source
+from parimutuel.tables.source import Source, as_source
 from parimutuel.tables.write import parquet_bytes, unescaped
 
-_ADDRESS = re.compile(r"(https?://[^/]+)(?:/api)?/contests/([^/?#]+)(?:[/?#].*)?")
-_PATIENCE = 300  # seconds
+# That of any of a contest's pages, or of its API.
+_ADDRESS = re.compile(r"(?P<host>https?://[^/]+)(?:/api)?/contests/(?P<name>[^/?#]+)(?:[/?#].*)?")
+_PATIENCE = 300  # Seconds to wait for an answer, or for the market's prediction.
+_POLL_EVERY = 0.5  # seconds
 
 
 class ServerError(OSError):
@@ -45,12 +48,14 @@ class Client:
     """
 
     def __init__(self, contest: str, *, token: str | None = None) -> None:
-        if not (found := _ADDRESS.fullmatch(contest.strip())):
+        address = _ADDRESS.fullmatch(contest.strip())
+        if not address:
             raise InputError(f"{contest!r} is not an address like https://HOST/contests/NAME")
         token = (token or os.environ.get("PARIMUTUEL_TOKEN", "")).strip()
         if not re.fullmatch(r"[\w-]*", token, re.ASCII):
             raise InputError("the token holds characters that no token has; copy it again")
-        self._host, self._base = found[1], f"{found[1]}/api/contests/{found[2]}"
+        self._host = address["host"]
+        self._base = f"{self._host}/api/contests/{address['name']}"
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     def rounds(self) -> pd.DataFrame:
@@ -61,10 +66,10 @@ class Client:
 
     def template(self, round: str | None = None) -> pd.DataFrame:
         """The questions' ids, and the empty columns to fill in."""
-        return self._table(f"{self._round(round)}/template.csv")
+        return self._table(f"{self._round_path(round)}/template.csv")
 
     def submit(
-        self, predictions: Any, round: str | None = None, *, check: bool = False
+        self, predictions: object, round: str | None = None, *, check: bool = False
     ) -> dict[str, Any]:
         """Upload a file, or a pandas or Polars frame.
 
@@ -78,70 +83,78 @@ class Client:
         Raises:
             InputError: For the table's first fault. Its notes list the others.
         """
-        source, name = as_source(predictions, "predictions"), round or self._only_open_round()
-        if source.path and not source.path.is_file():
-            raise source.fault("no such file")
-        file = (source.title, source.path.read_bytes()) if source.path else _as_file(source)
-        path = f"{self._round(name)}/{'check' if check else 'submissions'}"
+        source = as_source(predictions, "predictions")
+        name = round or self._only_open_round()
+        file = _as_file(source)
+        action = "check" if check else "submissions"
+        path = f"{self._round_path(name)}/{action}"
         answer = self._ask("POST", path, files={"file": file}, expecting={422})
         if answer.status_code == 422:
-            where = {"source": source.name, "unit": "line" if source.path else "row"}
-            errors = [
-                InputError(it["message"], line=it["line"], column=it["column"], **where)
-                for it in answer.json()["errors"]
-            ]
-            for other in errors[1:]:
-                errors[0].add_note(str(other))
-            raise errors[0]
+            raise _faults_in(source, answer)
         return {"round": name} | answer.json()
 
     def receipts(self, round: str | None = None) -> pd.DataFrame:
         """Your uploads to a round; after its close, also every other that counted."""
-        found = self._ask("GET", f"{self._round(round)}/submissions").json()
+        found = self._ask("GET", f"{self._round_path(round)}/submissions").json()
         return pd.DataFrame(found, columns=["receipt", "entrant", "arrived", "sha256", "answered"])
 
     def market(self, round: str | None = None) -> pd.DataFrame:
         """The market's prediction, by default for the round that closed last. Waits for it."""
         if round is None:
-            if not (closed := self._names({"closing", "closed"})):
+            closed = self._round_names({"closing", "closed"})
+            if not closed:
                 raise ServerError("no round has closed yet", 409)
             round = closed[-1]
-        return self._table(f"{self._round(round)}/market.csv")
+        return self._table(f"{self._round_path(round)}/market.csv")
 
     def standings(self) -> pd.DataFrame:
         """The entrants in order of rank, with `skill`, `score`, `coverage` and `credit`."""
         columns = ["rank", "name", "skill", "skill_error", "score", "coverage", "credit"]
         return pd.DataFrame(self._ask("GET", "/standings").json()["entrants"], columns=columns)
 
-    def _names(self, states: set[str]) -> list[str]:
-        return [it["name"] for it in self._ask("GET", "/rounds").json() if it["state"] in states]
+    def _round_names(self, states: set[str]) -> list[str]:
+        rounds = self._ask("GET", "/rounds").json()
+        return [round["name"] for round in rounds if round["state"] in states]
 
     def _only_open_round(self) -> str:
-        if not (names := self._names({"open"})):
+        names = self._round_names({"open"})
+        if not names:
             raise ServerError("no round is open", 409)
         if len(names) > 1:
             raise InputError(f"the rounds {listed(names)} are open", advice="choose with {round}")
         return names[0]
 
-    def _round(self, name: str | None) -> str:
-        return f"/rounds/{quote(str(name or self._only_open_round()), safe='')}"
+    def _round_path(self, name: str | None) -> str:
+        name = name or self._only_open_round()
+        return "/rounds/" + quote(str(name), safe="")
 
     def _table(self, path: str) -> pd.DataFrame:
-        about, end = self._ask("GET", "").json(), time.monotonic() + _PATIENCE
-        while (answer := self._ask("GET", path)).status_code == 202:
-            if time.monotonic() > end:
-                raise ServerError("the market's prediction is still being made", 202)
-            time.sleep(0.5)
-        types = dict.fromkeys(about["id"], "string") | dict.fromkeys(about["columns"], "float64")
+        contest = self._ask("GET", "").json()
+        answer = self._get_when_made(path)
+        id_types = dict.fromkeys(contest["id"], "string")
+        types = id_types | dict.fromkeys(contest["columns"], "float64")
         table = pyarrow.csv.read_csv(
             pa.BufferReader(answer.content),
             pyarrow.csv.ReadOptions(column_names=list(types), skip_rows=1),
             convert_options=pyarrow.csv.ConvertOptions(column_types=types),
         )
-        ids = {name: unescaped(table[name]).to_pandas() for name in about["id"]}
+        ids = {name: unescaped(table[name]).to_pandas() for name in contest["id"]}
         return table.to_pandas().assign(**ids)
 
-    def _ask(self, method: str, path: str, expecting: Any = (), **body: Any) -> httpx.Response:
+    def _get_when_made(self, path: str) -> httpx.Response:
+        """The server answers 202 while it is making the market's prediction."""
+        give_up_at = time.monotonic() + _PATIENCE
+        while True:
+            answer = self._ask("GET", path)
+            if answer.status_code != 202:
+                return answer
+            if time.monotonic() > give_up_at:
+                raise ServerError("the market's prediction is still being made", 202)
+            time.sleep(_POLL_EVERY)
+
+    def _ask(
+        self, method: str, path: str, expecting: Container[int] = (), **body: Any
+    ) -> httpx.Response:
         try:
             answer = httpx.request(
                 method, self._base + path, headers=self._headers, timeout=_PATIENCE, **body
@@ -158,10 +171,34 @@ class Client:
         if answer.is_redirect:
             return f"{self._host} has moved to {answer.headers['location']}; use that address"
         if answer.headers.get("content-type", "").startswith("application/json"):
-            return " ".join(it["message"] for it in answer.json().get("errors", [])) or answer.text
+            errors = answer.json().get("errors", [])
+            return " ".join(error["message"] for error in errors) or answer.text
         return f"{self._host} answered {answer.status_code} {answer.reason_phrase}"
 
 
-def _as_file(source: Any) -> tuple[str, bytes]:
+def _as_file(source: Source) -> tuple[str, bytes]:
+    """The name and the bytes to upload."""
+    if source.path:
+        if not source.path.is_file():
+            raise source.fault("no such file")
+        return source.title, source.path.read_bytes()
     grid = read_frame(source)
     return "predictions.parquet", parquet_bytes(pa.table(grid.columns, names=grid.header))
+
+
+def _faults_in(source: Source, refusal: httpx.Response) -> InputError:
+    """The first fault that the server found, with the others as its notes."""
+    unit = "line" if source.path else "row"
+    first, *others = (
+        InputError(
+            error["message"],
+            source=source.name,
+            line=error["line"],
+            column=error["column"],
+            unit=unit,
+        )
+        for error in refusal.json()["errors"]
+    )
+    for other in others:
+        first.add_note(str(other))
+    return first

@@ -10,12 +10,13 @@ from limits.strategies import MovingWindowRateLimiter
 from parimutuel.server.refusal import Refusal
 
 UPLOAD_BYTES = 100 * 10**6
-EXPANDED_BYTES = 250 * 10**6
+EXPANDED_BYTES = 250 * 10**6  # Of an upload, once unpacked.
 ROWS = 2_000_000
 NUMBERS_A_ROUND = 25_000_000  # rows × classes or levels
 PARTS = 1000  # classes or levels
 ID_COLUMNS = 8
-REPEATS, DAYS_APART = 400, 366  # Of the rounds that are scheduled at once.
+REPEATS = 400  # Rounds that are scheduled at once.
+DAYS_APART = 366  # Between those rounds.
 LARGEST_NUMBER = 1e50  # The variance of squared errors must not overflow.
 DESCRIPTION = 50_000  # characters
 ATTACHMENTS = 50
@@ -33,10 +34,12 @@ _limiter = MovingWindowRateLimiter(counts)
 def spend(rate: RateLimitItem, what: str, *who: object) -> None:
     """Count one of `what`, or refuse it."""
     key = what, *map(str, who)
-    if not _limiter.hit(rate, *key):
-        wait = max(1, math.ceil(_limiter.get_window_stats(rate, *key).reset_time - time.time()))
-        text = f"Too many {what}: the limit is {rate}. Try again in {wait:,} s."
-        raise Refusal(429, text, retry_after=wait)
+    if _limiter.hit(rate, *key):
+        return
+    reset_time = _limiter.get_window_stats(rate, *key).reset_time
+    wait = max(1, math.ceil(reset_time - time.time()))
+    text = f"Too many {what}: the limit is {rate}. Try again in {wait:,} s."
+    raise Refusal(429, text, retry_after=wait)
 
 
 def forget(rate: RateLimitItem, what: str, *who: object) -> None:

@@ -8,13 +8,15 @@ from parimutuel.server.refusal import Refusal
 from parimutuel.tables.header import fold
 
 LONGEST_NAME = 64
+_LONGEST_FILE_NAME = 200
+# A name that can be part of an address.
 IN_ADDRESS = re.compile(rf"\w[\w .:+-]{{0,{LONGEST_NAME - 1}}}")
 
 
 def check_text(text: str, field: str, longest: int = LONGEST_NAME) -> str:
     """One line of visible characters, trimmed."""
     text = " ".join(unicodedata.normalize("NFC", text).split())
-    if not 0 < len(text) <= longest or not text.isprintable():
+    if not text or len(text) > longest or not text.isprintable():
         raise Refusal(422, f"Write from 1 to {longest} visible characters.", field)
     return text
 
@@ -35,4 +37,5 @@ def require_new(name: str, taken: Iterable[str], what: str) -> None:
 
 def file_name(given: str) -> str:
     """Safe to store and to send in a header. The end is kept, since it gives the format."""
-    return "".join(it for it in given if it.isprintable())[-200:] or "file"
+    visible = "".join(character for character in given if character.isprintable())
+    return visible[-_LONGEST_FILE_NAME:] or "file"

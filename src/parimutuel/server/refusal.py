@@ -10,9 +10,12 @@ class Fault(NamedTuple):
     column: str | None = None
 
     def __str__(self) -> str:
-        place = [f"line {self.line}"] * (self.line is not None)
-        place += [f"column {self.column!r}"] * (self.column is not None)
-        text = ": ".join(filter(None, [", ".join(place), self.message]))
+        place = []
+        if self.line is not None:
+            place.append(f"line {self.line}")
+        if self.column is not None:
+            place.append(f"column {self.column!r}")
+        text = ": ".join(part for part in (", ".join(place), self.message) if part)
         return text[0].upper() + text[1:]
 
 
@@ -27,6 +30,8 @@ class Refusal(Exception):
         *,
         retry_after: int | None = None,
     ) -> None:
-        self.status, self.field, self.retry_after = status, field, retry_after
+        self.status = status
+        self.field = field
+        self.retry_after = retry_after  # seconds
         self.faults = [Fault(faults)] if isinstance(faults, str) else list(faults)
         super().__init__(str(self.faults[0]))

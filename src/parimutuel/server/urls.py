@@ -55,4 +55,7 @@ urlpatterns = [
     path("new/", setting_up.new_contest, name="new_contest"),
     path("contests/<contest>/", include(_contest)),
 ]
-handler400, handler404, handler500 = errors.bad_request, errors.not_found, errors.server_error
+
+handler400 = errors.bad_request
+handler404 = errors.not_found
+handler500 = errors.server_error

@@ -1,20 +1,20 @@
 """`GET /health`."""
 
 import threading
-from typing import Any
 
 from django.db import DatabaseError
-from django.http import JsonResponse
+from django.http import HttpRequest, JsonResponse
 
 from parimutuel.server.worker import heartbeats
 
 filling_demo = threading.Event()
 
 
-def health(request: Any) -> Any:
+def health(request: HttpRequest) -> JsonResponse:
     try:
         status = "ready" if heartbeats.has_worker() else "no worker"
     except DatabaseError:
         status = "no database"
-    status = "filling the demo" if filling_demo.is_set() else status
+    if filling_demo.is_set():
+        status = "filling the demo"
     return JsonResponse({"status": status}, status=200 if status == "ready" else 503)

@@ -1,8 +1,9 @@
 """Opening or scheduling a round, and moving its deadline."""
 
 from datetime import UTC, datetime
-from typing import Any
+from functools import partial
 
+import pyarrow as pa
 from django.db import transaction
 from django.utils import timezone
 
@@ -20,39 +21,48 @@ from parimutuel.tables.table import Table
 from parimutuel.tables.write import parquet_bytes
 
 SHOWN_ROWS = 100  # Of a round, on its page.
+_FIRST_YEAR = 1901
+_LAST_YEAR = 2999
 
 
 def open_rounds(
     scope: Scope, name: str, closes: datetime, upload: Upload, repeats: Repeats
 ) -> tuple[Round, list[str]]:
-    """The first of them, and notes."""
-    contest, closes = scope.contest, _as_deadline(closes, must_be_ahead=scope.contest.is_fixed)
+    """Returns the first of the rounds, and notes for the organiser."""
+    contest = scope.contest
+    closes = _as_deadline(closes, must_be_ahead=contest.is_fixed)
     opens = _as_instant(repeats.opens, "opens") if repeats.opens else timezone.now()
     if repeats.opens and opens >= closes:
         raise Refusal(422, "Choose a time before the deadline.", "opens")
 
-    def read(table: Table) -> Any:
-        ids = set(map(fold, contest.id_columns))
-        if others := [it for it in table.names if fold(it) not in ids]:
-            table.note(f"kept only the ids, and left out {listed(others)}. Attach any features.")
-        return read_questions(table, contest.id_columns)
-
-    questions, notes = read_upload(upload, contest.id_columns, read)
+    questions, notes = read_upload(upload, contest.id_columns, partial(_read_ids, contest))
     repeats.check(len(questions))
-    first = Plan(name := check_address_name(name), min(opens, closes), closes, questions)
-    plans = [first, *repeats.after(first, contest.zone)]
+    first = Plan(check_address_name(name), min(opens, closes), closes, questions)
+    later_plans = list(repeats.after(first, contest.zone))
     with transaction.atomic():
-        round, *later = (add_round(contest, scope.person, it) for it in plans)
-    notes += ["Its deadline has already passed."] * (round.state == "closing")
+        round = add_round(contest, scope.person, first)
+        later = [add_round(contest, scope.person, plan) for plan in later_plans]
+
+    if round.state == "closing":
+        notes.append("Its deadline has already passed.")
     if later:
         last = f"{later[-1].name!r}, which closes {_in_zone(later[-1].closes, contest)}"
         notes.append(f"Scheduled {plural(len(later), 'more round')}. The last is {last}.")
     return round, notes
 
 
+def _read_ids(contest: Contest, table: Table) -> pa.Table:
+    ids = set(map(fold, contest.id_columns))
+    others = [name for name in table.names if fold(name) not in ids]
+    if others:
+        table.note(f"kept only the ids, and left out {listed(others)}. Attach any features.")
+    return read_questions(table, contest.id_columns)
+
+
 def add_round(contest: Contest, actor: Person | None, plan: Plan) -> Round:
-    """Inside a transaction."""
-    name, questions = check_address_name(plan.name), plan.questions
+    """The caller must be in a transaction."""
+    name = check_address_name(plan.name)
+    questions = plan.questions
     if len(questions) * len(contest.kind.columns) > limits.NUMBERS_A_ROUND:
         text = f"A round can ask for {limits.NUMBERS_A_ROUND:,} numbers: rows times columns."
         raise Refusal(413, text, "file")
@@ -69,10 +79,12 @@ def add_round(contest: Contest, actor: Person | None, plan: Plan) -> Round:
         n_questions=len(questions),
         first_ids=[list(row.values()) for row in questions[:SHOWN_ROWS].to_pylist()],
     )
-    size, until = plural(len(questions), "question"), _in_zone(round.closes, contest)
-    text = f"Opened {name!r}, with {size}, until {until}."
+    size = plural(len(questions), "question")
+    until = _in_zone(round.closes, contest)
     if round.state == "scheduled":
         text = f"Scheduled {name!r}, with {size}, from {_in_zone(round.opens, contest)} to {until}."
+    else:
+        text = f"Opened {name!r}, with {size}, until {until}."
     contest.log(actor, text, round)
     return round
 
@@ -92,7 +104,8 @@ def cancel(scope: Scope) -> None:
 
 @transaction.atomic
 def extend(scope: Scope, closes: datetime) -> None:
-    contest, round = scope.contest, _locked(scope)
+    contest = scope.contest
+    round = _locked(scope)
     closes = _as_deadline(closes, must_be_ahead=True)
     if round.is_frozen:
         raise Refusal(409, "The round has closed, and a closed round never reopens.")
@@ -108,7 +121,8 @@ def extend(scope: Scope, closes: datetime) -> None:
 @transaction.atomic
 def close(scope: Scope) -> None:
     """Bring the deadline to now; the worker does the rest."""
-    round, now = _locked(scope), timezone.now()
+    round = _locked(scope)
+    now = timezone.now()
     if round.state == "scheduled":
         raise Refusal(409, "The round has not opened. Cancel it, if it is not wanted.")
     if round.is_open_at(now):
@@ -119,7 +133,7 @@ def close(scope: Scope) -> None:
 
 
 def refresh(round: Round) -> None:
-    """Once its contest is locked."""
+    """Read again what may have changed before the caller took the contest's lock."""
     try:
         round.refresh_from_db(fields=["closes", "is_frozen"])
     except Round.DoesNotExist:
@@ -133,7 +147,8 @@ def _locked(scope: Scope) -> Round:
 
 
 def _as_deadline(closes: datetime, *, must_be_ahead: bool) -> datetime:
-    if (closes := _as_instant(closes, "closes")) <= timezone.now() and must_be_ahead:
+    closes = _as_instant(closes, "closes")
+    if must_be_ahead and closes <= timezone.now():
         raise Refusal(422, "That time has passed.", "closes")
     return closes
 
@@ -141,8 +156,8 @@ def _as_deadline(closes: datetime, *, must_be_ahead: bool) -> datetime:
 def _as_instant(moment: datetime, field: str) -> datetime:
     if moment.tzinfo is None:
         raise Refusal(422, "Give the time with its zone, as in 2030-01-31T17:00:00Z.", field)
-    if not 1900 < moment.year < 3000:
-        raise Refusal(422, "Give a year from 1901 to 2999.", field)
+    if not _FIRST_YEAR <= moment.year <= _LAST_YEAR:
+        raise Refusal(422, f"Give a year from {_FIRST_YEAR} to {_LAST_YEAR}.", field)
     return moment.astimezone(UTC)  # PostgreSQL takes no offset past 16 hours.
 
 

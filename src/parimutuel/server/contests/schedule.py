@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, date, datetime, timedelta
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
@@ -14,6 +14,7 @@ from parimutuel.server import limits
 from parimutuel.server.refusal import Refusal
 
 _ISO_WEEK = re.compile(r"\d{4}-W\d\d")
+_FINAL_NUMBER = re.compile(r"\d+$")
 
 
 class Plan(NamedTuple):
@@ -22,7 +23,7 @@ class Plan(NamedTuple):
     name: str
     opens: datetime
     closes: datetime
-    questions: Any
+    questions: pa.Table
 
 
 class Repeats(NamedTuple):
@@ -41,37 +42,45 @@ class Repeats(NamedTuple):
 
     def after(self, first: Plan, zone: ZoneInfo) -> Iterator[Plan]:
         """The later rounds. They keep the first's time of day when the clocks change."""
-        closed = first.closes
-        for n in range(1, self.n_rounds):
-            step = timedelta(days=n * self.every_days)
-            opens = self.opens.astimezone(zone) + step if self.opens else closed
-            closed = (first.closes.astimezone(zone) + step).astimezone(UTC)
-            if opens.astimezone(UTC) >= closed:  # The clocks jumped in between.
-                opens = closed - (first.closes - first.opens)
-            columns = [_moved_column(it, step) for it in first.questions.columns]
+        previous_close = first.closes
+        for n_steps in range(1, self.n_rounds):
+            step = timedelta(days=n_steps * self.every_days)
+            opens = self.opens.astimezone(zone) + step if self.opens else previous_close
+            closes = (first.closes.astimezone(zone) + step).astimezone(UTC)
+            if opens.astimezone(UTC) >= closes:  # The clocks jumped in between.
+                opens = closes - (first.closes - first.opens)
+            columns = [_moved_column(column, step) for column in first.questions.columns]
             questions = pa.table(columns, names=first.questions.column_names)
-            yield Plan(_later_name(first.name, n, self.every_days), opens, closed, questions)
+            yield Plan(_later_name(first.name, n_steps, self.every_days), opens, closes, questions)
+            previous_close = closes
 
 
-def _later_name(name: str, n: int, every_days: int) -> str:
-    step = timedelta(days=n * every_days)
-    if (moved := _moved(name, step)) != name:
+def _later_name(name: str, n_steps: int, every_days: int) -> str:
+    """A date in the name moves on; or else a week, or else a number at its end."""
+    step = timedelta(days=n_steps * every_days)
+    moved = _moved(name, step)
+    if moved != name:
         return moved
-    if (week := _ISO_WEEK.search(name)) and not every_days % 7:
+    week = _ISO_WEEK.search(name)
+    if week and every_days % 7 == 0:
         with suppress(ValueError, OverflowError):  # A code that only looks like a week.
-            year, number, _ = (date.fromisoformat(week[0]) + step).isocalendar()
-            return name.replace(week[0], f"{year}-W{number:02}")
-    if count := re.search(r"\d+$", name):
-        return name[: count.start()] + str(int(count[0]) + n).zfill(len(count[0]))
-    return f"{name}-{n + 1}"
+            later = (date.fromisoformat(week[0]) + step).isocalendar()
+            return name.replace(week[0], f"{later.year}-W{later.week:02}")
+    if number := _FINAL_NUMBER.search(name):
+        digits = number[0]
+        return name[: number.start()] + str(int(digits) + n_steps).zfill(len(digits))
+    return f"{name}-{n_steps + 1}"
 
 
-def _moved_column(column: Any, step: timedelta) -> Any:
-    cells = column.combine_chunks().dictionary_encode()
-    return pa.array([_moved(it, step) for it in cells.dictionary.to_pylist()]).take(cells.indices)
+def _moved_column(column: pa.ChunkedArray, step: timedelta) -> pa.Array:
+    encoded = column.combine_chunks().dictionary_encode()  # So each distinct cell is moved once.
+    moved = [_moved(cell, step) for cell in encoded.dictionary.to_pylist()]
+    return pa.array(moved).take(encoded.indices)
 
 
 def _moved(text: str, step: timedelta) -> str:
+    """With every date in it moved on."""
+
     def later(found: re.Match[str]) -> str:
         try:
             return (datetime.fromisoformat(found[0]) + step).date().isoformat()

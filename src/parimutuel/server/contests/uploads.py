@@ -4,9 +4,10 @@ import threading
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
+from django.core.files.uploadedfile import UploadedFile
 
 from parimutuel.core.errors import MOST_FAULTS, InputError, Note, faults_of
 from parimutuel.server import limits
@@ -21,7 +22,7 @@ from parimutuel.tables.write import unescaped_names
 Read = TypeVar("Read")
 
 # An upload has no options, so each doubt is settled by changing the file.
-_IN_PLACE_OF = {
+_ADVICE_IN_PLACE_OF_OPTION = {
     "decimal": "write numbers with a decimal point, and no thousands separator",
     "encoding": "save it as UTF-8",
     "ignore": "remove any column that is not in the template",
@@ -30,7 +31,7 @@ _IN_PLACE_OF = {
     "skip_footer": "remove any closing remarks",
 }
 _MOST_PASSES = 8
-# Reading takes several times a file's size in memory.
+# Only two files are read at once, since each takes several times its size in memory.
 _readers = threading.BoundedSemaphore(2)
 
 
@@ -39,8 +40,7 @@ class Upload(NamedTuple):
     data: bytes
 
     @classmethod
-    def of(cls, file: Any) -> "Upload":
-        """From Django's uploaded file."""
+    def of(cls, file: UploadedFile) -> "Upload":
         require_size(file.size, limits.UPLOAD_BYTES)
         return cls(file_name(file.name), file.read())
 
@@ -55,7 +55,8 @@ def read_upload(
 ) -> tuple[Read, list[str]]:
     """What `read` makes of the table, and the notes."""
     with opened_upload(upload, ids) as table:
-        return read_past_faults(table, read), notes_on(table)
+        result = read_past_faults(table, read)
+        return result, notes_on(table)
 
 
 @contextmanager
@@ -87,12 +88,16 @@ def read_past_faults(table: Table, read: Callable[[Table], Read]) -> Read:
         try:
             result = read(table)
         except InputError as error:
-            # A column that was passed over may be why the table as a whole falls short.
-            faults += faults_of(error) + ([] if error.line or error.column else table.notes)
-            sound = np.flatnonzero(~np.isin(table.lines, [it.line or 0 for it in faults]))
-            if len(faults) >= MOST_FAULTS or len(sound) in {0, len(table)}:
+            faults += faults_of(error)
+            is_about_whole_table = not (error.line or error.column)
+            if is_about_whole_table:  # A column that was passed over may be the reason.
+                faults += table.notes
+            faulty_lines = [fault.line or 0 for fault in faults]
+            sound_rows = np.flatnonzero(~np.isin(table.lines, faulty_lines))
+            can_find_more = 0 < len(sound_rows) < len(table)
+            if len(faults) >= MOST_FAULTS or not can_find_more:
                 break
-            table.keep(sound)
+            table.keep(sound_rows)
         else:
             if faults:
                 break
@@ -100,12 +105,14 @@ def read_past_faults(table: Table, read: Callable[[Table], Read]) -> Read:
     raise _refusal(faults)
 
 
-def _refusal(notes: list[Note]) -> Refusal:
-    notes = sorted(notes, key=lambda it: it.line or 0)[:MOST_FAULTS]
-    return Refusal(422, [_worded(note) for note in notes], "file")
+def _refusal(faults: list[Note]) -> Refusal:
+    first = sorted(faults, key=lambda fault: fault.line or 0)[:MOST_FAULTS]
+    return Refusal(422, [_worded(fault) for fault in first], "file")
 
 
 def _worded(note: Note) -> Fault:
-    advice = _IN_PLACE_OF.get(note.option, "") if note.option else note.advice
-    bare = replace(note, text=note.text.rstrip(".") if advice else note.text, advice=advice)
-    return Fault(replace(bare, source=None, line=None, column=None).word(), note.line, note.column)
+    """For someone who can change only the file. Its place is kept apart from its message."""
+    advice = _ADVICE_IN_PLACE_OF_OPTION.get(note.option, "") if note.option else note.advice
+    text = note.text.rstrip(".") if advice else note.text
+    unplaced = replace(note, text=text, advice=advice, source=None, line=None, column=None)
+    return Fault(unplaced.word(), note.line, note.column)

@@ -1,10 +1,9 @@
 """Pages that say why there is no page."""
 
 import sys
-from typing import Any
 
 from django.db import InterfaceError, OperationalError
-from django.http import HttpResponse, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
 
@@ -14,7 +13,7 @@ from parimutuel.server.refusal import Refusal
 _TITLES = {202: "Nearly ready", 403: "Not allowed", 404: "Not found", 409: "Not now"}
 
 
-def refused(request: Any, refusal: Refusal) -> Any:
+def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     if request.path.startswith("/api/"):
         errors = [fault._asdict() | {"field": None} for fault in refusal.faults]
         return JsonResponse({"errors": errors}, status=refusal.status)
@@ -22,31 +21,31 @@ def refused(request: Any, refusal: Refusal) -> Any:
     return render(request, "server/refused.html", context, status=refusal.status)
 
 
-def not_found(request: Any, exception: Any = None) -> Any:
+def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
     return refused(request, missing("page"))
 
 
-def bad_request(request: Any, exception: Any = None) -> Any:
+def bad_request(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
     text = "The request is malformed or too large, or names a host that this server does not have."
     return refused(request, Refusal(400, text))
 
 
-def stale_form(request: Any, reason: str = "") -> Any:
+def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
     text = "That form is out of date, or cookies are off. Go back, reload the page and try again."
     return refused(request, Refusal(403, text))
 
 
-def server_error(request: Any) -> Any:
+def server_error(request: HttpRequest) -> HttpResponse:
     """Without the request, since looking up its user may be what failed."""
-    is_passing = isinstance(sys.exception(), OperationalError | InterfaceError | OSError)
-    cause = "cannot use its database or its disk just now" if is_passing else "failed"
+    is_temporary = isinstance(sys.exception(), OperationalError | InterfaceError | OSError)
+    cause = "cannot use its database or its disk just now" if is_temporary else "failed"
     text = f"The server {cause}, and has logged why. An upload with no receipt must be sent again."
-    status = 503 if is_passing else 500
+    status = 503 if is_temporary else 500
     if request.path.startswith("/api/"):
         response = refused(request, Refusal(status, text))
     else:
         page = render_to_string("server/refused.html", {"title": "Something broke", "text": text})
         response = HttpResponse(page, status=status)
-    if is_passing:
+    if is_temporary:
         response["Retry-After"] = "10"
     return response

@@ -1,6 +1,6 @@
 """Downloads, for a browser."""
 
-from typing import Any
+from django.http import HttpRequest, HttpResponse
 
 from parimutuel.server.pages.page import View, page
 from parimutuel.server.people.access import Need, Scope
@@ -9,7 +9,7 @@ from parimutuel.server.transfer import downloads, export, hub_export
 
 def _download(make: View, need: Need = Need.ANYONE) -> View:
     @page(need)
-    def view(request: Any, scope: Scope, **address: Any) -> Any:
+    def view(request: HttpRequest, scope: Scope, **address: object) -> HttpResponse:
         return make(scope, **address)
 
     return view

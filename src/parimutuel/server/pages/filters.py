@@ -1,13 +1,12 @@
 """How templates write numbers, times, descriptions and tabs."""
 
 from datetime import datetime
-from typing import Any
 
 from django import template
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
-from django.utils.safestring import mark_safe
+from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from parimutuel.report import summary
@@ -16,24 +15,25 @@ register = template.Library()
 # No markup of the writer's own, and no picture, which would be fetched from elsewhere.
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 _NONE = "–"
+_TOO_LARGE_A_SHARE = 100  # That is 10,000%.
 
 
 @register.filter
-def figure(value: Any) -> str:
+def figure(value: object) -> str:
     return summary.figure(value) if isinstance(value, float | int) else _NONE
 
 
 @register.filter
-def percent(value: Any, spelling: str = ".1") -> str:
+def percent(value: object, number_format: str = ".1") -> str:
     if not isinstance(value, float | int):
         return _NONE
-    if abs(value) >= 100:
+    if abs(value) >= _TOO_LARGE_A_SHARE:
         return "over 9,999%" if value > 0 else "under −9,999%"
-    return f"{value:{spelling}%}".replace("-", "−")
+    return f"{value:{number_format}%}".replace("-", "−")
 
 
 @register.filter
-def moment(value: datetime) -> Any:
+def moment(value: datetime) -> SafeString:
     """In the contest's zone. A script adds the reader's."""
     local = timezone.localtime(value)
     text = f"{local:%a} {local.day} {local:%b %Y, %H:%M %Z}"
@@ -41,7 +41,7 @@ def moment(value: datetime) -> Any:
 
 
 @register.filter
-def markdown(text: str) -> Any:
+def markdown(text: str) -> SafeString:
     return mark_safe(_markdown.render(text))
 
 
@@ -49,13 +49,16 @@ def markdown(text: str) -> Any:
 def by_status(counts: dict[str, int]) -> str:
     names = ("final", "provisional", "void", "unknown")
     text = ", ".join(f"{counts[name]:,} {name}" for name in names if counts[name])
-    return text + (f"; {counts['public']:,} public" if "public" in counts else "")
+    if "public" in counts:
+        text += f"; {counts['public']:,} public"
+    return text
 
 
 @register.simple_tag(takes_context=True)
-def tab(context: Any, text: str, *pages: str) -> Any:
+def tab(context: template.Context, text: str, *pages: str) -> SafeString:
     """A link to the first of these pages, which is marked as current on any of them."""
     is_current = context["request"].resolver_match.url_name in pages
     address = reverse(pages[0], args=[context["contest"].name])
-    marked = '<a href="{}" aria-current="page">{}</a>' if is_current else '<a href="{}">{}</a>'
-    return format_html(marked, address, text)
+    if is_current:
+        return format_html('<a href="{}" aria-current="page">{}</a>', address, text)
+    return format_html('<a href="{}">{}</a>', address, text)

@@ -1,24 +1,29 @@
 """An organiser's pages for running a contest: rounds, truth, people and the log."""
 
+from datetime import datetime
 from typing import Any
 
 from django import forms
 from django.core.paginator import Paginator
 from django.db.models import Count
+from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
 from parimutuel.server.contests import rounds, truth_uploads, truths
 from parimutuel.server.contests.schedule import Repeats
 from parimutuel.server.contests.uploads import Upload
+from parimutuel.server.naming import LONGEST_NAME
 from parimutuel.server.pages.page import Action, done, file_field, in_full, page, pressed, show
 from parimutuel.server.pages.visiting import with_truths
 from parimutuel.server.people import credentials, membership
 from parimutuel.server.people.access import Need, Scope, by_number
 from parimutuel.server.scoring import standings
 
+_LOG_ENTRIES_A_PAGE = 100
 
-def _time_field(**options: Any) -> Any:
+
+def _time_field(**options: object) -> forms.DateTimeField:
     widget = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
     return forms.DateTimeField(widget=widget, **options)
 
@@ -26,21 +31,23 @@ def _time_field(**options: Any) -> Any:
 class _WithDeadline(Action):
     closes = _time_field(label="Deadline")
 
-    def __init__(self, request: Any, **options: Any) -> None:
+    def __init__(self, request: HttpRequest, **options: Any) -> None:
         super().__init__(request, **options)
-        self.fields[
-            "closes"
-        ].help_text = f"In the contest's zone, {timezone.get_current_timezone_name()}."
+        zone = timezone.get_current_timezone_name()
+        self.fields["closes"].help_text = f"In the contest's zone, {zone}."
 
-    def clean_closes(self) -> Any:
-        if (closes := self.cleaned_data["closes"]) <= timezone.now():
+    def clean_closes(self) -> datetime:
+        closes = self.cleaned_data["closes"]
+        if closes <= timezone.now():
             raise forms.ValidationError("That time has passed.")
         return closes
 
 
 class NewRound(_WithDeadline):
-    do, button = "open", "Open the round"
-    name = forms.CharField(max_length=64, help_text="Such as week-1, or a date.")
+    do = "open"
+    button = "Open the round"
+
+    name = forms.CharField(max_length=LONGEST_NAME, help_text="Such as week-1, or a date.")
     file = file_field("Questions", "A table with the id columns, and a row for each question.")
     opens = _time_field(required=False, help_text="Leave it empty to open at once.")
     repeat = forms.IntegerField(
@@ -54,17 +61,24 @@ class NewRound(_WithDeadline):
 
     @property
     def repeats(self) -> Repeats:
-        given = (self.cleaned_data[it] for it in ("opens", "repeat", "every_days"))
-        pairs = zip(Repeats._fields, given, strict=True)
-        return Repeats(**{name: it for name, it in pairs if it is not None})
+        """A field that was left empty takes its default."""
+        given = {
+            "opens": self.cleaned_data["opens"],
+            "n_rounds": self.cleaned_data["repeat"],
+            "every_days": self.cleaned_data["every_days"],
+        }
+        return Repeats(**{name: value for name, value in given.items() if value is not None})
 
 
 class Extension(_WithDeadline):
-    do, button = "extend", "Extend"
+    do = "extend"
+    button = "Extend"
 
 
 class NewTruth(Action):
-    do, button = "truth", "Upload truth"
+    do = "truth"
+    button = "Upload truth"
+
     file = file_field(
         "Truth", "The ids, and a column named truth or one a label. Only the rows listed change."
     )
@@ -81,30 +95,34 @@ class NewTruth(Action):
 
 
 @page(Need.ORGANISER, has_forms=True)
-def overview(request: Any, scope: Scope) -> Any:
-    contest, form = scope.contest, NewRound(request)
+def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
+    contest = scope.contest
+    form = NewRound(request)
     if form.is_valid():
         with form.showing_refusals():
-            name, closes, file = (form.cleaned_data[it] for it in form.field_order)
-            round, notes = rounds.open_rounds(scope, name, closes, Upload.of(file), form.repeats)
+            name = form.cleaned_data["name"]
+            closes = form.cleaned_data["closes"]
+            upload = Upload.of(form.cleaned_data["file"])
+            round, notes = rounds.open_rounds(scope, name, closes, upload, form.repeats)
             then = reverse("manage_round", args=[contest.name, round.name])
             return done(request, f"{round.name} is {round.state}.", notes, then=then)
-    if contest.is_fixed:
-        form.fields["repeat"].widget = form.fields["every_days"].widget = forms.HiddenInput()
-    found = with_truths(scope)
-    counts = dict(
-        contest.rounds.values_list("pk").annotate(Count("submissions__entrant", distinct=True))
-    )
-    for round in found:
-        round.n_entrants = counts.get(round.pk, 0)
+    if contest.is_fixed:  # It has only one round.
+        form.fields["repeat"].widget = forms.HiddenInput()
+        form.fields["every_days"].widget = forms.HiddenInput()
+    listed = with_truths(scope)
+    n_entrants = Count("submissions__entrant", distinct=True)
+    entrants_by_round = dict(contest.rounds.values_list("pk").annotate(n_entrants))
+    for round in listed:
+        round.n_entrants = entrants_by_round.get(round.pk, 0)
     return show(
-        request, scope, "manage", form=form, rounds=found, has_entrants=contest.entrants.exists()
+        request, scope, "manage", form=form, rounds=listed, has_entrants=contest.entrants.exists()
     )
 
 
 @page(Need.ORGANISER, has_forms=True)
-def round_page(request: Any, scope: Scope) -> Any:
-    round, form = scope.round, NewTruth(request)
+def round_page(request: HttpRequest, scope: Scope) -> HttpResponse:
+    round = scope.round
+    form = NewTruth(request)
     extension = Extension(request, initial={"closes": round.closes})
     if extension.is_valid():
         with extension.showing_refusals():
@@ -125,7 +143,8 @@ def round_page(request: Any, scope: Scope) -> Any:
     if pressed(request, "void"):
         truths.void_all(scope)
         return done(request, "Every question is void. Uploading its truth again restores it.")
-    latest = {it.entrant_id: it for it in scope.receipts(round)}
+    latest = {submission.entrant_id: submission for submission in scope.receipts(round)}
+    eligible = scope.contest.entrants.filter(is_disqualified=False)
     return show(
         request,
         scope,
@@ -134,71 +153,89 @@ def round_page(request: Any, scope: Scope) -> Any:
         form=form,
         versions=round.truths.defer("first_values").reverse(),
         latest=latest.values(),
-        absent=scope.contest.entrants.filter(is_disqualified=False).exclude(
-            submissions__round=round
-        ),
+        absent=eligible.exclude(submissions__round=round),
     )
 
 
 class NewEntrant(Action):
-    do, button = "enrol", "Add the entrant"
-    name = forms.CharField(max_length=64, help_text="It gets a token, and needs no account.")
+    do = "enrol"
+    button = "Add the entrant"
+
+    name = forms.CharField(
+        max_length=LONGEST_NAME, help_text="It gets a token, and needs no account."
+    )
 
 
 @page(Need.ORGANISER, has_forms=True)
-def people_page(request: Any, scope: Scope) -> Any:
-    contest, form, made = scope.contest, NewEntrant(request), {}
+def people_page(request: HttpRequest, scope: Scope) -> HttpResponse:
+    contest = scope.contest
+    form = NewEntrant(request)
+    new_secret = {}
     if form.is_valid():
         with form.showing_refusals():
             entrant, token = membership.enrol(scope, form.cleaned_data["name"])
-            made = {"secret": token, "secret_is": f"The token for {entrant.name}"}
-    for button, role in {"invite": "entrants", "invite_organiser": "one organiser"}.items():
-        if pressed(request, button):
-            path = membership.invite(scope, to_organise=button != "invite")
-            made = {"secret": in_full(request, path), "secret_is": f"The link for {role}"}
+            new_secret = _shown_once(f"The token for {entrant.name}", token)
+    if pressed(request, "invite"):
+        path = membership.invite(scope, to_organise=False)
+        new_secret = _shown_once("The link for entrants", in_full(request, path))
+    if pressed(request, "invite_organiser"):
+        path = membership.invite(scope, to_organise=True)
+        new_secret = _shown_once("The link for one organiser", in_full(request, path))
     invitations = credentials.live(contest.invitations)
     if pressed(request, "revoke"):
-        membership.revoke_invitation(
-            scope, by_number(invitations, request.POST.get("link"), "link")
-        )
+        invitation = by_number(invitations, request.POST.get("link"), "link")
+        membership.revoke_invitation(scope, invitation)
         return done(request, "The link is revoked.")
     entrants = contest.entrants.select_related("owner").defer("record").in_bulk()
-    copies = [[entrants[key] for key in pair] for pair in standings.read(contest).get("copies", [])]
+    copies = standings.read(contest).get("copies", [])
     return show(
         request,
         scope,
         "people",
         form=form,
         invitations=invitations,
-        entrants=sorted(entrants.values(), key=lambda it: it.name.casefold()),
-        copies=copies,
-        **made,
+        entrants=sorted(entrants.values(), key=lambda entrant: entrant.name.casefold()),
+        copies=[(entrants[one], entrants[other]) for one, other in copies],
+        **new_secret,
     )
 
 
+def _shown_once(title: str, secret: str) -> dict[str, str]:
+    """The context with which a page shows a new token or link."""
+    return {"secret": secret, "secret_is": title}
+
+
 class Ruling(Action):
-    do, button = "ruling", ""
-    reason = forms.CharField(max_length=500, required=False, help_text="Goes in the log.")
+    do = "ruling"
+    button = ""
+
+    reason = forms.CharField(
+        max_length=membership.LONGEST_REASON, required=False, help_text="Goes in the log."
+    )
 
 
 @page(Need.ORGANISER, has_forms=True)
-def entrant_page(request: Any, scope: Scope) -> Any:
-    entrant, form, made = scope.entrant, Ruling(request), {}
+def entrant_page(request: HttpRequest, scope: Scope) -> HttpResponse:
+    entrant = scope.entrant
+    form = Ruling(request)
+    new_secret = {}
     if form.is_valid():
         with form.showing_refusals():
-            is_out = "reinstate" not in request.POST
-            membership.set_disqualified(scope, entrant, is_out, form.cleaned_data["reason"])
-            return done(request, f"{entrant.name} is {'disqualified' if is_out else 'reinstated'}.")
+            disqualify = "reinstate" not in request.POST
+            membership.set_disqualified(scope, entrant, disqualify, form.cleaned_data["reason"])
+            outcome = "disqualified" if disqualify else "reinstated"
+            return done(request, f"{entrant.name} is {outcome}.")
     if pressed(request, "reset"):
-        path, sets_password = membership.reset_access(scope, entrant)
-        does = (
-            f"sets a new password for {entrant.owner}" if sets_password else "hands the model over"
-        )
-        made = {"secret": in_full(request, path), "secret_is": f"The link that {does}"}
-    return show(request, scope, "manage_entrant", entrant=entrant, form=form, **made)
+        link = membership.reset_access(scope, entrant)
+        if link.sets_password:
+            title = f"The link that sets a new password for {entrant.owner}"
+        else:
+            title = "The link that hands the model over"
+        new_secret = _shown_once(title, in_full(request, link.path))
+    return show(request, scope, "manage_entrant", entrant=entrant, form=form, **new_secret)
 
 
 @page(Need.ORGANISER)
-def log(request: Any, scope: Scope) -> Any:
-    entries = Paginator(scope.contest.entries.select_related("actor"), 100)
+def log(request: HttpRequest, scope: Scope) -> HttpResponse:
+    entries = Paginator(scope.contest.entries.select_related("actor"), _LOG_ENTRIES_A_PAGE)
     return show(request, scope, "log", entries=entries.get_page(request.GET.get("page")))

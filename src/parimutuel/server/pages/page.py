@@ -9,6 +9,7 @@ from django import forms
 from django.conf import settings
 from django.contrib import messages
 from django.contrib.auth.views import redirect_to_login
+from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods
@@ -18,17 +19,20 @@ from parimutuel.server.pages.errors import refused
 from parimutuel.server.people.access import Caller, Need, Scope, admit
 from parimutuel.server.refusal import Refusal
 
-View = Callable[..., Any]
+View = Callable[..., HttpResponse]
+
+_IN_SCOPE = {"contest", "round", "entrant"}  # The parts of an address that `admit` looks up.
 
 
 def page(need: Need, *, has_forms: bool = False) -> Callable[[View], View]:
     """The view gets a `Scope`, and shows times in its contest's zone."""
+    methods = ["GET", "HEAD", "POST"] if has_forms else ["GET", "HEAD"]
 
     def guard(view: View) -> View:
         @wraps(view)
-        def guarded(request: Any, **address: Any) -> Any:
+        def guarded(request: HttpRequest, **address: object) -> HttpResponse:
             caller = Caller(request.user if request.user.is_authenticated else None)
-            rest = {k: it for k, it in address.items() if k not in {"contest", "round", "entrant"}}
+            rest = {name: value for name, value in address.items() if name not in _IN_SCOPE}
             try:
                 scope = admit(caller, need, address)
                 with timezone.override(scope.contest.zone if scope.contest else "UTC"):
@@ -38,19 +42,22 @@ def page(need: Need, *, has_forms: bool = False) -> Callable[[View], View]:
                     return redirect_to_login(request.get_full_path())
                 return refused(request, refusal)
 
-        return require_http_methods(["GET", "HEAD", *["POST"] * has_forms])(guarded)
+        return require_http_methods(methods)(guarded)
 
     return guard
 
 
-def show(request: Any, scope: Scope, template: str, **context: Any) -> Any:
-    faulty = [it for it in context.values() if isinstance(it, Action) and it.errors]
+def show(request: HttpRequest, scope: Scope, template: str, **context: object) -> HttpResponse:
+    """If the context holds a form that was refused, the page has that refusal's status."""
+    faulty = [form for form in context.values() if isinstance(form, Action) and form.errors]
     context = {"scope": scope, "contest": scope.contest, "round": scope.round} | context
     status = faulty[0].http_status if faulty else 200
     return render(request, f"server/{template}.html", context, status=status)
 
 
-def done(request: Any, text: str, notes: list[str] | None = None, *, then: Any = None) -> Any:
+def done(
+    request: HttpRequest, text: str, notes: list[str] | None = None, *, then: str | None = None
+) -> HttpResponse:
     """After a change, so that reloading the page does not repeat it."""
     messages.success(request, text)
     for note in notes or []:
@@ -58,26 +65,25 @@ def done(request: Any, text: str, notes: list[str] | None = None, *, then: Any =
     return redirect(then or request.get_full_path())
 
 
-def pressed(request: Any, button: str) -> bool:
-    return bool(request.method == "POST" and request.POST.get("do") == button)
+def pressed(request: HttpRequest, button: str) -> bool:
+    return request.method == "POST" and request.POST.get("do") == button
 
 
-def in_full(request: Any, path: str) -> str:
-    return (
-        settings.PUBLIC_ADDRESS + path
-        if settings.PUBLIC_ADDRESS
-        else request.build_absolute_uri(path)
-    )
+def in_full(request: HttpRequest, path: str) -> str:
+    """The path as a whole address, for someone to copy."""
+    if settings.PUBLIC_ADDRESS:
+        return settings.PUBLIC_ADDRESS + path
+    return request.build_absolute_uri(path)
 
 
 class Action(forms.Form):
     """One of a page's forms. It takes the request's data only if it is the one that was sent."""
 
-    do: ClassVar[str]
-    button: ClassVar[str]
+    do: ClassVar[str]  # Sent in a hidden field, to say which form this is.
+    button: ClassVar[str]  # The text on its button.
     http_status = 422
 
-    def __init__(self, request: Any, *arguments: Any, **options: Any) -> None:
+    def __init__(self, request: HttpRequest, *arguments: Any, **options: Any) -> None:
         sent = {"data": request.POST, "files": request.FILES} if pressed(request, self.do) else {}
         super().__init__(*arguments, **sent, auto_id=f"{self.do}-%s", label_suffix="", **options)
 
@@ -91,6 +97,6 @@ class Action(forms.Form):
             self.add_error(field, list(map(str, refusal.faults)))
 
 
-def file_field(label: str, help_text: str = "") -> Any:
+def file_field(label: str, help_text: str = "") -> forms.FileField:
     widget = forms.FileInput({"data-most-bytes": limits.UPLOAD_BYTES})
     return forms.FileField(label=label, help_text=help_text, widget=widget)

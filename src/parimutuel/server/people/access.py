@@ -1,15 +1,20 @@
 """Who may do what. Pages, the API and downloads all ask here."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import Enum, auto
 from functools import cached_property
-from typing import Any
+from typing import Any, cast
 
-from django.db.models import Q
+from django.db.models import Model, Q, QuerySet
 
 from parimutuel.server.models import Contest, Entrant, Person, Round, Submission
 from parimutuel.server.naming import IN_ADDRESS
 from parimutuel.server.refusal import Refusal
+
+_LONGEST_KEY = 18  # digits; a longer number could overflow the database's integers.
+# None, typed so that a view need not check for what its own address always names.
+_NOT_NAMED: Any = None
 
 
 class Need(Enum):
@@ -29,7 +34,7 @@ class Caller:
     person: Person | None = None
     entrant: Entrant | None = None
 
-    def contests(self) -> Any:
+    def contests(self) -> QuerySet[Contest]:
         """Those that the caller may see."""
         visible = Q(is_public=True)
         if self.entrant:
@@ -40,7 +45,7 @@ class Caller:
 
     def owns(self, entrant: Entrant) -> bool:
         if self.entrant:
-            return bool(self.entrant.pk == entrant.pk)
+            return self.entrant.pk == entrant.pk
         return self.person is not None and self.person.pk == entrant.owner_id
 
 
@@ -49,13 +54,14 @@ class Scope:
     """A caller, and the things that the address names, which it has been allowed to reach."""
 
     caller: Caller
-    contest: Any = None
-    round: Any = None
-    entrant: Any = None
+    contest: Contest = _NOT_NAMED
+    round: Round = _NOT_NAMED
+    entrant: Entrant = _NOT_NAMED
 
     @property
-    def person(self) -> Any:
-        return self.caller.person
+    def person(self) -> Person:
+        """None for a visitor or an entrant's token, which only some routes admit."""
+        return cast(Person, self.caller.person)
 
     @cached_property
     def is_organiser(self) -> bool:
@@ -70,23 +76,30 @@ class Scope:
         if submission.round.published and submission.is_counted:
             return True
         reset = submission.entrant.access_reset
-        return self.caller.owns(submission.entrant) and not (reset and submission.arrived <= reset)
+        is_from_before_reset = reset is not None and submission.arrived <= reset
+        return self.caller.owns(submission.entrant) and not is_from_before_reset
 
     def receipts(self, round: Round) -> list[Submission]:
         """Organisers also see who uploaded and when, which says nothing of the predictions."""
-        found = round.submissions.select_related("entrant")
-        if not round.published and not self.is_organiser:  # Spares reading everyone's.
+        submissions = round.submissions.select_related("entrant")
+        if self.is_organiser:
+            return list(submissions)
+        if not round.published:  # Spares reading everyone's.
             own = Q(entrant__owner=self.person) if self.person else Q(entrant=self.caller.entrant)
-            found = found.filter(own)
+            submissions = submissions.filter(own)
         return [
-            it
-            for it in found
-            if self.is_organiser or self.caller.owns(it.entrant) or self.may_read(it)
+            submission
+            for submission in submissions
+            if self.caller.owns(submission.entrant) or self.may_read(submission)
         ]
 
     def counted(self, round: Round) -> list[Submission]:
         """The submissions that count and that the caller may read."""
-        return [it for it in self.receipts(round) if it.is_counted and self.may_read(it)]
+        return [
+            submission
+            for submission in self.receipts(round)
+            if submission.is_counted and self.may_read(submission)
+        ]
 
     def may_read_questions(self, round: Round) -> bool:
         return round.state != "scheduled" or self.is_organiser
@@ -95,23 +108,25 @@ class Scope:
         return bool(round.published) or self.is_organiser
 
 
-def admit(caller: Caller, need: Need, address: dict[str, Any]) -> Scope:
+def admit(caller: Caller, need: Need, address: Mapping[str, object]) -> Scope:
     """A contest that the caller may not see is answered just as one that does not exist."""
     is_known = bool(caller.person or caller.entrant)
     if need is not Need.ANYONE and not is_known:
         raise _unknown_caller()
     scope = Scope(caller)
     if "contest" in address:
-        scope.contest = _named(caller.contests(), address["contest"])
-        if not scope.contest:
+        contest = _by_name(caller.contests(), str(address["contest"]))
+        if not contest:
             raise missing("contest") if is_known else _unknown_caller()
+        scope.contest = contest
     if "entrant" in address:
         scope.entrant = by_number(scope.contest.entrants, address["entrant"], "entrant")
     _require(scope, need)
     if "round" in address:
-        scope.round = _named(scope.contest.rounds, address["round"])
-        if not scope.round:
+        round = _by_name(scope.contest.rounds, str(address["round"]))
+        if not round:
             raise missing("round")
+        scope.round = round
     return scope
 
 
@@ -121,26 +136,33 @@ def _require(scope: Scope, need: Need) -> None:
     if need is Need.ORGANISER and not scope.is_organiser:
         raise Refusal(403, "Only this contest's organisers can do that.")
     if need is Need.ENTRANT:
-        scope.entrant = entrant = scope.entrant or scope.caller.entrant
+        entrant = scope.entrant or scope.caller.entrant
         if not entrant or entrant.contest_id != scope.contest.pk:
             raise Refusal(403, "That needs the token of one of this contest's entrants.")
         if not scope.caller.owns(entrant):
             raise Refusal(403, "That model is someone else's.")
+        scope.entrant = entrant
 
 
-def by_number(things: Any, number: Any, what: str) -> Any:
-    is_number = str(number).isdecimal() and len(str(number)) < 19
-    if found := is_number and things.filter(pk=int(number)).first():
-        return found
-    raise missing(what)
+def by_number(things: QuerySet[Model], number: object, what: str) -> Model:
+    """`number` is a key as the caller sent it, so it may be anything."""
+    text = str(number)
+    if not text.isdecimal() or len(text) > _LONGEST_KEY:
+        raise missing(what)
+    found = things.filter(pk=int(text)).first()
+    if not found:
+        raise missing(what)
+    return found
 
 
 def missing(what: str) -> Refusal:
     return Refusal(404, f"There is no such {what}, or it is not yours to see.")
 
 
-def _named(things: Any, name: str) -> Any:
-    return things.filter(name=name).first() if IN_ADDRESS.fullmatch(name) else None
+def _by_name(things: QuerySet[Model], name: str) -> Model | None:
+    if not IN_ADDRESS.fullmatch(name):
+        return None
+    return things.filter(name=name).first()
 
 
 def _unknown_caller() -> Refusal:

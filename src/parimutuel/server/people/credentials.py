@@ -2,28 +2,34 @@
 
 import hashlib
 import secrets
-from typing import Any
+from typing import TypeVar
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
+from parimutuel.server.models import Secret
 
-def issue(model: Any, **fields: Any) -> str:
+_Secret = TypeVar("_Secret", bound=Secret)
+
+
+def issue(model: type[Secret], **fields: object) -> str:
     """Store a new one, and return the only copy of its text."""
     secret = "pm_" + secrets.token_urlsafe(32)
     model.objects.create(digest=_digest(secret), **fields)
     return secret
 
 
-def find(model: Any, secret: str) -> Any:
+def find(model: type[_Secret], secret: str) -> _Secret | None:
     return live(model.objects).filter(digest=_digest(secret)).first()
 
 
-def live(issued: Any) -> Any:
+def live(issued: QuerySet[_Secret]) -> QuerySet[_Secret]:
     return issued.filter(revoked=None)
 
 
-def revoke(issued: Any) -> int:
-    return int(live(issued).update(revoked=timezone.now()))
+def revoke(issued: QuerySet[Secret]) -> int:
+    """Returns how many were still live."""
+    return live(issued).update(revoked=timezone.now())
 
 
 def _digest(secret: str) -> str:

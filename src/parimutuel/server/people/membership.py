@@ -1,6 +1,6 @@
 """Entering a contest, inviting others, and what organisers can do about entrants."""
 
-from typing import Any
+from typing import NamedTuple
 
 from django.contrib.auth.tokens import default_token_generator
 from django.db import transaction
@@ -10,10 +10,17 @@ from django.utils.http import urlsafe_base64_encode
 
 from parimutuel.core.checks import plural
 from parimutuel.server.models import Entrant, Invitation, Person, Token
-from parimutuel.server.naming import check_text, require_new
+from parimutuel.server.naming import LONGEST_NAME, check_text, require_new
 from parimutuel.server.people import credentials
 from parimutuel.server.people.access import Scope
 from parimutuel.server.refusal import Refusal
+
+LONGEST_REASON = 500  # For a disqualification, in characters.
+
+
+class ResetLink(NamedTuple):
+    path: str
+    sets_password: bool  # Otherwise it hands the entrant over.
 
 
 def may_enter(scope: Scope) -> bool:
@@ -44,7 +51,8 @@ def enrol(scope: Scope, name: str) -> tuple[Entrant, str]:
 
 
 def _add_entrant(scope: Scope, name: str, owner: Person | None) -> Entrant:
-    name, entrants = check_text(name, "name"), scope.contest.entrants
+    name = check_text(name, "name")
+    entrants = scope.contest.entrants
     require_new(name, entrants.values_list("name", flat=True), "an entrant")
     scope.contest.log(scope.person, f"Entered {name!r}.")
     return entrants.create(name=name, owner=owner)
@@ -55,11 +63,12 @@ def invite(scope: Scope, *, to_organise: bool) -> str:
     """The path of a new link."""
     role = "one organiser" if to_organise else "entrants"
     scope.contest.log(scope.person, f"Made a link that invites {role}.")
-    return _link(contest=scope.contest, to_organise=to_organise, label=f"For {role}")
+    return _invitation_path(contest=scope.contest, to_organise=to_organise, label=f"For {role}")
 
 
-def _link(**fields: Any) -> str:
-    return reverse("join", args=[credentials.issue(Invitation, **fields)])
+def _invitation_path(**fields: object) -> str:
+    secret = credentials.issue(Invitation, **fields)
+    return reverse("join", args=[secret])
 
 
 @transaction.atomic
@@ -70,9 +79,12 @@ def revoke_invitation(scope: Scope, invitation: Invitation) -> None:
 
 @transaction.atomic
 def accept(invitation: Invitation, person: Person) -> None:
-    contest, itself = invitation.contest, Invitation.objects.filter(pk=invitation.pk)
-    if invitation.is_for_one and not credentials.revoke(itself):
-        raise Refusal(404, "This link has been used.")
+    contest = invitation.contest
+    if invitation.is_for_one:
+        # Revoking is also the check, so that two people cannot both use it at once.
+        n_revoked = credentials.revoke(Invitation.objects.filter(pk=invitation.pk))
+        if not n_revoked:
+            raise Refusal(404, "This link has been used.")
     if invitation.to_organise:
         contest.organisers.add(person)
         Person.objects.filter(pk=person.pk).update(can_organise=True)
@@ -82,38 +94,53 @@ def accept(invitation: Invitation, person: Person) -> None:
     if entrant := invitation.entrant:
         entrant.owner = person
         entrant.save(update_fields=["owner"])
-    contest.log(person, f"Took over {entrant.name!r}." if entrant else "Joined by a link.")
+        contest.log(person, f"Took over {entrant.name!r}.")
+    else:
+        contest.log(person, "Joined by a link.")
 
 
 @transaction.atomic
 def set_disqualified(scope: Scope, entrant: Entrant, is_disqualified: bool, reason: str) -> None:
-    why = f": {check_text(reason, 'reason', 500)}" if reason.strip() else "."
+    ending = "."
+    if reason.strip():
+        ending = ": " + check_text(reason, "reason", LONGEST_REASON)
     scope.contest.lock()
     entrant.is_disqualified = is_disqualified
     entrant.save(update_fields=["is_disqualified"])
     verb = "Disqualified" if is_disqualified else "Reinstated"
-    scope.contest.log(scope.person, f"{verb} {entrant.name!r}{why}")
+    scope.contest.log(scope.person, f"{verb} {entrant.name!r}{ending}")
     scope.contest.outdate_standings()
 
 
 @transaction.atomic
-def reset_access(scope: Scope, entrant: Entrant) -> tuple[str, bool]:
-    """End every way in to an entrant. Returns a new one's path, and whether it sets a password.
+def reset_access(scope: Scope, entrant: Entrant) -> ResetLink:
+    """End every way in to an entrant, and make a new one.
 
     A password also opens its owner's other contests, so it is reset only if the organiser runs
     them all. Otherwise the link hands the entrant to whichever account opens it.
     """
-    contest, owner = scope.contest, entrant.owner
+    contest = scope.contest
+    owner = entrant.owner
     contest.lock()
     credentials.revoke(entrant.invitations)
     credentials.revoke(entrant.tokens)
     contest.log(scope.person, f"Reset the access to {entrant.name!r}.")
-    if owner and not owner.can_organise and not owner.joined.exclude(organisers=scope.person):
+    if owner and _may_reset_password(scope.person, owner):
         owner.entrants.update(access_reset=timezone.now())
-        return reset_password(owner), True
-    entrant.owner, entrant.access_reset = None, timezone.now()
+        return ResetLink(reset_password(owner), sets_password=True)
+    entrant.owner = None
+    entrant.access_reset = timezone.now()
     entrant.save(update_fields=["owner", "access_reset"])
-    return _link(contest=contest, entrant=entrant, label=f"For {entrant.name}"[:64]), False
+    label = f"For {entrant.name}"[:LONGEST_NAME]
+    path = _invitation_path(contest=contest, entrant=entrant, label=label)
+    return ResetLink(path, sets_password=False)
+
+
+def _may_reset_password(organiser: Person, owner: Person) -> bool:
+    if owner.can_organise:
+        return False
+    others_contests = owner.joined.exclude(organisers=organiser)
+    return not others_contests.exists()
 
 
 @transaction.atomic
@@ -128,5 +155,5 @@ def reset_password(person: Person) -> str:
 
 def welcome_path(person: Person) -> str:
     """It works once, for three days."""
-    who = urlsafe_base64_encode(str(person.pk).encode())
-    return reverse("welcome", args=[who, default_token_generator.make_token(person)])
+    encoded_key = urlsafe_base64_encode(str(person.pk).encode())
+    return reverse("welcome", args=[encoded_key, default_token_generator.make_token(person)])

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from itertools import islice
 from pathlib import Path
-from typing import Any
 
 from django.apps import apps
 from django.core.management.color import no_style
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, connections, transaction
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.backends.sqlite3.base import DatabaseWrapper
 
 from parimutuel.core.errors import InputError
@@ -18,7 +18,7 @@ from parimutuel.core.files import replacing
 from parimutuel.server.models import Blob, Contest, Heartbeat, Person, SigningKey
 from parimutuel.server.runtime import upgrades
 
-_FILE = "backup"  # The name of the connection to it.
+_ALIAS = "backup"  # Django's name for the connection to the file.
 _ROWS_AT_ONCE = 500
 
 
@@ -44,7 +44,8 @@ def restore(path: Path, scratch: Path) -> None:
     ):
         try:
             # Unlike a copy of the file, this also takes what a live database has in its log.
-            with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as given:
+            read_only = f"{path.resolve().as_uri()}?mode=ro"
+            with closing(sqlite3.connect(read_only, uri=True)) as given:
                 file.ensure_connection()
                 given.backup(file.connection)
             if not upgrades.has_tables(file):
@@ -55,13 +56,13 @@ def restore(path: Path, scratch: Path) -> None:
             raise InputError(f"nothing was restored: {error}", source=str(path)) from None
 
 
-def _copy(source: Any, target: Any) -> None:
+def _copy(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:
     """Without sessions or the signing key, so that nobody can sign in by reading a backup."""
     models = apps.get_app_config("server").get_models(include_auto_created=True)
-    kept = [it for it in models if it not in {Heartbeat, SigningKey}]
+    kept = [model for model in models if model not in {Heartbeat, SigningKey}]
     with transaction.atomic(target.alias):  # Foreign keys are checked at its end.
         for model in kept:
-            size = 1 if model is Blob else _ROWS_AT_ONCE
+            size = 1 if model is Blob else _ROWS_AT_ONCE  # One blob may be a large file.
             rows = model.objects.using(source.alias).order_by("pk").iterator(size)
             while batch := list(islice(rows, size)):
                 model.objects.using(target.alias).bulk_create(batch)
@@ -81,12 +82,14 @@ def _one_instant() -> Iterator[None]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
+def _opened(path: Path) -> Iterator[DatabaseWrapper]:
+    # Django fills in a database's other settings only if one is called the default.
     given = {DEFAULT_DB_ALIAS: {"ENGINE": "django.db.backends.sqlite3", "NAME": path}}
-    file = DatabaseWrapper(connections.configure_settings(given)[DEFAULT_DB_ALIAS], _FILE)
-    connections[_FILE] = file
+    settings = connections.configure_settings(given)[DEFAULT_DB_ALIAS]
+    file = DatabaseWrapper(settings, _ALIAS)
+    connections[_ALIAS] = file
     try:
         yield file
     finally:
         file.close()
-        del connections[_FILE]
+        del connections[_ALIAS]

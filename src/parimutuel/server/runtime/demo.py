@@ -4,11 +4,12 @@ import secrets
 import time
 from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
 import httpx
 import numpy as np
 import pandas as pd
+from sklearn.base import ClassifierMixin
 from sklearn.datasets import load_digits
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import RandomForestClassifier
@@ -26,7 +27,11 @@ from parimutuel.server.people.access import Caller, Scope
 from parimutuel.server.runtime.private_files import write_private
 from parimutuel.server.runtime.settings import Site
 
-_NAME, _N_TRAINING, _N_ROUNDS, _OWN = "digits", 197, 8, "naive-bayes"
+_NAME = "digits"
+_N_TRAINING = 197  # Of 1,797 images, which leaves 200 for each round.
+_N_ROUNDS = 8
+_VISITORS_MODEL = "naive-bayes"  # Owned by the demo's entrant, who can submit to the open round.
+_BRIGHTEST_PIXEL = 16
 _DESCRIPTION = """\
 Each question is a handwritten digit, as 8 × 8 pixels. Give each digit's probability.
 
@@ -38,55 +43,57 @@ repository, as bundled with scikit-learn.
 """
 
 
+class _Model(NamedTuple):
+    classifier: ClassifierMixin
+    pixels: slice = slice(None)  # Those that it sees.
+
+
 def fill(site: Site, tell: Callable[[str], None]) -> None:
     """Only an empty server is filled."""
-    ways_in = site.data / "demo.txt"
+    passwords_file = site.data / "demo.txt"
     try:
         if not Contest.objects.exists() and Person.objects.count() == 1:
             tell("\nSeven models are playing the demo's rounds. A first run also compiles.")
-            write_private(ways_in, _play(site))
-        if ways_in.exists():
-            tell(f"\nThe demo is ready at {site.address}/contests/{_NAME}/\n{ways_in.read_text()}")
+            write_private(passwords_file, _play(site))
+        if passwords_file.exists():
+            address = f"{site.address}/contests/{_NAME}/"
+            tell(f"\nThe demo is ready at {address}\n{passwords_file.read_text()}")
         else:
             tell("\nThis server is already in use, so no demo was added.")
     finally:
         health.filling_demo.clear()
 
 
-def _models() -> dict[str, tuple[Any, slice]]:
-    """Each with the pixels that it sees."""
-    whole = slice(None)
+def _models() -> dict[str, _Model]:
     return {
-        "logistic": (LogisticRegression(max_iter=1000), whole),
-        "neighbours": (KNeighborsClassifier(), whole),
-        "forest": (RandomForestClassifier(random_state=0), whole),
-        _OWN: (GaussianNB(var_smoothing=0.1), whole),
-        "tree": (DecisionTreeClassifier(min_samples_leaf=3, random_state=0), whole),
-        "top-half": (LinearDiscriminantAnalysis(), slice(32)),
-        "bottom-half": (LogisticRegression(max_iter=1000), slice(32, None)),
+        "logistic": _Model(LogisticRegression(max_iter=1000)),
+        "neighbours": _Model(KNeighborsClassifier()),
+        "forest": _Model(RandomForestClassifier(random_state=0)),
+        _VISITORS_MODEL: _Model(GaussianNB(var_smoothing=0.1)),
+        "tree": _Model(DecisionTreeClassifier(min_samples_leaf=3, random_state=0)),
+        "top-half": _Model(LinearDiscriminantAnalysis(), pixels=slice(32)),
+        "bottom-half": _Model(LogisticRegression(max_iter=1000), pixels=slice(32, None)),
     }
 
 
 def _play(site: Site) -> str:
     """Returns how to sign in."""
     digits = load_digits(as_frame=True)
-    images = (digits.data / 16).sample(frac=1, random_state=0).rename_axis("image")
+    images = (digits.data / _BRIGHTEST_PIXEL).sample(frac=1, random_state=0).rename_axis("image")
     truth = digits.target.reindex(images.index).rename("truth")
-    training, questions = images[:_N_TRAINING], images[_N_TRAINING:]
-    answers = {
-        name: pd.DataFrame(
-            model.fit(training.iloc[:, seen], truth[:_N_TRAINING]).predict_proba(
-                questions.iloc[:, seen]
-            ),
-            questions.index,
-        )
-        for name, (model, seen) in _models().items()
-    }
-    passwords = {role: secrets.token_urlsafe(9) for role in ("organiser", "entrant")}
-    organiser, entrant = (
-        Person.objects.create_user(f"demo-{role}", password=it, can_organise=role == "organiser")
-        for role, it in passwords.items()
+    training = images[:_N_TRAINING]
+    questions = images[_N_TRAINING:]
+    answers = {}
+    for name, (classifier, pixels) in _models().items():
+        classifier.fit(training.iloc[:, pixels], truth[:_N_TRAINING])
+        probabilities = classifier.predict_proba(questions.iloc[:, pixels])
+        answers[name] = pd.DataFrame(probabilities, questions.index)
+
+    passwords = {name: secrets.token_urlsafe(9) for name in ("demo-organiser", "demo-entrant")}
+    organiser = Person.objects.create_user(
+        "demo-organiser", password=passwords["demo-organiser"], can_organise=True
     )
+    entrant = Person.objects.create_user("demo-entrant", password=passwords["demo-entrant"])
     token = credentials.issue(Token, person=organiser, label="Demo")
     with httpx.Client(base_url=site.local_address, trust_env=False, timeout=60) as http:
         _play_rounds(http, token, answers, truth[_N_TRAINING:])
@@ -94,39 +101,63 @@ def _play(site: Site) -> str:
     contest = Contest.objects.get(name=_NAME)
     contest.members.add(entrant)
     contest.organisers.add(Person.objects.order_by("pk").first())
-    Entrant.objects.filter(name=_OWN).update(owner=entrant)
-    example = answers[_OWN][-len(questions) // _N_ROUNDS :]
-    files = {"training": training.join(truth), "images": questions, "example": example}
+    Entrant.objects.filter(name=_VISITORS_MODEL).update(owner=entrant)
+    files = {
+        "training.csv": training.join(truth),
+        "images.csv": questions,
+        "example.csv": answers[_VISITORS_MODEL].tail(len(questions) // _N_ROUNDS),
+    }
+    scope = Scope(Caller(organiser), contest)
     for name, frame in files.items():
-        upload = Upload(f"{name}.csv", frame.to_csv().encode())
-        attachments.attach(Scope(Caller(organiser), contest), upload)
-    return "\n".join(f"  Sign in as demo-{role}, password {it}" for role, it in passwords.items())
+        attachments.attach(scope, Upload(name, frame.to_csv().encode()))
+    lines = [f"  Sign in as {name}, password {password}" for name, password in passwords.items()]
+    return "\n".join(lines)
 
 
-def _play_rounds(http: httpx.Client, organiser: str, answers: dict[str, Any], truth: Any) -> None:
+def _play_rounds(
+    http: httpx.Client, organiser_token: str, answers: dict[str, pd.DataFrame], truth: pd.Series
+) -> None:
     """The last round stays open, and the one before it awaits its truth."""
 
-    def post(path: str, token: str = organiser, frame: Any = None, **body: Any) -> Any:
+    def post(
+        path: str, token: str = organiser_token, frame: pd.DataFrame | None = None, **body: Any
+    ) -> httpx.Response:
         files = None if frame is None else {"file": ("table.csv", frame.to_csv())}
         headers = {"Authorization": f"Bearer {token}"}
-        sent = http.post(f"/api/contests{path}", headers=headers, files=files, **body)
-        return sent.raise_for_status().json()
+        return http.post(path, headers=headers, files=files, **body).raise_for_status()
 
-    about = {"name": _NAME, "title": "Handwritten digits", "description": _DESCRIPTION}
-    target = {"kind": "classes", "id": ["image"], "classes": list(range(10))}
-    post("", json=about | target | {"public": True, "open_sign_up": True})
-    tokens = {name: post(f"/{_NAME}/entrants", json={"name": name})["token"] for name in answers}
+    settings = {
+        "name": _NAME,
+        "title": "Handwritten digits",
+        "description": _DESCRIPTION,
+        "kind": "classes",
+        "id": ["image"],
+        "classes": list(range(10)),
+        "public": True,
+        "open_sign_up": True,
+    }
+    post("/api/contests", json=settings)
+    contest = f"/api/contests/{_NAME}"
+    tokens = {}
+    for name in answers:
+        tokens[name] = post(f"{contest}/entrants", json={"name": name}).json()["token"]
+
     closes = (datetime.now(UTC) + timedelta(days=7)).replace(minute=0, second=0, microsecond=0)
-    for n, rows in enumerate(np.array_split(np.arange(len(truth)), _N_ROUNDS), 1):
-        fields = {"name": f"batch-{n}", "closes": closes.isoformat()}
-        post(f"/{_NAME}/rounds", frame=truth.iloc[rows].to_frame()[[]], data=fields)
-        round = f"/{_NAME}/rounds/batch-{n}"
+    batches = np.array_split(np.arange(len(truth)), _N_ROUNDS)
+    for number, rows in enumerate(batches, 1):
+        stays_open = number == _N_ROUNDS
+        gets_truth = number < _N_ROUNDS - 1
+        round_truth = truth.iloc[rows].to_frame()
+        fields = {"name": f"batch-{number}", "closes": closes.isoformat()}
+        post(f"{contest}/rounds", frame=round_truth.drop(columns="truth"), data=fields)
+        round = f"{contest}/rounds/batch-{number}"
         for name, token in tokens.items():
-            if n < _N_ROUNDS or name != _OWN:
+            is_left_to_visitor = stays_open and name == _VISITORS_MODEL
+            if not is_left_to_visitor:
                 post(f"{round}/submissions", token, answers[name].iloc[rows])
-        if n < _N_ROUNDS:
+        if not stays_open:
             post(f"{round}/close")
-        if n < _N_ROUNDS - 1:
-            post(f"{round}/truth", frame=truth.iloc[rows])
-    while not http.get(f"/api/contests/{_NAME}/standings").json()["current"]:
+        if gets_truth:
+            post(f"{round}/truth", frame=round_truth)
+    while not http.get(f"{contest}/standings").json()["current"]:
         time.sleep(0.5)

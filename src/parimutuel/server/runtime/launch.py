@@ -3,19 +3,14 @@
 Models can be imported only once Django has its settings, hence the imports inside functions.
 """
 
-import logging
-import multiprocessing
 import os
 import secrets
-import signal
 import socket
 import threading
-import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from django.conf import settings
 from django.db import DatabaseError, connection
@@ -25,29 +20,29 @@ from parimutuel.server.refusal import Refusal
 from parimutuel.server.runtime import upgrades
 from parimutuel.server.runtime.settings import Site, configure
 from parimutuel.server.runtime.web import WebServer
+from parimutuel.server.runtime.worker_process import WorkerProcess
 from parimutuel.server.worker import arrivals
-
-logger = logging.getLogger(__name__)
 
 
 def serve(site: Site, tell: Callable[[str], None], *, demo: bool) -> None:
     """Returns when interrupted. `tell` is given what the person at the terminal should know."""
     with _listen(site) as listener:
         site = replace(site, port=listener.getsockname()[1])
-        with prepared(site) as path:
+        with prepared(site) as welcome_path:
             from parimutuel.server.api import health
             from parimutuel.server.worker import heartbeats
 
-        server, name = WebServer(site, listener), f"{socket.gethostname()} {site.local_address}"
+        server = WebServer(site, listener)
+        name = f"{socket.gethostname()} {site.local_address}"
         worker_name = f"{name} worker"
         try:
-            with heartbeats.beating(name, arrivals.settled), _Worker(site, worker_name):
-                tell(_greeting(site, path))
+            with heartbeats.beating(name, arrivals.settled), WorkerProcess(site, worker_name):
+                tell(_greeting(site, welcome_path))
                 if demo:
                     from parimutuel.server.runtime.demo import fill
 
                     health.filling_demo.set()
-                    _in_background(fill, site, tell)
+                    threading.Thread(target=fill, args=(site, tell), daemon=True).start()
                 server.run()
         finally:
             heartbeats.forget(name, worker_name)
@@ -82,7 +77,8 @@ def link_to_reset(site: Site, username: str) -> str:
         from parimutuel.server.people.membership import reset_password
 
         _load_signing_key()
-        if not (person := Person.objects.filter(username=username).first()):
+        person = Person.objects.filter(username=username).first()
+        if not person:
             raise InputError(f"there is no account named {username!r}")
         return site.address + reset_password(person)
 
@@ -125,9 +121,11 @@ def _opened(site: Site, *, may_be_new: bool = False) -> Iterator[None]:
             raise unused
         yield
     except Refusal as refusal:
-        raise InputError(f"{refusal.field}: " * bool(refusal.field) + str(refusal)) from None
+        text = f"{refusal.field}: {refusal}" if refusal.field else str(refusal)
+        raise InputError(text) from None
     except DatabaseError as error:
-        raise InputError(f"cannot use the database: {' '.join(str(error).split())}") from None
+        on_one_line = " ".join(str(error).split())
+        raise InputError(f"cannot use the database: {on_one_line}") from None
 
 
 def _load_signing_key() -> None:
@@ -137,72 +135,19 @@ def _load_signing_key() -> None:
     settings.SECRET_KEY = key.text
 
 
-def _greeting(site: Site, first_path: str | None) -> str:
+def _greeting(site: Site, welcome_path: str | None) -> str:
     lines = [
         f"The market is at {site.address}/ and keeps its data in {site.data}. Ctrl-C stops it."
     ]
-    if first_path:
+    if welcome_path:
         lines += ["", "To make the first organiser's account, open this one-time link:"]
-        lines += [f"  {site.address}{first_path}"]
-    if (token := Path(site.data, "organiser.token")).exists():
-        lines += [f"For scripts, see {site.address}/api/docs and the token in {token}"]
+        lines += [f"  {site.address}{welcome_path}"]
+    token_file = site.data / "organiser.token"
+    if token_file.exists():
+        lines += [f"For scripts, see {site.address}/api/docs and the token in {token_file}"]
     if not site.is_loopback and not site.is_secure:
         lines += [
             "",
             "Passwords and tokens cross the network unencrypted. The manual shows how to add TLS.",
         ]
     return "\n".join(lines)
-
-
-def _in_background(function: Callable[..., Any], *arguments: Any) -> None:
-    threading.Thread(target=function, args=arguments, daemon=True).start()
-
-
-class _Worker:
-    """A process that is started again whenever it dies."""
-
-    def __init__(self, site: Site, name: str) -> None:
-        self._name, self._site, self._lock, self._is_wanted = name, site, threading.Lock(), True
-
-    def __enter__(self) -> None:
-        self._process = self._start()
-        _in_background(self._watch)
-
-    def __exit__(self, *_: Any) -> None:
-        with self._lock:
-            self._is_wanted = False
-            self._process.kill()  # Its work can be cut off anywhere.
-        self._process.join()
-
-    def _start(self) -> Any:
-        process = multiprocessing.get_context("spawn").Process(
-            target=_work, args=(self._site, self._name)
-        )
-        process.start()
-        return process
-
-    def _watch(self) -> None:
-        while True:
-            time.sleep(1)
-            with self._lock:
-                if self._is_wanted and not self._process.is_alive():
-                    logger.error("The worker ended (%s); starting another", self._process.exitcode)
-                    self._process = self._start()
-
-
-def _work(site: Site, name: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server stops it.
-    _in_background(_end_with_server)
-    configure(site)
-    from parimutuel.server.worker import heartbeats
-
-    with heartbeats.beating(name):
-        from parimutuel.server.worker.loop import keep_working
-
-        keep_working(name)
-
-
-def _end_with_server() -> None:
-    if server := multiprocessing.parent_process():
-        server.join()
-        os._exit(0)

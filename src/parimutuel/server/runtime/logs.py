@@ -2,7 +2,6 @@
 
 import logging
 import re
-from typing import Any
 
 # A token or an invitation, or the end of a link that sets a password.
 _SECRET = re.compile(r"pm_[\w-]{20,}|(?<=/welcome/)\S+")
@@ -15,7 +14,12 @@ class Redacting(logging.Formatter):
         return _SECRET.sub("[secret]", super().format(record))
 
 
-LOGGING: dict[str, Any] = {
+def _is_not_about_being_unready(record: logging.LogRecord) -> bool:
+    """A health check would otherwise log its 503 each time that it is polled."""
+    return getattr(record, "status_code", None) != 503
+
+
+LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"timed": {"()": Redacting, "fmt": "%(asctime)s %(levelname)s %(message)s"}},
@@ -30,7 +34,7 @@ LOGGING: dict[str, Any] = {
     "filters": {
         "not_unready": {
             "()": "django.utils.log.CallbackFilter",
-            "callback": lambda record: getattr(record, "status_code", 0) != 503,
+            "callback": _is_not_about_being_unready,
         }
     },
 }

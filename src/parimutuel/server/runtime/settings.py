@@ -3,7 +3,6 @@
 import ipaddress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 from urllib.parse import urlsplit
 
 import dj_database_url
@@ -13,7 +12,9 @@ from django.conf import settings
 from parimutuel.core.errors import InputError
 from parimutuel.server.runtime.logs import LOGGING
 
-_SQLITE = {
+_HSTS_SECONDS = 365 * 24 * 3600
+_LOOPBACK_FOR_WILDCARD = {"0.0.0.0": "127.0.0.1", "::": "::1"}
+_SQLITE_OPTIONS = {
     # A commit reaches the disk before it returns, and writers queue in place of failing.
     "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
     "transaction_mode": "IMMEDIATE",
@@ -33,7 +34,9 @@ class Site:
 
     def __post_init__(self) -> None:
         parts = urlsplit(self.url or "http://localhost")
-        if parts.scheme not in {"http", "https"} or not parts.hostname or parts.path.strip("/"):
+        is_web_address = parts.scheme in {"http", "https"} and parts.hostname
+        has_path = parts.path.strip("/") != ""
+        if not is_web_address or has_path:
             raise InputError(advice="give an address with no path, as in {url:https://example.org}")
 
     @property
@@ -45,8 +48,10 @@ class Site:
 
     @property
     def local_address(self) -> str:
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host)
-        return f"http://[{host}]:{self.port}" if ":" in host else f"http://{host}:{self.port}"
+        host = _LOOPBACK_FOR_WILDCARD.get(self.host, self.host)
+        if ":" in host:  # IPv6
+            host = f"[{host}]"
+        return f"http://{host}:{self.port}"
 
     @property
     def address(self) -> str:
@@ -61,32 +66,33 @@ class Site:
         return self.data / "parimutuel.sqlite3"
 
 
-def configure(site: Site, **overrides: Any) -> None:
+def configure(site: Site, **overrides: object) -> None:
     """The secret key is not among them, since it is in the database."""
-    settings.configure(**settings_of(site) | overrides)
+    settings.configure(**(settings_of(site) | overrides))
     django.setup()
 
 
-def settings_of(site: Site) -> dict[str, Any]:
-    # On loopback, any other name would be a page that has rebound its own to this machine.
-    names = ["localhost", "127.0.0.1", "[::1]", site.host, urlsplit(site.address).hostname]
+def settings_of(site: Site) -> dict[str, object]:
     validation = "django.contrib.auth.password_validation"
     return {
-        "ALLOWED_HOSTS": names if site.is_loopback or site.url else ["*"],
+        "ALLOWED_HOSTS": _allowed_hosts(site),
         "CSRF_TRUSTED_ORIGINS": [site.address],
         "CSRF_FAILURE_VIEW": "parimutuel.server.pages.errors.stale_form",
         "CSRF_COOKIE_SECURE": site.is_secure,
         "SESSION_COOKIE_SECURE": site.is_secure,
         "SECURE_SSL_REDIRECT": site.is_secure,
         "SECURE_SSL_HOST": urlsplit(site.address).netloc,
-        "SECURE_HSTS_SECONDS": 365 * 24 * 3600 * site.is_secure,
+        "SECURE_HSTS_SECONDS": _HSTS_SECONDS if site.is_secure else 0,
         # These would extend HSTS to subdomains, which only the domain's owner can decide.
         "SILENCED_SYSTEM_CHECKS": ["security.W005", "security.W021"],
-        "PUBLIC_ADDRESS": site.url and site.address,
+        "PUBLIC_ADDRESS": site.address if site.url else None,
         "DATABASES": {"default": _database(site)},
         "DEFAULT_AUTO_FIELD": "django.db.models.BigAutoField",
         "INSTALLED_APPS": [
-            *(f"django.contrib.{it}" for it in ("auth", "contenttypes", "sessions", "messages")),
+            "django.contrib.auth",
+            "django.contrib.contenttypes",
+            "django.contrib.sessions",
+            "django.contrib.messages",
             "django.contrib.humanize",
             "django.contrib.staticfiles",
             "ninja",  # So that the API's page is served from here.
@@ -138,15 +144,26 @@ def settings_of(site: Site) -> dict[str, Any]:
     }
 
 
-def _database(site: Site) -> dict[str, Any]:
-    database = {"ENGINE": "django.db.backends.sqlite3", "NAME": site.sqlite_file}
+def _allowed_hosts(site: Site) -> list[str | None]:
+    if not site.is_loopback and not site.url:
+        return ["*"]  # There is no telling by which names others know this machine.
+    # On loopback, any other name would be a page that has rebound its own to this machine.
+    return ["localhost", "127.0.0.1", "[::1]", site.host, urlsplit(site.address).hostname]
+
+
+def _database(site: Site) -> dict[str, object]:
+    database: dict[str, object] = {"ENGINE": "django.db.backends.sqlite3", "NAME": site.sqlite_file}
     if site.database:
         try:
             database = dict(dj_database_url.parse(site.database))
         except ValueError:
-            database = {}
+            database = {}  # Refused below.
     engine = str(database.get("ENGINE")).rpartition(".")[2]
     if engine not in {"sqlite3", "postgresql"} or database["NAME"] == ":memory:":
         raise InputError(advice="give an address such as {database:postgresql://user@host/name}")
-    lasting = {"CONN_MAX_AGE": None, "CONN_HEALTH_CHECKS": True}
-    return database | lasting | ({"OPTIONS": _SQLITE} if engine == "sqlite3" else {})
+    # Connections are kept open, and checked before each request.
+    database["CONN_MAX_AGE"] = None
+    database["CONN_HEALTH_CHECKS"] = True
+    if engine == "sqlite3":
+        database["OPTIONS"] = _SQLITE_OPTIONS
+    return database

@@ -2,26 +2,26 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
 
 from django.db import connection
+from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.migrations.executor import MigrationExecutor
 
 from parimutuel.core.errors import InputError
 
-_STARTING = 0x7061_7269  # The number of a lock in PostgreSQL; any would do.
+_START_UP_LOCK = 0x7061_7269  # The number of a lock in PostgreSQL; any would do.
 
 
-def migrate(database: Any) -> None:
+def migrate(database: BaseDatabaseWrapper) -> None:
     executor = _executor(database)
     executor.migrate(executor.loader.graph.leaf_nodes())
 
 
-def has_tables(database: Any) -> bool:
+def has_tables(database: BaseDatabaseWrapper) -> bool:
     return any(app == "server" for app, _ in _executor(database).loader.applied_migrations)
 
 
-def is_current(database: Any) -> bool:
+def is_current(database: BaseDatabaseWrapper) -> bool:
     executor = _executor(database)
     return not executor.migration_plan(executor.loader.graph.leaf_nodes())
 
@@ -30,14 +30,14 @@ def is_current(database: Any) -> bool:
 def one_at_a_time() -> Iterator[None]:
     """Servers that start together on PostgreSQL take turns to set it up."""
     if connection.vendor == "postgresql":
-        connection.cursor().execute("SELECT pg_advisory_lock(%s)", [_STARTING])
+        connection.cursor().execute("SELECT pg_advisory_lock(%s)", [_START_UP_LOCK])
     try:
         yield
     finally:
         connection.close()  # Which gives up the lock.
 
 
-def _executor(database: Any) -> Any:
+def _executor(database: BaseDatabaseWrapper) -> MigrationExecutor:
     executor = MigrationExecutor(database)
     unknown = executor.loader.applied_migrations.keys() - executor.loader.disk_migrations.keys()
     if any(app == "server" for app, _ in unknown):

@@ -5,11 +5,12 @@ import signal
 import socket
 import threading
 import time
-from typing import Any
+from types import FrameType
 
 import waitress
 from django.core.wsgi import get_wsgi_application
 from waitress import wasyncore
+from waitress.channel import HTTPChannel
 from waitress.task import ThreadedTaskDispatcher
 
 from parimutuel.server import limits
@@ -18,8 +19,9 @@ from parimutuel.server.worker import arrivals
 
 _CONNECTIONS = 900
 _THREADS = {"pages": 8, "uploads": 3, "large uploads": 1}
-_LARGE = 5 * 10**6  # bytes
-_TURN, _LONGEST_STOP = 0.2, 30  # seconds
+_LARGE_UPLOAD = 5 * 10**6  # bytes
+_TURN = 0.2  # Seconds that one turn of the loop waits for its sockets.
+_LONGEST_STOP = 30  # Seconds that requests under way are given to finish.
 
 
 class _Queues:
@@ -30,10 +32,15 @@ class _Queues:
         for name, queue in self._queues.items():
             queue.set_thread_count(_THREADS[name])
 
-    def add_task(self, channel: Any) -> None:
-        request, name = channel.requests[0], "pages"
-        if request.headers.get("CONTENT_TYPE", "").startswith("multipart/"):
-            name = "large uploads" if request.body_bytes_received > _LARGE else "uploads"
+    def add_task(self, channel: HTTPChannel) -> None:
+        request = channel.requests[0]
+        is_upload = request.headers.get("CONTENT_TYPE", "").startswith("multipart/")
+        if not is_upload:
+            name = "pages"
+        elif request.body_bytes_received > _LARGE_UPLOAD:
+            name = "large uploads"
+        else:
+            name = "uploads"
         self._queues[name].add_task(channel)
 
 
@@ -41,12 +48,12 @@ class WebServer:
     """From the moment it is made, SIGINT and SIGTERM ask it to stop; a second one insists."""
 
     def __init__(self, site: Site, listener: socket.socket) -> None:
-        proxy: dict[str, Any] = {}
+        proxy: dict[str, object] = {}
         # Only a proxy on this machine can be speaking for others.
         if site.url and site.is_loopback:
             headers = {"x-forwarded-for", "x-forwarded-proto"}
             proxy = {"trusted_proxy": "*", "trusted_proxy_headers": headers}
-        self._sockets: dict[int, Any] = {}
+        self._sockets: dict[int, wasyncore.dispatcher] = {}
         self._server = waitress.create_server(
             get_wsgi_application(),
             map=self._sockets,
@@ -60,7 +67,8 @@ class WebServer:
             ident="parimutuel",
             **proxy,
         )
-        self._server.channel_class, self._server.task_dispatcher = arrivals.TimedChannel, _Queues()
+        self._server.channel_class = arrivals.TimedChannel
+        self._server.task_dispatcher = _Queues()
         self._stopping = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, self._ask_to_stop)
@@ -68,25 +76,35 @@ class WebServer:
     def run(self) -> None:
         while not self._stopping.is_set():
             self._take_turn()
-        for _ in range(_CONNECTIONS):  # Those that the system has taken, and we have not.
-            if select.select([self._server.socket], [], [], 0)[0]:
+        self._stop_listening()
+        self._finish_requests()
+
+    def _stop_listening(self) -> None:
+        # First take the connections that the system has accepted, and we have not.
+        for _ in range(_CONNECTIONS):
+            waiting = select.select([self._server.socket], [], [], 0)[0]
+            if waiting:
                 self._server.handle_accept()
         wasyncore.dispatcher.close(self._server)  # The listener alone.
-        end, channels = time.monotonic() + _LONGEST_STOP, self._server.active_channels
-        while channels and time.monotonic() < end:
+
+    def _finish_requests(self) -> None:
+        give_up_at = time.monotonic() + _LONGEST_STOP
+        channels = self._server.active_channels
+        while channels and time.monotonic() < give_up_at:
             # A connection's next request is read only once it is idle, so it gets one more turn.
-            idle = list(filter(_is_idle, channels.values()))
+            were_idle = [channel for channel in channels.values() if _is_idle(channel)]
             self._take_turn()
-            for it in filter(_is_idle, idle):
-                it.will_close = True
+            for channel in were_idle:
+                if _is_idle(channel):
+                    channel.will_close = True
 
     def _take_turn(self) -> None:
         wasyncore.loop(_TURN, use_poll=True, map=self._sockets, count=1)
 
-    def _ask_to_stop(self, number: int, _: Any) -> None:
+    def _ask_to_stop(self, number: int, _frame: FrameType | None) -> None:
         self._stopping.set()
         signal.signal(number, signal.SIG_DFL)
 
 
-def _is_idle(channel: Any) -> bool:
+def _is_idle(channel: HTTPChannel) -> bool:
     return not (channel.request or channel.requests or channel.total_outbufs_len)

@@ -2,9 +2,9 @@
 
 import threading
 from datetime import datetime
-from typing import Any
 from weakref import WeakKeyDictionary
 
+from django.http import HttpRequest
 from django.utils import timezone
 from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
@@ -13,11 +13,11 @@ from waitress.task import WSGITask
 KEY = "parimutuel.arrived"
 
 _lock = threading.Lock()
-# A request whose client hangs up while it waits is never closed, only dropped.
-_under_way: WeakKeyDictionary[Any, datetime] = WeakKeyDictionary()
+# Its keys are weak, since a request whose client hangs up is never closed, only dropped.
+_under_way: WeakKeyDictionary[HTTPRequestParser, datetime] = WeakKeyDictionary()
 
 
-def arrival(request: Any) -> datetime:
+def arrival(request: HttpRequest) -> datetime:
     return request.META.get(KEY) or timezone.now()
 
 
@@ -34,13 +34,14 @@ class _TimedRequest(HTTPRequestParser):
         n_used = super().received(data)
         if self.completed and getattr(self, "command", "") == "POST":
             with _lock:
-                self.arrived = _under_way[self] = timezone.now()
+                self.arrived = timezone.now()
+                _under_way[self] = self.arrived
         return int(n_used)
 
 
 class _TimedTask(WSGITask):
-    def get_environment(self) -> dict[str, Any]:
-        environment: dict[str, Any] = super().get_environment()
+    def get_environment(self) -> dict[str, object]:
+        environment = super().get_environment()
         environment[KEY] = self.request.arrived
         return environment
 
@@ -52,4 +53,5 @@ class _TimedTask(WSGITask):
 
 
 class TimedChannel(HTTPChannel):
-    parser_class, task_class = _TimedRequest, _TimedTask
+    parser_class = _TimedRequest
+    task_class = _TimedTask

@@ -3,17 +3,22 @@
 import logging
 import time
 from datetime import timedelta
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from django import db
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from parimutuel.server.models import Contest, Round
 from parimutuel.server.scoring import ranking
 from parimutuel.server.worker import closing, heartbeats
 
-_PAUSE, _LONGEST_WAIT = 0.2, 60  # seconds
+# In seconds.
+_PAUSE = 0.2
+_PAUSE_WITHOUT_DATABASE = 3
+_LONGEST_RETRY_WAIT = 60
+
+_LONGEST_FAILURE = 500  # characters
 _CUT_OFF = "the worker was stopped in the middle of it, by a restart or for lack of memory."
 
 logger = logging.getLogger(__name__)
@@ -26,7 +31,7 @@ def keep_working(name: str) -> NoReturn:
         except db.Error as error:
             logger.error("Cannot use the database: %s", error)
             db.connection.close()
-            time.sleep(3)
+            time.sleep(_PAUSE_WITHOUT_DATABASE)
         time.sleep(_PAUSE)
 
 
@@ -39,10 +44,11 @@ def work(name: str = "worker") -> None:
             _attempt(contest, name)
 
 
-def _due() -> Any:
+def _due() -> QuerySet[Contest]:
     unpublished = Round.objects.filter(is_frozen=True, published=None).values("contest")
-    undone = Q(pk__in=unpublished) | Q(revision__gt=F("scored_revision"))
-    return Contest.objects.filter(undone, retry_at__lte=timezone.now())
+    needs_publishing = Q(pk__in=unpublished)
+    needs_scoring = Q(revision__gt=F("scored_revision"))
+    return Contest.objects.filter(needs_publishing | needs_scoring, retry_at__lte=timezone.now())
 
 
 def _claim(contest: Contest, name: str) -> bool:
@@ -50,18 +56,19 @@ def _claim(contest: Contest, name: str) -> bool:
 
     The next try is put off first, so that a job that kills the worker holds up no other.
     """
-    if contest.worker not in {"", name} and heartbeats.is_alive(contest.worker):
+    is_claimed_by_another = contest.worker not in {"", name}
+    if is_claimed_by_another and heartbeats.is_alive(contest.worker):
         return False
-    wait = timedelta(seconds=min(2**contest.attempts, _LONGEST_WAIT))
+    was_cut_off = bool(contest.worker)  # An attempt that ends, well or badly, clears its claim.
+    wait = timedelta(seconds=min(2**contest.attempts, _LONGEST_RETRY_WAIT))
     unchanged = _due().filter(pk=contest.pk, worker=contest.worker, attempts=contest.attempts)
-    return bool(
-        unchanged.update(
-            worker=name,
-            attempts=F("attempts") + 1,
-            retry_at=timezone.now() + wait,
-            failure=_CUT_OFF if contest.worker else contest.failure,
-        )
+    n_claimed = unchanged.update(
+        worker=name,
+        attempts=F("attempts") + 1,
+        retry_at=timezone.now() + wait,
+        failure=_CUT_OFF if was_cut_off else contest.failure,
     )
+    return n_claimed > 0
 
 
 def _attempt(contest: Contest, name: str) -> None:
@@ -72,6 +79,7 @@ def _attempt(contest: Contest, name: str) -> None:
         ranking.score(contest)
     except Exception as error:
         logger.exception("Could not bring the contest %r up to date", contest.name)
-        claimed.update(worker="", failure=f"{type(error).__name__}: {error}"[:500])
+        failure = f"{type(error).__name__}: {error}"
+        claimed.update(worker="", failure=failure[:_LONGEST_FAILURE])
     else:
         claimed.update(worker="", attempts=0, retry_at=timezone.now(), failure="")
