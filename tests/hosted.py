@@ -107,8 +107,15 @@ class Hosted:
             "post", "rounds", name=name, closes=in_hours(hours), file=as_file(questions)
         )
 
-    def submit(self, who, round, table, name="table.csv"):
+    def try_to_submit(self, who, round, table, name="table.csv"):
+        """For an upload that may be refused. The test must look at the response."""
         return self.ask("post", f"rounds/{round}/submissions", who, file=as_file(table, name))
+
+    def submit(self, who, round, table, name="table.csv"):
+        """Fails unless the upload is taken."""
+        response = self.try_to_submit(who, round, table, name)
+        assert response.status_code == 201, content(response)
+        return response
 
     def close(self, round):
         self.must("post", f"rounds/{round}/close")
@@ -120,7 +127,7 @@ class Hosted:
     def play(self, round, truth, answers):
         self.open(round, truth[["id"]])
         for who, table in answers.items():
-            assert self.submit(who, round, table).status_code == 201
+            self.submit(who, round, table)
         self.close(round)
         self.truth(round, truth)
         self.work()
@@ -136,8 +143,11 @@ class Hosted:
         loop.work()
         assert not self.contest.failure
 
-    def manage(self, path, **fields):
-        return browser(self.organiser).post(self.page + path, fields)
+    def manage(self, path, expecting=302, **fields):
+        """Send an organiser's form. One that is taken redirects, unless it shows a new secret."""
+        response = browser(self.organiser).post(self.page + path, fields)
+        assert response.status_code == expecting, content(response)
+        return response
 
     def entrant(self, name):
         return self.contest.entrants.get(name=name)

@@ -55,8 +55,9 @@ def test_the_client_takes_and_returns_frames(server):
     assert client.submit(pl.from_pandas(table.assign(prediction=9)), check=True)["answered"] == 3
     receipt = client.submit(table.assign(prediction=[1.5, 0.1, 3]).set_index("id"))["receipt"]
     assert client.receipts().receipt.tolist() == [receipt]
-    server.ask("POST", "/frames/rounds/week 1/close")
-    server.ask("POST", "/frames/rounds/week 1/truth", file="id,truth\n007,3.5\n")
+    server.ask("POST", "/frames/rounds/week 1/close").raise_for_status()
+    truth = "id,truth\n007,3.5\n"
+    server.ask("POST", "/frames/rounds/week 1/truth", file=truth).raise_for_status()
     assert client.market().equals(table.assign(prediction=[1.5, 0.1, 3]))
     wait_for(lambda: server.ask("GET", "/frames/standings").json()["current"])
     assert client.standings().score.tolist() == [4]

@@ -52,7 +52,7 @@ def test_a_link_that_names_nobody(who):
 
 def test_secrets_are_stored_hashed_shown_once_and_revocable():
     hosted = Hosted(entrants="")
-    link = secret_of(hosted.manage("manage/people/", do="invite"))
+    link = secret_of(hosted.manage("manage/people/", do="invite", expecting=200))
     client, _ = sign_up(link, "student")
     page = client.post(hosted.page + "enter/", {"do": "enter", "name": "mine"})["Location"]
     hosted.tokens["mine"] = token = secret_of(client.post(page, {"do": "token", "label": "laptop"}))
@@ -72,7 +72,7 @@ def test_secrets_are_stored_hashed_shown_once_and_revocable():
 
 def test_an_organisers_link_works_once():
     hosted = Hosted(entrants="")
-    link = secret_of(hosted.manage("manage/people/", do="invite_organiser"))
+    link = secret_of(hosted.manage("manage/people/", do="invite_organiser", expecting=200))
     client, _ = sign_up(link, "second")
     assert client.get(hosted.page + "manage/").status_code == 200
     assert sign_up(link, "third")[1].status_code == 404
@@ -91,7 +91,7 @@ def test_resetting_access_ends_the_old_ways_in():
     hosted.contest.entrants.filter(name="a").update(owner=owner)
     hosted.contest.members.add(owner)
     old, page = browser(owner), f"entrants/{hosted.entrant('a').pk}/"
-    link = secret_of(hosted.manage(page + "manage/", do="reset"))
+    link = secret_of(hosted.manage(page + "manage/", do="reset", expecting=200))
     assert hosted.ask("get", "standings", "a").status_code == 401
     assert old.get(hosted.page + page + "submit/").status_code == 302
     assert set_password(link)[0].get(hosted.page + page + "submit/").status_code == 200
@@ -101,7 +101,9 @@ def test_an_organiser_cannot_take_an_account_that_is_in_other_contests():
     hosted, other, owner = Hosted(), Hosted(name="other"), person("owner")
     hosted.contest.entrants.filter(name="a").update(owner=owner)
     owner.joined.add(hosted.contest, other.contest)
-    link = secret_of(hosted.manage(f"entrants/{hosted.entrant('a').pk}/manage/", do="reset"))
+    link = secret_of(
+        hosted.manage(f"entrants/{hosted.entrant('a').pk}/manage/", do="reset", expecting=200)
+    )
     assert Person.objects.get(pk=owner.pk).check_password(PASSWORD)
     assert hosted.entrant("a").owner is None
     sign_up(link, "owner-again")
@@ -152,7 +154,7 @@ def test_an_organiser_cannot_unseal_predictions_by_a_reset(has_owner):
     file = f"{hosted.page}rounds/r1/submissions/{told['receipt']}.csv"
     if has_owner:  # The password opens all of its owner's models.
         page = f"entrants/{hosted.entrant('b').pk}/"
-    link = secret_of(hosted.manage(page + "manage/", do="reset"))
+    link = secret_of(hosted.manage(page + "manage/", do="reset", expecting=200))
     client, _ = set_password(link, username="x") if has_owner else sign_up(link, "organiser-again")
     assert client.get(file).status_code == 404
     receipts = content(client.get(hosted.entrant("a").get_absolute_url() + "submit/"))

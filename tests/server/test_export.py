@@ -102,7 +102,11 @@ def played(kind):
         truth = truth_of(kind, 12, n)
         hosted.open(f"week {n}", truth[["id"]])
         for k, who in enumerate(hosted.contest.entrants.values_list("name", flat=True)):
-            hosted.submit(who, f"week {n}", answers_to(truth, kind, 1 + k / 2, k)[k + 1 :])
+            answers = answers_to(truth, kind, 1 + k / 2, k)[k + 1 :]
+            if hosted.entrant(who).is_disqualified:
+                assert hosted.try_to_submit(who, f"week {n}", answers).status_code == 403
+            else:
+                hosted.submit(who, f"week {n}", answers)
         hosted.close(f"week {n}")
         hosted.truth(f"week {n}", truth.assign(truth=truth.truth[::-1].to_numpy())[:9])
         if n:

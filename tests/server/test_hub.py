@@ -206,7 +206,7 @@ def test_the_rounds_to_come_open_on_their_days_and_take_the_hubs_files(live):
 def test_a_faulty_hub_file_is_refused_with_its_line(live, column, cell, line, says):
     table = submission("a-good", 4, ("quantile",)).copy()
     table.loc[1, column] = cell
-    (error,) = live.submit("new", ROUNDS[4], table).json()["errors"]
+    (error,) = live.try_to_submit("new", ROUNDS[4], table).json()["errors"]
     assert says in error["message"]
     assert error["line"] == line
 
@@ -289,7 +289,7 @@ def test_any_contest_takes_a_hubs_file():
     hosted, table = Hosted("quantiles", id=IDS), submission("a-good", 0, ("quantile", "mean"))
     hosted.open("r1", table[IDS].drop_duplicates())
     assert hosted.submit("a", "r1", table).json()["answered"] == 6
-    assert "lacks the level 0.5" in content(hosted.submit("a", "r1", table.drop(index=1)))
+    assert "lacks the level 0.5" in content(hosted.try_to_submit("a", "r1", table.drop(index=1)))
 
 
 def test_a_folder_that_is_no_hub_makes_no_contest():

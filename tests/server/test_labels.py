@@ -51,7 +51,9 @@ def test_faults_and_a_fixed_set_with_a_label_that_nobody_answers():
     errors = hosted.ask("post", "rounds/r1/truth", file=wrong).json()["errors"]
     assert [(it["line"], it["column"]) for it in errors] == [(2, "fox"), (3, "cat")]
     hosted.truth("r1", truth)
-    assert hosted.submit("c", "r1", "id,wolf\n0-0,1\n").json()["errors"][0]["column"] == "wolf"
+    assert (
+        hosted.try_to_submit("c", "r1", "id,wolf\n0-0,1\n").json()["errors"][0]["column"] == "wolf"
+    )
     hosted.submit("c", "r1", answers["c"])
     hosted.work()
     assert 0.5 < hosted.standings()["entrants"]["c"]["score"] < 0.8

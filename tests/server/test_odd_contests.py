@@ -44,6 +44,17 @@ ODDITIES = {
 }
 
 
+def check_that_the_answers_counted(hosted, round, answers):
+    counted = hosted.contest.rounds.get(name=round).submissions.filter(is_counted=True)
+    sent = {who: len(table) for who, table in answers.items()}
+    assert dict(counted.values_list("entrant__name", "n_answered")) == sent
+
+
+def check_that_the_market_answers_the_same_questions(hosted, round, answers):
+    answered = {question for table in answers.values() for question in table.id}
+    assert set(hosted.market(round).dropna().id) == answered
+
+
 def open_every_page(hosted):
     round, entrant = f"rounds/{hosted.contest.rounds.last().name}/", hosted.entrant("a").pk
     hosted.contest.entrants.update(owner=hosted.organiser)
@@ -70,9 +81,9 @@ def test_rolling_rounds(oddity, kind):
         truth = truth_of(kind, 12, n)
         truth, answers = ODDITIES[oddity](n, truth, field(truth, kind))
         hosted.play(f"r{n}", truth, answers)
+        check_that_the_answers_counted(hosted, f"r{n}", answers)
     open_every_page(hosted)
-    answered = {it for table in answers.values() for it in table.id}
-    assert set(hosted.market("r1").dropna().id) == answered
+    check_that_the_market_answers_the_same_questions(hosted, "r1", answers)
 
 
 @pytest.mark.parametrize(("oddity", "kind"), list(zip(ODDITIES, cycle(KINDS[1:] + KINDS[:1]))))
@@ -87,10 +98,13 @@ def test_a_fixed_test_set(oddity, kind):
     open_every_page(hosted)
     hosted.close("test")
     open_every_page(hosted)
+    check_that_the_answers_counted(hosted, "test", answers)
+    check_that_the_market_answers_the_same_questions(hosted, "test", answers)
 
 
 def test_everyone_disqualified_at_the_close_and_then_everything_void():
-    hosted = Hosted(kind := "number")
+    kind = "number"
+    hosted = Hosted(kind)
 
     def rule(**fields):
         for name in "abc":
@@ -98,12 +112,15 @@ def test_everyone_disqualified_at_the_close_and_then_everything_void():
 
     for n in range(2):
         rule(reinstate="1")
-        hosted.open(f"r{n}", (truth := truth_of(kind, 12, n))[["id"]])
-        for who, table in field(truth, kind).items():
+        truth = truth_of(kind, 12, n)
+        answers = field(truth, kind)
+        hosted.open(f"r{n}", truth[["id"]])
+        for who, table in answers.items():
             hosted.submit(who, f"r{n}", table)
         hosted.truth(f"r{n}", truth)
         rule()
         hosted.close(f"r{n}")
+        check_that_the_answers_counted(hosted, f"r{n}", answers)
     assert open_every_page(hosted)["entrants"] == {}
     rule(reinstate="1")
     hosted.work()

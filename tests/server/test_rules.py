@@ -69,12 +69,12 @@ def test_a_receipt_is_a_promise():
     hosted.submit("a", "r1", first)
     receipt = hosted.submit("a", "r1", second[:50]).json()
     assert receipt["sha256"] == hashlib.sha256(as_file(second[:50]).read()).hexdigest()
-    assert hosted.submit("a", "r1", first.assign(cat=2)).status_code == 422
+    assert hosted.try_to_submit("a", "r1", first.assign(cat=2)).status_code == 422
     assert hosted.must("get", "rounds/r1/submissions", "a")[-1]["receipt"] == receipt["receipt"]
     hosted.close("r1")
     assert_allclose(hosted.market("r1")[CLASSES][:50], second[CLASSES][:50], atol=0.02)
     assert hosted.market("r1")[CLASSES][50:].isna().all(axis=None)
-    assert hosted.submit("a", "r1", first).status_code == 409
+    assert hosted.try_to_submit("a", "r1", first).status_code == 409
 
 
 def test_the_answer_depends_on_neither_the_truth_nor_other_entrants():
@@ -83,10 +83,11 @@ def test_the_answer_depends_on_neither_the_truth_nor_other_entrants():
     files = [answers["a"], answers["a"].drop(columns="fox"), TRUTH, answers["a"].merge(TRUTH)]
 
     def told():
-        replies = [hosted.submit("a", "r1", it).json() for it in files]
+        replies = [hosted.try_to_submit("a", "r1", it).json() for it in files]
         return [{key: it.get(key) for key in ("errors", "notes", "answered")} for it in replies]
 
     before = told()
+    assert before[0]["answered"] == len(TRUTH)
     hosted.truth("r1", TRUTH)
     hosted.submit("b", "r1", answers["b"])
     assert told() == before
@@ -148,7 +149,7 @@ def test_a_round_waits_for_an_upload_that_arrived_in_time():
     hosted.open("r1", TRUTH[["id"]])
     heartbeats.beat("web", arrived := timezone.now())
     hosted.close("r1")
-    assert hosted.submit("b", "r1", field(TRUTH)["b"]).status_code == 409
+    assert hosted.try_to_submit("b", "r1", field(TRUTH)["b"]).status_code == 409
     late_to_be_read = browser().post(
         "/api/contests/pets/rounds/r1/submissions",
         {"file": as_file(field(TRUTH)["a"])},
@@ -233,7 +234,7 @@ def test_a_disqualification_is_logged_and_can_be_undone():
         ["b", "c"],
         ["a"],
     )
-    assert hosted.submit("a", "r2", field(TRUTH)["a"]).status_code == 403
+    assert hosted.try_to_submit("a", "r2", field(TRUTH)["a"]).status_code == 403
     assert "Used the truth" in content(browser(hosted.organiser).get(hosted.page + "manage/log/"))
     hosted.manage(page, do="ruling", reinstate="1")
     hosted.work()
@@ -258,7 +259,7 @@ def test_a_fixed_test_set_does_not_leak():
     probe.loc[299:, CLASSES] = np.eye(3)[[CLASSES.index(it) for it in truth.truth[299:]]]
     assert shown_after(probe) == first  # Right on all the private rows, and on one public one.
     assert shown_after(answers["a"]) < first
-    spent = hosted.submit("a", "test", answers["a"])
+    spent = hosted.try_to_submit("a", "test", answers["a"])
     assert (spent.status_code, 0 < int(spent["Retry-After"]) <= 86401) == (429, True)
     assert (
         hosted.ask("post", "rounds/test/check", "a", file=as_file(answers["a"])).status_code == 200
@@ -304,7 +305,7 @@ def test_one_persons_models_share_the_quota_of_a_fixed_set():
     hosted = Hosted(fixed=True, daily_quota=1)
     hosted.open("test", TRUTH[["id"]])
     hosted.contest.entrants.filter(name__in="ab").update(owner=person("owner"))
-    assert [hosted.submit(it, "test", field(TRUTH)[it]).status_code for it in "abc"] == [
+    assert [hosted.try_to_submit(it, "test", field(TRUTH)[it]).status_code for it in "abc"] == [
         201,
         429,
         201,

@@ -21,7 +21,7 @@ def test_a_round_is_hidden_and_takes_nothing_until_it_opens():
     for page in ("", "rounds/", "rounds/r1/"):
         assert "secret" not in content(browser().get(hosted.page + page))
     assert "secret" in content(browser(hosted.organiser).get(hosted.page + "rounds/r1/"))
-    assert "not opened" in content(hosted.submit("a", "r1", "id,x\nwrong,1\n"))
+    assert "not opened" in content(hosted.try_to_submit("a", "r1", "id,x\nwrong,1\n"))
     assert hosted.ask("post", "rounds/r1/close").status_code == 409
 
     hosted.contest.rounds.update(opens=timezone.now() - timedelta(seconds=1))
@@ -56,14 +56,14 @@ def test_repeats_move_their_dates_and_keep_the_time_of_day():
 )
 def test_a_week_in_the_name_follows_the_calendar(names, days):
     hosted = Hosted("number")
-    schedule(hosted, names[0], repeat=len(names), every_days=days)
+    assert schedule(hosted, names[0], repeat=len(names), every_days=days).status_code == 201
     assert [it["name"] for it in hosted.must("get", "rounds")] == names
 
 
 @pytest.mark.parametrize(("first", "second"), [("week-09", "week-10"), ("load", "load-2")])
 def test_with_no_opening_each_opens_as_the_one_before_closes(first, second):
     hosted = Hosted("number")
-    schedule(hosted, first, opens=None, repeat=2, every_days=1)
+    assert schedule(hosted, first, opens=None, repeat=2, every_days=1).status_code == 201
     now, later = hosted.must("get", "rounds")
     assert (now["state"], later["name"], later["opens"]) == ("open", second, now["closes"])
 
@@ -91,7 +91,7 @@ def test_scheduling_and_cancelling_in_the_browser():
     times = {"opens": "2130-01-01T09:00", "closes": "2130-01-02T09:00"}
     hosted.manage("manage/", do="open", name="r1", repeat=2, file=as_file("id\np\n"), **times)
     hosted.truth("r1", "id,truth\np,1\n")
-    assert "Cancel the round" in content(hosted.manage("rounds/r1/manage/"))
+    assert "Cancel the round" in content(hosted.manage("rounds/r1/manage/", expecting=200))
     hosted.manage("rounds/r1/manage/", do="cancel")
     hosted.work()
     assert [it["name"] for it in hosted.must("get", "rounds")] == ["r2"]

@@ -50,7 +50,7 @@ def places(response):
     ],
 )
 def test_each_fault_is_placed(kind, text, expected):
-    response = with_round(kind).submit("a", "r1", text)
+    response = with_round(kind).try_to_submit("a", "r1", text)
     assert places(response) == expected
     assert not any(word in content(response) for word in ("{ignore", "ignore=", "--"))
 
@@ -70,7 +70,7 @@ def test_questions_with_several_ids():
     hosted = Hosted("number", id=["place", "week"])
     assert hosted.open("r1", "week,place,y\n1,06,5\n2,06,6\n1,NA,7\n")["questions"] == 3
     assert content(hosted.ask("get", "rounds/r1/questions.csv")) == "place,week\n06,1\n06,2\nNA,1\n"
-    assert places(hosted.submit("a", "r1", "place,week,x\n06,3,1\n6,1,1\nNA,1,1\n")) == [
+    assert places(hosted.try_to_submit("a", "r1", "place,week,x\n06,3,1\n6,1,1\nNA,1,1\n")) == [
         (2, "week"),
         (3, "place"),
     ]
@@ -102,12 +102,14 @@ def test_a_wrong_truth_changes_nothing():
 
 def test_limits_on_size_and_rows(monkeypatch):
     hosted = with_round("number")
-    assert hosted.submit("a", "r1", "id,x\n" + "a,1\n" * 3_000_000).status_code == 413
+    assert hosted.try_to_submit("a", "r1", "id,x\n" + "a,1\n" * 3_000_000).status_code == 413
     bomb = gzip.compress(b"a,1\n" * 2**20) * 200
-    assert "unpacks to more than 10 MB" in content(hosted.submit("a", "r1", bomb, "t.csv.gz"))
-    assert len(places(hosted.submit("a", "r1", "id,x\n" + "zz,1\n" * 5000))) == 100
+    assert "unpacks to more than 10 MB" in content(
+        hosted.try_to_submit("a", "r1", bomb, "t.csv.gz")
+    )
+    assert len(places(hosted.try_to_submit("a", "r1", "id,x\n" + "zz,1\n" * 5000))) == 100
     monkeypatch.setattr(limits, "ROWS", 2)
-    assert hosted.submit("a", "r1", "id,x\na,1\nb,1\nc,1\n").status_code == 413
+    assert hosted.try_to_submit("a", "r1", "id,x\na,1\nb,1\nc,1\n").status_code == 413
 
 
 def test_the_rate_of_uploads_is_limited_for_each_entrant():
