@@ -19,15 +19,25 @@ from parimutuel.core.losses import of_truth
 from parimutuel.core.parallel import map_chunks, reduce_chunks, row_chunks
 from parimutuel.market.rows.batches import Batch, Rows, Sums, add_sums
 
-_FLOOR = 5e-3
-_SPREADS = 2.0 ** np.arange(-7, 0.5, 0.5)
-_OFFSETS = 3.0  # How much wider the prior of the classes' offsets is.
+_FLOOR = 5e-3  # Added to each belief, so that a 0 is not endless evidence.
+_SPREADS = 2.0 ** np.arange(-7, 0.5, 0.5)  # Of the prior, to choose from.
+# How much wider the prior of the classes' offsets is; and with no prediction to start from.
+_OFFSETS_WIDENING = 3.0
+_OFFSETS_WIDENING_AFRESH = 30.0
 _TOLL = 3.0  # The terms are used only if they make the data e³ times as likely.
 # Past these, the log beliefs are reduced to principal components, and the rows to a sample.
-_MOST_PARAMETERS, _MOST_CELLS, _MOST_ROWS = 400, 4_000_000, 40_000
-_MOST_FEATURES, _MOST_STEPS = 1000, 12
+_MOST_PARAMETERS = 400
+_MOST_CELLS = 4_000_000
+_MOST_ROWS = 40_000
+_MOST_FEATURES = 1000  # With more log beliefs than this on a row, nothing is learned.
+
+_MOST_STEPS = 12
+_STEP_LENGTHS = (1, 0.5, 0.2, 0)  # The best of these shares of Newton's step is taken.
+_SMALL_GAIN = 0.1  # A step that gains less in the total log loss is the last.
+
 # A regression's share of a pool falls to 0 as its loss, over the market's, rises through these.
-_SHARE, _BEHIND = 0.45, (1.02, 1.12)
+_FULL_SHARE = 0.45
+_LOSS_RATIOS = (1.02, 1.12)
 
 
 @dataclass(frozen=True)
@@ -79,15 +89,23 @@ class _Regression(NamedTuple):
         return reduce_chunks(partial(self._derivatives, theta), add_sums, chunks, self.n_jobs)
 
     def _derivatives(self, theta: Floats, rows: slice) -> tuple[Floats, Floats]:
-        x, weight, contrasts = self.x[rows].T.copy(), self.weight[rows], self.contrasts
+        x = self.x[rows].T.copy()
+        weight = self.weight[rows]
+        contrasts = self.contrasts
         p = np.exp(log_softmax(self.base[rows] + x.T @ self.weights(theta))).T
         mean = contrasts @ p
         gradient = ((mean - contrasts[:, self.y[rows]]) * weight) @ x.T
-        hessian, scaled = np.empty((len(contrasts), len(x)) * 2), np.empty_like(x)
+        hessian = np.empty((len(contrasts), len(x), len(contrasts), len(x)))
+        scaled = np.empty_like(x)
         for a, b in zip(*np.triu_indices(len(contrasts)), strict=True):
             bend = (contrasts[a] * contrasts[b]) @ p - mean[a] * mean[b]
             hessian[a, :, b] = hessian[b, :, a] = np.multiply(x, weight * bend, out=scaled) @ x.T
         return gradient.ravel(), hessian.reshape(len(theta), -1)
+
+
+class _Learned(NamedTuple):
+    crossing: Crossing
+    loss_ratio: float  # The loss to expect on new rows, over that of the prediction without it.
 
 
 def learn_crossing(
@@ -95,7 +113,7 @@ def learn_crossing(
 ) -> Crossing | None:
     """None, unless the terms earn their place. `predict` gives the log prediction without them."""
     found = _learn(rows, members, predict, afresh=False)
-    return found[0] if found else None
+    return found.crossing if found else None
 
 
 def learn_pooling(rows: Rows, members: Mask, predict: Callable[[Batch], Floats]) -> Crossing | None:
@@ -104,49 +122,70 @@ def learn_pooling(rows: Rows, members: Mask, predict: Callable[[Batch], Floats])
     The two err in different ways, so their pool beats both, unless the regression is far behind.
     """
     found = _learn(rows, members, predict, afresh=True)
-    if found is None or not (share := float(np.interp(found[1], _BEHIND, [_SHARE, 0]))):
+    if found is None:
         return None
-    return Crossing(share * found[0].weights, share * found[0].offsets, 1 - share)
+    share = float(np.interp(found.loss_ratio, _LOSS_RATIOS, [_FULL_SHARE, 0]))
+    if share == 0:
+        return None
+    regression = found.crossing
+    return Crossing(share * regression.weights, share * regression.offsets, kept=1 - share)
 
 
 def _learn(
     rows: Rows, members: Mask, predict: Callable[[Batch], Floats], *, afresh: bool
-) -> tuple[Crossing, float] | None:
-    """The terms, and their expected loss on new rows over that of `predict`."""
+) -> _Learned | None:
+    """Terms on top of the prediction or, `afresh`, in place of it."""
     _, n_agents, n_classes = rows.beliefs.shape
     width = (n_agents + 1) * n_classes
-    n_kept = min(
-        (members.sum() + (not afresh)) * (n_classes - 1), _MOST_PARAMETERS // (n_classes - 1)
-    )
-    if n_kept < n_classes - 1 or width > _MOST_FEATURES:
+    sources = np.append(members, not afresh)  # The agents, and then the market itself.
+    n_contrasts = n_classes - 1
+    n_kept = min(sources.sum() * n_contrasts, _MOST_PARAMETERS // n_contrasts)
+    if n_kept < n_contrasts or width > _MOST_FEATURES:
         return None
+
     sample = rows.sample(min(_MOST_ROWS, _MOST_CELLS // width))
-    used = np.repeat(np.r_[members, not afresh], n_classes)
-    parts, *per_row = sample.sum(partial(_gather, members, used, predict))
-    base, y, weight = map(np.concatenate, per_row)
+    used = np.repeat(sources, n_classes)
+    feature_parts, base_parts, y_parts, weight_parts = sample.sum(
+        partial(_gather, members, used, predict)
+    )
+    base = np.concatenate(base_parts)
+    y = np.concatenate(y_parts)
+    weight = np.concatenate(weight_parts)
     if not len(y):
         return None
-    centre, directions, scores = _components(parts, per_row[-1], n_kept, rows.n_jobs)
-    constant = _OFFSETS * (10 if afresh else 1)
-    x, start = np.c_[scores, np.full(len(y), constant)], np.zeros_like(base) if afresh else base
+
+    centre, directions, scores = _components(feature_parts, weight_parts, n_kept, rows.n_jobs)
+    # All parameters have one prior, so a larger constant in its column widens that of the offsets.
+    constant = _OFFSETS_WIDENING_AFRESH if afresh else _OFFSETS_WIDENING
+    x = np.c_[scores, np.full(len(y), constant)]
+    start = np.zeros_like(base) if afresh else base
     model = _Regression(x, start, y, weight, helmert(n_classes), rows.n_jobs)
-    if (best := _most_probable(model)) is None:
+    best = _most_probable(model)
+    if best is None:
         return None
-    found, weights = model.weights(best.theta), np.zeros((width, n_classes))
+
+    found = model.weights(best.theta)
+    weights = np.zeros((width, n_classes))
     weights[used] = directions @ found[:-1]
     offsets = constant * found[-1] - centre @ weights[used]
     # Akaike's correction, in which a market counts one parameter for each agent and class.
     expected = model.objective(np.inf, best.theta) + best.freedom
     usual = members.sum() + n_classes - weight @ of_truth(base, y)
-    return Crossing(weights.reshape(-1, n_classes, n_classes), offsets), float(expected / usual)
+    crossing = Crossing(weights.reshape(-1, n_classes, n_classes), offsets)
+    return _Learned(crossing, float(expected / usual))
 
 
 def _gather(members: Mask, used: Mask, predict: Callable[[Batch], Floats], batch: Batch) -> Sums:
+    """The features, predictions, truths and weights of the rows that count, in lists to join."""
     base = predict(batch)
-    if not (counts := ~np.isnan(base[:, 0]) & (batch.weight > 0)).all():
-        batch, base = batch.take(counts), base[counts]
+    is_counted = ~np.isnan(base[:, 0]) & (batch.weight > 0)
+    if not is_counted.all():
+        batch = batch.take(is_counted)
+        base = base[is_counted]
     features = _features(batch.beliefs, members, base).reshape(len(base), len(used))
-    return [features if used.all() else features[:, used]], [base], [batch.y], [batch.weight]
+    if not used.all():
+        features = features[:, used]
+    return [features], [base], [batch.y], [batch.weight]
 
 
 def _components(
@@ -157,7 +196,8 @@ def _components(
     The parts are centred in place.
     """
     pairs = list(zip(parts, weights, strict=True))
-    centre = np.sum([weight @ part for part, weight in pairs], axis=0) / sum(map(np.sum, weights))
+    total_weight = sum(weight.sum() for weight in weights)
+    centre = np.sum([weight @ part for part, weight in pairs], axis=0) / total_weight
 
     def scatter(pair: tuple[Floats, Floats]) -> Floats:
         part, weight = pair
@@ -166,8 +206,9 @@ def _components(
         return scaled.T @ scaled
 
     total: Floats = reduce_chunks(scatter, operator.add, pairs, n_jobs)
-    directions = np.linalg.eigh(total)[1][:, -n_kept:]
-    return centre, directions, np.concatenate(map_chunks(lambda it: it @ directions, parts, n_jobs))
+    directions = np.linalg.eigh(total).eigenvectors[:, -n_kept:]
+    scores = map_chunks(lambda part: part @ directions, parts, n_jobs)
+    return centre, directions, np.concatenate(scores)
 
 
 class _Fit(NamedTuple):
@@ -178,11 +219,13 @@ class _Fit(NamedTuple):
 def _most_probable(model: _Regression) -> _Fit | None:
     """Newton's method, each step under the prior of highest evidence (MacKay 1992)."""
     theta = np.zeros(len(model.contrasts) * model.x.shape[1])
-    without = model.objective(1, theta)
+    loss_without = model.objective(1, theta)
     for _ in range(_MOST_STEPS):
         gradient, hessian = model.derivatives(theta)
         values, vectors = np.linalg.eigh(hessian)
-        values, pull = np.maximum(values, 0), vectors.T @ (hessian @ theta - gradient)
+        values = np.maximum(values, 0)
+        pull = vectors.T @ (hessian @ theta - gradient)
+        # For each spread, the evidence that the terms would gain if the loss were quadratic.
         precisions = values + _SPREADS[:, None] ** -2
         volumes = np.log1p(values * _SPREADS[:, None] ** 2).sum(axis=1) / 2
         gains = (pull**2 / precisions).sum(axis=1) / 2 - volumes
@@ -190,9 +233,11 @@ def _most_probable(model: _Regression) -> _Fit | None:
         if not theta.any() and gains[best] < _TOLL:
             return None
         objective = partial(model.objective, _SPREADS[best])
-        step, before = vectors @ (pull / precisions[best]) - theta, objective(theta)
-        theta = min((theta + length * step for length in (1, 0.5, 0.2, 0)), key=objective)
-        if before - objective(theta) < 0.1:
+        step = vectors @ (pull / precisions[best]) - theta
+        before = objective(theta)
+        theta = min((theta + length * step for length in _STEP_LENGTHS), key=objective)
+        if before - objective(theta) < _SMALL_GAIN:
             break
-    fit = _Fit(theta, float((values / precisions[best]).sum()))
-    return fit if without - objective(theta) - volumes[best] > _TOLL else None
+    evidence_gained = loss_without - objective(theta) - volumes[best]
+    freedom = float((values / precisions[best]).sum())
+    return _Fit(theta, freedom) if evidence_gained > _TOLL else None

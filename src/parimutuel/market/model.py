@@ -1,9 +1,10 @@
 """`Market`: agents' beliefs in, one prediction out."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, fields
+from itertools import compress
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,15 +18,21 @@ from parimutuel.market.agents import by_name
 from parimutuel.market.learning.influence import loss_without_each, predict_without
 from parimutuel.market.learning.training import Options, advance, opening_terms, train
 from parimutuel.market.prices import Trades, settle
+from parimutuel.market.rows.array_types import LazyArray, Table
 from parimutuel.market.rows.batches import Batch, Rows
-from parimutuel.market.rows.beliefs import NamedBeliefs, as_beliefs, as_one_row, named_classes
+from parimutuel.market.rows.beliefs import (
+    Beliefs,
+    Labels,
+    NamedBeliefs,
+    as_beliefs,
+    as_one_row,
+    named_classes,
+)
 from parimutuel.market.rows.dask_arrays import is_dask
 from parimutuel.market.rows.features import as_features, feature_names, one_rows_features
 from parimutuel.market.rows.placement import open_rows
 from parimutuel.market.solvers.clearing import require_prices
 from parimutuel.market.terms import Terms
-
-Beliefs = ArrayLike | Mapping[Any, Any]
 
 
 @dataclass(frozen=True)
@@ -94,7 +101,7 @@ class Market(Options):
     n_skipped_: int
     _terms: Terms
     _n_features: int | None
-    _feature_names: list[str] | None = None  # 0.1.0 kept none, in its pickles or its files.
+    _feature_names: list[str] | None = None  # The first release kept none.
 
     def fit(
         self,
@@ -131,9 +138,9 @@ class Market(Options):
         if not self.__sklearn_is_fitted__():
             if self.max_agents is not None:
                 raise ValueError("max_agents needs a call to fit before partial_fit")
-            market = self._opened(
-                beliefs, y, self.classes if classes is None else classes, features
-            )
+            if classes is None:
+                classes = self.classes
+            market = self._opened(beliefs, y, classes, features)
         elif classes is not None and as_labels(classes).tolist() != self.classes_.tolist():
             raise ValueError(f"classes must stay {listed(self.classes_)}, as in the first call")
         rows = market._rows(beliefs, features).labelled(y, market.classes_, sample_weight)
@@ -172,18 +179,21 @@ class Market(Options):
     def explain(self, beliefs: Beliefs, *, features: ArrayLike | None = None) -> Explanation:
         """The trades on one row, whose beliefs have shape (agents, classes)."""
         row = as_one_row(beliefs)
-        features = None if features is None else one_rows_features(features)
+        if features is not None:
+            features = one_rows_features(features)
         market = self._ready(row, features)
         rows = market._rows(row, features)
-        if rows.beliefs.shape[0] != 1:
-            raise ValueError(f"explain takes one row, not {rows.beliefs.shape[0]}")
-        (batch,), terms = rows, market._terms
+        if rows.n_rows != 1:
+            raise ValueError(f"explain takes one row, not {rows.n_rows}")
+        (batch,) = rows
+        terms = market._terms
         boosts = terms.boosts(batch)
         log_stakes = log_softmax(terms.log_wealth + boosts)[0]
-        agents = range(len(log_stakes))
-        trades = settle(batch, log_stakes, terms.agents, [None for _ in agents])
+        n_agents = len(log_stakes)
+        trades = settle(batch, log_stakes, terms.agents, utilities=[None] * n_agents)
         prediction = np.exp(terms.log_prediction(batch))[0]
-        moves = prediction - np.exp([predict_without(terms, batch, i, boosts)[0] for i in agents])
+        without_each = [predict_without(terms, batch, i, boosts)[0] for i in range(n_agents)]
+        moves = prediction - np.exp(without_each)
         return Explanation(
             **vars(trades), prediction=prediction, stakes=np.exp(log_stakes), moves=moves
         )
@@ -228,7 +238,8 @@ class Market(Options):
 
     def set_params(self, **params: Any) -> Self:
         """Change options, which take effect at the next fit."""
-        if unknown := set(params) - set(self.get_params()):
+        unknown = set(params) - set(self.get_params())
+        if unknown:
             raise ValueError(f"Market has no option {listed(sorted(unknown))}")
         vars(self).update(params)
         return self
@@ -236,34 +247,43 @@ class Market(Options):
     def __repr__(self) -> str:
         usual = vars(Options())
         changed = [
-            f"{k}={it!r}" for k, it in self.get_params().items() if repr(it) != repr(usual[k])
+            f"{name}={value!r}"
+            for name, value in self.get_params().items()
+            if repr(value) != repr(usual[name])
         ]
         return f"Market({', '.join(changed)})"
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_terms")
 
-    def _opened(self, beliefs: Any, y: Any, classes: Any, features: Any) -> Self:
+    def _opened(
+        self,
+        beliefs: Beliefs,
+        y: ArrayLike | None,
+        classes: ArrayLike | None,
+        features: Table | None,
+    ) -> Self:
         """A new market that knows its agents and classes. `self` changes only on success."""
         market = type(self)(**self.get_params())
         if classes is None and is_dask(y):
             from parimutuel.market.rows.cluster import distinct_labels
 
             y = distinct_labels(y)
-        market.agent_names_ = list(beliefs) if isinstance(beliefs, Mapping) else None
-        if market.agent_names_ is not None:
+        market.agent_names_ = None
+        array: Beliefs | LazyArray = beliefs
+        if isinstance(beliefs, Mapping):
+            market.agent_names_ = list(beliefs)
             columns = named_classes(beliefs)
             if classes is None and columns is not None:
                 classes = columns if y is None else _as_labelled(columns, as_labels(y))
-            beliefs = NamedBeliefs(beliefs, market.agent_names_, classes)
-        n_rows, n_agents, n_classes = as_beliefs(beliefs).shape
+            array = NamedBeliefs(beliefs, market.agent_names_, cast(Labels | None, classes))
+        n_rows, n_agents, n_classes = as_beliefs(array).shape
         market.classes_ = choose_classes(classes, y, n_classes)
         market._terms = opening_terms(self, n_agents, n_classes, market.agent_names_)
         market._n_features = None if features is None else as_features(features, n_rows).shape[1]
         market._feature_names = feature_names(features)
-        if features is not None and not (
-            self.learn == "auto" and self.specialists and self.wealth is None
-        ):
+        has_specialists = self.learn == "auto" and self.specialists and self.wealth is None
+        if features is not None and not has_specialists:
             raise ValueError(
                 'features are for specialists, which need learn="auto" and no fixed wealth'
             )
@@ -278,14 +298,16 @@ class Market(Options):
         terms = old._terms.moved(places, opening, keeps_wealth=self.wealth is None)
         if self.max_agents is not None and terms.members.sum() > self.max_agents:
             raise ValueError("max_agents leaves no room for another agent; call fit")
-        learned = {key: it for key, it in vars(old).items() if key not in old.get_params()}
+        options = old.get_params()
+        learned = {name: value for name, value in vars(old).items() if name not in options}
         vars(self).update(learned, agent_names_=names, _terms=terms)
         return self
 
-    def _ready(self, beliefs: Any, features: Any) -> Self:
+    def _ready(self, beliefs: Beliefs, features: Table | None) -> Self:
+        """The market to predict with. One that learns nothing needs no fit."""
         if not self.__sklearn_is_fitted__() and self.learn == "none":
             return self._opened(beliefs, None, self.classes, features)
-        self._fitted_terms()
+        self._fitted_terms()  # Refuses if there are none.
         return self
 
     def _fitted_terms(self) -> Terms:
@@ -295,19 +317,22 @@ class Market(Options):
             raise NotFittedError("this Market is not fitted yet: call fit or partial_fit first")
         return self._terms
 
-    def _rows(self, beliefs: Any, features: Any) -> Rows:
+    def _rows(self, beliefs: Beliefs | LazyArray, features: Table | None) -> Rows:
         if isinstance(beliefs, Mapping):
             self._check_names(list(beliefs))
             beliefs = NamedBeliefs(beliefs, self.agent_names_ or [], self.classes_)
         beliefs = as_beliefs(beliefs)
-        n_rows, shape = beliefs.shape[0], (len(self._terms.eta), len(self.classes_))
-        if beliefs.shape[1:] != shape:
+        n_rows, n_agents, n_classes = beliefs.shape
+        if n_agents != len(self._terms.eta) or n_classes != len(self.classes_):
             raise ValueError(
-                f"beliefs has {beliefs.shape[1]} agents and {beliefs.shape[2]} classes, "
-                f"but the market has {shape[0]} and {shape[1]}"
+                f"beliefs has {n_agents} agents and {n_classes} classes, "
+                f"but the market has {len(self._terms.eta)} and {len(self.classes_)}"
             )
-        features = None if features is None else as_features(features, n_rows, self._feature_names)
-        if (n_features := None if features is None else features.shape[1]) != self._n_features:
+        n_features = None
+        if features is not None:
+            features = as_features(features, n_rows, self._feature_names)
+            n_features = features.shape[1]
+        if n_features != self._n_features:
             raise ValueError(
                 f"the market was fitted with {self._n_features or 'no'} features, "
                 f"but is given {n_features or 'none'}"
@@ -317,24 +342,27 @@ class Market(Options):
     def _check_names(self, given: list[Any]) -> None:
         if self.agent_names_ is None:
             raise ValueError("the market was fitted on an array, so its agents have no names")
-        if unknown := [name for name in given if name not in self.agent_names_]:
+        unknown = [name for name in given if name not in self.agent_names_]
+        if unknown:
             raise ValueError(
                 f"the market has no agent {listed(unknown)}, only {listed(self.agent_names_)}"
             )
-        needed = zip(self.agent_names_, self._terms.members, strict=True)
-        if absent := [name for name, trades in needed if trades and name not in given]:
+        needed = compress(self.agent_names_, self._terms.members)
+        absent = [name for name in needed if name not in given]
+        if absent:
             raise ValueError(f"the beliefs of {listed(absent)} are missing; pass NaN to abstain")
 
-    def _predict(self, beliefs: Any, features: Any, finish: Any) -> Any:
+    def _predict(
+        self, beliefs: Beliefs, features: Table | None, finish: Callable[[Floats], NDArray[Any]]
+    ) -> NDArray[Any]:
         """`finish` turns a batch's log probabilities into what is asked for."""
         terms = self._terms
 
-        def predict(batch: Batch) -> Any:
-            return finish(
-                terms.log_prediction(batch, require_prices(batch, terms.log_prices(batch)))
-            )
+        def predict(batch: Batch) -> NDArray[Any]:
+            log_prices = require_prices(batch, terms.log_prices(batch))
+            return finish(terms.log_prediction(batch, log_prices))
 
-        empty = finish(np.empty((0, len(self.classes_))))
+        empty = finish(np.empty((0, len(self.classes_))))  # For the result's shape and type.
         return self._rows(beliefs, features).stack(predict, empty.shape[1:], empty.dtype)
 
     def _to_state(self) -> dict[str, Any]:
@@ -360,8 +388,10 @@ class Market(Options):
     @classmethod
     def _from_state(cls, state: dict[str, Any]) -> Self:
         market = cls(**state["options"])
-        market.classes_, market.agent_names_ = state["classes"], state["names"]
-        market._n_features, market.n_skipped_ = state["n_features"], state["n_skipped"]
+        market.classes_ = state["classes"]
+        market.agent_names_ = state["names"]
+        market._n_features = state["n_features"]
+        market.n_skipped_ = state["n_skipped"]
         market._feature_names = state.get("feature_names")
         market._terms = Terms.from_state(state["terms"])
         return market
@@ -373,7 +403,8 @@ def _as_labelled(columns: list[Any], y: NDArray[Any]) -> list[Any]:
     return [spelled.get(str(column), column) for column in columns]
 
 
-def choose_classes(classes: Any, y: Any, n_classes: int) -> NDArray[Any]:
+def choose_classes(classes: ArrayLike | None, y: ArrayLike | None, n_classes: int) -> NDArray[Any]:
+    """The labels of the beliefs' last axis: as given, or else as `y` shows them."""
     if classes is not None:
         labels = check_classes(classes)
         if len(labels) != n_classes:
@@ -382,7 +413,8 @@ def choose_classes(classes: Any, y: Any, n_classes: int) -> NDArray[Any]:
     seen = np.arange(n_classes) if y is None else distinct(as_labels(y))
     if len(seen) == n_classes:
         return seen
-    if seen.dtype.kind in "iufb" and np.isin(seen, np.arange(n_classes)).all():
+    are_positions = seen.dtype.kind in "iufb" and np.isin(seen, np.arange(n_classes)).all()
+    if are_positions:
         return np.arange(n_classes).astype(seen.dtype if n_classes == 2 else int)
     raise ValueError(
         f"y has {len(seen)} labels ({listed(seen)}), but the beliefs have {n_classes} classes; "

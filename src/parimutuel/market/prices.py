@@ -1,7 +1,6 @@
 """The public functions that price beliefs as they are given."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -21,6 +20,8 @@ from parimutuel.market.utility import (
     clear_with_utilities,
     payouts,
 )
+
+_STAND_IN_B = 0.5  # That is, η = 2.
 
 
 @dataclass(frozen=True)
@@ -81,8 +82,12 @@ def equilibrium(
     check_choice(solver, SOLVERS, "solver")
     rows = open_rows(as_beliefs(beliefs), n_jobs=n_jobs)
     _, n_agents, n_classes = rows.beliefs.shape
-    terms = _check_terms(n_agents, wealth, eta, risk_tolerance, utility)
-    return rows.stack(lambda batch: np.exp(_log_prices(batch, *terms, solver)), (n_classes,))
+    log_wealth, agents, utilities = _check_terms(n_agents, wealth, eta, risk_tolerance, utility)
+
+    def prices(batch: Batch) -> Floats:
+        return np.exp(_log_prices(batch, log_wealth, agents, utilities, solver))
+
+    return rows.stack(prices, (n_classes,))
 
 
 def trades(
@@ -111,22 +116,32 @@ def settle(batch: Batch, log_wealth: Floats, agents: Agents, utilities: Utilitie
     """The trades on a batch of one row."""
     u = _log_prices(batch, log_wealth, agents, utilities, "newton")
     economy = make_economy(batch, log_wealth, agents)
-    prices, wealth = np.exp(u[0]), np.exp(log_wealth).reshape(-1, 1)
+    prices = np.exp(u[0])
+    wealth = np.exp(log_wealth).reshape(-1, 1)
     paid = np.where(economy.trading[0, :, None], payouts(economy, u, utilities)[0], wealth)
     investments = np.where(economy.is_open, paid * prices, 0.0)
-    effective = investments / np.where(wealth > 0, wealth, np.nan)
-    return Trades(prices, investments, effective, np.where(economy.is_open, paid, np.nan))
+    return Trades(
+        prices=prices,
+        investments=investments,
+        effective_beliefs=investments / np.where(wealth > 0, wealth, np.nan),
+        payouts=np.where(economy.is_open, paid, np.nan),
+    )
 
 
 def _check_terms(
-    n_agents: int, wealth: Any, eta: Any, risk_tolerance: Any, utility: Any
+    n_agents: int,
+    wealth: ArrayLike | None,
+    eta: ArrayLike,
+    risk_tolerance: ArrayLike,
+    utility: Utility | Utilities | None,
 ) -> tuple[Floats, Agents, Utilities]:
     log_wealth = log_shares(wealth, n_agents)
     utilities = check_utilities(utility, log_wealth)
     agents = make_agents(eta, risk_tolerance, n_agents)
     # Until their own demand is worked out, agents with a utility stand in as isoelastic ones.
-    own = np.array([entry is not None for entry in utilities])
-    agents.b[own], agents.tolerance[own] = 0.5, 0.0
+    has_utility = np.array([entry is not None for entry in utilities])
+    agents.b[has_utility] = _STAND_IN_B
+    agents.tolerance[has_utility] = 0.0
     return log_wealth, agents, utilities
 
 

@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
 
 import numpy as np
 
@@ -17,6 +16,10 @@ from parimutuel.market.rows.batches import Batch, Rows
 
 # Standard deviations beyond which a feature counts for no more, so that stakes never extrapolate.
 _CLIP = 4.0
+# A feature whose spread is under this share of its mean varies only by rounding.
+_ROUNDING = 1e-12
+# Confidence is measured from just above certainty, so that it stays finite.
+_ABOVE_CERTAINTY = 1.01
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,8 @@ class Signals:
         """Shape (rows, features), standardised; a gap counts as the mean."""
         if not len(self.centre):
             return np.empty((len(batch.numbers), 0))
-        return np.clip(np.nan_to_num((_features(batch) - self.centre) / self.scale), -_CLIP, _CLIP)
+        standardised = (_features(batch) - self.centre) / self.scale
+        return np.clip(np.nan_to_num(standardised), -_CLIP, _CLIP)
 
 
 def measure_signals(rows: Rows) -> Signals:
@@ -50,9 +54,9 @@ def measure_signals(rows: Rows) -> Signals:
         return Signals(usual_confidence, np.empty(0), np.empty(0))
     centre = mean(_features)
     spread = np.sqrt(mean(lambda batch: (_features(batch) - centre) ** 2))
-    return Signals(
-        usual_confidence, centre, np.where(spread > 1e-12 * np.abs(centre), spread, np.inf)
-    )
+    varies = spread > _ROUNDING * np.abs(centre)
+    scale = np.where(varies, spread, np.inf)  # A constant feature then counts as 0.
+    return Signals(usual_confidence, centre, scale)
 
 
 def _totals(values_of: Callable[[Batch], Floats], batch: Batch) -> tuple[Floats, Floats]:
@@ -72,7 +76,8 @@ def main_directions(rows: Rows, signals: Signals, most: int) -> Floats:
 
     total, weight = rows.sum(scatter)
     variances, directions = np.linalg.eigh(total / weight)
-    return np.asarray(directions[:, -most:] / math.sqrt(max(variances[-most:].mean(), 1.0)))
+    usual_variance = max(variances[-most:].mean(), 1.0)
+    return np.asarray(directions[:, -most:] / math.sqrt(usual_variance))
 
 
 def _features(batch: Batch) -> Floats:
@@ -87,10 +92,18 @@ def _confidence(batch: Batch) -> Floats:
     return _measure_confidence(frozen(batch.beliefs))
 
 
-@interpretable(lambda beliefs: Cost(1e-8 * beliefs.size, 1, calls=100))
-@interpreted_as(lambda beliefs: -np.log(1.01 - np.minimum(beliefs.max(axis=2), 1.0)))
+def _cost(beliefs: Floats) -> Cost:
+    return Cost(interpreting=1e-8 * beliefs.size, compiling=1, calls=100)
+
+
+def _confidence_in_numpy(beliefs: Floats) -> Floats:
+    return -np.log(_ABOVE_CERTAINTY - np.minimum(beliefs.max(axis=2), 1.0))
+
+
+@interpretable(_cost)
+@interpreted_as(_confidence_in_numpy)
 @kernel
-def _measure_confidence(beliefs: Any) -> Any:
+def _measure_confidence(beliefs: Floats) -> Floats:
     """-log(1.01 - max_k P_ik), which tells 0.9 from 0.99 but not 0.999 from 1."""
     n_rows, n_agents, n_classes = beliefs.shape
     confidence = np.empty((n_rows, n_agents))
@@ -99,5 +112,5 @@ def _measure_confidence(beliefs: Any) -> Any:
             top = beliefs[t, i, 0]
             for k in range(1, n_classes):
                 top = max(top, beliefs[t, i, k])
-            confidence[t, i] = -math.log(1.01 - min(top, 1.0)) if top >= 0 else math.nan
+            confidence[t, i] = -math.log(_ABOVE_CERTAINTY - min(top, 1.0)) if top >= 0 else math.nan
     return confidence

@@ -31,8 +31,8 @@ class Terms:
     sharpness: float
     offsets: Floats
     signals: Signals | None = None
-    boldness: Any = None
-    gate: Any = None
+    boldness: Floats | None = None  # This and `gate` are set whenever `signals` is.
+    gate: Floats | None = None
     crossing: Crossing | None = None
 
     @cached_property
@@ -53,7 +53,9 @@ class Terms:
         return self.boosts_from(self.signals.confidence(batch), self.signals.features(batch))
 
     def boosts_from(self, confidence: Floats, features: Floats) -> Floats:
-        boosts: Floats = self.boldness * confidence
+        assert self.boldness is not None
+        assert self.gate is not None
+        boosts = self.boldness * confidence
         if len(self.gate):  # Not a matrix product, whose rounding would depend on the other rows.
             boosts += np.einsum("tf,fi->ti", features, self.gate)
         return boosts
@@ -62,7 +64,8 @@ class Terms:
         self, batch: Batch, boosts: Floats | None = None, *, roughly: bool = False
     ) -> Floats:
         """NaN on rows where nobody trades. Pass the batch's `boosts` if they are at hand."""
-        boosts = self.boosts(batch) if boosts is None else boosts
+        if boosts is None:
+            boosts = self.boosts(batch)
         return clear(batch, self.log_wealth + boosts, self.agents, roughly=roughly)
 
     def sharpen(self, log_prices: Floats) -> Floats:
@@ -73,51 +76,70 @@ class Terms:
 
     def log_prediction(self, batch: Batch, log_prices: Floats | None = None) -> Floats:
         """NaN on rows where nobody trades."""
-        sharpened = self.sharpen(self.log_prices(batch) if log_prices is None else log_prices)
+        if log_prices is None:
+            log_prices = self.log_prices(batch)
+        sharpened = self.sharpen(log_prices)
         if self.crossing is None:
             return sharpened
         with np.errstate(invalid="ignore"):
             return self.crossing.adjust(batch.beliefs, self.members, sharpened)
 
-    def without(self, agents: Any) -> "Terms":
+    def without(self, agents: int | Integers | Mask) -> "Terms":
         """The same market after these agents have left."""
-        log_wealth, eta = self.log_wealth.copy(), self.eta.copy()
+        log_wealth = self.log_wealth.copy()
         log_wealth[agents] = -np.inf
-        eta[agents] = np.where(np.isinf(eta[agents]), 1, eta[agents])  # Else it would trade on.
+        # An exponential agent would trade on without wealth, so it is made logarithmic.
+        eta = self.eta.copy()
+        eta[agents] = np.where(np.isinf(eta[agents]), 1, eta[agents])
         return replace(self, log_wealth=log_wealth, eta=eta)
 
     def moved(self, places: Integers, opening: "Terms", *, keeps_wealth: bool) -> "Terms":
         """For other agents: each one's place among these, or -1 if it starts as in `opening`."""
         is_old = places >= 0
 
-        def carried(old: Any, new: Any = 0.0) -> Any:
-            return None if old is None else np.where(is_old, old[..., places], new)
+        def carried(old: Floats, new: Floats | float = 0.0) -> Floats:
+            return np.where(is_old, old[..., places], new)
 
-        own = ("eta", "risk_tolerance", "smoothing", "temperature")
-        changes = {name: carried(getattr(self, name), getattr(opening, name)) for name in own}
-        changes |= {"boldness": carried(self.boldness), "gate": carried(self.gate)}
-        log_wealth, kept = log_softmax(opening.log_wealth), self.log_wealth[places[is_old]]
-        if keeps_wealth and kept.max(initial=-np.inf) > -np.inf:
+        log_wealth = log_softmax(opening.log_wealth)
+        kept = self.log_wealth[places[is_old]]
+        if keeps_wealth and (kept > -np.inf).any():
+            # Those who stay keep their proportions, and together hold their share by headcount.
             log_wealth[is_old] = log_softmax(kept) + np.log(is_old.mean())
-        if self.signals is not None:
-            usual = carried(self.signals.usual_confidence)
-            changes["signals"] = replace(self.signals, usual_confidence=usual)
-        if self.crossing is not None:
-            weights = self.crossing.weights
+
+        signals = self.signals
+        if signals is not None:
+            signals = replace(signals, usual_confidence=carried(signals.usual_confidence))
+
+        crossing = self.crossing
+        if crossing is not None:
+            weights = crossing.weights
             staying = weights[places] * is_old[:, None, None]
             # One that leaves is taken, like one that abstains, to agree with the market.
             market = weights.sum(axis=0) - staying.sum(axis=0)
-            changes["crossing"] = replace(self.crossing, weights=np.r_[staying, market[None]])
-        return replace(self, log_wealth=log_wealth, **changes)
+            crossing = replace(crossing, weights=np.concatenate([staying, market[None]]))
+
+        return replace(
+            self,
+            log_wealth=log_wealth,
+            eta=carried(self.eta, opening.eta),
+            risk_tolerance=carried(self.risk_tolerance, opening.risk_tolerance),
+            smoothing=carried(self.smoothing, opening.smoothing),
+            temperature=carried(self.temperature, opening.temperature),
+            signals=signals,
+            boldness=None if self.boldness is None else carried(self.boldness),
+            gate=None if self.gate is None else carried(self.gate),
+            crossing=crossing,
+        )
 
     def to_state(self) -> dict[str, Any]:
         return asdict(self)
 
     @classmethod
     def from_state(cls, state: dict[str, Any]) -> "Terms":
-        signals, crossing = state["signals"], state.get("crossing")
+        signals = state["signals"]
+        crossing = state.get("crossing")  # The first release saved none.
         return replace(
             cls(**state),
-            signals=signals and Signals(**signals),
-            crossing=crossing and Crossing(**crossing),
+            signals=Signals(**signals) if signals else None,
+            crossing=Crossing(**crossing) if crossing else None,
         )

@@ -12,8 +12,13 @@ from parimutuel.market.solvers import demand
 from parimutuel.market.solvers.economy import Economy
 
 _ACCURACY = 1e-10
+_TRIAL_PAYOUTS = 20  # At how many payouts a marginal utility is checked.
+# A marginal utility is inverted on a grid: first of every magnitude, then of ever finer fractions.
 _MAGNITUDES = np.logspace(-100, 100, 201)
 _FRACTIONS = np.linspace(0, 1, 257)
+_NARROWINGS = 8
+# How far on either side the log of the budget's multiplier is sought, in turn.
+_REACHES = 4.0 ** np.arange(6)
 
 
 @dataclass(frozen=True)
@@ -40,20 +45,18 @@ class Utility:
 Utilities = Sequence[Utility | None]
 
 
-def check_utilities(utility: Any, log_wealth: Floats) -> Utilities:
+def check_utilities(utility: Utility | Utilities | None, log_wealth: Floats) -> Utilities:
     n_agents = len(log_wealth)
     utilities = list(utility) if isinstance(utility, Sequence) else [utility] * n_agents
-    if len(utilities) != n_agents or not all(
-        u is None or isinstance(u, Utility) for u in utilities
-    ):
+    are_utilities = all(isinstance(entry, Utility | None) for entry in utilities)
+    if len(utilities) != n_agents or not are_utilities:
         raise ValueError(
             f"utility must be a Utility, or a Utility or None for each of the {n_agents} agents"
         )
     for i, own in enumerate(utilities):
         if own is None:
             continue
-        slopes = np.asarray(own.marginal(np.linspace(0.05, 1, 20)), dtype=float)
-        if slopes.shape != (20,) or not ((slopes > 0).all() and (np.diff(slopes) < 0).all()):
+        if not _is_increasing_and_concave(own):
             raise ValueError(
                 f"the marginal utility of agent {i} must be positive and strictly falling: "
                 "pass the derivative of a concave utility, not the utility itself"
@@ -65,16 +68,23 @@ def check_utilities(utility: Any, log_wealth: Floats) -> Utilities:
     return utilities
 
 
+def _is_increasing_and_concave(utility: Utility) -> bool:
+    slopes = np.asarray(utility.marginal(np.linspace(0.05, 1, _TRIAL_PAYOUTS)), dtype=float)
+    if slopes.shape != (_TRIAL_PAYOUTS,):
+        return False
+    return bool((slopes > 0).all() and (np.diff(slopes) < 0).all())
+
+
 def payouts(economy: Economy, log_prices: Floats, utilities: Utilities) -> Floats:
     """As `demand.payouts`, with each agent that has its own utility maximising that."""
     result = demand.payouts(economy, log_prices)
     for t, i in np.argwhere(economy.trading):
-        if own := utilities[i]:
-            open_ = economy.is_open[t]
+        own = utilities[i]
+        if own:
+            is_open = economy.is_open[t]
             wealth = float(np.exp(economy.log_wealth[t, i]))
-            result[t, i, open_] = _best_payouts(
-                own, wealth, economy.log_beliefs[t, i, open_], log_prices[t, open_]
-            )
+            log_belief = economy.log_beliefs[t, i, is_open]
+            result[t, i, is_open] = _best_payouts(own, wealth, log_belief, log_prices[t, is_open])
     return result
 
 
@@ -87,21 +97,22 @@ def clear_with_utilities(economy: Economy, start: Floats, utilities: Utilities) 
 def _clear_row(row: Economy, start: Floats, utilities: Utilities) -> Floats:
     from scipy.optimize import root
 
-    open_, wealth = row.is_open[0], np.exp(row.log_wealth).sum()
+    is_open = row.is_open[0]
+    wealth = np.exp(row.log_wealth).sum()
 
     def log_prices(free: Floats) -> Floats:
-        u = np.full(len(open_), -np.inf)
-        u[open_] = log_softmax(free)
+        u = np.full(len(is_open), -np.inf)
+        u[is_open] = log_softmax(free)
         return u
 
     def excess(free: Floats) -> Floats:
-        paid = payouts(row, log_prices(free)[None], utilities)[0].sum(axis=0)[open_]
+        paid = payouts(row, log_prices(free)[None], utilities)[0].sum(axis=0)[is_open]
         # The second term pins the level of `free`, which the prices do not depend on.
-        return np.asarray(np.arcsinh(paid / wealth - 1) - (free - start[open_]).mean())
+        return np.asarray(np.arcsinh(paid / wealth - 1) - (free - start[is_open]).mean())
 
     for method in ("hybr", "lm"):
         with np.errstate(all="ignore"):
-            found = root(excess, start[open_], method=method, tol=1e-13)
+            found = root(excess, start[is_open], method=method, tol=1e-13)
         if np.abs(found.fun).max() < _ACCURACY:
             return log_prices(found.x)
     raise ConvergenceError(f"row {row.numbers[0]}: found no prices that clear these utilities")
@@ -119,9 +130,10 @@ def _best_payouts(utility: Utility, wealth: float, log_belief: Floats, u: Floats
 
     with np.errstate(all="ignore"):
         centre = float(np.log(utility.marginal(np.array([wealth]))[0]))
-        for reach in 4.0 ** np.arange(6):
-            if overspent(centre - reach) >= 0 >= overspent(centre + reach):
-                return spend(brentq(overspent, centre - reach, centre + reach, xtol=1e-14))
+        for reach in _REACHES:
+            low, high = centre - reach, centre + reach
+            if overspent(low) >= 0 and overspent(high) <= 0:
+                return spend(brentq(overspent, low, high, xtol=1e-14))
     return np.full(len(u), np.nan)
 
 
@@ -131,7 +143,7 @@ def _invert(utility: Utility, slopes: Floats) -> Floats:
     grid = np.append(max(utility.lowest, grid[0]), grid[grid > utility.lowest])
     grid = np.tile(grid, (len(slopes), 1))
     classes = np.arange(len(slopes))
-    for _ in range(8):
+    for _ in range(_NARROWINGS):
         marginal = utility.marginal(grid[:, 1:-1].ravel()).reshape(len(slopes), -1)
         cell = (marginal >= slopes[:, None]).sum(axis=1)
         low, high = grid[classes, cell], grid[classes, cell + 1]

@@ -27,9 +27,13 @@ def measure_merit(rows: Rows) -> tuple[Floats, Floats]:
 
 def _batch_brier(batch: Batch) -> tuple[Floats, Floats, Floats]:
     brier = brier_score(batch.beliefs, batch.y)
-    present, brier = ~np.isnan(brier), np.nan_to_num(brier)
+    present = ~np.isnan(brier)
+    brier = np.nan_to_num(brier)
     usual = brier.sum(axis=1) / np.maximum(present.sum(axis=1), 1)
-    return batch.weight @ brier, (batch.weight * usual) @ present, batch.weight @ present
+    own = batch.weight @ brier
+    everyone = (batch.weight * usual) @ present
+    attendance = batch.weight @ present
+    return own, everyone, attendance
 
 
 def predict_without(
@@ -37,8 +41,10 @@ def predict_without(
 ) -> Floats:
     """Log predictions once this agent abstains; uniform where nobody else trades."""
     rest = terms.without(agent)
-    log_prediction = rest.log_prediction(batch, rest.log_prices(batch, boosts, roughly=roughly))
-    log_prediction[np.isnan(log_prediction)] = -np.log(len(terms.offsets))
+    log_prices = rest.log_prices(batch, boosts, roughly=roughly)
+    log_prediction = rest.log_prediction(batch, log_prices)
+    n_classes = len(terms.offsets)
+    log_prediction[np.isnan(log_prediction)] = -np.log(n_classes)
     return log_prediction
 
 
@@ -53,7 +59,7 @@ def loss_without_each(rows: Rows, terms: Terms) -> Floats:
 def _batch_rise(terms: Terms, batch: Batch, *, roughly: bool) -> tuple[Floats, float]:
     everyone = terms.log_prediction(batch)
     used = ~np.isnan(everyone[:, 0]) & (batch.weight > 0)
-    batch, rise = batch.take(used), np.zeros(len(terms.eta))
+    batch = batch.take(used)
     truth = np.arange(len(batch.y)), batch.y
     of_truth = everyone[used][truth]
     refuse_first(
@@ -64,6 +70,7 @@ def _batch_rise(terms: Terms, batch: Batch, *, roughly: bool) -> tuple[Floats, f
         ),
     )
     boosts = terms.boosts(batch)
+    rise = np.zeros(len(terms.eta))
     for i in np.flatnonzero(terms.members):
         without = predict_without(terms, batch, int(i), boosts, roughly=roughly)
         rise[i] = batch.weight @ (of_truth - without[truth])
@@ -79,7 +86,9 @@ def keep_few(rows: Rows, start: Terms, fit: Callable[[Terms], Terms], most: int)
             return terms
         if len(members) > _MOST_TRIALS:
             n_kept = max(most, _MOST_TRIALS, len(members) // 2)
-            leaving = members[np.argsort(-terms.log_wealth[members], kind="stable")[n_kept:]]
+            richest_first = members[np.argsort(-terms.log_wealth[members], kind="stable")]
+            leaving = richest_first[n_kept:]
         else:
-            leaving = members[np.argmin(loss_without_each(rows, terms)[members])]
+            rise = loss_without_each(rows, terms)
+            leaving = members[np.argmin(rise[members])]
         start = start.without(leaving)

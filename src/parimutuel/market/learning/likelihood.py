@@ -31,26 +31,46 @@ class Knob(NamedTuple):
 
 # These priors, and the constants below, are ours: round numbers, neither taken from the paper
 # nor derived. They were settled while the market was developed on other splits of the benchmarks'
-# data sets, so no benchmark is wholly new to them. `learning` rescales the own parts' widths by
+# data sets, so no benchmark is wholly new to them. `fitting` rescales the own parts' widths by
 # the evidence; the centres and the shared widths stay. docs/methods/market.md spells them out.
 # b is 1/η: η = 1 is the mixture, and the largest η is within 0.1% of the log pool.
 KNOBS = {
-    "wealth": Knob(0.0, 0.0, 2.5),
-    "b": Knob(-1.0, 2.0, 1.0, -7.0, 1.0),
-    "power": Knob(0.0, 0.4, 0.8, -4.0, 1.6),
-    "floor": Knob(-10.0, 5.0, 1.0, -30.0, 2.0),
-    "boldness": Knob(0.0, 0.2, 0.15),
+    "wealth": Knob(centre=0.0, shared=0.0, own=2.5),
+    "b": Knob(centre=-1.0, shared=2.0, own=1.0, low=-7.0, high=1.0),
+    "power": Knob(centre=0.0, shared=0.4, own=0.8, low=-4.0, high=1.6),
+    "floor": Knob(centre=-10.0, shared=5.0, own=1.0, low=-30.0, high=2.0),
+    "boldness": Knob(centre=0.0, shared=0.2, own=0.15),
 }
 # Log wealth also grows with merit, so that one parameter can silence many useless agents.
-_MERIT = Knob(3.0, 2.5, 0.0)
-_SHARPNESS, _OFFSETS, _GATE = 0.4, 0.3, 0.1
-_ROWS_AN_AGENT, _FREEDOM_IF_ALIKE = 15, 0.1
+_MERIT = Knob(centre=3.0, shared=2.5, own=0.0)
+_SHARPNESS_SPREAD = 0.4
+_OFFSETS_SPREAD = 0.3
+_GATE_SPREAD = 0.1
+_LARGEST_LOG_SHARPNESS = 20
+# The priors of agents' own parts narrow with fewer rows an agent than this, and among like agents.
+_ROWS_AN_AGENT = 15
+_FREEDOM_IF_ALIKE = 0.1
 
 # Limits that keep the curvature matrix small. Past them agents share a term, classes go
 # without offsets, and features are reduced to principal components.
 _MOST_AGENTS = {"wealth": 2000, "power": 200, "b": 64, "floor": 64, "boldness": 64}
-_MOST_OFFSETS, _MOST_GATE_ENTRIES, _MOST_DIRECTIONS = 500, 600, 64
-_CURVATURE_ROWS, _CURVATURE_CLASSES, _SIGN_PATTERNS = 8000, 3, 509
+_MOST_OFFSETS = 500
+_MOST_GATE_ENTRIES = 600
+_MOST_DIRECTIONS = 64
+
+# The curvature is measured on this many rows, or this many for each parameter if that is more.
+_CURVATURE_ROWS = 8000
+_CURVATURE_ROWS_A_PARAMETER = 20
+_CURVATURE_CLASSES = 3  # Only each row's likeliest classes count.
+_SIGN_PATTERNS = 509
+_TINY = 1e-300
+
+
+class _Group(NamedTuple):
+    """Parameters that have one prior."""
+
+    size: int
+    spread: float
 
 
 class _Point(NamedTuple):
@@ -79,41 +99,48 @@ class Likelihood:
     """
 
     def __init__(self, rows: Rows, start: Terms, fixed: Collection[str], *, alike: bool) -> None:
-        self.start, self._roughly = start, rows.are_many
         _, n_agents, n_classes = rows.beliefs.shape
-        merit, attendance = measure_merit(rows)
+        self.start = start
+        self._roughly = rows.are_many
+        self._knobs = {name: knob for name, knob in KNOBS.items() if name not in fixed}
+        self._merit, attendance = measure_merit(rows)
+
         # With few rows an agent, the priors expect less to be learned about each.
         members = start.log_wealth > -np.inf
-        freedom = min(1.0, attendance[members].mean() / members.sum() / _ROWS_AN_AGENT)
+        rows_an_agent = attendance[members].mean() / members.sum()
+        freedom = min(1.0, rows_an_agent / _ROWS_AN_AGENT)
         if alike:
             freedom *= _FREEDOM_IF_ALIKE
-        self._knobs = {name: knob for name, knob in KNOBS.items() if name not in fixed}
-        groups = {"sharpness": (1, _SHARPNESS)}
+
+        groups = {"sharpness": _Group(1, _SHARPNESS_SPREAD)}
         if n_classes <= _MOST_OFFSETS:
-            groups["offsets"] = (n_classes, _OFFSETS)
+            groups["offsets"] = _Group(n_classes, _OFFSETS_SPREAD)
         for name, knob in self._knobs.items():
             if knob.shared:
-                groups[f"shared {name}"] = (1, knob.shared)
-            if n_agents <= _MOST_AGENTS[name] and (name == "wealth" or not alike):
-                groups[name] = (n_agents, knob.own * freedom)
-        self._merit = merit
+                groups[f"shared {name}"] = _Group(1, knob.shared)
+            may_differ = name == "wealth" or not alike
+            if may_differ and n_agents <= _MOST_AGENTS[name]:
+                groups[name] = _Group(n_agents, knob.own * freedom)
         if "wealth" not in fixed and not alike:
-            groups["merit"] = (1, _MERIT.shared)
+            groups["merit"] = _Group(1, _MERIT.shared)
+
         self._directions = np.empty((0, 0))
         if "boldness" not in fixed:
             signals = measure_signals(rows)
-            gate = np.zeros((len(signals.centre), n_agents))
+            n_features = len(signals.centre)
+            gate = np.zeros((n_features, n_agents))
             self.start = replace(start, signals=signals, gate=gate)
             most = int(np.clip(_MOST_GATE_ENTRIES // n_agents, 1, _MOST_DIRECTIONS))
             self._directions = main_directions(rows, signals, most)
-            if len(gate):
-                groups["gate"] = (self._directions.shape[1] * n_agents, _GATE)
-        ends = np.cumsum([size for size, _ in groups.values()])
-        self.size = int(ends[-1])
-        self.spreads = {name: spread for name, (_, spread) in groups.items()}
-        self.blocks = {
-            name: slice(end - groups[name][0], end) for name, end in zip(groups, ends, strict=True)
-        }
+            if n_features:
+                groups["gate"] = _Group(self._directions.shape[1] * n_agents, _GATE_SPREAD)
+
+        self.spreads = {name: group.spread for name, group in groups.items()}
+        self.blocks: dict[str, slice] = {}
+        self.size = 0
+        for name, group in groups.items():
+            self.blocks[name] = slice(self.size, self.size + group.size)
+            self.size += group.size
 
     def terms(self, theta: Floats) -> Terms:
         n_agents = len(self.start.eta)
@@ -121,9 +148,9 @@ class Likelihood:
             name: np.clip(self._unbounded(theta, name), knob.low, knob.high)
             for name, knob in self._knobs.items()
         }
-        changes: dict[str, Any] = {
-            "sharpness": float(np.exp(theta[self.blocks["sharpness"]].clip(-20, 20)[0]))
-        }
+        (log_sharpness,) = theta[self.blocks["sharpness"]]
+        log_sharpness = np.clip(log_sharpness, -_LARGEST_LOG_SHARPNESS, _LARGEST_LOG_SHARPNESS)
+        changes: dict[str, Any] = {"sharpness": float(np.exp(log_sharpness))}
         if "offsets" in self.blocks:
             changes["offsets"] = theta[self.blocks["offsets"]]
         if "wealth" in value:
@@ -149,11 +176,12 @@ class Likelihood:
 
     def curvature(self, rows: Rows) -> Callable[[Floats], Floats]:
         """The Fisher information as a function of theta, from a sample if there are many rows."""
-        sample = rows.sample(max(_CURVATURE_ROWS, 20 * self.size))
-        scale, sample = rows.share / sample.share, sample.held()
+        sample = rows.sample(max(_CURVATURE_ROWS, _CURVATURE_ROWS_A_PARAMETER * self.size))
+        scale = rows.share / sample.share
+        held = sample.held()
 
         def at(theta: Floats) -> Floats:
-            (information,) = sample.sum(partial(self._batch_curvature, self._point(theta)))
+            (information,) = held.sum(partial(self._batch_curvature, self._point(theta)))
             return np.asarray(scale * information)
 
         return at
@@ -179,27 +207,32 @@ class Likelihood:
         error[truth] -= 1
         weight = priced.batch.weight
         gradient = self._pull_back(point, priced, weight[:, None] * error, summed=True)
-        return -float((weight * priced.log_prediction[truth]).sum()), gradient[0]
+        loss = -float((weight * priced.log_prediction[truth]).sum())
+        return loss, gradient[0]
 
     def _batch_curvature(self, point: _Point, batch: Batch) -> tuple[Floats]:
         priced = self._price(point.terms, batch)
-        information, size = np.zeros((self.size, self.size)), np.sqrt(priced.batch.weight)[:, None]
+        root_weight = np.sqrt(priced.batch.weight)[:, None]
         p = np.exp(priced.log_prediction)
-        for root in [_random_root(p, priced.batch.numbers)] if self._roughly else _roots(p):
-            scores = self._pull_back(point, priced, size * root, summed=False)
+        roots = [_random_root(p, priced.batch.numbers)] if self._roughly else _roots(p)
+        information = np.zeros((self.size, self.size))
+        for root in roots:
+            scores = self._pull_back(point, priced, root_weight * root, summed=False)
             information += scores.T @ scores
         return (information,)
 
     def _price(self, terms: Terms, batch: Batch) -> _Priced:
         n_rows, n_agents, _ = batch.beliefs.shape
-        confidence, features = np.zeros((n_rows, n_agents)), np.empty((n_rows, 0))
+        confidence = np.zeros((n_rows, n_agents))
+        features = np.empty((n_rows, 0))
         log_stakes = terms.log_wealth + confidence
         if terms.signals is not None:
-            confidence, features = terms.signals.confidence(batch), terms.signals.features(batch)
+            confidence = terms.signals.confidence(batch)
+            features = terms.signals.features(batch)
             log_stakes += terms.boosts_from(confidence, features)
         u = clear(batch, log_stakes, terms.agents, roughly=self._roughly)
-        counts = ~np.isnan(u[:, 0]) & (batch.weight > 0)
-        used = slice(None) if counts.all() else counts
+        is_used = ~np.isnan(u[:, 0]) & (batch.weight > 0)
+        used = slice(None) if is_used.all() else is_used  # A slice copies nothing.
         directions = features[used] @ self._directions
         return _Priced(
             batch.take(used),
@@ -212,27 +245,36 @@ class Likelihood:
 
     def _pull_back(self, point: _Point, priced: _Priced, slope: Floats, *, summed: bool) -> Floats:
         """From a slope in the prediction's logits to one in theta: for each row, or their sum."""
-        terms, u = point.terms, priced.log_prices
-        market = priced.batch.beliefs, priced.log_stakes, terms.agents, u
-        found = sensitivities(*market, terms.sharpness * slope, roughly=self._roughly)
-        by_stake = found[:, TERMS.index("wealth")]
-        by = {
+        terms = point.terms
+        u = priced.log_prices
+        by_term = sensitivities(
+            priced.batch.beliefs,
+            priced.log_stakes,
+            terms.agents,
+            u,
+            terms.sharpness * slope,
+            roughly=self._roughly,
+        )
+        by_stake = by_term[:, TERMS.index("wealth")]
+        by_group = {
             "boldness": by_stake * priced.confidence,
             "offsets": slope,
             "sharpness": terms.sharpness * np.einsum("tk,tk->t", slope, u)[:, None],
         }
         if summed:
-            gate, found = (priced.directions.T @ by_stake)[None], found.sum(axis=0, keepdims=True)
-            by = {name: np.einsum("tp->p", values)[None] for name, values in by.items()}
+            by_gate = (priced.directions.T @ by_stake)[None]
+            by_term = by_term.sum(axis=0, keepdims=True)
+            by_group = {name: np.einsum("tp->p", rows)[None] for name, rows in by_group.items()}
         else:
-            gate = priced.directions[:, :, None] * by_stake[:, None]
-        by |= dict(zip(TERMS, found.swapaxes(0, 1), strict=True))
-        by["gate"] = gate.reshape(len(gate), gate.shape[1] * gate.shape[2])
+            by_gate = priced.directions[:, :, None] * by_stake[:, None]
+        by_group |= dict(zip(TERMS, by_term.swapaxes(0, 1), strict=True))
+        n_rows, n_directions, n_agents = by_gate.shape
+        by_group["gate"] = by_gate.reshape(n_rows, n_directions * n_agents)
         for name, is_inside in point.is_inside.items():
-            by[name] = by[name] * is_inside
-            by[f"shared {name}"] = by[name].sum(axis=1, keepdims=True)
-        by["merit"] = by["wealth"] @ self._merit[:, None]
-        return np.hstack([by[name] for name in self.blocks])
+            by_group[name] = by_group[name] * is_inside  # A knob at its limit has no slope.
+            by_group[f"shared {name}"] = by_group[name].sum(axis=1, keepdims=True)
+        by_group["merit"] = by_group["wealth"] @ self._merit[:, None]
+        return np.hstack([by_group[name] for name in self.blocks])
 
 
 def _roots(p: Floats) -> Iterator[Floats]:
@@ -242,7 +284,7 @@ def _roots(p: Floats) -> Iterator[Floats]:
         likeliest = np.arange(len(rest)), rest.argmax(axis=1)
         top = rest[likeliest]
         rest[likeliest] = 0
-        remainder = rest.sum(axis=1) + 1e-300
+        remainder = rest.sum(axis=1) + _TINY
         contrast = -rest / remainder[:, None]
         contrast[likeliest] = 1
         yield np.sqrt(top * remainder / (top + remainder))[:, None] * contrast

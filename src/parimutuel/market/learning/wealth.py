@@ -3,12 +3,11 @@
 import math
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from parimutuel.core import vectors
-from parimutuel.core.arrays import Floats, log, log_softmax, log_sum_exp
+from parimutuel.core.arrays import Floats, Integers, log, log_softmax, log_sum_exp
 from parimutuel.core.checks import refuse_first
 from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.errors import ConvergenceError
@@ -25,7 +24,8 @@ def batch_epoch(rows: Rows, terms: Terms) -> tuple[Terms, int]:
     """W_i ← mean_t W_i q_iy / c_y; also the number of rows on which nobody traded."""
     log_paid, n_skipped = rows.sum(partial(_batch_payouts, terms=terms))
     if log_paid:
-        terms = replace(terms, log_wealth=log_softmax(log_sum_exp(np.array(log_paid), axis=0)[0]))
+        log_total = log_sum_exp(np.array(log_paid), axis=0)[0]
+        terms = replace(terms, log_wealth=log_softmax(log_total))
     return terms, n_skipped
 
 
@@ -36,7 +36,8 @@ def _batch_payouts(batch: Batch, terms: Terms) -> tuple[list[Floats], int]:
     if not used.size:
         return [], n_skipped
     u = clear(batch, terms.log_wealth, terms.agents)[used]
-    returns = log_returns(economy.take(used), u)[np.arange(len(used)), :, batch.y[used]]
+    returns_by_class = log_returns(economy.take(used), u)
+    returns = returns_by_class[np.arange(len(used)), :, batch.y[used]]
     paid = terms.log_wealth + returns + log(batch.weight[used])[:, None]
     return [log_sum_exp(paid, axis=0)[0]], n_skipped
 
@@ -51,7 +52,8 @@ def online_pass(rows: Rows, terms: Terms, stake: float, tax: float) -> tuple[Ter
 def _settle_batch(
     terms: Terms, stake_and_tax: tuple[float, float], before: tuple[Floats, int], batch: Batch
 ) -> tuple[Floats, int]:
-    log_wealth = before[0].copy()
+    log_wealth, n_skipped_before = before
+    log_wealth = log_wealth.copy()
     economy = make_economy(batch, log_wealth, terms.agents)
     _check_outcomes(economy, batch)
     failed, n_skipped = _settle_rows(
@@ -68,11 +70,11 @@ def _settle_batch(
             f"row {batch.numbers[failed]}: no agent with wealth left believes in the true "
             "class, or the prices did not converge; raise smoothing"
         )
-    return log_wealth, before[1] + n_skipped
+    return log_wealth, n_skipped_before + n_skipped
 
 
-def _check_outcomes(economy: Economy, batch: Batch) -> Any:
-    """The rows that move wealth."""
+def _check_outcomes(economy: Economy, batch: Batch) -> Integers:
+    """Refuse a true class that has no price, and give the rows that move wealth."""
     used = np.flatnonzero(economy.is_open.any(axis=1) & (batch.weight > 0))
     refuse_first(
         ~economy.is_open[used, batch.y[used]],
@@ -84,25 +86,28 @@ def _check_outcomes(economy: Economy, batch: Batch) -> Any:
     return used
 
 
-def _cost(log_beliefs: Any, b: Any, **_: Any) -> Cost:
-    pricing = 0.0 if (b == 1).all() else solving_seconds(log_beliefs)
-    return Cost(pricing + 6e-6 * log_beliefs.size, 12)
+def _cost(log_beliefs: Floats, b: Floats, **_: object) -> Cost:
+    all_are_logarithmic = (b == 1).all()  # Then the prices need no solver.
+    pricing = 0.0 if all_are_logarithmic else solving_seconds(log_beliefs)
+    paying = 6e-6 * log_beliefs.size
+    return Cost(interpreting=pricing + paying, compiling=12)
 
 
 @interpretable(_cost)
 @kernel
 def _settle_rows(
-    log_beliefs: Any,
-    boosts: Any,
-    y: Any,
-    weight: Any,
-    b: Any,
+    log_beliefs: Floats,
+    boosts: Floats,
+    y: Integers,
+    weight: Floats,
+    b: Floats,
     stake_and_tax: tuple[float, float],
-    log_wealth: Any,
+    log_wealth: Floats,
 ) -> tuple[int, int]:
     """Update `log_wealth` in place; return the row that failed or -1, and the rows skipped."""
     n_rows, n_agents, n_classes = log_beliefs.shape
-    staked, u = np.empty(n_agents), np.empty(n_classes)
+    staked = np.empty(n_agents)
+    u = np.empty(n_classes)
     n_skipped = 0
     for t in range(n_rows):
         for i in range(n_agents):
@@ -110,14 +115,15 @@ def _settle_rows(
         if vectors.log_sum_exp(staked) == -math.inf:
             n_skipped += 1
         elif weight[t] > 0:
-            if not price_row(log_beliefs[t], staked, b, u) or u[y[t]] == -math.inf:
+            converged = price_row(log_beliefs[t], staked, b, u)
+            if not converged or u[y[t]] == -math.inf:
                 return t, n_skipped
             pay_out(log_beliefs[t], staked, b, u, y[t], weight[t], stake_and_tax, log_wealth)
     return -1, n_skipped
 
 
 @compiled
-def price_row(log_beliefs: Any, log_wealth: Any, b: Any, u: Any) -> bool:
+def price_row(log_beliefs: Floats, log_wealth: Floats, b: Floats, u: Floats) -> bool:
     """Write the log prices of one row of isoelastic agents to u; return whether they converged."""
     terms = np.empty(len(b))
     for k in range(len(u)):
@@ -127,6 +133,7 @@ def price_row(log_beliefs: Any, log_wealth: Any, b: Any, u: Any) -> bool:
     level = vectors.log_sum_exp(u)
     for k in range(len(u)):
         u[k] -= level
+    # That mixture is the equilibrium if every agent is logarithmic.
     for b_i in b:
         if b_i != 1:
             return clear_row(log_beliefs, log_wealth, b, -math.inf, u, u)
@@ -135,14 +142,14 @@ def price_row(log_beliefs: Any, log_wealth: Any, b: Any, u: Any) -> bool:
 
 @compiled
 def pay_out(
-    log_beliefs: Any,
-    staked: Any,
-    b: Any,
-    u: Any,
+    log_beliefs: Floats,
+    staked: Floats,
+    b: Floats,
+    u: Floats,
     y: int,
     weight: float,
     stake_and_tax: tuple[float, float],
-    log_wealth: Any,
+    log_wealth: Floats,
 ) -> None:
     """W_i ← W_i (1 - f + f q_iy / c_y) for stake f, then W ← (1 - α) W + α / N for tax α.
 
@@ -151,8 +158,10 @@ def pay_out(
     """
     stake, tax = stake_and_tax
     n_agents, n_classes = log_beliefs.shape
-    before, after = np.full(n_agents, -math.inf), np.full(n_agents, -math.inf)
-    tilted, n_members = np.full(n_classes, -math.inf), 0
+    before = np.full(n_agents, -math.inf)
+    after = np.full(n_agents, -math.inf)
+    tilted = np.full(n_classes, -math.inf)
+    n_members = 0
     for i in range(n_agents):
         n_members += log_wealth[i] > -math.inf
         if staked[i] > -math.inf:
@@ -161,13 +170,15 @@ def pay_out(
                     tilted[k] = b[i] * (log_beliefs[i, k] - u[k]) + u[k]
             log_return = tilted[y] - u[y] - vectors.log_sum_exp(tilted)
             factor = np.logaddexp(np.log1p(-stake), math.log(stake) + log_return)
-            before[i], after[i] = log_wealth[i], log_wealth[i] + weight * factor
+            before[i] = log_wealth[i]
+            after[i] = log_wealth[i] + weight * factor
     # The traders' total is already conserved, but for rounding, weights and specialists.
     drift = vectors.log_sum_exp(after) - vectors.log_sum_exp(before)
-    kept = weight * np.log1p(-tax)
+    log_kept = weight * np.log1p(-tax)
     for i in range(n_agents):
         is_member = log_wealth[i] > -math.inf
         if staked[i] > -math.inf:
             log_wealth[i] = after[i] - drift
         if tax > 0 and is_member:
-            log_wealth[i] = np.logaddexp(kept + log_wealth[i], np.log(-np.expm1(kept) / n_members))
+            log_dividend = np.log(-np.expm1(log_kept) / n_members)
+            log_wealth[i] = np.logaddexp(log_kept + log_wealth[i], log_dividend)

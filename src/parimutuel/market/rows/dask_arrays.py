@@ -1,16 +1,19 @@
 """Telling Dask's arrays from others, and lining up their blocks. Dask is imported only on use."""
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 
+from parimutuel.market.rows.array_types import DaskArray, LazyArray
 
-def is_dask(value: Any) -> bool:
+
+def is_dask(value: object) -> bool:
     """Whether this is a Dask collection, found without importing Dask."""
     return hasattr(value, "__dask_graph__") and value.__dask_graph__() is not None
 
 
-def check_dask(value: Any, name: str) -> Any:
+def check_dask(value: DaskArray, name: str) -> DaskArray:
+    """Refuse Dask's other collections, and an array whose chunks have unknown sizes."""
     if not hasattr(value, "compute_chunk_sizes"):
         raise ValueError(
             f"{name} must be a Dask array, not a {type(value).__name__}; "
@@ -21,18 +24,21 @@ def check_dask(value: Any, name: str) -> Any:
     return value
 
 
-def cut(array: Any, sizes: tuple[int, ...]) -> Any:
+def cut(array: LazyArray, sizes: tuple[int, ...]) -> DaskArray:
     """A Dask array in blocks of whole rows, of these sizes."""
     import dask.array as da
 
     chunks = (sizes, *array.shape[1:])
-    return array.rechunk(chunks) if is_dask(array) else da.from_array(array, chunks, name=False)
+    if is_dask(array):
+        return cast(DaskArray, array).rechunk(chunks)
+    return da.from_array(array, chunks, name=False)
 
 
-def stack_tables(tables: dict[int, Any], n_agents: int) -> Any:
+def stack_tables(tables: dict[int, LazyArray], n_agents: int) -> DaskArray:
     """Beliefs from agents' tables, of which some are Dask arrays. The other agents abstain."""
     import dask.array as da
 
-    model = next(filter(is_dask, tables.values()))
-    absent = da.full_like(model, np.nan, dtype=np.float32)
-    return da.stack([cut(tables.get(i, absent), model.chunks[0]) for i in range(n_agents)], axis=1)
+    template: DaskArray = next(filter(is_dask, tables.values()))
+    abstention = da.full_like(template, np.nan, dtype=np.float32)
+    sizes = template.chunks[0]
+    return da.stack([cut(tables.get(i, abstention), sizes) for i in range(n_agents)], axis=1)

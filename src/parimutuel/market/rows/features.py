@@ -1,23 +1,25 @@
 """Users' features, as an array whose columns are in the order of the fit."""
 
 from collections import Counter
-from typing import Any
 
 from parimutuel.core.checks import as_floats, listed
+from parimutuel.market.rows.array_types import LazyArray, Table
 from parimutuel.market.rows.beliefs import as_array, as_table, column_names
 
 MAX_FEATURES = 2000
 
 
-def feature_names(features: Any) -> list[str] | None:
+def feature_names(features: Table) -> list[str] | None:
     """A data frame's column names as text, unless some repeat and so cannot tell columns apart."""
     names = [str(column) for column in column_names(features) or ()]
-    return names if names and len(set(names)) == len(names) else None
+    are_distinct = len(set(names)) == len(names)
+    return names if names and are_distinct else None
 
 
-def as_features(features: Any, n_rows: int, names: list[str] | None = None) -> Any:
+def as_features(features: Table, n_rows: int, names: list[str] | None = None) -> LazyArray:
     """Given the fit's `names`, a frame's columns are picked by name, and its others left out."""
-    if names is not None and (columns := column_names(features)) is not None:
+    columns = column_names(features)
+    if names is not None and columns is not None:
         features = _pick(features, [str(column) for column in columns], names)
     features = as_array(features, "features")
     if len(features.shape) != 2 or features.shape[0] != n_rows:
@@ -27,24 +29,28 @@ def as_features(features: Any, n_rows: int, names: list[str] | None = None) -> A
     return features
 
 
-def one_rows_features(features: Any) -> Any:
+def one_rows_features(features: Table) -> Table:
     """As a table of one row, with their names if they have any."""
     table = as_table(features, "features")
     return table if column_names(table) else as_floats(table, "features").reshape(1, -1)
 
 
-def _pick(frame: Any, given: list[str], wanted: list[str]) -> Any:
+def _pick(frame: Table, given: list[str], wanted: list[str]) -> Table:
     if given == wanted:
         return frame
     counts = Counter(given)
-    if absent := [name for name in wanted if not counts[name]]:
+    absent = [name for name in wanted if not counts[name]]
+    if absent:
         raise ValueError(
             f"features has no column {listed(absent)}, which the market was fitted with; "
             f"it has {listed(given)}"
         )
-    if repeated := [name for name in wanted if counts[name] > 1]:
+    repeated = [name for name in wanted if counts[name] > 1]
+    if repeated:
         raise ValueError(f"features has more than one column named {listed(repeated)}")
     places = [given.index(name) for name in wanted]
-    if hasattr(frame, "iloc"):
+    if hasattr(frame, "iloc"):  # pandas
         return frame.iloc[:, places]
-    return frame.select(places) if hasattr(frame, "column_names") else frame[:, places]
+    if hasattr(frame, "column_names"):  # Arrow
+        return frame.select(places)
+    return frame[:, places]

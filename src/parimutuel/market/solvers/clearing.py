@@ -33,20 +33,28 @@ def clear(
     """
     n_rows, n_agents, n_classes = batch.beliefs.shape
     log_wealth = np.atleast_2d(log_wealth)
-    u, roughly = np.full((n_rows, n_classes), np.nan), roughly and suit_single_precision(agents)
-    if solver == "newton" and agents.b.all() and n_agents * n_classes <= _LARGEST_BLOCK:
-        flat = frozen(batch.beliefs.reshape(n_rows, n_agents * n_classes))
-        (clear_roughly if roughly else clear_blocks)(flat, frozen(log_wealth), agents, u)
-    left = np.flatnonzero(np.isnan(u[:, 0]))
-    if left.size:
-        wealth_left = np.broadcast_to(log_wealth, (n_rows, n_agents))[left]
-        if roughly:
-            u[left] = clear(batch.take(left), wealth_left, agents, solver)
-            return u
-        economy = make_economy(batch.take(left), wealth_left, agents)
-        traded = np.flatnonzero(economy.is_open.any(axis=1))
-        u[left[traded]] = SOLVERS[solver](economy.take(traded))
-    return u
+    roughly = roughly and suit_single_precision(agents)
+    log_prices = np.full((n_rows, n_classes), np.nan)
+
+    all_are_isoelastic = agents.b.all()
+    fits_a_block = n_agents * n_classes <= _LARGEST_BLOCK
+    if solver == "newton" and all_are_isoelastic and fits_a_block:
+        fast_path = clear_roughly if roughly else clear_blocks
+        flat_beliefs = frozen(batch.beliefs.reshape(n_rows, n_agents * n_classes))
+        fast_path(flat_beliefs, frozen(log_wealth), agents, log_prices)
+
+    unsolved = np.flatnonzero(np.isnan(log_prices[:, 0]))
+    if not unsolved.size:
+        return log_prices
+    rest = batch.take(unsolved)
+    wealth_of_rest = np.broadcast_to(log_wealth, (n_rows, n_agents))[unsolved]
+    if roughly:  # In double precision, the fast path may yet solve them.
+        log_prices[unsolved] = clear(rest, wealth_of_rest, agents, solver)
+        return log_prices
+    economy = make_economy(rest, wealth_of_rest, agents)
+    traded = np.flatnonzero(economy.is_open.any(axis=1))
+    log_prices[unsolved[traded]] = SOLVERS[solver](economy.take(traded))
+    return log_prices
 
 
 def require_prices(batch: Batch, log_prices: Floats) -> Floats:

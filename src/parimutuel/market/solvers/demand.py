@@ -12,12 +12,12 @@ def log_returns(economy: Economy, log_prices: Floats) -> Floats:
     q_i ∝ P_i^b c^(1-b) is the agent's effective belief. One that takes no part keeps its stake.
     """
     u = log_prices[:, None]
+    believes = economy.log_beliefs > -np.inf
     with np.errstate(invalid="ignore"):
-        tilt = np.where(
-            economy.log_beliefs > -np.inf, economy.b[:, None] * (economy.log_beliefs - u), -np.inf
-        )
+        tilt = np.where(believes, economy.b[:, None] * (economy.log_beliefs - u), -np.inf)
         returns = tilt - log_sum_exp(tilt + u)
-    return np.where(((economy.log_wealth > -np.inf) & (economy.b > 0))[:, :, None], returns, 0.0)
+    takes_part = (economy.log_wealth > -np.inf) & (economy.b > 0)
+    return np.where(takes_part[:, :, None], returns, 0.0)
 
 
 def exponential_gains(economy: Economy, log_prices: Floats) -> Floats:
@@ -39,8 +39,8 @@ def opening_prices(economy: Economy) -> Floats:
     """Log prices to start from: the isoelastic agents' mixture plus the others' log pool."""
     log_wealth = np.where(economy.b > 0, economy.log_wealth, -np.inf)
     mixture = log_sum_exp(log_wealth[:, :, None] + economy.log_beliefs, axis=1)[:, 0]
-    total, pool = pooled_exponentials(economy)
-    return log_softmax(np.logaddexp(mixture, log(total)[:, None] + pool))
+    tolerance, pool = pooled_exponentials(economy)
+    return log_softmax(np.logaddexp(mixture, log(tolerance)[:, None] + pool))
 
 
 def pooled_exponentials(economy: Economy) -> tuple[Floats, Floats]:

@@ -1,6 +1,6 @@
 """Who trades what on each row, and whether the row has an equilibrium at all."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -41,7 +41,8 @@ class Economy(NamedTuple):
 
 def make_economy(batch: Batch, log_wealth: Floats, agents: Agents) -> Economy:
     """Check the rows. One on which nobody trades is kept, with no class open."""
-    if fault := find_improbable(batch.beliefs):
+    fault = find_improbable(batch.beliefs)
+    if fault:
         (t, i), reason = fault
         raise ValueError(f"{_place(batch, t, i)}: the beliefs {reason}")
     present = ~np.isnan(batch.beliefs[:, :, 0])
@@ -57,7 +58,7 @@ def make_economy(batch: Batch, log_wealth: Floats, agents: Agents) -> Economy:
     vetoes = exponential[:, :, None] & ~believes
     _check_vetoes(batch, vetoes, believes & isoelastic[:, :, None], agents.b)
     wanted = (believes & (isoelastic | exponential)[:, :, None]).any(axis=1)
-    is_open: Any = wanted & ~vetoes.any(axis=1)
+    is_open = np.asarray(wanted & ~vetoes.any(axis=1))
     log_beliefs = np.where(is_open[:, None], log_beliefs, -np.inf)
     return Economy(log_beliefs, log_wealth, tolerance, agents.b, is_open, batch.numbers)
 
@@ -66,15 +67,19 @@ def _check_vetoes(batch: Batch, vetoes: Mask, wants: Mask, b: Floats) -> None:
     """An exponential agent sells without limit any class that it believes impossible."""
     if not vetoes.any():
         return
-    vetoed: Any = vetoes.any(axis=1, keepdims=True)
+    vetoed = np.asarray(vetoes.any(axis=1, keepdims=True))
     wants_vetoed = (wants & vetoed).any(axis=2)
-    stuck: Any = wants_vetoed & ((b >= 1) | ~(wants & ~vetoed).any(axis=2))
-    all_vetoed = vetoed.all(axis=(1, 2))
+    wants_others = (wants & ~vetoed).any(axis=2)
+    # As a price falls to 0, an agent stops spending on the class only if it is more risk-averse
+    # than a logarithmic one, and has something else to buy.
+    stuck = np.asarray(wants_vetoed & ((b >= 1) | ~wants_others))
+    all_vetoed = np.asarray(vetoed.all(axis=(1, 2)))
 
     def fault(t: int) -> str:
         sellers = np.flatnonzero(vetoes[t].any(axis=1))
         if all_vetoed[t]:
-            i, cause = sellers[-1], "every class"
+            i = sellers[-1]
+            cause = "every class"
         else:
             i = np.argmax(stuck[t])
             k = np.argmax(wants[t, i] & vetoed[t, 0])

@@ -1,10 +1,10 @@
 """The fast path: undamped Newton steps for isoelastic agents, on `WIDTH` rows at once."""
 
 import math
-from typing import Any
 
 import numpy as np
 
+from parimutuel.core.arrays import Floats
 from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.jit import compiled, kernel
 from parimutuel.core.lane_math import maximum
@@ -18,6 +18,7 @@ from parimutuel.market.solvers.block import (
     load,
     new_block,
 )
+from parimutuel.market.solvers.lane_types import LaneMask
 from parimutuel.market.solvers.low_rank import solve
 
 _MAX_STEPS = 10
@@ -25,22 +26,25 @@ _ROUGH_STEP = 2e-3  # After a step this short, single precision has little left 
 _ACCURACY = 2e-10
 
 
-def _cost(agents: Agents, log_prices: Any, **_: Any) -> Cost:
-    return block_cost(len(log_prices), len(agents.b), log_prices.shape[1], n_steps=5)
+def _cost(agents: Agents, log_prices: Floats, **_: object) -> Cost:
+    n_rows, n_classes = log_prices.shape
+    return block_cost(n_rows, len(agents.b), n_classes, n_steps=5)
 
 
 @interpretable(_cost)
 @kernel
-def clear_blocks(beliefs: Any, log_wealth: Any, agents: Agents, log_prices: Any) -> None:
+def clear_blocks(beliefs: Floats, log_wealth: Floats, agents: Agents, log_prices: Floats) -> None:
     """Write each row's log prices, or NaN where the row is faulty or did not converge."""
     n_rows, n_classes = log_prices.shape
     b = agents.b
     block = new_block(len(b), n_classes, np.float64)
     rough = new_block(len(b), n_classes, np.float32)
     # A step s leaves an error of order s² times the curvature, over the least slope.
-    curvature, slope = 1.0, 1.0
+    curvature = 1.0
+    slope = 1.0
     for b_i in b:
-        curvature, slope = max(curvature, b_i * b_i), min(slope, b_i)
+        curvature = max(curvature, b_i * b_i)
+        slope = min(slope, b_i)
     last_step = math.sqrt(_ACCURACY * slope / curvature)
     u = block.log_prices
     for first in range(0, n_rows, WIDTH):
@@ -55,11 +59,12 @@ def clear_blocks(beliefs: Any, log_wealth: Any, agents: Agents, log_prices: Any)
 
 @interpretable(_cost)
 @kernel
-def clear_roughly(beliefs: Any, log_wealth: Any, agents: Agents, log_prices: Any) -> None:
+def clear_roughly(beliefs: Floats, log_wealth: Floats, agents: Agents, log_prices: Floats) -> None:
     """As `clear_blocks`, in single precision throughout: off by about 1e-6 times the largest η."""
     n_rows, n_classes = log_prices.shape
     block = new_block(len(agents.b), n_classes, np.float32)
-    u, wide = block.log_prices, empty_lanes((1,), np.float64)
+    u = block.log_prices
+    doubles = empty_lanes((1,), np.float64)  # Only to tell `like` the precision of the result.
     for first in range(0, n_rows, WIDTH):
         solved = load(block, beliefs, log_wealth, agents, first)
         solved &= _converge_roughly(block, agents.b)
@@ -67,14 +72,15 @@ def clear_roughly(beliefs: Any, log_wealth: Any, agents: Agents, log_prices: Any
         for k in range(n_classes):
             solved &= (block.is_open[k] > 0) & (u[k] > LEAST_ROUGH_LOG_PRICE)
         for k in range(n_classes):
-            scatter(like(wide, where(solved, u[k], np.nan)), log_prices, first, k)
+            scatter(like(doubles, where(solved, u[k], np.nan)), log_prices, first, k)
 
 
 @compiled
-def _approach(block: Block, rough: Block, b: Any) -> None:
+def _approach(block: Block, rough: Block, b: Floats) -> None:
     """Take the first steps in single precision, which is more than twice as quick."""
     n_agents, n_classes = block.log_beliefs.shape
-    u, rough_u = block.log_prices, rough.log_prices
+    u = block.log_prices
+    rough_u = rough.log_prices
     for i in range(n_agents):
         rough.wealth[i] = like(rough_u, block.wealth[i])
         for k in range(n_classes):
@@ -88,7 +94,7 @@ def _approach(block: Block, rough: Block, b: Any) -> None:
 
 
 @compiled
-def _converge_roughly(block: Block, b: Any) -> Any:
+def _converge_roughly(block: Block, b: Floats) -> LaneMask:
     # From afar, the Jacobian's diagonal alone gives as good a step as the whole of it.
     evaluate(block, b)
     u = block.log_prices
@@ -99,14 +105,17 @@ def _converge_roughly(block: Block, b: Any) -> Any:
 
 
 @compiled
-def _iterate(block: Block, b: Any, last_step: float) -> Any:
+def _iterate(block: Block, b: Floats, last_step: float) -> LaneMask:
     """Step each row until it takes one shorter than `last_step`; mask the rows that did."""
-    u, demand, step = block.log_prices, block.demand, block.step
+    u = block.log_prices
+    demand = block.demand
+    step = block.step
     length = like(u, np.inf)
     for _ in range(_MAX_STEPS):
         evaluate(block, b)
         moving = length >= last_step
-        longest, total = like(u, 0), like(u, 0)
+        longest = like(u, 0)
+        total = like(u, 0)
         for k in range(len(u)):
             residual = math.log(demand[k])
             step[k] = demand[k] * residual
@@ -126,7 +135,9 @@ def _iterate(block: Block, b: Any, last_step: float) -> Any:
 
 @compiled
 def _normalise(block: Block) -> None:
-    u, total = block.log_prices, like(block.log_prices, 0)
+    """Make the prices sum to 1."""
+    u = block.log_prices
+    total = like(u, 0)
     for k in range(len(u)):
         total += math.exp(u[k]) * block.is_open[k]
     log_total = math.log(total)

@@ -5,27 +5,30 @@ it is positive definite, so elimination needs no pivoting; and c is never divide
 price may underflow.
 """
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
+
+from numpy.typing import DTypeLike
 
 from parimutuel.core.jit import compiled
 from parimutuel.core.lanes import empty_lanes, like
+from parimutuel.market.solvers.lane_types import LaneArray
 
 
 class System(NamedTuple):
-    """The matrix, and room to solve with it."""
+    """The matrix, in the first four, and room to solve with it."""
 
-    a: Any
-    g: Any
-    z: Any
-    c: Any
-    gram: Any
-    c_over_a: Any
-    ones: Any
-    reduced: Any
+    a: LaneArray
+    g: LaneArray
+    z: LaneArray
+    c: LaneArray
+    gram: LaneArray
+    c_over_a: LaneArray
+    ones: LaneArray
+    reduced: LaneArray
 
 
 @compiled
-def new_system(n_agents: int, n_classes: int, dtype: Any) -> System:
+def new_system(n_agents: int, n_classes: int, dtype: DTypeLike) -> System:
     size = min(n_agents, n_classes)
     ones = empty_lanes((n_agents,), dtype)
     for i in range(n_agents):
@@ -43,7 +46,7 @@ def new_system(n_agents: int, n_classes: int, dtype: Any) -> System:
 
 
 @compiled
-def solve(system: System, x: Any) -> None:
+def solve(system: System, x: LaneArray) -> None:
     """Replace the right-hand side `x` by the solution."""
     a, g, z, c, gram, c_over_a, ones, reduced = system
     n_agents, n_classes = z.shape
@@ -70,7 +73,7 @@ def solve(system: System, x: Any) -> None:
 
 
 @compiled
-def _weighted_gram(z: Any, weight: Any, gram: Any) -> None:
+def _weighted_gram(z: LaneArray, weight: LaneArray, gram: LaneArray) -> None:
     """The lower triangle of Zᵀ diag(weight) Z."""
     n_terms, size = z.shape
     for p in range(size):
@@ -79,8 +82,10 @@ def _weighted_gram(z: Any, weight: Any, gram: Any) -> None:
     # Four terms at a time, so that memory traffic does not outweigh the arithmetic.
     for r in range(0, n_terms - 3, 4):
         for p in range(size):
-            w0, w1 = weight[r] * z[r, p], weight[r + 1] * z[r + 1, p]
-            w2, w3 = weight[r + 2] * z[r + 2, p], weight[r + 3] * z[r + 3, p]
+            w0 = weight[r] * z[r, p]
+            w1 = weight[r + 1] * z[r + 1, p]
+            w2 = weight[r + 2] * z[r + 2, p]
+            w3 = weight[r + 3] * z[r + 3, p]
             for q in range(p + 1):
                 total = gram[p, q] + w0 * z[r, q] + w1 * z[r + 1, q]
                 gram[p, q] = total + w2 * z[r + 2, q] + w3 * z[r + 3, q]
@@ -92,7 +97,7 @@ def _weighted_gram(z: Any, weight: Any, gram: Any) -> None:
 
 
 @compiled
-def _eliminate(diagonal: Any, gram: Any, scale: Any, x: Any) -> None:
+def _eliminate(diagonal: LaneArray, gram: LaneArray, scale: LaneArray, x: LaneArray) -> None:
     """Solve (diag(diagonal) + gram diag(scale)) s = x in place, overwriting `gram`."""
     size = len(x)
     for p in range(size):

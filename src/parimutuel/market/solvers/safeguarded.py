@@ -1,7 +1,6 @@
 """The solver for any row: damped Newton steps, then continuation from logarithmic agents."""
 
 import math
-from typing import Any
 
 import numpy as np
 
@@ -18,31 +17,43 @@ _ACCURACY = 1e-9
 _STAGE_EVALUATIONS = 30
 _FIRST_STAGE_EVALUATIONS = 1000
 _MAX_STAGES = 3000
+_FIRST_STRIDE = 0.25
 
 
 def clear_safely(economy: Economy) -> Floats:
     u = opening_prices(economy)
-    total, pool = pooled_exponentials(economy)
-    arrays = (economy.log_beliefs, economy.log_wealth, economy.b, log(total), pool)
-    failed = _clear_rows(*(frozen(array) for array in arrays), u)  # type: ignore[call-arg]
+    tolerance, pool = pooled_exponentials(economy)
+    failed = _clear_rows(
+        frozen(economy.log_beliefs),
+        frozen(economy.log_wealth),
+        frozen(economy.b),
+        frozen(log(tolerance)),
+        frozen(pool),
+        u,
+    )
     if failed >= 0:
         raise ConvergenceError(f"row {economy.numbers[failed]}: the prices did not converge")
     return u
 
 
-def solving_seconds(log_beliefs: Any) -> float:
+def solving_seconds(log_beliefs: Floats) -> float:
     """About what the interpreter takes for `clear_row` on each of these rows."""
     return 3e-6 * log_beliefs.size * (20 + min(log_beliefs.shape[1:]))
 
 
-def _cost(log_beliefs: Any, **_: Any) -> Cost:
-    return Cost(solving_seconds(log_beliefs), 10)
+def _cost(log_beliefs: Floats, **_: object) -> Cost:
+    return Cost(interpreting=solving_seconds(log_beliefs), compiling=10)
 
 
 @interpretable(_cost)
 @kernel
 def _clear_rows(
-    log_beliefs: Any, log_wealth: Any, b: Any, log_tolerance: Any, pool: Any, u: Any
+    log_beliefs: Floats,
+    log_wealth: Floats,
+    b: Floats,
+    log_tolerance: Floats,
+    pool: Floats,
+    u: Floats,
 ) -> int:
     """Improve the log prices u in place; return the first row that fails, or -1."""
     for t in range(len(u)):
@@ -53,20 +64,31 @@ def _clear_rows(
 
 @compiled
 def clear_row(
-    log_beliefs: Any, log_wealth: Any, b: Any, log_tolerance: float, pool: Any, u: Any
+    log_beliefs: Floats,
+    log_wealth: Floats,
+    b: Floats,
+    log_tolerance: float,
+    pool: Floats,
+    u: Floats,
 ) -> bool:
     """Move u from the opening prices to the equilibrium; closed classes have u = -inf."""
     traders = [i for i in range(len(b)) if b[i] > 0 and log_wealth[i] > -math.inf]
     goods = [k for k in range(len(u)) if u[k] > -math.inf]
     if len(traders) == 0 or len(goods) == 1:
         return True
+
+    # The solver is given only the agents that trade, and the classes that are open.
     beliefs = np.empty((len(traders), len(goods)))
-    wealth, own_b = np.empty(len(traders)), np.empty(len(traders))
-    start, own_pool = np.empty(len(goods)), np.empty(len(goods))
+    wealth = np.empty(len(traders))
+    own_b = np.empty(len(traders))
+    own_u = np.empty(len(goods))
+    own_pool = np.empty(len(goods))
     for j, k in enumerate(goods):
-        start[j], own_pool[j] = u[k], pool[k]
+        own_u[j] = u[k]
+        own_pool[j] = pool[k]
     for n, i in enumerate(traders):
-        wealth[n], own_b[n] = log_wealth[i], b[i]
+        wealth[n] = log_wealth[i]
+        own_b[n] = b[i]
         for j, k in enumerate(goods):
             beliefs[n, j] = log_beliefs[i, k]
     log_total = log_sum_exp(wealth)
@@ -74,19 +96,20 @@ def clear_row(
         wealth[n] -= log_total
     row = Row(beliefs, wealth, log_tolerance - log_total, own_pool)
 
-    solved = _descend(row, own_b, start, _STAGE_EVALUATIONS) or _continue(row, own_b, start)
+    solved = _descend(row, own_b, own_u, _STAGE_EVALUATIONS) or _continue(row, own_b, own_u)
     for j, k in enumerate(goods):
-        u[k] = start[j]
+        u[k] = own_u[j]
     return solved
 
 
 @compiled
-def _continue(row: Row, b: Any, u: Any) -> bool:
+def _continue(row: Row, b: Floats, u: Floats) -> bool:
     """Solve with b^θ in place of b, raising θ from 0 to 1 in strides that adapt."""
     staged = np.ones(len(b))
     if not _descend(row, staged, u, _FIRST_STAGE_EVALUATIONS):
         return False
-    reached, stride = 0.0, 0.25
+    reached = 0.0
+    stride = _FIRST_STRIDE
     for _ in range(_MAX_STAGES):
         theta = min(1.0, reached + stride)
         for i in range(len(b)):
@@ -96,16 +119,19 @@ def _continue(row: Row, b: Any, u: Any) -> bool:
         elif theta == 1:
             return True
         else:
-            reached, stride = theta, 2 * stride
+            reached = theta
+            stride = 2 * stride
     return False
 
 
 @compiled
-def _descend(row: Row, b: Any, u: Any, evaluations: int) -> bool:
+def _descend(row: Row, b: Floats, u: Floats, evaluations: int) -> bool:
     """Damped Newton steps from u, which is changed only if they converge."""
-    tolerance, mu = _ACCURACY, 0.0
+    # Risk-averse demand responds weakly to price, so it must match the more closely.
+    tolerance = _ACCURACY
     for b_i in b:
         tolerance = min(tolerance, 1000 * b_i * _ACCURACY)
+    mu = 0.0
     if row.log_tolerance > -math.inf:
         mu = math.exp(-row.log_tolerance)
         for k in range(len(u)):
@@ -129,7 +155,8 @@ def _descend(row: Row, b: Any, u: Any, evaluations: int) -> bool:
                 u[k] = best.u[k]
             return True
         if _size(row, trial) < _size(row, point):
-            point, length = trial, min(1.0, 2 * length)
+            point = trial
+            length = min(1.0, 2 * length)
             step, mu_step = newton_step(row, b, point)
         else:
             length /= 2
@@ -139,10 +166,11 @@ def _descend(row: Row, b: Any, u: Any, evaluations: int) -> bool:
 @compiled
 def _size(row: Row, point: Point) -> float:
     """‖F‖², or without exponential agents ‖F - mean F‖², which the price level cannot move."""
-    mean, size = 0.0, 0.0
+    mean = 0.0
     if row.log_tolerance == -math.inf:
         for residual in point.residual:
             mean += residual / len(point.residual)
+    size = 0.0
     for residual in point.residual:
         size += (residual - mean) ** 2
     return size
