@@ -15,7 +15,8 @@ from scipy.sparse import csr_array
 from parimutuel.core.arrays import Floats, Integers, log_softmax, softmax
 from parimutuel.core.errors import ConvergenceError
 
-_MOST_SWEEPS, _TINY = 50_000, 1e-300
+_MOST_SWEEPS = 50_000
+_TINY = 1e-300
 
 
 class Partition:
@@ -23,14 +24,16 @@ class Partition:
 
     def __init__(self, cells: Integers) -> None:
         inside = np.flatnonzero(cells >= 0)
-        self._cells, shape = cells, (cells.max() + 1, len(cells))
+        shape = (cells.max() + 1, len(cells))
+        self._cells = cells
         self._sums = csr_array((np.ones(len(inside)), (cells[inside], inside)), shape)
 
     def gather(self, by_outcome: Floats) -> Floats:
         return self._sums @ by_outcome
 
     def spread(self, by_cell: Floats) -> Floats:
-        return np.vstack([by_cell, np.zeros(by_cell.shape[1])])[self._cells]
+        outside = np.zeros(by_cell.shape[1])  # It goes last, where the cell -1 finds it.
+        return np.vstack([by_cell, outside])[self._cells]
 
 
 class Demand(NamedTuple):
@@ -51,12 +54,15 @@ class Cleared:
     def pull_back(self, slope: Floats, tolerance: float) -> list[tuple[Floats, Floats]]:
         """From a loss's slope in Σ f to its slopes in each T and W, by implicit differentiation."""
         prices = softmax(self.log_prices, 0)
-        masses = [np.maximum(it.view.gather(prices), _TINY) for it in self.demands]
-        adjoints, feedback = [np.zeros_like(it) for it in masses], np.zeros_like(prices)
+        masses = [np.maximum(demand.view.gather(prices), _TINY) for demand in self.demands]
+        adjoints = [np.zeros_like(mass) for mass in masses]
+        feedback = np.zeros_like(prices)
         for _ in range(_MOST_SWEEPS):
             moved = 0.0
-            for v, ((view, _, weight), mass) in enumerate(zip(self.demands, masses, strict=True)):
-                odds, old = mass / mass.sum(axis=0), adjoints[v]
+            for v, (view, _, weight) in enumerate(self.demands):
+                mass = masses[v]
+                odds = mass / mass.sum(axis=0)
+                old = adjoints[v]
                 rest = view.gather(slope - feedback) + weight * (old - odds * old.sum(axis=0))
                 adjoints[v] = (rest + weight * odds * rest.sum(axis=0)) / (1 + weight)
                 step = weight * (adjoints[v] - old)
@@ -65,7 +71,8 @@ class Cleared:
             if moved <= tolerance or len(adjoints) == 1:
                 break
         return [
-            (it, -(it * odds).sum(axis=0)) for it, odds in zip(adjoints, self.log_odds, strict=True)
+            (adjoint, -(adjoint * log_odds).sum(axis=0))
+            for adjoint, log_odds in zip(adjoints, self.log_odds, strict=True)
         ]
 
 
@@ -73,8 +80,9 @@ def clear(
     log_house: Floats, demands: list[Demand], tolerance: float, start: list[Floats] | None = None
 ) -> Cleared:
     """Let each view in turn trade with the others' holdings fixed, until none wants to."""
-    holdings = list(start) if start else [np.zeros_like(it.pooled) for it in demands]
-    log_odds, log_prices = list(holdings), log_house.copy()
+    holdings = list(start) if start else [np.zeros_like(demand.pooled) for demand in demands]
+    log_odds = list(holdings)  # Only to have their shapes: the first sweep replaces them.
+    log_prices = log_house.copy()
     for demand, held in zip(demands, holdings, strict=True):
         log_prices += demand.view.spread(held)
     for _ in range(_MOST_SWEEPS):

@@ -1,24 +1,35 @@
 """From a joint market's options and rows to the market that prices them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import as_floats, check_choice, listed, refuse_first
 from parimutuel.core.parallel import at_most_rows
 from parimutuel.market.joint import product_learning
-from parimutuel.market.joint.beliefs import Beliefs, View
+from parimutuel.market.joint.beliefs import Beliefs, OfOutcomes, View
 from parimutuel.market.joint.listed_market import ListedMarket, count_house
 from parimutuel.market.joint.product_market import ProductMarket
-from parimutuel.market.joint.space import UNKNOWN, Space
+from parimutuel.market.joint.space import UNKNOWN, Codes, Space
 
-OfOutcomes = Callable[[Any], Any] | ArrayLike
 # The fit takes a random sample of the rows, if rows × outcomes come to more than this.
-_MOST_PRICES, _LEAST_ROWS = 2 * 10**6, 200
+_MOST_PRICES = 2 * 10**6
+_LEAST_ROWS = 200
+_LARGEST_TOLERANCE = 1000
+
+# The house's probabilities: an axis for each variable, with or without rows before those.
+House = NDArray[Any]
+
+
+class History(NamedTuple):
+    """The rows that a fit learns from."""
+
+    beliefs: Beliefs
+    truth: Codes
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -34,11 +45,11 @@ class Options:
 
 
 def open_views(options: Options, space: Space, agents: list[Any]) -> dict[int, View]:
-    if strangers := [name for name in options.views or {} if name not in agents]:
-        raise ValueError(f"views has {listed(strangers)}, but the agents are {listed(agents)}")
-    return {
-        agents.index(name): View.of(it, space, name) for name, it in (options.views or {}).items()
-    }
+    views = options.views or {}
+    unknown = [name for name in views if name not in agents]
+    if unknown:
+        raise ValueError(f"views has {listed(unknown)}, but the agents are {listed(agents)}")
+    return {agents.index(name): View.of(view, space, name) for name, view in views.items()}
 
 
 def fit(
@@ -46,10 +57,10 @@ def fit(
     space: Space,
     agents: list[Any],
     views: dict[int, View],
-    rows: tuple[Beliefs, Any] | None,
-    house: Any,
+    history: History | None,
+    house: House | None,
 ) -> ListedMarket | ProductMarket:
-    """`rows` holds the beliefs and the truth's positions; with none, nothing is learned."""
+    """With no history, nothing is learned."""
     check_choice(options.learn, ["auto", "none"], "learn")
     check_choice(options.method, ["auto", "equilibrium", "product"], "method")
     parents = _parents(options, space)
@@ -58,49 +69,70 @@ def fit(
     )
     if needs_listing and options.method == "product":
         raise ValueError('method="product" always learns, and takes no views, house or possible')
-    if rows:
-        _check_truth(space, rows[1], parents)
-    if rows and not needs_listing and options.method != "equilibrium":
+    if history:
+        _check_truth(space, history.truth, parents)
+    if history and not needs_listing and options.method != "equilibrium":
         return product_learning.learn(
-            space, rows[0].take, rows[1], len(agents), parents, options.n_jobs
+            space, history.beliefs.take, history.truth, len(agents), parents, options.n_jobs
         )
 
-    listing, ones = _listing(options, space, parents), np.ones(len(agents))
-    tolerances = _tolerances(options, agents)
-    market = ListedMarket(space, views, listing, np.ones(len(listing)), tolerances, ones, 0 * ones)
-    if is_fixed := house is not None and np.ndim(house) == len(space.names):
+    listing = _listing(options, space, parents)
+    market = ListedMarket(
+        space,
+        views,
+        listing,
+        house=np.ones(len(listing)),
+        risk_tolerance=_tolerances(options, agents),
+        power=np.ones(len(agents)),
+        smoothing=np.zeros(len(agents)),
+    )
+    if house is not None and not has_rows(house, space):
         market = replace(market, house=house_weights(market, house, None))
-    if not rows:
-        return market
-    beliefs, truth = rows[0], _positions(space, listing, rows[1])
+    return _fit_listed(options, market, history, house) if history else market
+
+
+def _fit_listed(
+    options: Options, market: ListedMarket, history: History, house: House | None
+) -> ListedMarket:
+    truth = _positions(market.space, market.listing, history.truth)
     if house is None:
         market = replace(market, house=count_house(market.outcomes, truth))
     if options.learn == "none":
         return market
-    chosen = at_most_rows(len(truth), max(_LEAST_ROWS, _MOST_PRICES // len(listing)))
-    weights = (
-        market.house[:, None] if is_fixed or house is None else house_weights(market, house, chosen)
-    )
+    n_outcomes = len(market.listing)
+    chosen = at_most_rows(len(truth), max(_LEAST_ROWS, _MOST_PRICES // n_outcomes))
     if house is None:  # Each row's own outcome is taken out, or the house would look too good.
-        weights = weights - (np.arange(len(listing))[:, None] == truth[chosen])
-    return market.learn(beliefs.take(chosen), truth[chosen], weights)
+        is_own = np.arange(n_outcomes)[:, None] == truth[chosen]
+        weights = market.house[:, None] - is_own
+    elif has_rows(house, market.space):
+        weights = house_weights(market, house, chosen)
+    else:
+        weights = market.house[:, None]
+    return market.learn(history.beliefs.take(chosen), truth[chosen], weights)
 
 
-def house_weights(market: ListedMarket, house: Any, rows: Any) -> Floats:
+def has_rows(house: House, space: Space) -> bool:
+    """Whether the house differs from row to row."""
+    return house.ndim != len(space.names)
+
+
+def house_weights(market: ListedMarket, house: House, rows: slice | Integers | None) -> Floats:
     """For the outcomes listed, and unless `rows` is None, with those rows last."""
     shape = tuple(market.space.sizes.tolist())
     table = as_floats(house if rows is None else house[rows], "house")
-    if table.shape[rows is not None :] != shape:
+    given_shape = table.shape if rows is None else table.shape[1:]
+    if given_shape != shape:
         raise ValueError(
             f"house must have shape {shape}, or rows before that, not {np.shape(house)}"
         )
     weights = table.reshape(-1, np.prod(shape))[:, market.listing].T
-    if not (np.isfinite(weights).all() and (weights >= 0).all() and weights.any(axis=0).all()):
+    are_probabilities = np.isfinite(weights).all() and (weights >= 0).all()
+    if not are_probabilities or not weights.any(axis=0).all():
         raise ValueError("house must hold probabilities, and give some to a possible outcome")
     return weights[:, 0] if rows is None else weights
 
 
-def outcomes_where(space: Space, outcomes: Integers, test: Any, what: str) -> Any:
+def outcomes_where(space: Space, outcomes: Integers, test: OfOutcomes, what: str) -> Mask:
     found = np.asarray(test(space.as_frame(outcomes)) if callable(test) else test)
     if found.shape != (len(outcomes),) or found.dtype != bool:
         raise ValueError(f"{what} must give True or False for each row of the frame of outcomes")
@@ -108,12 +140,16 @@ def outcomes_where(space: Space, outcomes: Integers, test: Any, what: str) -> An
 
 
 def _parents(options: Options, space: Space) -> dict[int, int]:
-    given = {child: it for child, it in (options.parents or {}).items() if it is not None}
-    parents = {space.index(child): space.index(parent) for child, parent in given.items()}
+    parents = {
+        space.index(child): space.index(parent)
+        for child, parent in (options.parents or {}).items()
+        if parent is not None
+    }
     if not space.is_label[[*parents, *parents.values()]].all():
         raise ValueError("parents is for labels, whose values are 0 and 1")
     for child in parents:
-        above, path = child, set()
+        above = child
+        path = set()
         while above in parents:
             if above in path:
                 raise ValueError(f"the label {space.names[above]!r} is among its own parents")
@@ -122,9 +158,10 @@ def _parents(options: Options, space: Space) -> dict[int, int]:
     return parents
 
 
-def _check_truth(space: Space, truth: Any, parents: dict[int, int]) -> None:
+def _check_truth(space: Space, truth: Codes, parents: dict[int, int]) -> None:
     refuse_first(truth == UNKNOWN, lambda t, j: f"row {t} of Y has no value for {space.names[j]!r}")
-    children, above = list(parents), list(parents.values())
+    children = list(parents)
+    above = list(parents.values())
     refuse_first(
         truth[:, children] > truth[:, above],
         lambda t, n: f"row {t} of Y has {space.names[children[n]]!r} without its parent",
@@ -132,6 +169,7 @@ def _check_truth(space: Space, truth: Any, parents: dict[int, int]) -> None:
 
 
 def _listing(options: Options, space: Space, parents: dict[int, int]) -> Integers:
+    """The positions, among all outcomes, of those that are not ruled out."""
     outcomes = space.outcomes()
     is_possible = (outcomes[:, list(parents)] <= outcomes[:, list(parents.values())]).all(axis=1)
     if options.possible is not None:
@@ -141,7 +179,7 @@ def _listing(options: Options, space: Space, parents: dict[int, int]) -> Integer
     return np.flatnonzero(is_possible)
 
 
-def _positions(space: Space, listing: Integers, truth: Any) -> Integers:
+def _positions(space: Space, listing: Integers, truth: Codes) -> Integers:
     numbers = np.ravel_multi_index(tuple(truth.T), tuple(space.sizes))
     refuse_first(~np.isin(numbers, listing), lambda t: f"row {t} of Y has been ruled out")
     return np.searchsorted(listing, numbers)
@@ -152,6 +190,10 @@ def _tolerances(options: Options, agents: list[Any]) -> Floats:
     if isinstance(given, Mapping):
         given = [given.get(name, np.nan) for name in agents]
     values = as_floats(given, "risk_tolerance")
-    if values.shape not in {(), (len(agents),)} or not ((values > 0) & (values <= 1000)).all():
-        raise ValueError("risk_tolerance must be above 0 and at most 1,000: one, or one an agent")
+    are_in_range = ((values > 0) & (values <= _LARGEST_TOLERANCE)).all()
+    if values.shape not in {(), (len(agents),)} or not are_in_range:
+        raise ValueError(
+            f"risk_tolerance must be above 0 and at most {_LARGEST_TOLERANCE:,}: "
+            "one, or one an agent"
+        )
     return np.broadcast_to(values, len(agents)).copy()

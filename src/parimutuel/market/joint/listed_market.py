@@ -13,17 +13,27 @@ from parimutuel.market.joint.prices import ListedPrices
 from parimutuel.market.joint.space import Space
 
 LEAST_BELIEF = 1e-12
-# For each agent: log risk tolerance, log of one over its temperature, and log smoothing. Past the
-# tolerance's upper bound, views that disagree take long to clear, and sharpness does as well.
-_USUAL, _PRIOR_WIDTH = np.array([1.0, 0.0, -5.0]), np.array([2.0, 0.3, 2.0])
-_BOUNDS, _SHARPNESS_WIDTH = [(-10, 3), (-3, 3), (-14, -0.1)], 0.3
+# How closely the market is cleared for a prediction, and for a step of learning.
+_ACCURACY = 1e-10
+_LEARNING_ACCURACY = 1e-5
+
+# Each agent has three terms: the logs of its risk tolerance, of one over its temperature, and of
+# its smoothing. They have normal priors.
+_N_TERMS = 3
+_PRIOR_CENTRES = np.array([1.0, 0.0, -5.0])
+_PRIOR_WIDTHS = np.array([2.0, 0.3, 2.0])
+# Past the tolerance's upper bound, views that disagree take long to clear, and sharpness serves.
+_BOUNDS = [(-10, 3), (-3, 3), (-14, -0.1)]
+# The log of the sharpness comes last.
+_SHARPNESS_WIDTH = 0.3
+_SHARPNESS_BOUNDS = (-2, 2)
 
 
 class _Bet(NamedTuple):
     agent: int
     view: int
     beliefs: Floats  # (cells, rows); even where the agent abstains
-    is_made: Floats
+    is_made: Floats  # (rows,); 0 where it abstains, and else 1
 
 
 @dataclass(frozen=True)
@@ -53,27 +63,30 @@ class ListedMarket:
         """`house` has weights of shape (outcomes, rows), in place of the market's own."""
         log_house = _log_house(self.house[:, None] if house is None else house, chunk)
         partitions, bets = self._bets(chunk)
-        cleared = clear(log_house, self._demands(partitions, bets)[0], 1e-10)
+        demands, _ = self._demands(partitions, bets)
+        cleared = clear(log_house, demands, _ACCURACY)
         log_prices = log_house + self.sharpness * (cleared.log_prices - log_house)
         return ListedPrices(self.outcomes, log_prices, self.space.width)
 
     def learn(self, chunk: Chunk, truth: Integers, house: Floats) -> Self:
         """By penalised log loss. `truth` holds each row's position in the listing."""
         n_agents = len(self.power)
-        start = np.append(np.tile(_USUAL, n_agents), 0)
-        start[:-1:3] -= np.log(n_agents)
-        widths = np.append(np.tile(_PRIOR_WIDTH, n_agents), _SHARPNESS_WIDTH)
-        log_house, (partitions, bets) = _log_house(house, chunk), self._bets(chunk)
+        start = np.append(np.tile(_PRIOR_CENTRES, n_agents), 0)
+        start[:-1:_N_TERMS] -= np.log(n_agents)  # The agents share the usual risk tolerance.
+        widths = np.append(np.tile(_PRIOR_WIDTHS, n_agents), _SHARPNESS_WIDTH)
+        log_house = _log_house(house, chunk)
+        partitions, bets = self._bets(chunk)
         holdings: list[Floats] = []
 
         def objective(point: Floats) -> tuple[float, Floats]:
             loss, slopes = self._at(point).loss(log_house, partitions, bets, truth, holdings)
-            strain = (point - start) / widths
-            return (loss + strain @ strain / 2) / len(truth), (slopes + strain / widths) / len(
-                truth
-            )
+            standard = (point - start) / widths
+            penalised = loss + standard @ standard / 2
+            gradient = slopes + standard / widths
+            return penalised / len(truth), gradient / len(truth)
 
-        bounds, options = [*_BOUNDS * n_agents, (-2, 2)], {"maxiter": 100, "ftol": 1e-8}
+        bounds = [*(_BOUNDS * n_agents), _SHARPNESS_BOUNDS]
+        options = {"maxiter": 100, "ftol": 1e-8}
         found = minimize(
             objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options
         )
@@ -86,59 +99,71 @@ class ListedMarket:
         bets: list[_Bet],
         truth: Integers,
         holdings: list[Floats],
-        tolerance: float = 1e-5,
+        tolerance: float = _LEARNING_ACCURACY,
     ) -> tuple[float, Floats]:
         """With its slopes in the logarithms of the terms. `holdings` keeps the last equilibrium."""
         demands, tempered = self._demands(partitions, bets)
         cleared = clear(log_house, demands, tolerance, holdings)
-        holdings[:], held = cleared.holdings, cleared.log_prices - log_house
-        log_prices, rows = log_softmax(log_house + self.sharpness * held, 0), np.arange(len(truth))
+        holdings[:] = cleared.holdings
+        held = cleared.log_prices - log_house
+        log_prices = log_softmax(log_house + self.sharpness * held, 0)
+        rows = np.arange(len(truth))
+        loss = -log_prices[truth, rows].sum()
+
         slope = np.exp(log_prices)
         slope[truth, rows] -= 1
-        by_view, slopes = (
-            cleared.pull_back(self.sharpness * slope, tolerance),
-            np.zeros((len(self.power), 3)),
-        )
+        by_view = cleared.pull_back(self.sharpness * slope, tolerance)
+        in_terms = np.zeros((len(self.power), _N_TERMS))
         for (i, v, beliefs, is_made), log_belief in zip(bets, tempered, strict=True):
-            in_pooled, in_tolerance = (self.risk_tolerance[i] * is_made * it for it in by_view[v])
+            weight = self.risk_tolerance[i] * is_made
+            in_pooled, in_tolerance = (weight * part for part in by_view[v])
             in_scores = self.power[i] * (in_pooled - np.exp(log_belief) * in_pooled.sum(axis=0))
             smoothed = self._smoothed(i, beliefs)
-            slopes[i] += [
+            in_terms[i] += [
                 (in_pooled * log_belief).sum() + in_tolerance.sum(),
                 (in_scores * np.log(smoothed)).sum(),
                 (in_scores * (smoothed - beliefs) / smoothed).sum(),
             ]
-        return -log_prices[truth, rows].sum(), np.append(
-            slopes, self.sharpness * (slope * held).sum()
-        )
+        in_sharpness = self.sharpness * (slope * held).sum()
+        return loss, np.append(in_terms, in_sharpness)
 
     def to_state(self) -> dict[str, Any]:
-        return {name: it for name, it in vars(self).items() if name not in {"space", "views"}}
+        return {name: value for name, value in vars(self).items() if name not in {"space", "views"}}
 
     def _at(self, point: Floats) -> Self:
-        tolerance, power, smoothing = np.exp(point[:-1]).reshape(-1, 3).T
-        terms: Any = {"risk_tolerance": tolerance, "power": power, "smoothing": smoothing}
-        return replace(self, **terms, sharpness=float(np.exp(point[-1])))
+        tolerance, power, smoothing = np.exp(point[:-1]).reshape(-1, _N_TERMS).T
+        sharpness = float(np.exp(point[-1]))
+        return replace(
+            self, risk_tolerance=tolerance, power=power, smoothing=smoothing, sharpness=sharpness
+        )
 
     def _bets(self, chunk: Chunk) -> tuple[list[Partition], list[_Bet]]:
         """A belief in cells that are all ruled out is shared among the others."""
-        outcomes, given = (
-            self.outcomes,
-            [(i, self.views[i].cells[self.listing], it) for i, it in chunk.on_views.items()],
-        )
-        for i, j in np.argwhere(~np.isnan(chunk.marginals[:, :, 0]).all(axis=2)):
+        # Each is an agent, the cell of each listed outcome, and its beliefs in the cells.
+        given = [
+            (i, self.views[i].cells[self.listing], beliefs) for i, beliefs in chunk.on_views.items()
+        ]
+        outcomes = self.outcomes
+        has_beliefs = ~np.isnan(chunk.marginals[:, :, 0]).all(axis=2)
+        for i, j in np.argwhere(has_beliefs):
             given.append((i, outcomes[:, j], chunk.marginals[i, j]))
-        partitions: dict[bytes, tuple[int, Partition]] = {}
+
+        partitions: list[Partition] = []
+        view_of: dict[bytes, int] = {}  # Agents who cut the outcomes alike share one view.
         bets = []
         for i, cells, beliefs in given:
-            if len(possible := np.unique(cells[cells >= 0])) > 1:
-                numbered = np.where(cells >= 0, np.searchsorted(possible, cells), -1)
-                v, _ = partitions.setdefault(
-                    numbered.tobytes(), (len(partitions), Partition(numbered))
-                )
-                kept = np.nan_to_num(beliefs[possible]) + LEAST_BELIEF
-                bets.append(_Bet(i, v, kept / kept.sum(axis=0), 1.0 * ~np.isnan(beliefs[0])))
-        return [it for _, it in partitions.values()], bets
+            possible = np.unique(cells[cells >= 0])
+            if len(possible) < 2:
+                continue
+            renumbered = np.where(cells >= 0, np.searchsorted(possible, cells), -1)
+            key = renumbered.tobytes()
+            if key not in view_of:
+                view_of[key] = len(partitions)
+                partitions.append(Partition(renumbered))
+            kept = np.nan_to_num(beliefs[possible]) + LEAST_BELIEF
+            is_made = (~np.isnan(beliefs[0])).astype(float)
+            bets.append(_Bet(i, view_of[key], kept / kept.sum(axis=0), is_made))
+        return partitions, bets
 
     def _smoothed(self, i: int, beliefs: Floats) -> Floats:
         return (1 - self.smoothing[i]) * beliefs + self.smoothing[i] / len(beliefs)
@@ -146,15 +171,17 @@ class ListedMarket:
     def _demands(
         self, partitions: list[Partition], bets: list[_Bet]
     ) -> tuple[list[Demand], list[Floats]]:
+        """With each bet's log beliefs, once they are smoothed and tempered."""
         tempered = [
             log_softmax(self.power[i] * np.log(self._smoothed(i, beliefs)), 0)
             for i, _, beliefs, _ in bets
         ]
-        pooled: list[Any] = [0] * len(partitions)
-        tolerances: list[Any] = [0] * len(partitions)
+        pooled = [np.zeros(()) for _ in partitions]
+        tolerances = [np.zeros(()) for _ in partitions]
         for (i, v, _, is_made), log_belief in zip(bets, tempered, strict=True):
-            pooled[v] += self.risk_tolerance[i] * is_made * log_belief
-            tolerances[v] += self.risk_tolerance[i] * is_made
+            weight = self.risk_tolerance[i] * is_made
+            pooled[v] = pooled[v] + weight * log_belief
+            tolerances[v] = tolerances[v] + weight
         return list(map(Demand, partitions, pooled, tolerances)), tempered
 
 
@@ -169,11 +196,14 @@ def count_house(outcomes: Integers, truth: Integers) -> Floats:
 
     Their number is the one that best predicts each row from the others.
     """
-    counts, independent = np.bincount(truth, minlength=len(outcomes)), np.ones(len(outcomes))
+    counts = np.bincount(truth, minlength=len(outcomes))
+    independent = np.ones(len(outcomes))
     for column in outcomes.T:
         shares = np.bincount(column, counts) + 0.5
         independent *= (shares / shares.sum())[column]
     independent /= independent.sum()
-    imagined, seen = np.geomspace(1, 10 * len(truth) + 1, 30)[:, None], counts > 0
+    imagined = np.geomspace(1, 10 * len(truth) + 1, num=30)[:, None]
+    seen = counts > 0
     left_out = (counts[seen] - 1 + imagined * independent[seen]) / (len(truth) - 1 + imagined)
-    return counts + imagined[np.argmax(np.log(left_out) @ counts[seen])] * independent
+    best = np.argmax(np.log(left_out) @ counts[seen])
+    return counts + imagined[best] * independent

@@ -1,18 +1,23 @@
 """What can be asked of some rows' prices, and the answers when every outcome is listed."""
 
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers, Mask, log_sum_exp, softmax
 
-_CHUNK, _LARGEST_CHUNK, _ENOUGH_ROWS = 2 * 10**6, 10**7, 500  # numbers, numbers, rows
+# A chunk usually holds this many numbers. To reach enough rows, it may grow to the largest.
+_USUAL_CHUNK = 2 * 10**6
+_LARGEST_CHUNK = 10**7
+_ENOUGH_ROWS = 500
 
 
 def rows_a_chunk(row_size: int) -> int:
     """Wide rows get larger chunks, since each chunk costs a step of Python for each variable."""
-    return max(_CHUNK // row_size, min(_ENOUGH_ROWS, _LARGEST_CHUNK // row_size), 1)
+    usual = _USUAL_CHUNK // row_size
+    enlarged = min(_ENOUGH_ROWS, _LARGEST_CHUNK // row_size)
+    return max(usual, enlarged, 1)
 
 
 class Prices(Protocol):
@@ -39,29 +44,32 @@ class ListedPrices:
     log_prices: Floats  # (outcomes, rows), up to a constant for each row
     width: int
 
-    def log_mass(self, allowed: Mask | None, among: Any = slice(None)) -> Floats:
+    def log_mass(self, allowed: Mask | None, among: Mask | slice = slice(None)) -> Floats:
         within = self._within(allowed)[among]
-        return log_sum_exp(within, 0)[0] if len(within) else np.full(within.shape[1], -np.inf)
+        if not len(within):
+            return np.full(within.shape[1], -np.inf)
+        return log_sum_exp(within, 0)[0]
 
     def marginals(self, allowed: Mask | None) -> Floats:
-        prices, values = softmax(self._within(allowed), 0), np.arange(self.width)[:, None]
+        prices = softmax(self._within(allowed), 0)
+        values = np.arange(self.width)[:, None]
         return np.array([(column == values) @ prices for column in self.outcomes.T])
 
     def likeliest(self, allowed: Mask | None) -> Integers:
         return self.outcomes[self._within(allowed).argmax(axis=0)]
 
     def sample(self, allowed: Mask | None, n: int, random: np.random.Generator) -> Integers:
-        return self.outcomes[draw(softmax(self._within(allowed), 0), n, random)]
+        prices = softmax(self._within(allowed), 0)
+        return self.outcomes[draw(prices, n, random)]
 
     def listed(self) -> "ListedPrices":
         return self
 
     def _within(self, allowed: Mask | None) -> Floats:
         is_in = np.ones(self.log_prices.shape, bool)
-        for values, column in zip(
-            [] if allowed is None else allowed, self.outcomes.T, strict=False
-        ):
-            is_in &= values[column]
+        if allowed is not None:
+            for values, column in zip(allowed, self.outcomes.T, strict=True):
+                is_in &= values[column]
         return np.where(is_in, self.log_prices, -np.inf)
 
 
@@ -69,4 +77,4 @@ def draw(weights: Floats, n: int, random: np.random.Generator) -> Integers:
     """Shape (rows, n), from weights of shape (choices, rows). A weight of 0 is never drawn."""
     totals = weights.cumsum(axis=0).T
     points = random.random((len(totals), n)) * totals[:, -1:]
-    return np.array([np.searchsorted(*pair, "right") for pair in zip(totals, points, strict=True)])
+    return np.array([np.searchsorted(totals[t], points[t], "right") for t in range(len(totals))])

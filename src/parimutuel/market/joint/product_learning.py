@@ -1,20 +1,21 @@
 """Fitting a `ProductMarket`, by penalised log loss of the whole outcome."""
 
-from collections.abc import Callable, Collection
+import math
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import minimize
 from scipy.sparse.linalg import svds
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.parallel import at_most_rows, map_chunks, one_blas_thread
 from parimutuel.market.joint.beliefs import Chunk
 from parimutuel.market.joint.prices import rows_a_chunk
 from parimutuel.market.joint.product_market import Evidence, ProductMarket, ProductPrices, Terms
 from parimutuel.market.joint.seen import Seen, log_excess
-from parimutuel.market.joint.space import Space
+from parimutuel.market.joint.space import Codes, Space
 from parimutuel.market.joint.tree import Tree
 
 # The standard deviations of normal priors about the starting terms. Those for single variables
@@ -30,10 +31,21 @@ PRIOR_WIDTHS = {
     "pairs": 0.5,
     "house": 1.0,
 }
-_FIRST = "log_weight", "log_smoothing", "shared", "offset"
-_MOST_COMPONENTS, _MOST_STEPS = 64, 60
+_BOUNDS = {
+    "log_weight": (-15, 3),
+    "log_smoothing": (-14, -0.1),
+    "house": (-10, 8),
+    "pairs": (-20, 20),
+}
+_UNBOUNDED = (-np.inf, np.inf)
+_FITTED_FIRST = ("log_weight", "log_smoothing", "shared", "offset")
+_MOST_STEPS = 60
+_MOST_COMPONENTS = 64
+_LEAST_COMPONENT = 1e-6  # A singular value under this is rounding.
 # The fit takes a random sample of the rows, if they come to more numbers than this.
-_MOST_NUMBERS, _LEAST_ROWS = 2 * 10**7, 2000
+_MOST_NUMBERS = 2 * 10**7
+_LEAST_ROWS = 2000
+_TINY = 1e-300
 
 
 class Rows(NamedTuple):
@@ -45,7 +57,7 @@ class Rows(NamedTuple):
 def learn(
     space: Space,
     take: Callable[[Integers], Chunk],
-    truth: Any,
+    truth: Codes,
     n_agents: int,
     parents: dict[int, int],
     n_jobs: int | None,
@@ -55,33 +67,33 @@ def learn(
     log_base = np.log(counts / (counts * space.is_value).sum(axis=1, keepdims=True))
     seen, own = Seen.among(truth, np.where(space.is_value, log_base, log_base.min() - 1))
     market = _opening(space, seen, n_agents)
-    most = max(_LEAST_ROWS, _MOST_NUMBERS // (market.row_size + len(seen.counts)))
-    chosen = at_most_rows(len(truth), most)
-    parts = np.array_split(
-        chosen, -(-len(chosen) // rows_a_chunk(market.row_size + len(seen.counts)))
-    )
+    row_size = market.row_size + len(seen.counts)
+    chosen = at_most_rows(len(truth), max(_LEAST_ROWS, _MOST_NUMBERS // row_size))
+    n_chunks = math.ceil(len(chosen) / rows_a_chunk(row_size))
     chunks = [
-        Rows(take(it).marginals, truth[it].astype(np.intp), own[it]) for it in parts if len(it)
+        Rows(take(rows).marginals, truth[rows].astype(np.intp), own[rows])
+        for rows in np.array_split(chosen, n_chunks)
+        if len(rows)
     ]
 
     with one_blas_thread():
-        alone = [
-            it._replace(own=np.full(len(it.own), -1)) for it in chunks[:: (len(chunks) + 1) // 2]
-        ]
-        market = _minimise(market, alone, _FIRST, n_jobs)
+        # Two chunks are enough for the few terms that are fitted first.
+        two_chunks = chunks[:: (len(chunks) + 1) // 2]
+        without_house = [chunk._replace(own=np.full(len(chunk.own), -1)) for chunk in two_chunks]
+        market = _minimise(market, without_house, _FITTED_FIRST, n_jobs)
         market = replace(market, voices=market.wealth)
-        evidence = [market.evidence(it.beliefs) for it in chunks]
-        tree, basis = _choose_tree(market, chunks, evidence, parents), _choose_basis(evidence)
-        del evidence
-        ruled_out = np.zeros_like(market.ruled_out)
-        for j, above in tree.edges:
-            ruled_out[j, 1:2, 0], ruled_out[j, 0, 1:2] = (
-                parents.get(j) == above,
-                parents.get(above) == j,
-            )
-        terms = market.terms._replace(across=np.zeros(basis.shape[::-1]))
+
+        evidence = [market.evidence(chunk.beliefs) for chunk in chunks]
+        tree = _choose_tree(market, chunks, evidence, parents)
+        basis = _choose_basis(evidence)
+        del evidence  # It is large, and the next fit makes its own.
         market = replace(
-            market, terms=terms, tree=tree, seen=seen, ruled_out=ruled_out, basis=basis
+            market,
+            terms=market.terms._replace(across=np.zeros(basis.T.shape)),
+            tree=tree,
+            seen=seen,
+            ruled_out=_ruled_out(tree, parents, space.width),
+            basis=basis,
         )
         return _minimise(market, chunks, set(Terms._fields) - {"log_smoothing"}, n_jobs)
 
@@ -100,9 +112,24 @@ def _opening(space: Space, seen: Seen, n_agents: int) -> ProductMarket:
         pairs=np.zeros((n, width, width)),
         house=np.array([1.0, 0.5, -0.5]),
     )
-    unseen = replace(seen, outcomes=seen.outcomes[:0], counts=seen.counts[:0])
-    ruled_out, basis = np.zeros(terms.pairs.shape, bool), np.zeros((0, n * width))
-    return ProductMarket(space, terms, Tree.bare(n), unseen, ruled_out, np.ones(n_agents), basis)
+    return ProductMarket(
+        space,
+        terms,
+        tree=Tree.bare(n),
+        seen=replace(seen, outcomes=seen.outcomes[:0], counts=seen.counts[:0]),
+        ruled_out=np.zeros(terms.pairs.shape, bool),
+        voices=np.ones(n_agents),
+        basis=np.zeros((0, n * width)),
+    )
+
+
+def _ruled_out(tree: Tree, parents: dict[int, int], width: int) -> Mask:
+    """The pairs of values with a child label but not its parent. The tree may hang either way."""
+    ruled_out = np.zeros((len(tree.parents), width, width), bool)
+    for j, above in tree.edges:
+        ruled_out[j, 1:2, 0] = parents.get(j) == above
+        ruled_out[j, 0, 1:2] = parents.get(above) == j
+    return ruled_out
 
 
 def _choose_tree(
@@ -111,16 +138,13 @@ def _choose_tree(
     """By the score test of each pair's dependence given the beliefs. It holds any hierarchy."""
     n, width = market.space.is_value.shape
     prices = np.concatenate(
-        [ProductPrices(market, market.unary(it)).marginals(None) for it in evidence], 2
+        [ProductPrices(market, market.unary(part)).marginals(None) for part in evidence], axis=2
     )
-    truth = np.concatenate([it.truth for it in chunks])
+    truth = np.concatenate([chunk.truth for chunk in chunks])
     # A variable's residuals sum to 0, so of two values one says it all.
-    kept = slice(width == 2, None)
-    residuals = (
-        (market.space.allowed_by(truth) - prices)[:, kept]
-        .reshape(-1, len(truth))
-        .astype(np.float32)
-    )
+    kept = slice(1, None) if width == 2 else slice(None)
+    happened = market.space.allowed_by(truth)
+    residuals = (happened - prices)[:, kept].reshape(-1, len(truth)).astype(np.float32)
     variances = (prices * (1 - prices))[:, kept].reshape(residuals.shape).astype(np.float32)
     scores = (residuals @ residuals.T) ** 2 / (variances @ variances.T + 1)
     ties = scores.reshape(n, len(scores) // n, n, -1).sum(axis=(1, 3), dtype=float)
@@ -132,81 +156,83 @@ def _choose_tree(
 
 def _choose_basis(evidence: list[Evidence]) -> Floats:
     """The consensus's principal components: all of them, unless the variables are many."""
-    consensus = np.concatenate([it.consensus for it in evidence], axis=2)
+    consensus = np.concatenate([part.consensus for part in evidence], axis=2)
     centred = (consensus - consensus.mean(axis=2, keepdims=True)).reshape(-1, consensus.shape[2])
     if min(centred.shape) <= 4 * _MOST_COMPONENTS or not centred.any():
         directions, sizes, _ = np.linalg.svd(centred, full_matrices=False)
     else:
-        directions, sizes, _ = svds(
-            centred, _MOST_COMPONENTS, v0=np.cos(np.arange(min(centred.shape)))
-        )
+        start = np.cos(np.arange(min(centred.shape)))  # Fixed, so that the fit can be repeated.
+        directions, sizes, _ = svds(centred, _MOST_COMPONENTS, v0=start)
     largest = np.argsort(-sizes)[:_MOST_COMPONENTS]
-    return directions.T[largest[sizes[largest] > 1e-6]]
+    return directions.T[largest[sizes[largest] > _LEAST_COMPONENT]]
 
 
 def _minimise(
     market: ProductMarket, chunks: list[Rows], free: Collection[str], n_jobs: int | None
 ) -> ProductMarket:
+    """The market whose `free` terms have the least penalised loss."""
     names = [name for name in Terms._fields if name in free]
-    usual = _opening(market.space, market.seen, len(market.voices)).terms._replace(
-        across=0 * market.terms.across
-    )
-    evidence = [market.evidence(it.beliefs) for it in chunks]
+    opening = _opening(market.space, market.seen, len(market.voices))
+    usual = opening.terms._replace(across=np.zeros_like(market.terms.across))._asdict()
+    evidence = [market.evidence(chunk.beliefs) for chunk in chunks]
 
-    def flat(parts: Any) -> Floats:
-        return np.concatenate(
-            [np.broadcast_to(parts[it], getattr(usual, it).shape).ravel() for it in names]
-        )
+    def flat(by_term: Mapping[str, Floats | float]) -> Floats:
+        """One vector, with an entry for each number of each free term."""
+        parts = [np.broadcast_to(by_term[name], usual[name].shape).ravel() for name in names]
+        return np.concatenate(parts)
 
-    centre, widths = flat(usual._asdict()), flat(PRIOR_WIDTHS)
+    centre = flat(usual)
+    widths = flat(PRIOR_WIDTHS)
     # Steps are taken in units of each term's rough standard error.
     unit = 1 / np.sqrt(flat(_curvatures(market, evidence)) + widths**-2)
 
     def at(point: Floats) -> ProductMarket:
-        parts = np.split(point * unit, np.cumsum([getattr(usual, it).size for it in names]))
+        ends = np.cumsum([usual[name].size for name in names])
+        parts = np.split(point * unit, ends[:-1])
         changed = {
-            name: it.reshape(getattr(usual, name).shape)
-            for name, it in zip(names, parts, strict=False)
+            name: part.reshape(usual[name].shape) for name, part in zip(names, parts, strict=True)
         }
         return replace(market, terms=market.terms._replace(**changed))
 
     def objective(point: Floats) -> tuple[float, Floats]:
         trial = at(point)
 
-        def of_chunk(n: Any) -> tuple[float, Floats]:
-            loss, slopes = log_loss(
-                trial, chunks[n], None if "log_smoothing" in free else evidence[n]
-            )
+        def of_chunk(n: int) -> tuple[float, Floats]:
+            # The evidence depends on the smoothing, so it can be reused only while that is fixed.
+            reused = None if "log_smoothing" in free else evidence[n]
+            loss, slopes = log_loss(trial, chunks[n], reused)
             return loss, flat(slopes._asdict())
 
         losses, slopes = zip(*map_chunks(of_chunk, list(range(len(chunks))), n_jobs), strict=True)
-        strain = (point * unit - centre) / widths
-        return float(sum(losses) + strain @ strain / 2), (sum(slopes) + strain / widths) * unit
+        standard = (point * unit - centre) / widths
+        penalised = float(sum(losses) + standard @ standard / 2)
+        return penalised, (sum(slopes) + standard / widths) * unit
 
-    ends = {
-        "log_weight": (-15, 3),
-        "log_smoothing": (-14, -0.1),
-        "house": (-10, 8),
-        "pairs": (-20, 20),
-    }
-    bounds = np.c_[
-        *(flat({it: ends.get(it, (-np.inf, np.inf))[end] for it in names}) / unit for end in (0, 1))
-    ]
-    options = {"maxiter": _MOST_STEPS, "ftol": 1e-5}
-    start = flat(market.terms._asdict()) / unit
-    return at(
-        minimize(objective, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    lowest = flat({name: _BOUNDS.get(name, _UNBOUNDED)[0] for name in names})
+    highest = flat({name: _BOUNDS.get(name, _UNBOUNDED)[1] for name in names})
+    found = minimize(
+        objective,
+        flat(market.terms._asdict()) / unit,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=np.c_[lowest / unit, highest / unit],
+        options={"maxiter": _MOST_STEPS, "ftol": 1e-5},
     )
+    return at(found.x)
 
 
-def _curvatures(market: ProductMarket, evidence: list[Evidence]) -> dict[str, Any]:
+def _curvatures(market: ProductMarket, evidence: list[Evidence]) -> dict[str, Floats | float]:
     """Rough second derivatives of the loss, as if the consensus were the prices."""
-    spreads = [it.consensus * (1 - it.consensus) for it in evidence]
-    by_value = np.sum([it.sum(axis=2) for it in spreads], axis=0)
-    by_variable, whole = by_value.sum(axis=1), by_value.sum()
-    flat_spreads = (it.reshape(by_value.size, -1) for it in spreads)
-    across = sum(it @ own.components.T**2 for it, own in zip(flat_spreads, evidence, strict=True))
-    n_rows, n_agents = sum(it.shape[2] for it in spreads), len(market.voices)
+    variances = [part.consensus * (1 - part.consensus) for part in evidence]
+    by_value = np.sum([variance.sum(axis=2) for variance in variances], axis=0)
+    by_variable = by_value.sum(axis=1)
+    whole = by_value.sum()
+    across = sum(
+        variance.reshape(by_value.size, -1) @ part.components.T**2
+        for variance, part in zip(variances, evidence, strict=True)
+    )
+    n_rows = sum(variance.shape[2] for variance in variances)
+    n_agents = len(market.voices)
     return {
         "log_weight": whole / n_agents**2,
         "log_smoothing": whole / 100 / n_agents,
@@ -222,15 +248,18 @@ def _curvatures(market: ProductMarket, evidence: list[Evidence]) -> dict[str, An
 
 def log_loss(market: ProductMarket, rows: Rows, evidence: Evidence | None) -> tuple[float, Terms]:
     """With its slopes. The slope in the smoothing is found only if no `evidence` is given."""
-    learns_smoothing, evidence = evidence is None, evidence or market.evidence(rows.beliefs)
-    terms, tree, z = market.terms, market.tree, market.unary(evidence)
-    loss, slope, in_pairs, in_house = _loss_of_scores(market, z, rows)
-    for j, parent in tree.edges:
+    learns_smoothing = evidence is None
+    if evidence is None:
+        evidence = market.evidence(rows.beliefs)
+    terms = market.terms
+    loss, slope, in_pairs, in_house = _loss_of_scores(market, market.unary(evidence), rows)
+    for j, parent in market.tree.edges:
         in_pairs[j] -= (
             slope[j] @ evidence.consensus[parent].T + evidence.consensus[j] @ slope[parent].T
         )
 
-    weights, (pooled, present) = np.exp(terms.log_weight), market.pooled(evidence)
+    weights = np.exp(terms.log_weight)
+    pooled, present = market.pooled(evidence)
     gain = weights.sum() * (1 + terms.sharpness)[:, None, None]
     along = (slope * pooled).sum(axis=1, keepdims=True)
     in_weights = np.tensordot(evidence.log_ratios, slope * gain / present, 3)
@@ -266,27 +295,38 @@ def _loss_of_scores(
 
     A row's own outcome is taken out of the counts, or the house would look perfect.
     """
-    seen, tree, terms = market.seen, market.tree, market.terms
-    (tilt, tilt_slopes), (own_tilt, own_slopes) = (
-        seen.log_tilt(terms.house, less=n) for n in (0, 1)
-    )
-    t = np.flatnonzero(rows.own >= 0)
-    own, (sums, scores) = rows.own[t], ProductPrices(market, z).sums(None)
-    own_scores, parts = scores[own, t], scores + log_excess(tilt)[:, None]
-    parts[own, t] = -np.inf
+    seen = market.seen
+    tree = market.tree
+    terms = market.terms
+    tilt, tilt_slopes = seen.log_tilt(terms.house)
+    own_tilt, own_slopes = seen.log_tilt(terms.house, less=1)
+    t = np.flatnonzero(rows.own >= 0)  # The rows whose outcomes are among those seen.
+    own = rows.own[t]
+    sums, scores = ProductPrices(market, z).sums(None)
+
+    # The mass has three parts: the tree's, the row's own outcome's, and the other outcomes'.
+    own_scores = scores[own, t]
     own_parts = np.full(len(rows.own), -np.inf)
     own_parts[t] = own_scores + log_excess(own_tilt)[own]
+    parts = scores + log_excess(tilt)[:, None]
+    parts[own, t] = -np.inf
     top = np.maximum(np.maximum(sums.log_total, own_parts), parts.max(axis=0, initial=-np.inf))
     shares = np.exp(parts - top)
     total = shares.sum(axis=0) + np.exp(own_parts - top) + np.exp(sums.log_total - top)
-    shares, log_total = shares / total, top + np.log(total)
+    shares = shares / total
+    log_total = top + np.log(total)
 
-    in_house = tilt_slopes @ (shares.sum(axis=1) / np.maximum(-np.expm1(-tilt), 1e-300))
+    in_house = tilt_slopes @ (shares.sum(axis=1) / np.maximum(-np.expm1(-tilt), _TINY))
     in_house += own_slopes[:, own] @ (np.exp(own_scores + own_tilt[own] - log_total[t]) - 1)
+
+    # Each of the other slopes is what the prices expect, less what happened.
     shares[own, t] = np.exp(own_parts[t] - log_total[t])
     singles, in_pairs = sums.marginals(np.exp(sums.log_total - log_total))
-    happened, by_outcome = market.space.allowed_by(rows.truth), shares.sum(axis=1)
-    in_pairs += tree.pair_counts(seen.outcomes, by_outcome, z.shape[1])
-    in_pairs -= tree.pair_counts(rows.truth, np.ones(len(rows.truth)), z.shape[1])
+    happened = market.space.allowed_by(rows.truth)
+    in_z = singles + seen.spread(shares) - happened
+    width = z.shape[1]
+    in_pairs += tree.pair_counts(seen.outcomes, shares.sum(axis=1), width)
+    in_pairs -= tree.pair_counts(rows.truth, np.ones(len(rows.truth)), width)
+
     score = z[happened].sum() + tree.pair_sums(terms.pairs, rows.truth).sum() + own_tilt[own].sum()
-    return log_total.sum() - score, singles + seen.spread(shares) - happened, in_pairs, in_house
+    return log_total.sum() - score, in_z, in_pairs, in_house

@@ -18,6 +18,8 @@ from parimutuel.market.joint.seen import Seen, log_excess
 from parimutuel.market.joint.space import Space
 from parimutuel.market.joint.tree import Sums, Tree, maximum
 
+_LEAST_WEIGHT = 1e-100  # Divided by in place of 0, where every agent abstains.
+
 
 class Terms(NamedTuple):
     """What is learned. Each is 0 where it has no effect, but for the first two and the last."""
@@ -26,9 +28,7 @@ class Terms(NamedTuple):
     log_smoothing: Floats  # (agents,)
     own_weight: Floats  # (agents, variables): an agent's departure from its weight
     sharpness: Floats  # (variables,), less 1
-    shared: (
-        Floats  # Of all variables: the base rates' power, less 1; and the offset of a label's 1.
-    )
+    shared: Floats  # For all variables: the base rates' power, less 1; the offset of a label's 1
     offset: Floats  # (variables, values)
     across: Floats  # (variables × values, components): how other variables' beliefs move z
     pairs: Floats  # (variables, values, values)
@@ -39,7 +39,7 @@ class Evidence(NamedTuple):
     """What z is made from."""
 
     log_ratios: Floats  # (agents, variables, values, rows): of beliefs to base rates; 0 if none
-    is_made: Floats  # (agents, variables, rows)
+    is_made: Floats  # (agents, variables, rows): 1 where there is a belief, and else 0
     consensus: Floats  # (variables, values, rows): a mean of the beliefs
     components: Floats  # (components, rows): of the consensus
 
@@ -56,13 +56,15 @@ class ProductMarket:
 
     @property
     def wealth(self) -> Floats:
-        return np.exp(self.terms.log_weight) / np.exp(self.terms.log_weight).sum()
+        weights = np.exp(self.terms.log_weight)
+        return weights / weights.sum()
 
     @property
     def row_size(self) -> int:
         return len(self.seen.counts) + len(self.voices) * self.space.is_value.size
 
-    def prices(self, chunk: Chunk, house: None = None) -> "ProductPrices":
+    def prices(self, chunk: Chunk, house: Floats | None = None) -> "ProductPrices":
+        """`house` is always None: only a listed market can be given one."""
         return ProductPrices(self, self.unary(self.evidence(chunk.marginals)))
 
     def smoothed(self, beliefs: Floats) -> Floats:
@@ -72,7 +74,8 @@ class ProductMarket:
         return smoothed
 
     def evidence(self, beliefs: Floats) -> Evidence:
-        is_made, log_base = 1.0 * ~np.isnan(beliefs[:, :, 0]), self.seen.log_base[:, :, None]
+        is_made = (~np.isnan(beliefs[:, :, 0])).astype(float)
+        log_base = self.seen.log_base[:, :, None]
         beliefs = np.where(is_made[:, :, None], beliefs, 0)
         log_ratios = self.smoothed(beliefs)
         np.log(log_ratios, out=log_ratios)
@@ -88,16 +91,18 @@ class ProductMarket:
     def pooled(self, evidence: Evidence) -> tuple[Floats, Floats]:
         """The weighted mean of the log ratios, and the weight of the agents in it."""
         weights = np.exp(self.terms.log_weight)
-        present = np.maximum(np.tensordot(weights, evidence.is_made, 1), 1e-100)[:, None]
+        present = np.maximum(np.tensordot(weights, evidence.is_made, 1), _LEAST_WEIGHT)[:, None]
         return np.tensordot(weights, evidence.log_ratios, 1) / present, present
 
     def unary(self, evidence: Evidence) -> Floats:
         """z. Those present on a row take over the weight of those who abstain."""
-        terms, space = self.terms, self.space
-        fixed = (1 + terms.shared[0]) * self.seen.log_base + terms.offset
-        fixed[space.is_label, 1:2] += terms.shared[1]
+        terms = self.terms
+        extra_power, label_offset = terms.shared
+        fixed = (1 + extra_power) * self.seen.log_base + terms.offset
+        fixed[self.space.is_label, 1:2] += label_offset
+        pooled, _ = self.pooled(evidence)
         gain = np.exp(terms.log_weight).sum() * (1 + terms.sharpness)[:, None, None]
-        z = fixed[:, :, None] + gain * self.pooled(evidence)[0]
+        z = fixed[:, :, None] + gain * pooled
         z += np.einsum("ij,ijkt->jkt", terms.own_weight, evidence.log_ratios)
         z += (terms.across @ evidence.components).reshape(z.shape)
         # Pairs act on departures from the consensus, so they leave the marginals nearly alone.
@@ -107,9 +112,14 @@ class ProductMarket:
         return z
 
     def to_state(self) -> dict[str, Any]:
-        seen = {it.name: getattr(self.seen, it.name) for it in fields(self.seen)}
-        parts = {"terms": self.terms._asdict(), "tree": self.tree._asdict(), "seen": seen}
-        return parts | {name: getattr(self, name) for name in ("ruled_out", "voices", "basis")}
+        return {
+            "terms": self.terms._asdict(),
+            "tree": self.tree._asdict(),
+            "seen": {field.name: getattr(self.seen, field.name) for field in fields(self.seen)},
+            "ruled_out": self.ruled_out,
+            "voices": self.voices,
+            "basis": self.basis,
+        }
 
     @classmethod
     def from_state(cls, space: Space, state: dict[str, Any]) -> Self:
@@ -125,52 +135,69 @@ class ProductPrices:
     """A mixture of the tree's distribution and, by t − 1, of the outcomes seen."""
 
     def __init__(self, market: ProductMarket, unary: Floats) -> None:
-        self._market, self._unary = market, unary
+        self._market = market
+        self._unary = unary
         self._pairs = np.where(market.ruled_out, -np.inf, market.terms.pairs)
-        self._log_tilt = market.seen.log_tilt(market.terms.house)[0][:, None]
+        log_tilt, _ = market.seen.log_tilt(market.terms.house)
+        self._log_tilt = log_tilt[:, None]
 
     def sums(self, allowed: Mask | None) -> tuple[Sums, Floats]:
         """Over the tree; and the scores of the outcomes seen, before their tilt."""
-        seen, tree = self._market.seen, self._market.tree
+        seen = self._market.seen
+        tree = self._market.tree
         scores = seen.sum_over(self._unary) + tree.pair_sums(self._pairs, seen.outcomes)[:, None]
         if allowed is not None:
-            scores = np.where(seen.sum_over((~allowed).astype(float)) > 0.5, -np.inf, scores)
+            n_forbidden_values = seen.sum_over((~allowed).astype(float))
+            scores = np.where(n_forbidden_values > 0.5, -np.inf, scores)
         return Sums(tree, self._within(allowed), self._pairs), scores
 
     def log_mass(self, allowed: Mask | None) -> Floats:
-        return log_sum_exp(self._parts(allowed)[1], 0)[0]
+        _, parts = self._parts(allowed)
+        return log_sum_exp(parts, 0)[0]
 
     def marginals(self, allowed: Mask | None) -> Floats:
         sums, shares = self._shares(allowed)
-        both = sums.marginals(shares[0])[0] + self._market.seen.spread(shares[1:])
-        return both.clip(0, 1) * (True if allowed is None else allowed)
+        of_tree, _ = sums.marginals(shares[0])
+        of_seen = self._market.seen.spread(shares[1:])
+        marginals = (of_tree + of_seen).clip(0, 1)
+        return marginals if allowed is None else marginals * allowed
 
     def likeliest(self, allowed: Mask | None) -> Integers:
         """Since t ≥ 1, it is the tree's likeliest or one that was seen."""
         best, outcome = maximum(self._market.tree, self._within(allowed), self._pairs)
-        choice = np.vstack([best, self.sums(allowed)[1] + self._log_tilt]).argmax(axis=0)
-        outcome[choice > 0] = self._market.seen.outcomes[choice[choice > 0] - 1]
-        return outcome
+        _, scores = self.sums(allowed)
+        choice = np.vstack([best, scores + self._log_tilt]).argmax(axis=0)
+        return self._chosen(choice, outcome)
 
     def sample(self, allowed: Mask | None, n: int, random: np.random.Generator) -> Integers:
         sums, shares = self._shares(allowed)
-        outcomes, choice = sums.sample(n, random), draw(shares, n, random)
-        outcomes[choice > 0] = self._market.seen.outcomes[choice[choice > 0] - 1]
-        return outcomes
+        of_tree = sums.sample(n, random)
+        return self._chosen(draw(shares, n, random), of_tree)
 
     def listed(self) -> ListedPrices:
-        space, seen = self._market.space, self._market.seen
+        space = self._market.space
+        seen = self._market.seen
         outcomes = space.outcomes()
         scores = sum(z[column] for z, column in zip(self._unary, outcomes.T, strict=True))
         scores = scores + self._market.tree.pair_sums(self._pairs, outcomes)[:, None]
-        scores[np.ravel_multi_index(tuple(seen.outcomes.T), tuple(space.sizes))] += self._log_tilt
+        seen_places = np.ravel_multi_index(tuple(seen.outcomes.T), tuple(space.sizes))
+        scores[seen_places] += self._log_tilt
         return ListedPrices(outcomes, scores, space.width)
 
+    def _chosen(self, choice: Integers, outcomes: Integers) -> Integers:
+        """A choice of 0 keeps the tree's outcome, and n replaces it by the nth that was seen."""
+        is_seen = choice > 0
+        outcomes[is_seen] = self._market.seen.outcomes[choice[is_seen] - 1]
+        return outcomes
+
     def _within(self, allowed: Mask | None) -> Floats:
-        is_in = self._market.space.is_value[:, :, None] & (True if allowed is None else allowed)
+        is_in = self._market.space.is_value[:, :, None]
+        if allowed is not None:
+            is_in = is_in & allowed
         return np.where(is_in, self._unary, -np.inf)
 
     def _parts(self, allowed: Mask | None) -> tuple[Sums, Floats]:
+        """With the log mass of each part of the mixture: the tree, then each outcome seen."""
         sums, scores = self.sums(allowed)
         return sums, np.vstack([sums.log_total, scores + log_excess(self._log_tilt)])
 
