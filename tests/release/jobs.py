@@ -23,6 +23,7 @@ EACH_TAG = " ".join(f"--target {tag}" for tag in TAGS)
 _SAVED_BLENDS = [
     ("brier", "classes", "--target label --metric brier"),
     ("macro-f1", "classes", "--target label --metric macro_f1"),
+    ("balanced", "classes", "--target label --metric balanced_accuracy"),
     ("qwk", "classes", "--target label --metric qwk --grades 'cat,dog,wild fox'"),
     ("top-two", "classes", "--target label --metric map@2"),
     ("one-agent", "classes", "--target label --max-agents 1"),
