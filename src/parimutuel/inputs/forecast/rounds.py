@@ -16,7 +16,8 @@ from parimutuel.core.errors import InputError, Note
 from parimutuel.evaluation.backtest import Rounds
 from parimutuel.inputs.forecast.cells import Cells, Request, read_cells
 from parimutuel.inputs.forecast.experts import find_benchmarks, leave_out, settle_experts
-from parimutuel.inputs.forecast.timing import Moments, note_look_ahead, read_known_at, refuse_dates
+from parimutuel.inputs.forecast.stacked import Moments
+from parimutuel.inputs.forecast.timing import read_known_at, refuse_dates, settle_timing
 from parimutuel.inputs.names import find_name, read_names
 from parimutuel.tables.dates import Times
 from parimutuel.tables.table import Table
@@ -85,6 +86,7 @@ def read_rounds(table: Table, request: Request, carried: Sequence[str] = ()) -> 
             _note_repeats(table, lines.place, grouped.first_line, remarks)
 
     rounds = _make_rounds(table, request, lines, grouped)
+    rounds, timing = settle_timing(table, request, rounds, grouped.round_of)
     index = _index_columns(table, request, lines.times, grouped.first_line)
     index_names = {column.name for column in index}
     extra_names = [name for name in dict.fromkeys(carried) if name not in index_names]
@@ -97,6 +99,7 @@ def read_rounds(table: Table, request: Request, carried: Sequence[str] = ()) -> 
         notes=table.notes,
         carried=extras,
         has_points=lines.cells.has_points,
+        timing=timing,
         cite=partial(_cite, table, request, lines.cells, experts, grouped.round_of),
     )
 
@@ -154,7 +157,6 @@ def _read_lines(table: Table, request: Request, forecast_columns: list[str]) -> 
     known_at = None
     if request.known_at is not None:
         known_at = read_known_at(table, request, times.values, cells.y)
-    note_look_ahead(table, request, times.values)
     place = _ranks(times.values) * len(keys) + series
     _check_short_lines(table, request.target, cells.y, place, series)
     return _Lines(cells, times, known_at, keys, series, place)

@@ -1,99 +1,222 @@
-"""When a table's truths become known, and signs that it has been said wrongly."""
+"""When a table's truths become known: as the user says, or else as the forecasts show."""
 
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parimutuel.core.arrays import Floats
+from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
+from parimutuel.evaluation.backtest import Rounds
 from parimutuel.inputs.forecast.cells import Request
+from parimutuel.inputs.forecast.lateness import find_lateness
+from parimutuel.inputs.forecast.stacked import Moments
 from parimutuel.tables.header import fold
 from parimutuel.tables.table import Table
 
-Moments = NDArray[np.float64 | np.datetime64]  # Times, as numbers or as dates.
+_HORIZON_WORDS = ("horizon", "lead", "ahead")
+_MOST_DELAYS_NAMED = 4
+_MOST_SERIES_NAMED = 2
+_HOW_TO_STATE = (
+    "If each truth was known by the next time, pass {delay:0}; for any other timing, {delay}, "
+    "{known_at} or {known_by}."
+)
 
 
-def read_known_at(table: Table, request: Request, time: Any, y: Floats) -> Any:
+def read_known_at(table: Table, request: Request, time: Moments, y: Floats) -> Moments:
     """For each line, the moment after which its truth may be used."""
     name = request.known_at or ""
-    known_at = table.times(name, time).values
-    undated = np.isnan(known_at) & ~np.isnan(y)
-    table.refuse(undated, name, "does not say when the line's truth became known")
-    if np.isnan(known_at).all():
+    known_at: Moments = table.times(name, time).values
+    is_undated = np.isnan(known_at)
+    table.refuse(is_undated & ~np.isnan(y), name, "does not say when the line's truth became known")
+    if is_undated.all():
         return time
     if known_at.dtype.kind != time.dtype.kind:
         text = f"{request.time!r} and {name!r} must both hold dates, or both numbers"
         raise table.fault(text, column=name, advice=f"see {{{request.known_option}}}")
-    early, doubt = known_at < time, f"is before the line's {request.time!r}"
-    if early[~np.isnan(known_at)].all():
-        table.refuse(early, name, f"{doubt}, as on every line; is it the right column?")
-    if early.any():
-        row, use = (
-            np.argmax(early),
-            f"Such truths ({early.sum():,}) are used from the next time on.",
-        )
+
+    is_early = np.less(known_at, time)
+    doubt = f"is before the line's {request.time!r}"
+    if is_early[~is_undated].all():
+        table.refuse(is_early, name, f"{doubt}, as on every line; is it the right column?")
+    if is_early.any():
+        row = np.argmax(is_early)
+        use = f"Such truths ({is_early.sum():,}) are used from the next time on."
         table.note(f"{table.quote(row, name)} {doubt}. {use}", row, column=name)
     return just_before(known_at) if request.known_option == "known_by" else known_at
 
 
-def just_before(times: Any) -> Any:
+def just_before(times: Moments) -> Moments:
     if times.dtype.kind == "M":
-        return times - np.timedelta64(1, "us")
-    return np.nextafter(times, -np.inf)
+        return np.asarray(np.subtract(times, np.timedelta64(1, "us")))
+    return np.asarray(np.nextafter(times, -np.inf))
 
 
-def refuse_dates(table: Table, names: list[str], request: Request) -> None:
-    """A column of dates among the forecasts. Advice to leave it out could let the future in."""
-    for name in names:
-        if (dates := _as_dates(table, name)) is None:
-            continue
-        time, advice = _as_dates(table, request.time), "name it with {ignore}"
-        if request.known_at is None and time is not None and (dates < time).mean() > 0.5:
-            advice = (
-                "if they say when each forecast was made, pass that column as {time}, and the "
-                "dates forecast as {known_at}"
-            )
-        elif request.known_at is None and (time is None or (dates > time).any()):
-            advice = (
-                "if they are the dates forecast, pass that column as {known_at}, or as {known_by} "
-                "if a forecast made on such a date has its truth"
-            )
-        raise table.fault(f"column {name!r} holds dates, not forecasts", column=name, advice=advice)
+def is_stated(request: Request) -> bool:
+    """Whether the request says when truths become known."""
+    return request.known_at is not None or request.delay is not None
 
 
-def note_look_ahead(table: Table, request: Request, time: Any) -> None:
-    """With no word on timing, a truth is used from the next time on, whatever date it is for."""
-    if request.known_at or request.delay is not None:
+def settle_timing(
+    table: Table, request: Request, rounds: Rounds, round_of: Integers
+) -> tuple[Rounds, str]:
+    """Hold back the truths that the experts had plainly not seen, unless the timing is stated.
+
+    `round_of` gives each line's round. The text completes "Each truth is used ...", and is empty
+    if nothing was held back.
+    """
+    if is_stated(request):
+        return rounds, ""
+    rounds, timing = _follow_the_experts(table, rounds)
+    _note_later_dates(table, request, rounds, round_of)
+    if not timing:
+        _note_horizon_keys(table, request)
+    return rounds, timing
+
+
+def _follow_the_experts(table: Table, rounds: Rounds) -> tuple[Rounds, str]:
+    forecasts = _central_forecasts(rounds)
+    if forecasts is None:
+        return rounds, ""
+    groupings = [np.unique(key, return_inverse=True)[1] for key in zip(*rounds.keys, strict=True)]
+    lateness = find_lateness(forecasts, rounds.y, rounds.series, rounds.time, groupings)
+
+    if lateness.is_holdout:
+        text = (
+            "the forecasts look like a hold-out, all made at one time: their errors last, and no "
+            "expert responds to the truths. So the combination does not use those truths either, "
+            "until after the last of them."
+        )
+        table.note(text, advice=_HOW_TO_STATE)
+        last_truth = rounds.time[~np.isnan(rounds.y)].max()
+        known_at = np.maximum(rounds.time, last_truth)
+        return replace(rounds, known_at=known_at), "only after the whole hold-out"
+    if lateness.delays.any():
+        table.note(_explain_delays(lateness.delays, rounds.keys), advice=_HOW_TO_STATE)
+        known_at = _delayed(rounds.time, rounds.series, lateness.delays)
+        return replace(rounds, known_at=known_at), _describe_delays(lateness.delays)
+    return rounds, ""
+
+
+def _central_forecasts(rounds: Rounds) -> Floats | None:
+    """(rounds, experts): the points, or the quantiles nearest the median. Not for probabilities."""
+    if rounds.loss in {"log", "brier"}:
+        return None
+    if rounds.forecasts.ndim == 2:
+        return rounds.forecasts
+    distances = np.abs(np.array(rounds.quantiles) - 0.5)
+    is_nearest = np.isclose(distances, distances.min())
+    return np.asarray((rounds.forecasts[:, :, is_nearest] / is_nearest.sum()).sum(axis=2))
+
+
+def _delayed(time: Moments, series: Integers, delays: Integers) -> Moments:
+    """For each round, the time of its series that many times on, or else the table's last time."""
+    moments, moment_of = np.unique(time, return_inverse=True)
+    places, place_of = np.unique(series * len(moments) + moment_of, return_inverse=True)
+    later = place_of + delays[series]
+    later_series, later_moment = np.divmod(places.take(later, mode="clip"), len(moments))
+    is_within_series = (later < len(places)) & (later_series == series)
+    return moments[np.where(is_within_series, later_moment, -1)]
+
+
+def _span(numbers: Integers) -> str:
+    if numbers.min() == numbers.max():
+        return f"{numbers.max():,}"
+    return f"{numbers.min():,} to {numbers.max():,}"
+
+
+def _describe_delays(delays: Integers) -> str:
+    return f"only after {_span(delays)} more of its series' rounds"
+
+
+def _explain_delays(delays: Integers, keys: list[tuple[str, ...]]) -> str:
+    steps = _span(delays[delays > 0] + 1)
+    finding = (
+        f"look {steps} steps ahead: their errors last, and they respond to each truth only that "
+        "many rounds later. So the combination waits as long"
+    )
+    different, counts = np.unique(delays, return_counts=True)
+    if len(different) == 1:
+        return f"the forecasts {finding}, which is a delay of {different[0]:,}."
+
+    parts = []
+    for delay, count in zip(different[:_MOST_DELAYS_NAMED], counts, strict=False):
+        names = [" ".join(keys[series]) for series in np.flatnonzero(delays == delay)]
+        parts.append(f"{delay:,} for {count:,} series ({listed(names, _MOST_SERIES_NAMED)})")
+    if len(different) > _MOST_DELAYS_NAMED:
+        parts.append(plural(len(different) - _MOST_DELAYS_NAMED, "longer one"))
+    late_series = f"{np.count_nonzero(delays):,} series"
+    return f"the forecasts of {late_series} {finding}. The delays are {'; '.join(parts)}."
+
+
+def _note_later_dates(table: Table, request: Request, rounds: Rounds, round_of: Integers) -> None:
+    """Dates in a key or an ignored column may show a horizon that the forecasts do not."""
+    if rounds.time.dtype.kind != "M":
         return
+    moments = np.unique(rounds.time)
+    known_at = rounds.time if rounds.known_at is None else rounds.known_at
+    first_use = np.searchsorted(moments, known_at[round_of], "right")
+    used_lines = np.flatnonzero(first_use < len(moments))
+    for name in filter(None, map(table.match, [*request.ignored, *request.keys])):
+        dates = _as_dates(table, name)
+        if dates is None:
+            continue
+        is_used_early = dates[used_lines] > moments[first_use[used_lines]]
+        if is_used_early.any():
+            text = (
+                f"{is_used_early.sum():,} truths are used before their date in {name!r}. If those "
+                "are the dates forecast, these scores are too good"
+            )
+            table.note(text, advice="pass that column as {known_at} or {known_by}.")
+
+
+def _note_horizon_keys(table: Table, request: Request) -> None:
+    """For tables whose forecasts cannot show their horizon, such as short ones."""
     for key in request.keys:
-        if any(word in fold(key) for word in ("horizon", "lead", "ahead")):
+        if any(word in fold(key) for word in _HORIZON_WORDS):
             table.note(
                 f"{key!r} suggests forecasts that look several steps ahead. If so, these scores "
                 "are too good",
                 advice="say when each truth becomes known, with {known_at} or {delay}.",
             )
-    moments = np.unique(time)
-    following = np.searchsorted(moments, time, "right")
-    rows = np.flatnonzero(following < len(moments))
-    for name in filter(None, map(table.match, [*request.ignored, *request.keys])):
+
+
+def refuse_dates(table: Table, names: list[str], request: Request) -> None:
+    """A column of dates among the forecasts. Advice to leave it out could let the future in."""
+    for name in names:
         dates = _as_dates(table, name)
-        if dates is None or time.dtype.kind != "M":
-            continue
-        if (early := dates[rows] > moments[following[rows]]).any():
-            text = (
-                f"{early.sum():,} truths are used before their date in {name!r}. If those are "
-                "the dates forecast, these scores are too good"
-            )
-            table.note(text, advice="pass that column as {known_at} or {known_by}.")
+        if dates is not None:
+            text = f"column {name!r} holds dates, not forecasts"
+            raise table.fault(text, column=name, advice=_advise_on_dates(table, dates, request))
 
 
-def _as_dates(table: Table, name: str) -> Any:
+def _advise_on_dates(table: Table, dates: Moments, request: Request) -> str:
+    to_ignore = "name it with {ignore}"
+    if request.known_at is not None:
+        return to_ignore
+    time = _as_dates(table, request.time)
+    are_mostly_earlier = time is not None and np.less(dates, time).mean() > 0.5
+    if are_mostly_earlier:
+        return (
+            "if they say when each forecast was made, pass that column as {time}, and the "
+            "dates forecast as {known_at}"
+        )
+    may_be_later = time is None or np.greater(dates, time).any()
+    if may_be_later:
+        return (
+            "if they are the dates forecast, pass that column as {known_at}, or as {known_by} "
+            "if a forecast made on such a date has its truth"
+        )
+    return to_ignore
+
+
+def _as_dates(table: Table, name: str) -> Moments | None:
+    """The column's dates, if it holds dates. Trying it leaves no note."""
     if not table.is_mostly_words(name):
         return None
     n_notes = len(table.notes)
     try:
-        return table.times(name).values
+        return np.asarray(table.times(name).values)
     except InputError:
         return None
     finally:
