@@ -10,6 +10,7 @@ import pkgutil
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from types import ModuleType
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.errors import Note
@@ -48,10 +49,14 @@ class Bundle:
 
 
 def read_layout(given: Given) -> Panel | Bundle:
-    modules = [
-        importlib.import_module(f"{__name__}.{it.name}") for it in pkgutil.iter_modules(__path__)
-    ]
-    for module in sorted(modules, key=lambda it: not getattr(it, "READS_FOLDERS", False)):
-        if found := module.read(given):
+    for layout in _layouts():
+        if found := layout.read(given):
             return found
     return read_rounds(given.table, given.request)
+
+
+def _layouts() -> list[ModuleType]:
+    """Those of folders come first, since the others would read a folder as a table."""
+    names = [module.name for module in pkgutil.iter_modules(__path__)]
+    layouts = [importlib.import_module(f"{__name__}.{name}") for name in names]
+    return sorted(layouts, key=lambda layout: not getattr(layout, "READS_FOLDERS", False))

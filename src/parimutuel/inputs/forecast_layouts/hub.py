@@ -12,7 +12,7 @@ from parimutuel.inputs.forecast.cells import Request
 from parimutuel.inputs.forecast.rounds import Panel
 from parimutuel.inputs.forecast_layouts import Bundle, Given
 from parimutuel.inputs.hub.config import Hub, Round, read_hub
-from parimutuel.inputs.hub.folder import is_hub, is_sole_target, of_target, read_folder
+from parimutuel.inputs.hub.folder import Contents, is_hub, is_sole_target, of_target, read_folder
 from parimutuel.inputs.hub.panels import ROUND, Asked, add_truth
 from parimutuel.inputs.hub.submissions import COMBINED
 from parimutuel.inputs.hub.writing import as_submission, find_lacks
@@ -22,43 +22,62 @@ READS_FOLDERS = True
 
 
 def read(given: Given) -> Bundle | None:
-    folder, request = given.source.path, given.request
+    folder = given.source.path
     if not folder or not is_hub(given.source):
         return None
+    request = given.request
     _refuse_table_options(request)
     hub = read_hub(folder)
     rounds = _rounds_to_read(hub, request)
     contents = read_folder(hub, rounds, request.ignored, request.benchmarks, given.options)
-    if not (questions := contents.questions):
-        raise contents.nothing_to_combine()
-    asked = [
-        add_truth(hub, contents.line_up(it), contents.truth, is_sole_target(it, questions))
-        for it in of_target(hub, questions, request.target)
+    questions = _line_up_questions(contents, request.target)
+    written = _rounds_to_write(hub, questions, request)
+    panels = [
+        (asked.question.target, asked.question.output_type, _panel(asked, request))
+        for asked in questions
     ]
-    asked.sort(key=_prominence)
-    written = _rounds_to_write(hub, asked, request)
-
-    entries = contents.entries
-    n_rounds, n_models = len({it.round for it in entries}), len({it.model for it in entries})
     return Bundle(
         title=hub.name,
-        lead=f"{plural(len(entries), 'file')} from {plural(n_models, 'model')}, "
-        f"for {n_rounds:,} of the hub's rounds.",
-        panels=[(it.question.target, it.question.output_type, _panel(it, request)) for it in asked],
-        notes=contents.shown_notes + _describe_output(written, asked),
-        tabulate=partial(as_submission, hub, written, asked),
+        lead=_describe_files(contents),
+        panels=panels,
+        notes=contents.shown_notes + _describe_output(written, questions),
+        tabulate=partial(as_submission, hub, written, questions),
         data={
-            "written_rounds": [it.id for it in written],
-            "left_out": [it.word() for it in contents.faults],
+            "written_rounds": [round.id for round in written],
+            "left_out": [fault.word() for fault in contents.faults],
         },
     )
 
 
+def _line_up_questions(contents: Contents, target: str) -> list[Asked]:
+    """Each with its truth, and the main one first."""
+    questions = contents.questions
+    if not questions:
+        raise contents.nothing_to_combine()
+    lined_up = []
+    for question in of_target(contents.hub, questions, target):
+        asked = contents.line_up(question)
+        is_sole = is_sole_target(question, questions)
+        lined_up.append(add_truth(contents.hub, asked, contents.truth, is_sole))
+    return sorted(lined_up, key=_prominence)
+
+
+def _describe_files(contents: Contents) -> str:
+    entries = contents.entries
+    n_models = len({entry.model for entry in entries})
+    n_rounds = len({entry.round for entry in entries})
+    return (
+        f"{plural(len(entries), 'file')} from {plural(n_models, 'model')}, "
+        f"for {n_rounds:,} of the hub's rounds."
+    )
+
+
 def _refuse_table_options(request: Request) -> None:
-    said = [option for _, option in request.roles if option != "target"]
+    options = [option for _, option in request.roles if option != "target"]
     others = {"delay": request.delay, "quantile": request.level, "positive": request.positive}
-    for option in [*said, *(name for name, value in others.items() if value is not None)]:
-        raise InputError(advice=f"a hub's folder explains itself, so it takes no {{{option}}}")
+    options += [option for option, value in others.items() if value is not None]
+    if options:
+        raise InputError(advice=f"a hub's folder explains itself, so it takes no {{{options[0]}}}")
     if request.loss not in {None, "log", "brier"}:
         text = "a hub's output types imply their losses"
         raise InputError(text, advice="only a pmf has a choice, of {loss:log} or {loss:brier}")
@@ -69,46 +88,54 @@ def _rounds_to_read(hub: Hub, request: Request) -> list[Round]:
     if request.round in {None, "all"}:
         return rounds
     if request.round not in hub.rounds:
-        text = f"the hub has no round {request.round!r}; they run from {rounds[0].id} to "
-        raise InputError(text + rounds[-1].id, advice="see {round}")
-    return rounds[: rounds.index(hub.rounds[request.round]) + 1]
+        span = f"from {rounds[0].id} to {rounds[-1].id}"
+        text = f"the hub has no round {request.round!r}; they run {span}"
+        raise InputError(text, advice="see {round}")
+    last = rounds.index(hub.rounds[request.round])
+    return rounds[: last + 1]
 
 
 def _prominence(asked: Asked) -> tuple[bool, int, int, str]:
     """First what can be scored, quantiles before the rest, and then what is most forecast."""
-    rounds, question = asked.rounds, asked.question
-    n_forecasts = int((~np.isnan(rounds.forecasts)).sum()) // len(asked.ids)
-    kind = COMBINED.index(question.output_type)
-    return bool(np.isnan(rounds.y).all()), kind, -n_forecasts, question.target
+    has_no_truth = bool(np.isnan(asked.rounds.y).all())
+    rank_of_type = COMBINED.index(asked.question.output_type)
+    n_forecasts = int((~np.isnan(asked.rounds.forecasts)).sum()) // len(asked.ids)
+    return has_no_truth, rank_of_type, -n_forecasts, asked.question.target
 
 
-def _rounds_to_write(hub: Hub, asked: list[Asked], request: Request) -> list[Round]:
-    answered = {name for it in asked for name in it.tasks[ROUND].unique()}
-    rounds = [it for name, it in hub.rounds.items() if name in answered]
+def _rounds_to_write(hub: Hub, questions: list[Asked], request: Request) -> list[Round]:
+    answered = {name for asked in questions for name in asked.tasks[ROUND].unique()}
+    rounds = [round for round in hub.rounds.values() if round.id in answered]
     if request.round not in {None, "all", rounds[-1].id}:
         text = f"no expert forecast the round {request.round!r}; the last before is {rounds[-1].id}"
         raise InputError(text, advice="see {round}")
     return rounds if request.round == "all" else rounds[-1:]
 
 
-def _describe_output(written: list[Round], asked: list[Asked]) -> list[Note]:
+def _describe_output(written: list[Round], questions: list[Asked]) -> list[Note]:
     if len(written) > 1:
         text = f"The forecasts are for all {len(written):,} rounds; a submission holds only one."
         return [Note(text)]
     name = written[0].id
     text = f"The forecasts are for the round {name}, to be submitted as {name}-TEAM-MODEL.csv."
     notes = [Note(text, advice="For another round pass {round}, and for every one {round:all}.")]
-    if lacks := find_lacks(written[0], asked):
+    lacks = find_lacks(written[0], questions)
+    if lacks:
         notes.append(Note(f"The hub also requires {'; '.join(lacks)}, which are not among them."))
     return notes
 
 
 def _panel(asked: Asked, request: Request) -> Panel:
-    question, rounds = asked.question, asked.rounds
+    question = asked.question
+    rounds = asked.rounds
     if question.output_type == "pmf":
         rounds = replace(rounds, loss=request.loss or rounds.loss)
-    named = {"round": ROUND} | {name: name for name in rounds.key_names}
-    cells = {name: pa.array(asked.tasks[it].to_numpy(object)) for name, it in named.items()}
-    index = [Column(name, it, it) for name, it in cells.items()]
-    notes = [Note(it, f"{question.target}, {question.output_type}") for it in asked.remarks]
+
+    task_columns = {"round": ROUND} | {name: name for name in rounds.key_names}
+    index = []
+    for name, task_column in task_columns.items():
+        cells = pa.array(asked.tasks[task_column].to_numpy(object))
+        index.append(Column(name, cells, cells))
+    source = f"{question.target}, {question.output_type}"
+    notes = [Note(remark, source) for remark in asked.remarks]
     return Panel(rounds, index, request, notes, timing=asked.timing)

@@ -37,7 +37,11 @@ class Task:
     targets: list[dict[str, Any]]  # Its `target_metadata`.
 
     def about(self, target_keys: dict[str, str]) -> dict[str, Any]:
-        return next((it for it in self.targets if (it.get("target_keys") or {}) == target_keys), {})
+        """The metadata of the target that has these keys, if there is any."""
+        for target in self.targets:
+            if _keys_of(target) == target_keys:
+                return target
+        return {}
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,7 +71,7 @@ class Hub:
 
     @cached_property
     def tasks(self) -> list[Task]:
-        return list(dict.fromkeys(task for it in self.rounds.values() for task in it.tasks))
+        return list(dict.fromkeys(task for round in self.rounds.values() for task in round.tasks))
 
     @cached_property
     def values(self) -> dict[str, dict[str, Any]]:
@@ -75,31 +79,29 @@ class Hub:
         found: dict[str, dict[str, Any]] = {}
         for task in self.tasks:
             for name, values in task.allowed.items():
-                found.setdefault(name, {}).update({as_text(it): it for it in values})
+                found.setdefault(name, {}).update({as_text(value): value for value in values})
         return found
 
     @cached_property
     def date_columns(self) -> list[str]:
-        return [
-            name
-            for name, values in self.values.items()
-            if (
-                all(map(ISO_DATE.fullmatch, filter(None, values)))
-                if any(values)
-                else "date" in name
-            )
-        ]
+        """Those that list only dates; or that list nothing, and are called a date."""
+
+        def holds_dates(name: str) -> bool:
+            cells = [cell for cell in self.values[name] if cell]
+            return all(map(ISO_DATE.fullmatch, cells)) if cells else "date" in name
+
+        return list(filter(holds_dates, self.values))
 
     @cached_property
     def origin_columns(self) -> set[str]:
         """Those that say when a forecast is made."""
-        named = {it.id_column for it in self.rounds.values() if it.id_column}
+        named = {round.id_column for round in self.rounds.values() if round.id_column}
         return named | (set(ORIGINS) & set(self.values))
 
     @cached_property
     def horizon_origin(self) -> str | None:
         """The column of the date that a horizon counts from, unless the round's id gives it."""
-        if any(it.id_column in self.date_columns for it in self.rounds.values()):
+        if any(round.id_column in self.date_columns for round in self.rounds.values()):
             return None
         return next((name for name in ORIGINS if name in self.date_columns), None)
 
@@ -107,12 +109,13 @@ class Hub:
     def target_date(self) -> str | None:
         """The column of the date that is forecast."""
         names = [name for name in self.date_columns if name not in self.origin_columns]
-        return min(names, key=lambda name: "target" not in name, default=None)
+        called_target = [name for name in names if "target" in name]
+        return next(iter(called_target or names), None)
 
     @cached_property
     def target_columns(self) -> list[str]:
-        keys = (it.get("target_keys") or {} for task in self.tasks for it in task.targets)
-        named = dict.fromkeys(name for it in keys for name in it) or ["target"]
+        targets = [target for task in self.tasks for target in task.targets]
+        named = dict.fromkeys(name for target in targets for name in _keys_of(target)) or ["target"]
         return [name for name in named if name in self.values]
 
     def spell(self, column: str, cell: str) -> str:
@@ -121,47 +124,55 @@ class Hub:
         if cell in values:
             return cell
         with suppress(ValueError):
-            if not isinstance(values.get(number := as_text(float(cell)), ""), str):
+            number = as_text(float(cell))
+            is_listed_as_number = number in values and not isinstance(values[number], str)
+            if is_listed_as_number:
                 return number
         return "" if cell == "NA" else cell
 
 
-def as_text(value: Any) -> str:
+def _keys_of(target: dict[str, Any]) -> dict[str, str]:
+    return target.get("target_keys") or {}
+
+
+def as_text(value: object) -> str:
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else repr(round(value, 6))
     return "" if value is None else str(value)
 
 
 def read_hub(folder: Path) -> Hub:
-    admin, truth = (_read_json(folder, name, {}) for name in ("admin.json", "target-data.json"))
-    config = _read_json(folder, "tasks.json", None)
+    admin = _read_json(folder, "admin.json")
+    truth = _read_json(folder, "target-data.json")
+    config = _read_json(folder, "tasks.json", is_required=True)
     source = str(folder / "hub-config" / "tasks.json")
     try:
-        rounds = [it for entry in config["rounds"] for it in _read_rounds(entry)]
+        rounds = [round for entry in config["rounds"] for round in _read_rounds(entry)]
     except KeyError as error:
         raise InputError(f"it lacks {error}, which a hub must give", source=source) from None
     except (AttributeError, TypeError, ValueError) as error:
         raise InputError(f"it does not describe a hub's rounds: {error}", source=source) from None
     if not rounds:
         raise InputError("it lists no rounds", source=source)
+    rounds.sort(key=lambda round: round.date)
     return Hub(
         folder=folder,
         name=str(admin.get("name") or folder.resolve().name),
         timezone=str(admin.get("timezone") or "UTC"),
         output_folder=folder / str(admin.get("model_output_dir") or "model-output"),
-        rounds={it.id: it for it in sorted(rounds, key=lambda it: it.date)},
+        rounds={round.id: round for round in rounds},
         id_type=config.get("output_type_id_datatype") or "auto",
         truth_date=truth.get("date_col"),
         admin=admin,
     )
 
 
-def _read_json(folder: Path, name: str, default: Any) -> Any:
+def _read_json(folder: Path, name: str, *, is_required: bool = False) -> dict[str, Any]:
     path = folder / "hub-config" / name
     if not path.is_file():
-        if default is None:
+        if is_required:
             raise InputError("no such file, which a hub must have", source=str(path))
-        return default
+        return {}
     try:
         content = json.loads(path.read_bytes())
     except ValueError as error:
@@ -172,19 +183,32 @@ def _read_json(folder: Path, name: str, default: Any) -> Any:
 
 
 def _read_rounds(entry: dict[str, Any]) -> list[Round]:
-    tasks, due = list(map(_read_task, entry["model_tasks"])), entry.get("submissions_due") or {}
+    """An entry of `rounds` is one round, or one for each value of a task column."""
+    tasks = list(map(_read_task, entry["model_tasks"]))
+    due = entry.get("submissions_due") or {}
     column = entry["round_id"] if entry["round_id_from_variable"] else None
-    ids = [it for task in tasks for it in task.allowed[column]] if column else [entry["round_id"]]
+    if column:
+        ids = [value for task in tasks for value in task.allowed[column]]
+    else:
+        ids = [entry["round_id"]]
+
     rounds = []
     for name in dict.fromkeys(map(as_text, ids)):
-        end, relative_to = due.get("end", 0), due.get("relative_to")
-        dates = [name] if ISO_DATE.fullmatch(name) else []
+        end = due.get("end", 0)
+        # The round's date is the one that its deadline counts from, its id, or else its deadline.
+        dates = []
         if not column:
-            dates = [it for task in tasks for it in task.allowed.get(relative_to or "", [])] + dates
-        if not dates and not isinstance(end, str):
+            relative_to = due.get("relative_to") or ""
+            dates += [value for task in tasks for value in task.allowed.get(relative_to, [])]
+        if ISO_DATE.fullmatch(name):
+            dates.append(name)
+        if isinstance(end, str):
+            dates.append(end)
+        if not dates:
             raise ValueError(f"the round {name!r} has no date")
-        date = np.datetime64(dates[0] if dates else end, "D")
-        first_day, last_day = _day(due.get("start", end), date), _day(end, date)
+        date = np.datetime64(dates[0], "D")
+        first_day = _day(due.get("start", end), date)
+        last_day = _day(end, date)
         rounds.append(Round(name, column, date, first_day, last_day, tasks))
     return rounds
 
@@ -197,36 +221,47 @@ def _day(given: str | int, date: np.datetime64) -> np.datetime64:
 
 
 def _read_task(entry: dict[str, Any]) -> Task:
+    columns = entry["task_ids"]
     return Task(
-        allowed={name: _listed(it) for name, it in entry["task_ids"].items()},
-        required={name: _listed(it, "required") for name, it in entry["task_ids"].items()},
-        outputs={name: _read_output(name, it) for name, it in entry["output_type"].items()},
+        allowed={name: _allowed(column) for name, column in columns.items()},
+        required={name: _required(column) for name, column in columns.items()},
+        outputs={kind: _read_output(kind, output) for kind, output in entry["output_type"].items()},
         targets=list(map(dict, entry.get("target_metadata") or [])),
     )
 
 
 def _read_output(kind: str, entry: dict[str, Any]) -> Output:
-    given, value = entry.get("output_type_id") or {}, entry.get("value") or {}
-    ids, required = _listed(given), _listed(given, "required")
-    # Before version 4 of the schema, a type was required by having a required id.
+    listing = entry.get("output_type_id") or {}
+    ids = _allowed(listing)
+    required = _required(listing)
     samples = entry.get("output_type_id_params") or {}
-    older = samples.get("is_required", bool(required))
+    # Before version 4 of the schema, a type was required by having a required id.
+    was_required = samples.get("is_required", bool(required))
     if kind == "quantile":
-        ids, required = sorted(map(float, ids)), list(map(float, required))
+        ids = sorted(map(float, ids))
+        required = list(map(float, required))
     elif kind in {"mean", "median"}:
         ids = required = [""]
+    lists_text = any(value and isinstance(value, str) for value in ids)
     return Output(
         ids=tuple(dict.fromkeys(map(as_text, ids))),
         required_ids=frozenset(map(as_text, required)),
-        is_required=bool(entry.get("is_required", older)),
-        values=Values.of(value),
-        has_text_ids=samples.get("type") == "character"
-        or any(it and isinstance(it, str) for it in ids),
+        is_required=bool(entry.get("is_required", was_required)),
+        values=Values.of(entry.get("value") or {}),
+        has_text_ids=lists_text or samples.get("type") == "character",
     )
 
 
-def _listed(entry: dict[str, Any], *which: str) -> list[Any]:
-    lists = [entry.get(name) for name in which or ("required", "optional")]
-    return [
-        it for one in lists if one is not None for it in (one if isinstance(one, list) else [one])
-    ]
+def _required(listing: dict[str, Any]) -> list[Any]:
+    return _as_list(listing.get("required"))
+
+
+def _allowed(listing: dict[str, Any]) -> list[Any]:
+    return _required(listing) + _as_list(listing.get("optional"))
+
+
+def _as_list(values: object) -> list[Any]:
+    """A hub may write a lone value without its brackets."""
+    if values is None:
+        return []
+    return values if isinstance(values, list) else [values]

@@ -21,10 +21,15 @@ METADATA_SCHEMA = {
     "properties": {name: {"type": kind} for name, kind in _METADATA.items()},
     "required": ["team_abbr", "model_abbr"],
 }
+_WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,8}")  # Short enough for 32 bits.
+# The lengths that the schema allows.
+_MAX_TARGET_ID = 30
+_MAX_TARGET_NAME = 100
 
 
 def model_metadata(model: str, *, is_ensemble: bool) -> dict[str, Any]:
-    return dict(zip(_METADATA, [*model.split("-"), is_ensemble], strict=True))
+    team, name = model.split("-")
+    return {"team_abbr": team, "model_abbr": name, "ensemble_of_hub_models": is_ensemble}
 
 
 def admin(terms: HubTerms, title: str, zone: str) -> dict[str, Any]:
@@ -34,7 +39,7 @@ def admin(terms: HubTerms, title: str, zone: str) -> dict[str, Any]:
         "contact": {"name": "", "email": ""},
         "repository": {"host": "github", "owner": "", "name": ""},
     }
-    kept = {name: terms.admin.get(name, it) for name, it in unknown.items()}
+    kept = {name: terms.admin.get(name, empty) for name, empty in unknown.items()}
     own = {"file_format": ["parquet", "csv"], "timezone": zone}
     return {"schema_version": _SCHEMA.format("admin"), "name": title} | kept | own
 
@@ -48,32 +53,34 @@ def tasks(terms: HubTerms, rounds: list[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
-def column_types(rounds: Iterable[Cells]) -> dict[str, Any]:
+def column_types(rounds: Iterable[Cells]) -> dict[str, pa.DataType]:
     """Text, except for dates and a horizon, which a hub's tools expect in their own types."""
     cells: dict[str, set[str]] = {}
     for round in rounds:
         for name, given in round.items():
             cells.setdefault(name, set()).update(given)
-    types = dict.fromkeys(cells, pa.string())
-    for name, own in cells.items():
-        if own and all(map(ISO_DATE.fullmatch, own)):
-            with suppress(pa.ArrowInvalid):
-                types[name] = pa.array(list(own)).cast(pa.date32()).type
-        elif name == "horizon" and all(re.fullmatch(r"0|-?[1-9][0-9]{0,8}", it) for it in own):
-            types[name] = pa.int32()
-    return types
+    return {name: _column_type(name, own) for name, own in cells.items()}
+
+
+def _column_type(name: str, cells: set[str]) -> pa.DataType:
+    if cells and all(map(ISO_DATE.fullmatch, cells)):
+        with suppress(pa.ArrowInvalid):  # Such as the 31st of February.
+            return pa.array(list(cells)).cast(pa.date32()).type
+    elif name == "horizon" and all(map(_WHOLE_NUMBER.fullmatch, cells)):
+        return pa.int32()
+    return pa.string()
 
 
 def round_entry(
-    terms: HubTerms, title: str, cells: Cells, types: dict[str, Any], due: tuple[date, date]
+    terms: HubTerms, title: str, cells: Cells, types: dict[str, pa.DataType], due: tuple[date, date]
 ) -> dict[str, Any]:
-    listed: dict[str, Any] = {
-        name: list(map(int, it)) if types[name] == pa.int32() else it for name, it in cells.items()
-    }
+    first_day, last_day = due
+    task_ids = {}
+    for name, own in cells.items():
+        values = list(map(int, own)) if types[name] == pa.int32() else own
+        task_ids[name] = {"required": None, "optional": values or None}
     task = {
-        "task_ids": {
-            name: {"required": None, "optional": it or None} for name, it in listed.items()
-        },
+        "task_ids": task_ids,
         "output_type": {terms.output_type: _output(terms)},
         "target_metadata": [_target(terms, title)],
     }
@@ -81,7 +88,7 @@ def round_entry(
         "round_id_from_variable": True,
         "round_id": terms.round_column,
         "model_tasks": [task],
-        "submissions_due": {"start": due[0].isoformat(), "end": due[1].isoformat()},
+        "submissions_due": {"start": first_day.isoformat(), "end": last_day.isoformat()},
     }
 
 
@@ -95,11 +102,12 @@ def _output(terms: HubTerms) -> dict[str, Any]:
 
 
 def _target(terms: HubTerms, title: str) -> dict[str, Any]:
-    return {
-        "target_id": (terms.target or title)[:30],
-        "target_name": title[:100],
+    defaults = {
+        "target_id": (terms.target or title)[:_MAX_TARGET_ID],
+        "target_name": title[:_MAX_TARGET_NAME],
         "target_units": "unknown",
         "target_type": "nominal" if terms.output_type == "pmf" else "continuous",
         "target_keys": terms.target_keys or None,
         "is_step_ahead": False,
-    } | terms.about
+    }
+    return defaults | terms.about

@@ -1,7 +1,6 @@
 """A hub's folder, read whole: its files of forecasts, its benchmarks and its truth."""
 
 from dataclasses import dataclass
-from pathlib import Path
 
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note
@@ -29,15 +28,18 @@ class Contents:
     @property
     def questions(self) -> list[Question]:
         """Those that an expert answers."""
-        answers = (it.submission.answers for it in self.entries if it.model not in self.benchmarks)
-        return list(dict.fromkeys(question for it in answers for question in it))
+        entries = [entry for entry in self.entries if entry.model not in self.benchmarks]
+        questions = [question for entry in entries for question in entry.submission.answers]
+        return list(dict.fromkeys(questions))
 
     @property
     def shown_notes(self) -> list[Note]:
         """The notes and the first faults."""
+        notes = self.notes + self.faults[:_MOST_FAULTS]
         n_more = len(self.faults) - _MOST_FAULTS
-        more = Note(f"{n_more:,} more faults are in the summary's data, as left_out.")
-        return self.notes + self.faults[:_MOST_FAULTS] + [more] * (n_more > 0)
+        if n_more > 0:
+            notes.append(Note(f"{n_more:,} more faults are in the summary's data, as left_out."))
+        return notes
 
     def line_up(self, question: Question) -> Asked:
         unit = find_time_unit(self.truth)
@@ -45,14 +47,16 @@ class Contents:
 
     def nothing_to_combine(self) -> InputError:
         text = "no model has a quantile, pmf, median or mean forecast to combine"
-        text += f", apart from the benchmarks {listed(self.benchmarks)}" * bool(self.benchmarks)
-        text += f". The first fault is in {self.faults[0].word()}" if self.faults else ""
+        if self.benchmarks:
+            text += f", apart from the benchmarks {listed(self.benchmarks)}"
+        if self.faults:
+            text += f". The first fault is in {self.faults[0].word()}"
         return InputError(text, source=str(self.hub.output_folder))
 
 
 def is_hub(source: Source) -> bool:
     """Raises for a near miss."""
-    folder: Path | None = source.path
+    folder = source.path
     if folder and folder.name.endswith((".tar", ".tar.gz", ".tgz")):
         raise source.fault("the file is an archive; unpack it, and pass the folder or table")
     if folder is None or not folder.is_dir():
@@ -60,7 +64,9 @@ def is_hub(source: Source) -> bool:
     if any((folder / name).is_dir() for name in ("hub-config", "model-output")):
         return True
     for config in [folder.resolve().parent / "hub-config", *folder.glob("*/hub-config")]:
-        if config.is_dir() and (folder.name == "model-output" or config.parent.parent == folder):
+        is_inside_hub = folder.name == "model-output"
+        is_above_hub = config.parent.parent == folder
+        if config.is_dir() and (is_inside_hub or is_above_hub):
             raise source.fault(f"the hub's own folder is {config.parent}")
     return False
 
@@ -72,12 +78,13 @@ def read_folder(
     ignored = _find_models(hub, models, ignore, "ignore")
     named = _find_models(hub, models, benchmark, "benchmark")
     ensembles = dict(find_ensembles(hub, models))
-    models = [it for it in models if it not in ignored]
-    benchmarks = [it for it in models if it in named or it in ensembles]
+    models = [model for model in models if model not in ignored]
+    benchmarks = [model for model in models if model in named or model in ensembles]
     entries, faults = read_entries(hub, models, rounds, options)
-    notes = _passed_over(entries, {it: ensembles[it] for it in benchmarks if it not in named})
+    unasked = {model: ensembles[model] for model in benchmarks if model not in named}
+    notes = _note_output_types(entries) + _note_ensembles(unasked)
     truth = read_truth(hub, options)
-    if truth.series is None and truth.oracle is None:
+    if not truth.has_any:
         text = "target-data has no time-series or oracle-output, so nothing is learned."
         notes.append(Note(text))
     return Contents(hub, entries, benchmarks, truth, notes, faults)
@@ -85,39 +92,50 @@ def read_folder(
 
 def is_sole_target(question: Question, questions: list[Question]) -> bool:
     """Whether a table of truths that names no target can only be about this one."""
-    numeric = {it.target for it in questions if it.output_type != "pmf"}
-    others = {it.target for it in questions} - numeric
-    return len(others if question.output_type == "pmf" else numeric) == 1
+    numeric = {other.target for other in questions if other.output_type != "pmf"}
+    categorical = {other.target for other in questions} - numeric
+    same_kind = categorical if question.output_type == "pmf" else numeric
+    return len(same_kind) == 1
 
 
 def of_target(hub: Hub, questions: list[Question], target: str) -> list[Question]:
-    targets = sorted({it.target for it in questions})
+    """All the questions, if no target is named."""
     if not target:
         return questions
-    if (i := find_name(target, targets)) is None:
+    targets = sorted({question.target for question in questions})
+    position = find_name(target, targets)
+    if position is None:
         text = f"there is no forecast of the target {target!r}, only of {listed(targets)}"
         raise InputError(text, source=str(hub.folder), advice="see {target}")
-    return [it for it in questions if it.target == targets[i]]
+    return [question for question in questions if question.target == targets[position]]
 
 
 def _find_models(hub: Hub, models: list[str], names: list[str], option: str) -> list[str]:
     found = []
     for name in names:
-        if (i := find_name(name, models)) is None:
+        position = find_name(name, models)
+        if position is None:
             text = f"there is no model {name!r}, only {listed(models, 12)}"
             raise InputError(text, source=str(hub.output_folder), advice=f"see {{{option}}}")
-        found.append(models[i])
+        found.append(models[position])
     return found
 
 
-def _passed_over(entries: list[Entry], ensembles: dict[str, str]) -> list[Note]:
+def _note_output_types(entries: list[Entry]) -> list[Note]:
+    """Those that were passed over."""
     notes = []
-    for kind in sorted({kind for it in entries for kind in it.submission.passed_over}):
-        models = sorted({it.model for it in entries if kind in it.submission.passed_over})
+    for kind in sorted({kind for entry in entries for kind in entry.submission.passed_over}):
+        models = sorted({entry.model for entry in entries if kind in entry.submission.passed_over})
         text = f"Passed over the {kind} rows of {listed(models)}: that output type is not combined."
         notes.append(Note(text))
-    for sign in sorted(set(ensembles.values())):
-        models = [model for model, it in ensembles.items() if it == sign]
+    return notes
+
+
+def _note_ensembles(signs: dict[str, str]) -> list[Note]:
+    """`signs` says of each ensemble whether its metadata or its name gave it away."""
+    notes = []
+    for sign in sorted(set(signs.values())):
+        models = [model for model in signs if signs[model] == sign]
         text = f"Scored {listed(models)} and did not use it: by its {sign}, it combines the others."
         notes.append(Note(text))
     return notes

@@ -1,6 +1,7 @@
 """The forms in which a hub asks for its targets. Each can be the subject of one contest."""
 
 import json
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
@@ -25,28 +26,42 @@ class Form:
 def list_forms(hub: Hub) -> list[Form]:
     forms: dict[str, Form] = {}
     for round in hub.rounds.values():
-        asked: dict[tuple[str, str, tuple[str, ...]], list[tuple[Question, Task]]] = {}
-        for task in round.tasks:
-            for it in _questions_of(hub, task):
-                asked.setdefault((it.target, it.output_type, _needed_ids(it)), []).append(
-                    (it, task)
-                )
-        for what, pairs in asked.items():
-            columns = {name for _, task in pairs for name, it in task.allowed.items() if it}
-            key = json.dumps([*what, sorted(columns)])
+        for key, asked in _questions_by_form(hub, round).items():
             form = forms.setdefault(key, Form(key))
-            form.questions = list(dict.fromkeys([*form.questions, *(it for it, _ in pairs)]))
-            form.tasks[round] = [task for _, task in pairs]
+            questions = [question for question, _ in asked]
+            form.questions = list(dict.fromkeys([*form.questions, *questions]))
+            form.tasks[round] = [task for _, task in asked]
     return list(forms.values())
 
 
+def _questions_by_form(hub: Hub, round: Round) -> dict[str, list[tuple[Question, Task]]]:
+    """A round's questions, each with the task that asks it, by the key of their form."""
+    groups = defaultdict(list)
+    for task in round.tasks:
+        for question in _questions_of(hub, task):
+            subject = (question.target, question.output_type, _needed_ids(question))
+            groups[subject].append((question, task))
+
+    by_key = {}
+    for subject, asked in groups.items():
+        columns = {name for _, task in asked for name, values in task.allowed.items() if values}
+        by_key[json.dumps([*subject, sorted(columns)])] = asked
+    return by_key
+
+
 def _needed_ids(question: Question) -> tuple[str, ...]:
-    required = question.output.required_ids if question.output_type == "quantile" else None
-    return tuple(sorted(required or question.output.ids))
+    """Optional levels may come and go within one form."""
+    output = question.output
+    if question.output_type == "quantile" and output.required_ids:
+        return tuple(sorted(output.required_ids))
+    return tuple(sorted(output.ids))
 
 
 def _questions_of(hub: Hub, task: Task) -> Iterator[Question]:
-    names = [it for it in hub.target_columns if task.allowed.get(it)]
-    for cells in product(*(map(as_text, task.allowed[it]) for it in names)):
-        for kind in (it for it in COMBINED if it in task.outputs):
-            yield question_of(hub, task, dict(zip(names, cells, strict=True)), kind)
+    names = [name for name in hub.target_columns if task.allowed.get(name)]
+    choices = [map(as_text, task.allowed[name]) for name in names]
+    for cells in product(*choices):
+        target_keys = dict(zip(names, cells, strict=True))
+        for output_type in COMBINED:
+            if output_type in task.outputs:
+                yield question_of(hub, task, target_keys, output_type)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,6 +20,9 @@ from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
 
 _MOST_THREADS = 4  # Only the parsing, about half of the work, lets other threads run.
+_NOT_FORECASTS = ("readme", "licen", "metadata")  # How such files' names start.
+_HUB_ENSEMBLE = re.compile(r"(?i)hub.?ens")
+_ENSEMBLE = re.compile(r"(?i)lop|.*ensemble")  # A linear opinion pool is one too.
 
 
 class Entry(NamedTuple):
@@ -38,44 +42,49 @@ def read_entries(
     hub: Hub, models: list[str], rounds: list[Round], options: ReadOptions
 ) -> tuple[list[Entry], list[Note]]:
     """Every file for these rounds that can be read, and a note on all that was left out."""
-    readers = {it: RoundReader(hub, it, options) for it in rounds}
+    readers = {round: RoundReader(hub, round, options) for round in rounds}
     paths = [path for model in models for path in _visible(hub.output_folder / model)]
-    paths = [it for it in paths if not it.name.lower().startswith(("readme", "licen", "metadata"))]
-
-    def read(path: Path) -> Entry | Note | None:
-        source = Source(str(path), path)
-        try:
-            round = _round_of(source, hub)
-            reader = readers.get(round)
-            return Entry(path.parent.name, round, reader.read(source), path) if reader else None
-        except InputError as error:
-            return note_of(error)
+    paths = [path for path in paths if not path.name.lower().startswith(_NOT_FORECASTS)]
 
     entries: dict[tuple[str, Round], Entry] = {}
     notes = []
     pool = ThreadPoolExecutor(min(count_threads(None), _MOST_THREADS))
     try:
-        for path, found in counted(
-            zip(paths, pool.map(read, paths), strict=True), "Reading the hub", len(paths)
-        ):
-            if isinstance(found, Note):
-                text = f"{found.text.rstrip('.')}; left out the file."
-                notes.append(replace(found, text=text, advice=""))
-            elif found and entries.setdefault((found.model, found.round), found) is not found:
+        results = pool.map(partial(_read_entry, hub, readers), paths)
+        for result in counted(results, "Reading the hub", len(paths)):
+            if result is None:
+                continue
+            if isinstance(result, Note):
+                notes.append(result)
+            elif (result.model, result.round) in entries:
                 text = "the model has another file for this round; left out the file."
-                notes.append(Note(text, str(path)))
-            elif found:
-                notes += found.submission.notes
+                notes.append(Note(text, str(result.path)))
+            else:
+                entries[result.model, result.round] = result
+                notes += result.submission.notes
     finally:
         pool.shutdown(cancel_futures=True)
     return list(entries.values()), notes
+
+
+def _read_entry(hub: Hub, readers: dict[Round, RoundReader], path: Path) -> Entry | Note | None:
+    """A note for a faulty file, and None for one whose round is not wanted."""
+    source = Source(str(path), path)
+    try:
+        round = _round_of(source, hub)
+        if round not in readers:
+            return None
+        return Entry(path.parent.name, round, readers[round].read(source), path)
+    except InputError as error:
+        note = note_of(error)
+        return replace(note, text=f"{note.text.rstrip('.')}; left out the file.", advice="")
 
 
 def _round_of(source: Source, hub: Hub) -> Round:
     name = source.title
     if Path(name).suffix.lower() not in SUFFIXES:
         raise source.fault("the name does not end in .csv, .parquet or .arrow")
-    ids = [it for it in hub.rounds if name.startswith((f"{it}-", f"{it}."))]
+    ids = [round for round in hub.rounds if name.startswith((f"{round}-", f"{round}."))]
     if not ids:
         raise source.fault("the name does not start with one of the hub's rounds")
     return hub.rounds[max(ids, key=len)]
@@ -87,26 +96,33 @@ def _visible(folder: Path) -> list[Path]:
 
 def find_ensembles(hub: Hub, models: list[str]) -> Iterator[tuple[str, str]]:
     """The models that combine the hub's others, and whether "metadata" or "name" tells so."""
-    organisers = {it.partition("-")[0] for it in models if it.lower().endswith("-baseline")}
+    baselines = [model for model in models if model.lower().endswith("-baseline")]
+    organisers = {model.partition("-")[0] for model in baselines}
     for model in models:
-        team, _, name = model.partition("-")
-        is_organiser = team in organisers or "hub" in team.lower()
-        if (declared := _declares_ensemble(hub, model)) is not None:
-            yield from [(model, "metadata")] * declared
-        elif re.search(r"(?i)hub.?ens", model) or (
-            is_organiser and re.match("(?i)lop|.*ensemble", name)
-        ):
+        declared = _declares_ensemble(hub, model)
+        if declared:
+            yield model, "metadata"
+        elif declared is None and _is_called_ensemble(model, organisers):
             yield model, "name"
 
 
+def _is_called_ensemble(model: str, organisers: set[str]) -> bool:
+    """Any other team's ensemble is of its own models."""
+    if _HUB_ENSEMBLE.search(model):
+        return True
+    team, _, name = model.partition("-")
+    is_organiser = team in organisers or "hub" in team.lower()
+    return is_organiser and bool(_ENSEMBLE.match(name))
+
+
 def _declares_ensemble(hub: Hub, model: str) -> bool | None:
+    """None if the model's metadata does not say."""
     for ending in ("yml", "yaml"):
+        path = hub.folder / "model-metadata" / f"{model}.{ending}"
         try:
-            about = yaml.safe_load(
-                (hub.folder / "model-metadata" / f"{model}.{ending}").read_bytes()
-            )
+            metadata = yaml.safe_load(path.read_bytes())
         except (OSError, ValueError, RecursionError, yaml.YAMLError):
             continue
-        declared = about.get("ensemble_of_hub_models") if isinstance(about, dict) else None
+        declared = metadata.get("ensemble_of_hub_models") if isinstance(metadata, dict) else None
         return declared if isinstance(declared, bool) else None
     return None

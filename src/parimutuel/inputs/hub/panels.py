@@ -1,12 +1,13 @@
 """From all the answers to one of a hub's questions, to rounds that can be combined."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from parimutuel.core.arrays import Floats, Mask
+from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
 from parimutuel.evaluation.backtest import Rounds
@@ -27,9 +28,12 @@ from parimutuel.inputs.hub.truth import (
     match_truth,
     target_dates,
 )
-from parimutuel.inputs.names import name_key
+from parimutuel.inputs.names import in_order
 
-MODEL, ROUND, TIME = " model", " round", " time"
+# Columns added here, named so that no hub's can clash with them.
+MODEL = " model"
+ROUND = " round"
+TIME = " time"
 _LEAD = "days ahead"
 _LOSSES = {"quantile": "pinball", "pmf": "log", "median": "absolute", "mean": "square"}
 
@@ -37,7 +41,7 @@ _LOSSES = {"quantile": "pinball", "pmf": "log", "median": "absolute", "mean": "s
 class Asked(NamedTuple):
     question: Question
     rounds: Rounds
-    tasks: Any  # A frame with a row for each of the rounds: its task columns, `ROUND` and `DATE`.
+    tasks: pd.DataFrame  # A row for each of the rounds: its task columns, `ROUND` and `DATE`.
     ids: list[str]  # The `output_type_id` of each of a forecast's numbers.
     remarks: list[str]
     timing: str = ""
@@ -48,148 +52,220 @@ def line_up(
 ) -> Asked:
     """As yet with no truth. Only tasks that an expert answered become rounds."""
     lines, values, keys, remarks = gather(hub, question, entries, time_unit)
-    lines[ROW] = lines.groupby([ROUND, *keys], sort=False).ngroup()
-    tasks = lines[~lines[MODEL].isin(benchmarks)].drop_duplicates(ROW)
-    tasks = tasks.sort_values([TIME, ROUND, *keys], key=in_natural_order, ignore_index=True)
-    row = pd.Index(tasks.pop(ROW)).get_indexer(lines[ROW])
-    is_kept = row >= 0
-    whose, models = pd.factorize(lines[MODEL][is_kept], sort=True)
-    shape = len(tasks), len(models), values.shape[1]
+    tasks, task_of_line = _find_tasks(lines, keys, benchmarks)
+    is_kept = task_of_line >= 0
+    model_of_line, models = pd.factorize(lines[MODEL][is_kept], sort=True)
+    shape = (len(tasks), len(models), values.shape[1])
     if np.prod(shape, dtype=float) > MAX_FORECASTS:
         text = f"{question.target!r} has more than {MAX_FORECASTS:,} forecasts, which is the limit"
         raise InputError(text, source=str(hub.folder), advice="leave models out with {ignore}")
     forecasts = np.full(shape, np.nan)
-    forecasts[row[is_kept], whose] = values[is_kept]
+    forecasts[task_of_line[is_kept], model_of_line] = values[is_kept]
 
-    names = list(zip(*(tasks[key] for key in keys), strict=True)) or [()] * len(tasks)
-    series = {name: s for s, name in enumerate(dict.fromkeys(names))}
-    ids, is_quantile = list(question.output.ids), question.output_type == "quantile"
+    ids = list(question.output.ids)
+    is_quantile = question.output_type == "quantile"
+    if is_quantile:
+        columns = [f"q{level}" for level in ids]
+    else:
+        columns = [category or "forecast" for category in ids]
+    series_names, series = _find_series(tasks, keys)
     rounds = Rounds(
         forecasts=forecasts,
         y=np.full(len(tasks), np.nan),
         time=tasks[TIME].to_numpy(),
-        series=np.array([series[name] for name in names], np.intp),
+        series=series,
         known_at=None,
         experts=list(models),
-        keys=list(series),
-        columns=[f"q{it}" if is_quantile else it or "forecast" for it in ids],
+        keys=series_names,
+        columns=columns,
         loss=_LOSSES[question.output_type],
         quantiles=list(map(float, ids)) if is_quantile else None,
         key_names=keys,
     )
-    wanted = [it in question.output.required_ids for it in ids]
-    rounds, texts = settle_experts(rounds, benchmarks, wanted)
-    ids = [name.removeprefix("q") for name in rounds.columns] if is_quantile else ids
-    return Asked(question, rounds, tasks.drop(columns=MODEL), ids, remarks + texts)
+    is_required = [part in question.output.required_ids for part in ids]
+    rounds, expert_remarks = settle_experts(rounds, benchmarks, is_required)
+    if is_quantile:  # Rare levels may have been left out.
+        ids = [name.removeprefix("q") for name in rounds.columns]
+    return Asked(question, rounds, tasks, ids, remarks + expert_remarks)
+
+
+def _find_tasks(
+    lines: pd.DataFrame, keys: list[str], benchmarks: list[str]
+) -> tuple[pd.DataFrame, Integers]:
+    """The tasks that an expert answered, in order, and each line's position among them, or -1."""
+    lines[ROW] = lines.groupby([ROUND, *keys], sort=False).ngroup()
+    tasks = lines[~lines[MODEL].isin(benchmarks)].drop_duplicates(ROW)
+    tasks = tasks.sort_values([TIME, ROUND, *keys], key=in_natural_order, ignore_index=True)
+    task_of_line = pd.Index(tasks[ROW]).get_indexer(lines[ROW])
+    return tasks.drop(columns=[MODEL, ROW]), task_of_line
+
+
+def _find_series(tasks: pd.DataFrame, keys: list[str]) -> tuple[list[tuple[str, ...]], Integers]:
+    """Each series' cells in the key columns, and each task's position among the series."""
+    names: list[tuple[str, ...]] = [()] * len(tasks)  # With no keys there is one series.
+    if keys:
+        names = list(zip(*(tasks[key] for key in keys), strict=True))
+    place = {name: k for k, name in enumerate(dict.fromkeys(names))}
+    return list(place), np.array([place[name] for name in names], np.intp)
 
 
 def gather(
     hub: Hub, question: Question, entries: list[Entry], time_unit: str | None
-) -> tuple[Any, Floats, list[str], list[str]]:
+) -> tuple[pd.DataFrame, Floats, list[str], list[str]]:
     """A line for each sound forecast, its numbers, the columns that name series, and remarks."""
     lines, values = _stack(question, entries)
     lines[DATE] = target_dates(hub, question.time_unit or time_unit, lines, lines[TIME].to_numpy())
-    keys, remarks = _find_keys(hub, lines), []
-    if (is_odd := _find_misdated(hub, lines, keys)).any():
-        models, (name, *_) = lines[MODEL][is_odd].unique(), lines[ROUND][is_odd]
+    keys = _find_keys(hub, lines)
+    is_misdated = _find_misdated(hub, lines, keys)
+    remarks = []
+    if is_misdated.any():
+        misdated = lines[is_misdated]
         remarks.append(
-            f"left out {plural(is_odd.sum(), 'forecast')} by {listed(models)}, as in the round "
-            f"{name}, whose {hub.target_date} is not the usual one for its horizon."
+            f"left out {plural(len(misdated), 'forecast')} by {listed(misdated[MODEL].unique())}, "
+            f"as in the round {misdated[ROUND].iloc[0]}, whose {hub.target_date} is not the usual "
+            "one for its horizon."
         )
-    return lines[~is_odd], values[~is_odd], keys, remarks
+    return lines[~is_misdated], values[~is_misdated], keys, remarks
 
 
-def _stack(question: Question, entries: list[Entry]) -> tuple[Any, Floats]:
-    given = [(it, it.submission.answers.get(question)) for it in entries]
-    found = [(entry, answers) for entry, answers in given if answers]
-    counts = [len(answers.values) for _, answers in found]
+def _stack(question: Question, entries: list[Entry]) -> tuple[pd.DataFrame, Floats]:
+    """All the files' forecasts for this question: a line for each, and its numbers."""
+    entries = [entry for entry in entries if question in entry.submission.answers]
+    values = [entry.submission.answers[question].values for entry in entries]
+    counts = [len(own) for own in values]
+
     columns = {}
-    for name in dict.fromkeys(name for entry, _ in found for name in entry.round.columns):
-        columns[name] = np.concatenate(
-            [
-                tasks[:, it.round.columns.index(name)] if name in it.round.columns else [""] * n
-                for (it, (tasks, _)), n in zip(found, counts, strict=True)
-            ]
-        )
-    columns[MODEL] = np.repeat([it.model for it, _ in found], counts)
-    columns[ROUND] = np.repeat([it.round.id for it, _ in found], counts)
-    columns[TIME] = np.repeat([it.round.date for it, _ in found], counts).astype("M8[us]")
-    return pd.DataFrame(columns), np.concatenate([answers.values for _, answers in found])
+    for name in dict.fromkeys(name for entry in entries for name in entry.round.columns):
+        columns[name] = np.concatenate([_task_cells(entry, question, name) for entry in entries])
+    columns[MODEL] = np.repeat([entry.model for entry in entries], counts)
+    columns[ROUND] = np.repeat([entry.round.id for entry in entries], counts)
+    columns[TIME] = np.repeat([entry.round.date for entry in entries], counts).astype("M8[us]")
+    return pd.DataFrame(columns), np.concatenate(values)
 
 
-def _find_keys(hub: Hub, lines: Any) -> list[str]:
+def _task_cells(entry: Entry, question: Question, name: str) -> NDArray[np.object_ | np.str_]:
+    """One file's cells in a task column, which are empty if its round has no such column."""
+    tasks = entry.submission.answers[question].tasks
+    columns = entry.round.columns
+    return tasks[:, columns.index(name)] if name in columns else np.full(len(tasks), "")
+
+
+def _find_keys(hub: Hub, lines: pd.DataFrame) -> list[str]:
     """The columns that tell series apart. With dates forecast and no horizon, one is added."""
     used = [name for name in hub.values if name in lines and (lines[name] != "").any()]
-    others = {*hub.date_columns, *hub.target_columns, *hub.origin_columns}
-    keys = [name for name in used if name not in others]
+    seldom_keys = {*hub.date_columns, *hub.target_columns, *hub.origin_columns}
+    keys = [name for name in used if name not in seldom_keys]
     if hub.target_date in used and "horizon" not in keys:
-        lines[_LEAD] = (lines[DATE] - lines[TIME]).dt.days.astype("Int64").astype(str).fillna("")
+        days_ahead = (lines[DATE] - lines[TIME]).dt.days
+        lines[_LEAD] = days_ahead.astype("Int64").astype(str).fillna("")
         keys.append(_LEAD)
-    if lines.duplicated([MODEL, ROUND, DATE, *keys]).any():
-        keys += [name for name in used if name in others - {hub.target_date, *hub.target_columns}]
+    if lines.duplicated([MODEL, ROUND, DATE, *keys]).any():  # Other dates must tell those apart.
+        other_dates = seldom_keys - {hub.target_date, *hub.target_columns}
+        keys += [name for name in used if name in other_dates]
     return keys
 
 
-def _find_misdated(hub: Hub, lines: Any, keys: list[str]) -> Mask:
+def _find_misdated(hub: Hub, lines: pd.DataFrame, keys: list[str]) -> Mask:
     """In each round a horizon means the date that most forecasts give, or in a tie the usual."""
     if "horizon" not in keys:
         return np.zeros(len(lines), bool)
-    same = [ROUND, "horizon", *(name for name in keys if name in hub.date_columns)]
+    same_date = [ROUND, "horizon", *(name for name in keys if name in hub.date_columns)]
     lead = (lines[DATE] - lines[TIME]).rename(_LEAD)
-    votes, usual = (
-        lines.groupby([*by, lead], dropna=False)[TIME].transform("size")
-        for by in (same, ["horizon"])
-    )
-    group = lines.groupby(same).ngroup().to_numpy()
-    order = np.lexsort((lead, -usual, -votes, group))
-    agreed = lead.to_numpy()[order[np.unique(group[order], return_index=True)[1]]][group]
-    return (agreed != lead.to_numpy()) & ~np.isnat(agreed)
+
+    def count_same_lead(columns: list[str]) -> pd.Series:
+        return lines.groupby([*columns, lead], dropna=False)[TIME].transform("size")
+
+    votes_in_round = count_same_lead(same_date)
+    votes_in_season = count_same_lead(["horizon"])
+    group = lines.groupby(same_date).ngroup().to_numpy()
+    ranked = np.lexsort((lead, -votes_in_season, -votes_in_round, group))
+    _, first_of_group = np.unique(group[ranked], return_index=True)
+    winners = ranked[first_of_group]
+    agreed_lead = lead.to_numpy()[winners][group]
+    return (agreed_lead != lead.to_numpy()) & ~np.isnat(agreed_lead)
 
 
-def in_natural_order(column: Any) -> Any:
-    """Numbers by value, then words."""
+def in_natural_order(column: pd.Series) -> pd.Series:
+    """A key for sorting a frame: numbers by value, then words."""
     if column.name == TIME:
         return column
-    order = sorted(column.unique(), key=lambda it: (isinstance(key := name_key(it), str), key, it))
-    return column.map({name: n for n, name in enumerate(order)})
+    return column.map({name: rank for rank, name in enumerate(in_order(column.unique()))})
 
 
 def add_truth(hub: Hub, asked: Asked, truth: Truth, is_sole_target: bool) -> Asked:
     """Score on the latest truth, and learn from what had come out when each round closed."""
-    rounds, tasks = asked.rounds, asked.tasks
+    rounds = asked.rounds
+    tasks = asked.tasks
     y, versions, remarks = match_truth(
         truth, asked.question, tasks, rounds.key_names, is_sole_target
     )
-    times, first, own = np.unique(rounds.time, return_index=True, return_inverse=True)
-    last_days = np.array([hub.rounds[it].last_day for it in tasks[ROUND].iloc[first]], "M8[us]")
+    times, first_tasks, time_of_task = np.unique(
+        rounds.time, return_index=True, return_inverse=True
+    )
+    round_ids = tasks[ROUND].iloc[first_tasks]
+    last_days = np.array([hub.rounds[name].last_day for name in round_ids], "M8[us]")
     timing = "as it stood when each round closed, and scored as it stands now"
     if versions is None:
-        last_days, timing = np.minimum(last_days, times), "by rounds that close after its date"
+        timing = "by rounds that close after its date"
+        last_days = np.minimum(last_days, times)
         versions, caveats = assume_versions(tasks[DATE], y)
         remarks += caveats
-    last_days = np.minimum.accumulate(last_days[::-1])[::-1]
-    row = versions[ROW].to_numpy()
-    user = np.maximum(np.searchsorted(last_days, versions[AS_OF].to_numpy("M8[us]")), own[row] + 1)
-    is_last = (np.diff(row, append=-1) != 0) | (np.diff(user, append=-1) != 0)
-    known_at = np.append(just_before(times), times[-1])[user]
-    vintages = Vintages(row[is_last], known_at[is_last], versions[VALUE].to_numpy()[is_last])
-    first_known = np.full(len(y), np.datetime64("NaT", "us"))
-    known, first = np.unique(vintages.rounds, return_index=True)
-    first_known[known] = vintages.known_at[first]
 
-    # Other tasks of the same date have their truth, or no task has.
-    is_due = (tasks[DATE] <= tasks[DATE][~np.isnan(y)].max()).to_numpy() | np.isnan(y).all()
-    has_truth = np.bincount(rounds.series, ~np.isnan(y)) > 0
-    unmatched = np.flatnonzero(is_due & ~has_truth[rounds.series])
-    if unmatched.size and any(it is not None for it in truth):
-        cells = tasks.iloc[unmatched[0]]
-        example = [cells[name] for name in rounds.key_names if name not in {"horizon", _LEAD}]
-        example += [str(cells[DATE].date())] if pd.notna(cells[DATE]) else []
-        n_series = len(set(rounds.series[unmatched]))
-        remarks.append(
-            f"no row of target-data matches {n_series:,} series, as for {listed(example)}."
-        )
-    if not np.isnan(y).all() and not (user < len(times)).any():
+    first_use = _first_use(versions, last_days, time_of_task)
+    vintages = _as_vintages(versions, first_use, times)
+    if truth.has_any:
+        remarks += _describe_unmatched(asked, y)
+    is_ever_used = (first_use < len(times)).any()
+    if not np.isnan(y).all() and not is_ever_used:
         remarks.append("no truth is known to have come out before a round, so none was learned.")
-    rounds = replace(rounds, y=y, known_at=first_known, vintages=vintages)
+    rounds = replace(rounds, y=y, known_at=_first_known(vintages, len(y)), vintages=vintages)
     return asked._replace(rounds=rounds, remarks=asked.remarks + remarks, timing=timing)
+
+
+def _first_use(
+    versions: pd.DataFrame, last_days: NDArray[np.datetime64], time_of_task: Integers
+) -> Integers:
+    """For each version of a truth, the position of the first time that may learn from it."""
+    # What one round learns, all later ones know. So it must be out before any of them closes.
+    deadlines = np.minimum.accumulate(last_days[::-1])[::-1]
+    first_in_time = np.searchsorted(deadlines, versions[AS_OF].to_numpy("M8[us]"))
+    after_own_round = time_of_task[versions[ROW].to_numpy()] + 1
+    return np.maximum(first_in_time, after_own_round)
+
+
+def _as_vintages(
+    versions: pd.DataFrame, first_use: Integers, times: NDArray[np.datetime64]
+) -> Vintages:
+    """Of a task's versions that come out between the same two rounds, only the last counts."""
+    task = versions[ROW].to_numpy()
+    is_last = (np.diff(task, append=-1) != 0) | (np.diff(first_use, append=-1) != 0)
+    # A version that no round can use is known only at the last round's own time.
+    known_at = np.append(just_before(times), times[-1])[first_use]
+    return Vintages(task[is_last], known_at[is_last], versions[VALUE].to_numpy()[is_last])
+
+
+def _first_known(vintages: Vintages, n_tasks: int) -> NDArray[np.datetime64]:
+    known_at = np.full(n_tasks, np.datetime64("NaT", "us"))
+    tasks, first = np.unique(vintages.rounds, return_index=True)
+    known_at[tasks] = vintages.known_at[first]
+    return known_at
+
+
+def _describe_unmatched(asked: Asked, y: Floats) -> list[str]:
+    """A remark on the series that have no truth at all, though it is due."""
+    series = asked.rounds.series
+    dates = asked.tasks[DATE]
+    is_known = ~np.isnan(y)
+    # Other tasks of the same date have their truth, or no task has.
+    is_due = (dates <= dates[is_known].max()).to_numpy() | (not is_known.any())
+    series_has_truth = np.bincount(series, is_known) > 0
+    unmatched = np.flatnonzero(is_due & ~series_has_truth[series])
+    if not unmatched.size:
+        return []
+
+    task = asked.tasks.iloc[unmatched[0]]
+    example = [task[name] for name in asked.rounds.key_names if name not in {"horizon", _LEAD}]
+    if pd.notna(task[DATE]):
+        example.append(str(task[DATE].date()))
+    n_series = len(set(series[unmatched]))
+    return [f"no row of target-data matches {n_series:,} series, as for {listed(example)}."]

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from itertools import product
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed, plural
@@ -26,6 +27,7 @@ from parimutuel.inputs.hub.truth import (
     DAY,
     ROW,
     VALUE,
+    Matched,
     assume_versions,
     find_time_unit,
     match_truth,
@@ -43,11 +45,22 @@ class Version(NamedTuple):
     y: Floats
 
 
+class _Forecasts(NamedTuple):
+    """All the answers to one question: a line for each forecast, and its numbers."""
+
+    question: Question
+    lines: pd.DataFrame
+    values: Floats
+
+
 def is_answered(contents: Contents, form: Form) -> bool:
     """Whether an expert gave a forecast in this form, in a round that asks for it."""
-    entries = (it for it in contents.entries if it.model not in contents.benchmarks)
-    given = (it.submission.answers for it in entries if it.round in form.tasks)
-    return any(any(map(answers.get, form.questions)) for answers in given)
+    return any(
+        question in entry.submission.answers
+        for entry in contents.entries
+        if entry.model not in contents.benchmarks and entry.round in form.tasks
+        for question in form.questions
+    )
 
 
 class Season:
@@ -61,164 +74,204 @@ class Season:
         terms: HubTerms | None = None,
         id_columns: list[str] | None = None,
     ) -> None:
-        self._contents, self._hub, self._question = contents, contents.hub, form.latest
-        self._form, self._entries = form, [it for it in contents.entries if it.round in form.tasks]
-        self._tasks = list(dict.fromkeys(it for tasks in form.tasks.values() for it in tasks))
+        self._contents = contents
+        self._hub = contents.hub
+        self._form = form
+        self._question = form.latest
+        self._entries = [entry for entry in contents.entries if entry.round in form.tasks]
+        self._tasks = list(dict.fromkeys(task for tasks in form.tasks.values() for task in tasks))
         self._unit = self._question.time_unit or find_time_unit(contents.truth)
         self.remarks: list[str] = []
-        given = {it for entry in self._entries for it in entry.submission.answers}
-        found = [it for it in form.questions if it in given]
-        gathered = [(it, *self._gather(it)) for it in found]
+
+        answered = {question for entry in self._entries for question in entry.submission.answers}
+        gathered = [self._gather(question) for question in form.questions if question in answered]
         self.terms = terms or self._propose_terms(source, gathered)
         self.id_columns = id_columns or self._propose_ids()
-        parts = [self._in_terms(*it) for it in gathered]
-        lines = pd.concat([it for it, _ in parts] or [pd.DataFrame()], ignore_index=True)
-        self._lines = lines.reindex(columns=[*self.id_columns, MODEL, ROUND]).fillna("")
-        self._values = np.concatenate([it for _, it in parts] or [np.empty((0, 0))])
-        self._rows_of = self._lines.groupby(ROUND).indices
 
-    def asked_in(self, round: Round) -> Any:
+        parts = [self._in_terms(forecasts) for forecasts in gathered]
+        lines = pd.concat([part.lines for part in parts] or [pd.DataFrame()], ignore_index=True)
+        self._lines = lines.reindex(columns=[*self.id_columns, MODEL, ROUND]).fillna("")
+        self._values = np.concatenate([part.values for part in parts] or [np.empty((0, 0))])
+        self._rows_of_round = self._lines.groupby(ROUND).indices
+
+    def asked_in(self, round: Round) -> pa.Table:
         """All the questions that `tasks.json` allows, which may be none."""
-        frames = [self._product(round, it) for it in self._form.tasks[round]]
+        frames = [self._allowed_tasks(round, task) for task in self._form.tasks[round]]
         return self._as_questions(pd.concat(frames))
 
-    def answered_in(self, round: Round) -> Any:
+    def answered_in(self, round: Round) -> pa.Table:
         """The questions that an expert answered, which may be none."""
-        lines = self._lines.iloc[self._rows_of.get(round.id, [])]
+        lines = self._lines_of(round)
         return self._as_questions(lines[~lines[MODEL].isin(self._contents.benchmarks)])
 
-    def answers(self, round: Round) -> Iterator[tuple[str, Any, Floats]]:
+    def answers(self, round: Round) -> Iterator[tuple[str, pa.Table, Floats]]:
         """Each model's name, the ids of its forecasts, and their numbers."""
-        for model, lines in self._lines.iloc[self._rows_of.get(round.id, [])].groupby(MODEL):
+        for model, lines in self._lines_of(round).groupby(MODEL):
             yield str(model), self._as_ids(lines), self._values[lines.index]
 
-    def truths(self, rounds: dict[Round, Any]) -> dict[Round, list[Version]]:
+    def truths(self, rounds: dict[Round, pa.Table]) -> dict[Round, list[Version]]:
         """For each round's questions, the versions of their truth, oldest first."""
         if not rounds:
             return {}
-        tasks = pd.concat([self._as_tasks(*it) for it in rounds.items()], ignore_index=True)
-        keys = [it for it in self.id_columns if it not in self._hub.date_columns]
-        is_sole = is_sole_target(self._question, [self._question, *self._contents.questions])
-        # The contest's categories, which the hub may since have put in another order.
-        output = self._question.output._replace(ids=tuple(self.terms.ids))
-        asked = self._question._replace(output=output)
-        latest, versions, remarks = match_truth(self._contents.truth, asked, tasks, keys, is_sole)
+        frames = [self._as_tasks(round, questions) for round, questions in rounds.items()]
+        tasks = pd.concat(frames, ignore_index=True)
+        latest, versions, remarks = self._match_truth(tasks)
         self.remarks += remarks
         if versions is None:
             # A date's truth must serve no round of its own.
-            lag = max(0 * DAY, *(it.last_day - it.date for it in rounds))
+            lag = max(0 * DAY, *(round.last_day - round.date for round in rounds))
             versions, caveats = assume_versions(tasks[DATE] + lag, latest)
             self.remarks += caveats
-        if np.isnan(latest).all() and any(it is not None for it in self._contents.truth):
+        if np.isnan(latest).all() and self._contents.truth.has_any:
             self.remarks.append("no row of target-data matches a question.")
-        ends = np.cumsum([0, *map(len, rounds.values())])
-        return {
-            round: list(_versions(versions, latest[start:end], start))
-            for round, start, end in zip(rounds, ends, ends[1:], strict=False)
-        }
 
-    def _gather(self, question: Question) -> tuple[Any, Floats]:
+        found = {}
+        start = 0
+        for round, questions in rounds.items():
+            end = start + len(questions)
+            found[round] = list(_versions(versions, latest[start:end], start))
+            start = end
+        return found
+
+    def _lines_of(self, round: Round) -> pd.DataFrame:
+        return self._lines.iloc[self._rows_of_round.get(round.id, [])]
+
+    def _match_truth(self, tasks: pd.DataFrame) -> Matched:
+        keys = [name for name in self.id_columns if name not in self._hub.date_columns]
+        is_sole = is_sole_target(self._question, [self._question, *self._contents.questions])
+        # The contest's categories, which the hub may since have put in another order.
+        output = self._question.output._replace(ids=tuple(self.terms.ids))
+        question = self._question._replace(output=output)
+        return match_truth(self._contents.truth, question, tasks, keys, is_sole)
+
+    def _gather(self, question: Question) -> _Forecasts:
         lines, values, _, remarks = gather(self._hub, question, self._entries, self._unit)
         self.remarks += remarks
-        return lines, values
+        return _Forecasts(question, lines, values)
 
-    def _propose_terms(self, source: str, gathered: list[tuple[Question, Any, Floats]]) -> HubTerms:
-        hub, question, tasks = self._hub, self._question, self._tasks
-        ids = every = list(question.output.ids)
-        required = question.output.required_ids
-        if question.output_type == "quantile" and required:
-            ids = [it for it in every if it in required]
-        elif question.output_type == "quantile" and gathered:
-            ids = list(np.array(every, object)[find_usual_levels(gathered[-1][2][:, None])])
-        round_column = next(reversed(self._form.tasks)).id_column
-        blank = [it for it in hub.values if not any(task.allowed.get(it) for task in tasks)]
+    def _propose_terms(self, source: str, gathered: list[_Forecasts]) -> HubTerms:
+        hub = self._hub
+        question = self._question
+        output = question.output
+        ids = self._propose_parts(gathered)
+        last_round = list(self._form.tasks)[-1]
+        round_column = last_round.id_column
+        blank = [
+            name for name in hub.values if not any(task.allowed.get(name) for task in self._tasks)
+        ]
         return HubTerms(
             output_type=question.output_type,
             ids=ids,
-            spare_ids=[it for it in every if it not in ids],
-            optional_ids=[it for it in ids if it not in required],
-            value=question.output.values.as_config(),
+            spare_ids=[part for part in output.ids if part not in ids],
+            optional_ids=[part for part in ids if part not in output.required_ids],
+            value=output.values.as_config(),
             round_column=round_column,
             date_column=hub.target_date if hub.target_date not in blank else None,
             target_keys=dict(question.target_keys),
-            blank_columns=[it for it in blank if hub.values[it] and it != round_column],
-            about=tasks[-1].about(dict(question.target_keys)),
+            blank_columns=[name for name in blank if hub.values[name] and name != round_column],
+            about=self._tasks[-1].about(dict(question.target_keys)),
             admin=hub.admin,
             source=source,
             target=question.target,
             form=self._form.key,
         )
 
-    def _propose_ids(self) -> list[str]:
-        terms = self.terms
-        named = dict.fromkeys(name for task in self._tasks for name in task.allowed)
-        fixed = [*terms.target_keys, terms.round_column]
-        varied = [it for it in named if it not in [*fixed, *terms.blank_columns]]
-        return varied or [it for it in fixed if it][:1]
+    def _propose_parts(self, gathered: list[_Forecasts]) -> list[str]:
+        """Every category. Of levels, those that the hub requires, or else those that teams give."""
+        output = self._question.output
+        if self._question.output_type != "quantile":
+            return list(output.ids)
+        if output.required_ids:
+            return [level for level in output.ids if level in output.required_ids]
+        if not gathered:
+            return list(output.ids)
+        is_usual = find_usual_levels(gathered[-1].values[:, None])
+        return list(np.array(output.ids, object)[is_usual])
 
-    def _in_terms(self, question: Question, lines: Any, values: Floats) -> tuple[Any, Floats]:
+    def _propose_ids(self) -> list[str]:
+        """The task columns that vary within a round. If none does, one that is fixed."""
+        terms = self.terms
+        names = dict.fromkeys(name for task in self._tasks for name in task.allowed)
+        fixed = [name for name in (*terms.target_keys, terms.round_column) if name]
+        varied = [name for name in names if name not in fixed and name not in terms.blank_columns]
+        return varied or fixed[:1]
+
+    def _in_terms(self, forecasts: _Forecasts) -> _Forecasts:
         """With the contest's levels or categories, in its order."""
-        given = pd.DataFrame(values, columns=list(question.output.ids))
-        chosen = given.reindex(columns=self.terms.ids).to_numpy()
-        n_given = (~np.isnan(chosen)).sum(axis=1)
+        question, lines, values = forecasts
+        by_id = pd.DataFrame(values, columns=list(question.output.ids))
+        values = by_id.reindex(columns=self.terms.ids).to_numpy()
+        n_given = (~np.isnan(values)).sum(axis=1)
         is_usable = n_given >= min(2, len(self.terms.ids))
         if not is_usable.all():
             self.remarks.append(
                 f"left out {plural((~is_usable).sum(), 'forecast')} by "
                 f"{listed(lines[MODEL][~is_usable].unique())}, with too few of the levels."
             )
-        lines, chosen = lines[is_usable], chosen[is_usable]
+        lines = lines[is_usable]
+        values = values[is_usable]
         if question.output_type == "quantile":
             for model, rows in lines.groupby(MODEL).indices.items():
-                self.remarks += describe_completion(chosen[rows, None], [model])
-        return lines, tidied(chosen, self.terms)
+                self.remarks += describe_completion(values[rows, None], [model])
+        return _Forecasts(question, lines, tidied(values, self.terms))
 
-    def _product(self, round: Round, task: Task) -> Any:
+    def _allowed_tasks(self, round: Round, task: Task) -> pd.DataFrame:
         """Where a horizon gives the date that is forecast, only that date is asked for."""
         fixed = self._fixed_cells(round)
-        cells = {
+        choices = {
             name: [fixed[name]] if name in fixed else list(map(as_text, task.allowed.get(name, [])))
             for name in self.id_columns
         }
-        dated = (self.terms.date_column or "") if cells.get("horizon") and self._unit else ""
-        dates, cells = cells.pop(dated, None), {name: it or [""] for name, it in cells.items()}
-        if prod(map(len, cells.values())) > _MOST_TASKS:
+        date_column = self.terms.date_column
+        horizon_gives_date = choices.get("horizon") and self._unit
+        if not horizon_gives_date or date_column not in choices:
+            return self._combinations(round, choices)
+
+        allowed_dates = choices.pop(date_column)
+        tasks = self._combinations(round, choices)
+        tasks[date_column] = np.datetime_as_string(self._dates(round, tasks), "D")
+        return tasks[tasks[date_column].isin(allowed_dates)] if allowed_dates else tasks
+
+    def _combinations(self, round: Round, choices: dict[str, list[str]]) -> pd.DataFrame:
+        columns = [cells or [""] for cells in choices.values()]
+        if prod(map(len, columns)) > _MOST_TASKS:
             text = (
                 f"the round {round.id} allows more than {_MOST_TASKS:,} tasks, which is the limit"
             )
             raise InputError(text, source=str(self._hub.folder), advice="leave out {schedule}")
-        frame = pd.DataFrame(product(*cells.values()), columns=list(cells))
-        if dates is None:
-            return frame
-        frame[dated] = np.datetime_as_string(self._dates(round, frame), "D")
-        return frame[frame[dated].isin(dates)] if dates else frame
+        return pd.DataFrame(product(*columns), columns=list(choices))
 
     def _fixed_cells(self, round: Round) -> dict[str, str]:
-        return self.terms.target_keys | ({round.id_column: round.id} if round.id_column else {})
+        cells = dict(self.terms.target_keys)
+        if round.id_column:
+            cells[round.id_column] = round.id
+        return cells
 
-    def _dates(self, round: Round, tasks: Any) -> Any:
+    def _dates(self, round: Round, tasks: pd.DataFrame) -> NDArray[np.datetime64]:
         origins = np.full(len(tasks), round.date, "M8[us]")
         return target_dates(self._hub, self._unit, tasks, origins)
 
-    def _as_ids(self, lines: Any) -> Any:
-        cells = [pa.array(lines[it].replace("", BLANK), pa.string()) for it in self.id_columns]
+    def _as_ids(self, lines: pd.DataFrame) -> pa.Table:
+        cells = [pa.array(lines[name].replace("", BLANK), pa.string()) for name in self.id_columns]
         return pa.table(cells, names=self.id_columns)
 
-    def _as_questions(self, lines: Any) -> Any:
+    def _as_questions(self, lines: pd.DataFrame) -> pa.Table:
         found = lines[self.id_columns].drop_duplicates()
         return self._as_ids(found.sort_values(self.id_columns, key=in_natural_order))
 
-    def _as_tasks(self, round: Round, questions: Any) -> Any:
+    def _as_tasks(self, round: Round, questions: pa.Table) -> pd.DataFrame:
         tasks = questions.to_pandas().assign(**self._fixed_cells(round))
         for name in self.id_columns:
             tasks[name] = tasks[name].replace(BLANK, self._hub.spell(name, BLANK))
         return tasks.assign(**{DATE: self._dates(round, tasks)})
 
 
-def _versions(versions: Any, latest: Floats, start: int) -> Iterator[Version]:
-    y, own = np.full(len(latest), np.nan), versions[ROW].between(start, start + len(latest) - 1)
-    for day, rows in versions[own].groupby(AS_OF):
+def _versions(versions: pd.DataFrame, latest: Floats, start: int) -> Iterator[Version]:
+    """Those of one round, whose tasks have the rows from `start` on."""
+    is_own = versions[ROW].between(start, start + len(latest) - 1)
+    y = np.full(len(latest), np.nan)
+    for day, changes in versions[is_own].groupby(AS_OF):
         y = y.copy()
-        y[rows[ROW] - start] = rows[VALUE]
+        y[changes[ROW] - start] = changes[VALUE]
         yield Version(np.datetime64(day, "D"), y)
     yield Version(np.datetime64("NaT", "D"), latest)

@@ -3,11 +3,13 @@
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
+from numpy.typing import NDArray
 
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import SUM_TOLERANCE, listed, plural
@@ -20,9 +22,14 @@ from parimutuel.tables.source import Source
 from parimutuel.tables.table import Table
 
 COMBINED = ("quantile", "pmf", "median", "mean")
+_NEVER_COMBINED = {"sample", "cdf"}
 _TEXT = pa.dictionary(pa.int32(), pa.string())
 LARGEST = 1e100  # Losses of larger numbers could overflow.
 _ROUNDING = 1e-6  # Of a forecast's size.
+_BLOCK_BYTES = 2**24
+_FIRST_LINE = 2  # Of data, below the header.
+
+Texts = NDArray[np.object_]
 
 
 class Question(NamedTuple):
@@ -36,7 +43,7 @@ class Question(NamedTuple):
 
 
 class Answers(NamedTuple):
-    tasks: Any  # (forecasts, the round's columns), of text
+    tasks: Texts  # (forecasts, the round's columns)
     values: Floats  # (forecasts, the output's ids), NaN for a level that is not given
 
 
@@ -53,12 +60,13 @@ def read_hub_table(source: Source, expected: list[str], options: ReadOptions) ->
 
 def _read_tidy_csv(source: Source, expected: list[str], options: ReadOptions) -> Table | None:
     """A season is a thousand files, and this is ten times as quick as looking for their faults."""
-    if not (source.path and source.path.suffix == ".csv") or options != ReadOptions():
+    is_csv = source.path is not None and source.path.suffix == ".csv"
+    if not is_csv or options != ReadOptions():
         return None
     try:
         found = pyarrow.csv.read_csv(
             source.path,
-            pyarrow.csv.ReadOptions(use_threads=False, block_size=2**24),
+            pyarrow.csv.ReadOptions(use_threads=False, block_size=_BLOCK_BYTES),
             pyarrow.csv.ParseOptions(ignore_empty_lines=False),
             pyarrow.csv.ConvertOptions(
                 column_types=dict.fromkeys(expected, _TEXT) | {"value": pa.float64()}
@@ -70,80 +78,100 @@ def _read_tidy_csv(source: Source, expected: list[str], options: ReadOptions) ->
     if sorted(names) != sorted(expected) or not len(found) or found["value"].null_count:
         return None
     columns = dict(zip(names, found.columns, strict=True))
-    return Table(source, columns, np.arange(len(found)) + 2, ",", options)
+    return Table(source, columns, np.arange(len(found)) + _FIRST_LINE, ",", options)
 
 
-def encode(table: Table, name: str, spell: Callable[[str], str] = str) -> tuple[Any, Integers]:
+def encode(table: Table, name: str, spell: Callable[[str], str] = str) -> tuple[Texts, Integers]:
     """A column's different cells, as `spell` writes them, and each row's position among them."""
     cells, codes = table.distinct(name)
-    place: dict[str, int] = {}
-    merged = np.array([place.setdefault(spell(it.strip()), len(place)) for it in cells])
-    return np.array(list(place), object), merged[codes]
+    spellings = [spell(cell.strip()) for cell in cells]
+    place = {text: k for k, text in enumerate(dict.fromkeys(spellings))}
+    new_codes = np.array([place[text] for text in spellings])
+    return np.array(list(place), object), new_codes[codes]
 
 
 class RoundReader:
     """Reads the submissions to one round. A fault in a whole file raises an `InputError`."""
 
     def __init__(self, hub: Hub, round: Round, options: ReadOptions) -> None:
-        self._hub, self._round, self._options, self._columns = hub, round, options, round.columns
+        self._hub = hub
+        self._round = round
+        self._options = options
+        self._columns = round.columns
         self._allowed = {task: self._allowed_in(task) for task in round.tasks}
         self._questions: dict[tuple[str, ...], Question | str] = {}
         self._known: dict[Question | str, Question | str] = {}  # One object for equal ones.
 
     def read(self, source: Source) -> Submission:
-        expected = [*self._columns, *LONG_COLUMNS]
-        table = _read_tidy_csv(source, expected, self._options)
-        table = table or read_hub_table(source, expected, self._options)
-        if absent := [name for name in expected if table.match(name) is None]:
-            raise table.fault(f"the file has no column {listed(absent)}")
-        kinds, kind_of = encode(table, "output_type")
-        offered = {kind for task in self._round.tasks for kind in task.outputs}
-        passed_over = set(kinds) & (offered | {"sample", "cdf"}) - set(COMBINED)
-        if passed_over:
-            table.keep(np.flatnonzero(~np.isin(kinds, list(passed_over))[kind_of]))
+        table = self._read_table(source)
+        passed_over = self._drop_uncombined(table)
         if not len(table):
             return Submission({}, passed_over, [])
+        table.notes.clear()  # Only what is left out from here on is worth a note.
+        return Submission(self._read_answers(table), passed_over, table.notes)
 
-        table.notes.clear()
-        values, (tasks, task_of) = table.numbers("value"), self._read_tasks(table)
+    def _read_table(self, source: Source) -> Table:
+        expected = [*self._columns, *LONG_COLUMNS]
+        table = _read_tidy_csv(source, expected, self._options)
+        if table is None:
+            table = read_hub_table(source, expected, self._options)
+        absent = [name for name in expected if table.match(name) is None]
+        if absent:
+            raise table.fault(f"the file has no column {listed(absent)}")
+        return table
+
+    def _drop_uncombined(self, table: Table) -> set[str]:
+        """Drop the rows of sound output types that cannot be combined, and return those types."""
+        kinds, kind_of_row = encode(table, "output_type")
+        offered = {kind for task in self._round.tasks for kind in task.outputs}
+        uncombined = (offered | _NEVER_COMBINED) - set(COMBINED)
+        passed_over = set(kinds) & uncombined
+        if passed_over:
+            is_kept = ~np.isin(kinds, list(passed_over))
+            table.keep(np.flatnonzero(is_kept[kind_of_row]))
+        return passed_over
+
+    def _read_answers(self, table: Table) -> dict[Question, Answers]:
+        values = table.numbers("value")
+        tasks, task_of_row = self._read_tasks(table)
         found = [self._question(tuple(task)) for task in tasks.tolist()]
-        is_unasked = np.array([isinstance(it, str) for it in found])[task_of]
-        _leave_out(table, is_unasked, lambda row: str(found[task_of[row]]))
-        ids, answers = encode(table, "output_type_id"), {}
-        for question in {id(it): it for it in found if isinstance(it, Question)}.values():
-            own = np.array([it is question for it in found])
-            place = np.where(own, own.cumsum() - 1, -1)[task_of]
-            grid, is_sound = _arrange(table, question, place, ids, values)
-            if is_sound.any():
-                answers[question] = Answers(tasks[own][is_sound, :-1], grid[is_sound])
-        return Submission(answers, passed_over, table.notes)
+        is_unasked = np.array([isinstance(question, str) for question in found])
+        _leave_out(table, is_unasked[task_of_row], lambda row: str(found[task_of_row[row]]))
 
-    def _read_tasks(self, table: Table) -> tuple[Any, Integers]:
+        # Equal questions are one object, which is quicker to compare than their fields are.
+        questions = {id(question): question for question in found if isinstance(question, Question)}
+        ids = encode(table, "output_type_id")
+        answers = {}
+        for question in questions.values():
+            is_own = np.array([other is question for other in found])
+            forecast_of_task = np.where(is_own, is_own.cumsum() - 1, -1)
+            grid, is_sound = _arrange(table, question, forecast_of_task[task_of_row], ids, values)
+            if is_sound.any():
+                own_tasks = tasks[is_own, :-1]  # Less the output type.
+                answers[question] = Answers(own_tasks[is_sound], grid[is_sound])
+        return answers
+
+    def _read_tasks(self, table: Table) -> tuple[Texts, Integers]:
         """The different tasks, with the output type last, and each row's position among them."""
         columns = [
-            encode(table, name, lambda it, name=name: self._hub.spell(name, it))  # type: ignore[misc]
+            encode(table, name, partial(self._hub.spell, name))
             for name in [*self._columns, "output_type"]
         ]
-        if name := self._round.id_column:
-            texts, codes = columns[self._columns.index(name)]
+        id_column = self._round.id_column
+        if id_column:
+            texts, codes = columns[self._columns.index(id_column)]
             reason = f"is not the round in the file's name, {self._round.id}"
-            table.refuse((texts != self._round.id)[codes], name, reason)
-        # A task's rows usually follow one another, so only the first of each run is sorted.
-        cells = np.array([codes for _, codes in columns])
-        is_new = np.append(True, (cells[:, 1:] != cells[:, :-1]).any(axis=0))
-        starts = np.flatnonzero(is_new)
-        task_of = first = np.zeros(len(starts), np.intp)
-        for texts, codes in columns:
-            _, first, task_of = np.unique(task_of * len(texts) + codes[starts], True, True)
-        first, task_of = starts[first], task_of[is_new.cumsum() - 1]
-        return np.column_stack([texts[codes[first]] for texts, codes in columns]), task_of
+            table.refuse((texts != self._round.id)[codes], id_column, reason)
+        first_rows, task_of_row = _group_rows(columns)
+        return np.column_stack([texts[codes[first_rows]] for texts, codes in columns]), task_of_row
 
-    def _allowed_in(self, task: Task) -> list[set[str] | None]:
-        """With no values listed a column must be NA, unless no task lists any."""
-        return [
-            set(map(as_text, task.allowed.get(name) or [None])) if self._hub.values[name] else None
+    def _allowed_in(self, task: Task) -> dict[str, set[str]]:
+        """With no values listed a column must be NA. But if no task lists any, it is free."""
+        return {
+            name: set(map(as_text, task.allowed.get(name) or [None]))
             for name in self._columns
-        ]
+            if self._hub.values[name]
+        }
 
     def _question(self, cells: tuple[str, ...]) -> Question | str:
         """What these cells answer, or why they answer nothing."""
@@ -153,16 +181,32 @@ class RoundReader:
         return self._questions[cells]
 
     def _find_question(self, cells: tuple[str, ...]) -> Question | str:
-        *_, kind = cells
-        named, misfits = dict(zip(self._columns, cells, strict=False)), []
+        *task_cells, kind = cells
+        named = dict(zip(self._columns, task_cells, strict=True))
+        misfits_by_task = []
         for task, allowed in self._allowed.items():
-            pairs = zip(named.items(), allowed, strict=True)
-            odd = [it for it, values in pairs if values is not None and it[1] not in values]
-            misfits.append(odd + [("output_type", kind)] * (kind not in task.outputs))
-            if not misfits[-1]:
+            misfits = [(name, named[name]) for name in allowed if named[name] not in allowed[name]]
+            if kind not in task.outputs:
+                misfits.append(("output_type", kind))
+            if not misfits:
                 return question_of(self._hub, task, named, kind)
-        column, cell = min(misfits, key=len)[0]
+            misfits_by_task.append(misfits)
+        column, cell = min(misfits_by_task, key=len)[0]  # Of the task that comes nearest.
         return f"the hub does not ask for {column} {cell!r} here"
+
+
+def _group_rows(columns: list[tuple[Texts, Integers]]) -> tuple[Integers, Integers]:
+    """The first row of each combination of these columns' cells, and each row's combination."""
+    # A task's rows usually follow one another, so only the first of each run is sorted.
+    cells = np.array([codes for _, codes in columns])
+    starts_run = np.append(True, (cells[:, 1:] != cells[:, :-1]).any(axis=0))
+    starts = np.flatnonzero(starts_run)
+    group_of_run = np.zeros(len(starts), np.intp)
+    for texts, codes in columns:
+        combined = group_of_run * len(texts) + codes[starts]
+        _, first_runs, group_of_run = np.unique(combined, return_index=True, return_inverse=True)
+    run_of_row = starts_run.cumsum() - 1
+    return starts[first_runs], group_of_run[run_of_row]
 
 
 def question_of(hub: Hub, task: Task, cells: dict[str, str], kind: str) -> Question:
@@ -173,30 +217,50 @@ def question_of(hub: Hub, task: Task, cells: dict[str, str], kind: str) -> Quest
 
 
 def _arrange(
-    table: Table, question: Question, place: Integers, ids: tuple[Any, Integers], values: Floats
+    table: Table,
+    question: Question,
+    forecast_of_row: Integers,
+    ids: tuple[Texts, Integers],
+    values: Floats,
 ) -> tuple[Floats, Mask]:
-    """A row for each forecast, and which the hub would take. `place` is -1 on other rows."""
-    output, kind, (texts, codes) = question.output, question.output_type, ids
-    part = np.array([find_id(text, output.ids) for text in texts])[codes]
-    is_own = place >= 0
-    unasked = "the hub does not ask for output_type_id {!r} here"
-    _leave_out(table, is_own & (part < 0), lambda row: unasked.format(texts[codes[row]]))
-    rows = np.flatnonzero(is_own & (part >= 0))
-    shape, slots = (place.max() + 1, len(output.ids)), place[rows] * len(output.ids) + part[rows]
-    grid, counts = np.full(shape, np.nan), np.bincount(slots, minlength=np.prod(shape))
-    grid.flat[slots], counts = values[rows], counts.reshape(shape)
+    """A row for each forecast, and which the hub would take.
+
+    `forecast_of_row` is -1 on the rows of other questions.
+    """
+    output = question.output
+    texts, codes = ids
+    part_of_row = np.array([find_id(text, output.ids) for text in texts])[codes]
+    is_own = forecast_of_row >= 0
+    _leave_out(
+        table,
+        is_own & (part_of_row < 0),
+        lambda row: f"the hub does not ask for output_type_id {texts[codes[row]]!r} here",
+    )
+
+    # Each row fills one slot of a grid, of shape (forecasts, levels or categories).
+    rows = np.flatnonzero(is_own & (part_of_row >= 0))
+    forecasts = forecast_of_row[rows]
+    slots = forecasts * len(output.ids) + part_of_row[rows]
+    grid = np.full((forecast_of_row.max() + 1, len(output.ids)), np.nan)
+    grid.flat[slots] = values[rows]
+    counts = np.bincount(slots, minlength=grid.size).reshape(grid.shape)
+
     is_sound = np.asarray(counts.any(axis=1))
-    for reason, cells in find_faults(kind, output.values, grid, counts).items():
-        if (faulty := cells.any(axis=1) & is_sound).any():
-            row = rows[np.argmax(cells.flat[slots] & faulty[place[rows]])]
-            table.note(f"{reason}; left out {plural(faulty.sum(), 'such forecast')}.", row)
-            is_sound &= ~faulty
-    return np.nan_to_num(grid) if kind == "pmf" else grid, is_sound
+    faults = find_faults(question.output_type, output.values, grid, counts)
+    for reason, is_faulty_slot in faults.items():
+        is_faulty = is_faulty_slot.any(axis=1) & is_sound
+        if is_faulty.any():
+            first_row = rows[np.argmax(is_faulty_slot.flat[slots] & is_faulty[forecasts])]
+            table.note(f"{reason}; left out {plural(is_faulty.sum(), 'such forecast')}.", first_row)
+            is_sound &= ~is_faulty
+    if question.output_type == "pmf":  # A category with no row has probability 0.
+        grid = np.nan_to_num(grid)
+    return grid, is_sound
 
 
 def find_faults(
-    kind: str, values: Values, grid: Floats, counts: Any, largest: float = LARGEST
-) -> dict[str, Any]:
+    kind: str, values: Values, grid: Floats, counts: Integers, largest: float = LARGEST
+) -> dict[str, Mask]:
     """For each fault that a hub refuses, where it is. `counts` holds the rows for each number."""
     faults = {
         "a row is repeated": counts > 1,
@@ -208,7 +272,8 @@ def find_faults(
     }
     if kind == "quantile":
         slack = _ROUNDING * np.abs(grid)
-        faults["its quantiles fall as the level rises"] = grid + slack < np.fmax.accumulate(grid, 1)
+        highest_so_far = np.fmax.accumulate(grid, axis=1)
+        faults["its quantiles fall as the level rises"] = grid + slack < highest_so_far
     elif kind == "pmf":
         is_off = np.abs(np.nansum(grid, axis=1, keepdims=True) - 1) > SUM_TOLERANCE
         faults["its values are not probabilities that sum to 1"] = is_off | (grid < 0)
@@ -220,7 +285,7 @@ def find_id(text: str, ids: Sequence[str]) -> int:
     spellings = [text, "" if text == "NA" else text]
     with suppress(ValueError):
         spellings.append(as_text(float(text)))
-    return next((ids.index(it) for it in spellings if it in ids), -1)
+    return next((ids.index(spelling) for spelling in spellings if spelling in ids), -1)
 
 
 def _leave_out(table: Table, faulty: Mask, reason: Callable[[int], str]) -> None:

@@ -22,16 +22,21 @@ class Values(NamedTuple):
     @classmethod
     def of(cls, value: dict[str, Any]) -> Self:
         """From a `value` of `tasks.json`."""
-        low, high = value.get("minimum", -math.inf), value.get("maximum", math.inf)
-        return cls(float(low), float(high), value.get("type") == "integer")
+        return cls(
+            low=float(value.get("minimum", -math.inf)),
+            high=float(value.get("maximum", math.inf)),
+            is_whole=value.get("type") == "integer",
+        )
 
     def as_config(self) -> dict[str, Any]:
         bounds = {"minimum": self.low, "maximum": self.high}
-        finite = {name: it for name, it in bounds.items() if math.isfinite(it)}
+        finite = {name: bound for name, bound in bounds.items() if math.isfinite(bound)}
         return {"type": "integer" if self.is_whole else "double"} | finite
 
     def nearest(self, values: Floats) -> Floats:
-        return np.clip(values.round() if self.is_whole else values, self.low, self.high) + 0.0
+        if self.is_whole:
+            values = values.round()
+        return np.clip(values, self.low, self.high) + 0.0  # Adding 0 turns -0 into 0.
 
 
 @dataclass(frozen=True)
@@ -58,11 +63,11 @@ class HubTerms:
         return Values.of(self.value)
 
     @property
-    def typed_ids(self) -> Any:
-        ids = pa.array([it or None for it in self.ids], pa.string())
+    def typed_ids(self) -> pa.Array:
+        ids = pa.array([text or None for text in self.ids], pa.string())
         return ids.cast(pa.float64()) if self.output_type == "quantile" else ids
 
-    def tasks(self, round_id: str, questions: Any) -> Any:
+    def tasks(self, round_id: str, questions: pa.Table) -> pa.Table:
         """A round's questions with all the hub's task columns, as text."""
         fixed = {self.round_column: round_id} | self.target_keys | dict.fromkeys(self.blank_columns)
         added = {
@@ -70,11 +75,16 @@ class HubTerms:
             for name, cell in fixed.items()
             if name not in questions.column_names
         }
-        return pa.table([*added.values(), *questions], [*added, *questions.column_names])
+        columns = [*added.values(), *questions.columns]
+        return pa.table(columns, names=[*added, *questions.column_names])
 
-    def long(self, tasks: Any, rows: Integers, values: Floats, name: str = "value") -> Any:
+    def long(
+        self, tasks: pa.Table, rows: Integers, values: Floats, name: str = "value"
+    ) -> pa.Table:
         """The forecasts of the tasks at `rows`, with a line for each number."""
-        table, parts = tasks.take(rows.repeat(values.shape[1])), np.arange(values.shape[1])
-        kinds = pa.repeat(self.output_type, len(table))
-        added = [kinds, self.typed_ids.take(np.tile(parts, len(rows))), pa.array(values.ravel())]
-        return pa.table([*table, *added], [*table.column_names, *LONG_COLUMNS[:2], name])
+        n_parts = values.shape[1]
+        lines = tasks.take(rows.repeat(n_parts))
+        output_types = pa.repeat(self.output_type, len(lines))
+        ids = self.typed_ids.take(np.tile(np.arange(n_parts), len(rows)))
+        columns = [*lines.columns, output_types, ids, pa.array(values.ravel())]
+        return pa.table(columns, names=[*lines.column_names, "output_type", "output_type_id", name])

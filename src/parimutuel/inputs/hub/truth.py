@@ -4,14 +4,16 @@ import re
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.parse import unquote
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
+from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed, plural
-from parimutuel.inputs.hub.config import Hub
+from parimutuel.inputs.hub.config import ISO_DATE, Hub
 from parimutuel.inputs.hub.submissions import Question, encode, find_id, read_hub_table
 from parimutuel.tables.formats import SUFFIXES
 from parimutuel.tables.options import ReadOptions
@@ -19,36 +21,55 @@ from parimutuel.tables.source import Source
 from parimutuel.tables.table import Table
 
 # Columns added here, named so that no hub's can clash with them.
-DATE, AS_OF, VALUE, ROW = " date", " as_of", " value", " row"
+DATE = " date"
+AS_OF = " as_of"
+VALUE = " value"
+ROW = " row"
+_CONSTANT = " all"
+
 DAY = np.timedelta64(1, "D")
-_DATES = ("target_end_date", "target_date", "date", "time_idx", "truth_date", "time")
-_SHARING = re.compile("horizon|ahead|lead|scenario|date")  # Tasks that differ in these alone.
+_DAYS_IN = {"day": 1, "week": 7}
+_DAYS_IN_MONTH = range(28, 32)
+_DATE_NAMES = ("target_end_date", "target_date", "date", "time_idx", "truth_date", "time")
+# Tasks that differ in such columns alone may share a truth.
+_SHARES_TRUTH = re.compile("horizon|ahead|lead|scenario|date")
+_MOST_HEADER_BYTES = 1000
+_ROUNDING = 1e-6  # Of a truth's size.
 
 
 class Truth(NamedTuple):
     """Each is a frame of task columns, `VALUE`, and perhaps `DATE` and `AS_OF`; or None."""
 
-    series: Any
-    oracle: Any
+    series: pd.DataFrame | None
+    oracle: pd.DataFrame | None
+
+    @property
+    def has_any(self) -> bool:
+        return self.series is not None or self.oracle is not None
 
 
 class Matched(NamedTuple):
-    latest: Any  # For each task, NaN if there is none.
-    versions: Any  # A frame of `ROW`, `AS_OF` and `VALUE`; None if the truth has no versions.
+    latest: Floats  # For each task, NaN if there is none.
+    versions: pd.DataFrame | None  # Of `ROW`, `AS_OF` and `VALUE`, if the truth has versions.
     remarks: list[str]
 
 
 def read_truth(hub: Hub, options: ReadOptions) -> Truth:
-    kinds = {"time-series": "observation", "oracle-output": "oracle_value"}
-    return Truth(*(_read_data_set(hub, name, value, options) for name, value in kinds.items()))
+    return Truth(
+        series=_read_data_set(hub, "time-series", "observation", options),
+        oracle=_read_data_set(hub, "oracle-output", "oracle_value", options),
+    )
 
 
-def _read_data_set(hub: Hub, name: str, value: str, options: ReadOptions) -> Any:
+def _read_data_set(
+    hub: Hub, name: str, value_column: str, options: ReadOptions
+) -> pd.DataFrame | None:
     """One file, or a folder of them in which `as_of=2025-01-11/` stands for a column."""
     folder = hub.folder / "target-data"
-    paths = sorted(folder.glob(f"{name}.*"))[-1:] or sorted((folder / name).rglob("[!._]*"))
+    single_files = sorted(folder.glob(f"{name}.*"))
+    paths = single_files[-1:] or sorted((folder / name).rglob("[!._]*"))
     frames = [
-        _read_file(hub, path, value, options)
+        _read_file(hub, path, value_column, options)
         for path in paths
         if path.is_file() and path.suffix.lower() in SUFFIXES and not _is_bare_header(path)
     ]
@@ -57,127 +78,182 @@ def _read_data_set(hub: Hub, name: str, value: str, options: ReadOptions) -> Any
 
 def _is_bare_header(path: Path) -> bool:
     """As a hub's truth is before its season starts."""
-    is_small = path.suffix == ".csv" and path.stat().st_size < 1000
+    is_small = path.suffix == ".csv" and path.stat().st_size < _MOST_HEADER_BYTES
     return is_small and len(path.read_bytes().strip().splitlines()) <= 1
 
 
-def _read_file(hub: Hub, path: Path, value: str, options: ReadOptions) -> Any:
-    table = read_hub_table(Source(str(path), path), [value], options)
-    value = "value" if value not in table.names and "value" in table.names else value
-    frame = pd.DataFrame({VALUE: table.numbers(value)})
-    levels = [unquote(it).partition("=") for it in path.relative_to(hub.folder).parts[:-1]]
-    fixed = {name: cell for name, is_key, cell in levels if is_key and name not in table.names}
-    names = [*table.names, *fixed]
-    date = _find_date(hub, table, names)
+def _read_file(hub: Hub, path: Path, value_column: str, options: ReadOptions) -> pd.DataFrame:
+    table = read_hub_table(Source(str(path), path), [value_column], options)
+    if value_column not in table.names and "value" in table.names:
+        value_column = "value"
+    frame = pd.DataFrame({VALUE: table.numbers(value_column)})
+
+    from_folders = _cells_in_folder_names(path.relative_to(hub.folder), table)
+    names = [*table.names, *from_folders]
+    date_column = _find_date(hub, table, names)
     for name in names:
-        if name in {date, "as_of"}:
-            days = _days(table, name, fixed.get(name))
-            frame[DATE if name == date else AS_OF] = np.resize(days, len(frame)).astype("M8[us]")
-        elif name in fixed:
-            frame[name] = hub.spell(name, fixed[name])
+        if name in {date_column, "as_of"}:
+            days = np.resize(_days(table, name, from_folders.get(name)), len(frame))
+            frame[DATE if name == date_column else AS_OF] = days.astype("M8[us]")
+        elif name in from_folders:
+            frame[name] = hub.spell(name, from_folders[name])
         elif name in {*hub.values, "output_type", "output_type_id"}:
             texts, codes = encode(table, name, partial(hub.spell, name))
             frame[name] = pd.Categorical.from_codes(codes, texts)
     return frame
 
 
+def _cells_in_folder_names(path: Path, table: Table) -> dict[str, str]:
+    """What folders such as `location=06` say of the columns that the table lacks."""
+    cells = {}
+    for folder in path.parts[:-1]:
+        name, equals_sign, cell = unquote(folder).partition("=")
+        if equals_sign and name not in table.names:
+            cells[name] = cell
+    return cells
+
+
 def _find_date(hub: Hub, table: Table, names: list[str]) -> str | None:
     """The column of the date that was observed."""
-    if named := [it for it in (hub.truth_date, hub.target_date, *_DATES) if it in names]:
-        return named[0]
+    for name in (hub.truth_date, hub.target_date, *_DATE_NAMES):
+        if name in names:
+            return name
+    others = {"as_of", "output_type_id"}
     # Beside a horizon, or a date forecast, a round's date means the round.
-    has_rounds = "horizon" in names or hub.target_date is not None
-    others = {"as_of", "output_type_id", *(hub.origin_columns if has_rounds else ())}
+    if "horizon" in names or hub.target_date is not None:
+        others |= hub.origin_columns
     dated = [
         name
         for name in table.names
-        if name not in others and re.match(r"\d{4}-\d\d-\d\d", table.cells(name, 1)[0].as_py())
+        if name not in others and ISO_DATE.match(table.cells(name, 1)[0].as_py())
     ]
     return dated[0] if len(dated) == 1 else None
 
 
-def _days(table: Table, name: str, fixed: str | None) -> Any:
+def _days(
+    table: Table, name: str, from_folder: str | None
+) -> NDArray[np.datetime64] | np.datetime64:
     """A column's dates, or the one that a folder's name gives it."""
-    with suppress(ValueError):
-        if fixed is not None:
-            return np.datetime64(fixed, "D")
-    if fixed is None and (times := table.times(name).values).dtype.kind == "M":
-        return times.astype("M8[D]")
-    if fixed is None and np.isnan(times).all():
-        return np.datetime64("NaT", "D")
+    if from_folder is not None:
+        with suppress(ValueError):
+            return np.datetime64(from_folder, "D")
+    else:
+        times = table.times(name).values
+        if times.dtype.kind == "M":
+            return times.astype("M8[D]")
+        if np.isnan(times).all():
+            return np.datetime64("NaT", "D")
     raise table.fault(f"{name!r} must hold dates such as 2024-01-31", column=name)
 
 
-def assume_versions(days: Any, latest: Any) -> tuple[Any, list[str]]:
+def assume_versions(days: pd.Series, latest: Floats) -> tuple[pd.DataFrame, list[str]]:
     """With no as_of, each task's truth is out on the next day at the earliest. Also remarks."""
     versions = pd.DataFrame({ROW: range(len(latest)), AS_OF: days + DAY, VALUE: latest}).dropna()
-    text = (
+    if versions.empty:
+        return versions, []
+    remark = (
         "the truth has no versions by as_of, so what is learned from may include "
         "revisions made later."
     )
-    return versions, [text] * bool(len(versions))
+    return versions, [remark]
 
 
 def find_time_unit(truth: Truth) -> str | None:
     """The step between the truth's dates, for a target that does not state its own."""
-    dates = [it[DATE].dropna() for it in truth if it is not None and DATE in it]
-    steps: Any = np.diff(np.unique(dates[0])) // DAY if dates else []
-    units = {1: "day", 7: "week"} | dict.fromkeys(range(28, 32), "month")
-    return units.get(min(steps, default=0))
+    dated = [frame for frame in truth if frame is not None and DATE in frame]
+    if not dated:
+        return None
+    steps = np.diff(np.unique(dated[0][DATE].dropna())) // DAY
+    least_step = min(steps, default=0)
+    if least_step in _DAYS_IN_MONTH:
+        return "month"
+    return next((unit for unit, n_days in _DAYS_IN.items() if n_days == least_step), None)
 
 
-def target_dates(hub: Hub, unit: str | None, tasks: Any, origins: Any) -> Any:
+def target_dates(
+    hub: Hub, unit: str | None, tasks: pd.DataFrame, origins: NDArray[np.datetime64]
+) -> NDArray[np.datetime64]:
     """The date that each task is about: as given, or its horizon after its origin; else NaT."""
-    if hub.target_date in tasks and (tasks[hub.target_date] != "").any():
-        dates = pd.to_datetime(tasks[hub.target_date], format="%Y-%m-%d", errors="coerce")
-        return dates.to_numpy("M8[us]")
-    if "horizon" not in tasks or (tasks.horizon == "").all():
+    if _is_filled_in(tasks, hub.target_date):
+        return _as_dates(tasks[hub.target_date])
+    if not _is_filled_in(tasks, "horizon"):
         return np.full(len(tasks), np.datetime64("NaT", "us"))
+
     if hub.horizon_origin in tasks:
-        own = pd.to_datetime(tasks[hub.horizon_origin], format="%Y-%m-%d", errors="coerce")
-        origins = np.where(own.isna(), origins, own.to_numpy("M8[us]"))
-    steps = pd.to_numeric(tasks.horizon, errors="coerce").to_numpy(float)
+        own_origins = _as_dates(tasks[hub.horizon_origin])
+        origins = np.where(np.isnat(own_origins), origins, own_origins)
+    horizons = pd.to_numeric(tasks.horizon, errors="coerce").to_numpy(float)
     if unit == "month":
-        pairs = zip(pd.to_datetime(origins), steps, strict=True)
-        return np.array([_months_on(origin, n) for origin, n in pairs], "M8[us]")
-    days = steps * {"day": 1, "week": 7}.get(unit or "", np.nan)
+        pairs = zip(pd.to_datetime(origins), horizons, strict=True)
+        return np.array([_add_months(origin, n_months) for origin, n_months in pairs], "M8[us]")
+    days = horizons * _DAYS_IN.get(unit or "", np.nan)
     return (origins + pd.to_timedelta(days, "D").to_numpy()).astype("M8[us]")
 
 
-def _months_on(origin: Any, n: float) -> Any:
-    if np.isnan(n):
+def _is_filled_in(frame: pd.DataFrame, name: str | None) -> bool:
+    """Whether the frame has this column, and it is not NA throughout."""
+    return name in frame and bool((frame[name] != "").any())
+
+
+def _as_dates(cells: pd.Series) -> NDArray[np.datetime64]:
+    return pd.to_datetime(cells, format="%Y-%m-%d", errors="coerce").to_numpy("M8[us]")
+
+
+def _add_months(origin: pd.Timestamp, n_months: float) -> np.datetime64:
+    if np.isnan(n_months):
         return np.datetime64("NaT", "us")
-    step = pd.offsets.MonthEnd(int(n)) if origin.is_month_end else pd.DateOffset(months=int(n))
-    return (origin + step).to_datetime64()
+    if origin.is_month_end:
+        return (origin + pd.offsets.MonthEnd(int(n_months))).to_datetime64()
+    return (origin + pd.DateOffset(months=int(n_months))).to_datetime64()
 
 
 def match_truth(
-    truth: Truth, question: Question, tasks: Any, keys: list[str], is_sole_target: bool
+    truth: Truth, question: Question, tasks: pd.DataFrame, keys: list[str], is_sole_target: bool
 ) -> Matched:
     """`tasks` has the task columns and `DATE`. For a pmf the truth is its category's position."""
     remarks: list[str] = []
-    series, oracle = (_rows_about(it, question, is_sole_target, remarks) for it in truth)
+    series = _rows_about(truth.series, question, is_sole_target, remarks)
+    oracle = _rows_about(truth.oracle, question, is_sole_target, remarks)
     if oracle is not None and AS_OF in oracle and _is_only_stamped(oracle):
         oracle = oracle.drop(columns=AS_OF)
-    usable = [it for it in (oracle, series) if it is not None and _fits(it, tasks, keys, remarks)]
-    found = [_join(it, tasks, remarks) for it in usable]
-    found = sorted((it for it in found if len(it)), key=lambda it: AS_OF in it)[::-1]
-    if len(found) == 2 and AS_OF not in found[0]:
-        found.reverse()  # With no versions to go by, the oracle is what the hub scores on.
-    latest = np.full(len(tasks), np.nan)
-    for rows in found[::-1]:
-        last = rows.drop_duplicates(ROW, keep="last")
-        if n_differ := (np.abs(latest[last[ROW]] - last[VALUE]) > 1e-6 * last[VALUE].abs()).sum():
-            chosen = "the latest as_of" if AS_OF in rows else "oracle-output"
+
+    usable = [
+        frame
+        for frame in (oracle, series)
+        if frame is not None and _fits(frame, tasks, keys, remarks)
+    ]
+    joined = [_join(frame, tasks, remarks) for frame in usable]
+    found = [truths for truths in joined if len(truths)]
+    # The best goes first. That is the oracle, which the hub scores on, unless the series has
+    # versions.
+    if len(found) == 2 and AS_OF in found[1]:
+        found.reverse()
+
+    latest = _latest_values(found, len(tasks), remarks)
+    versions = found[0] if found and AS_OF in found[0] else None
+    return Matched(latest, versions, remarks)
+
+
+def _latest_values(best_first: list[pd.DataFrame], n_tasks: int, remarks: list[str]) -> Floats:
+    """Each task's last version, from the best table that has one."""
+    latest = np.full(n_tasks, np.nan)
+    for truths in reversed(best_first):
+        last = truths.drop_duplicates(ROW, keep="last")
+        differs = np.abs(latest[last[ROW]] - last[VALUE]) > _ROUNDING * last[VALUE].abs()
+        if differs.any():
+            chosen = "the latest as_of" if AS_OF in truths else "oracle-output"
             remarks.append(
-                f"time-series and oracle-output differ on {plural(n_differ, 'task')}; "
+                f"time-series and oracle-output differ on {plural(differs.sum(), 'task')}; "
                 f"scored on {chosen}."
             )
         latest[last[ROW]] = last[VALUE]
-    return Matched(latest, found[0] if found and AS_OF in found[0] else None, remarks)
+    return latest
 
 
-def _rows_about(frame: Any, question: Question, is_sole_target: bool, remarks: list[str]) -> Any:
+def _rows_about(
+    frame: pd.DataFrame | None, question: Question, is_sole_target: bool, remarks: list[str]
+) -> pd.DataFrame | None:
+    """The truths of this question's target and output type, if there are any."""
     is_pmf = question.output_type == "pmf"
     if frame is None or (is_pmf and "output_type_id" not in frame):
         return None
@@ -188,52 +264,65 @@ def _rows_about(frame: Any, question: Question, is_sole_target: bool, remarks: l
             remarks.append(f"a table of truths has no column {name!r}, so it was not used.")
             return None
     if "output_type" in frame:
-        kinds = frame.output_type
-        frame = frame[kinds == "pmf" if is_pmf else ~kinds.isin(["pmf", "cdf"])]
+        holds_number = ~frame.output_type.isin(["pmf", "cdf"])
+        frame = frame[frame.output_type == "pmf" if is_pmf else holds_number]
     if is_pmf:
-        frame = frame[frame[VALUE] == 1]
-        ids = frame.output_type_id.astype(str)
-        place = {it: find_id(it, question.output.ids) for it in ids.unique()}
-        frame = frame.assign(**{VALUE: ids.map(place).astype(float)})
-        frame = frame[frame[VALUE] >= 0]
+        frame = _observed_categories(frame, question.output.ids)
     blank = [name for name in (DATE, AS_OF) if name in frame and frame[name].isna().all()]
     return frame.drop(columns=blank) if len(frame) else None
 
 
-def _is_only_stamped(oracle: Any) -> bool:
+def _observed_categories(frame: pd.DataFrame, categories: tuple[str, ...]) -> pd.DataFrame:
+    """The rows that mark a category with 1, with its position as their value."""
+    frame = frame[frame[VALUE] == 1]
+    ids = frame.output_type_id.astype(str)
+    place = {text: find_id(text, categories) for text in ids.unique()}
+    frame = frame.assign(**{VALUE: ids.map(place).astype(float)})
+    return frame[frame[VALUE] >= 0]
+
+
+def _is_only_stamped(oracle: pd.DataFrame) -> bool:
     """Whether `as_of` says when the file was made, and not when each of its values came out."""
-    unit = [name for name in oracle if name not in {AS_OF, VALUE}]
-    has_versions = oracle.drop_duplicates([*unit, AS_OF]).duplicated(unit).any()
+    task_columns = [name for name in oracle if name not in {AS_OF, VALUE}]
+    has_versions = oracle.drop_duplicates([*task_columns, AS_OF]).duplicated(task_columns).any()
     n_dates = oracle[DATE].nunique() if DATE in oracle else 0
-    return bool(not has_versions and 2 * oracle[AS_OF].nunique() < n_dates)
+    has_few_stamps = oracle[AS_OF].nunique() < n_dates / 2
+    return bool(has_few_stamps and not has_versions)
 
 
-def _fits(frame: Any, tasks: Any, keys: list[str], remarks: list[str]) -> bool:
+def _fits(frame: pd.DataFrame, tasks: pd.DataFrame, keys: list[str], remarks: list[str]) -> bool:
     """Whether each task can have its own truth in this table. Scenarios share theirs."""
-    varied = [it for it in keys if tasks[it].nunique() > 1 and not _SHARING.search(it)]
-    if absent := [name for name in varied if name not in frame]:
+    varied = [name for name in keys if tasks[name].nunique() > 1 and not _SHARES_TRUTH.search(name)]
+    absent = [name for name in varied if name not in frame]
+    if absent:
         remarks.append(f"a table of truths has no column {listed(absent)}, so it was not used.")
-    elif DATE in frame and frame[DATE].nunique() > 1 and tasks[DATE].isna().all():
+        return False
+    has_several_dates = DATE in frame and frame[DATE].nunique() > 1
+    if has_several_dates and tasks[DATE].isna().all():
         remarks.append("the tasks name no date, so a table of dated truths was not used.")
-    else:
-        return True
-    return False
+        return False
+    return True
 
 
-def _join(frame: Any, tasks: Any, remarks: list[str]) -> Any:
+def _join(frame: pd.DataFrame, tasks: pd.DataFrame, remarks: list[str]) -> pd.DataFrame:
     """Each task's `ROW` beside its truths, oldest first."""
-    version = [AS_OF] * (AS_OF in frame)
-    shared = [it for it in tasks if it in frame and it != DATE and (frame[it] != "").any()]
-    shared = [it for it in shared if (tasks[it] != "").any()]
-    shared += [DATE] * (DATE in frame and bool(tasks[DATE].notna().any()))
-    everywhere = {" all": 0}  # So that there is a column to join on.
-    left = tasks[shared].assign(**{ROW: np.arange(len(tasks))}, **everywhere)
-    right = frame[[*shared, *version, VALUE]].drop_duplicates().assign(**everywhere)
-    clashes = right.duplicated([*shared, *version, *everywhere], keep=False)
+    shared = [
+        name
+        for name in tasks
+        if name != DATE and _is_filled_in(frame, name) and _is_filled_in(tasks, name)
+    ]
+    if DATE in frame and tasks[DATE].notna().any():
+        shared.append(DATE)
+    version = [AS_OF] if AS_OF in frame else []
+
+    # The constant gives a column to join on, even if none is shared.
+    numbered = tasks[shared].assign(**{ROW: np.arange(len(tasks)), _CONSTANT: 0})
+    truths = frame[[*shared, *version, VALUE]].drop_duplicates().assign(**{_CONSTANT: 0})
+    clashes = truths.duplicated([*shared, *version, _CONSTANT], keep=False)
     if clashes.any():
         names = [name.strip() for name in [*shared, *version]]
         remarks.append(
             f"left out {plural(clashes.sum(), 'truth')} that differ for the same {listed(names)}."
         )
-    joined = left.merge(right[~clashes], on=[*shared, *everywhere])
+    joined = numbered.merge(truths[~clashes], on=[*shared, _CONSTANT])
     return joined[[ROW, *version, VALUE]].sort_values([ROW, *version], ignore_index=True)
