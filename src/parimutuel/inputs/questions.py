@@ -1,7 +1,6 @@
 """A round's questions, each known by one or more id columns, and the rows that answer them."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -12,16 +11,17 @@ from parimutuel.core.errors import InputError, raise_together
 from parimutuel.tables.table import Table
 from parimutuel.tables.write import unescaped
 
-_JOINT = "\x1f"
+_JOINT = "\x1f"  # A control character, which no id may hold.
+_MOST_QUOTED = 60  # characters
 MAX_ID_LENGTH = 200
 
 
-def read_questions(table: Table, names: Sequence[str]) -> Any:
+def read_questions(table: Table, names: Sequence[str]) -> pa.Table:
     """An Arrow table of the id columns, as text. No two of its rows are the same."""
     for name in names:
         cells = table.filled(name)
-        is_odd = np.asarray(pc.match_substring_regex(cells, r"\p{Cc}"))
-        table.refuse(is_odd, name, "holds a line break or another control character")
+        has_control_character = np.asarray(pc.match_substring_regex(cells, r"\p{Cc}"))
+        table.refuse(has_control_character, name, "holds a line break or another control character")
         is_long = np.asarray(pc.utf8_length(cells)) > MAX_ID_LENGTH
         table.refuse(is_long, name, f"is longer than {MAX_ID_LENGTH} characters")
     ids = pa.table([unescaped(table.cells(name)) for name in names], names=list(names))
@@ -30,48 +30,58 @@ def read_questions(table: Table, names: Sequence[str]) -> Any:
     return ids
 
 
-def locate_questions(table: Table, questions: Any) -> Integers:
+def locate_questions(table: Table, questions: pa.Table) -> Integers:
     """For each row of the table, the position of its question. No two may have the same."""
-    rows = find_questions(table, questions)
-    _, first, position = np.unique(rows, return_index=True, return_inverse=True)
-    _refuse_repeats(table, questions.column_names, first[position])
-    return rows
+    positions = find_questions(table, questions)
+    _, first_rows, group = np.unique(positions, return_index=True, return_inverse=True)
+    _refuse_repeats(table, questions.column_names, first_rows[group])
+    return positions
 
 
-def find_questions(table: Table, questions: Any) -> Integers:
+def find_questions(table: Table, questions: pa.Table) -> Integers:
+    """For each row of the table, the position of its question, which must be one of these."""
     names = questions.column_names
     ids = pa.table([unescaped(table.filled(name)) for name in names], names=names)
-    rows = positions_in(questions, ids)
+    positions = positions_in(questions, ids)
 
-    def unknown(row: Any) -> InputError:
-        strange = (it for it in names if pc.index(questions[it], ids[it][row]).as_py() < 0)
+    def fault(row: int) -> InputError:
         text = (
             f"{_quote(ids, row)} is not one of the round's questions, "
             f"whose ids are written like {_quote(questions, 0)}"
         )
-        return table.fault(text, row, column=table.find(next(strange, names[0])))
+        return table.fault(text, row, column=table.find(_column_at_fault(questions, ids, row)))
 
-    raise_together(map(unknown, np.flatnonzero(rows < 0)))
-    return rows
+    raise_together(fault(int(row)) for row in np.flatnonzero(positions < 0))
+    return positions
 
 
-def positions_in(questions: Any, ids: Any) -> Integers:
+def _column_at_fault(questions: pa.Table, ids: pa.Table, row: int) -> str:
+    """The first whose cell no question has; or the very first, if only the combination is new."""
+    for name in questions.column_names:
+        if pc.index(questions[name], ids[name][row]).as_py() < 0:
+            return name
+    return questions.column_names[0]
+
+
+def positions_in(questions: pa.Table, ids: pa.Table) -> Integers:
     """Of each row of a table of ids; -1 for one that is not there."""
-    return np.asarray(pc.fill_null(pc.index_in(joined(ids), joined(questions)), -1), np.intp)
+    positions = pc.index_in(joined(ids), joined(questions))
+    return np.asarray(pc.fill_null(positions, -1), np.intp)
 
 
-def joined(ids: Any) -> Any:
+def joined(ids: pa.Table) -> pa.Array:
     """One text for each row of a table of ids."""
     return pc.binary_join_element_wise(*ids.columns, _JOINT).combine_chunks()
 
 
-def _quote(ids: Any, row: Any) -> str:
-    return ", ".join(repr(column[row].as_py()[:60]) for column in ids.columns)
+def _quote(ids: pa.Table, row: int) -> str:
+    return ", ".join(repr(column[row].as_py()[:_MOST_QUOTED]) for column in ids.columns)
 
 
-def _refuse_repeats(table: Table, names: Sequence[str], first: Any) -> None:
+def _refuse_repeats(table: Table, names: Sequence[str], first_rows: Integers) -> None:
+    """`first_rows` gives each row the first that has the same question."""
     table.refuse(
-        first != np.arange(len(first)),
+        first_rows != np.arange(len(first_rows)),
         names[0],
-        lambda row: f"is for the same question as line {table.lines[first[row]]}",
+        lambda row: f"is for the same question as line {table.lines[first_rows[row]]}",
     )

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats
+from parimutuel.core.arrays import Floats, Mask
 from parimutuel.core.checks import listed
 from parimutuel.evaluation.backtest import Rounds
 from parimutuel.inputs.forecast.cells import Request
@@ -21,43 +21,60 @@ from parimutuel.tables.table import Table
 
 def leave_out(table: Table, request: Request) -> set[str]:
     """Drop the lines of the experts to be ignored, and return the columns to be."""
-    columns = {name: table.match(name) for name in request.ignored}
-    if request.expert is None:  # An expert's quantiles go with its name.
-        owned = [it for it in table.names if owner_of(it) in request.ignored]
-        owners = set(map(owner_of, owned))
-        columns = {name: it for name, it in columns.items() if it or name not in owners}
-        columns |= {it: it for it in owned if it not in request.named}
-    if others := [name for name, column in columns.items() if column is None]:
-        if request.expert is None:
-            table.find(others[0], "ignore")
-        experts, whose = read_names(table, request.expert or "")
-        found = [find_name(name, experts) for name in others]
-        if None in found:
+    matches = {name: table.match(name) for name in request.ignored}
+    columns = {column for column in matches.values() if column}
+    unmatched = [name for name, column in matches.items() if column is None]
+    if request.expert is not None:
+        if unmatched:
+            _drop_lines_of(table, request.expert, unmatched)
+        return columns
+
+    # In a wide table, an expert's quantiles go with its name.
+    owned = [column for column in table.names if owner_of(column) in request.ignored]
+    owners = set(map(owner_of, owned))
+    for name in unmatched:
+        if name not in owners:
+            table.find(name, "ignore")  # Raises, and lists the columns.
+    return columns | {column for column in owned if column not in request.named}
+
+
+def _drop_lines_of(table: Table, expert_column: str, names: list[str]) -> None:
+    experts, expert_of_line = read_names(table, expert_column)
+    ignored = set()
+    for name in names:
+        position = find_name(name, experts)
+        if position is None:
             raise table.fault(
-                f"there is no such column or expert as {others[found.index(None)]!r}, "
+                f"there is no such column or expert as {name!r}, "
                 f"only the experts {listed(experts)}",
                 advice="see {ignore}",
             )
-        if len(set(found)) == len(experts):
-            raise table.fault("", advice="{ignore} leaves no expert")
-        table.keep(np.flatnonzero(~np.isin(whose, np.array(found))))
-    return {column for column in columns.values() if column}
+        ignored.add(position)
+    if len(ignored) == len(experts):
+        raise table.fault("", advice="{ignore} leaves no expert")
+    table.keep(np.flatnonzero(~np.isin(expert_of_line, list(ignored))))
 
 
 def find_benchmarks(table: Table, columns: Columns, values: Floats, request: Request) -> list[str]:
     experts = columns.experts
-    active = np.array(experts, object)[~np.isnan(values).all(axis=(0, 2))]
+    active = np.array(experts, object)[_are_active(values)]
     if not active.size:
         raise table.fault(f"the table holds no forecasts: {listed(experts)} are empty")
-    found = []
+    benchmarks = []
     for name in request.benchmarks:
-        if (i := find_name(name, experts)) is None:
+        position = find_name(name, experts)
+        if position is None:
             text = f"there is no expert {name!r}, only {listed(experts)}"
             raise table.fault(text, advice="see {benchmark}")
-        found.append(experts[i])
-    if set(active) <= set(found):
+        benchmarks.append(experts[position])
+    if set(active) <= set(benchmarks):
         raise table.fault("", advice="{benchmark} leaves no expert")
-    return found
+    return benchmarks
+
+
+def _are_active(values: Floats) -> Mask:
+    """The experts that give any forecast, of an array of shape (rounds, experts, parts)."""
+    return np.asarray(~np.isnan(values).all(axis=(0, 2)))
 
 
 def settle_experts(
@@ -68,26 +85,40 @@ def settle_experts(
     The forecasts come with an axis of parts even if there is only one. `wanted` marks the levels
     to keep however seldom they are given.
     """
-    values, names, texts = rounds.forecasts, np.array(rounds.experts, object), []
-    active = ~np.isnan(values).all(axis=(0, 2))
-    if not active.all():
-        texts.append(f"left out {listed(names[~active])}, with no forecast at all.")
-    is_used = active & ~np.isin(names, benchmarks)
-    order, n_used = np.append(*map(np.flatnonzero, (is_used, active & ~is_used))), is_used.sum()
-    if not is_used.all():
-        values, names = values[:, order], names[order]
+    values = rounds.forecasts
+    names = np.array(rounds.experts, object)
+    remarks = []
+    is_active = _are_active(values)
+    if not is_active.all():
+        remarks.append(f"left out {listed(names[~is_active])}, with no forecast at all.")
+
+    is_used = is_active & ~np.isin(names, benchmarks)
+    n_used = int(is_used.sum())
+    if not is_used.all():  # The experts go first, and then the benchmarks.
+        order = np.append(np.flatnonzero(is_used), np.flatnonzero(is_active & ~is_used))
+        values = values[:, order]
+        names = names[order]
+
     if rounds.quantiles:
-        usual = find_usual_levels(values[:, :n_used]) | np.array(wanted)
-        texts += describe_completion(values[:, :, usual], list(names))
+        is_kept = find_usual_levels(values[:, :n_used]) | np.array(wanted)
+        remarks += describe_completion(values[:, :, is_kept], list(names))
         values = complete_levels(values, rounds.quantiles, n_used)
-        if not usual.all():
-            parts, levels = np.array(rounds.columns), np.array(rounds.quantiles)
-            texts.append(f"left out the levels {listed(parts[~usual])}, which experts seldom give.")
-            values = values[:, :, usual]
+        if not is_kept.all():
+            parts = np.array(rounds.columns)
+            levels = np.array(rounds.quantiles)
+            rare = listed(parts[~is_kept])
+            remarks.append(f"left out the levels {rare}, which experts seldom give.")
+            values = values[:, :, is_kept]
             rounds = replace(
-                rounds, columns=parts[usual].tolist(), quantiles=levels[usual].tolist()
+                rounds, columns=parts[is_kept].tolist(), quantiles=levels[is_kept].tolist()
             )
-    values = values if len(rounds.columns) > 1 else values[:, :, 0]
-    apart = {names[i]: values[:, i] for i in range(n_used, len(names))}
-    experts = list(names[:n_used])
-    return replace(rounds, forecasts=values[:, :n_used], experts=experts, benchmarks=apart), texts
+
+    if len(rounds.columns) == 1:
+        values = values[:, :, 0]
+    rounds = replace(
+        rounds,
+        forecasts=values[:, :n_used],
+        experts=list(names[:n_used]),
+        benchmarks={names[i]: values[:, i] for i in range(n_used, len(names))},
+    )
+    return rounds, remarks

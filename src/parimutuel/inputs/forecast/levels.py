@@ -6,14 +6,16 @@ from scipy.special import ndtri
 from parimutuel.core.arrays import Floats, Mask, median_of_given
 from parimutuel.core.checks import listed, plural
 
-_LEAST_USE = 0.1
+_LEAST_USE = 0.1  # The share of an expert's forecasts that makes a level usual.
 
 
 def find_usual_levels(values: Floats) -> Mask:
     """The levels that some expert gives in a tenth of its forecasts. The rest may be slips."""
     given = ~np.isnan(values)
-    counts, n_forecasts = given.sum(axis=0), given.any(axis=2).sum(axis=0)
-    return ((counts > 0) & (counts >= _LEAST_USE * n_forecasts[:, None])).any(axis=0)
+    n_uses = given.sum(axis=0)  # (experts, levels)
+    n_forecasts = given.any(axis=2).sum(axis=0)
+    is_usual = (n_uses > 0) & (n_uses >= _LEAST_USE * n_forecasts[:, None])
+    return is_usual.any(axis=0)
 
 
 def complete_levels(values: Floats, levels: list[float], n_lenders: int) -> Floats:
@@ -23,48 +25,72 @@ def complete_levels(values: Floats, levels: list[float], n_lenders: int) -> Floa
     a normal forecast. A single level borrows the median shape of the first `n_lenders` experts.
     """
     given = ~np.isnan(values)
-    counts = given.sum(axis=2)
-    partial = (counts > 0) & (counts < len(levels))
-    if not partial.any():
+    n_given = given.sum(axis=2)
+    is_partial = (n_given > 0) & (n_given < len(levels))
+    if not is_partial.any():
         return values
+
     full = values.copy()
-    full[partial & (counts > 1)] = _interpolate(values[partial & (counts > 1)], ndtri(levels))
-    for d in np.flatnonzero(given[counts == 1].any(axis=0)):
-        t, i = np.nonzero((counts == 1) & given[:, :, d])
-        rounds, place = np.unique(t, return_inverse=True)
-        lenders = np.where(counts[rounds, :n_lenders, None] > 1, full[rounds, :n_lenders], np.nan)
-        shape = median_of_given(lenders - lenders[:, :, [d]], axis=1)
-        full[t, i] = values[t, i, d][:, None] + np.nan_to_num(shape)[place]
+    has_spread = n_given > 1
+    to_interpolate = is_partial & has_spread
+    full[to_interpolate] = _interpolate(values[to_interpolate], ndtri(levels))
+
+    is_point = n_given == 1
+    for level in np.flatnonzero(given[is_point].any(axis=0)):
+        rounds, experts = np.nonzero(is_point & given[:, :, level])
+        distinct_rounds, place = np.unique(rounds, return_inverse=True)
+        can_lend = has_spread[distinct_rounds, :n_lenders, None]
+        lenders = np.where(can_lend, full[distinct_rounds, :n_lenders], np.nan)
+        offsets = median_of_given(lenders - lenders[:, :, [level]], axis=1)
+        points = values[rounds, experts, level]
+        full[rounds, experts] = points[:, None] + np.nan_to_num(offsets)[place]
+
     # Counts and prices must not be made negative.
     is_negative = np.asarray((values < 0).any(axis=2, keepdims=True))
-    is_signed = is_negative | is_negative[:, :n_lenders].any(axis=1, keepdims=True)
-    return np.where(is_signed, full, np.maximum(full, 0))
+    may_be_negative = is_negative | is_negative[:, :n_lenders].any(axis=1, keepdims=True)
+    return np.where(may_be_negative, full, np.maximum(full, 0))
 
 
 def _interpolate(values: Floats, z: Floats) -> Floats:
-    """Through the nearest given level on each side, or beyond the ends through the last two."""
+    """Through the nearest given level on each side, or beyond the ends through the last two.
+
+    `values` has shape (forecasts, levels), and `z` holds each level's normal quantile.
+    """
     given = ~np.isnan(values)
-    order = np.argsort(~given, axis=1, kind="stable")
-    left = np.clip(given.cumsum(axis=1) - 1, 0, given.sum(axis=1, keepdims=True) - 2)
-    a, b = (np.take_along_axis(order, left + step, axis=1) for step in (0, 1))
-    low, high = (np.take_along_axis(values, it, axis=1) for it in (a, b))
-    return np.where(given, values, low + (high - low) * (z - z[a]) / (z[b] - z[a]))
+    given_first = np.argsort(~given, axis=1, kind="stable")
+    last_pair = given.sum(axis=1, keepdims=True) - 2
+    pair = np.clip(given.cumsum(axis=1) - 1, 0, last_pair)
+    left = np.take_along_axis(given_first, pair, axis=1)
+    right = np.take_along_axis(given_first, pair + 1, axis=1)
+    low = np.take_along_axis(values, left, axis=1)
+    high = np.take_along_axis(values, right, axis=1)
+    on_line = low + (high - low) * (z - z[left]) / (z[right] - z[left])
+    return np.where(given, values, on_line)
 
 
 def describe_completion(values: Floats, experts: list[str]) -> list[str]:
     """What `complete_levels` does to these forecasts, for the user."""
-    counts, names = (~np.isnan(values)).sum(axis=2), np.array(experts, object)
-    partial, texts = (counts > 0) & (counts < values.shape[2]), []
-    if (fewer := partial & (counts > 1)).any():
-        texts.append(
-            f"{plural(fewer.sum(), 'forecast')} by {listed(names[fewer.any(axis=0)])} lacked some "
-            "levels, which were filled in from the levels given, and scored so."
+    n_given = (~np.isnan(values)).sum(axis=2)
+    is_partial = n_given < values.shape[2]
+    is_interpolated = is_partial & (n_given > 1)
+    is_point = is_partial & (n_given == 1)
+
+    def whose(forecasts: Mask) -> str:
+        names = np.array(experts, object)[forecasts.any(axis=0)]
+        return f"{plural(int(forecasts.sum()), 'forecast')} by {listed(names)}"
+
+    remarks = []
+    if is_interpolated.any():
+        remarks.append(
+            f"{whose(is_interpolated)} lacked some levels, which were filled in from the levels "
+            "given, and scored so."
         )
-    if (points := partial & (counts == 1)).any():
-        texts.append(
-            f"{plural(points.sum(), 'forecast')} by {listed(names[points.any(axis=0)])} gave one "
-            "number, which was given the other experts' spread, and scored so."
+    if is_point.any():
+        remarks.append(
+            f"{whose(is_point)} gave one number, which was given the other experts' spread, and "
+            "scored so."
         )
-    if n_bare := (points.any(axis=1) & (counts.max(axis=1) == 1)).sum():
-        texts.append(f"no expert gave a spread in {plural(n_bare, 'round')}.")
-    return texts
+    has_only_points = is_point.any(axis=1) & (n_given.max(axis=1) == 1)
+    if has_only_points.any():
+        remarks.append(f"no expert gave a spread in {plural(has_only_points.sum(), 'round')}.")
+    return remarks

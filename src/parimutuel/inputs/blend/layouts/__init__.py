@@ -48,12 +48,21 @@ def split_models(
 
 
 def _split(given: Given) -> list[tuple[str, Source]]:
+    """A part may hold several models itself, as an array in an .npz may."""
+    parts = _split_once(given)
+    if parts is None:
+        return [(given.name, given.source)]
+    is_alone = given.is_alone and len(parts) == 1
+    found = []
+    for name, source in parts.items():
+        found += _split(replace(given, name=name, source=source, is_alone=is_alone))
+    return found
+
+
+def _split_once(given: Given) -> dict[str, Source] | None:
     for module in pkgutil.iter_modules(__path__):
-        parts = importlib.import_module(f"{__name__}.{module.name}").split(given)
+        layout = importlib.import_module(f"{__name__}.{module.name}")
+        parts = layout.split(given)
         if parts is not None:
-            is_alone = given.is_alone and len(parts) == 1
-            inner = [
-                replace(given, name=k, source=it, is_alone=is_alone) for k, it in parts.items()
-            ]
-            return [pair for it in inner for pair in _split(it)]
-    return [(given.name, given.source)]
+            return parts
+    return None

@@ -8,16 +8,20 @@ from parimutuel.tables.source import Source
 
 
 def split(given: Given) -> dict[str, Source] | None:
-    column = given.table.match("model") if given.is_alone else None
-    if column is None or column in given.schema.ignored or not given.table.match(given.schema.id):
+    if not given.is_alone:
         return None
     table = given.table
+    column = table.match("model")
+    if column is None or column in given.schema.ignored or not table.match(given.schema.id):
+        return None
     if not table.is_mostly_words(column) or len(table.cells(column).unique()) < 2:
         return None
-    names, whose = read_names(table, column)
+
+    models, model_of_row = read_names(table, column)
+    other_columns = {name: name for name in table.names if name != column}
     found = {}
-    for k, name in enumerate(names):
-        part = table.select({it: it for it in table.names if it != column})
-        part.keep(np.flatnonzero(whose == k))
-        found[name] = Source(f"{given.source.name}[{name}]", part)
+    for k, model in enumerate(models):
+        part = table.select(other_columns)
+        part.keep(np.flatnonzero(model_of_row == k))
+        found[model] = Source(f"{given.source.name}[{model}]", part)
     return found

@@ -12,51 +12,89 @@ from parimutuel.inputs.labels import without_prefix
 from parimutuel.inputs.names import find_name
 from parimutuel.tables.source import Source
 
+# For each model: from the name that a column takes in the model's own table, to its name here.
+_Groups = dict[str, dict[str, str]]
+
 
 def split(given: Given) -> dict[str, Source] | None:
     if not given.is_alone:
         return None
-    table, schema = given.table, given.schema
-    columns = [it for it in candidates(table, schema) if it != table.match(schema.target)]
-    columns = [it for it in columns if holds_labels(table, it, schema) or not table.remarks([it])]
+    table = given.table
+    schema = given.schema
+    columns = _prediction_columns(given)
     groups = _by_suffix(columns, schema.classes or schema.targets)
     if groups is None and _are_models(given, columns):
         groups = {name: {"prediction": name} for name in columns}
     if groups is None or len(groups) < 2:
         return None
-    shared = {it: it for it in table.names if it == table.match(schema.id)}
-    short = [without_affixes(name) for name in groups]
-    names = short if all(short) and len(set(short)) == len(short) else list(groups)
-    return by_name(
-        [
-            (name, Source(f"{given.source.name}[{name}]", table.select(shared | own)))
-            for name, own in zip(names, groups.values(), strict=True)
-        ]
-    )
+
+    id_column = table.match(schema.id)
+    shared = {id_column: id_column} if id_column else {}
+    found = []
+    for model, own in zip(_shortened(list(groups)), groups.values(), strict=True):
+        part = table.select(shared | own)
+        found.append((model, Source(f"{given.source.name}[{model}]", part)))
+    return by_name(found)
 
 
-def _by_suffix(columns: list[str], outcomes: list[str]) -> dict[str, dict[str, str]] | None:
+def _prediction_columns(given: Given) -> list[str]:
+    """Less the truth, and any remarks."""
+    table = given.table
+    schema = given.schema
+    columns = [name for name in candidates(table, schema) if name != table.match(schema.target)]
+    return [
+        name for name in columns if holds_labels(table, name, schema) or not table.remarks([name])
+    ]
+
+
+def _shortened(models: list[str]) -> list[str]:
+    """Without the likes of `oof_`, if that leaves each a name of its own."""
+    short = [without_affixes(name) for name in models]
+    are_distinct = all(short) and len(set(short)) == len(short)
+    return short if are_distinct else models
+
+
+def _by_suffix(columns: list[str], outcomes: list[str]) -> _Groups | None:
     """Each model's columns, if every one is a model's name and then a class or a target."""
-    groups: dict[str, dict[str, str]] = defaultdict(dict)
+    groups: _Groups = defaultdict(dict)
     for column in columns:
-        cuts = [(column[: it.start()], column[it.end() :]) for it in re.finditer("[ _.:]+", column)]
-        found = [cut for cut in cuts if find_name(cut[1], outcomes) is not None]
-        if not found:
+        found = _split_off_outcome(column, outcomes)
+        if found is None:
             return None
-        groups[found[0][0]][found[0][1]] = column
-    return groups if all(len(it) == len(outcomes) for it in groups.values()) else None
+        model, outcome = found
+        groups[model][outcome] = column
+    are_complete = all(len(own) == len(outcomes) for own in groups.values())
+    return groups if are_complete else None
+
+
+def _split_off_outcome(column: str, outcomes: list[str]) -> tuple[str, str] | None:
+    for gap in re.finditer("[ _.:]+", column):
+        ending = column[gap.end() :]
+        if find_name(ending, outcomes) is not None:
+            return column[: gap.start()], ending
+    return None
 
 
 def _are_models(given: Given, columns: list[str]) -> bool:
-    table, schema = given.table, given.schema
-    if schema.targets or (not table.match(schema.id) and any(map(is_id_name, columns))):
+    """Whether each of these columns is a model's whole prediction."""
+    table = given.table
+    schema = given.schema
+    has_unknown_id = not table.match(schema.id) and any(map(is_id_name, columns))
+    if schema.targets or has_unknown_id:
         return False
     if schema.classes is None:
         return True
-    n_classes = len(schema.classes)
-    are_named = [find_name(it, schema.classes) for it in without_prefix(columns, schema.classes)]
-    is_numbered = without_prefix(columns, numbers := [*map(str, range(len(columns)))]) == numbers
-    if len(columns) == n_classes if is_numbered else are_named.count(None) < len(columns) / 2 + 0.5:
+    if _are_classes(columns, schema.classes):
         return False
-    takes_one_column = n_classes == 2 or schema.grades is not None
-    return takes_one_column or all(holds_labels(table, it, schema) for it in columns)
+    takes_one_column = len(schema.classes) == 2 or schema.grades is not None
+    return takes_one_column or all(holds_labels(table, name, schema) for name in columns)
+
+
+def _are_classes(columns: list[str], classes: list[str]) -> bool:
+    """Whether they are numbered and as many as the classes, or at least half are named for one."""
+    numbers = [str(k) for k in range(len(columns))]
+    if without_prefix(columns, numbers) == numbers:
+        return len(columns) == len(classes)
+    bare_names = without_prefix(columns, classes)
+    n_named = sum(find_name(name, classes) is not None for name in bare_names)
+    return n_named >= len(columns) / 2
