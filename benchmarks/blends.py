@@ -45,20 +45,25 @@ def rivals_gains(name, folder, seed):
 
 def our_gains(name, folder, seed):
     """The steps of `parimutuel.blend` that make a submission, without its cross-validation."""
-    from parimutuel.blending.blender import BLENDERS
-    from parimutuel.evaluation.metric import Target
-    from parimutuel.evaluation.metrics import find_metric
+    from parimutuel.combining.undated import Combination, History
+    from parimutuel.targets.kinds.classes import Classes
+    from parimutuel.targets.kinds.number import Number
 
     x, y, test, y_test = deal(name, folder, seed)
-    classes = np.arange(x.shape[2]) if x.ndim == 3 else None
-    gains, fitted = {}, None
+    has_classes = x.ndim == 3
+    target = Classes(list(map(str, range(x.shape[2]))), event=1) if has_classes else Number()
+    history = History.of(target, x, y)
+    gains = {}
+    fitted = None
     for task in tasks(x, name not in UNORDERED):
-        metric = find_metric(task.name).given(Target(y, classes, 1, classes))
-        if fitted is None or classes is None:
-            fitted = BLENDERS[metric.kind].fit(x, y, list("abcdefg"), classes, None, metric.aim)
-        submitted = fitted.predict(test)
-        if metric.decider:
-            submitted = metric.decider(fitted.predict(x), y).choose(submitted)
+        metric = target.find_metric(task.name)
+        if fitted and has_classes:  # Only the decision depends on the metric.
+            fitted = Combination.around(fitted.blender, history, metric)
+        else:
+            fitted = Combination.fit(history, list("abcdefg"), metric)
+        submitted = fitted.predict(test).values
+        if fitted.decision:
+            submitted = fitted.decision.choose(submitted)
         gains[task.name] = task.gain(y_test, submitted)
     return gains
 

@@ -8,7 +8,9 @@ import pandas as pd
 from data import UCI, load_uci
 from members import predictions as members_predictions
 
-from parimutuel.workflows.publish import Closing, Past, publish
+from parimutuel.targets.target import KINDS
+from parimutuel.workflows.contest.publish import publish
+from parimutuel.workflows.contest.timeline import Past, Timeline
 
 N_ROUNDS, MOST_ROWS = 10, 5000
 # The methods were chosen on these, and then run on the others.
@@ -56,15 +58,20 @@ class Contest:
 
     def play(self, first=0):
         """What the market publishes at the close of each round from `first` on."""
+        parts = range(self.predictions.shape[-1]) if self.levels is None else self.levels
+        target = KINDS[self.kind].of_parts(list(parts))
         market = np.full_like(self.predictions[:, 0], np.nan)
         rounds = [np.flatnonzero(self.round == r) for r in range(self.round.max() + 1)]
-        keys = [None if self.series is None else self.series[rows] for rows in rounds]
+        keys = [None if self.series is None else self.series[rows].tolist() for rows in rounds]
         entries = [self.predictions[rows] for rows in rounds]
         for r in range(first, len(rounds)):
             known = np.where(self.known_after < r, self.y, np.nan)
-            history = [Past(entries[n], known[rounds[n]], keys[n]) for n in range(r)]
-            closing = Closing(entries[r], keys[r])
-            market[rounds[r]] = publish(history, closing, kind=self.kind, levels=self.levels)
+            newest_first = (
+                Past(entries[n], known[rounds[n]], keys[n], self.known_after[rounds[n]] - n)
+                for n in reversed(range(r))
+            )
+            timeline = Timeline.of(newest_first, entries[r], keys[r])
+            market[rounds[r]] = publish(timeline, target, target.usual_metrics[0]).market
         return market
 
 

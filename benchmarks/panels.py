@@ -1,6 +1,7 @@
 """`auto` on real panels: its loss, its loss with panels left out, and the cost of wild cells."""
 
 import argparse
+from collections import namedtuple
 from functools import partial
 from itertools import product
 from pathlib import Path
@@ -12,11 +13,10 @@ from harness import print_table
 from scipy.stats import gmean
 
 from parimutuel import Aggregator
-from parimutuel.evaluation.backtest import Rounds
 from parimutuel.experts.losses import losses_of
 from parimutuel.experts.problem import Problem
 from parimutuel.experts.registry import DESIGNS
-from parimutuel.inputs.forecast.cells import Request
+from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast_layouts import Given, read_layout
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import as_source
@@ -50,10 +50,19 @@ SETTINGS["median"] = (0.125, 1)
 SPOILERS = {"−999": lambda x: 0 * x - 999, "×1000": lambda x: 1000 * x}
 
 
+# A table as an `Aggregator` takes it.
+Rounds = namedtuple("Rounds", "forecasts y time series known_at loss quantiles")
+
+
 def read(folder, name, options):
     source = as_source(next(folder.glob(f"{name}.csv*")), "table")
     request = Request(**{"target": "y", "time": "date"} | options)
-    return read_layout(Given(source, request, ReadOptions())).rounds
+    panel = read_layout(Given(source, request, ReadOptions()))
+    rounds = panel.rounds
+    terms = rounds.target.rule_terms(panel.metric)
+    forecasts = terms.to_rule(rounds.forecasts)
+    timing = rounds.time, rounds.series, rounds.known_at
+    return Rounds(forecasts, rounds.y, *timing, terms.loss, terms.quantiles)
 
 
 def read_football(folder):
@@ -61,7 +70,7 @@ def read_football(folder):
     beliefs = 1 / table.filter(regex="_[HDA]$").to_numpy().reshape(len(table), -1, 3)
     y = table["result"].map("HDA".index).to_numpy(float)
     beliefs /= beliefs.sum(axis=2, keepdims=True)
-    return Rounds(beliefs, y, table["date"], table["division"], None, [], [], [], "log", None)
+    return Rounds(beliefs, y, table["date"], table["division"], None, "log", None)
 
 
 def run(rounds, forecasts=None, y=None, design=None, **options):

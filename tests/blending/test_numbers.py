@@ -5,10 +5,10 @@ import pytest
 from numpy.testing import assert_allclose
 from sklearn.linear_model import LinearRegression, QuantileRegressor
 
-from parimutuel.blending.aim import Aim
+from parimutuel.blending.aim import LEAST_SQUARES, Aim
 from parimutuel.blending.number import NumberBlender
-from parimutuel.evaluation.metrics import find_metric
 from parimutuel.experts.regression import fit_blend
+from parimutuel.targets.kinds.number import Number
 
 random = np.random.default_rng(0)
 signal, shared = random.uniform(20, 60, 800), random.normal(0, 4, 800)
@@ -18,13 +18,13 @@ X = np.c_[signal + shared, signal + random.normal(0, 5, 800), signal + 3 * share
 JUNK = np.c_[X, random.normal(0, 1000, 800)]
 
 
-def fit(x, truth=y, aim=None):
-    return NumberBlender.fit(x, truth, list("abcd")[: x.shape[1]], None, None, aim)
+def fit(x, truth=y, aim=LEAST_SQUARES):
+    return NumberBlender.fit(x, truth, list("abcd")[: x.shape[1]], None, aim)
 
 
 @pytest.mark.parametrize("name", ["rmse", "mae", "pinball@0.9", "mape", "rmsle"])
 def test_with_many_rows_it_is_nearly_the_exact_fit(name):
-    metric = find_metric(name)
+    metric = Number().find_metric(name)
     level, is_relative, in_logs, *_ = metric.aim
     there, back = (np.log1p, np.expm1) if in_logs else (np.asarray, np.asarray)
     x = np.maximum(X, y.min())
@@ -39,7 +39,7 @@ def test_with_many_rows_it_is_nearly_the_exact_fit(name):
 
 
 def test_a_metric_known_only_by_its_values_is_searched():
-    metric = find_metric("pinball@0.75")
+    metric = Number().find_metric("pinball@0.75")
     found = [fit(X, aim=it).predict(X) for it in (Aim(cost=metric.cost), metric.aim)]
     assert metric.cost(found[0], y) < 1.02 * metric.cost(found[1], y)
 

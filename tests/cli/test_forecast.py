@@ -7,7 +7,7 @@ from commands import read, refusal, run, summary, wide_table
 from numpy.testing import assert_allclose, assert_array_equal
 
 from parimutuel import Aggregator
-from parimutuel.inputs.forecast.columns import find_levels
+from parimutuel.targets.kinds.quantiles.columns import find_levels
 
 pytestmark = pytest.mark.usefixtures("folder")
 
@@ -191,7 +191,8 @@ def test_doubtful_columns_are_pointed_out():
     table.assign(again=table.y, year=20240, horizon="far").to_csv("t.csv", index=False)
     told = run(f"{FORECAST} --key horizon")
     assert "'again' never erred" in told
-    assert "'year' erred over five times" in told
+    assert "so it was set aside, as 39 later forecasts of 'year' were" in told
+    assert "'year' erred over five times" in run(f"{FORECAST} --key horizon --rule mlpol")
     assert "'horizon' suggests forecasts that look several steps ahead" in told
 
 

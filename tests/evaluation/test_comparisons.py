@@ -10,13 +10,16 @@ from numpy.testing import assert_array_equal
 from sklearn import metrics
 
 from parimutuel.blending.number import NumberBlender
+from parimutuel.combining.dated import Rounds
+from parimutuel.combining.undated import History
 from parimutuel.evaluation.backtest import last_known_truth
 from parimutuel.evaluation.comparison import compare
 from parimutuel.evaluation.folds import Folds
-from parimutuel.evaluation.metric import Target
-from parimutuel.evaluation.metrics import METRICS
-from parimutuel.evaluation.metrics.quantiles import for_levels
 from parimutuel.evaluation.scores import score
+from parimutuel.targets.kinds.classes import Classes
+from parimutuel.targets.kinds.number import Number
+from parimutuel.targets.kinds.quantiles import Quantiles
+from parimutuel.targets.metric import METRICS
 
 
 @pytest.mark.parametrize("n_classes", [2, 4])
@@ -24,8 +27,9 @@ def test_class_metrics_are_scikit_learns(n_classes):
     random = np.random.default_rng(0)
     counts, y = random.integers(1, 4, (200, n_classes)), random.integers(0, n_classes, 200)
     p = counts / counts.sum(axis=1, keepdims=True)  # With ties.
-    target, said = Target(y, np.arange(n_classes), 1, np.arange(n_classes)), p.argmax(axis=1)
-    found = [it.given(target) for it in METRICS.values() if it.kind == "classes"]
+    target = Classes([str(k) for k in range(n_classes)], event=1)
+    said = p.argmax(axis=1)
+    found = [target.adapt(metric) for metric in METRICS.values() if target.takes(metric)]
     ranks = (np.argsort(-p, axis=1, kind="stable") == y[:, None]).argmax(axis=1) + 1
     assert {it.key: it.measure(p, y) for it in found} == pytest.approx(
         {
@@ -34,6 +38,7 @@ def test_class_metrics_are_scikit_learns(n_classes):
             "accuracy": metrics.accuracy_score(y, p.argmax(axis=1)),
             "balanced_accuracy": metrics.balanced_accuracy_score(y, said),
             "f1": metrics.f1_score(y == 1, said == 1),
+            "f1_micro": metrics.f1_score(y, said, average="micro"),
             "macro_f1": metrics.f1_score(y, said, average="macro"),
             "mcc": metrics.matthews_corrcoef(y, said),
             "qwk": metrics.cohen_kappa_score(y, said, weights="quadratic"),
@@ -50,6 +55,7 @@ def test_metrics_of_numbers_are_scikit_learns():
     assert ours == pytest.approx(
         {
             "rmse": metrics.root_mean_squared_error(y, x),
+            "mse": metrics.mean_squared_error(y, x),
             "rmsle": metrics.root_mean_squared_log_error(y, x),
             "r2": metrics.r2_score(y, x),
             "pinball@0.5": metrics.mean_pinball_loss(y, x),
@@ -58,8 +64,9 @@ def test_metrics_of_numbers_are_scikit_learns():
         }
     )
     pinball = [metrics.mean_pinball_loss(y, x + it, alpha=it) for it in (0.1, 0.5, 0.9)]
-    assert for_levels([0.9]).measure(x + 0.9, y) == pytest.approx(pinball[2])
-    wis = for_levels([0.1, 0.5, 0.9]).measure(x[:, None] + [0.1, 0.5, 0.9], y)
+    (one_level,) = Quantiles.at([0.9]).usual_metrics
+    assert one_level.measure(x[:, None] + 0.9, y) == pytest.approx(pinball[2])
+    wis = Quantiles.at([0.1, 0.5, 0.9]).usual_metrics[0].measure(x[:, None] + [0.1, 0.5, 0.9], y)
     assert wis == pytest.approx(2 * np.mean(pinball))
 
 
@@ -74,11 +81,11 @@ def test_no_fold_predicts_a_row_from_its_own_group_or_its_future():
         (Folds(groups=marks), lambda train, test: not set(marks[train]) & set(marks[test])),
         (Folds(times=marks), lambda train, test: marks[train].max() < marks[test].min()),
     ]:
-        blender = NumberBlender.fit(y[:, None], y, ["a"], None, None)
+        blender = NumberBlender.fit(y[:, None], y, ["a"])
         with mock.patch.object(
             NumberBlender, "refit", autospec=True, return_value=blender
         ) as refit:
-            comparison = compare(blender, y[:, None], y, folds)
+            comparison = compare(blender, History.of(Number(), y[:, None], y), folds)
         for fold, call in enumerate(refit.call_args_list):
             train, test = call.args[2], comparison.y[comparison.fold == fold]
             assert is_clean(train.astype(int), test.astype(int))
@@ -95,4 +102,5 @@ def test_the_last_known_truth_is_what_a_search_finds(seed):
     y = np.where(random.random(30) < 0.2, np.nan, random.random(30))
     usable = [(series == series[t]) & (known_at < time[t]) & ~np.isnan(y) for t in range(30)]
     expected = [y[rows][-1] if rows.any() else np.nan for rows in usable]
-    assert_array_equal(last_known_truth(y, time, series, 0, known_at), expected)
+    rounds = Rounds(Number(), y[:, None], y, time, series, known_at, ["a"], [])
+    assert_array_equal(last_known_truth(rounds, y), expected)

@@ -7,7 +7,7 @@ from entrants import KINDS, LEVELS, contest, with_noise
 from numpy.testing import assert_allclose, assert_array_equal
 
 from parimutuel import blend, credit, forecast, near_copies
-from parimutuel.evaluation import credit as method
+from parimutuel.targets import wagers
 
 
 def shares(kind, y, *entrants):
@@ -44,7 +44,7 @@ def test_the_order_of_entrants_does_not_matter(kind):
 def test_wealth_is_where_the_papers_batch_update_comes_to_rest(monkeypatch):
     x, y = contest("classes", 3000)
     monkeypatch.setattr(
-        method, "recalibrate_classes", lambda p, y, _: p[np.arange(len(y)), y, None]
+        wagers, "recalibrate_classes", lambda p, y, _: p[np.arange(len(y)), y, None]
     )
     house = np.broadcast_to(np.bincount(y) / len(y), x[:, :1].shape)
     given, wealth = np.hstack([x, house])[np.arange(len(y)), :, y], np.full(6, 1 / 6)

@@ -5,6 +5,8 @@ import pytest
 from scipy.special import expit
 
 from parimutuel.evaluation.suspects import compare_profiles, doubt_held_out, profile
+from parimutuel.targets.kinds.classes import Classes
+from parimutuel.targets.kinds.number import Number
 
 random = np.random.default_rng(0)
 y = random.normal(size=600)
@@ -13,7 +15,8 @@ X = y[:, None] + random.normal(size=(600, 3))
 
 def warnings(held_out, test, truth, by_position=()):
     names, kind = list("abcdefg")[: test.shape[1]], {"has_classes": test.ndim == 3}
-    found = [*doubt_held_out(held_out, truth, names, by_position, **kind)]
+    target = Classes(list(map(str, range(test.shape[2])))) if test.ndim == 3 else Number()
+    found = [*doubt_held_out(target, held_out, truth, names, by_position)]
     found += compare_profiles(profile(held_out), profile(test), names, **kind)
     return [note.text for note in found]
 

@@ -16,7 +16,7 @@ from parimutuel import InputError, JointMarket, MarketClassifier, blend
 from parimutuel.blending.label_decisions import best_for_row_f1
 from parimutuel.ensemble import classifier
 from parimutuel.ensemble.defaults import default_members
-from parimutuel.evaluation.metrics import METRICS
+from parimutuel.targets.metric import METRICS
 
 pytestmark = pytest.mark.usefixtures("folder")
 

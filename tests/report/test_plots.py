@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import parimutuel as pm
-from parimutuel.report.summary import figure
+from parimutuel.core.figures import figure
 
 
 @pytest.fixture

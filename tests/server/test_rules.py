@@ -24,7 +24,7 @@ from numpy.testing import assert_allclose
 from sklearn.metrics import log_loss, mean_pinball_loss, mean_squared_error
 
 from parimutuel.server.models import Contest, Heartbeat, Round
-from parimutuel.server.scoring import ranking
+from parimutuel.server.scoring import scores
 from parimutuel.server.worker import closing, heartbeats, loop
 
 TRUTH = truth_of("classes", 60)
@@ -341,7 +341,7 @@ def test_a_failed_job_is_shown_and_tried_again(monkeypatch):
     hosted.play("r1", TRUTH, field(TRUTH))
     hosted.truth("r1", TRUTH)
     with monkeypatch.context() as patch:
-        patch.setattr(ranking, "skill", lambda losses: 1 / 0)
+        patch.setattr(scores, "skill", lambda losses: 1 / 0)
         loop.work()
     assert "ZeroDivisionError" in content(browser(hosted.organiser).get(hosted.page + "manage/"))
     assert not hosted.standings()["current"]

@@ -15,8 +15,8 @@ from table_samples import CLEAN, DATES, assert_clean, column_of, opened, table_o
 
 from parimutuel.core.errors import faults_of
 from parimutuel.inputs.features import choose_features, read_features
-from parimutuel.inputs.labels import read_labels
-from parimutuel.inputs.names import read_names
+from parimutuel.tables.labels import read_labels
+from parimutuel.tables.names import read_names
 from parimutuel.tables.write import Column, write_table
 
 pytestmark = pytest.mark.usefixtures("folder")

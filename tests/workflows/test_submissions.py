@@ -207,6 +207,6 @@ def test_regress_predicts_a_number_from_a_table():
     sample = table[["id"]][:12][::-1].assign(price=0)
     save("{}.csv", {"t": table, "new": table.drop(columns="y")[:12], "sample": sample})
     command = "regress t.csv --target y --id id --test new.csv --out o.csv --like sample.csv"
-    assert "no metric of numbers" in refusal(f"{command} --metric auc")
+    assert "auc is no metric of this kind of target" in refusal(f"{command} --metric auc")
     assert "RMSLE" in run(f"{command} --metric rmsle")
     assert_allclose(read("o.csv").price, table.y[:12][::-1], rtol=0.3)

@@ -21,7 +21,7 @@ def table():
 def notes_of(table, folder, **options):
     table.to_csv(folder / "table.csv", index=False)
     summary = forecast("table.csv", target="y", time="t", **options).summary
-    return [it for it in summary["notes"] if "far from" in it or "wild" in it]
+    return [it for it in summary["notes"] if "far from" in it or "as wild" in it]
 
 
 def test_a_clean_table_and_other_rules_get_no_note(table, folder):
@@ -36,7 +36,7 @@ def test_the_line_column_and_value_are_named(table, folder, value):
     wild_forecast, wild_truth = notes_of(table[::-1], folder)
     assert wild_forecast.startswith(f"table.csv, line 24, column 'b': '{value}' is far")
     assert wild_truth.startswith(f"table.csv, line 11, column 'y': '{value}' is far")
-    assert ("It is scored" in wild_truth) == (value < 0)
+    assert wild_truth.endswith("neither learned nor scored.")
 
 
 def test_one_quantile_of_a_long_table_is_named(table, folder):

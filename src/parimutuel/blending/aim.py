@@ -1,9 +1,8 @@
 """What a blend is fitted to."""
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-from parimutuel.core.arrays import Floats
+from parimutuel.blending.blender import Cost
 
 
 class Aim(NamedTuple):
@@ -12,5 +11,8 @@ class Aim(NamedTuple):
     level: float | None = None  # The pinball loss of this quantile; 0.5 is the absolute error.
     is_relative: bool = False  # Each error counts as a share of its truth.
     in_logs: bool = False  # Errors are those of log(1 + x).
-    cost: Callable[[Floats, Any], float] | None = None  # For a metric that is none of these.
+    cost: Cost | None = None  # For a metric that is none of these.
     decision: str | None = None  # For several labels: the metric that their sets are chosen for.
+
+
+LEAST_SQUARES = Aim()

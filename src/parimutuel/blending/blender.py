@@ -1,23 +1,17 @@
 """What a blend is, whatever the kind of its target."""
 
-from typing import Any, ClassVar, NamedTuple, Protocol, Self, TypeVar
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import ClassVar, NamedTuple, Self
 
-from parimutuel.blending.aim import Aim
-from parimutuel.core.arrays import Floats, Mask
-from parimutuel.core.files import PathLike
-from parimutuel.core.state import load_either, save_state
+import numpy as np
 
+from parimutuel.blending.predictions import Predictions
+from parimutuel.core.arrays import Floats, Mask, Truths
+from parimutuel.core.state import State
 
-class Kind(NamedTuple):
-    """A kind of target."""
-
-    name: str
-    loss: str | None  # The value of the option `loss` that asks for it.
-    has_classes: bool  # Whether a truth is a class, and a prediction their probabilities.
-    metrics: tuple[str, ...]  # Those that a summary shows; the first decides by default.
-    called: str  # What a summary calls the blend.
-    saved_as: str
-    has_parts: bool = False  # Whether a model may answer only a part of a row.
+# From predictions and their truths to a number that is lower when they are better.
+Cost = Callable[[Floats, Truths], float]
 
 
 class Term(NamedTuple):
@@ -28,88 +22,72 @@ class Term(NamedTuple):
     spelling: str = ".2f"
 
 
-class Blender(Protocol):
-    """A fitted blend of predictions, which have shape (rows, models, ...) and NaN for abstentions.
+class Blender(ABC):
+    """A fitted blend. Only a market of classes makes use of the rows' `features`."""
 
-    Predictions need only have a shape and be indexable by rows. With classes, `y` holds positions.
-    """
+    called: ClassVar[str] = "blend"  # In a summary,
+    members_called: ClassVar[str] = "models"
+    saved_as: ClassVar[str]  # and in a saved file.
 
-    kind: ClassVar[Kind]
+    names: list[str]  # The models'.
+    prior: Floats | float  # What it is charged for on a row that no member answers.
 
-    @classmethod
-    def fit(
-        cls,
-        predictions: Any,
-        y: Any,
-        names: list[str],
-        classes: Any,
-        max_agents: int | None,
-        aim: Aim | None = None,
-    ) -> Self:
-        """`aim` is the metric's, if one was given."""
-
-    def refit(self, predictions: Any, y: Any, features: Any = None) -> Self:
+    @abstractmethod
+    def refit(self, predictions: Predictions, y: Truths, features: Floats | None = None) -> Self:
         """Another with the same settings, fitted on these rows."""
 
-    def predict(self, predictions: Any, features: Any = None) -> Floats:
+    @abstractmethod
+    def predict(self, predictions: Predictions, features: Floats | None = None) -> Floats:
         """For rows that some member answers."""
 
-    def decide(self, predictions: Any) -> Floats:
+    def decide(self, predictions: Predictions, features: Floats | None = None) -> Floats:
         """What is submitted: its predictions, unless it has a decision of its own to make."""
+        return self.predict(predictions, features)
 
-    def importance(self, predictions: Any, y: Any, features: Any = None) -> Floats:
-        """How much the kind's first metric worsens on such rows if each model abstains."""
+    def importance(
+        self, predictions: Floats, y: Truths, features: Floats | None, cost: Cost
+    ) -> Floats:
+        """How much the cost rises on these rows if each model abstains."""
+
+        def cost_of(given: Floats) -> float:
+            combined = self.predict(given, features)
+            return cost(np.where(np.isnan(combined), self.prior, combined), y)
+
+        with_all = cost_of(predictions)
+        rises = np.zeros(len(self.names))
+        for model in np.flatnonzero(self.members):
+            others = predictions.copy()
+            others[:, model] = np.nan
+            rises[model] = cost_of(others) - with_all
+        return rises
 
     @property
-    def prior(self) -> Any:
-        """What it is charged for, in a comparison, on a row that no member answers."""
-
-    @property
-    def names(self) -> list[str]: ...
-
-    @property
-    def classes(self) -> list[str] | None: ...
-
-    @property
+    @abstractmethod
     def members(self) -> Mask:
         """The models that it uses."""
 
     @property
+    @abstractmethod
     def terms(self) -> dict[str, Term]:
         """What it has learned about each model. The first is the model's weight."""
 
     @property
-    def overall(self) -> dict[str, Any]:
-        """What else it has learned."""
+    def weights(self) -> Floats:
+        return next(iter(self.terms.values())).values
+
+    @property
+    def overall(self) -> State:
+        """What else it has learned, for a summary's data."""
+        return {}
 
     @property
     def remarks(self) -> list[str]:
         """What the weights do not show."""
+        return []
 
-    def to_state(self) -> dict[str, Any]: ...
+    @abstractmethod
+    def to_state(self) -> State: ...
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self: ...
-
-
-BLENDERS: dict[str, type[Blender]] = {}
-Enrolled = TypeVar("Enrolled", bound=type[Blender])
-
-
-def blender(cls: Enrolled) -> Enrolled:
-    """Enrol a class under the name of its kind."""
-    BLENDERS[cls.kind.name] = cls
-    return cls
-
-
-def save_blender(path: PathLike, fitted: Blender, files: dict[str, Any]) -> None:
-    """`files` says how the tables of predictions were laid out."""
-    save_state(path, fitted.kind.saved_as, fitted.to_state() | {"files": files})
-
-
-def load_blender(path: PathLike) -> tuple[Blender, dict[str, Any]]:
-    restorers: dict[str, Any] = {
-        cls.kind.saved_as: lambda state, cls=cls: (cls.from_state(state), state.get("files", {}))
-        for cls in BLENDERS.values()
-    }
-    return load_either(path, restorers)
+    @abstractmethod
+    def from_state(cls, state: State) -> Self: ...

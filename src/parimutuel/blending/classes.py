@@ -1,93 +1,95 @@
 """Class probabilities, blended by a market."""
 
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from parimutuel.blending.aim import Aim
-from parimutuel.blending.blender import Kind, Term, blender
-from parimutuel.core.arrays import Floats, Mask
+from parimutuel.blending.blender import Blender, Cost, Term
+from parimutuel.blending.predictions import Predictions
+from parimutuel.core.arrays import Floats, Mask, Truths
 from parimutuel.core.parallel import one_blas_thread
+from parimutuel.core.state import State
 from parimutuel.market.crossing import Crossing, learn_pooling
 from parimutuel.market.model import Market
 from parimutuel.market.rows.batches import Batch
 from parimutuel.market.solvers.clearing import require_prices
 
 
-@blender
 @dataclass(frozen=True)
-class ClassBlender:
+class ClassBlender(Blender):
+    """Its truths are the positions of classes."""
+
     market: Market
+    names: list[str]
+    prior: float
     is_for_metric: bool = False  # If so, the market may be pooled with a regression.
     pooling: Crossing | None = None
 
-    kind: ClassVar[Kind] = Kind(
-        "classes", "log", True, ("log", "brier", "accuracy", "auc"), "market", "Market"
-    )
+    called: ClassVar[str] = "market"
+    members_called: ClassVar[str] = "agents"
+    saved_as: ClassVar[str] = "Market"
+
+    @classmethod
+    def of(
+        cls, market: Market, is_for_metric: bool = False, pooling: Crossing | None = None
+    ) -> Self:
+        names = [str(name) for name in market.agent_names_ or []]
+        return cls(market, names, 1 / len(market.classes_), is_for_metric, pooling)
 
     @classmethod
     def fit(
         cls,
-        predictions: Any,
-        y: Any,
+        predictions: Predictions,
+        y: Truths,
         names: list[str],
-        classes: Any,
+        classes: list[str],
         max_agents: int | None,
-        aim: Aim | None = None,
+        *,
+        is_for_metric: bool,
     ) -> Self:
         market = Market(classes=classes, max_agents=max_agents)
-        market.fit(predictions, np.array(classes, object)[y]).agent_names_ = names
-        return cls(market) if aim is None else cls.pooled(market, predictions, y)
+        market.fit(predictions, np.array(classes, object)[y.astype(np.intp)])
+        market.agent_names_ = names
+        return cls.pooled(market, predictions, y) if is_for_metric else cls.of(market)
 
     @classmethod
-    def pooled(cls, market: Market, predictions: Any, y: Any, features: Any = None) -> Self:
-        rows = market._rows(predictions, features).labelled(
-            y, np.arange(len(market.classes_)), None
-        )
+    def pooled(
+        cls, market: Market, predictions: Predictions, y: Truths, features: Floats | None = None
+    ) -> Self:
+        positions = np.arange(len(market.classes_))
+        rows = market._rows(predictions, features).labelled(y.astype(np.intp), positions, None)
         with one_blas_thread():
             pooling = learn_pooling(rows, market._terms.members, market._terms.log_prediction)
-        return cls(market, True, pooling)
+        return cls.of(market, True, pooling)
 
-    def refit(self, predictions: Any, y: Any, features: Any = None) -> Self:
-        options: Any = self.market.get_params() | {"classes": np.arange(predictions.shape[2])}
-        market = Market(**options).fit(predictions, y, features=features)
-        return (
-            self.pooled(market, predictions, y, features)
-            if self.is_for_metric
-            else type(self)(market)
-        )
+    def refit(self, predictions: Predictions, y: Truths, features: Floats | None = None) -> Self:
+        options: State = self.market.get_params() | {"classes": np.arange(predictions.shape[2])}
+        market = Market(**options).fit(predictions, y.astype(np.intp), features=features)
+        market.agent_names_ = self.names
+        if self.is_for_metric:
+            return self.pooled(market, predictions, y, features)
+        return self.of(market)
 
-    def predict(self, predictions: Any, features: Any = None) -> Floats:
-        if (pooling := self.pooling) is None:
+    def predict(self, predictions: Predictions, features: Floats | None = None) -> Floats:
+        pooling = self.pooling
+        if pooling is None:
             return self.market.predict_proba(predictions, features=features)
         terms = self.market._terms
 
         def predict(batch: Batch) -> Floats:
-            log_prediction = terms.log_prediction(
-                batch, require_prices(batch, terms.log_prices(batch))
-            )
+            log_prices = require_prices(batch, terms.log_prices(batch))
+            log_prediction = terms.log_prediction(batch, log_prices)
             return np.exp(pooling.adjust(batch.beliefs, terms.members, log_prediction))
 
         return self.market._rows(predictions, features).stack(predict, (len(terms.offsets),))
 
-    def decide(self, predictions: Any) -> Floats:
-        return self.predict(predictions)
-
-    def importance(self, predictions: Any, y: Any, features: Any = None) -> Floats:
-        return self.market.importance(predictions, self.market.classes_[y], features=features)
-
-    @property
-    def prior(self) -> float:
-        return 1 / len(self.market.classes_)
-
-    @property
-    def names(self) -> list[str]:
-        return [str(name) for name in self.market.agent_names_ or []]
-
-    @property
-    def classes(self) -> list[str]:
-        return [str(label) for label in self.market.classes_]
+    def importance(
+        self, predictions: Floats, y: Truths, features: Floats | None, cost: Cost
+    ) -> Floats:
+        """The cost of classes is the log loss, for which a market has a quicker way."""
+        labels = self.market.classes_[y.astype(np.intp)]
+        return self.market.importance(predictions, labels, features=features)
 
     @property
     def members(self) -> Mask:
@@ -102,23 +104,25 @@ class ClassBlender:
         }
 
     @property
-    def overall(self) -> dict[str, Any]:
+    def overall(self) -> State:
         return {"classes": self.market.classes_.tolist(), "sharpness": self.market.sharpness_}
 
     @property
     def remarks(self) -> list[str]:
-        text = "The market also counts belief in one class as evidence for others"
-        has_crossing = self.market._terms.crossing is not None
-        found = [f"{text}, which no wealth shows."] * has_crossing
+        found = []
+        if self.market._terms.crossing is not None:
+            text = "The market also counts belief in one class as evidence for others"
+            found.append(f"{text}, which no wealth shows.")
         if self.pooling:
             share = 1 - self.pooling.kept
             found.append(f"The market is pooled with a logistic regression, which has {share:.0%}.")
         return found
 
-    def to_state(self) -> dict[str, Any]:
-        return self.market._to_state() | {"pooling": self.pooling and asdict(self.pooling)}
+    def to_state(self) -> State:
+        pooling = asdict(self.pooling) if self.pooling else None
+        return self.market._to_state() | {"pooling": pooling}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
+    def from_state(cls, state: State) -> Self:
         pooling = state.get("pooling")
-        return cls(Market._from_state(state), pooling=pooling and Crossing(**pooling))
+        return cls.of(Market._from_state(state), pooling=Crossing(**pooling) if pooling else None)

@@ -1,45 +1,46 @@
 """Several labels a row, or several targets with classes, blended by a joint market."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
-from parimutuel.blending.aim import Aim
-from parimutuel.blending.blender import Kind, Term, blender
+from parimutuel.blending.blender import Blender, Term
 from parimutuel.blending.label_decisions import N_SAMPLES, best_for_row_f1, f1_thresholds
+from parimutuel.blending.predictions import Predictions, Rows
 from parimutuel.blending.variables import Variables
-from parimutuel.core.arrays import Floats, Mask
-from parimutuel.core.errors import InputError
-from parimutuel.core.losses import label_log_loss
+from parimutuel.core.arrays import Floats, Mask, Truths
 from parimutuel.core.parallel import at_most_rows, row_chunks
+from parimutuel.core.state import State
 from parimutuel.market.joint.model import JointMarket
 
-_MOST_FOR_THRESHOLDS = 50_000  # rows
+_MOST_ROWS_FOR_THRESHOLDS = 50_000
 
 
 @dataclass(frozen=True)
 class _ByValue:
     """Predictions as the market takes them, read as they are asked for."""
 
-    predictions: Any
+    predictions: Predictions
     variables: Variables
-    ndim = 4
+    ndim: ClassVar[int] = 4
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return *self.predictions.shape[:2], len(self.variables.sizes), self.variables.sizes.max()
+        sizes = self.variables.sizes
+        return *self.predictions.shape[:2], len(sizes), sizes.max()
 
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __getitem__(self, rows: Any) -> Floats:
+    def __getitem__(self, rows: Rows) -> Floats:
         return self.variables.by_value(self.predictions[rows])
 
 
-@blender
 @dataclass(frozen=True)
-class LabelsBlender:
+class LabelsBlender(Blender):
+    """Its predictions and truths hold the columns of `variables`."""
+
     market: JointMarket
     variables: Variables
     names: list[str]
@@ -47,74 +48,55 @@ class LabelsBlender:
     decision: str | None = None  # The metric that `decide` serves.
     thresholds: Floats | None = None
 
-    kind: ClassVar[Kind] = Kind(
-        "labels", None, False, ("label_log", "label_auc"), "market", "Labels", has_parts=True
-    )
+    called: ClassVar[str] = "market"
+    saved_as: ClassVar[str] = "Labels"
 
     @classmethod
     def fit(
         cls,
-        predictions: Any,
-        y: Any,
+        predictions: Predictions,
+        y: Truths,
         names: list[str],
-        classes: Any,
-        max_agents: int | None,
-        aim: Aim | None = None,
+        variables: Variables,
+        decision: str | None = None,
     ) -> Self:
-        """`classes` holds the `Variables`' values, and `y` their columns."""
-        variables, decision = Variables(classes), aim and aim.decision
-        if max_agents is not None and max_agents < len(names):
-            raise InputError(advice="{max_agents} is not for several labels; use {ignore}")
         market = JointMarket(variables=dict(enumerate(map(range, variables.sizes))))
         market.fit(_ByValue(predictions, variables), variables.positions(y))
-        fitted = cls(
-            market, variables, names, (y.sum(axis=0) + 0.5) / (len(y) + 1), decision or None
-        )
+        prior = (y.sum(axis=0) + 0.5) / (len(y) + 1)
+        fitted = cls(market, variables, names, prior, decision)
         if decision not in {"micro_f1", "macro_f1"}:
             return fitted
-        rows = at_most_rows(len(y), _MOST_FOR_THRESHOLDS)
-        shape = (-1, 1 if decision == "micro_f1" else y.shape[1])
-        found = f1_thresholds(
-            fitted.predict(predictions[rows]).reshape(shape), y[rows].reshape(shape)
-        )
-        return replace(fitted, thresholds=found)
+        rows = at_most_rows(len(y), _MOST_ROWS_FOR_THRESHOLDS)
+        n_thresholds = 1 if decision == "micro_f1" else y.shape[1]
+        probabilities = fitted.predict(predictions[rows]).reshape(-1, n_thresholds)
+        thresholds = f1_thresholds(probabilities, y[rows].reshape(-1, n_thresholds))
+        return replace(fitted, thresholds=thresholds)
 
-    def refit(self, predictions: Any, y: Any, features: Any = None) -> Self:
-        aim = Aim(decision=self.decision)
-        return self.fit(predictions, y, self.names, self.variables.values, None, aim)
+    def refit(self, predictions: Predictions, y: Truths, features: Floats | None = None) -> Self:
+        return self.fit(predictions, y, self.names, self.variables, self.decision)
 
-    def predict(self, predictions: Any, features: Any = None) -> Floats:
+    def predict(self, predictions: Predictions, features: Floats | None = None) -> Floats:
         found = self.market.predict_proba(_ByValue(predictions, self.variables))
         if not isinstance(found, list):
             return self.variables.flat(np.stack([1 - found, found], axis=2))
-        are_labels = (not it for it in self.variables.values.values())
-        return np.hstack([it[:, is_label:] for it, is_label in zip(found, are_labels, strict=True)])
+        # A label has no column for its absence.
+        pairs = zip(found, self.variables.values.values(), strict=True)
+        return np.hstack([marginal if values else marginal[:, 1:] for marginal, values in pairs])
 
-    def decide(self, predictions: Any) -> Floats:
+    def decide(self, predictions: Predictions, features: Floats | None = None) -> Floats:
         """Under a metric of decisions, columns of 0 and 1, which the marginals may not give."""
         if not self.decision:
             return self.predict(predictions)
         if self.thresholds is not None:
             return (self.predict(predictions) > self.thresholds).astype(float)
-        if self.decision != "row_f1":
-            return self.variables.indicators(
-                self.market.predict(_ByValue(predictions, self.variables))
-            )
         beliefs = _ByValue(predictions, self.variables)
-        chunks = row_chunks(len(beliefs), N_SAMPLES * predictions.shape[2] // 16)
-        samples = (self.market.sample(beliefs[it], N_SAMPLES, random_state=0) for it in chunks)
-        return np.vstack([best_for_row_f1(it > 0) for it in samples]).astype(float)
-
-    def importance(self, predictions: Any, y: Any, features: Any = None) -> Floats:
-        def loss(absent: int) -> float:
-            others = np.where((np.arange(len(self.names)) == absent)[:, None], np.nan, predictions)
-            return float(label_log_loss(self.predict(others), y).mean())
-
-        return np.array(list(map(loss, range(len(self.names))))) - loss(-1)
-
-    @property
-    def classes(self) -> None:
-        return None
+        if self.decision != "row_f1":
+            return self.variables.indicators(self.market.predict(beliefs))
+        chosen = []
+        for rows in row_chunks(len(beliefs), N_SAMPLES * predictions.shape[2] // 16):
+            samples = self.market.sample(beliefs[rows], N_SAMPLES, random_state=0)
+            chosen.append(best_for_row_f1(samples > 0))
+        return np.vstack(chosen).astype(float)
 
     @property
     def members(self) -> Mask:
@@ -125,19 +107,23 @@ class LabelsBlender:
         return {"wealth": Term("Wealth", self.market.wealth_, ".3f")}
 
     @property
-    def overall(self) -> dict[str, Any]:
+    def overall(self) -> State:
         return {"labels": self.variables.columns, "thresholds": self.thresholds}
 
     @property
     def remarks(self) -> list[str]:
         return ["The market also learns which labels go together, which no wealth shows."]
 
-    def to_state(self) -> dict[str, Any]:
+    def to_state(self) -> State:
         return vars(self) | {"market": self.market._to_state(), "variables": self.variables.values}
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        market, variables = JointMarket._from_state(state["market"]), Variables(state["variables"])
+    def from_state(cls, state: State) -> Self:
         return cls(
-            market, variables, *(state[it] for it in ("names", "prior", "decision", "thresholds"))
+            market=JointMarket._from_state(state["market"]),
+            variables=Variables(state["variables"]),
+            names=state["names"],
+            prior=state["prior"],
+            decision=state["decision"],
+            thresholds=state["thresholds"],
         )

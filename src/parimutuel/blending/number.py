@@ -1,107 +1,113 @@
 """Predictions of a number, blended by weights that are fitted to the metric."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 from scipy.optimize import minimize
 
-from parimutuel.blending.aim import Aim
-from parimutuel.blending.blender import Kind, Term, blender
+from parimutuel.blending.aim import LEAST_SQUARES, Aim
+from parimutuel.blending.blender import Blender, Cost, Term
 from parimutuel.blending.linear import fit_linear
+from parimutuel.blending.predictions import Predictions
 from parimutuel.blending.stand_ins import StandIns
-from parimutuel.core.arrays import Floats, Mask, any_answered
-from parimutuel.core.losses import rmse
+from parimutuel.core.arrays import Floats, Mask, Truths, any_answered
 from parimutuel.core.parallel import at_most_rows, one_blas_thread, row_chunks
+from parimutuel.core.state import State
 from parimutuel.experts.regression import Blend, fit_blend
 
 # Past so many numbers or rows, a sample pins the weights down as well.
-_MOST_CELLS, _MOST_ROWS, _MOST_SEARCHED = 2**23, 500_000, 20_000
-_CAUTION = 100  # rows
+_MOST_CELLS = 2**23
+_MOST_ROWS = 500_000
+_LEAST_ROWS_A_MODEL = 100
+_MOST_ROWS_SEARCHED = 20_000
+# With this many rows, a weighted mean counts as much as the freer fit.
+_CAUTION = 100
+# A model is worth a weight if it follows the truth this well, relative to the leading model; or
+# if it explains the others' errors by this many standard errors.
+_LEAST_FOLLOWING = 0.3
+_LEAST_EXPLAINING = 3.5
 
 
-@blender
 @dataclass(frozen=True)
-class NumberBlender:
+class NumberBlender(Blender):
     blend: Blend
     names: list[str]
     prior: float = np.nan
     floor: float | None = None  # If given, log(1 + x) is blended, of predictions raised to this.
-    aim: Aim = Aim()  # noqa: RUF009
+    aim: Aim = LEAST_SQUARES
     max_agents: int | None = None
-    stand_ins: StandIns | None = None  # 0.1.0 saved none.
+    stand_ins: StandIns | None = None  # The first release saved none.
 
-    kind: ClassVar[Kind] = Kind("number", "square", False, ("rmse", "mae"), "blend", "Blend")
+    saved_as: ClassVar[str] = "Blend"
 
     @classmethod
     def fit(
         cls,
-        predictions: Any,
-        y: Any,
+        predictions: Predictions,
+        y: Truths,
         names: list[str],
-        classes: Any,
-        max_agents: int | None,
-        aim: Aim | None = None,
-    ) -> Self:
-        most = int(np.clip(_MOST_CELLS // len(names), 100 * len(names), _MOST_ROWS))
-        rows, aim = at_most_rows(len(y), most), aim or Aim()
-        x, y = predictions[rows], y[rows]
+        max_agents: int | None = None,
+        aim: Aim = LEAST_SQUARES,
+    ) -> "NumberBlender":
+        most = np.clip(_MOST_CELLS // len(names), _LEAST_ROWS_A_MODEL * len(names), _MOST_ROWS)
+        rows = at_most_rows(len(y), int(most))
+        x = predictions[rows]
+        y = y[rows]
         if aim.cost is not None:
-            return cls._search(x, y, names, max_agents, aim)
+            return replace(cls._search(x, y, names, max_agents, aim.cost), aim=aim)
         floor = float(y.min()) if aim.in_logs else None
         with one_blas_thread():
             blend, stand_ins = _fit(_onto_scale(x, floor), _onto_scale(y, floor), aim, max_agents)
         return cls(blend, names, y.mean(), floor, aim, max_agents, stand_ins)
 
     @classmethod
-    def _search(cls, x: Floats, y: Floats, names: list[str], most: int | None, aim: Aim) -> Self:
-        """The best of the usual fits by the metric, then shifted and stretched to suit it."""
-        aims = [Aim(), Aim(0.5), Aim(0.1), Aim(0.9)]
-        aims += [Aim(0.5, is_relative=True), Aim(in_logs=True)] * bool(y.min() > 0)
-        fits = [cls.fit(x, y, names, None, most, it) for it in aims]
-        rows = at_most_rows(len(y), _MOST_SEARCHED)
-        x, y = x[rows], y[rows]
+    def _search(
+        cls, x: Floats, y: Floats, names: list[str], max_agents: int | None, cost: Cost
+    ) -> "NumberBlender":
+        """The best of the usual fits by the cost, then shifted and stretched to suit it."""
+        aims = [LEAST_SQUARES, Aim(level=0.5), Aim(level=0.1), Aim(level=0.9)]
+        if y.min() > 0:
+            aims += [Aim(level=0.5, is_relative=True), Aim(in_logs=True)]
+        fits = [cls.fit(x, y, names, max_agents, aim) for aim in aims]
+        rows = at_most_rows(len(y), _MOST_ROWS_SEARCHED)
+        x = x[rows]
+        y = y[rows]
 
-        def cost(fitted: NumberBlender) -> float:
-            found = aim.cost(np.nan_to_num(fitted.predict(x), nan=fitted.prior), y)  # type: ignore[misc]
-            return float(np.nan_to_num(found, nan=np.inf))
+        def cost_of(fitted: NumberBlender) -> float:
+            combined = np.nan_to_num(fitted.predict(x), nan=fitted.prior)
+            return float(np.nan_to_num(cost(combined, y), nan=np.inf))
 
-        best = min(fits, key=cost)
-        blend, truths = best.blend, _onto_scale(y, best.floor)
+        best = min(fits, key=cost_of)
+        blend = best.blend
+        truths = _onto_scale(y, best.floor)
         centre = truths.mean()
         error = np.nanmean(np.abs(best._blended(x) - truths))
 
-        def moved(by: Any) -> Any:
-            stretch = 1 + by[1] * error / (truths.std() or 1)
-            intercept = centre + stretch * (blend.intercept - centre) + by[0] * error
+        def moved(shift: float, widening: float) -> NumberBlender:
+            """Both are in units of the usual error."""
+            stretch = 1 + widening * error / (truths.std() or 1)
+            intercept = centre + stretch * (blend.intercept - centre) + shift * error
             changed = blend._replace(intercept=intercept, slope=blend.slope * stretch)
-            return replace(best, blend=changed, aim=aim)
+            return replace(best, blend=changed)
 
-        settings = {"initial_simplex": [[0, 0], [0.3, 0], [0, 0.2]], "maxfev": 60}
-        found = minimize(lambda by: cost(moved(by)), [0, 0], method="Nelder-Mead", options=settings)
-        return moved(found.x)
+        found = minimize(
+            lambda move: cost_of(moved(*move)),
+            [0, 0],
+            method="Nelder-Mead",
+            options={"initial_simplex": [[0, 0], [0.3, 0], [0, 0.2]], "maxfev": 60},
+        )
+        return moved(*found.x)
 
-    def refit(self, predictions: Any, y: Any, features: Any = None) -> Self:
-        return self.fit(predictions, y, self.names, None, self.max_agents, self.aim)
+    def refit(
+        self, predictions: Predictions, y: Truths, features: Floats | None = None
+    ) -> "NumberBlender":
+        return self.fit(predictions, y, self.names, self.max_agents, self.aim)
 
-    def predict(self, predictions: Any, features: Any = None) -> Floats:
-        chunks = row_chunks(*predictions.shape)
-        found = np.concatenate([np.empty(0), *(self._blended(predictions[it]) for it in chunks)])
-        return found if self.floor is None else np.maximum(np.expm1(found), 0)
-
-    def decide(self, predictions: Any) -> Floats:
-        return self.predict(predictions)
-
-    def importance(self, predictions: Any, y: Any, features: Any = None) -> Floats:
-        def loss(absent: Any) -> float:
-            found = self.predict(np.where(absent, np.nan, predictions))
-            return rmse(np.nan_to_num(found, nan=self.prior), y)
-
-        return np.subtract(list(map(loss, np.eye(len(self.names), dtype=bool))), loss(False))
-
-    @property
-    def classes(self) -> None:
-        return None
+    def predict(self, predictions: Predictions, features: Floats | None = None) -> Floats:
+        parts = [self._blended(predictions[rows]) for rows in row_chunks(*predictions.shape)]
+        blended = np.concatenate([np.empty(0), *parts])
+        return blended if self.floor is None else np.maximum(np.expm1(blended), 0)
 
     @property
     def members(self) -> Mask:
@@ -112,29 +118,35 @@ class NumberBlender:
         return {"weight": Term("Weight", self.blend.weights, ".3f")}
 
     @property
-    def overall(self) -> dict[str, Any]:
+    def overall(self) -> State:
         return {"intercept": self.blend.intercept, "slope": self.blend.slope}
 
     @property
     def remarks(self) -> list[str]:
-        _, intercept, slope, _ = self.blend
+        intercept = self.blend.intercept
+        slope = self.blend.slope
+        if not intercept and slope == 1 and self.floor is None:
+            return []
         scale = "" if self.floor is None else ", on the scale of log(1 + x)"
-        text = f"The blend is {intercept:.4g} + {slope:.4g} × the weighted mean{scale}."
-        return [text] if intercept or slope != 1 or scale else []
+        return [f"The blend is {intercept:.4g} + {slope:.4g} × the weighted mean{scale}."]
 
-    def to_state(self) -> dict[str, Any]:
+    def to_state(self) -> State:
         return {
             "blend": self.blend._asdict(),
             "names": self.names,
             "floor": self.floor,
-            "stand_ins": self.stand_ins and self.stand_ins._asdict(),
+            "stand_ins": self.stand_ins._asdict() if self.stand_ins else None,
         }
 
     @classmethod
-    def from_state(cls, state: dict[str, Any]) -> Self:
-        blend, stand_ins = Blend(**state["blend"]), state.get("stand_ins")
-        stand_ins = stand_ins and StandIns(**stand_ins)
-        return cls(blend, state["names"], floor=state.get("floor"), stand_ins=stand_ins)
+    def from_state(cls, state: State) -> Self:
+        stand_ins = state.get("stand_ins")
+        return cls(
+            Blend(**state["blend"]),
+            state["names"],
+            floor=state.get("floor"),
+            stand_ins=StandIns(**stand_ins) if stand_ins else None,
+        )
 
     def _blended(self, predictions: Floats) -> Floats:
         x = np.array(_onto_scale(predictions, self.floor), float)
@@ -147,12 +159,13 @@ def _onto_scale(values: Floats, floor: float | None) -> Floats:
     return values if floor is None else np.log1p(np.maximum(values, floor))
 
 
-def _fit(x: Floats, y: Floats, aim: Aim, most: int | None) -> tuple[Blend, StandIns]:
-    convex = fit_blend(x, y, most=most)
+def _fit(x: Floats, y: Floats, aim: Aim, max_agents: int | None) -> tuple[Blend, StandIns]:
+    convex = fit_blend(x, y, most=max_agents)
     members = _worth_a_weight(x, y, convex)
-    rows = any_answered(x[:, members])
     stand_ins = StandIns.fit(x[:, members], convex.predict(x), convex.shares[members])
-    x, y = stand_ins.fill(x[rows][:, members]), y[rows]
+    rows = any_answered(x[:, members])
+    x = stand_ins.fill(x[rows][:, members])
+    y = y[rows]
     weight = 1 / np.abs(y) if aim.is_relative else np.ones(len(y))
     coefficients, intercept = fit_linear(x, y, aim.level, weight / weight.mean())
     if aim.level is None:  # With few rows, a weighted mean is the safer.
@@ -160,29 +173,33 @@ def _fit(x: Floats, y: Floats, aim: Aim, most: int | None) -> tuple[Blend, Stand
         share = _CAUTION / (_CAUTION + len(y))
         coefficients = coefficients + share * (plain - coefficients)
         intercept += share * (convex.intercept - intercept)
-    weights, slope = np.zeros(len(members)), float(coefficients.sum())
+    slope = float(coefficients.sum())
     if abs(slope) < 1e-9:
         slope = 1.0
+    weights = np.zeros(len(members))
     weights[members] = coefficients / slope
     return Blend(weights, intercept, slope, members), stand_ins
 
 
 def _worth_a_weight(x: Floats, y: Floats, convex: Blend) -> Mask:
     """All but the models that hardly follow the truth, and explain none of what the rest miss."""
+    answers = ~np.isnan(x)
     residuals = y - convex.predict(x)
-    following, explaining = np.zeros((2, x.shape[1]))
-    for i in np.flatnonzero(convex.members):
-        rows = ~np.isnan(x[:, i])
-        if rows.any():
-            following[i] = abs(_correlation(x[rows, i], y[rows]))
-            own = residuals[rows] + convex.slope * convex.weights[i] * x[rows, i]
-            explaining[i] = abs(_correlation(x[rows, i], own)) * np.sqrt(rows.sum())
-    is_alone = (~np.isnan(x) & (np.isnan(x).sum(axis=1) == x.shape[1] - 1)[:, None]).any(axis=0)
-    usual = following[np.argmax(convex.weights)]
-    is_worthy = (following >= 0.3 * usual) | (explaining > 3.5) | is_alone
-    return convex.members & is_worthy & ~np.isnan(x).all(axis=0)
+    following = np.zeros(x.shape[1])
+    explaining = np.zeros(x.shape[1])
+    for model in np.flatnonzero(convex.members & answers.any(axis=0)):
+        rows = answers[:, model]
+        own = x[rows, model]
+        missed_by_others = residuals[rows] + convex.slope * convex.weights[model] * own
+        following[model] = abs(_correlation(own, y[rows]))
+        explaining[model] = abs(_correlation(own, missed_by_others)) * np.sqrt(rows.sum())
+    follows = following >= _LEAST_FOLLOWING * following[np.argmax(convex.weights)]
+    explains = explaining > _LEAST_EXPLAINING
+    is_ever_alone = answers[answers.sum(axis=1) == 1].any(axis=0)
+    return convex.members & answers.any(axis=0) & (follows | explains | is_ever_alone)
 
 
 def _correlation(first: Floats, second: Floats) -> float:
-    first, second = first - first.mean(), second - second.mean()
+    first = first - first.mean()
+    second = second - second.mean()
     return float(first @ second / (np.linalg.norm(first) * np.linalg.norm(second) or np.inf))

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -10,10 +10,14 @@ from parimutuel.cli import options
 from parimutuel.cli.options import column, file
 from parimutuel.core.memory import share_freed_memory
 
+if TYPE_CHECKING:
+    from parimutuel.tables.source import Source
+
 
 class Loss(StrEnum):
     LOG = "log"
     SQUARE = "square"
+    PINBALL = "pinball"
 
 
 def blend(
@@ -34,11 +38,17 @@ def blend(
     positive: options.Positive = None,
     grades: options.Grades = None,
     loss: Annotated[
-        Loss | None, Option(help="log for class probabilities (the default), square for numbers.")
+        Loss | None,
+        Option(help="log for classes (the default), square for numbers, pinball for quantiles."),
+    ] = None,
+    quantiles: Annotated[
+        str | None,
+        Option(metavar="A,B,C", help="The quantiles' levels, if no column is named after them."),
     ] = None,
     metric: options.Metric = None,
     like: options.Like = None,
     max_agents: options.MaxAgents = None,
+    keep_wild: options.KeepWild = False,
     test: Annotated[
         list[Path] | None,
         Option(metavar="PATH", help="A model's test predictions, or a folder. Repeatable."),
@@ -72,8 +82,8 @@ def blend(
     given = [path for place, path in enumerate(given) if place not in strays]
     tests = list(find_models(test, "test").values())
     if len(tests) > 1 and out not in (test or []):  # A folder may hold the last run's submission.
-        tests = [it for it in tests if it.path != out or it.title.lower() != "submission.csv"]
-    inputs = [it.path for it in [*find_models(given, "oof").values(), *tests]]
+        tests = [source for source in tests if not _is_last_output(source, out)]
+    inputs = [source.path for source in [*find_models(given, "oof").values(), *tests]]
     check_outputs(out, [save, report], [truth, load, like, *inputs])
     result = workflow.blend(
         given or None,
@@ -89,7 +99,9 @@ def blend(
         ignore=ignore,
         positive=positive,
         grades=grades,
+        quantiles=quantiles,
         max_agents=max_agents,
+        keep_wild=keep_wild,
         load=load,
         encoding=encoding,
         decimal=decimal,
@@ -98,3 +110,7 @@ def blend(
         skip_footer=skip_footer,
     )
     deliver(result, as_json=as_json, report=report, out=out, rows_are="blended rows", save=save)
+
+
+def _is_last_output(source: "Source", out: Path | None) -> bool:
+    return source.path == out and source.title.lower() == "submission.csv"

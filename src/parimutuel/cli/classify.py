@@ -23,6 +23,7 @@ def classify(
     positive: options.Positive = None,
     grades: options.Grades = None,
     max_agents: options.MaxAgents = None,
+    keep_wild: options.KeepWild = False,
     as_json: options.Json = False,
     report: options.Report = None,
     encoding: options.Encoding = None,
@@ -36,16 +37,16 @@ def classify(
     from parimutuel.cli.output import deliver
     from parimutuel.inputs.blend.truth import Roles
     from parimutuel.tables.options import ReadOptions
+    from parimutuel.targets.kinds.classes import Classes
+    from parimutuel.targets.kinds.labels import Labels
     from parimutuel.workflows import classify as workflow
     from parimutuel.workflows.judging import Judging
     from parimutuel.workflows.table_job import TableJob
 
     roles = Roles(target[0], id_column, group, time, ignore or [], list(dict.fromkeys(target))[1:])
     reading = ReadOptions(encoding, decimal, date_order, sheet, skip_footer)
-    judging = (
-        Judging.of(metric, None, positive, grades).only("classes").given_targets(roles.targets)
-    )
-    job = TableJob.read(train, test, like, roles, text or [], judging, reading)
+    judging = Judging.of(metric, None, positive, grades).only(Classes, Labels)
+    job = TableJob.read(train, test, like, roles, text or [], judging, reading, keep_wild=keep_wild)
     result = workflow.classify(job, max_agents)
     rows_are = "rows" if metric or like else "rows of probabilities"
     deliver(result, as_json=as_json, report=report, out=out, rows_are=rows_are)

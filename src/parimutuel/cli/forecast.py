@@ -55,6 +55,10 @@ def forecast(
     pool: Annotated[bool, Option("--pool", help="Keep the guarantee when truth is late.")] = False,
     rule: Annotated[str, Option("--rule", metavar="RULE", help=_RULES)] = "auto",
     loss: Annotated[str | None, Option("--loss", metavar="LOSS", help=_LOSSES)] = None,
+    metric: Annotated[
+        str | None,
+        Option(metavar="NAME", help="What to learn and judge by, such as mae, rmsle or wis."),
+    ] = None,
     quantile: Annotated[
         str | None,
         Option(metavar="LEVEL|COL", help="The level of every forecast, or the column giving each."),
@@ -107,6 +111,7 @@ def forecast(
         pool=pool,
         rule=rule,
         loss=loss,
+        metric=metric,
         quantile=quantile,
         interval=interval,
         recalibrate=recalibrate,

@@ -53,6 +53,9 @@ Positive = Annotated[
 Grades = Annotated[
     str | None, Option(metavar="A,B,C", help="The classes in order, if they are words.")
 ]
+KeepWild = Annotated[
+    bool, Option("--keep-wild", help="Use even the values that are far from all the others.")
+]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 Report = Annotated[Path | None, file("Write the summary and plots as one HTML page.")]
 

@@ -21,6 +21,7 @@ def regress(
     metric: options.Metric = None,
     like: options.Like = None,
     max_agents: options.MaxAgents = None,
+    keep_wild: options.KeepWild = False,
     as_json: options.Json = False,
     report: options.Report = None,
     encoding: options.Encoding = None,
@@ -34,13 +35,14 @@ def regress(
     from parimutuel.cli.output import deliver
     from parimutuel.inputs.blend.truth import Roles
     from parimutuel.tables.options import ReadOptions
+    from parimutuel.targets.kinds.number import Number
     from parimutuel.workflows import regress as workflow
     from parimutuel.workflows.judging import Judging
     from parimutuel.workflows.table_job import TableJob
 
     roles = Roles(target, id_column, group, time, ignore or [])
     reading = ReadOptions(encoding, decimal, date_order, sheet, skip_footer)
-    judging = Judging.of(metric, None).only("number")
-    job = TableJob.read(train, test, like, roles, text or [], judging, reading)
+    judging = Judging.of(metric, None).only(Number)
+    job = TableJob.read(train, test, like, roles, text or [], judging, reading, keep_wild=keep_wild)
     result = workflow.regress(job, max_agents)
     deliver(result, as_json=as_json, report=report, out=out)

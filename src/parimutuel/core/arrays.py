@@ -8,6 +8,9 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Mask = NDArray[np.bool_]
+# Numbers, or the positions of classes. Only as floats can they hold NaN, for one that is not known.
+Truths = NDArray[Any]
+Moments = NDArray[Any]  # Dates, or numbers that stand for them.
 
 
 def answered(predictions: Floats) -> Mask:
@@ -25,11 +28,9 @@ def any_answered(predictions: Floats) -> Mask:
     return found
 
 
-def median_of_given(x: Floats, axis: int) -> Floats:
-    """As `np.nanmedian`, but quick on short axes, and with no warning where all are NaN."""
-    ranked, count = np.sort(x, axis), (~np.isnan(x)).sum(axis, keepdims=True)
-    low, high = (np.take_along_axis(ranked, it // 2, axis) for it in (count - 1, count))
-    return np.squeeze(low / 2 + high / 2, axis)
+def answering(predictions: Floats) -> Mask:
+    """Which models answer each row, at least in part, of an array of shape (rows, models, ...)."""
+    return np.asarray(~np.isnan(predictions).all(axis=tuple(range(2, predictions.ndim))))
 
 
 def log(x: Any) -> Floats:

@@ -39,11 +39,11 @@ def row_chunks(n_rows: int, row_size: int) -> list[slice]:
     return [slice(start, min(start + step, n_rows)) for start in range(0, n_rows, step)]
 
 
-def at_most_rows(n_rows: int, most: int) -> Integers:
+def at_most_rows(n_rows: int, most: int, seed: int = 0) -> Integers:
     """All the rows, or always the same random `most` of them, in order."""
     if n_rows <= most:
         return np.arange(n_rows)
-    return np.sort(np.random.default_rng(0).permutation(n_rows)[:most])
+    return np.sort(np.random.default_rng(seed).permutation(n_rows)[:most])
 
 
 def map_chunks(

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from parimutuel.core.files import PathLike, replacing
 
 Restored = TypeVar("Restored")
+State = dict[str, Any]  # What is saved: numbers, text, arrays, and lists and dicts of them.
 
 FORMAT_VERSION = 1
 # For each earlier version, a function from a file's kind and state to the next version's state.

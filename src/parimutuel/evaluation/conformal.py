@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.special import stdtr
 
-from parimutuel.core.arrays import Floats, Integers, median_of_given
+from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.averages import median_of_given
 from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.jit import compiled, frozen, kernel
 from parimutuel.experts.by_level import sort

@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parimutuel.combining.dated import Rounds
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.evaluation.backtest import Backtest, Rounds
-from parimutuel.evaluation.metric import Metric
+from parimutuel.evaluation.backtest import Backtest
 from parimutuel.evaluation.significance import mean_difference
+from parimutuel.targets.metric import Metric
 
 
 class Gain(NamedTuple):
@@ -34,15 +35,17 @@ def gain_over(rival: Floats, rounds: Rounds, test: Backtest, metric: Metric) -> 
     both = ~np.isnan(rival + test.combined)
     if not both.any():
         return Gain(np.nan, np.nan, np.nan, np.nan, np.nan, 0, 0)
-    ours, theirs = test.combined[both], rival[both]
+    ours = test.combined[both]
+    theirs = rival[both]
     moments = np.unique(rounds.time[both], return_inverse=True)[1]
     *differences, p_value = mean_difference(ours - theirs, moments, test.overlap)
     series = np.unique(rounds.series[both], return_inverse=True)[1]
-    our_scores, their_scores = (scores_by(series, it, metric) for it in (ours, theirs))
+    our_scores = scores_by(series, ours, metric)
+    their_scores = scores_by(series, theirs, metric)
     with np.errstate(divide="ignore", invalid="ignore"):
         losses = np.maximum(theirs.mean() + np.array(differences), 0)
         ratio, low, high = np.divide(
-            [metric.from_loss(it) for it in losses], metric.from_loss(theirs.mean())
+            [metric.from_loss(loss) for loss in losses], metric.from_loss(theirs.mean())
         )
         logs = np.log(our_scores / their_scores)
     logs = logs[np.isfinite(logs)]  # A series with no error has no scale.
@@ -57,7 +60,7 @@ def scores_by(groups: Integers, losses: Floats, metric: Metric, n_groups: int = 
     n_groups = max(n_groups, groups.max() + 1)
     counts = np.bincount(groups[scored], minlength=n_groups)
     means = np.bincount(groups[scored], losses[scored], n_groups) / np.where(counts, counts, np.nan)
-    return np.array([metric.from_loss(it) for it in means])
+    return np.array([metric.from_loss(mean) for mean in means])
 
 
 def most_regretted(test: Backtest) -> int:
@@ -74,5 +77,5 @@ def regret_in_score(rounds: Rounds, test: Backtest, metric: Metric) -> Regret:
     def gap(excess: float) -> float:
         return float(metric.from_loss(theirs + excess) - metric.from_loss(theirs))
 
-    bound = None if test.run.bound is None else gap(test.run.bound / own.sum())
+    bound = None if test.scored_bound is None else gap(test.scored_bound / own.sum())
     return Regret(rounds.experts[i], gap(test.uncalibrated[own].mean() - theirs), bound)

@@ -1,15 +1,18 @@
 """Scores over held-out rows, each with its standard error across the folds."""
 
 from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Integers, answered
+from parimutuel.core.arrays import Floats, Integers, Truths, answered
 from parimutuel.core.parallel import Result, count_threads, stream_chunks
-from parimutuel.evaluation.metric import Metric
+from parimutuel.targets.metric import Metric
 
 _CELLS_FOR_THREADS = 500_000
+
+Fold = TypeVar("Fold")
 
 
 class Score(NamedTuple):
@@ -17,18 +20,21 @@ class Score(NamedTuple):
     standard_error: float
 
 
-def score(metric: Metric, predictions: Floats, y: Any, fold: Integers) -> Score:
+def score(metric: Metric, predictions: Floats, y: Truths, fold: Integers) -> Score:
     """On the rows that have a prediction."""
     rows = answered(predictions)
     if not rows.any():
         return Score(np.nan, np.nan)
     if not rows.all():
-        predictions, y, fold = predictions[rows], y[rows], fold[rows]
+        return score(metric, predictions[rows], y[rows], fold[rows])
 
-    def measure(rows: Any) -> float:
+    def measure(rows: slice | Integers) -> float:
         return metric.measure(predictions[rows], y[rows])
 
-    groups = [slice(None), *(np.flatnonzero(fold == f) for f in np.unique(fold))]
+    groups: list[slice | Integers] = [
+        slice(None),
+        *(np.flatnonzero(fold == f) for f in np.unique(fold)),
+    ]
     overall, *by_fold = map_in_pairs(measure, groups, predictions.size, metric)
     parts = np.array(by_fold)
     parts = parts[~np.isnan(parts)]
@@ -36,22 +42,22 @@ def score(metric: Metric, predictions: Floats, y: Any, fold: Integers) -> Score:
     return Score(float(overall), float(error))
 
 
-def difference(metric: Metric, first: Floats, second: Floats, y: Any, fold: Integers) -> Score:
+def difference(metric: Metric, first: Floats, second: Floats, y: Truths, fold: Integers) -> Score:
     """The first's score less the second's, on the rows that both predict."""
 
-    def gap(pair: Floats, y: Any) -> float:
+    def gap(pair: Floats, y: Truths) -> float:
         return metric.measure(pair[:, 0], y) - metric.measure(pair[:, 1], y)
 
     both = answered(first) & answered(second)
     pair = np.stack([first, second], axis=1)[both]
-    return score(metric._replace(measure=gap), pair, y[both], fold[both])
+    return score(replace(metric, formula=gap), pair, y[both], fold[both])
 
 
 def map_in_pairs(
-    function: Callable[[Any], Result], folds: list[Any], n_cells: int, metric: Metric | None
+    function: Callable[[Fold], Result], folds: list[Fold], n_cells: int, metric: Metric | None
 ) -> Iterator[Result]:
     """Large folds go two at a time, which fills idle cores and holds little more memory."""
-    is_users = metric and metric.aim.cost  # A user's own metric may not be safe in threads.
-    if is_users or n_cells <= _CELLS_FOR_THREADS:
+    is_thread_safe = metric is None or metric.is_thread_safe
+    if not is_thread_safe or n_cells <= _CELLS_FOR_THREADS:
         return map(function, folds)
     return stream_chunks(function, folds, min(2, count_threads(None)))

@@ -1,17 +1,19 @@
 """Ranking entrants who answered different questions, and scores that do not leak a test set."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from parimutuel.core.arrays import Floats, Mask
+from parimutuel.core.averages import quantile_of_given
 from parimutuel.core.checks import as_floats, refuse_first
-from parimutuel.evaluation.entries import quantile_of_known
 
 # An entrant with this many times the median entrant's loss is no guide to a question's difficulty.
 _OUTSIDE_THE_FIELD = 5.0
-_LARGEST_LOSS, _MOST_SWEEPS = 1e100, 200
+_LARGEST_LOSS = 1e100
+_MOST_SWEEPS = 200
 
 
 class Skill(NamedTuple):
@@ -43,7 +45,8 @@ def skill(losses: ArrayLike) -> Skill:
     values = _as_losses(losses, "(questions, entrants)")
     field = _field(values)
     values = values[(~np.isnan(values[:, field])).sum(axis=1) >= np.clip(field.sum(), 1, 2)]
-    here, values = ~np.isnan(values), np.nan_to_num(values)
+    here = ~np.isnan(values)
+    values = np.nan_to_num(values)
     difficulty = _difficulty(values[:, field], 1.0 * here[:, field])
     if not difficulty.any():  # The field is perfect, so others are measured by their own loss.
         difficulty = np.full(len(values), values.sum() / max(here.sum(), 1) or 1.0)
@@ -83,12 +86,20 @@ def ladder(losses: ArrayLike, *, blank: ArrayLike | None = None) -> Floats:
     uploads = _as_losses(losses, "(uploads, rows)")
     if blank is not None:
         uploads = np.where(np.isnan(uploads), as_floats(blank, "blank"), uploads)
-    shown, score, best = np.empty(len(uploads)), np.nan, None
+    return climb_ladder(uploads, float)
+
+
+def climb_ladder(uploads: Floats, from_loss: Callable[[float], float]) -> Floats:
+    """As `ladder`, showing the score that `from_loss` gives for each mean loss."""
+    shown = np.empty(len(uploads))
+    score = np.nan
+    best = None
     for n, upload in enumerate(uploads):
         mean = upload.mean() if upload.size else np.nan
         margin = 0 if best is None else 2 * (upload - best).std() / np.sqrt(len(upload))
         if mean < (np.inf if best is None else best.mean() - margin):
-            score, best = float(f"{mean:.3g}"), upload
+            score = float(f"{from_loss(mean):.3g}")
+            best = upload
         shown[n] = score
     return shown
 
@@ -107,20 +118,22 @@ def _field(losses: Floats) -> Mask:
     here = ~np.isnan(losses)
     if not losses.size:
         return np.zeros(losses.shape[1], bool)
-    usual = quantile_of_known(losses, 0.5, axis=1) @ here
+    usual = quantile_of_given(losses, 0.5, axis=1) @ here
     rough = np.nansum(losses, axis=0) / np.where(here.any(axis=0), usual + 1e-100, np.nan)
-    return rough <= _OUTSIDE_THE_FIELD * quantile_of_known(rough, 0.5, axis=0)
+    return rough <= _OUTSIDE_THE_FIELD * quantile_of_given(rough, 0.5, axis=0)
 
 
 def _difficulty(losses: Floats, here: Floats) -> Floats:
     """The median entrant's loss on each question, by iterative proportional fitting."""
-    by_question, by_entrant = losses.sum(axis=1), losses.sum(axis=0)
+    by_question = losses.sum(axis=1)
+    by_entrant = losses.sum(axis=0)
     if not by_question.any():
         return by_question
     relative = np.ones(len(by_entrant))
     for _ in range(_MOST_SWEEPS):
         difficulty = by_question / np.maximum(here @ relative, 1e-150)
-        before, relative = relative, by_entrant / np.maximum(difficulty @ here, 1e-150)
+        before = relative
+        relative = by_entrant / np.maximum(difficulty @ here, 1e-150)
         if np.allclose(relative, before, rtol=1e-10, atol=0):
             break
     return difficulty * (np.median(relative[here.any(axis=0)]) or relative.mean())

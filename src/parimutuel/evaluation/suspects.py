@@ -5,19 +5,23 @@ that its fellows do not, or leaves its held-out range altogether.
 """
 
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import rankdata
 
-from parimutuel.core.arrays import Floats, Mask, answered
+from parimutuel.blending.predictions import Predictions
+from parimutuel.core.arrays import Floats, Integers, Mask, Truths, answered
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import Note
 from parimutuel.core.parallel import at_most_rows
+from parimutuel.targets.target import Target
 
-_MOST_CELLS, _LEAST_ROWS = 2_000_000, 10
+_MOST_CELLS = 2_000_000
+_LEAST_ROWS = 10
 # Squared errors this much below the next best model's are too good; or below the only other's.
-_LEAK, _LEAK_IF_FEW = 0.2, 0.02
+_LEAK = 0.2
+_LEAK_IF_FEW = 0.02
 
 
 class Profile(NamedTuple):
@@ -30,26 +34,24 @@ class Profile(NamedTuple):
     agreement: Floats  # (models, models): correlations
 
 
-def _sample(predictions: Any) -> tuple[Any, Floats]:
+def _sample(predictions: Predictions) -> tuple[Integers, Floats]:
     """Some rows, and their predictions with shape (rows, models, outcomes)."""
     n_rows, n_models, *width = predictions.shape
-    rows = at_most_rows(
-        n_rows, int(np.clip(_MOST_CELLS // (n_models * np.prod(width)), 200, 20_000))
-    )
+    most = np.clip(_MOST_CELLS // (n_models * np.prod(width)), 200, 20_000)
+    rows = at_most_rows(n_rows, int(most))
     return rows, predictions[rows].reshape(len(rows), n_models, -1)
 
 
-def profile(predictions: Any) -> Profile:
+def profile(predictions: Predictions) -> Profile:
     _, x = _sample(predictions)
     present = ~np.isnan(x[:, :, 0])
-    quantiles, means = np.zeros((5, *x.shape[1:])), np.zeros(x.shape[1:])
-    ranks: Any = np.zeros(x.shape)
+    quantiles = np.zeros((5, *x.shape[1:]))
+    means = np.zeros(x.shape[1:])
+    ranks: Floats = np.zeros(x.shape)
     for i in np.flatnonzero(present.any(axis=0)):
         own = x[present[:, i], i]
-        quantiles[:, i], means[i] = (
-            np.quantile(own, [0, 0.1, 0.5, 0.9, 1], axis=0),
-            own.mean(axis=0),
-        )
+        quantiles[:, i] = np.quantile(own, [0, 0.1, 0.5, 0.9, 1], axis=0)
+        means[i] = own.mean(axis=0)
         ranks[present[:, i], i] = rankdata(own, axis=0) / (len(own) + 1) - 0.5
     ranks = ranks.swapaxes(0, 1).reshape(x.shape[1], -1)
     # Each pair is compared on the rows that both predict.
@@ -64,7 +66,7 @@ def compare_profiles(
     held_out: Profile, test: Profile, names: list[str], *, has_classes: bool
 ) -> Iterator[Note]:
     is_known = (held_out.n_rows >= 2 * _LEAST_ROWS) & (test.n_rows >= _LEAST_ROWS)
-    for i in np.flatnonzero(is_known):
+    for i in np.flatnonzero(is_known).tolist():
         others = is_known & (np.arange(len(names)) != i)
         of_kind = (
             _as_labels(held_out, test, i) if has_classes else _off_scale(held_out, test, i, others)
@@ -75,7 +77,7 @@ def compare_profiles(
             )
 
 
-def _as_labels(held_out: Profile, test: Profile, i: Any) -> str | None:
+def _as_labels(held_out: Profile, test: Profile, i: int) -> str | None:
     sides = {"test": test, "held-out": held_out}
     for (name, one), other in zip(sides.items(), [held_out, test], strict=True):
         if one.whole[i] == 1 and other.whole[i] < 0.9 and other.whole[i] ** one.n_rows[i] < 1e-4:
@@ -83,10 +85,11 @@ def _as_labels(held_out: Profile, test: Profile, i: Any) -> str | None:
     return None
 
 
-def _off_scale(held_out: Profile, test: Profile, i: Any, others: Mask) -> str | None:
+def _off_scale(held_out: Profile, test: Profile, i: int, others: Mask) -> str | None:
     least, low, _, high, most = held_out.quantiles[:, i]
     _, new_low, _, new_high, _ = test.quantiles[:, i]
-    spread, new_spread = high - low, new_high - new_low
+    spread = high - low
+    new_spread = new_high - new_low
     # How far the other models have moved is the test set's own doing.
     moves = test.quantiles[2] - held_out.quantiles[2]
     usual = np.median(np.r_[moves[others], moves[[i]]], axis=0) if others.any() else 0
@@ -102,12 +105,14 @@ def _off_scale(held_out: Profile, test: Profile, i: Any, others: Mask) -> str | 
 
 
 def _disagrees(
-    held_out: Profile, test: Profile, i: Any, others: Mask, has_classes: bool
+    held_out: Profile, test: Profile, i: int, others: Mask, has_classes: bool
 ) -> str | None:
     swapped = "Are the classes swapped?" if has_classes else "Is the sign turned?"
-    before, now = (it.agreement[i, others].clip(-0.999, 0.999) for it in (held_out, test))
+    before = held_out.agreement[i, others].clip(-0.999, 0.999)
+    now = test.agreement[i, others].clip(-0.999, 0.999)
     if before.max(initial=0) > 0.15:
-        was, is_now = before.max(), now[before > before.max() / 2].max()
+        was = before.max()
+        is_now = now[before > before.max() / 2].max()
         error = np.sqrt(1 / (test.n_rows[i] - 3) + 1 / held_out.n_rows[i])
         surprise = (np.arctanh(was) - np.arctanh(is_now)) / error
         if is_now < min(was / 4, was - 0.25) and surprise > 3.5:
@@ -121,28 +126,26 @@ def _disagrees(
 
 
 def doubt_held_out(
-    predictions: Any, y: Any, names: list[str], by_position: list[str], *, has_classes: bool
+    target: Target, predictions: Predictions, y: Truths, names: list[str], by_position: list[str]
 ) -> Iterator[Note]:
     rows, x = _sample(predictions)
-    truth = (
-        y[rows][:, None] == np.arange(x.shape[2]) if has_classes else y[rows].reshape(len(x), -1)
-    )
-    truth = truth.astype(float)
-    errors, skills = np.full(len(names), np.inf), np.zeros(len(names))
+    truth = target.certain(y[rows]).reshape(len(x), -1)
+    has_classes = target.is_bounded and not target.truth_shape
+    errors = np.full(len(names), np.inf)
     for i, name in enumerate(names):
         known = answered(x[:, i])
         if known.sum() < 5 * _LEAST_ROWS:
             continue
-        own, wanted = x[known, i], truth[known]
-        errors[i], skills[i] = _unexplained(own, wanted)
+        own = x[known, i]
+        wanted = truth[known]
+        errors[i], correlation = _unexplained(own, wanted)
+        is_like_chance = abs(correlation) * np.sqrt(len(own)) < 2 and own.std(axis=0).any()
         if n_zeros := _left_at_zero(own, wanted, has_classes):
             yield Note(
                 f"{name!r} predicts exactly 0 on {n_zeros / len(own):.0%} of the held-out rows, "
                 "whose truths are like the others. Was a fold left at zero?"
             )
-        elif (
-            name in by_position and abs(skills[i]) * np.sqrt(len(own)) < 2 and own.std(axis=0).any()
-        ):
+        elif name in by_position and is_like_chance:
             text = f"{name!r} is no better than chance, and has no ids."
             yield Note(f"{text} Are its rows in the truth's order?")
     if leaking := [names[i] for i in _too_good(errors)]:
@@ -153,17 +156,19 @@ def doubt_held_out(
 
 def _unexplained(own: Floats, truth: Floats) -> tuple[float, float]:
     """The share of the truth's variance that the best rescaling leaves; and the correlation."""
-    own, truth = own - own.mean(axis=0), truth - truth.mean(axis=0)
+    own = own - own.mean(axis=0)
+    truth = truth - truth.mean(axis=0)
     norms = np.linalg.norm(own) * np.linalg.norm(truth)
     correlation = float((own * truth).sum() / norms) if norms else 0.0
     return max(1 - correlation**2, 0), correlation
 
 
-def _too_good(errors: Floats) -> Any:
+def _too_good(errors: Floats) -> Integers:
     """The few best models, if a gulf parts them from others that do have some skill."""
     order = np.argsort(errors, kind="stable")[: np.isfinite(errors).sum()]
     for n in range(len(order) // 2, 0, -1):
-        best, rest = errors[order[n - 1]], errors[order[n:]]
+        best = errors[order[n - 1]]
+        rest = errors[order[n:]]
         # Where every model is nearly right, a few rows make any ratio.
         ratio = _LEAK if (rest < 0.95).sum() > 1 and rest[0] > 0.1 else _LEAK_IF_FEW
         if best < ratio * rest[0] and rest[0] > 0.05:

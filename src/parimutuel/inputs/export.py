@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, Moments, answered
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.hub.long_answers import read_long
 from parimutuel.inputs.hub.submissions import read_hub_table
@@ -20,6 +20,7 @@ from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
 from parimutuel.tables.table import Table
 from parimutuel.tables.write import unescaped, unescaped_names
+from parimutuel.targets.target import KINDS, Target
 
 RECORD = "replay.json"
 FORMAT = 1
@@ -30,12 +31,24 @@ MARKET_MODEL = "parimutuel-market"
 _Groups = dict[str | tuple[str, ...], Integers]
 
 
+class KnownTruth(NamedTuple):
+    """For each question of a round, as it stood at some moment."""
+
+    y: Floats  # NaN where it is not known, or may not be learned from.
+    since: Moments  # When it first had a value, in UTC.
+
+
 class _TruthChanges(NamedTuple):
     """A row for each time that a question's truth was recorded."""
 
     recorded: pd.DatetimeIndex
     questions: Integers
     values: Floats  # NaN for a truth that may not be learned from.
+
+
+def truth_names(target: Target) -> list[str]:
+    """Of an export's columns of truth. A label's own name is taken by its predictions."""
+    return [f"truth_{name}" for name in target.truth_columns] if target.truth_shape else ["truth"]
 
 
 def model_file(round_id: str, model: str) -> str:
@@ -72,6 +85,7 @@ class Export:
         self.id_columns = record["id"]
         self.columns = record["columns"]
         self.hub = record["hub"]
+        self.target = _target_of(record)
         self.rounds = [ExportedRound(self, round_record) for round_record in record["rounds"]]
         self._tables_folder = tables
         self._tables: dict[str, tuple[Table, _Groups]] = {}
@@ -153,19 +167,24 @@ class ExportedRound:
             self._answers[entrant] = answers
         return self._answers[entrant]
 
-    def read_lessons(self, deadline: datetime) -> Floats | None:
+    def read_truth(self, deadline: datetime) -> KnownTruth | None:
         """Each question's truth as it stood at the deadline, if any was known by then."""
         changes = self._truth_changes
         if changes is None:
             return None
-        is_known = changes.recorded < deadline
-        if not is_known.any():
+        in_time = np.flatnonzero(changes.recorded < deadline)
+        if not in_time.size:
             return None
-        newest_first = np.flatnonzero(is_known)[::-1]
+        newest_first = in_time[::-1]
         questions, newest = np.unique(changes.questions[newest_first], return_index=True)
         y = np.full((self.n_questions, *changes.values.shape[1:]), np.nan)
         y[questions] = changes.values[newest_first[newest]]
-        return y
+
+        with_value = in_time[answered(changes.values[in_time])]
+        questions, oldest = np.unique(changes.questions[with_value], return_index=True)
+        since = np.full(self.n_questions, np.datetime64("NaT", "us"))
+        since[questions] = changes.recorded[with_value[oldest]].tz_localize(None)
+        return KnownTruth(y, since)
 
     @cached_property
     def _truth_changes(self) -> _TruthChanges | None:
@@ -181,15 +200,8 @@ class ExportedRound:
 
     def _read_truth(self, table: Table) -> Floats:
         export = self._export
-        kind = export.record["kind"]
-        if kind == "classes":
-            places = {name: k for k, name in enumerate(export.columns)}
-            cells = unescaped(table.cells(export.added("truth"))).to_pylist()
-            return np.array([places.get(cell, np.nan) for cell in cells], float)
-        if kind == "labels":
-            names = [export.added(f"truth_{label}") for label in export.columns]
-            return np.column_stack([table.numbers(name) for name in names])
-        return table.numbers(export.added("truth")).copy()
+        names = [export.added(name) for name in truth_names(export.target)]
+        return export.target.read_truth(table, names).copy()
 
     def _rows(self, name: str, **cells: str) -> Table:
         table = self._export.rows(name, round=self.name, **cells)
@@ -207,6 +219,12 @@ class ExportedRound:
         hub = self._export.hub
         table = _read_file(self._export.path_of(self.name, entrant))
         return read_long(table, self._questions, hub["rounds"][self.name], HubTerms(**hub["terms"]))
+
+
+def _target_of(record: dict[str, Any]) -> Target:
+    if record["kind"] not in KINDS:
+        raise ValueError(f"there is no kind of target {record['kind']!r}")
+    return KINDS[record["kind"]].of_parts(record["levels"] or record["columns"])
 
 
 def _read_file(path: Path) -> Table:

@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import Note
-from parimutuel.inputs.names import Names, name_key
 from parimutuel.tables.date_spellings import MONTH
 from parimutuel.tables.header import fold
+from parimutuel.tables.names import Names, name_key
 from parimutuel.tables.numbers import MISSING, is_missing, looks_numeric
 from parimutuel.tables.table import Table
 

@@ -1,24 +1,30 @@
 """The summary of an aggregator's run over a table, for `forecast`."""
 
-from typing import Any, NamedTuple
+from itertools import compress
+from typing import NamedTuple
 
 import numpy as np
 
+from parimutuel.combining.dated import Rounds
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import Note
-from parimutuel.evaluation.backtest import SWITCHES, Backtest, Rounds
+from parimutuel.core.figures import figure
+from parimutuel.core.state import State
+from parimutuel.evaluation.backtest import Backtest
 from parimutuel.evaluation.gains import scores_by
-from parimutuel.evaluation.metrics import METRICS, Metric
-from parimutuel.evaluation.metrics.quantiles import for_levels
+from parimutuel.evaluation.hindsight import SWITCHES
 from parimutuel.report.backtest_figures import choose_figures, series_name
 from parimutuel.report.backtest_gains import add_gains, add_regret, add_totals
 from parimutuel.report.backtest_intervals import add_intervals
-from parimutuel.report.credit import add_experts_credit
-from parimutuel.report.summary import Listing, Summary, figure
+from parimutuel.report.credit import add_credit
+from parimutuel.report.summary import Listing, Summary
 from parimutuel.tables.write import Column
+from parimutuel.targets.metric import Metric
 
-_MOST_ROWS, _MOST_SERIES, _MOST_AWAITED = 15, 6, 10
+_MOST_ROWS = 15
+_MOST_SERIES = 6
+_MOST_AWAITED = 10
 _ORACLES = {
     "expert": "best expert",
     "convex": "best convex blend",
@@ -36,48 +42,50 @@ class Standing(NamedTuple):
     combination: float
 
 
-def summarise_backtest(title: str, lead: str, rounds: Rounds, test: Backtest) -> Summary:
-    metric = _metric(rounds)
+def summarise_backtest(title: str, lead: str, test: Backtest, metric: Metric) -> Summary:
+    rounds = test.rounds
 
     def standing(losses: Floats) -> Standing:
         own = ~np.isnan(losses)
         if not own.any():
             return Standing(np.nan, np.nan, 0, np.nan)
-        loss, ours = losses[own].mean(), test.combined[own].mean()
-        return Standing(loss, metric.from_loss(loss), int(own.sum()), metric.from_loss(ours))
+        loss = losses[own].mean()
+        combination = metric.from_loss(test.combined[own].mean())
+        return Standing(loss, metric.from_loss(loss), int(own.sum()), combination)
 
-    ours, mean, median, last = map(
-        standing, (test.combined, test.mean, test.median, test.last_truth)
-    )
-    benchmarks = {name: standing(it) for name, it in test.benchmarks.items()}
-    oracles = {kind: standing(test.oracles[kind]) for kind in _ORACLES if kind in test.oracles}
+    ours = standing(test.combined)
+    mean = standing(test.mean)
+    median = standing(test.median)
+    last = standing(test.last_truth)
+    benchmarks = {name: standing(losses) for name, losses in test.benchmarks.items()}
+    hindsight = test.oracles.losses
+    oracles = {kind: standing(hindsight[kind]) for kind in _ORACLES if kind in hindsight}
     experts = dict(zip(rounds.experts, map(standing, test.experts.T), strict=True))
     ranked = _ranked(experts, ours.rounds)
     summary = Summary(title, lead, [], "No round has both a forecast and a truth to score it.", {})
     if ours.rounds:
         named = {"combination": ours}
-        named |= (
-            {"before recalibration": standing(test.uncalibrated)} if test.is_recalibrated else {}
-        )
+        if test.is_recalibrated:
+            named["before recalibration"] = standing(test.uncalibrated)
         named |= {"plain average": mean, "median": median}
-        named |= {f"{name} (benchmark)": it for name, it in benchmarks.items()}
-        named |= {"last known truth": last}
-        named |= {f"{_ORACLES[kind]} (hindsight)": it for kind, it in oracles.items()}
+        named |= {f"{name} (benchmark)": theirs for name, theirs in benchmarks.items()}
+        named["last known truth"] = last
+        named |= {f"{_ORACLES[kind]} (hindsight)": theirs for kind, theirs in oracles.items()}
         summary.listings.append(_standings("Scores", named, metric, ours.rounds, ours=0))
         summary.verdict = _verdict(ours, mean, median, last, ranked, metric)
     summary.figures = choose_figures(rounds, test, metric)
     summary.data = {
         "rounds": len(rounds.y),
         "missing_forecasts": test.run.n_missing,
-        "loss": rounds.loss,
+        "loss": test.terms.loss_name,
         "metric": metric.title,
         "combination": ours._asdict(),
         "mean": mean._asdict(),
         "median": median._asdict(),
-        "benchmarks": {name: it._asdict() for name, it in benchmarks.items()},
+        "benchmarks": _as_data(benchmarks),
         "last_truth": last._asdict(),
-        "oracles": {kind: it._asdict() for kind, it in oracles.items()},
-        "experts": {name: it._asdict() for name, it in experts.items()},
+        "oracles": _as_data(oracles),
+        "experts": _as_data(experts),
         "regret": test.run.regret,
         "bound": test.run.bound,
         "guarantee": test.run.guarantee,
@@ -91,10 +99,14 @@ def summarise_backtest(title: str, lead: str, rounds: Rounds, test: Backtest) ->
     add_regret(summary, rounds, test, metric)
     if ours.rounds:
         summary.listings.append(_standings("The experts", ranked, metric, ours.rounds))
-        summary.notes += _cautions(rounds, test, experts)
+        summary.notes += _cautions(test, experts)
     summary.listings.append(_weights(rounds, test.weights))
-    add_experts_credit(summary, rounds)
+    add_credit(summary, rounds.target, rounds.experts, rounds.forecasts, rounds.y)
     return summary
+
+
+def _as_data(standings: dict[str, Standing]) -> State:
+    return {name: standing._asdict() for name, standing in standings.items()}
 
 
 def add_latest(
@@ -105,7 +117,8 @@ def add_latest(
     known = np.flatnonzero(~np.isnan(rounds.y))
     np.maximum.at(last, rounds.series[known], known)
     rows = np.flatnonzero(np.arange(len(rounds.y)) > last[rounds.series])
-    names, parts = ([column.name for column in it] for it in (index, outputs))
+    names = [column.name for column in index]
+    parts = [column.name for column in outputs]
     forecasts = np.column_stack([column.values for column in outputs])
     places = list(zip(*(column.text.take(rows).to_pylist() for column in index), strict=True))
     summary.data["awaiting_truth"] = [
@@ -118,23 +131,18 @@ def add_latest(
             [*place, *map(figure, forecasts[t, shown])]
             for place, t in zip(places[-_MOST_AWAITED:], rows[-_MOST_AWAITED:], strict=True)
         ]
-        more = f" (the last {_MOST_AWAITED} of {len(rows):,})" * (len(rows) > _MOST_AWAITED)
+        more = f" (the last {_MOST_AWAITED} of {len(rows):,})" if len(rows) > _MOST_AWAITED else ""
         header = [*names, *(parts[d] for d in shown)]
         summary.listings.append(Listing(f"Forecasts that await their truth{more}", header, table))
-
-
-def _metric(rounds: Rounds) -> Metric:
-    if rounds.quantiles:
-        return for_levels(rounds.quantiles)
-    return next(metric for metric in METRICS.values() if metric.loss == rounds.loss)
 
 
 def _ranked(experts: dict[str, Standing], n_rounds: int) -> dict[str, Standing]:
     """Against the combination on their own rounds; last, those seen on under a tenth of them."""
 
     def rank(name: str) -> tuple[bool, float]:
-        it = experts[name]
-        return it.rounds < n_rounds / 10, it.score / (it.combination or 1) if it.rounds else np.inf
+        own = experts[name]
+        relative = own.score / (own.combination or 1) if own.rounds else np.inf
+        return own.rounds < n_rounds / 10, relative
 
     return {name: experts[name] for name in sorted(experts, key=rank)}
 
@@ -142,20 +150,22 @@ def _ranked(experts: dict[str, Standing], n_rounds: int) -> dict[str, Standing]:
 def _standings(
     title: str, named: dict[str, Standing], metric: Metric, n_rounds: int, ours: int | None = None
 ) -> Listing:
-    shown = list(named.items())[: _MOST_ROWS if ours is None else None]
-    header = ["", metric.heading, "Rounds", "Combination on those"]
-    width = 4 if any(it.rounds < n_rounds for _, it in shown) else 2
-    rows = [
-        [name, figure(it.score), f"{it.rounds:,}", figure(it.combination) * (it.rounds < n_rounds)]
-        for name, it in shown
-    ]
-    title = _cut(title, len(named)) if ours is None else title
-    return Listing(title, header[:width], [row[:width] for row in rows], ours)
+    shown = list(named.items())
+    if ours is None:
+        shown = shown[:_MOST_ROWS]
+        title = _cut(title, len(named))
+    header = ["", metric.heading]
+    rows = [[name, figure(standing.score)] for name, standing in shown]
+    if any(standing.rounds < n_rounds for _, standing in shown):
+        header += ["Rounds", "Combination on those"]
+        for row, (_, standing) in zip(rows, shown, strict=True):
+            on_those = figure(standing.combination) if standing.rounds < n_rounds else ""
+            row.extend([f"{standing.rounds:,}", on_those])
+    return Listing(title, header, rows, ours)
 
 
 def _cut(title: str, n_rows: int) -> str:
-    more = f" (the first {_MOST_ROWS} of {n_rows:,})"
-    return title + more * (n_rows > _MOST_ROWS)
+    return f"{title} (the first {_MOST_ROWS} of {n_rows:,})" if n_rows > _MOST_ROWS else title
 
 
 def _verdict(
@@ -173,7 +183,7 @@ def _verdict(
 
     text = f"The combination's {metric.title} is {against(mean)} the plain average's"
     text += f", {against(median)} the median's"
-    regulars = [(name, it) for name, it in ranked.items() if it.rounds >= ours.rounds / 2]
+    regulars = [(name, own) for name, own in ranked.items() if own.rounds >= ours.rounds / 2]
     for name, best in regulars[:1]:
         kind = "expert" if len(regulars) == len(ranked) else "regular expert"
         text += f", and {against(best)} that of the best {kind} ({name})"
@@ -185,54 +195,56 @@ def _verdict(
     return f"{text}."
 
 
-def _cautions(rounds: Rounds, test: Backtest, experts: dict[str, Standing]) -> list[Note]:
+def _cautions(test: Backtest, experts: dict[str, Standing]) -> list[Note]:
     notes = []
-    many, least = max(10, (~np.isnan(test.combined)).sum() / 2), 1e-9 * (rounds.loss == "log")
-    if perfect := [name for name, it in experts.items() if it.rounds >= many and it.loss <= least]:
+    is_log_loss = test.terms.loss == "log"
+    many = max(10, (~np.isnan(test.combined)).sum() / 2)
+    regulars = {name: own for name, own in experts.items() if own.rounds >= many}
+    no_loss = 1e-9 if is_log_loss else 0
+    if perfect := [name for name, own in regulars.items() if own.loss <= no_loss]:
         advice = "If that is the truth again, leave it out with {ignore}."
         notes.append(Note(f"{listed(perfect)} never erred.", advice=advice))
-    typical = np.median([it.score for it in experts.values() if it.rounds] or 0)
-    wild = [
-        name for name, it in experts.items() if it.rounds >= many and it.score > 5 * typical > 0
-    ]
-    if wild and rounds.loss != "log":
-        text = f"{listed(wild)} erred over five times as much as the median expert."
+    typical = np.median([own.score for own in experts.values() if own.rounds] or 0)
+    far_off = [name for name, own in regulars.items() if own.score > 5 * typical]
+    if far_off and typical > 0 and not is_log_loss:
+        text = f"{listed(far_off)} erred over five times as much as the median expert."
         notes.append(Note(text, advice="If that is no forecast, leave it out with {ignore}."))
-    if "convex" not in test.oracles:
+    if not test.oracles.losses:
+        return notes
+    if "convex" not in test.oracles.losses:
         notes.append(Note("There are too many experts to find their best blend in hindsight."))
     if np.isnan(test.experts[~np.isnan(test.combined)]).any():
         text = "In hindsight, an expert with no forecast counts as giving the plain average."
         notes.append(Note(text))
-    if test.n_oracle_rounds:
-        notes.append(
-            Note(f"The best blends were fitted on {test.n_oracle_rounds:,} of the rounds.")
-        )
+    if n_sampled := test.oracles.n_sampled:
+        notes.append(Note(f"The best blends were fitted on {n_sampled:,} of the rounds."))
     return notes
 
 
 def _weights(rounds: Rounds, weights: Floats) -> Listing:
     known = ~np.isnan(weights[:, 0])
-    header = [
-        series_name(key) or "Weight" for key, it in zip(rounds.keys, known, strict=True) if it
-    ]
+    header = [series_name(key) or "Weight" for key in compress(rounds.keys, known)]
     weights = weights[known]
     if len(header) > 1 and (weights == weights[0]).all():
-        header, weights = ["Weight"], weights[:1]
+        header = ["Weight"]
+        weights = weights[:1]
     elif len(header) > _MOST_SERIES:
-        header, weights = ["Mean over the series"], weights.mean(axis=0, keepdims=True)
+        header = ["Mean over the series"]
+        weights = weights.mean(axis=0, keepdims=True)
     size = np.abs(weights).mean(axis=0)
     order = [i for i in np.argsort(-size, kind="stable") if size[i] or len(size) <= _MOST_ROWS]
-    rows = [[rounds.experts[i], *(f"{it:.3f}" for it in weights[:, i])] for i in order]
-    title = "Current weights" + ", by series" * (len(header) > 1)
+    rows = [[rounds.experts[i], *(f"{weight:.3f}" for weight in weights[:, i])] for i in order]
+    title = "Current weights, by series" if len(header) > 1 else "Current weights"
     return Listing(_cut(title, len(rows)), ["", *header], rows[:_MOST_ROWS])
 
 
-def _by_series(rounds: Rounds, test: Backtest, metric: Metric) -> list[dict[str, Any]]:
-    scored, n_series = ~np.isnan(test.combined), len(rounds.keys)
+def _by_series(rounds: Rounds, test: Backtest, metric: Metric) -> list[State]:
+    scored = ~np.isnan(test.combined)
+    n_series = len(rounds.keys)
     counts = np.bincount(rounds.series[scored], minlength=n_series)
     ours, mean, median = (
-        scores_by(rounds.series, it, metric, n_series)
-        for it in (test.combined, test.mean, test.median)
+        scores_by(rounds.series, losses, metric, n_series)
+        for losses in (test.combined, test.mean, test.median)
     )
     return [
         {

@@ -5,13 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from parimutuel.combining.dated import Rounds
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.evaluation.backtest import Backtest, Rounds, horizons
+from parimutuel.evaluation.backtest import Backtest, horizons
 from parimutuel.evaluation.gains import most_regretted
-from parimutuel.evaluation.metric import Metric
 from parimutuel.report.summary import Figure
+from parimutuel.targets.metric import Metric
 
-_MOST_SERIES, _MOST_POINTS, _WIDE = 4, 400, (10.5, 2.9)
+_MOST_SERIES = 4
+_MOST_POINTS = 400
+_WIDE = (10.5, 2.9)
 
 
 def series_name(key: tuple[str, ...]) -> str:
@@ -29,10 +32,11 @@ def choose_figures(rounds: Rounds, test: Backtest, metric: Metric) -> list[Figur
         for s in np.argsort(-losses, kind="stable")[:_MOST_SERIES]
     ]
     run = replace(test.run, experts=rounds.experts)
+    averaged = ", averaged over the series" if len(losses) > 1 else ""
     figures.append(
         Figure(
             "Weights over time",
-            "Each expert's share" + ", averaged over the series" * (len(losses) > 1) + ".",
+            f"Each expert's share{averaged}.",
             lambda ax: _plots().plot_weights(run, time=rounds.time, ax=ax),
             _WIDE,
         )
@@ -48,9 +52,8 @@ def _regret_figure(rounds: Rounds, test: Backtest, metric: Metric) -> Figure:
     def draw(ax: Any) -> None:
         own = ~np.isnan(test.experts[:, i] + test.uncalibrated)
         counts = np.where(own.cumsum(), own.cumsum(), np.nan)
-        ours, theirs = (
-            np.where(own, it, 0).cumsum() / counts for it in (test.uncalibrated, test.experts[:, i])
-        )
+        ours = np.where(own, test.uncalibrated, 0).cumsum() / counts
+        theirs = np.where(own, test.experts[:, i], 0).cumsum() / counts
 
         def gaps(losses: Floats, rows: Integers) -> tuple[Any, Floats]:
             score = np.vectorize(metric.from_loss, otypes=[float])
@@ -60,7 +63,7 @@ def _regret_figure(rounds: Rounds, test: Backtest, metric: Metric) -> Figure:
         ends = np.searchsorted(rounds.time, np.unique(rounds.time), "right") - 1
         ends = ends[:: -1 - len(ends) // _MOST_POINTS][::-1]
         curves = {"regret": gaps(ours[ends], ends)}
-        if test.run.bound is not None:
+        if test.scored_bound is not None:
             n_issued, _, bounds = map(np.array, zip(*test.trace(), strict=True))
             rows = n_issued - 1
             curves["bound"] = gaps(theirs[rows] + bounds / counts[rows], rows)
@@ -72,19 +75,26 @@ def _regret_figure(rounds: Rounds, test: Backtest, metric: Metric) -> Figure:
 
 def _forecast_figure(rounds: Rounds, test: Backtest, rows: Integers, n_series: int) -> Figure:
     name = series_name(rounds.keys[rounds.series[rows[0]]])
-    has_classes = len(rounds.columns) > 1 and not rounds.quantiles
+    target = rounds.target
+    has_classes = target.is_bounded
+    shown = -1 if len(target.columns) == 2 else 0  # The class whose probability is drawn.
     caption = "The latest rounds, by the time at which each was forecast."
     if len(rows) < (rounds.series == rounds.series[rows[0]]).sum():
         caption += " The nearest horizon."
     if has_classes:
-        caption += f" The probability of {rounds.columns[0]}, and whether it came."
+        caption += f" The probability of {target.columns[shown]}, and whether it came."
     if n_series > _MOST_SERIES:
         caption += f" One of the {_MOST_SERIES} series, of {n_series:,}, with the largest loss."
 
     def draw(ax: Any) -> None:
-        y, ours, theirs = rounds.y[rows], test.forecasts[rows], rounds.forecasts[rows]
+        y = rounds.y[rows]
+        ours = test.forecasts[rows]
+        theirs = rounds.forecasts[rows]
         if has_classes:
-            y, ours, theirs = (y == 0) + 0 * y, ours[:, 0], theirs[:, :, 0]
+            y = target.certain(y)[:, shown]
+        if target.shape and not test.fan:
+            ours = ours[:, shown]
+            theirs = theirs[:, :, shown]
         if test.fan:
             middle, bands = _quantile_bands(test.fan.quantiles[rows], np.array(test.fan.levels))
             ours = middle if ours.ndim == 2 else ours
@@ -92,7 +102,8 @@ def _forecast_figure(rounds: Rounds, test: Backtest, rows: Integers, n_series: i
             bands = {"experts' range": (np.fmin.reduce(theirs, 1), np.fmax.reduce(theirs, 1))}
         _plots().plot_forecast(rounds.time[rows], y, ours, bands, ax)
 
-    return Figure("Forecast and truth" + f": {name}" * bool(name), caption, draw, _WIDE)
+    title = f"Forecast and truth: {name}" if name else "Forecast and truth"
+    return Figure(title, caption, draw, _WIDE)
 
 
 def _quantile_bands(forecasts: Floats, levels: Floats) -> tuple[Floats, dict[str, Any]]:

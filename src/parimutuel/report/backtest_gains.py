@@ -1,38 +1,41 @@
 """The parts of a forecast's summary that say how far to trust its gain."""
 
-from typing import Any
-
 import numpy as np
 
+from parimutuel.combining.dated import Rounds
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.errors import Note
-from parimutuel.evaluation.backtest import Backtest, Rounds, horizons
+from parimutuel.core.figures import figure
+from parimutuel.evaluation.backtest import Backtest, horizons
 from parimutuel.evaluation.gains import Gain, gain_over, regret_in_score, scores_by
-from parimutuel.evaluation.metric import Metric
-from parimutuel.report.summary import Listing, Summary, figure
+from parimutuel.report.summary import Listing, Summary
+from parimutuel.targets.metric import Metric
 
 _MOST_VALUES = 12
 
 
 def add_gains(summary: Summary, rounds: Rounds, test: Backtest, metric: Metric) -> None:
-    mean, median = (gain_over(it, rounds, test, metric) for it in (test.mean, test.median))
-    others = {name: gain_over(it, rounds, test, metric) for name, it in test.benchmarks.items()}
+    mean = gain_over(test.mean, rounds, test, metric)
+    median = gain_over(test.median, rounds, test, metric)
+    others = {
+        name: gain_over(losses, rounds, test, metric) for name, losses in test.benchmarks.items()
+    }
     summary.data["gains"] = {
         "mean": mean._asdict(),
         "median": median._asdict(),
-        "benchmarks": {name: it._asdict() for name, it in others.items()},
+        "benchmarks": {name: gain._asdict() for name, gain in others.items()},
     }
     if not mean.series:
         return
     header = ["", "Ratio", "95% interval", "p", "Scale-free", "Series won"]
     width = 6 if len(rounds.keys) > 1 else 4
     named = [("plain average", mean), ("median", median), *others.items()]
-    rows = [[name, *_gain_cells(it)][:width] for name, it in named if it.series]
+    rows = [[name, *_gain_cells(gain)][:width] for name, gain in named if gain.series]
     summary.listings.append(
         Listing(f"The combination's {metric.title} over each rival's", header[:width], rows)
     )
     # The better of the two is the one to beat.
-    name, harder = max(named[:2], key=lambda it: it[1].ratio)
+    name, harder = max(named[:2], key=lambda rival: rival[1].ratio)
     if np.isnan(harder.p_value):
         summary.verdict += " There are too few times to tell a gain from noise."
     elif abs(harder.ratio - 1) >= 5e-4:
@@ -62,18 +65,19 @@ def add_totals(summary: Summary, rounds: Rounds, test: Backtest, metric: Metric)
 
         counts = np.bincount(groups[scored], minlength=len(values))
         ours, mean, median = map(scores, (test.combined, test.mean, test.median))
-        others = {name: scores(it) for name, it in test.benchmarks.items()}
+        others = {name: scores(losses) for name, losses in test.benchmarks.items()}
         summary.data["by_key"][key] = [
             {"value": value, "rounds": counts[g], "combination": ours[g], "mean": mean[g]}
-            | {"median": median[g], "benchmarks": {name: it[g] for name, it in others.items()}}
+            | {"median": median[g], "benchmarks": {name: own[g] for name, own in others.items()}}
             for g, value in enumerate(values)
         ]
-        shown, title = np.flatnonzero(counts), f"{metric.heading} by {key}"
+        shown = np.flatnonzero(counts)
+        title = f"{metric.heading} by {key}"
         if len(shown) > _MOST_VALUES:
             title += f" (the {_MOST_VALUES // 2} largest of {len(shown):,})"
             shown = shown[np.argsort(-ours[shown], kind="stable")[: _MOST_VALUES // 2]]
         rows = [
-            [values[g], f"{counts[g]:,}", *(figure(it[g]) for it in (ours, mean, median))]
+            [values[g], f"{counts[g]:,}", *(figure(own[g]) for own in (ours, mean, median))]
             for g in shown
         ]
         if len(rows) > 1:
@@ -83,7 +87,7 @@ def add_totals(summary: Summary, rounds: Rounds, test: Backtest, metric: Metric)
 
 def _groupings(rounds: Rounds) -> dict[str, tuple[list[str], Integers]]:
     """For each key, its values and each round's position among them."""
-    found: dict[str, Any] = {}
+    found = {}
     for k, name in enumerate(rounds.key_names):
         values = sorted({key[k] for key in rounds.keys}, key=_numbers_first)
         place = {value: g for g, value in enumerate(values)}
@@ -103,11 +107,15 @@ def add_regret(summary: Summary, rounds: Rounds, test: Backtest, metric: Metric)
         return
     found = regret_in_score(rounds, test, metric)
     summary.data["regret_in_score"] = found._asdict()
-    whose = "the combination's" + " uncalibrated" * test.is_recalibrated
+    whose = "the combination's uncalibrated" if test.is_recalibrated else "the combination's"
     text = (
         f"The regret is {figure(found.regret)}: {whose} {metric.title} less that of "
         f"{found.expert}, on that expert's rounds. "
     )
     if found.bound is not None:
         text += f"It is guaranteed to be at most {figure(found.bound)}."
-    summary.notes.append(Note(text + test.run.guarantee * (found.bound is None)))
+    elif test.run.bound is not None:
+        text += "The rule's guarantee counts the wild values too, so it does not bound this."
+    else:
+        text += test.run.guarantee
+    summary.notes.append(Note(text))

@@ -4,13 +4,15 @@ from typing import Any
 
 import numpy as np
 
+from parimutuel.combining.dated import Rounds
 from parimutuel.core.arrays import answered
 from parimutuel.core.checks import plural
 from parimutuel.core.errors import Note
-from parimutuel.evaluation.backtest import Backtest, Rounds
+from parimutuel.core.figures import figure
+from parimutuel.evaluation.backtest import Backtest
 from parimutuel.evaluation.coverage import score_intervals, shares_below
-from parimutuel.evaluation.metrics.quantiles import for_levels
-from parimutuel.report.summary import Figure, Listing, Summary, figure
+from parimutuel.report.summary import Figure, Listing, Summary
+from parimutuel.targets.kinds.quantiles import Quantiles
 
 _USUAL = {0.5, 0.8, 0.9, 0.95}
 
@@ -18,12 +20,14 @@ _USUAL = {0.5, 0.8, 0.9, 0.95}
 def add_intervals(summary: Summary, rounds: Rounds, test: Backtest) -> None:
     if test.fan is None:
         return
-    (quantiles, levels, asked), y = test.fan, rounds.y
+    quantiles, levels, asked = test.fan
+    y = rounds.y
     if n_bare := (answered(test.forecasts) & ~answered(quantiles)).sum():
         text = "had no interval, with no past error or disagreement to size one by."
         summary.notes.append(Note(f"{plural(n_bare, 'early round')} {text}"))
-    scored, intervals = answered(quantiles) & ~np.isnan(y), score_intervals(quantiles, y, levels)
-    summary.data["intervals"] = [it._asdict() for it in intervals]
+    scored = answered(quantiles) & ~np.isnan(y)
+    intervals = score_intervals(quantiles, y, levels)
+    summary.data["intervals"] = [interval._asdict() for interval in intervals]
     if not scored.any():
         return
     curves = {"combination": shares_below(quantiles, y)}
@@ -31,29 +35,34 @@ def add_intervals(summary: Summary, rounds: Rounds, test: Backtest) -> None:
         {"level": level, "below": below, "not_above": not_above}
         for level, below, not_above in zip(levels, *curves["combination"], strict=True)
     ]
-    title, header = "Intervals", ["", "Coverage", "Mean width", "Interval score"]
+    title = "Intervals"
+    header = ["", "Coverage", "Mean width", "Interval score"]
     rows = [
         [
-            f"{100 * it.nominal:g}%",
-            f"{it.coverage:.1%}",
-            figure(it.width),
-            figure(it.interval_score),
+            f"{100 * interval.nominal:g}%",
+            f"{interval.coverage:.1%}",
+            figure(interval.width),
+            figure(interval.interval_score),
         ]
-        for it in intervals
+        for interval in intervals
     ]
-    if not rounds.quantiles:
-        metric = for_levels(levels)
+    if not rounds.target.levels:
+        metric = Quantiles.at(levels).usual_metrics[0]
         summary.data["wis"] = metric.measure(quantiles[scored], y[scored])
         title += f" (WIS {figure(summary.data['wis'])}, over {len(levels)} levels)"
     elif test.is_recalibrated:
         before = score_intervals(test.run.forecasts, y, levels)
-        summary.data["uncalibrated"]["intervals"] = [it._asdict() for it in before]
+        summary.data["uncalibrated"]["intervals"] = [interval._asdict() for interval in before]
         curves["before recalibration"] = shares_below(test.run.forecasts, y)
         header.append("Coverage before")
-        rows = [[*row, f"{it.coverage:.1%}"] for row, it in zip(rows, before, strict=True)]
+        rows = [
+            [*row, f"{interval.coverage:.1%}"] for row, interval in zip(rows, before, strict=True)
+        ]
     wanted = _USUAL | set(asked) if asked or len(rows) > len(_USUAL) else None
     rows = [
-        row for row, it in zip(rows, intervals, strict=True) if not wanted or it.nominal in wanted
+        row
+        for row, interval in zip(rows, intervals, strict=True)
+        if not wanted or interval.nominal in wanted
     ]
     if rows:
         summary.listings.append(Listing(title, header, rows))

@@ -4,7 +4,8 @@ from dataclasses import replace
 from typing import Any
 
 from parimutuel.core.errors import Note
-from parimutuel.report.summary import Listing, Summary, figure
+from parimutuel.core.figures import figure
+from parimutuel.report.summary import Listing, Summary
 
 
 def summarise_bundle(title: str, lead: str, parts: list[tuple[str, str, Summary]]) -> Summary:

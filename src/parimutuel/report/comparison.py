@@ -1,106 +1,132 @@
 """The summary of a cross-validated comparison, for `classify` and `blend`."""
 
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from parimutuel.blending.blender import Blender
-from parimutuel.core.arrays import answered
+from parimutuel.core.arrays import Floats, answered
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import Note
+from parimutuel.core.figures import figure
 from parimutuel.evaluation.comparison import Comparison
-from parimutuel.evaluation.metric import Target
-from parimutuel.evaluation.metrics import METRICS, Metric
 from parimutuel.evaluation.scores import Score
 from parimutuel.report.comparison_figures import choose_figures
-from parimutuel.report.summary import Listing, Summary, figure
+from parimutuel.report.summary import Listing, Summary
+from parimutuel.targets.metric import Metric
 
 _NO_REFIT = "(last column: the change if one abstains, with no refitting)"
+_BACKWARD_AUC = 0.35
+
+
+class _Standing(NamedTuple):
+    """One method's scores, by their metrics' keys, on the rows that it predicts."""
+
+    scores: dict[str, Score]
+    n_rows: int
+
+    def as_data(self) -> dict[str, float]:
+        values = {key: score.value for key, score in self.scores.items()}
+        errors = {f"{key}_se": score.standard_error for key, score in self.scores.items()}
+        return values | errors | {"rows": self.n_rows}
 
 
 def summarise_comparison(
     title: str,
     n_rows: int,
-    about: str,
+    sizes: list[str],
     comparison: Comparison,
     blender: Blender,
     main: Metric | None = None,
 ) -> Summary:
-    """The blend is judged by the metric `main`, or else by its kind's first."""
-    usual = [METRICS[name].given(Target(comparison.y)) for name in blender.kind.metrics]
-    main, ours, names = main or usual[0], blender.kind.called, blender.names
-    metrics = [main, *(it for it in usual if it.key != main.key)]
+    """The blend is judged by the metric `main`, or else by its target's first."""
+    usual = comparison.target.usual_metrics
+    main = main or usual[0]
+    metrics = [main, *(metric for metric in usual if metric.key != main.key)]
+    ours = blender.called
     taken = {ours, "mean", *comparison.baselines}
-    labels = [f"{name} (model)" if name in taken else name for name in names]
-
-    def methods_in(found: Comparison) -> dict[str, Any]:
-        members = dict(zip(labels, found.members.swapaxes(0, 1), strict=True))
-        return {ours: found.combined, "mean": found.mean, **found.baselines, **members}
-
+    labels = [f"{name} (model)" if name in taken else name for name in blender.names]
     judged = comparison.decided or comparison
-    methods, submitted = methods_in(comparison), methods_in(judged)
-    scores = {
-        label: {
-            metric.key: comparison.score(submitted[label] if metric is main else it, metric)
-            for metric in metrics
-        }
-        for label, it in methods.items()
+    submitted = _methods(judged, ours, labels)
+    standings = {
+        label: _standing(comparison, predictions, submitted[label], metrics)
+        for label, predictions in _methods(comparison, ours, labels).items()
     }
-    counts = {label: int(answered(it).sum()) for label, it in methods.items()}
-    sign, n_compared = -1 if main.higher_is_better else 1, len(comparison.y)
-    leading = {label: it[main.key] for label, it in scores.items()}
-    order = sorted(methods, key=lambda it: np.nan_to_num(sign * leading[it].value, nan=np.inf))
-
-    header = ["", *(metric.heading.removesuffix(" score") for metric in metrics)]
-    rows = [[label, *map(_with_error, scores[label].values())] for label in order]
-    if min(counts.values()) < n_compared:
-        header.append("Rows")
-        rows = [[*row, f"{counts[row[0]]:,}"] for row in rows]
-    rival = next(label for label in order if label != ours and counts[label] == n_compared)
+    leading = {label: standing.scores[main.key] for label, standing in standings.items()}
+    sign = -1 if main.higher_is_better else 1
+    order = sorted(
+        leading, key=lambda label: np.nan_to_num(sign * leading[label].value, nan=np.inf)
+    )
+    n_compared = len(comparison.y)
+    complete = [label for label in order if standings[label].n_rows == n_compared]
+    rival = next(label for label in complete if label != ours)
     margin = judged.margin(submitted[rival], main)
-
-    def as_data(label: str) -> dict[str, Any]:
-        values = {key: it.value for key, it in scores[label].items()}
-        errors = {f"{key}_se": it.standard_error for key, it in scores[label].items()}
-        return values | errors | {"rows": counts[label]}
 
     learned = {key: term.values for key, term in blender.terms.items()}
     learned["importance"] = comparison.importance
     models = {
-        name: as_data(label) | {key: values[i] for key, values in learned.items()}
-        for i, (name, label) in enumerate(zip(names, labels, strict=True))
+        name: standings[label].as_data() | {key: values[i] for key, values in learned.items()}
+        for i, (name, label) in enumerate(zip(blender.names, labels, strict=True))
     }
     notes = [Note(text) for text in blender.remarks]
-    if backward := [name for name, it in models.items() if it.get("auc", 1) < 0.35]:
+    if backward := [name for name, data in models.items() if data.get("auc", 1) < _BACKWARD_AUC]:
         text = f"{listed(backward)} ranked the rows worse than chance. Are the classes swapped?"
         notes.append(Note(text))
+    data = {
+        "compared_rows": n_compared,
+        ours: standings[ours].as_data(),
+        "mean": standings["mean"].as_data(),
+        **{name.replace(" ", "_"): standings[name].as_data() for name in comparison.baselines},
+        "metric": main.name,
+        "models": models,
+        "margin": {"over": rival, main.key: margin.value, f"{main.key}_se": margin.standard_error},
+        **blender.overall,
+        "rows": n_rows,
+    }
+    ranked = {label: standings[label] for label in order}
     return Summary(
-        title,
-        _lead(n_rows, about, comparison),
-        [
-            Listing("Held-out scores, ± one standard error", header, rows, order.index(ours)),
-            _learned(blender, comparison, usual[0]),
-        ],
-        _verdict(ours, rival, main, margin),
-        {
-            "compared_rows": n_compared,
-            ours: as_data(ours),
-            "mean": as_data("mean"),
-            **{name.replace(" ", "_"): as_data(name) for name in comparison.baselines},
-            "metric": main.name,
-            "models": models,
-            "margin": {"over": rival, main.key: margin.value, f"{main.key}_se": margin[1]},
-            **blender.overall,
-            "rows": n_rows,
-        },
-        choose_figures(comparison, blender, main, leading),
-        notes,
+        title=title,
+        lead=_lead(n_rows, sizes, comparison),
+        listings=[_scores(ranked, metrics, ours), _learned(blender, comparison, usual[0])],
+        verdict=_verdict(ours, rival, main, margin),
+        data=data,
+        figures=choose_figures(comparison, blender, main, leading),
+        notes=notes,
     )
 
 
-def _lead(n_rows: int, about: str, comparison: Comparison) -> str:
+def _methods(comparison: Comparison, ours: str, labels: list[str]) -> dict[str, Floats]:
+    members = dict(zip(labels, comparison.members.swapaxes(0, 1), strict=True))
+    return {ours: comparison.combined, "mean": comparison.mean, **comparison.baselines, **members}
+
+
+def _standing(
+    comparison: Comparison, predictions: Floats, submitted: Floats, metrics: list[Metric]
+) -> _Standing:
+    """The first metric scores what would be submitted, which may be labels."""
+    main, *others = metrics
+    scores = {main.key: comparison.score(submitted, main)}
+    scores |= {metric.key: comparison.score(predictions, metric) for metric in others}
+    return _Standing(scores, int(answered(predictions).sum()))
+
+
+def _scores(ranked: dict[str, _Standing], metrics: list[Metric], ours: str) -> Listing:
+    header = ["", *(metric.heading.removesuffix(" score") for metric in metrics)]
+    rows = [
+        [label, *map(_with_error, standing.scores.values())] for label, standing in ranked.items()
+    ]
+    counts = [standing.n_rows for standing in ranked.values()]
+    if min(counts) < max(counts):
+        header.append("Rows")
+        rows = [[*row, f"{count:,}"] for row, count in zip(rows, counts, strict=True)]
+    return Listing("Held-out scores, ± one standard error", header, rows, list(ranked).index(ours))
+
+
+def _lead(n_rows: int, sizes: list[str], comparison: Comparison) -> str:
     """The line under the title, which says what the scores rest on."""
-    n_folds, n_compared = comparison.fold.max() + 1, len(comparison.y)
+    about = ", ".join(filter(None, sizes))
+    n_folds = comparison.fold.max() + 1
+    n_compared = len(comparison.y)
     part = "" if n_compared == n_rows else f", on {n_compared:,} of the rows"
     method = f"{n_folds}-fold {comparison.folds.describe()}"
     return f"{n_rows:,} rows, {about}. Scores are from {method}{part}."
@@ -108,17 +134,17 @@ def _lead(n_rows: int, about: str, comparison: Comparison) -> str:
 
 def _learned(blender: Blender, comparison: Comparison, metric: Metric) -> Listing:
     terms = list(blender.terms.values())
-    who, rise = ("agents", "+.4f") if blender.kind.has_classes else ("models", "+.3g")
+    rise = "+.4f" if comparison.target.is_bounded else "+.3g"
     rows = [
         [
             blender.names[i],
             *(format(term.values[i], term.spelling) for term in terms),
             format(comparison.importance[i], rise),
         ]
-        for i in np.argsort(-terms[0].values, kind="stable")
+        for i in np.argsort(-blender.weights, kind="stable")
     ]
     header = ["", *(term.title for term in terms), f"{metric.heading} without it"]
-    return Listing(f"The {who} {_NO_REFIT}", header, rows)
+    return Listing(f"The {blender.members_called} {_NO_REFIT}", header, rows)
 
 
 def _with_error(score: Score) -> str:

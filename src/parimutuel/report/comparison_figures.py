@@ -7,15 +7,16 @@ import numpy as np
 from parimutuel.blending.blender import Blender
 from parimutuel.blending.classes import ClassBlender
 from parimutuel.evaluation.comparison import Comparison
-from parimutuel.evaluation.metric import Metric
 from parimutuel.evaluation.scores import Score
 from parimutuel.report.summary import Figure
+from parimutuel.targets.metric import Metric
 
 
 def choose_figures(
     comparison: Comparison, blender: Blender, metric: Metric, scores: dict[str, Score]
 ) -> list[Figure]:
-    ours, names = blender.kind.called, blender.names
+    ours = blender.called
+    names = blender.names
 
     def draw(ax: Any) -> None:
         _plots().plot_comparison(scores, highlight=ours, ax=ax).set_xlabel(metric.heading)

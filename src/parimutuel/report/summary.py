@@ -66,13 +66,3 @@ def plain(value: Any) -> Any:
 def printable(text: str) -> str:
     """With control characters, which could drive a terminal or break an SVG, spelled out."""
     return "".join(it if it.isprintable() else it.encode("unicode_escape").decode() for it in text)
-
-
-def figure(value: float, digits: int = 4) -> str:
-    """A number with this many decimals, or where that would mislead, significant digits."""
-    if math.isnan(value):
-        return "n/a"
-    if abs(value) >= 1e9 or 0 < abs(value) < 10.0 ** (1 - digits):
-        return f"{value:.{digits - 1}g}"
-    whole_digits = len(str(int(abs(value))))
-    return f"{value:.{max(0, digits + 1 - whole_digits)}f}"

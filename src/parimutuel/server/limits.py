@@ -7,7 +7,9 @@ from limits import RateLimitItem, parse
 from limits.storage import MemoryStorage
 from limits.strategies import MovingWindowRateLimiter
 
+from parimutuel.core.arrays import Floats
 from parimutuel.server.refusal import Refusal
+from parimutuel.tables.table import Table
 
 UPLOAD_BYTES = 100 * 10**6
 EXPANDED_BYTES = 250 * 10**6  # Of an upload, once unpacked.
@@ -44,3 +46,10 @@ def spend(rate: RateLimitItem, what: str, *who: object) -> None:
 
 def forget(rate: RateLimitItem, what: str, *who: object) -> None:
     _limiter.clear(rate, what, *map(str, who))
+
+
+def refuse_large_numbers(table: Table, columns: list[str], values: Floats) -> None:
+    """`values` were read from these columns. Only probabilities may have come from fewer."""
+    for name, numbers in zip(columns, values.T, strict=False):
+        reason = f"is larger than {LARGEST_NUMBER:g}, which is the limit"
+        table.refuse(abs(numbers) > LARGEST_NUMBER, name, reason)

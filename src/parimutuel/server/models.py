@@ -5,6 +5,7 @@ import io
 import json
 import uuid
 from datetime import datetime
+from functools import cached_property
 from typing import ClassVar, Self
 from zoneinfo import ZoneInfo
 
@@ -20,7 +21,8 @@ from numpy.typing import ArrayLike
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.inputs.hub.terms import HubTerms
-from parimutuel.server.kinds import KINDS, Kind
+from parimutuel.targets.metric import Metric
+from parimutuel.targets.target import KINDS, Target
 
 _COMPRESSION = "zstd"
 # A longer whole number in stored JSON began as a float: no count or key is so large.
@@ -114,16 +116,21 @@ class Contest(models.Model):
     failure = models.TextField(blank=True)
     worker = models.CharField(max_length=300, blank=True)  # The one working on it now, if any.
 
-    @property
-    def kind(self) -> Kind:
-        return KINDS[self.kind_name](self.parts)
+    @cached_property
+    def target(self) -> Target:
+        return KINDS[self.kind_name].of_parts(self.parts)
+
+    @cached_property
+    def metric(self) -> Metric:
+        return self.target.find_metric(self.score)
 
     @property
     def hub_terms(self) -> HubTerms | None:
         """None if a hub has no output type for its kind."""
         if self.hub:
             return HubTerms(**self.hub)
-        return self.kind.hub_terms(self.score)
+        output = self.target.hub_output(self.metric)
+        return output and HubTerms(output.output_type, output.ids, value=output.bounds or {})
 
     @property
     def zone(self) -> ZoneInfo:
@@ -131,7 +138,7 @@ class Contest(models.Model):
 
     @property
     def score_title(self) -> str:
-        return self.kind.scores[self.score]
+        return self.metric.title
 
     def get_absolute_url(self) -> str:
         return reverse("contest", args=[self.name])

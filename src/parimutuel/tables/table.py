@@ -225,6 +225,10 @@ class Table:
         """For a caller that has found a use for the unnamed index."""
         self.notes[:] = [note for note in self.notes if note not in self.index_notes]
 
+    def point_at(self, row: int) -> Note:
+        """A note with no text, at this row."""
+        return Note(**self._place(row))
+
     def cite(self, row: Any, name: str) -> Note:
         """A note that only quotes a cell, for the caller to add to."""
         return Note(self.quote(row, name), **self._place(row), column=self.find(name))

@@ -1,65 +1,73 @@
 """From a table to a cross-validated market, and its predictions."""
 
-from typing import Any
-
 import numpy as np
 
 from parimutuel.blending.classes import ClassBlender
-from parimutuel.blending.decisions import Decision
-from parimutuel.blending.labels import LabelsBlender
-from parimutuel.blending.variables import Variables
-from parimutuel.core.arrays import Integers
+from parimutuel.combining.undated import Combination, History
 from parimutuel.core.checks import plural
 from parimutuel.core.errors import InputError
 from parimutuel.ensemble.classifier import MarketClassifier
 from parimutuel.ensemble.forking import forking
 from parimutuel.ensemble.joint_classifier import JointEnsemble
 from parimutuel.ensemble.members import Sample
-from parimutuel.evaluation.comparison import compare, fit_decision
+from parimutuel.evaluation.comparison import compare
 from parimutuel.evaluation.folds import Folds
-from parimutuel.evaluation.metric import Metric
 from parimutuel.report.comparison import summarise_comparison
-from parimutuel.report.summary import Summary
+from parimutuel.targets.kinds.classes import Classes
+from parimutuel.targets.kinds.labels import Labels
+from parimutuel.targets.metric import Metric
 from parimutuel.workflows.result import Result
 from parimutuel.workflows.table_job import TableJob, count_processes
 
 
 @forking()
 def classify(job: TableJob, max_agents: int | None) -> Result:
-    y, classes, _, folds, sets = job.truth
+    target, y, _, folds = job.truth
     model = MarketClassifier(max_agents=max_agents, random_state=0, n_jobs=count_processes(job.X))
-    if sets:
-        return _classify_labels(job, model, sets.variables)
-    summary, blender, decision = _assess(
-        job.title, model, job.X, y, classes or [], folds, job.metric
-    )
+    if isinstance(target, Labels):
+        return _classify_labels(job, model, target)
+    rows, beliefs, features = model.set_params(cv=folds.split(y))._fit_market(job.X, y)
+    history = job.history(rows, beliefs, features)
+    combination = _combination_of(model, history, job.metric)
+    summary = job.assess(combination, history, rows, beliefs)
+    summary.data["classes"] = target.columns
     if job.new is None:
-        return job.result(summary, None, decision)
+        return job.result(summary, combination, None)
     model._fit_members(job.X, y)
-    probabilities = blender.predict(model._beliefs(job.X_new), model._features(job.X_new))
-    return job.result(summary, probabilities, decision)
+    return job.result(summary, combination, model._beliefs(job.new.X), model._features(job.new.X))
 
 
-def _classify_labels(job: TableJob, model: MarketClassifier, variables: Variables) -> Result:
-    y, folds, metric = job.truth.y, job.truth.folds, job.metric
+def _combination_of(
+    model: MarketClassifier, history: History, metric: Metric | None
+) -> Combination:
+    """Around the model's own market, whose agents may be specialists in some features."""
+    given = history.predictions, history.y, history.features
+    blender = ClassBlender.of(model.market_)
+    if history.wild.predictions.any():
+        blender = blender.refit(*given)
+        model.market_ = blender.market
+    if metric:
+        blender = ClassBlender.pooled(blender.market, *given)
+    return Combination.around(blender, history, metric)
+
+
+def _classify_labels(job: TableJob, model: MarketClassifier, target: Labels) -> Result:
     if model.max_agents:
         raise InputError(advice="{max_agents} is not for several targets")
+    variables = target.variables
+    y = job.truth.y
     sample = Sample(job.X, variables.positions(y))
-    ensemble = JointEnsemble(
-        model._members(sample), sample.y, None, list(map(np.arange, variables.sizes))
-    )
-    rows, beliefs = ensemble.hold_out(sample, folds.split(y), None, model.n_jobs)
-    names, beliefs = list(dict(ensemble.members)), variables.flat(beliefs)
-    blender = LabelsBlender.fit(
-        beliefs, y[rows], names, variables.values, None, metric.aim if metric else None
-    )
-    comparison = compare(blender, beliefs, y[rows], folds.take(rows), metric=metric)
-    about = f"{plural(np.shape(job.X)[1], 'feature')}, {plural(len(variables.sizes), 'target')}"
-    summary = summarise_comparison(job.title, len(y), about, comparison, blender, metric)
+    classes = list(map(np.arange, variables.sizes))
+    ensemble = JointEnsemble(model._members(sample), sample.y, None, classes)
+    rows, beliefs = ensemble.hold_out(sample, job.truth.folds.split(y), None, model.n_jobs)
+    held_out = variables.flat(beliefs)
+    history = job.history(rows, held_out)
+    combination = Combination.fit(history, list(dict(ensemble.members)), job.metric)
+    summary = job.assess(combination, history, rows, held_out)
     if job.new is None:
-        return job.result(summary, None)
+        return job.result(summary, combination, None)
     ensemble.fit_members(sample, model.n_jobs)
-    return job.result(summary, blender.decide(variables.flat(ensemble.beliefs(job.X_new))))
+    return job.result(summary, combination, variables.flat(ensemble.beliefs(job.new.X)))
 
 
 @forking()
@@ -67,29 +75,14 @@ def classify_digits() -> Result:
     from sklearn.datasets import load_digits
 
     X, y = load_digits(return_X_y=True)
+    target = Classes([str(digit) for digit in range(10)])
+    folds = Folds()
+    model = MarketClassifier(random_state=0, n_jobs=count_processes(X), cv=folds.split(y))
+    rows, beliefs, features = model._fit_market(X, y)
+    history = History.of(target, beliefs, y[rows], features=features)
+    blender = _combination_of(model, history, None).blender
     title = "Handwritten digits (Alpaydin and Kaynak; a copy ships with scikit-learn)"
-    classes = [str(digit) for digit in range(10)]
-    model = MarketClassifier(random_state=0, n_jobs=count_processes(X))
-    summary, *_ = _assess(title, model, X, y, classes, Folds(), None)
+    sizes = [plural(X.shape[1], "feature"), target.describe()]
+    summary = summarise_comparison(title, len(y), sizes, compare(blender, history, folds), blender)
+    summary.data["classes"] = target.classes
     return Result(summary, None, [])
-
-
-def _assess(
-    title: str,
-    model: MarketClassifier,
-    X: Any,
-    y: Integers,
-    classes: list[str],
-    folds: Folds,
-    metric: Metric | None,
-) -> tuple[Summary, ClassBlender, Decision | None]:
-    """Fit the model's market, and cross-validate it on the members' held-out predictions."""
-    rows, beliefs, features = model.set_params(cv=folds.split(y))._fit_market(X, y)
-    blender = ClassBlender(model.market_)
-    if metric:
-        blender = ClassBlender.pooled(model.market_, beliefs, y[rows], features)
-    comparison = compare(blender, beliefs, y[rows], folds.take(rows), features, metric)
-    about = f"{plural(np.shape(X)[1], 'feature')}, {len(classes):,} classes"
-    summary = summarise_comparison(title, len(y), about, comparison, blender, metric)
-    summary.data["classes"] = classes
-    return summary, blender, fit_decision(blender, beliefs, y[rows], metric, features)

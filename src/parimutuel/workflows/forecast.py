@@ -1,33 +1,49 @@
 """From a table of forecasts to their combination, and how it did."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from parimutuel.core.arrays import answered
 from parimutuel.core.checks import plural
 from parimutuel.core.errors import InputError, Note
-from parimutuel.evaluation.backtest import backtest, ends_of
+from parimutuel.evaluation.backtest import Backtest, backtest, ends_of
 from parimutuel.evaluation.recalibration import middle
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.losses import LOSSES
 from parimutuel.experts.options import bounds_for
 from parimutuel.experts.rules import RULES
 from parimutuel.inputs.export import find_export
-from parimutuel.inputs.forecast.cells import Request
+from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast.rounds import Panel
 from parimutuel.inputs.forecast_layouts import Bundle, Given, read_layout
 from parimutuel.report.backtest import add_latest, summarise_backtest
 from parimutuel.report.bundle import summarise_bundle
 from parimutuel.report.summary import Summary
+from parimutuel.report.wild_cells import add_wild_cells, find_oddest
 from parimutuel.tables.header import fold
 from parimutuel.tables.options import ReadOptions, check_whole
 from parimutuel.tables.source import as_source
 from parimutuel.tables.write import Column
+from parimutuel.targets.rule_terms import RuleTerms
+from parimutuel.targets.target import kinds_for
+from parimutuel.workflows.contest.replay_export import replay
 from parimutuel.workflows.options import as_name, as_names, check_option
-from parimutuel.workflows.replay_export import replay
 from parimutuel.workflows.result import Result
-from parimutuel.workflows.wild_cells import note_wild_cells, without_huge_numbers
+
+
+class _Method(NamedTuple):
+    rule: str
+    share: bool
+    pool: bool
+    coverages: list[float]
+    recalibrate: bool
+
+
+_USUAL = _Method("auto", share=False, pool=False, coverages=[], recalibrate=False)
 
 
 def forecast(
@@ -47,6 +63,7 @@ def forecast(
     pool: bool = False,
     rule: str = "auto",
     loss: str | None = None,
+    metric: str | None = None,
     quantile: float | str | None = None,
     interval: float | list[float] | None = None,
     recalibrate: bool = False,
@@ -81,6 +98,8 @@ def forecast(
         pool: Whether to keep the guarantee when truth is late.
         rule: As for `Aggregator`.
         loss: As for `Aggregator`. By default `square`, or `pinball` for a long table of quantiles.
+        metric: What to learn and judge by, in place of `loss`: the name of any metric that has a
+            loss for each row, such as `"mae"`, `"rmsle"` or `"wis"`.
         quantile: The level of every forecast, or the column that gives each.
         interval: The coverages, such as 90 or 0.9, of intervals to put around point forecasts.
         recalibrate: Whether to widen or narrow combined quantiles by their coverage so far.
@@ -91,9 +110,12 @@ def forecast(
         InputError: If the table or an option cannot be used.
     """
     timings = {"delay": delay, "known_at": known_at, "known_by": known_by}
-    if len(said := [name for name, it in timings.items() if it is not None]) > 1:
+    said = [name for name, value in timings.items() if value is not None]
+    if len(said) > 1:
         raise InputError(advice=f"give {{{said[0]}}} or {{{said[1]}}}, not both")
     check_whole(delay, "delay", 0)
+    if metric is not None and not isinstance(metric, str):
+        raise InputError(advice="give {metric} by its name; an Aggregator takes a loss of your own")
     reading = ReadOptions(encoding, decimal, date_order, sheet, skip_footer)
     level, level_column = _level_or_column(quantile)
     request = Request(
@@ -108,46 +130,37 @@ def forecast(
         benchmarks=as_names(benchmark),
         round=as_name(round),
         loss=loss,
+        metric=metric,
         level=level,
         level_column=level_column,
         positive=as_name(positive),
         bounds=bounds,
     )
-    source, method = (
-        as_source(table, "table"),
-        _Method(rule, share, pool, _coverages(interval), recalibrate),
-    )
-    is_plain = request == Request("", "", round=request.round) and method == _USUAL
-    if (export := find_export(source)) and is_plain:
+    source = as_source(table, "table")
+    method = _Method(rule, share, pool, _coverages(interval), recalibrate)
+    is_plain = request == Request(round=request.round) and method == _USUAL
+    export = find_export(source)
+    if export and is_plain:
         return Result(*replay(export, request.round), [source])
     if export and not export.hub:
         text = "an export is replayed as it is; for other options, pass its predictions.csv"
         raise source.fault(text)
+
     found = read_layout(Given(source, _checked(request, rule), reading))
     if isinstance(found, Bundle):
         return Result(*_combine_each(found, method), [source])
-    if recalibrate and len(found.rounds.quantiles or ()) < 2:
+    if recalibrate and len(found.rounds.target.levels or ()) < 2:
         advice = "{recalibrate} is for two or more quantiles; for point forecasts, see {interval}"
         raise InputError(advice=advice)
     summary, outputs = _combine(f"{source.title}: {found.request.target}", found, method)
     return Result(summary, [*found.index, *outputs, *found.carried], [source])
 
 
-class _Method(NamedTuple):
-    rule: str
-    share: bool
-    pool: bool
-    coverages: list[float]
-    recalibrate: bool
-
-
-_USUAL = _Method("auto", share=False, pool=False, coverages=[], recalibrate=False)
-
-
 def _combine_each(bundle: Bundle, method: _Method) -> tuple[Summary, list[Column]]:
     if method.coverages:
         raise InputError("a hub fixes what a submission holds", advice="it takes no {interval}")
-    parts, forecasts = [], []
+    parts = []
+    forecasts = []
     for target, kind, panel in bundle.panels:
         summary, outputs = _combine(target, panel, method)
         parts.append((target, kind, summary))
@@ -159,50 +172,69 @@ def _combine_each(bundle: Bundle, method: _Method) -> tuple[Summary, list[Column
 
 
 def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[Column]]:
-    rounds, request = panel.rounds, panel.request
-    if method.coverages and rounds.loss in {"pinball", "log", "brier"}:
-        advice = "{interval} is for point forecasts"
-        advice += "; for quantiles, see {recalibrate}" * bool(rounds.quantiles)
-        raise InputError(advice=advice + ", or pass {loss:square}" * panel.has_points)
-    aggregator = _aggregator(
-        rule=method.rule,
-        loss=rounds.loss,
-        quantiles=rounds.quantiles,
-        bounds=request.bounds,
-        shared=method.share,
-        pool=method.pool,
-    )
-    if method.rule == "auto":
-        rounds = without_huge_numbers(rounds)
+    rounds = panel.rounds
+    target = rounds.target
+    if method.coverages and target.shape:
+        raise _no_interval(panel)
+    terms = target.rule_terms(panel.metric)
+    aggregator = _aggregator(method, terms, panel.request.bounds)
     test = backtest(
         rounds,
         aggregator,
-        request.delay or 0,
+        terms,
+        panel.metric,
         coverages=method.coverages,
         recalibrate=method.recalibrate,
     )
-    summary = summarise_backtest(title, _describe(panel, aggregator), rounds, test)
+    summary = summarise_backtest(title, _describe(panel, method, terms), test, panel.metric)
     summary.data = {"rule": method.rule} | summary.data
-    forecasts = test.forecasts.reshape(len(rounds.y), -1)
-    outputs = list(map(Column, rounds.columns, forecasts.T))
-    if panel.has_points and rounds.quantiles:
-        outputs.insert(0, Column("forecast", middle(forecasts, rounds.quantiles)))
-    if fan := test.fan:
-        ends = ends_of(fan.coverages)
-        outputs += [Column(f"q{it:g}", fan.quantiles[:, fan.levels.index(it)]) for it in ends]
+    outputs = _outputs(panel, test)
     add_latest(summary, rounds, [*panel.index, *panel.carried], outputs)
-    summary.notes += [*panel.notes, *note_wild_cells(panel, rounds, test.run)]
+    summary.notes += panel.notes
+    add_wild_cells(summary, test.wild, rounds.experts, partial(_cite, panel), "forecast")
     if test.run.n_missing:
-        first = panel.index[0].text[int(np.isnan(forecasts[:, 0]).argmax())].as_py()
+        first = panel.index[0].text[int(np.argmin(answered(test.forecasts)))].as_py()
         text = f"No expert forecast {test.run.n_missing:,} of the rounds, first at {first}."
         summary.notes.append(Note(text))
-    if method.rule == "auto" and not rounds.quantiles:
+    if method.rule == "auto" and not target.levels:
         text = "auto corrects the weighted mean for recent errors, which no weight shows."
         summary.notes.append(Note(text))
     return summary, outputs
 
 
-def _coverages(interval: Any) -> list[float]:
+def _no_interval(panel: Panel) -> InputError:
+    advice = "{interval} is for point forecasts"
+    if panel.rounds.target.levels:
+        advice += "; for quantiles, see {recalibrate}"
+    if panel.has_points:
+        advice += ", or pass {loss:square}"
+    return InputError(advice=advice)
+
+
+def _outputs(panel: Panel, test: Backtest) -> list[Column]:
+    target = panel.rounds.target
+    outputs = target.submission("forecast", None).columns(test.forecasts)
+    if panel.has_points and target.levels:
+        outputs.insert(0, Column("forecast", middle(test.forecasts, target.levels)))
+    if fan := test.fan:
+        for end in ends_of(fan.coverages):
+            outputs.append(Column(f"q{end:g}", fan.quantiles[:, fan.levels.index(end)]))
+    return outputs
+
+
+def _cite(panel: Panel, row: int, expert: int | None) -> Note:
+    rounds = panel.rounds
+    if panel.cite:
+        return panel.cite(row, None if expert is None else rounds.experts[expert])
+    # A hub's cells are in many files, so they go by their model and task.
+    task = ", ".join(f"{column.name} {column.text[row].as_py()}" for column in panel.index)
+    if expert is None:
+        return Note(f"The truth for {task}, {rounds.y[row]:g},")
+    _, value = find_oddest(rounds.target, rounds.forecasts[row], expert)
+    return Note(f"The forecast of {rounds.experts[expert]!r} for {task}, {value:g},")
+
+
+def _coverages(interval: ArrayLike | None) -> list[float]:
     try:
         given = np.array([] if interval is None else interval, float, ndmin=1)
     except (TypeError, ValueError):
@@ -227,40 +259,59 @@ def _checked(request: Request, rule: str) -> Request:
     """Refuse options that clash before any reading, and add the bounds that a rule assumes."""
     check_option(rule, RULES, "rule")
     check_option(request.loss, LOSSES, "loss")
-    has_level = request.level is not None or request.level_column is not None
-    if has_level and request.loss not in {None, "pinball"}:
-        raise InputError(advice="{quantile} is for {loss:pinball}")
-    if request.level_column and not request.expert:
-        raise InputError(
-            advice="{quantile} must be a level, such as 0.9; or with {expert}, a column"
-        )
-    if request.positive is not None and request.loss not in {"log", "brier"}:
-        raise InputError(advice="{positive} is for {loss:log} or {loss:brier}")
-    named = [name for name in request.named if name != request.known_at]
-    if twice := [name for name in named if list(map(fold, named)).count(fold(name)) > 1]:
-        raise InputError(f"the column {twice[0]!r} is given two roles", column=twice[0])
-    loss = request.loss or ("pinball" if has_level else "square")
-    level = [0.5] if loss == "pinball" else None  # The table will give the true ones.
-    trial = _aggregator(rule=rule, loss=loss, quantiles=level, bounds=request.bounds)
+    _check_kinds(request)
+    named = [fold(name) for name in request.named if name != request.known_at]
+    for name in request.named:
+        if named.count(fold(name)) > 1:
+            raise InputError(f"the column {name!r} is given two roles", column=name)
+    levels = [0.5] if request.rule_loss == "pinball" else None  # The table will give the true ones.
+    trial = _aggregator(
+        _USUAL._replace(rule=rule), RuleTerms(request.rule_loss, levels), request.bounds
+    )
     return replace(request, bounds=bounds_for(trial))
 
 
-def _aggregator(**options: Any) -> Aggregator:
+def _check_kinds(request: Request) -> None:
+    """Whether the options agree on a kind of target."""
+    if request.metric and request.loss:
+        raise InputError(advice="give {metric} or {loss}, not both")
+    if request.metric and not any(kind.is_dated for kind in kinds_for(request.metric)):
+        text = f"{request.metric} is for a kind of target that cannot be followed over time"
+        raise InputError(text, advice="see {metric}")
+    if request.kinds == []:
+        raise InputError(advice="{quantile} is for {loss:pinball}")
+    if request.level_column and not request.expert:
+        advice = "{quantile} must be a level, such as 0.9; or with {expert}, a column"
+        raise InputError(advice=advice)
+    if request.positive is not None and not (request.kinds and request.kinds[0].is_bounded):
+        raise InputError(advice="{positive} is for {loss:log} or {loss:brier}")
+
+
+def _aggregator(
+    method: _Method, terms: RuleTerms, bounds: tuple[float, float] | None
+) -> Aggregator:
     try:
-        return Aggregator(**options)
+        return Aggregator(
+            rule=method.rule,
+            loss=terms.loss,
+            quantiles=terms.quantiles,
+            bounds=bounds,
+            shared=method.share,
+            pool=method.pool,
+        )
     except ValueError as error:
         raise InputError(str(error)) from None
 
 
-def _describe(panel: Panel, aggregator: Aggregator) -> str:
-    rounds, request = panel.rounds, panel.request
-    sizes = f"{plural(len(rounds.y), 'round')}, {plural(len(rounds.experts), 'expert')}"
+def _describe(panel: Panel, method: _Method, terms: RuleTerms) -> str:
+    rounds = panel.rounds
+    request = panel.request
+    sizes = [plural(len(rounds.y), "round"), plural(len(rounds.experts), "expert")]
     if len(rounds.keys) > 1:
-        weights = "partly shared" if aggregator.rule == "auto" else "apart"
-        weights = "shared" if aggregator.shared else weights
-        sizes += f", {len(rounds.keys):,} series with weights {weights}"
-    if len(rounds.columns) > 1:
-        sizes += f", {len(rounds.columns):,} {'quantiles' if rounds.quantiles else 'classes'}"
+        weights = "partly shared" if method.rule == "auto" else "apart"
+        weights = "shared" if method.share else weights
+        sizes.append(f"{len(rounds.keys):,} series with weights {weights}")
+    sizes.append(rounds.target.describe())
     known = panel.timing or "from the next time on"
     if request.known_at and request.known_option == "known_by":
         known = f"from its {request.known_at} on"
@@ -268,4 +319,5 @@ def _describe(panel: Panel, aggregator: Aggregator) -> str:
         known = f"only after its {request.known_at}"
     elif request.delay:
         known = f"only after {request.delay:,} more of its series' rounds"
-    return f"{sizes}. Rule {aggregator.rule}, {rounds.loss} loss. Each truth is used {known}."
+    rule = f"Rule {method.rule}, {terms.loss_name} loss."
+    return f"{', '.join(filter(None, sizes))}. {rule} Each truth is used {known}."

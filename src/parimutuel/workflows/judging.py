@@ -1,139 +1,148 @@
-"""From the options `metric`, `loss`, `positive` and `grades` to what a job is judged by."""
+"""From the options `metric` and `loss`, and the truth, to a job's target and its metric."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
-import numpy as np
 from sklearn.metrics import get_scorer, get_scorer_names
 
-from parimutuel.blending.blender import BLENDERS, Blender
+from parimutuel.core.arrays import Truths
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
-from parimutuel.evaluation.metric import Metric, Target
-from parimutuel.evaluation.metrics import METRICS, find_metric
-from parimutuel.evaluation.own_metric import own_metric, takes_numbers
-from parimutuel.inputs.labels import find_yes, typed_labels
-from parimutuel.inputs.names import find_name, in_order, name_key
+from parimutuel.inputs.blend.truth import Roles, Truth, find_truth_columns, read_truth
 from parimutuel.tables.table import Table
-from parimutuel.workflows.options import as_name, as_names, check_option
+from parimutuel.targets.kinds.labels import Labels
+from parimutuel.targets.kinds.quantiles import Quantiles
+from parimutuel.targets.metric import Metric, metrics_called
+from parimutuel.targets.own_metric import OwnFunction, own_metric, takes_numbers
+from parimutuel.targets.reading.schema import Evidence
+from parimutuel.targets.target import Target, kinds_for
+from parimutuel.workflows.options import Listed, as_list, as_name, check_option
+
+# For each value of `loss`, a metric of just the kinds of target that it asks for.
+_METRIC_OF_LOSS = {"log": "log", "square": "rmse", "pinball": "wis"}
 
 
 @dataclass(frozen=True)
 class Judging:
-    """There is a `metric`, or the user's own `function`, or neither."""
+    """There is a metric's `name`, or the user's own `function`, or neither."""
 
-    kind: str | None  # Of target; None if the truth must tell.
-    metric: Metric | None = None
-    function: Any = None
+    kinds: list[type[Target]]  # Those that the options allow; none, if the truth must tell.
     name: str | None = None
+    function: OwnFunction | None = None
     positive: str | None = None
-    grades: tuple[str, ...] = ()
+    grades: list[str] = field(default_factory=list)
+    quantiles: list[float] | None = None
 
     @classmethod
     def of(
-        cls, metric: Any, loss: str | None, positive: Any = None, grades: Any = None
+        cls,
+        metric: str | OwnFunction | None,
+        loss: str | None,
+        positive: object = None,
+        grades: Listed = None,
+        quantiles: Listed = None,
     ) -> "Judging":
-        by_loss = {it.kind.loss: name for name, it in BLENDERS.items() if it.kind.loss}
-        check_option(loss, by_loss, "loss")
-        order = grades.split(",") if isinstance(grades, str) else as_names(grades)
-        about: Any = {"positive": as_name(positive), "grades": tuple(map(str.strip, order))}
+        check_option(loss, _METRIC_OF_LOSS, "loss")
+        levels = _as_levels(quantiles)
+        if levels and loss not in {None, "pinball"}:
+            raise InputError(advice="{quantiles} is for {loss:pinball}")
+        loss = "pinball" if levels else loss
+        by_loss = kinds_for(_METRIC_OF_LOSS[loss]) if loss else []
+        options = cls(by_loss, None, None, as_name(positive), as_list(grades), levels)
         if metric is None:
-            return cls(by_loss[loss or "log"], **about)
+            return replace(options, kinds=by_loss or kinds_for("log"))
         if callable(metric):
-            return cls(by_loss.get(loss or ""), function=metric, **about)
+            return replace(options, function=metric)
         try:
-            found = find_metric(str(metric))
+            kinds = kinds_for(str(metric))
         except InputError:
             if metric not in get_scorer_names():
                 raise
-            return cls(by_loss.get(loss or ""), function=get_scorer(metric), name=metric, **about)
-        if loss and by_loss[loss] != found.kind:
+            return replace(options, name=metric, function=get_scorer(metric))
+        if loss:
+            kinds = [kind for kind in kinds if kind in by_loss]
+        if not kinds:
             raise InputError(advice="{metric} and {loss} are for different kinds of target")
-        return cls(found.kind, found, **about)
+        return replace(options, kinds=kinds, name=metric)
 
-    def only(self, kind: str) -> "Judging":
-        """For a job that takes one kind of target."""
-        if self.kind == "labels" and kind == "classes":
-            return self
-        if self.metric and self.metric.kind != kind:
-            wanted = "classes" if kind == "classes" else "numbers"
-            raise InputError(f"{self.metric.name} is no metric of {wanted}", advice="see {metric}")
-        return replace(self, kind=kind)
+    def only(self, *allowed: type[Target]) -> "Judging":
+        """For a job that takes only these kinds. The first is its usual one."""
+        if self.name is None or self.function:
+            return replace(self, kinds=list(allowed))
+        kinds = [kind for kind in self.kinds if kind in allowed]
+        if not kinds:
+            raise allowed[0].refuse_metric(self.name)
+        return replace(self, kinds=kinds)
 
-    def for_labels(self) -> "Judging":
-        """With a metric of classes taken for its counterpart."""
-        if self.name == "f1_micro":  # For a single target, it is scikit-learn's scorer.
-            return Judging("labels", METRICS["micro_f1"])
-        if self.function:
-            raise InputError(advice="for several labels, give {metric} by one of its own names")
-        metric = self.metric
-        if metric and metric.kind != "labels":
-            metric = METRICS.get(
-                "exact_match" if metric.name == "accuracy" else f"label_{metric.name}"
-            )
-            if metric is None:
-                known = [
-                    it.removeprefix("label_") for it, own in METRICS.items() if own.kind == "labels"
-                ]
-                text = f"for several labels the metrics are {', '.join(known)}"
-                raise InputError(text, advice="see {metric}")
-        return replace(self, kind="labels", metric=metric)
-
-    def given_targets(self, targets: list[str]) -> "Judging":
-        return (
-            self.for_labels()
-            if len(targets) > 1 and (self.kind == "classes" or self.name == "f1_micro")
-            else self
+    def read_truth(
+        self,
+        table: Table,
+        roles: Roles,
+        if_numbers: str,
+        model_columns: Callable[[], list[str]] = list,
+    ) -> Truth:
+        """`if_numbers` is the advice for classes that look like measurements."""
+        evidence = Evidence(
+            table,
+            find_truth_columns(table, roles),
+            model_columns,
+            positive=self.positive,
+            grades=self.grades,
+            quantiles=self.quantiles,
+            is_ordered=self._is_ordered(),
+            if_numbers=if_numbers,
         )
+        truth = read_truth(self._choose_kind(evidence), evidence, roles)
+        if evidence.is_ordered:  # Else a lack of order would show first as a fault in a table.
+            self.metric_for(truth.target, truth.y)
+        return truth
 
-    def blender(self, truth: Table, targets: list[str]) -> type[Blender]:
-        kind = self.kind
-        if kind is None:
-            target = truth.find(targets[0], "target")
-            is_binary = len(set(truth.cells(target).unique().to_pylist()) - {""}) <= 2
-            are_classes = is_binary or truth.is_mostly_words(target)
-            kind = "number" if not are_classes and takes_numbers(self.function) else "classes"
-        if len(targets) == 1 or kind == "labels":
-            return BLENDERS[kind]
-        if kind != "number":
-            text = f"there are several targets, {listed(targets)}, and those must be numbers"
+    def metric_for(self, target: Target, y: Truths) -> Metric | None:
+        if self.function:
+            return target.adapt(own_metric(self.function, target, y, self.name))
+        return target.find_metric(self.name) if self.name else None
+
+    def _is_ordered(self) -> bool:
+        if self.name is None or self.function:
+            return False
+        return any(metric.is_ordered for metric in metrics_called(self.name))
+
+    def _choose_kind(self, evidence: Evidence) -> type[Target]:
+        kinds = self.kinds or kinds_for("rmse" if self._scores_numbers(evidence) else "log")
+        # A kind that is the only choice need not be recognised, unless the targets are several.
+        rivals = kinds if len(evidence.names) > 1 else kinds[1:]
+        kind = next((kind for kind in rivals if kind.recognises(evidence)), None)
+        if self.function and (kind is Labels or kinds == [Quantiles]):
+            what = "several labels" if kind else "quantiles"
+            raise InputError(advice=f"for {what}, give {{metric}} by one of its own names")
+        if len(evidence.names) == 1:
+            return kind or kinds[0]
+        if kind is None or kind is Quantiles:
+            if self.name and kinds[0].is_bounded:
+                raise Labels.refuse_metric(self.name)
+            text = f"there are several targets, {listed(evidence.names)}, and those must be numbers"
             raise InputError(text, advice="if they are, pass {metric:rmse} or {loss:square}")
-        return BLENDERS["numbers"]
+        return kind
 
-    def ranks(self, classes: list[str] | None) -> list[int] | None:
-        """Each class's place in their order, if they have one."""
-        if classes is None:
-            return None
-        if not self.grades:
-            has_words = any(isinstance(name_key(it), str) for it in classes)
-            return (
-                None if has_words and len(classes) > 2 else [*map(in_order(classes).index, classes)]
-            )
-        ranks = [find_name(it, list(self.grades)) for it in classes]
-        if None in ranks or len(set(self.grades)) < len(self.grades):
-            raise InputError(
-                f"the classes are {listed(classes)}", advice="name each once in {grades}"
-            )
-        return [rank for rank in ranks if rank is not None]
+    def _scores_numbers(self, evidence: Evidence) -> bool:
+        """Whether a user's own metric and the truth are both of numbers."""
+        table = evidence.table
+        column = evidence.names[0]
+        is_binary = len(set(table.cells(column).unique().to_pylist()) - {""}) <= 2
+        if self.function is None or is_binary or table.is_mostly_words(column):
+            return False
+        return takes_numbers(self.function)
 
-    def takes_grades(self) -> bool:
-        """Whether a model may predict a number that stands for a class."""
-        return bool(self.grades or (self.metric and self.metric.is_ordered))
 
-    def event(self, classes: list[str] | None) -> int | None:
-        """The position of the class that counts as positive, if one does."""
-        if classes is None:
-            return None
-        if self.positive is None:
-            return find_name(find_yes(classes) or "", classes) if len(classes) == 2 else None
-        if (found := find_name(self.positive, classes)) is None:
-            text = f"{self.positive!r} is not one of the classes {listed(classes)}"
-            raise InputError(text, advice="see {positive}")
-        return found
-
-    def metric_for(self, y: Any, classes: list[str] | None, event: int | None) -> Metric | None:
-        ranks = self.ranks(classes)
-        labels = None if classes is None else typed_labels(classes)
-        target = Target(y, labels, event, None if ranks is None else np.array(ranks, float))
-        metric = own_metric(self.function, target, self.name) if self.function else self.metric
-        return metric and metric.given(target)
+def _as_levels(quantiles: Listed) -> list[float] | None:
+    given = as_list(quantiles)
+    if not given:
+        return None
+    advice = "give {quantiles} as rising levels between 0 and 1, such as 0.1,0.5,0.9"
+    try:
+        levels = Quantiles.of_parts(given).levels
+    except InputError:
+        raise InputError(advice=advice) from None
+    if list(map(float, given)) != sorted(map(float, given)):  # An array's columns follow them.
+        raise InputError(advice=advice)
+    return levels

@@ -1,45 +1,72 @@
 """From a table to a cross-validated blend of regression models, and its predictions."""
 
 from itertools import compress
-from typing import Any
 
 import numpy as np
+import pandas as pd
+from sklearn.base import RegressorMixin
 
-from parimutuel.blending.aim import Aim
-from parimutuel.blending.number import NumberBlender
-from parimutuel.core.arrays import Floats
-from parimutuel.core.checks import plural
+from parimutuel.blending.aim import LEAST_SQUARES
+from parimutuel.combining.undated import Combination
+from parimutuel.core.arrays import Floats, Integers
 from parimutuel.ensemble.defaults import default_regressors
 from parimutuel.ensemble.forking import forking
 from parimutuel.ensemble.members import Sample, ask_all, fit_members, hold_out
-from parimutuel.evaluation.comparison import compare
-from parimutuel.report.comparison import summarise_comparison
 from parimutuel.workflows.result import Result
 from parimutuel.workflows.table_job import TableJob, count_processes
 
 
 @forking()
 def regress(job: TableJob, max_agents: int | None) -> Result:
-    y, folds = job.truth.y, job.truth.folds
-    aim = job.metric.aim if job.metric else Aim()
-    in_logs = aim.in_logs or (aim.is_relative and y.min() > 0)
-    members, n_jobs = default_regressors(job.X, aim.level, 0), count_processes(job.X)
-    sample = Sample(job.X, np.log1p(y) if in_logs else y)
-    low, high = sample.y.min(), sample.y.max()
+    members = _Members(job)
+    rows, held_out = members.hold_out()
+    history = job.history(rows, held_out)
+    if history.wild.truths.any():
+        # Only the predictions could show these, and the members have learned from them.
+        job.set_aside(np.isin(np.arange(len(job.truth.y)), rows[history.wild.truths]))
+        members = _Members(job)
+        rows, held_out = members.hold_out()
+        history = job.history(rows, held_out)
+    combination = Combination.fit(history, members.names, job.metric, max_agents)
+    summary = job.assess(combination, history, rows, held_out)
+    new = members.predict(job.new.X, combination) if job.new else None
+    return job.result(summary, combination, new)
 
-    def ask(model: Any, X: Any) -> Floats:
-        # One wild feature must not carry a linear model off without limit.
-        found = np.clip(model.predict(X), 2 * low - high, 2 * high - low)[:, None]
-        return np.expm1(found) if in_logs else found
 
-    rows, held_out = hold_out(members, ask, sample, folds.split(y), n_jobs)
-    blender = NumberBlender.fit(held_out, y[rows], list(dict(members)), None, max_agents, aim)
-    comparison = compare(blender, held_out, y[rows], folds.take(rows), metric=job.metric)
-    about = plural(job.X.shape[1], "feature")
-    summary = summarise_comparison(job.title, len(y), about, comparison, blender, job.metric)
-    if job.new is None:
-        return job.result(summary, None)
-    fitted = fit_members(list(compress(members, blender.members)), sample, n_jobs)
-    predictions = np.full((len(job.X_new), len(members)), np.nan)
-    predictions[:, blender.members] = ask_all(fitted, ask, job.X_new)
-    return job.result(summary, blender.predict(predictions))
+class _Members:
+    """The default regressors, set to learn what the metric rewards."""
+
+    def __init__(self, job: TableJob) -> None:
+        y = job.truth.y
+        aim = job.metric.fitted_aim if job.metric else LEAST_SQUARES
+        self._in_logs = aim.in_logs or (aim.is_relative and y.min() > 0)
+        self._sample = Sample(job.X, np.log1p(y) if self._in_logs else y)
+        self._splits = job.truth.folds.split(y)
+        self._members = default_regressors(job.X, aim.level, 0)
+        self._n_jobs = count_processes(job.X)
+        self._ask = _Ask(self._sample.y, self._in_logs)
+        self.names = list(dict(self._members))
+
+    def hold_out(self) -> tuple[Integers, Floats]:
+        return hold_out(self._members, self._ask, self._sample, self._splits, self._n_jobs)
+
+    def predict(self, X: pd.DataFrame, combination: Combination) -> Floats:
+        """Only the members that the blend uses are fitted on all the rows."""
+        is_used = combination.blender.members
+        fitted = fit_members(list(compress(self._members, is_used)), self._sample, self._n_jobs)
+        predictions = np.full((len(X), len(self.names)), np.nan)
+        predictions[:, is_used] = ask_all(fitted, self._ask, X)
+        return predictions
+
+
+class _Ask:
+    """A member's predictions. One wild feature must not carry a linear model off without limit."""
+
+    def __init__(self, y: Floats, in_logs: bool) -> None:
+        self._low = y.min() - np.ptp(y)
+        self._high = y.max() + np.ptp(y)
+        self._in_logs = in_logs
+
+    def __call__(self, model: RegressorMixin, X: pd.DataFrame) -> Floats:
+        found = np.clip(model.predict(X), self._low, self._high)[:, None]
+        return np.expm1(found) if self._in_logs else found

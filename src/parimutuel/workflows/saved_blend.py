@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
@@ -10,67 +9,84 @@ from parimutuel.inputs.blend.model_files import find_models
 from parimutuel.inputs.blend.sample import read_sample
 from parimutuel.report.summary import Summary
 from parimutuel.tables.options import ReadOptions
-from parimutuel.tables.source import as_source
+from parimutuel.tables.source import Source, as_source
+from parimutuel.targets.kinds.classes import Classes
+from parimutuel.targets.kinds.classes.submission import ClassSubmission
+from parimutuel.targets.screen.predictions import Screen
+from parimutuel.workflows.blend_files import load_blend
 from parimutuel.workflows.fitted_blend import (
+    KEEP_WILD,
     FittedBlend,
+    add_decision,
     add_reading,
+    add_wild_tests,
     pair_tests,
 )
-from parimutuel.workflows.judging import Judging
 from parimutuel.workflows.result import Result
-from parimutuel.workflows.submission import add_decision
 
 
 def apply_saved(
     saved: Path,
-    test: Any,
-    like: Any,
+    test: object,
+    like: object,
+    *,
     id: str | None,
     positive: str | None,
     ignored: list[str],
+    keep_wild: bool,
     reading: ReadOptions,
 ) -> Result:
     source = as_source(saved, "load")
+    fitted = _with_positive(_open(saved, source, id, ignored), positive)
+    blender = fitted.combination.blender
+    names = blender.names
+    if keep_wild:
+        screen = Screen.lenient(fitted.combination.screen.base_rate, len(names))
+        fitted = replace(fitted, combination=replace(fitted.combination, screen=screen))
+    sample = None if like is None else read_sample(like, fitted.schema.id, reading)
+    sample_sources = [sample.table.source] if sample else []
+    tests = find_models(test, "test", [saved, *(source.path for source in sample_sources)])
+    paired, notes = pair_tests(tests, names, fitted.left_out, fitted.schema, reading)
+    notes += fitted.submission.check(sample)
+    tested = fitted.predict(paired, sample, reading)
+
+    abstentions = tested.lineup.abstentions
+    models = {
+        name: {"weight": weight, "abstentions": abstentions.get(name)}
+        for name, weight in zip(names, blender.weights, strict=True)
+    }
+    n_rows = tested.lineup.stack.shape[0]
+    lead = f"{n_rows:,} rows, from the models {listed(list(abstentions), 20)}."
+    data = {"rows": n_rows, "models": models}
+    summary = Summary(f"Blend from {saved.name}", lead, [], "", data, notes=notes)
+    add_decision(summary, fitted.submission)
+    add_reading(summary, names, None, tested.lineup, paired, ignored)
+    add_wild_tests(summary, names, tested, KEEP_WILD)
+    return Result(summary, tested.columns, [source, *tests.values(), *sample_sources])
+
+
+def _open(saved: Path, source: Source, id: str | None, ignored: list[str]) -> FittedBlend:
     if not saved.is_file():
         raise source.fault("no such file")
     try:
-        fitted = FittedBlend.load(saved)
+        fitted = load_blend(saved)
     except ValueError as error:
         raise InputError(str(error), advice="see {load}") from None
-    names, schema = fitted.blender.names, fitted.schema
-    if not names:
+    schema = fitted.schema
+    if not fitted.combination.blender.names:
         raise source.fault("this market's agents have no names to pair with files")
-    if not (id or schema.id or schema.target):
+    if not (id or schema.id or schema.truth):
         raise source.fault("this blend does not say which column is the id", advice="pass {id}")
-    schema = replace(
-        schema,
-        id=id or schema.id,
-        positive=positive or schema.positive,
-        ignored=[*schema.ignored, *ignored],
-    )
-    submission = fitted.submission
-    if submission.event is None:
-        event = Judging(None, positive=schema.positive).event(schema.classes)
-        submission = replace(submission, event=event)
-    fitted = replace(fitted, schema=schema, submission=submission)
-    sample = None if like is None else read_sample(like, schema.id, reading)
-    others = [saved, sample.table.source.path if sample else None]
-    tests = find_models(test, "test", others)
-    paired, notes = pair_tests(tests, names, fitted.left_out, schema, reading)
-    notes += submission.check(sample)
-    columns, lineup = fitted.predict(paired, sample, reading)
+    return replace(fitted, schema=replace(schema.ignoring(ignored), id=id or schema.id))
 
-    weights = next(iter(fitted.blender.terms.values())).values
-    models = {
-        name: {"weight": weight, "abstentions": lineup.abstentions.get(name)}
-        for name, weight in zip(names, weights, strict=True)
-    }
-    n_rows = lineup.stack.shape[0]
-    lead = f"{n_rows:,} rows, from the models {listed(list(lineup.abstentions), 20)}."
-    data = {"rows": n_rows, "models": models}
-    summary = Summary(f"Blend from {saved.name}", lead, [], "", data, notes=notes)
-    add_decision(summary, submission)
-    add_reading(summary, names, None, lineup, paired, ignored)
-    return Result(
-        summary, columns, [source, *tests.values(), *([sample.table.source] if sample else [])]
-    )
+
+def _with_positive(fitted: FittedBlend, positive: str | None) -> FittedBlend:
+    """The user may say now which class a lone column is for."""
+    target = fitted.schema.target
+    submission = fitted.submission
+    if not isinstance(target, Classes) or not isinstance(submission, ClassSubmission):
+        return fitted
+    target = target.with_positive(positive or target.positive)
+    if submission.event is None:
+        submission = replace(submission, event=target.event)
+    return replace(fitted, schema=replace(fitted.schema, target=target), submission=submission)

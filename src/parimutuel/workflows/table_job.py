@@ -1,32 +1,53 @@
 """What `classify` and `regress` share: a table to learn from, and perhaps one to predict."""
 
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 import numpy as np
+import pandas as pd
 
-from parimutuel.blending.decisions import Decision
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.combining.undated import Combination, Combined, History
+from parimutuel.core.arrays import Floats, Integers, Mask, any_answered
 from parimutuel.core.checks import plural, refuse_first
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.parallel import count_threads
-from parimutuel.evaluation.metric import Metric
+from parimutuel.evaluation.comparison import compare
 from parimutuel.inputs.blend.lineup import follow
 from parimutuel.inputs.blend.row_labels import naming_index
-from parimutuel.inputs.blend.sample import Sample, read_sample
-from parimutuel.inputs.blend.truth import Roles, Truth, read_truth, require_two_classes
+from parimutuel.inputs.blend.sample import Sample, read_sample, with_ids
+from parimutuel.inputs.blend.truth import Roles, Truth
 from parimutuel.inputs.features import choose_features, is_id_name, read_features
+from parimutuel.report.comparison import summarise_comparison
 from parimutuel.report.summary import Summary
+from parimutuel.report.wild_cells import Cite, add_wild_cells, find_oddest
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
 from parimutuel.tables.source import as_source
 from parimutuel.tables.table import Table
 from parimutuel.tables.write import Column
+from parimutuel.targets.metric import Metric
+from parimutuel.targets.reading.schema import Schema
+from parimutuel.targets.screen import Wild
+from parimutuel.targets.screen.truths import find_wild_truths
+from parimutuel.targets.submission import Submission
+from parimutuel.workflows.fitted_blend import KEEP_WILD, add_decision
 from parimutuel.workflows.judging import Judging
 from parimutuel.workflows.result import Result
-from parimutuel.workflows.submission import Submission, add_decision
 
-_LEAST_ROWS, _MOST_CELLS, _MOST_PROCESSES = 1000, 2_000_000, 4
+# Members are fitted in several processes only between these sizes.
+_LEAST_ROWS = 1000
+_MOST_CELLS = 2_000_000
+_MOST_PROCESSES = 4
+
+
+@dataclass
+class NewRows:
+    """The table to predict."""
+
+    table: Table
+    X: pd.DataFrame
+    rows: Integers  # The table's, in the order in which they are written.
+    ids: Column | None
+    sample: Sample | None
 
 
 @dataclass
@@ -36,78 +57,141 @@ class TableJob:
     table: Table
     roles: Roles
     truth: Truth
-    X: Any
+    X: pd.DataFrame
     metric: Metric | None
     submission: Submission
-    new: Table | None = None
-    X_new: Any = None
-    ids: Column | None = None
-    sample: Sample | None = None
+    keep_wild: bool
+    new: NewRows | None = None
+    wild_truths: list[int] = field(default_factory=list)  # Rows of the table.
 
     @classmethod
     def read(
         cls,
-        train: Any,
-        test: Any,
-        like: Any,
+        train: object,
+        test: object,
+        like: object,
         roles: Roles,
         as_text: list[str],
         judging: Judging,
         reading: ReadOptions,
+        *,
+        keep_wild: bool = False,
     ) -> "TableJob":
         if like is not None and test is None:
             raise InputError(advice="{like} needs {test}")
         table = read_table(as_source(train, "train"), roles.named, reading)
-        advice = "to predict a number, use the command regress"
-        truth = read_truth(table, roles, kind=judging.kind or "number", if_numbers=advice)
-        target = table.find(roles.target)
-        if truth.classes is not None:
-            require_two_classes(table.source.name, target, truth.classes)
+        truth = judging.read_truth(table, roles, "to predict a number, use the command regress")
+        truth_name = table.find(roles.target)
+        target = truth.target.settled(Schema(truth.target, "", truth_name), [], table.source.name)
+        truth = truth._replace(target=target)
         kinds = choose_features(table, [*roles.named, *roles.ignore], as_text)
-        X, event = read_features(table, kinds).iloc[truth.rows], judging.event(truth.classes)
-        metric = judging.metric_for(truth.y, truth.classes, event)
-        job = cls(
-            table, roles, truth, X, metric, Submission.under(metric, [target], truth.classes, event)
-        )
-        if truth.sets:
-            job.submission = Submission.of_labels(metric, truth.sets, target)
-        if test is None:
-            return job
-        job.new = new = read_table(as_source(test, "test"), kinds, reading, [target])
-        job.X_new = read_features(new, kinds, X)
-        may_match_by_index = like is not None and naming_index(new) is not None
-        if roles.id and (new.match(roles.id) or not may_match_by_index):
-            job.ids = Column(new.find(roles.id, "id"), new.cells(roles.id))
-        if like is not None:
-            job.sample = sample = read_sample(like, roles.id, reading)
-            job.X_new = job.X_new.iloc[_rows_like(sample, new, roles.id)]
-        new.notes += job.submission.check(job.sample)
+        X = read_features(table, kinds).iloc[truth.rows]
+        metric = judging.metric_for(target, truth.y)
+        submission = target.submission(truth_name, metric)
+        job = cls(table, roles, truth, X, metric, submission, keep_wild)
+        if not keep_wild:  # Before any member can learn from one.
+            job.set_aside(find_wild_truths(target, truth.y))
+        if metric:
+            metric.check_truth(job.truth.y)
+        if test is not None:
+            new = read_table(as_source(test, "test"), kinds, reading, [truth_name])
+            job.new = _read_new(new, read_features(new, kinds, job.X), like, roles, reading)
+            new.notes += submission.check(job.new.sample)
         return job
 
-    @property
-    def title(self) -> str:
-        return (
-            f"{self.table.source.title}: {', '.join(map(self.table.find, self.roles.targets[:5]))}"
+    def set_aside(self, is_wild: Mask) -> None:
+        """Go on without the rows of these truths."""
+        if is_wild.any():
+            self.wild_truths += self.truth.rows[is_wild].tolist()
+            self.truth = self.truth.take(np.flatnonzero(~is_wild))
+            self.X = self.X.iloc[~is_wild]
+
+    def history(self, rows: Integers, held_out: Floats, features: Floats | None = None) -> History:
+        """From the members' predictions for these rows."""
+        y = self.truth.y[rows]
+        return History.of(
+            self.truth.target, held_out, y, keep_wild=self.keep_wild, features=features
         )
 
-    def result(
-        self, summary: Summary, predictions: Floats | None, decision: Decision | None = None
-    ) -> Result:
-        submission = replace(self.submission, decision=decision)
-        add_decision(summary, submission)
+    def assess(
+        self, combination: Combination, history: History, rows: Integers, held_out: Floats
+    ) -> Summary:
+        """Cross-validate the blend on the members' predictions for these rows."""
+        blender = combination.blender
+        comparison = compare(blender, history, self.truth.folds.take(rows), self.metric)
+        names = ", ".join(map(self.table.find, self.roles.targets[:5]))
+        sizes = [plural(self.X.shape[1], "feature"), history.target.describe()]
+        if len(self.roles.targets) > 1:
+            sizes.append(plural(len(self.roles.targets), "target"))
+        title = f"{self.table.source.title}: {names}"
+        n_rows = len(self.truth.y)
+        summary = summarise_comparison(title, n_rows, sizes, comparison, blender, self.metric)
         summary.data["features"] = list(self.X)
-        summary.notes += self.table.notes + ([] if self.roles.group else _note_copies(self.X))
-        if self.new is None or predictions is None:
+        summary.notes += self.table.notes
+        if not self.roles.group:
+            summary.notes += _note_copies(self.X)
+        self._add_wild_held_out(summary, history, self.truth.rows[rows], held_out, blender.names)
+        return summary
+
+    def result(
+        self,
+        summary: Summary,
+        combination: Combination,
+        new: Floats | None,
+        features: Floats | None = None,
+    ) -> Result:
+        """`new` holds the members' predictions for the new rows."""
+        submission = self.submission.deciding(combination.decision)
+        add_decision(summary, submission)
+        if self.new is None or new is None:
             return Result(summary, None, [self.table.source])
-        summary.notes += self.new.notes
-        columns = submission.columns(predictions, self.ids, self.sample)
-        return Result(summary, columns, [self.table.source, self.new.source])
+        summary.notes += self.new.table.notes
+        combined = combination.predict(new, features)
+        names = combination.blender.names
+        cite = _cite(self.new.table, self.new.rows, new, self.truth, names)
+        wild = Wild(combined.wild, np.zeros(len(new), bool))
+        add_wild_cells(summary, wild, names, cite, "prediction", KEEP_WILD)
+        written = submission.columns(_filled(combined, combination), self.new.sample)
+        columns = with_ids(written, self.new.ids, self.new.sample)
+        return Result(summary, columns, [self.table.source, self.new.table.source])
+
+    def _add_wild_held_out(
+        self, summary: Summary, history: History, rows: Integers, held_out: Floats, names: list[str]
+    ) -> None:
+        """`rows` are the table's that were held out."""
+        n_rows = len(self.table)
+        wild = Wild(np.zeros((n_rows, len(names)), bool), np.zeros(n_rows, bool))
+        wild.predictions[rows] = history.wild.predictions
+        wild.truths[rows] = history.wild.truths
+        wild.truths[self.wild_truths] = True
+        cite_member = _cite(self.table, rows, held_out, self.truth, names)
+
+        def cite(row: int, member: int | None) -> Note:
+            if member is None:
+                return self.table.cite(row, self.roles.target)
+            return cite_member(int(np.searchsorted(rows, row)), member)
+
+        add_wild_cells(summary, wild, names, cite, "prediction", KEEP_WILD)
 
 
-def count_processes(X: Any) -> int:
+def count_processes(X: pd.DataFrame | Floats) -> int:
     """To fit the members in: one where more would save little, or hold large models."""
     is_worthwhile = len(X) >= _LEAST_ROWS and X.size <= _MOST_CELLS
     return min(_MOST_PROCESSES, count_threads(None)) if is_worthwhile else 1
+
+
+def _read_new(
+    table: Table, X: pd.DataFrame, like: object, roles: Roles, reading: ReadOptions
+) -> NewRows:
+    ids = None
+    may_match_by_index = like is not None and naming_index(table) is not None
+    if roles.id and (table.match(roles.id) or not may_match_by_index):
+        ids = Column(table.find(roles.id, "id"), table.cells(roles.id))
+    if like is None:
+        return NewRows(table, X, np.arange(len(table)), ids, None)
+    sample = read_sample(like, roles.id, reading)
+    rows = _rows_like(sample, table, roles.id)
+    return NewRows(table, X.iloc[rows], rows, ids, sample)
 
 
 def _rows_like(sample: Sample, new: Table, id_name: str | None) -> Integers:
@@ -121,7 +205,28 @@ def _rows_like(sample: Sample, new: Table, id_name: str | None) -> Integers:
     return np.asarray(rows)
 
 
-def _note_copies(X: Any) -> list[Note]:
+def _filled(combined: Combined, combination: Combination) -> Floats:
+    """With the base rate in any row whose every prediction was wild."""
+    values = combined.values
+    values[~any_answered(values)] = combination.screen.base_rate
+    return values
+
+
+def _cite(
+    table: Table, rows: Integers, predictions: Floats, truth: Truth, names: list[str]
+) -> Cite:
+    """A member's prediction goes by the line of its features, which are what may be wrong."""
+
+    def cite(place: int, member: int | None) -> Note:
+        assert member is not None
+        _, value = find_oddest(truth.target, predictions[place], member)
+        text = f"the prediction {value:.4g} by {names[member]!r}"
+        return replace(table.point_at(int(rows[place])), text=text)
+
+    return cite
+
+
+def _note_copies(X: pd.DataFrame) -> list[Note]:
     """Where no feature has many values, rows may well be alike by chance."""
     n_copies = X.duplicated().sum()
     if n_copies < len(X) / 50 or X.nunique().max() < len(X) / 10:

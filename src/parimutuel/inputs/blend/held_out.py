@@ -5,23 +5,23 @@ from dataclasses import replace
 import numpy as np
 
 from parimutuel.core.errors import InputError, Note
-from parimutuel.inputs.blend.affixes import is_bookkeeping, pairing_key
 from parimutuel.inputs.blend.layouts import split_models
 from parimutuel.inputs.blend.lineup import Lineup, line_up_held_out
 from parimutuel.inputs.blend.model_files import find_model
-from parimutuel.inputs.blend.predictions import Schema
 from parimutuel.inputs.blend.row_labels import naming_index
 from parimutuel.inputs.blend.row_order import RowOrder, first_rows
-from parimutuel.inputs.blend.truth import Roles, Truth, require_two_classes
+from parimutuel.inputs.blend.truth import Roles, Truth
 from parimutuel.inputs.blend.unnamed_columns import check_unnamed_columns
 from parimutuel.inputs.features import is_id_name
-from parimutuel.inputs.labels import UNNAMED_COLUMN
 from parimutuel.tables.arrays import ARRAYS
 from parimutuel.tables.header import fold
+from parimutuel.tables.labels import UNNAMED_COLUMN
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
 from parimutuel.tables.source import Source
 from parimutuel.tables.table import Table
+from parimutuel.targets.reading.affixes import is_bookkeeping, pairing_key
+from parimutuel.targets.reading.schema import Schema
 
 
 def open_truth(
@@ -118,7 +118,7 @@ def read_held_out(
         raise InputError("every model is left out", advice="see {ignore}")
 
     order = RowOrder.of(table, table.match(schema.id), known.rows)
-    truth_cells = None if schema.targets else table.cells(schema.target).take(known.rows)
+    truth_cells = None if schema.target.truth_shape else table.cells(schema.truth).take(known.rows)
     lineup = line_up_held_out(models, schema, options, order, truth_cells)
     if set(lineup.abstentions.values()) == {len(known.y)}:
         raise InputError("no model predicts any of the rows")
@@ -126,13 +126,13 @@ def read_held_out(
     is_matched_by_index = order.ids is None and len(lineup.by_position) < len(models)
     if is_matched_by_index:
         table.withdraw_index_notes()
-    lineup.schema = replace(lineup.schema, is_open=False)
+    readings = list(lineup.readings.values())
+    target = lineup.schema.target.settled(schema, readings, table.source.name)
+    lineup.schema = replace(lineup.schema, target=target, is_held_out=False)
     lineup.left_out = left_out
     left_out_notes = [Note(f"Left out the model {name!r}.") for name in left_out]
     lineup.notes = [*table.notes, *left_out_notes, *lineup.notes]
     lineup.headers.update(table.names)
     lineup.headers.update(name for name, model in ignored_models if model)
-    if lineup.schema.classes:
-        require_two_classes(table.source.name, schema.target, lineup.schema.classes)
-        check_unnamed_columns(lineup, known.y)
+    check_unnamed_columns(lineup, known.y)
     return lineup

@@ -5,7 +5,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from parimutuel.core.arrays import Integers
-from parimutuel.inputs.names import name_key
+from parimutuel.tables.names import name_key
 from parimutuel.tables.table import Table
 
 _MOST_COMPARED = 100_000  # Of the ids that match nothing, in the search for other spellings.

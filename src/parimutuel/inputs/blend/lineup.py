@@ -1,31 +1,32 @@
 """Several models' tables of predictions, each read alone, and then lined up by id or position."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
-from parimutuel.core.arrays import Floats, Integers, answered, any_answered
+from parimutuel.core.arrays import Floats, Integers, any_answered
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.parallel import Result, stream_chunks
 from parimutuel.core.progress import counted
-from parimutuel.inputs.blend.forms import Reading, candidates, read_model
 from parimutuel.inputs.blend.ids import locate, read_ids
 from parimutuel.inputs.blend.misread_columns import doubt_columns
-from parimutuel.inputs.blend.predictions import Predictions, Schema
 from parimutuel.inputs.blend.row_labels import index_column, naming_index, read_indexes
 from parimutuel.inputs.blend.row_order import Match, RowOrder, merge_repeats
 from parimutuel.inputs.blend.stack import Stack
 from parimutuel.inputs.features import is_id_name
-from parimutuel.inputs.names import find_name, name_key
+from parimutuel.tables.names import find_name
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
 from parimutuel.tables.source import Source
 from parimutuel.tables.table import Table
 from parimutuel.tables.write import Column
+from parimutuel.targets.reading.columns import candidates, name_numbered_columns
+from parimutuel.targets.reading.schema import ModelTable, Reading, Schema
 
 # Files of these sizes are large enough to repay a second thread, and small enough to hold two.
 _BYTES_FOR_THREADS = range(1_000_000, 50_000_000)
@@ -48,20 +49,42 @@ class Lineup:
     headers: set[str] = field(default_factory=set)  # All the tables' names of columns.
     notes: list[Note] = field(default_factory=list)
     warnings: list[Note] = field(default_factory=list)
+    places: dict[str, "_Places"] = field(default_factory=dict)
+
+    def cite(self, row: int, model: str, part: int) -> Note:
+        """A note with no text, at the place of one number of a model's prediction."""
+        first, lines, columns = self.places[model]
+        is_each_a_column = len(columns) in {1, len(self.schema.target.columns)}
+        column = columns[min(part, len(columns) - 1)] if is_each_a_column else None
+        return replace(first, line=int(lines[row]), column=column)
 
 
-class _ModelTable(NamedTuple):
+class _Model(NamedTuple):
     """One model's table, read but not yet lined up."""
 
     name: str
     table: Table
     id_name: str | None
-    predictions: Predictions
-    reading: Reading
+    predictions: ModelTable
+
+
+class _Places(NamedTuple):
+    """Where a model's predictions stood in its table, which is too large to keep."""
+
+    first: Note
+    lines: NDArray[np.int32]  # For each row of the lineup.
+    columns: list[str]
+
+    @classmethod
+    def of(cls, model: _Model, rows: Integers, others: Iterable["_Places"]) -> "_Places":
+        lines = model.table.lines[rows].astype(np.int32)
+        # Tables are mostly in one order, and can then share the array.
+        same = (other.lines for other in others if np.array_equal(other.lines, lines))
+        return cls(model.table.point_at(0), next(same, lines), model.predictions.columns)
 
 
 # Finds the lineup's rows in a model's table.
-_Matcher = Callable[[_ModelTable], Match]
+_Matcher = Callable[[_Model], Match]
 
 
 def line_up_held_out(
@@ -74,16 +97,16 @@ def line_up_held_out(
     """`truth` holds each row's cell of the target, which serves only for warnings."""
     lineup = Lineup(Stack(len(sources)), order.ids, schema)
 
-    def match_to_truth(model: _ModelTable) -> Match:
+    def match_to_truth(model: _Model) -> Match:
         match = follow(order, model.table, model.id_name, "with no truth")
         columns = model.predictions.columns
         if truth is not None and (len(columns) == 1 or model.id_name is None):
-            lineup.warnings += doubt_columns(model.table, schema.target, columns, match.rows, truth)
+            lineup.warnings += doubt_columns(model.table, schema.truth, columns, match.rows, truth)
         return match
 
     _read_all(lineup, sources, list(sources), options, match_to_truth, [schema.id], order.n_rows)
     _note_positions(lineup, order.source)
-    added = (lineup.schema.classes or [])[schema.n_known or 0 :]
+    added = lineup.schema.target.columns[len(schema.target.columns) :]
     if added:
         text = f"The models predict {listed(added)}, which the truth never holds."
         lineup.notes.append(Note(text))
@@ -112,7 +135,7 @@ def line_up_tests(
     order, sample_id = sample
     lineup.ids = order.ids
 
-    def match_to_sample(model: _ModelTable) -> Match:
+    def match_to_sample(model: _Model) -> Match:
         return follow(order, model.table, model.id_name, f"not in {order.source}")
 
     id_names = [sample_id or "", schema.id]
@@ -140,7 +163,7 @@ class _RowsOfTests:
         self._index: Column | None = None
         self._ids_as_given: list[pa.ChunkedArray] = []
 
-    def match(self, model: _ModelTable) -> Match:
+    def match(self, model: _Model) -> Match:
         table = model.table
         index = None if model.id_name else naming_index(table)
         has_names = model.id_name is not None or index is not None
@@ -149,7 +172,7 @@ class _RowsOfTests:
             self._have_names = has_names
             if index is not None:
                 schema = self._lineup.schema
-                outputs = [schema.target, *schema.targets, *(schema.classes or [])]
+                outputs = [schema.truth, *schema.target.outcomes]
                 self._index = index_column(index, outputs)
                 table.withdraw_index_notes()
                 return Match(np.arange(len(table)))
@@ -223,23 +246,28 @@ def _read_all(
     """`names` are the stack's models. `n_rows` is the length of the truth or the sample."""
     schema = replace(lineup.schema, ignored=[*lineup.schema.ignored, *id_names])
 
-    def read(name: str) -> _ModelTable:
+    def read(name: str) -> _Model:
         table = read_table(sources[name], [id_name for id_name in id_names if id_name], options)
         id_name = _find_id(table, schema, id_names)
-        predictions, reading = read_model(table, schema, lineup.readings.get(name, Reading()))
-        return _ModelTable(name, table, id_name, predictions, reading)
+        named, columns = name_numbered_columns(table, schema)
+        usual = lineup.readings.get(name, Reading())
+        predictions = schema.target.read_model(named, schema, columns, usual)
+        return _Model(name, table, id_name, predictions)
 
     n_answered = {}
     for model in counted(_each_read(read, sources), "Reading predictions", len(sources)):
         values = _without_repeats(model, lineup.ids, n_rows)
         match = find_rows(model)
-        values = _in_common_order(lineup, values, model.predictions.classes)
+        if wider := model.predictions.wider_target:
+            target, values = lineup.schema.target.joined(wider, values)
+            lineup.schema = replace(lineup.schema, target=target)
         values = values.take(match.rows, axis=0)
         values[match.rows < 0] = np.nan
         lineup.stack.put(names.index(model.name), values)
         n_answered[model.name] = int(any_answered(values).sum())
 
-        lineup.readings[model.name] = model.reading
+        lineup.readings[model.name] = model.predictions.reading
+        lineup.places[model.name] = _Places.of(model, match.rows, lineup.places.values())
         lineup.sources[model.name] = sources[model.name].name
         if match.is_by_position:
             lineup.by_position.append(model.name)
@@ -267,7 +295,7 @@ def _find_id(table: Table, schema: Schema, id_names: list[str]) -> str | None:
         if found := table.match(id_name):
             return found
     for name in candidates(table, schema):
-        if is_id_name(name) and find_name(name, schema.classes or []) is None:
+        if is_id_name(name) and find_name(name, schema.target.outcomes) is None:
             if schema.id:
                 table.find(schema.id, "id")  # Raises the plainer fault, that the id is missing.
             advice = "name it with {id} if the truth has it too, or else with {ignore}"
@@ -275,10 +303,11 @@ def _find_id(table: Table, schema: Schema, id_names: list[str]) -> str | None:
     return None
 
 
-def _without_repeats(model: _ModelTable, known_ids: pa.Array | None, n_rows: int | None) -> Floats:
+def _without_repeats(model: _Model, known_ids: pa.Array | None, n_rows: int | None) -> Floats:
     """The model's predictions, averaged over any repeats of the folds."""
     table = model.table
-    values, _, columns = model.predictions
+    values = model.predictions.values
+    columns = model.predictions.columns
     if model.id_name:
         ids = table.filled(model.id_name).combine_chunks()
         if known_ids is not None and ids.equals(known_ids):
@@ -290,25 +319,6 @@ def _without_repeats(model: _ModelTable, known_ids: pa.Array | None, n_rows: int
             if len(index.distinct) == n_rows:
                 return merge_repeats(table, index.of_rows, values, columns)
     return values
-
-
-def _in_common_order(lineup: Lineup, values: Floats, classes: list[str] | None) -> Floats:
-    """Classes that only some tables add go last, in order of first appearance."""
-    common = lineup.schema.classes or []
-    if classes is None or classes == common[: len(classes)]:
-        return values
-    n_known = lineup.schema.n_known or 0
-    own_classes = classes[n_known:]
-    added_before = {name_key(label) for label in common[n_known:]}
-    common = common + [label for label in own_classes if name_key(label) not in added_before]
-    lineup.schema = replace(lineup.schema, classes=common)
-
-    place = {name_key(label): k for k, label in enumerate(common)}
-    places = [*range(n_known), *(place[name_key(label)] for label in own_classes)]
-    wider = np.zeros((len(values), len(common)))
-    wider[:, places] = values
-    wider[~answered(values)] = np.nan
-    return wider
 
 
 def _count_abstentions(lineup: Lineup, n_answered: dict[str, int]) -> None:

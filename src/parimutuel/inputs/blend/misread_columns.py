@@ -7,9 +7,9 @@ import pyarrow.compute as pc
 from parimutuel.core.arrays import Integers
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import Note
-from parimutuel.inputs.blend.affixes import is_truth_name
-from parimutuel.inputs.names import name_key
+from parimutuel.tables.names import name_key
 from parimutuel.tables.table import Table
+from parimutuel.targets.reading.affixes import is_truth_name
 
 _COMPARED_ROWS = 1000
 _ROUNDING = 1e-3  # Of a number's size, or of the truth's spread.

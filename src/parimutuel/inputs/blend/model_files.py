@@ -10,11 +10,16 @@ from typing import Any
 
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note
-from parimutuel.inputs.blend.affixes import pairing_key, suggested_role, without_affixes, words_of
 from parimutuel.tables.formats import SUFFIXES
 from parimutuel.tables.header import fold
 from parimutuel.tables.packing import PACKED
 from parimutuel.tables.source import Source, as_source, is_one_table
+from parimutuel.targets.reading.affixes import (
+    pairing_key,
+    suggested_role,
+    without_affixes,
+    words_of,
+)
 
 _OPTIONS = {"oof": "held_out", "test": "test"}  # The option that gives each role's tables.
 _SAMPLE_SUBMISSION = re.compile("(?i)sample.?sub")

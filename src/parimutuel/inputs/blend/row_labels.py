@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.inputs.blend.predictions import is_old_index
 from parimutuel.tables.table import Table
 from parimutuel.tables.write import Column
+from parimutuel.targets.reading.columns import is_old_index
 
 EVERY_ROW = slice(None)
 

@@ -10,11 +10,11 @@ import pyarrow.compute as pc
 
 from parimutuel.core.arrays import Floats, Integers, answered
 from parimutuel.core.errors import InputError
-from parimutuel.inputs.blend.affixes import is_bookkeeping
 from parimutuel.inputs.blend.ids import locate, positions_in, read_ids
 from parimutuel.inputs.blend.row_labels import EVERY_ROW, RowLabels, id_labels, read_indexes
 from parimutuel.tables.numbers import looks_numeric
 from parimutuel.tables.table import Table
+from parimutuel.targets.reading.affixes import is_bookkeeping
 
 _HOW_TO_SETTLE = (
     "If an index holds ids, name it as the other tables name their ids. If the rows are already "

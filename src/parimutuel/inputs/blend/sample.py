@@ -1,7 +1,6 @@
 """A sample submission: its rows, its columns, and what its placeholders show."""
 
 from dataclasses import dataclass
-from typing import Any
 
 from parimutuel.inputs.blend.row_labels import index_column, naming_index
 from parimutuel.inputs.blend.row_order import RowOrder
@@ -44,7 +43,14 @@ class Sample:
         return [ids._replace(name="") if self.table.is_text else ids, *ordered]
 
 
-def read_sample(like: Any, id_name: str | None, options: ReadOptions) -> Sample:
+def with_ids(columns: list[Column], ids: Column | None, sample: Sample | None) -> list[Column]:
+    """Those of the sample, if there is one."""
+    if sample:
+        return sample.filled(columns)
+    return [ids, *columns] if ids else columns
+
+
+def read_sample(like: object, id_name: str | None, options: ReadOptions) -> Sample:
     """`like` is a path or a frame."""
     table = read_table(as_source(like, "like"), [id_name] if id_name else [], options)
     id_column = _find_id(table, id_name)

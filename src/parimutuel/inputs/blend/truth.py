@@ -1,20 +1,17 @@
 """A table that holds the truth, for rows that come in no order."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from parimutuel.core.arrays import Floats, Integers, Mask
-from parimutuel.core.checks import listed, plural
+from parimutuel.core.arrays import Integers, Mask, Truths, answered
+from parimutuel.core.checks import plural
 from parimutuel.core.errors import InputError
 from parimutuel.evaluation.folds import Folds
-from parimutuel.inputs.blend.label_sets import LabelSets, read_label_sets
-from parimutuel.inputs.labels import read_labels
 from parimutuel.tables.table import Table
-
-_FEW_ROWS = 5  # A class with fewer is noted.
+from parimutuel.targets.reading.schema import Evidence
+from parimutuel.targets.target import Target
 
 
 @dataclass(frozen=True)
@@ -45,43 +42,31 @@ class Roles:
 
 
 class Truth(NamedTuple):
-    """For the table's `rows` that have one. `y` holds numbers, or positions among `classes`."""
+    """For the table's `rows` that have one."""
 
-    y: NDArray[Any]
-    classes: list[str] | None
+    target: Target
+    y: Truths
     rows: Integers
     folds: Folds
-    sets: LabelSets | None = None  # If a row has several labels; `y` then holds their columns.
+
+    def take(self, places: Integers) -> "Truth":
+        return Truth(self.target, self.y[places], self.rows[places], self.folds.take(places))
 
 
-def read_truth(table: Table, roles: Roles, *, kind: str, if_numbers: str = "") -> Truth:
-    """`if_numbers` is the advice for classes that look like measurements."""
+def read_truth(kind: type[Target], evidence: Evidence, roles: Roles) -> Truth:
+    table = evidence.table
+    target, y = kind.discover(evidence)
+    rows = _rows_with_truth(table, answered(y), evidence.names)
+    y = y[rows]
+    if target.is_bounded and y.ndim == 1:  # As whole numbers, classes are spread over the folds.
+        y = y.astype(np.intp)
+    return Truth(target, y, rows, _read_folds(table, roles, rows))
+
+
+def find_truth_columns(table: Table, roles: Roles) -> list[str]:
+    """As the table spells them. All the columns that have a role must be there."""
     _require_columns(table, roles)
-    target = table.find(roles.target)
-    classes = None
-    sets = None
-    y: NDArray[Any]
-    if kind == "classes":
-        classes, y = read_labels(table, target, if_numbers)
-        is_known = y >= 0
-    elif kind == "labels":
-        sets = read_label_sets(table, roles.targets)
-        y = sets.y
-        is_known = _has_no_gap(y)
-    else:
-        y = _read_numbers(table, roles)
-        is_known = _has_no_gap(y)
-
-    rows = _rows_with_truth(table, is_known, [target, *roles.more_targets])
-    if classes is not None:
-        _note_rare_classes(table, classes, y[rows])
-    return Truth(y[rows], classes, rows, _read_folds(table, roles, rows), sets)
-
-
-def require_two_classes(source: str, target: str, classes: list[str]) -> None:
-    if len(classes) < 2:
-        text = f"column {target!r} has only the class {listed(classes)}"
-        raise InputError(text, source=source, column=target)
+    return [table.find(name, "target") for name in roles.targets]
 
 
 def _require_columns(table: Table, roles: Roles) -> None:
@@ -89,17 +74,6 @@ def _require_columns(table: Table, roles: Roles) -> None:
     for option, name in named.items():
         if name:
             table.find(name, option)
-
-
-def _read_numbers(table: Table, roles: Roles) -> Floats:
-    """Shape (rows,), or (rows, targets) if there are several."""
-    y = np.column_stack([table.numbers(table.find(name, "target")) for name in roles.targets])
-    return y if roles.more_targets else y[:, 0]
-
-
-def _has_no_gap(y: Floats) -> Mask:
-    gaps = np.isnan(y).reshape(len(y), -1)
-    return np.asarray(~gaps.any(axis=1))
 
 
 def _rows_with_truth(table: Table, is_known: Mask, targets: list[str]) -> Integers:
@@ -113,14 +87,6 @@ def _rows_with_truth(table: Table, is_known: Mask, targets: list[str]) -> Intege
             f"the first in line {table.lines[np.argmin(is_known)]}."
         )
     return np.flatnonzero(is_known)
-
-
-def _note_rare_classes(table: Table, classes: list[str], y: NDArray[Any]) -> None:
-    counts = np.bincount(y, minlength=len(classes))
-    rare = [label for label, count in zip(classes, counts, strict=True) if count < _FEW_ROWS]
-    if rare:
-        text = f"fewer than five rows have the class {listed(rare)}"
-        table.note(f"{text}, so the scores say little about it.")
 
 
 def _read_folds(table: Table, roles: Roles, rows: Integers) -> Folds:

@@ -11,8 +11,9 @@ from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.parallel import at_most_rows
 from parimutuel.inputs.blend.lineup import Lineup
-from parimutuel.inputs.labels import UNNAMED_COLUMN, find_yes
-from parimutuel.inputs.names import find_name
+from parimutuel.tables.labels import UNNAMED_COLUMN, find_yes
+from parimutuel.tables.names import find_name
+from parimutuel.targets.kinds.classes import Classes
 
 _MOST_ROWS_OF_A_CLASS = 10_000
 _CHANCE = 0.5
@@ -23,10 +24,10 @@ _STANDARD_ERRORS = 3
 
 def check_unnamed_columns(lineup: Lineup, y: Integers) -> None:
     """Say which class each was taken for, and refuse one that is plainly for the other."""
-    schema = lineup.schema
-    if schema.positive is not None or not schema.is_binary:
+    target = lineup.schema.target
+    if not isinstance(target, Classes) or target.positive is not None or not target.is_binary:
         return
-    classes = schema.known_classes
+    classes = target.known_classes
     yes = find_name(find_yes(classes) or "", classes)
     unnamed = [
         name

@@ -5,18 +5,20 @@ from dataclasses import replace
 
 import numpy as np
 
+from parimutuel.combining.dated import Rounds
 from parimutuel.core.arrays import Floats, Mask
 from parimutuel.core.checks import listed
-from parimutuel.evaluation.backtest import Rounds
-from parimutuel.inputs.forecast.cells import Request
-from parimutuel.inputs.forecast.columns import Columns, owner_of
 from parimutuel.inputs.forecast.levels import (
     complete_levels,
     describe_completion,
     find_usual_levels,
 )
-from parimutuel.inputs.names import find_name, read_names
+from parimutuel.inputs.forecast.request import Request
+from parimutuel.tables.names import find_name, read_names
 from parimutuel.tables.table import Table
+from parimutuel.targets.kinds.quantiles import Quantiles
+from parimutuel.targets.kinds.quantiles.columns import owner_of
+from parimutuel.targets.reading.experts import Columns
 
 
 def leave_out(table: Table, request: Request) -> set[str]:
@@ -99,24 +101,23 @@ def settle_experts(
         values = values[:, order]
         names = names[order]
 
-    if rounds.quantiles:
+    target = rounds.target
+    if isinstance(target, Quantiles):
         is_kept = find_usual_levels(values[:, :n_used]) | np.array(wanted)
         remarks += describe_completion(values[:, :, is_kept], list(names))
-        values = complete_levels(values, rounds.quantiles, n_used)
+        values = complete_levels(values, target.levels, n_used)
         if not is_kept.all():
-            parts = np.array(rounds.columns)
-            levels = np.array(rounds.quantiles)
+            parts = np.array(target.columns)
+            levels = np.array(target.levels)
             rare = listed(parts[~is_kept])
             remarks.append(f"left out the levels {rare}, which experts seldom give.")
             values = values[:, :, is_kept]
-            rounds = replace(
-                rounds, columns=parts[is_kept].tolist(), quantiles=levels[is_kept].tolist()
-            )
+            target = Quantiles(levels[is_kept].tolist(), parts[is_kept].tolist())
 
-    if len(rounds.columns) == 1:
-        values = values[:, :, 0]
+    values = values.reshape(*values.shape[:2], *target.shape)
     rounds = replace(
         rounds,
+        target=target,
         forecasts=values[:, :n_used],
         experts=list(names[:n_used]),
         benchmarks={names[i]: values[:, i] for i in range(n_used, len(names))},

@@ -17,8 +17,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Integers, Mask, median_of_given
-from parimutuel.inputs.forecast.stacked import Correlation, Moments, Stack, stack_by_round, z_score
+from parimutuel.core.arrays import Floats, Integers, Mask, Moments
+from parimutuel.core.averages import median_of_given
+from parimutuel.inputs.forecast.stacked import Correlation, Stack, stack_by_round, z_score
 
 _FEWEST_ROUNDS = 12
 _FEWEST_CHANGES = 6  # For an expert to be examined alone.

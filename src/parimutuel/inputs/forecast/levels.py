@@ -3,7 +3,8 @@
 import numpy as np
 from scipy.special import ndtri
 
-from parimutuel.core.arrays import Floats, Mask, median_of_given
+from parimutuel.core.arrays import Floats, Mask
+from parimutuel.core.averages import median_of_given
 from parimutuel.core.checks import listed, plural
 
 _LEAST_USE = 0.1  # The share of an expert's forecasts that makes a level usual.

@@ -10,18 +10,21 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.combining.dated import Rounds
+from parimutuel.core.arrays import Floats, Integers, Moments
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
-from parimutuel.evaluation.backtest import Rounds
-from parimutuel.inputs.forecast.cells import Cells, Request, read_cells
+from parimutuel.inputs.forecast.cells import read_cells
 from parimutuel.inputs.forecast.experts import find_benchmarks, leave_out, settle_experts
-from parimutuel.inputs.forecast.stacked import Moments
+from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast.timing import read_known_at, refuse_dates, settle_timing
-from parimutuel.inputs.names import find_name, read_names
 from parimutuel.tables.dates import Times
+from parimutuel.tables.names import find_name, read_names
 from parimutuel.tables.table import Table
 from parimutuel.tables.write import Column
+from parimutuel.targets.kinds.quantiles import Quantiles
+from parimutuel.targets.metric import Metric
+from parimutuel.targets.reading.experts import Cells
 
 MAX_FORECASTS = 200_000_000  # rounds × experts × levels or classes
 
@@ -40,6 +43,7 @@ class Panel:
     """The rounds, the columns that tell them apart, and the request as the layout completed it."""
 
     rounds: Rounds
+    metric: Metric
     index: list[Column]
     request: Request
     notes: list[Note]
@@ -54,6 +58,7 @@ class _Lines(NamedTuple):
     """What the table says on each line, in the table's order."""
 
     cells: Cells
+    has_points: bool
     times: Times
     known_at: Moments | None
     keys: list[tuple[str, ...]]  # One for each series.
@@ -94,11 +99,12 @@ def read_rounds(table: Table, request: Request, carried: Sequence[str] = ()) -> 
     experts = grouped.cells.columns.experts
     return Panel(
         rounds=rounds,
+        metric=request.metric_for(rounds.target),
         index=index,
         request=request,
         notes=table.notes,
         carried=extras,
-        has_points=lines.cells.has_points,
+        has_points=lines.has_points,
         timing=timing,
         cite=partial(_cite, table, request, lines.cells, experts, grouped.round_of),
     )
@@ -148,7 +154,7 @@ def _drop_lone_benchmarks(table: Table, request: Request, carried: Sequence[str]
 
 def _read_lines(table: Table, request: Request, forecast_columns: list[str]) -> _Lines:
     try:
-        cells = read_cells(table, forecast_columns, request)
+        cells, has_points = read_cells(table, forecast_columns, request)
     except InputError:
         refuse_dates(table, forecast_columns, request)
         raise
@@ -159,7 +165,7 @@ def _read_lines(table: Table, request: Request, forecast_columns: list[str]) -> 
         known_at = read_known_at(table, request, times.values, cells.y)
     place = _ranks(times.values) * len(keys) + series
     _check_short_lines(table, request.target, cells.y, place, series)
-    return _Lines(cells, times, known_at, keys, series, place)
+    return _Lines(cells, has_points, times, known_at, keys, series, place)
 
 
 def _ranks(times: Moments) -> Integers:
@@ -260,9 +266,9 @@ def _spread(
     level_of = np.zeros(len(table), np.intp)
     if request.level_column:
         levels, level_of = _read_levels(table, request.level_column)
-        columns = columns._replace(parts=[f"q{level:g}" for level in levels], quantiles=levels)
+        cells = cells._replace(target=Quantiles.at(levels))
 
-    shape = (int(round_of.max()) + 1, len(experts), len(columns.parts))
+    shape = (int(round_of.max()) + 1, len(experts), len(cells.target.columns))
     check_size(table, shape, n_series, cells.values.size)
     slot = np.ravel_multi_index((round_of, expert_of, level_of), shape)
     _refuse_second_forecasts(table, expert_column, slot)
@@ -333,6 +339,7 @@ def _agreed(
 def _make_rounds(table: Table, request: Request, lines: _Lines, grouped: _Grouped) -> Rounds:
     cells = grouped.cells
     rounds = Rounds(
+        target=cells.target,
         forecasts=cells.values,
         y=cells.y,
         time=lines.times.values[grouped.first_line],
@@ -340,10 +347,8 @@ def _make_rounds(table: Table, request: Request, lines: _Lines, grouped: _Groupe
         known_at=grouped.known_at,
         experts=cells.columns.experts,
         keys=lines.keys,
-        columns=cells.columns.parts,
-        loss=cells.loss,
-        quantiles=cells.columns.quantiles,
         key_names=[table.find(name) for name in request.keys],
+        delay=request.delay or 0,
     )
     benchmarks = find_benchmarks(table, cells.columns, cells.values, request)
     rounds, texts = settle_experts(rounds, benchmarks)
@@ -382,7 +387,7 @@ def _cite(
     round_number: int,
     expert: str | None,
 ) -> Note:
-    """Of several quantiles, the one farthest from the round's median."""
+    """Of several numbers, the one farthest from the round's median, or the least probability."""
     rows = np.flatnonzero(round_of == round_number)
     if expert is None:
         first_with_truth = rows[np.argmin(np.isnan(cells.y[rows]))]
@@ -393,6 +398,8 @@ def _cite(
         _, expert_of = read_names(table, request.expert)
         rows = rows[expert_of[rows] == position]
         position = 0  # A long table has one expert on each line.
-    gaps = np.abs(cells.values[rows, position] - centre)
+    own = cells.values[rows, position]
+    gaps = -own if cells.target.is_bounded else np.abs(own - centre)
     row, part = np.unravel_index(np.nanargmax(gaps), gaps.shape)
-    return table.cite(rows[row], cells.columns.names[position][part])
+    names = cells.columns.names[position]  # An event has one column for its two classes.
+    return table.cite(rows[row], names[min(int(part), len(names) - 1)])

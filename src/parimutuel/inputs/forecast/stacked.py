@@ -3,12 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import solve_toeplitz
 
-from parimutuel.core.arrays import Floats, Integers
-
-Moments = NDArray[np.float64 | np.datetime64]  # Times, as numbers or as dates.
+from parimutuel.core.arrays import Floats, Integers, Moments
 
 _MOST_GROWTH = 2  # Series that would grow by more on a calendar do not follow one.
 _CLIP = 4.0  # In median sizes, which is 2.7 standard deviations of a normal variable.

@@ -4,13 +4,12 @@ from dataclasses import replace
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.combining.dated import Rounds
+from parimutuel.core.arrays import Floats, Integers, Moments
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
-from parimutuel.evaluation.backtest import Rounds
-from parimutuel.inputs.forecast.cells import Request
 from parimutuel.inputs.forecast.lateness import find_lateness
-from parimutuel.inputs.forecast.stacked import Moments
+from parimutuel.inputs.forecast.request import Request
 from parimutuel.tables.header import fold
 from parimutuel.tables.table import Table
 
@@ -100,11 +99,12 @@ def _follow_the_experts(table: Table, rounds: Rounds) -> tuple[Rounds, str]:
 
 def _central_forecasts(rounds: Rounds) -> Floats | None:
     """(rounds, experts): the points, or the quantiles nearest the median. Not for probabilities."""
-    if rounds.loss in {"log", "brier"}:
+    if rounds.target.is_bounded:
         return None
     if rounds.forecasts.ndim == 2:
         return rounds.forecasts
-    distances = np.abs(np.array(rounds.quantiles) - 0.5)
+    levels = rounds.target.levels or [0.5] * len(rounds.target.columns)
+    distances = np.abs(np.array(levels) - 0.5)
     is_nearest = np.isclose(distances, distances.min())
     return np.asarray((rounds.forecasts[:, :, is_nearest] / is_nearest.sum()).sum(axis=2))
 

@@ -14,7 +14,7 @@ from types import ModuleType
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.errors import Note
-from parimutuel.inputs.forecast.cells import Request
+from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast.rounds import Panel, read_rounds
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table

@@ -1,6 +1,5 @@
 """A hubverse folder: `hub-config`, `model-output` and `target-data`."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -8,7 +7,7 @@ import pyarrow as pa
 
 from parimutuel.core.checks import plural
 from parimutuel.core.errors import InputError, Note
-from parimutuel.inputs.forecast.cells import Request
+from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast.rounds import Panel
 from parimutuel.inputs.forecast_layouts import Bundle, Given
 from parimutuel.inputs.hub.config import Hub, Round, read_hub
@@ -31,6 +30,9 @@ def read(given: Given) -> Bundle | None:
     rounds = _rounds_to_read(hub, request)
     contents = read_folder(hub, rounds, request.ignored, request.benchmarks, given.options)
     questions = _line_up_questions(contents, request.target)
+    if request.metric and not any(request.suits(asked.rounds.target) for asked in questions):
+        text = f"{request.metric} suits none of the hub's output types"
+        raise InputError(text, advice="see {metric}")
     written = _rounds_to_write(hub, questions, request)
     panels = [
         (asked.question.target, asked.question.output_type, _panel(asked, request))
@@ -126,10 +128,13 @@ def _describe_output(written: list[Round], questions: list[Asked]) -> list[Note]
 
 
 def _panel(asked: Asked, request: Request) -> Panel:
+    """An option of the metric applies to the targets that it suits."""
     question = asked.question
     rounds = asked.rounds
-    if question.output_type == "pmf":
-        rounds = replace(rounds, loss=request.loss or rounds.loss)
+    is_chosen = request.kinds is not None and request.suits(rounds.target)
+    usual = Request(metric="mae" if question.output_type == "median" else None)
+    metric = (request if is_chosen else usual).metric_for(rounds.target)
+    metric.check_truth(rounds.y)
 
     task_columns = {"round": ROUND} | {name: name for name in rounds.key_names}
     index = []
@@ -138,4 +143,4 @@ def _panel(asked: Asked, request: Request) -> Panel:
         index.append(Column(name, cells, cells))
     source = f"{question.target}, {question.output_type}"
     notes = [Note(remark, source) for remark in asked.remarks]
-    return Panel(rounds, index, request, notes, timing=asked.timing)
+    return Panel(rounds, metric, index, request, notes, timing=asked.timing)

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from parimutuel.core.errors import Note
-from parimutuel.inputs.forecast.cells import Request
+from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast.rounds import Panel, read_rounds
 from parimutuel.inputs.forecast.timing import is_stated
 from parimutuel.inputs.forecast_layouts import Given

@@ -9,7 +9,7 @@ from parimutuel.inputs.hub.models import Entry, find_ensembles, list_models, rea
 from parimutuel.inputs.hub.panels import Asked, line_up
 from parimutuel.inputs.hub.submissions import Question
 from parimutuel.inputs.hub.truth import Truth, find_time_unit, read_truth
-from parimutuel.inputs.names import find_name
+from parimutuel.tables.names import find_name
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
 

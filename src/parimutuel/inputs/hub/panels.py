@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from parimutuel.combining.dated import Rounds
+from parimutuel.combining.vintages import Vintages
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
-from parimutuel.evaluation.backtest import Rounds
-from parimutuel.evaluation.vintages import Vintages
 from parimutuel.inputs.forecast.experts import settle_experts
 from parimutuel.inputs.forecast.rounds import MAX_FORECASTS
 from parimutuel.inputs.forecast.timing import just_before
@@ -28,14 +28,17 @@ from parimutuel.inputs.hub.truth import (
     match_truth,
     target_dates,
 )
-from parimutuel.inputs.names import in_order
+from parimutuel.tables.names import in_order
+from parimutuel.targets.kinds.classes import Classes
+from parimutuel.targets.kinds.number import Number
+from parimutuel.targets.kinds.quantiles import Quantiles
+from parimutuel.targets.target import Target
 
 # Columns added here, named so that no hub's can clash with them.
 MODEL = " model"
 ROUND = " round"
 TIME = " time"
 _LEAD = "days ahead"
-_LOSSES = {"quantile": "pinball", "pmf": "log", "median": "absolute", "mean": "square"}
 
 
 class Asked(NamedTuple):
@@ -63,13 +66,9 @@ def line_up(
     forecasts[task_of_line[is_kept], model_of_line] = values[is_kept]
 
     ids = list(question.output.ids)
-    is_quantile = question.output_type == "quantile"
-    if is_quantile:
-        columns = [f"q{level}" for level in ids]
-    else:
-        columns = [category or "forecast" for category in ids]
     series_names, series = _find_series(tasks, keys)
     rounds = Rounds(
+        target=_target_of(question),
         forecasts=forecasts,
         y=np.full(len(tasks), np.nan),
         time=tasks[TIME].to_numpy(),
@@ -77,16 +76,20 @@ def line_up(
         known_at=None,
         experts=list(models),
         keys=series_names,
-        columns=columns,
-        loss=_LOSSES[question.output_type],
-        quantiles=list(map(float, ids)) if is_quantile else None,
         key_names=keys,
     )
     is_required = [part in question.output.required_ids for part in ids]
     rounds, expert_remarks = settle_experts(rounds, benchmarks, is_required)
-    if is_quantile:  # Rare levels may have been left out.
-        ids = [name.removeprefix("q") for name in rounds.columns]
+    if rounds.target.levels:  # Rare levels may have been left out.
+        ids = [name.removeprefix("q") for name in rounds.target.columns]
     return Asked(question, rounds, tasks, ids, remarks + expert_remarks)
+
+
+def _target_of(question: Question) -> Target:
+    ids = list(question.output.ids)
+    if question.output_type == "quantile":
+        return Quantiles(list(map(float, ids)), [f"q{level}" for level in ids])
+    return Classes(ids) if question.output_type == "pmf" else Number()
 
 
 def _find_tasks(

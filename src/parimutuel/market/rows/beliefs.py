@@ -13,7 +13,7 @@ from parimutuel.market.rows.array_types import LazyArray, Table
 from parimutuel.market.rows.dask_arrays import check_dask, is_dask, stack_tables
 
 # An array of shape (rows, agents, classes), or each agent's table by its name.
-Beliefs = ArrayLike | Mapping[Any, Table]
+Beliefs = ArrayLike | LazyArray | Mapping[Any, Table]
 Labels = Sequence[Any] | NDArray[Any]
 
 _NUMBER_KINDS = "fiub"  # NumPy's letters for floats, integers and truth values.

@@ -35,7 +35,10 @@ class NewContest(Schema):
     public: bool = False
     title: str = ""
     description: str = Field("", description="In Markdown.")
-    score: str | None = Field(None, description="log or brier; square or absolute; pinball or wis")
+    score: str | None = Field(
+        None,
+        description="A metric, such as log, rmse or wis; if fixed, also auc or f1.",
+    )
     zone: str = "UTC"
     fixed: bool = Field(False, description="One test set, in place of rolling rounds.")
     open_sign_up: bool = False

@@ -8,7 +8,7 @@ from parimutuel.tables.write import Column, csv_bytes
 
 
 def shaped_as_submission(round: Round, questions: pa.Table, values: Floats) -> bytes:
-    answers = map(Column, round.contest.kind.columns, values.T)
+    answers = map(Column, round.contest.target.columns, values.T)
     return csv_bytes([*id_columns(questions), *answers])
 
 

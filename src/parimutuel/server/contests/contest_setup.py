@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import TypedDict
@@ -9,13 +10,15 @@ from zoneinfo import available_timezones
 
 from django.db import IntegrityError, transaction
 
+from parimutuel.core.errors import InputError
 from parimutuel.server import limits
-from parimutuel.server.kinds import KINDS, Kind
 from parimutuel.server.models import Contest, Person
 from parimutuel.server.naming import check_address_name, check_text, require_new
 from parimutuel.server.people.access import Scope
 from parimutuel.server.refusal import Refusal
 from parimutuel.tables.header import fold
+from parimutuel.targets.metric import METRICS, Metric
+from parimutuel.targets.target import KINDS, Target
 
 # The defaults: uploads a day, and models for each person.
 ROLLING_QUOTA = 100
@@ -23,6 +26,7 @@ FIXED_QUOTA = 5
 MODELS_EACH = 3
 
 LONGEST_TITLE = 120
+_LONGEST_SCORE = Contest._meta.get_field("score").max_length
 _LARGEST_ALLOWANCE = 10_000  # Of uploads a day, or of models for each person.
 # Not all invisible characters: prose needs some, such as the joiners of Persian and of emoji.
 _CONTROL_CHARACTERS = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\ud800-\udfff]")
@@ -90,7 +94,7 @@ def create(
         name=name,
         kind_name=kind,
         parts=target.parts,
-        score=_check_score(score, target),
+        score=_check_score(score, target, is_fixed=fixed),
         id_columns=_check_id_columns(id, target),
         is_fixed=fixed,
     )
@@ -113,7 +117,7 @@ def describe(contest: Contest) -> Description:
         "score": contest.score,
         "kind": contest.kind_name,
         "id": contest.id_columns,
-        "columns": contest.kind.columns,
+        "columns": contest.target.columns,
         "zone": contest.zone_name,
         "public": contest.is_public,
         "fixed": contest.is_fixed,
@@ -166,11 +170,16 @@ def _check_allowance(count: int | None, field: str) -> None:
         raise Refusal(422, f"Give a number from 1 to {_LARGEST_ALLOWANCE:,}.", field)
 
 
-def _check_kind(name: str, parts: Parts) -> Kind:
-    if name not in KINDS:
-        raise Refusal(422, f"The kind must be one of {', '.join(KINDS)}.", "kind")
-    kind = KINDS[name]
-    own_parts: Sequence[str | float] = []
+def hosted_kinds() -> dict[str, type[Target]]:
+    return {name: kind for name, kind in KINDS.items() if kind.is_hosted}
+
+
+def _check_kind(name: str, parts: Parts) -> Target:
+    kinds = hosted_kinds()
+    if name not in kinds:
+        raise Refusal(422, f"The kind must be one of {', '.join(kinds)}.", "kind")
+    kind = kinds[name]
+    own_parts = []
     for field, given in parts.items():
         if not given:
             continue
@@ -178,20 +187,40 @@ def _check_kind(name: str, parts: Parts) -> Kind:
             raise Refusal(422, f"A contest of the kind {name!r} has no {field}.", field)
         if len(given) > limits.PARTS:
             raise Refusal(422, f"Give at most {limits.PARTS:,} {field}.", field)
-        own_parts = given
-    return kind(kind.check_parts(list(own_parts)))
+        own_parts = [check_text(str(part), field) for part in given]
+    try:
+        return kind.of_parts(own_parts)
+    except InputError as error:
+        raise Refusal(422, str(error), kind.parts_are) from None
 
 
-def _check_score(score: str | None, target: Kind) -> str:
+def _check_score(score: str | None, target: Target, *, is_fixed: bool) -> str:
+    """Only a fixed test set is scored all at once, as AUC and F1 must be."""
     if not score:
-        return next(iter(target.scores))
-    if score not in target.scores:
-        text = f"For this kind of target, choose {' or '.join(target.scores)}."
-        raise Refusal(422, text, "score")
-    return score
+        return target.contest_metric or target.metric_names[0]
+    try:
+        metric = target.find_metric(score) if len(score) <= _LONGEST_SCORE else None
+    except InputError:
+        metric = None
+    if metric and (is_fixed or metric.row_loss):
+        return score
+    suited = [other.name for other in _metrics_of(target) if is_fixed or other.row_loss]
+    text = f"For this kind of target, choose one of {', '.join(suited)}."
+    if metric:
+        text = f"Only a fixed test set can be scored by {metric.title}. {text}"
+    raise Refusal(422, text, "score")
 
 
-def _check_id_columns(given: Sequence[str], target: Kind) -> list[str]:
+def _metrics_of(target: Target) -> list[Metric]:
+    found = []
+    for metric in METRICS.values():
+        if target.takes(metric):
+            with suppress(InputError):  # As F1 is, for more than two classes.
+                found.append(target.adapt(metric))
+    return found
+
+
+def _check_id_columns(given: Sequence[str], target: Target) -> list[str]:
     if not 1 <= len(given) <= limits.ID_COLUMNS:
         raise Refusal(422, f"Name from 1 to {limits.ID_COLUMNS} id columns.", "id")
     names = [check_text(name, "id") for name in given]

@@ -9,12 +9,12 @@ import pyarrow.compute as pc
 
 from parimutuel.core.checks import SUM_TOLERANCE
 from parimutuel.core.errors import InputError
-from parimutuel.inputs.forecast.columns import find_levels
-from parimutuel.inputs.labels import read_labels
 from parimutuel.inputs.questions import joined
 from parimutuel.server import limits
+from parimutuel.tables.labels import read_labels
 from parimutuel.tables.numbers import is_missing
 from parimutuel.tables.table import Table
+from parimutuel.targets.kinds.quantiles.columns import find_levels
 
 _SAMPLE_ROWS = 50_000
 _MOST_CLASS_CODES = 20  # A truth with more different whole numbers is taken as a number.

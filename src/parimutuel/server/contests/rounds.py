@@ -63,7 +63,7 @@ def add_round(contest: Contest, actor: Person | None, plan: Plan) -> Round:
     """The caller must be in a transaction."""
     name = check_address_name(plan.name)
     questions = plan.questions
-    if len(questions) * len(contest.kind.columns) > limits.NUMBERS_A_ROUND:
+    if len(questions) * len(contest.target.columns) > limits.NUMBERS_A_ROUND:
         text = f"A round can ask for {limits.NUMBERS_A_ROUND:,} numbers: rows times columns."
         raise Refusal(413, text, "file")
     blob = Blob.of(parquet_bytes(questions))

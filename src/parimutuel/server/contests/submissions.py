@@ -19,6 +19,7 @@ from parimutuel.server.contests.uploads import Upload, notes_on, opened_upload, 
 from parimutuel.server.models import Blob, Contest, Entrant, Round, Submission
 from parimutuel.server.refusal import Refusal
 from parimutuel.tables.table import Table
+from parimutuel.targets.reading.schema import Schema
 
 _BYTES_A_CELL = 300  # Room for a cell of a workbook, unpacked.
 _LEAST_BYTES = 10 * 10**6  # Room for any file of a small round.
@@ -85,7 +86,7 @@ def _read_answers(round: Round, upload: Upload) -> Answers:
     contest = round.contest
     terms = contest.hub_terms
     questions = round.read_questions()
-    columns = contest.id_columns + contest.kind.columns
+    columns = contest.id_columns + contest.target.columns
     most_bytes = _most_bytes(contest, n_cells=len(questions) * len(columns))
 
     with opened_upload(upload, contest.id_columns, most_bytes) as table:
@@ -116,7 +117,11 @@ def _read_wide(contest: Contest, questions: pa.Table, table: Table) -> tuple[Int
     """From a table laid out as the template is, with a row for each question."""
     ids = [table.find(name) for name in contest.id_columns]
     rows = locate_questions(table, questions)
-    values = contest.kind.read_predictions(table, ids)
+    takes_labels = contest.metric.takes_decisions
+    schema = Schema(contest.target, ids[0], ignored=ids[1:], takes_labels=takes_labels)
+    entry = contest.target.read_entry(table, schema)
+    values = entry.values.reshape(len(table), -1)
+    limits.refuse_large_numbers(table, entry.columns, values)
     if terms := contest.hub_terms:
         allowed = terms.values
         is_outside = (values < allowed.low) | (values > allowed.high)

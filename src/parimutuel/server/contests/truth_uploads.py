@@ -6,9 +6,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parimutuel.core.arrays import Integers, answered
+from parimutuel.core.arrays import Floats, Integers, answered
 from parimutuel.core.checks import listed, plural
 from parimutuel.inputs.questions import locate_questions
+from parimutuel.server import limits
 from parimutuel.server.contests.truths import STATUSES, VOID, Change, apply_change
 from parimutuel.server.contests.uploads import Upload, read_upload
 from parimutuel.server.models import Blob, Contest, Truth
@@ -51,7 +52,7 @@ def record(scope: Scope, upload: Upload, status: str = "final") -> tuple[Truth, 
 def _read_change(
     contest: Contest, table: Table, questions: pa.Table, default_status: str
 ) -> Change:
-    kind = contest.kind
+    target = contest.target
     columns = _find_columns(contest, table, may_guess=default_status != "void")
     rows = locate_questions(table, questions)
     status = _read_statuses(table, columns.status, default_status)
@@ -60,9 +61,9 @@ def _read_change(
     if contest.is_fixed and columns.usage:
         is_public = _read_choices(table, columns.usage, _USAGES) == _USAGES.index("public")
 
-    y = np.full((len(table), *kind.truth_shape), np.nan)
+    y = np.full((len(table), *target.truth_shape), np.nan)
     if not is_void.all():  # To void rows, their ids are enough.
-        y = kind.read_truth(table, [table.find(name) for name in columns.truth]).copy()
+        y = _read_values(contest, table, [table.find(name) for name in columns.truth])
         if columns.is_truth_guessed:
             table.note(f"took the column {columns.truth[0]!r} as the truth.")
     if columns.unused:
@@ -79,7 +80,7 @@ def _read_change(
 
 def _find_columns(contest: Contest, table: Table, *, may_guess: bool) -> _Columns:
     ids = [table.find(name) for name in contest.id_columns]
-    truth = contest.kind.truth_columns
+    truth = contest.target.truth_columns
     matches = [table.match(name) for name in truth]
 
     def unless_taken(name: str) -> str | None:
@@ -117,3 +118,11 @@ def _read_choices(
         positions = np.where(is_empty, choices.index(default), positions)
     table.refuse(positions < 0, column, f"is not one of {', '.join(choices)}")
     return positions
+
+
+def _read_values(contest: Contest, table: Table, names: list[str]) -> Floats:
+    y = contest.target.read_truth(table, names).copy()
+    limits.refuse_large_numbers(table, names, y.reshape(len(y), -1))
+    if undefined := contest.metric.undefined:
+        table.refuse(undefined.find(y), names[0], undefined.reason)
+    return y

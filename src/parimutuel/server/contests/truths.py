@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.server.contests.rounds import SHOWN_ROWS, refresh
-from parimutuel.server.kinds import Kind
 from parimutuel.server.models import Blob, Round, Truth, read_arrays
 from parimutuel.server.people.access import Scope
 from parimutuel.server.refusal import Refusal
+from parimutuel.targets.target import Target
 
 # A question's status is stored as its position here.
 STATUSES = ("unknown", "provisional", "final", "void")
@@ -58,7 +58,7 @@ def unknown(round: Round) -> Known:
     has_public_rows = round.contest.is_fixed and not round.is_frozen
     n_public = int(PUBLIC_SHARE * n_questions) if has_public_rows else 0
     return Known(
-        y=np.full((n_questions, *round.contest.kind.truth_shape), np.nan),
+        y=np.full((n_questions, *round.contest.target.truth_shape), np.nan),
         status=np.full(n_questions, UNKNOWN, np.uint8),
         is_public=np.random.default_rng().permutation(n_questions) < n_public,
     )
@@ -125,7 +125,7 @@ def add_version(
     return round.truths.create(
         arrays=Blob.of_arrays(**known._asdict()).store(),
         counts=counts,
-        first_values=[_as_text(contest.kind, y, status) for y, status in first_rows],
+        first_values=[_as_text(contest.target, y, status) for y, status in first_rows],
         file=file,
         recorded=recorded or timezone.now(),
     )
@@ -142,11 +142,11 @@ def _count_by_status(status: Statuses) -> dict[str, int]:
     return dict(zip(STATUSES, counts.tolist(), strict=True))
 
 
-def _as_text(kind: Kind, y: float | Floats, status: int) -> str:
+def _as_text(target: Target, y: Floats, status: int) -> str:
     if status == UNKNOWN:
         return ""
     if status == VOID:
         return "void"
     if status == PROVISIONAL:
-        return f"{kind.show_truth(y)} (provisional)"
-    return kind.show_truth(y)
+        return f"{target.show_truth(y)} (provisional)"
+    return target.show_truth(y)

@@ -8,8 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from matplotlib.ticker import MaxNLocator
 
-from parimutuel.server.kinds import Kind
 from parimutuel.server.scoring.standings import Curves, StandingsData
+from parimutuel.targets.metric import Metric
+from parimutuel.targets.target import Target
 
 # The edges of the plot, in a picture of 440 × 262. `chart.html` has the same numbers.
 _LEFT = 58
@@ -80,7 +81,7 @@ class _Axis(NamedTuple):
 
 
 def running_scores(
-    data: StandingsData, score_title: str, rivals: Mapping[str, Curves]
+    data: StandingsData, metric: Metric, rivals: Mapping[str, Curves]
 ) -> Chart | None:
     """The market's and the mean's, beside those of `rivals`, by name."""
     if len(data.get("rounds", [])) < 2:
@@ -91,14 +92,16 @@ def running_scores(
         lines.append(_running_line(name, f"s{number}", curves))
 
     top = _highest(lines)
-    if worst_of_market := _highest([market]):
+    worst_of_market = _highest([market])
+    if worst_of_market and not metric.higher_is_better:
         top = min(top, _MOST_TIMES_MARKET * worst_of_market)
+    better = "Higher" if metric.higher_is_better else "Lower"
     return _lay_out(
         title="Score over time",
-        caption=f"The {score_title} of all rounds so far. Lower is better.",
+        caption=f"The {metric.title} of all rounds so far. {better} is better.",
         lines=lines,
         x_axis=_round_axis(data["rounds"]),
-        y_axis=_number_axis(score_title, 0, top),
+        y_axis=_number_axis(metric.title, 0, top),
     )
 
 
@@ -132,12 +135,12 @@ def calibration_line(name: str, style: str, curves: Curves) -> Line:
     return Line(name, style, [(x, y) for x, y in curves["calibration"]])
 
 
-def calibration(kind: Kind, lines: list[Line]) -> Chart | None:
+def calibration(target: Target, lines: list[Line]) -> Chart | None:
     """The first line is the chart's subject, and sets its scale."""
     subject = lines[0]
-    if not subject.points:
+    wording = target.calibration
+    if not subject.points or wording is None:
         return None
-    wording = kind.calibration
     if wording.is_share:
         x_axis = _number_axis(wording.x_title, 0, 1, ".0%")
     else:

@@ -9,7 +9,7 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
-from parimutuel.report import summary
+from parimutuel.core import figures
 
 register = template.Library()
 # No markup of the writer's own, and no picture, which would be fetched from elsewhere.
@@ -20,7 +20,7 @@ _TOO_LARGE_A_SHARE = 100  # That is 10,000%.
 
 @register.filter
 def figure(value: object) -> str:
-    return summary.figure(value) if isinstance(value, float | int) else _NONE
+    return figures.figure(value) if isinstance(value, float | int) else _NONE
 
 
 @register.filter

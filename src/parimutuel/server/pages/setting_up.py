@@ -8,18 +8,31 @@ from parimutuel.server import limits
 from parimutuel.server.contests import attachments, contest_setup
 from parimutuel.server.contests.proposal import Proposal, propose
 from parimutuel.server.contests.uploads import Upload, read_upload
-from parimutuel.server.kinds import KINDS
 from parimutuel.server.models import Contest, Person
 from parimutuel.server.naming import LONGEST_NAME
 from parimutuel.server.pages.page import Action, done, file_field, page, pressed, show
 from parimutuel.server.people.access import Need, Scope, by_number
+from parimutuel.targets.metric import METRICS
+from parimutuel.targets.target import KINDS
 
 _ACCESS = {
     "private": "By invitation: only those invited see it",
     "public": "Public: anyone may look, and entering needs an invitation",
     "open": "Open: anyone may look, sign up and enter",
 }
-_SCORES = {name: title for kind in KINDS.values() for name, title in kind.scores.items()}
+
+
+def _kind_choices() -> dict[str, str]:
+    return {name: kind.title for name, kind in contest_setup.hosted_kinds().items()}
+
+
+def _score_choices() -> dict[str, str | dict[str, str]]:
+    """In a group for each kind."""
+    groups = {
+        kind.title: {name: metric.heading for name, metric in METRICS.items() if kind.takes(metric)}
+        for kind in contest_setup.hosted_kinds().values()
+    }
+    return {"": "The usual one", **groups}
 
 
 def _lines(label: str, help_text: str, *, required: bool = False) -> forms.CharField:
@@ -103,7 +116,7 @@ class NewContest(SettingsForm):
     )
     kind = forms.ChoiceField(
         label="What entrants predict",
-        choices={name: kind.title for name, kind in KINDS.items()},
+        choices=_kind_choices,
         initial="classes",
         widget=forms.RadioSelect,
     )
@@ -112,9 +125,10 @@ class NewContest(SettingsForm):
     labels = _lines("Labels", "One a line. A question may have any number of them.")
     levels = _lines("Quantile levels", "Such as 0.1 0.5 0.9")
     score = forms.ChoiceField(
-        choices={"": "The usual one"} | _SCORES,
+        choices=_score_choices,
         required=False,
-        help_text="Usually log loss for classes, and squared error for a number.",
+        help_text="Usually log loss for classes, and squared error for a number. "
+        "AUC, F1 and the like are for a fixed test set.",
     )
     field_order = ("name", "title", "style", "kind", "id", "classes", "labels", "levels", "score")
 

@@ -11,7 +11,6 @@ from django.utils import timezone
 
 from parimutuel.server import limits
 from parimutuel.server.contests import attachments
-from parimutuel.server.kinds.kind import Shown
 from parimutuel.server.models import Contest, Entrant, Round, Truth
 from parimutuel.server.pages import charts
 from parimutuel.server.pages.charts import Chart
@@ -20,6 +19,7 @@ from parimutuel.server.people import membership
 from parimutuel.server.people.access import Need, Scope
 from parimutuel.server.scoring import standings
 from parimutuel.server.scoring.standings import Row, StandingsData
+from parimutuel.targets.display import Shown
 
 _ON_FRONT_PAGE = 6  # Of the questions, and of the entrants.
 _LEAST_CHANGE = 5e-4  # A smaller one would be written as 0.0%.
@@ -102,6 +102,7 @@ def market(request: HttpRequest, scope: Scope) -> HttpResponse:
         latest=latest,
         rows=_first_questions(scope, latest)[:_ON_FRONT_PAGE] if latest else [],
         rivals=rivals,
+        better="higher" if contest.metric.higher_is_better else "lower",
         charts=market_charts,
         leaders=ranked[:_ON_FRONT_PAGE],
         next_round=open_rounds(contest).first(),
@@ -123,8 +124,8 @@ def _market_charts(contest: Contest, data: StandingsData, best: Row) -> list[Cha
         charts.calibration_line("Mean", "plain", data["mean"]),
     ]
     possible = [
-        charts.running_scores(data, contest.score_title, rivals),
-        charts.calibration(contest.kind, calibrations),
+        charts.running_scores(data, contest.metric, rivals),
+        charts.calibration(contest.target, calibrations),
     ]
     return [chart for chart in possible if chart]
 
@@ -161,9 +162,9 @@ def _entrant_charts(contest: Contest, data: StandingsData, entrant: Entrant) -> 
         charts.calibration_line("Market", "ours", data["market"]),
     ]
     possible = [
-        charts.running_scores(data, contest.score_title, {entrant.name: entrant.record}),
+        charts.running_scores(data, contest.metric, {entrant.name: entrant.record}),
         charts.wealth(data, only=entrant.pk),
-        charts.calibration(contest.kind, calibrations),
+        charts.calibration(contest.target, calibrations),
     ]
     return [chart for chart in possible if chart]
 
@@ -230,13 +231,15 @@ def _visible_truth(scope: Scope, round: Round) -> Truth | None:
 
 def _first_questions(scope: Scope, round: Round) -> list[QuestionRow]:
     """With the market's prediction and the truth, where they can be shown."""
-    kind = scope.contest.kind
+    target = scope.contest.target
     truth = _visible_truth(scope, round)
     true_values = truth.first_values if truth else []
     rows = []
     for ids, prediction, value in zip_longest(
         round.first_ids, round.first_predictions, true_values
     ):
-        shown = kind.show(np.array(prediction, float)) if prediction else None
+        shown = None
+        if prediction:
+            shown = target.show(np.array(prediction, float).reshape(target.shape))
         rows.append(QuestionRow(ids, shown, value))
     return rows

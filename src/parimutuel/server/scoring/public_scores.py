@@ -2,34 +2,37 @@
 
 from collections import defaultdict
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 
 from parimutuel.core.arrays import Floats
-from parimutuel.evaluation.skill import ladder
+from parimutuel.core.state import State
+from parimutuel.evaluation.whole_sets import public_scores
 from parimutuel.server.contests.truths import Known
 from parimutuel.server.models import Contest, Round, Submission, Truth, read_answers, read_arrays
-from parimutuel.workflows.closed_rounds import answers_at
+from parimutuel.workflows.contest.closed_rounds import answers_at
 
 
 def score_public_rows(
     round: Round, truth: Truth, uploads: list[Submission]
-) -> tuple[dict[str, Any], dict[int, Any]]:
+) -> tuple[State, dict[int, State]]:
     """The standings, and for each entrant the score shown after each of its uploads."""
     by_entrant = defaultdict(list)
     for upload in uploads:
         by_entrant[upload.entrant_id].append(upload)
-    bests, records = [], {}
+    sign = -1 if round.contest.metric.higher_is_better else 1
+    bests = []
+    records = {}
     for key, own in by_entrant.items():
-        shown = _shown(round.contest, truth.arrays_id, tuple(it.answers_id for it in own))
+        shown = _shown(round.contest, truth.arrays_id, tuple(upload.answers_id for upload in own))
         if not np.isnan(shown[-1]):
-            first = own[int(np.argmax(shown == shown[-1]))]
-            bests.append((shown[-1], first.arrived, key))
-            records[key] = {"shown": {str(it.receipt): x for it, x in zip(own, shown, strict=True)}}
+            first_with_it = own[int(np.argmax(shown == shown[-1]))]
+            bests.append((sign * shown[-1], first_with_it.arrived, key))
+            receipts = [str(upload.receipt) for upload in own]
+            records[key] = {"shown": dict(zip(receipts, shown, strict=True))}
     entrants = [
-        {"id": key, "rank": rank, "score": score}
-        for rank, (score, _, key) in enumerate(sorted(bests), 1)
+        {"id": key, "rank": rank, "score": sign * cost}
+        for rank, (cost, _, key) in enumerate(sorted(bests), 1)
     ]
     return {"entrants": entrants}, records
 
@@ -37,15 +40,9 @@ def score_public_rows(
 @lru_cache(maxsize=10_000)
 def _shown(contest: Contest, truth: str, uploads: tuple[str, ...]) -> Floats:
     """Blobs are named by their content, so only an entrant with a new upload costs anything."""
-    known, kind = Known(**read_arrays(truth)), contest.kind
+    known = Known(**read_arrays(truth))
     rows = np.flatnonzero(known.is_public & known.is_scored)
     if not rows.size:
         return np.full(len(uploads), np.nan)
-
-    def losses(predictions: Floats) -> Floats:
-        return kind.losses(*kind.as_cases(predictions[:, None], known.y[rows]), contest.score)[:, 0]
-
-    # A mean over the rows that an entrant chose would give their truths away.
-    blank = losses(np.tile(kind.base_rate(known.y[rows]), (len(rows), 1)))
-    each = [losses(answers_at(*read_answers(it), rows, len(known.y))) for it in uploads]
-    return ladder(each, blank=blank)
+    each = (answers_at(*read_answers(upload), rows, len(known.y)) for upload in uploads)
+    return public_scores(contest.target, contest.metric, each, known.y[rows])

@@ -2,24 +2,24 @@
 
 import hashlib
 from dataclasses import dataclass, field
-from typing import Any
 
 import numpy as np
 from django.db import transaction
 from django.db.models import Max
 
-from parimutuel.core.arrays import Floats, answered
+from parimutuel.core.arrays import answered
 from parimutuel.core.parallel import one_blas_thread
+from parimutuel.core.state import State
 from parimutuel.evaluation.copies import near_copies
-from parimutuel.evaluation.skill import skill
 from parimutuel.report.summary import plain
 from parimutuel.server.models import Contest, Entrant, Round, Standings, Submission, Truth
 from parimutuel.server.scoring.public_scores import score_public_rows
+from parimutuel.server.scoring.scores import Scores, score_by_losses, score_whole_set
 from parimutuel.server.scoring.tallies import BASELINES, tally_rounds
 from parimutuel.server.scoring.wealth import wealth_over_time
-from parimutuel.workflows.closed_rounds import for_methods
 
-_MOST_PAIRS, _LEAST_TO_CALIBRATE = 50, 10
+_MOST_PAIRS = 50  # Of near-copies.
+_LEAST_TO_CALIBRATE = 10
 
 
 @dataclass
@@ -34,7 +34,7 @@ class _Snapshot:
 
     @property
     def fingerprint(self) -> str:
-        keys = [it.pk for _, it in self.rounds], [it.pk for it in self.uploads]
+        keys = [truth.pk for _, truth in self.rounds], [upload.pk for upload in self.uploads]
         return hashlib.sha256(repr((keys, self.entrants, self.benchmarks)).encode()).hexdigest()
 
 
@@ -56,7 +56,7 @@ def score(contest: Contest) -> None:
         with one_blas_thread():
             data, records = _score_closed_rounds(contest, snapshot, before.get("wealth", []))
     standings = Standings(contest=contest, data=plain(data) | {"inputs": snapshot.fingerprint})
-    changed = [Entrant(pk=key, record=plain(it)) for key, it in records.items()]
+    changed = [Entrant(pk=key, record=plain(record)) for key, record in records.items()]
     with transaction.atomic():
         if older.update(scored_revision=snapshot.revision):
             standings.save()
@@ -75,73 +75,81 @@ def _take_snapshot(contest: Contest) -> _Snapshot:
         (round, truths[round.truth]) for round in latest if round.published or contest.is_fixed
     ]
     uploads = Submission.objects.filter(
-        round__in=[it for it, _ in rounds], entrant__is_disqualified=False
+        round__in=[round for round, _ in rounds], entrant__is_disqualified=False
     )
     if rounds and not rounds[0][0].published:
         return _Snapshot(contest.revision, rounds if uploads else [], uploads=list(uploads))
     last = uploads.filter(is_counted=True).values_list("entrant").annotate(at=Max("arrived"))
     benchmarks = list(contest.entrants.filter(is_benchmark=True).values_list("pk", flat=True))
-    entrants = [it for it, _ in last.order_by("at", "entrant")]
+    entrants = [key for key, _ in last.order_by("at", "entrant")]
     return _Snapshot(contest.revision, rounds, entrants, benchmarks)
 
 
 def _score_closed_rounds(
-    contest: Contest, snapshot: _Snapshot, wealth_before: list[Any]
-) -> tuple[dict[str, Any], dict[int, Any]]:
+    contest: Contest, snapshot: _Snapshot, wealth_before: list[State]
+) -> tuple[State, dict[int, State]]:
+    """The standings, and each entrant's record."""
     # The benchmarks come last, so that the entrants that the market uses are a slice.
     keys = sorted(snapshot.entrants, key=lambda key: (key in snapshot.benchmarks, key))
-    kind, n, n_used = contest.kind, len(keys), len(set(keys) - set(snapshot.benchmarks))
-    if not keys or not (tallies := tally_rounds(contest, snapshot.rounds, n)):
+    n_used = len(set(keys) - set(snapshot.benchmarks))
+    tallies = tally_rounds(contest, snapshot.rounds, len(keys)) if keys else []
+    if not tallies:
         return {}, {}
-    n_questions = sum(it.n_questions for it in tallies)
-    sums = np.stack([it.for_entrants(keys, it.sums, 0) for it in tallies], axis=1)
-    counts, totals, market_totals = sums
-    scores, market_scores = _mean(sums[1:].sum(axis=1), counts.sum(axis=0))
-    running = _mean(totals.cumsum(axis=0), counts.cumsum(axis=0))
-    skills = skill(
-        np.concatenate([it.for_entrants(keys, it.losses.values)[:, :n] for it in tallies])
-    )
-    predictions = np.concatenate([it.for_entrants(keys, it.predictions.values) for it in tallies])
-    y, used = np.concatenate([it.predictions.y for it in tallies]), predictions[:, :n_used]
-    wealth = wealth_over_time(contest, tallies, keys, used, y, wealth_before)
+    if contest.metric.row_loss:
+        scores = score_by_losses(contest, tallies, keys)
+    else:
+        scores = score_whole_set(contest, *snapshot.rounds[0], tallies[0], keys)
 
-    def curves(i: int) -> dict[str, Any]:
-        own = answered(predictions[:, i])
-        points = (
-            kind.calibrate(predictions[own, i], y[own]) if own.sum() >= _LEAST_TO_CALIBRATE else []
-        )
-        return {"running": running[:, i], "calibration": points}
+    parts = [tally.for_entrants(keys, tally.predictions.values) for tally in tallies]
+    predictions = np.concatenate(parts)
+    y = np.concatenate([tally.predictions.y for tally in tallies])
+    used = predictions[:, :n_used]
+    wealth = wealth_over_time(contest.target, tallies, keys, used, y, wealth_before)
+    case, predictions, y = contest.target.as_cases(predictions, y)
+    pairs = near_copies(predictions[:, :n_used])[:_MOST_PAIRS] if n_used else []
 
-    # Rounded, so that equal predictions tie; the sort keeps the earlier upload first.
-    merit = dict(zip(keys, np.nan_to_num(skills.skill, nan=-np.inf).round(9), strict=True))
-    place = {key: i for i, key in enumerate(keys)}
-    ranked = [place[it] for it in sorted(snapshot.entrants, key=lambda key: -merit[key])]
-    entrants = [
-        {
-            "id": keys[i],
-            "rank": rank,
-            "skill": skills.skill[i],
-            "skill_error": skills.standard_error[i],
-            "score": scores[i],
-            "market_score": market_scores[i],
-            "coverage": counts[:, i].sum() / n_questions / kind.cases_a_question,
-            "credit": wealth[-1]["shares"].get(str(keys[i]), 0.0),
-        }
-        for rank, i in enumerate([i for i in ranked if counts[:, i].any()], 1)
-    ]
-    pairs = near_copies(for_methods(used, kind.name))[:_MOST_PAIRS] if n_used else []
+    def curves(column: int) -> State:
+        is_answered = answered(predictions[:, column])
+        points = []
+        if is_answered.sum() >= _LEAST_TO_CALIBRATE:
+            points = case.calibrate(predictions[is_answered, column], y[is_answered])
+        return {"running": scores.running[:, column], "calibration": points}
+
+    n_losses = sum(tally.n_losses for tally in tallies)
     data = {
-        "n_questions": n_questions,
+        "n_questions": sum(tally.n_questions for tally in tallies),
         "n_provisional": sum(truth.counts["provisional"] for _, truth in snapshot.rounds),
-        "rounds": [it.name for it in tallies],
-        "entrants": entrants,
+        "rounds": [tally.name for tally in tallies],
+        "entrants": _ranked(snapshot, keys, scores, n_losses, wealth[-1]["shares"]),
         "house": wealth[-1]["house"],
         "wealth": wealth,
-        "copies": [[keys[pair[0]], keys[pair[1]]] for pair in pairs],
-    } | {name: curves(n + k) | {"score": scores[n + k]} for k, name in enumerate(BASELINES)}
-    by_round = np.stack([counts, _mean(totals, counts), _mean(market_totals, counts)], axis=2)
+        "copies": [[keys[first], keys[second]] for first, second in pairs],
+    }
+    for column, name in enumerate(BASELINES, len(keys)):
+        data[name] = curves(column) | {"score": scores.overall[column]}
+    by_round = np.stack([scores.counts, scores.by_round, scores.market_by_round], axis=2)
     return data, {key: curves(i) | {"by_round": by_round[:, i]} for i, key in enumerate(keys)}
 
 
-def _mean(totals: Floats, counts: Floats) -> Floats:
-    return totals / np.where(counts, counts, np.nan)
+def _ranked(
+    snapshot: _Snapshot, keys: list[int], scores: Scores, n_losses: int, credit: dict[str, float]
+) -> list[State]:
+    """Those who have answered anything, by their skill."""
+    place = {key: i for i, key in enumerate(keys)}
+    # Rounded, so that equal predictions tie; the sort keeps the earlier upload first.
+    merit = np.nan_to_num(scores.skill.skill, nan=-np.inf).round(9)
+    order = sorted((place[key] for key in snapshot.entrants), key=lambda i: -merit[i])
+    n_answered = scores.counts.sum(axis=0)
+    return [
+        {
+            "id": keys[i],
+            "rank": rank,
+            "skill": scores.skill.skill[i],
+            "skill_error": scores.skill.standard_error[i],
+            "score": scores.overall[i],
+            "market_score": scores.market_overall[i],
+            "coverage": n_answered[i] / n_losses,
+            "credit": credit.get(str(keys[i]), 0.0),
+        }
+        for rank, i in enumerate([i for i in order if n_answered[i]], 1)
+    ]

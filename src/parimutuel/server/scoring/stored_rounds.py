@@ -1,29 +1,32 @@
 """The database's closed rounds, as the market's methods read them."""
 
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cached_property
-from typing import Any
+
+import numpy as np
+import pyarrow as pa
 
 from parimutuel.core.arrays import Floats, Integers
+from parimutuel.inputs.export import KnownTruth
 from parimutuel.inputs.hub.terms import Values
 from parimutuel.server.contests.truths import read_known
 from parimutuel.server.models import Contest, Round, read_answers
-from parimutuel.workflows.closed_rounds import Target
+from parimutuel.workflows.contest.closed_rounds import Terms
 
 
-def target_of(contest: Contest) -> Target:
-    kind, terms = contest.kind, contest.hub_terms
-    values = terms.values if terms else Values()
-    return Target(
-        kind.name, contest.score, len(kind.columns), kind.levels, values, contest.is_fixed
-    )
+def terms_of(contest: Contest) -> Terms:
+    values = contest.hub_terms.values if contest.hub_terms else Values()
+    return Terms(contest.target, contest.metric, values, contest.is_fixed, bool(contest.hub))
 
 
 class StoredRound:
     """A `ClosedRound` whose entrants are known by their keys."""
 
     def __init__(self, round: Round) -> None:
-        self._round, self.closes, self.n_questions = round, round.closes, round.n_questions
+        self._round = round
+        self.name: str = round.name
+        self.closes: datetime = round.closes
+        self.n_questions: int = round.n_questions
 
     @cached_property
     def counted(self) -> dict[int, str]:
@@ -31,17 +34,21 @@ class StoredRound:
         found = self._round.submissions.filter(is_counted=True).order_by("entrant")
         return dict(found.values_list("entrant", "answers"))
 
-    def read_questions(self) -> Any:
+    def read_questions(self) -> pa.Table:
         return self._round.read_questions()
 
     def read_answers(self, entrant: int) -> tuple[Integers, Floats] | None:
         return read_answers(self.counted[entrant]) if entrant in self.counted else None
 
-    def read_lessons(self, deadline: datetime) -> Floats | None:
-        versions = self._round.truths.defer("first_values")
-        if not (truth := versions.filter(recorded__lt=deadline).last()):
+    def read_truth(self, deadline: datetime) -> KnownTruth | None:
+        known = None
+        since = np.full(self.n_questions, np.datetime64("NaT", "us"))
+        for version in self._round.truths.defer("first_values").filter(recorded__lt=deadline):
+            known = read_known(version)
+            recorded = version.recorded.astimezone(UTC).replace(tzinfo=None)
+            since[known.is_scored & np.isnat(since)] = np.datetime64(recorded, "us")
+        if known is None:
             return None
-        y, _, is_public = read_known(truth)
         if self._round.contest.is_fixed:
-            y[~is_public] = float("nan")
-        return y
+            known.y[~known.is_public] = np.nan
+        return KnownTruth(known.y, since)

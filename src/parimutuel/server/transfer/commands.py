@@ -10,9 +10,10 @@ from pathlib import Path
 
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
+from parimutuel.core.figures import figure
 from parimutuel.inputs.hub.config import read_hub
 from parimutuel.inputs.hub.folder import Contents, is_hub, of_target, read_folder
-from parimutuel.report.summary import Listing, Summary, figure
+from parimutuel.report.summary import Listing, Summary
 from parimutuel.server.models import Contest
 from parimutuel.server.naming import check_address_name
 from parimutuel.server.people.access import Caller, Scope

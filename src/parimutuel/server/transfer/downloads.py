@@ -26,7 +26,7 @@ def questions(scope: Scope) -> FileResponse:
 
 def template(scope: Scope) -> FileResponse:
     ids = _visible_questions(scope)
-    empty = np.full((len(ids), len(scope.contest.kind.columns)), np.nan)
+    empty = np.full((len(ids), len(scope.contest.target.columns)), np.nan)
     return _round_file(scope, "template", shaped_as_submission(scope.round, ids, empty))
 
 
@@ -56,7 +56,7 @@ def truth(scope: Scope) -> FileResponse:
     known = truths.read_known(last)
 
     # An id or a label that is called `status` or `usage` keeps that name for itself.
-    added = dict(zip(contest.kind.truth_columns, truth_cells(contest, known.y), strict=True))
+    added = dict(zip(contest.target.truth_columns, truth_cells(contest, known.y), strict=True))
     for name, cells in about_truth(contest, known).items():
         added.setdefault(name, cells)
     columns = id_columns(round.read_questions())
@@ -68,7 +68,7 @@ def truth(scope: Scope) -> FileResponse:
 
 def truth_cells(contest: Contest, y: Floats) -> np.ndarray:
     """A row of cells for each of the kind's columns of truth."""
-    return contest.kind.truth_cells(y).reshape(len(y), -1).T
+    return contest.target.truth_cells(y).reshape(len(y), -1).T
 
 
 def about_truth(contest: Contest, known: truths.Known) -> dict[str, np.ndarray]:

@@ -10,12 +10,12 @@ import pyarrow as pa
 from django.http import StreamingHttpResponse
 
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.inputs.export import FORMAT, RECORD
+from parimutuel.inputs.export import FORMAT, RECORD, truth_names
 from parimutuel.server.contests import attachments, contest_setup, truths
 from parimutuel.server.contests.answer_files import id_columns
 from parimutuel.server.models import Round, Truth, read_answers, read_arrays, read_bytes
 from parimutuel.server.people.access import Scope
-from parimutuel.server.scoring.stored_rounds import target_of
+from parimutuel.server.scoring.stored_rounds import terms_of
 from parimutuel.server.transfer import downloads
 from parimutuel.server.transfer.archives import File, archive, json_file
 from parimutuel.tables.header import fold
@@ -50,10 +50,10 @@ class Tables:
     def __init__(self, scope: Scope) -> None:
         self._scope = scope
         self._contest = scope.contest
-        self._kind = scope.contest.kind
+        self._target = scope.contest.target
         self.rounds = list(self._contest.rounds.brief())
         self.published = [round for round in self.rounds if round.published]
-        self._own_names = set(map(fold, self._contest.id_columns + self._kind.columns))
+        self._own_names = set(map(fold, self._contest.id_columns + self._target.columns))
         self._added_names: dict[str, str] = {}  # As written, by the usual name.
 
     def predictions(self) -> Iterator[list[Column]]:
@@ -102,13 +102,13 @@ class Tables:
     def _how_it_was_made(self) -> dict[str, object]:
         """What it takes to make each round's market again from the export."""
         entrant_names = dict(self._contest.entrants.values_list("pk", "name"))
-        target = target_of(self._contest)
         return {
             "format": FORMAT,
             "added": self._added_names,
             "rounds": [self._how_round_was_made(round, entrant_names) for round in self.published],
-            "levels": target.levels,
-            "value": target.values.as_config(),
+            "from_hub": bool(self._contest.hub),
+            "levels": self._target.levels,
+            "value": terms_of(self._contest).values.as_config(),
         }
 
     def _how_round_was_made(self, round: Round, entrant_names: dict[int, str]) -> dict[str, object]:
@@ -168,13 +168,10 @@ class Tables:
         last = round.truths.last()
         if last:
             return truths.read_known(last).y
-        return np.full((round.n_questions, *self._kind.truth_shape), np.nan)
+        return np.full((round.n_questions, *self._target.truth_shape), np.nan)
 
     def _truth_cells(self, y: Floats) -> dict[str, np.ndarray]:
-        if self._kind.truth_shape:  # A label's own name is taken by its predictions.
-            names = [f"truth_{label}" for label in self._kind.truth_columns]
-        else:
-            names = ["truth"]
+        names = truth_names(self._target)
         return dict(zip(names, downloads.truth_cells(self._contest, y), strict=True))
 
     def _columns(
@@ -183,7 +180,7 @@ class Tables:
         """One part of a table: the round's name, the ids, any predictions, and then `added`."""
         columns = [self._added_column("round", round.name, len(ids)), *id_columns(ids)]
         if predictions is not None:
-            columns.extend(map(Column, self._kind.columns, predictions.T))
+            columns.extend(map(Column, self._target.columns, predictions.T))
         for name, cells in added.items():
             columns.append(self._added_column(name, cells, len(ids)))
         return columns

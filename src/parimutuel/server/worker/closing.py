@@ -11,15 +11,17 @@ from django.db.models import F
 from django.utils import timezone
 
 from parimutuel import __version__
+from parimutuel.core.checks import plural
 from parimutuel.report.summary import plain
 from parimutuel.server.contests.answer_files import shaped_as_submission
 from parimutuel.server.contests.rounds import SHOWN_ROWS
-from parimutuel.server.models import Blob, Round
-from parimutuel.server.scoring.stored_rounds import StoredRound, target_of
-from parimutuel.workflows.closed_rounds import combine
+from parimutuel.server.models import Blob, Contest, Round, Submission
+from parimutuel.server.scoring.stored_rounds import StoredRound, terms_of
+from parimutuel.workflows.contest.closed_rounds import Outcome, SetAside, combine
 
 # A worker that dies this often on one round is taken to be out of memory.
 _MOST_ATTEMPTS = 8
+_MOST_NAMED = 5  # Of the entrants and rounds whose wild values the log names.
 
 logger = logging.getLogger(__name__)
 
@@ -28,9 +30,8 @@ logger = logging.getLogger(__name__)
 def freeze(round: Round, settled: datetime) -> None:
     """Unless it has just been extended, count each entrant's last upload."""
     round.contest.lock()
-    if Round.objects.filter(pk=round.pk, is_frozen=False, closes__lte=settled).update(
-        is_frozen=True
-    ):
+    still_due = Round.objects.filter(pk=round.pk, is_frozen=False, closes__lte=settled)
+    if still_due.update(is_frozen=True):
         # Whatever has a receipt was in time, even if the clock that closed the round is behind.
         last = dict(round.submissions.values_list("entrant", "pk"))
         round.submissions.filter(pk__in=last.values()).update(is_counted=True)
@@ -40,43 +41,69 @@ def publish_round(round: Round) -> None:
     """Safe to repeat: only the first result is kept."""
     Round.objects.filter(pk=round.pk).update(attempts=F("attempts") + 1)
     contest = round.contest
-    counted = round.submissions.filter(
-        is_counted=True, entrant__is_disqualified=False, entrant__is_benchmark=False
-    )
-    entrants = sorted(counted.values_list("entrant", flat=True))
     earlier = list(contest.rounds.brief().filter(is_frozen=True, closes__lt=round.closes))
-    given = StoredRound(round), list(map(StoredRound, earlier)), entrants, target_of(contest)
-    learned = None
+    used = Submission.objects.filter(
+        round__contest=contest,
+        is_counted=True,
+        entrant__is_disqualified=False,
+        entrant__is_benchmark=False,
+    )
+    so_far = used.filter(round__closes__lt=round.closes) | used.filter(round=round)
+    entrants = sorted(set(so_far.values_list("entrant", flat=True)))
+    outcome, has_learned = _combine(round, earlier, entrants)
+
+    sources = {
+        "entrants": entrants,
+        "rounds": [other.pk for other in earlier],
+        "learned": has_learned,
+        "release": __version__,
+    }
+    market = outcome.combined["market"]
+    blobs = {
+        "market_file": Blob.of(shaped_as_submission(round, round.read_questions(), market)),
+        "combined": Blob.of_arrays(**outcome.combined),
+        "made_from": Blob.of(json.dumps(sources).encode()),
+    }
+    first = [None if np.isnan(row).all() else plain(row) for row in market[:SHOWN_ROWS]]
+    text = f"Published the market's prediction for {round.name!r}"
+    text += f", from {used.filter(round=round).count():,} of the entrants."
+    if not has_learned:
+        text += " Learning failed, so it is a robust average; see the server's log."
+    text += _name_wild_values(contest, entrants, outcome.set_aside)
+    with transaction.atomic():
+        contest.lock()
+        unpublished = Round.objects.filter(pk=round.pk, published=None)
+        if unpublished.exists():
+            stored = {name: blob.store() for name, blob in blobs.items()}
+            unpublished.update(published=timezone.now(), first_predictions=first, **stored)
+            contest.log(None, text, round)
+            contest.outdate_standings()
+
+
+def _combine(round: Round, earlier: list[Round], entrants: list[int]) -> tuple[Outcome, bool]:
+    """The mean and the median are fixed now too, so that they know what the market knew."""
+    given = StoredRound(round), list(map(StoredRound, earlier)), entrants, terms_of(round.contest)
     if round.attempts < _MOST_ATTEMPTS:
         try:
-            learned = combine(*given)
+            return combine(*given), True
         except (db.Error, OSError):  # These pass, and the job is tried again.
             raise
         except Exception:
             logger.exception("Could not learn from the history for round %s", round.pk)
-    remark = "" if learned else " Learning failed, so it is a robust average; see the server's log."
-    # The mean and the median are fixed now too, so that they know what the market knew.
-    combined = learned or combine(*given, learn=False)
-    combined["median"] = contest.kind.tidy(combined["median"])
-    sources = {
-        "entrants": entrants,
-        "rounds": [it.pk for it in earlier],
-        "learned": bool(learned),
-        "release": __version__,
-    }
-    blobs = {
-        "market_file": Blob.of(
-            shaped_as_submission(round, round.read_questions(), combined["market"])
-        ),
-        "combined": Blob.of_arrays(**combined),
-        "made_from": Blob.of(json.dumps(sources).encode()),
-    }
-    first = [None if np.isnan(row).all() else plain(row) for row in combined["market"][:SHOWN_ROWS]]
-    with transaction.atomic():
-        contest.lock()
-        if (unpublished := Round.objects.filter(pk=round.pk, published=None)).exists():
-            stored = {name: it.store() for name, it in blobs.items()}
-            unpublished.update(published=timezone.now(), first_predictions=first, **stored)
-            text = f"Published the market's prediction for {round.name!r}"
-            contest.log(None, f"{text}, from {len(entrants):,} of the entrants.{remark}", round)
-            contest.outdate_standings()
+    return combine(*given, learn=False), False
+
+
+def _name_wild_values(contest: Contest, entrants: list[int], set_aside: list[SetAside]) -> str:
+    if not set_aside:
+        return ""
+    names = dict(contest.entrants.values_list("pk", "name"))
+    parts = []
+    for round_name, entrant, count, question in set_aside[:_MOST_NAMED]:
+        if entrant is None:
+            what = f"{plural(count, 'truth')} of {round_name!r}"
+        else:
+            what = f"{plural(count, 'answer')} by {names[entrants[entrant]]!r}"
+        parts.append(f"{what}, first for {', '.join(question)!r}")
+    if len(set_aside) > _MOST_NAMED:
+        parts.append("and more")
+    return f" The market set aside as wild: {'; '.join(parts)}."

@@ -11,11 +11,11 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from parimutuel.inputs.blend.model_files import by_name, find_model
-from parimutuel.inputs.blend.predictions import Schema
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
 from parimutuel.tables.source import Source
 from parimutuel.tables.table import Table
+from parimutuel.targets.reading.schema import Schema
 
 
 @dataclass

@@ -6,22 +6,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from parimutuel.core.checks import listed
-from parimutuel.inputs.blend.affixes import (
+from parimutuel.inputs.blend.layouts import Given
+from parimutuel.tables.arrays import as_column
+from parimutuel.tables.formats import load_arrays
+from parimutuel.tables.header import fold
+from parimutuel.tables.names import find_name
+from parimutuel.tables.reading import read_table
+from parimutuel.tables.source import Source
+from parimutuel.tables.table import Table
+from parimutuel.targets.reading.affixes import (
     is_bookkeeping,
     is_truth_name,
     pairing_key,
     suggested_role,
     without_affixes,
 )
-from parimutuel.inputs.blend.layouts import Given
-from parimutuel.inputs.blend.predictions import array_order
-from parimutuel.inputs.names import find_name
-from parimutuel.tables.arrays import as_column
-from parimutuel.tables.formats import load_arrays
-from parimutuel.tables.header import fold
-from parimutuel.tables.reading import read_table
-from parimutuel.tables.source import Source
-from parimutuel.tables.table import Table
 
 # What an archive may call the arrays that name its models, and its classes.
 _MODELS = {"models", "names", "model_names"}
@@ -78,7 +77,7 @@ def _holds_predictions(given: Given, key: str) -> bool:
     bare = pairing_key(key)
     says_so = any(word in key.lower() for word in _WORDS_FOR_PREDICTIONS)
     is_truth = is_truth_name(bare) and not says_so
-    is_named_by_user = fold(key) in map(fold, [given.schema.target, *given.schema.ignored])
+    is_named_by_user = fold(key) in map(fold, [given.schema.truth, *given.schema.ignored])
     describes_others = bare in _MODELS | _CLASSES or is_bookkeeping(bare) or _is_id(given, key)
     return not (is_truth or is_named_by_user or describes_others)
 
@@ -92,7 +91,7 @@ def _split_array(
     given: Given, name: str, source: Source, array: NDArray[Any], archive: _Archive
 ) -> dict[str, Source]:
     """`archive` may give the models' names, the rows' ids, and the classes in their order."""
-    n_outcomes = len(given.schema.classes or given.schema.targets) or 1
+    n_outcomes = len(given.schema.target.outcomes) or 1
     models = _find_names(archive, _MODELS, array.shape[1]) if array.ndim > 1 else None
     has_axis_of_models = array.ndim == 3 or (models and array.shape[1] != n_outcomes)
     parts = {name: Source(source.name, array)}
@@ -121,7 +120,7 @@ def _read_part(given: Given, part: Source, archive: _Archive) -> Table:
     """One model's array, with its columns named after the classes if the archive lists those."""
     table = read_table(part, [], given.options)
     classes = _find_names(archive, _CLASSES, len(table.names))
-    outcomes = array_order(given.schema)
+    outcomes = given.schema.target.array_order
     if classes and all(find_name(label, outcomes) is not None for label in classes):
         table.is_numbered = False
         return table.select(dict(zip(classes, table.names, strict=True)))

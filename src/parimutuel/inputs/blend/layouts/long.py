@@ -3,7 +3,7 @@
 import numpy as np
 
 from parimutuel.inputs.blend.layouts import Given
-from parimutuel.inputs.names import read_names
+from parimutuel.tables.names import read_names
 from parimutuel.tables.source import Source
 
 

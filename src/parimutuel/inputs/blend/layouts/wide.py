@@ -3,14 +3,13 @@
 import re
 from collections import defaultdict
 
-from parimutuel.inputs.blend.affixes import without_affixes
-from parimutuel.inputs.blend.forms import candidates, holds_labels
 from parimutuel.inputs.blend.layouts import Given
 from parimutuel.inputs.blend.model_files import by_name
 from parimutuel.inputs.features import is_id_name
-from parimutuel.inputs.labels import without_prefix
-from parimutuel.inputs.names import find_name
+from parimutuel.tables.names import find_name
 from parimutuel.tables.source import Source
+from parimutuel.targets.reading.affixes import without_affixes
+from parimutuel.targets.reading.columns import candidates
 
 # For each model: from the name that a column takes in the model's own table, to its name here.
 _Groups = dict[str, dict[str, str]]
@@ -22,7 +21,7 @@ def split(given: Given) -> dict[str, Source] | None:
     table = given.table
     schema = given.schema
     columns = _prediction_columns(given)
-    groups = _by_suffix(columns, schema.classes or schema.targets)
+    groups = _by_suffix(columns, schema.target.outcomes)
     if groups is None and _are_models(given, columns):
         groups = {name: {"prediction": name} for name in columns}
     if groups is None or len(groups) < 2:
@@ -41,9 +40,11 @@ def _prediction_columns(given: Given) -> list[str]:
     """Less the truth, and any remarks."""
     table = given.table
     schema = given.schema
-    columns = [name for name in candidates(table, schema) if name != table.match(schema.target)]
+    columns = [name for name in candidates(table, schema) if name != table.match(schema.truth)]
     return [
-        name for name in columns if holds_labels(table, name, schema) or not table.remarks([name])
+        name
+        for name in columns
+        if schema.target.holds_labels(table, name) or not table.remarks([name])
     ]
 
 
@@ -77,24 +78,5 @@ def _split_off_outcome(column: str, outcomes: list[str]) -> tuple[str, str] | No
 
 def _are_models(given: Given, columns: list[str]) -> bool:
     """Whether each of these columns is a model's whole prediction."""
-    table = given.table
-    schema = given.schema
-    has_unknown_id = not table.match(schema.id) and any(map(is_id_name, columns))
-    if schema.targets or has_unknown_id:
-        return False
-    if schema.classes is None:
-        return True
-    if _are_classes(columns, schema.classes):
-        return False
-    takes_one_column = len(schema.classes) == 2 or schema.grades is not None
-    return takes_one_column or all(holds_labels(table, name, schema) for name in columns)
-
-
-def _are_classes(columns: list[str], classes: list[str]) -> bool:
-    """Whether they are numbered and as many as the classes, or at least half are named for one."""
-    numbers = [str(k) for k in range(len(columns))]
-    if without_prefix(columns, numbers) == numbers:
-        return len(columns) == len(classes)
-    bare_names = without_prefix(columns, classes)
-    n_named = sum(find_name(name, classes) is not None for name in bare_names)
-    return n_named >= len(columns) / 2
+    has_unknown_id = not given.table.match(given.schema.id) and any(map(is_id_name, columns))
+    return not has_unknown_id and given.schema.target.are_whole_models(given.table, columns)

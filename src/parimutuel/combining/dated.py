@@ -1,0 +1,175 @@
+"""Combining rows that come in time order, each from the truths that were known before it."""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from parimutuel.combining.vintages import Stage, Vintages, stages
+from parimutuel.core.arrays import Floats, Integers, Mask, Moments, answering
+from parimutuel.core.parallel import at_most_rows
+from parimutuel.experts.aggregator import Aggregator
+from parimutuel.experts.learners import Learners
+from parimutuel.experts.replay import Run
+from parimutuel.experts.schedule import make_schedule
+from parimutuel.targets.rule_terms import RuleTerms
+from parimutuel.targets.screen import Wild, count_sample_rows
+from parimutuel.targets.screen.consensus import LARGEST, find_huge
+from parimutuel.targets.screen.predictions import Screen
+from parimutuel.targets.target import Target
+
+# An expert's first forecasts show how sure it is apt to be, so only later ones are screened.
+_LEAST_RECORD = 30
+_GROWTH = 1.5  # The screen is learned afresh whenever the rounds have grown by this factor.
+
+
+@dataclass(frozen=True)
+class Rounds:
+    """Forecasts in time order."""
+
+    target: Target
+    forecasts: Floats  # (rounds, experts, *target.shape)
+    y: Floats
+    time: Moments
+    series: Integers  # Positions in `keys`.
+    known_at: Moments | None
+    experts: list[str]
+    keys: list[tuple[str, ...]]
+    key_names: list[str] = field(default_factory=list)
+    benchmarks: dict[str, Floats] = field(default_factory=dict)  # Scored, and not used.
+    vintages: Vintages | None = None  # What is learned from, if `y` is only for scoring.
+    delay: int = 0
+
+    def settlements(self, y: Floats) -> Integers:
+        """Each round that has one of these truths, and how many are issued before it is known."""
+        known = ~np.isnan(y)
+        return make_schedule(known, self.time, self.series, self.delay, self.known_at).settlements
+
+    def without(self, wild: Wild) -> "Rounds":
+        forecasts = self.forecasts
+        if wild.predictions.any():
+            forecasts = forecasts.copy()
+            forecasts[wild.predictions] = np.nan
+        return replace(self, forecasts=forecasts, y=np.where(wild.truths, np.nan, self.y))
+
+
+class Followed(NamedTuple):
+    """An aggregator's run over the rounds."""
+
+    forecasts: Floats  # As the target's predictions; those of `run` are the rule's.
+    run: Run
+    wild: Wild
+    stages: list[Stage]  # With the wild truths left out.
+
+
+def follow(rounds: Rounds, aggregator: Aggregator, terms: RuleTerms) -> Followed:
+    """The aggregator is left as the last round leaves it.
+
+    Only `auto` has wild values set aside. The other rules keep their guarantees on all the data.
+    """
+    n_rounds, n_experts = rounds.forecasts.shape[:2]
+    wild = Wild(np.zeros((n_rounds, n_experts), bool), np.zeros(n_rounds, bool))
+    plan = [Stage(0, n_rounds, rounds.y)]
+    if rounds.vintages is not None:
+        plan = stages(rounds.time, rounds.vintages)
+    if aggregator.rule == "auto":
+        plan = [stage._replace(y=_without_huge(stage.y)) for stage in plan]
+        wild = Wild(_screen_ahead(rounds, plan[0].y), np.abs(rounds.y) > LARGEST)
+        rounds = rounds.without(wild)
+
+    run = _run_in_stages(aggregator, rounds, terms, plan)
+    # `auto` screens numbers itself as they arrive, since a service has no table to look over.
+    was_scored_truth = run.wild_truths & (plan[-1].y == rounds.y)
+    wild = Wild(wild.predictions | run.wild_forecasts, wild.truths | was_scored_truth)
+    sound_plan = [
+        stage._replace(y=np.where(run.wild_truths & (stage.y == plan[-1].y), np.nan, stage.y))
+        for stage in plan
+    ]
+    return Followed(terms.from_rule(run.forecasts), run, wild, sound_plan)
+
+
+def run_rule(
+    aggregator: Aggregator,
+    rounds: Rounds,
+    terms: RuleTerms,
+    stage: Stage,
+    watch: Callable[[Learners, int], None] | None = None,
+) -> Run:
+    """From the first round to the end of the stage."""
+    stop = stage.stop
+    return aggregator._run(
+        terms.to_rule(rounds.forecasts[:stop]),
+        terms.truth_to_rule(stage.y[:stop]),
+        rounds.time[:stop],
+        rounds.series[:stop],
+        rounds.delay,
+        None if rounds.known_at is None else rounds.known_at[:stop],
+        watch,
+    )
+
+
+def _without_huge(y: Floats) -> Floats:
+    return np.where(np.abs(y) > LARGEST, np.nan, y)
+
+
+def _screen_ahead(rounds: Rounds, y: Floats) -> Mask:
+    """The forecasts that the rule must not see. Each is judged by earlier rounds alone."""
+    target = rounds.target
+    wild = find_huge(rounds.forecasts)
+    if not target.is_bounded:
+        return wild
+    settled, n_issued_first = rounds.settlements(y).T
+    for start, stop in pairwise(_checkpoints(rounds.time)):
+        known = np.sort(settled[n_issued_first <= start])
+        if not known.size:
+            continue
+        known = known[at_most_rows(len(known), count_sample_rows(rounds.forecasts))]
+        screen = Screen.learn(target, rounds.forecasts[known], y[known])
+        is_new = answering(rounds.forecasts[known]).sum(axis=0) < _LEAST_RECORD
+        screen = replace(screen, limits=np.where(is_new, np.inf, screen.limits))
+        times = np.unique(rounds.time[start:stop], return_inverse=True)[1]
+        wild[start:stop] = screen.find(target, rounds.forecasts[start:stop], times)
+    return wild
+
+
+def _checkpoints(time: Moments) -> list[int]:
+    """Rounds that are the first of their time; and then the end."""
+    starts = np.append(np.unique(time, return_index=True)[1], len(time))
+    found = []
+    due = _LEAST_RECORD
+    while due < len(time):
+        found.append(int(starts[np.searchsorted(starts, due)]))
+        due = int(_GROWTH * found[-1])
+    return sorted({*found, len(time)})
+
+
+def _run_in_stages(
+    aggregator: Aggregator, rounds: Rounds, terms: RuleTerms, plan: list[Stage]
+) -> Run:
+    forecasts = []
+    weights = []
+    wild_forecasts = []
+    for stage in plan:
+        learner = aggregator if stage is plan[-1] else copy(aggregator)
+        run = run_rule(learner, rounds, terms, stage)
+        forecasts.append(run.forecasts[stage.start :].copy())
+        weights.append(run.weights[stage.start :].copy())
+        wild_forecasts.append(run.wild_forecasts[stage.start :].copy())
+    run = replace(
+        run,
+        forecasts=np.concatenate(forecasts),
+        weights=np.concatenate(weights),
+        wild_forecasts=np.concatenate(wild_forecasts),
+    )
+    if len(plan) > 1 or not np.array_equal(plan[0].y, rounds.y, equal_nan=True):
+        return without_bound(run, "the truths scored are not those learned from")
+    if not terms.is_metric:
+        return without_bound(run, f"the rule learns by the {terms.loss_name} loss")
+    return run
+
+
+def without_bound(run: Run, reason: str) -> Run:
+    return replace(run, bound=None, guarantee=f"No bound on the regret applies: {reason}.")

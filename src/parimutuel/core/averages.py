@@ -1,0 +1,34 @@
+"""Averages that pass over NaN. They are quick on short axes, and give NaN where all is."""
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats
+
+
+def mean_of_given(values: Floats, axis: int = 1) -> Floats:
+    count = (~np.isnan(values)).sum(axis=axis)
+    return np.nansum(values, axis=axis) / np.where(count, count, np.nan)
+
+
+def median_of_given(values: Floats, axis: int = 1) -> Floats:
+    count = (~np.isnan(values)).sum(axis=axis, keepdims=True)
+    ordered = np.sort(values, axis=axis)
+    low = np.take_along_axis(ordered, (count - 1) // 2, axis)
+    high = np.take_along_axis(ordered, count // 2, axis)
+    return np.squeeze(low / 2 + high / 2, axis)
+
+
+def quantile_of_given(values: Floats, level: float, axis: int) -> Floats:
+    """The lower of the two neighbours, so that it is never the largest of several values."""
+    count = (~np.isnan(values)).sum(axis=axis, keepdims=True)
+    place = np.floor(level * (count - 1)).astype(np.intp)
+    return np.take_along_axis(np.sort(values, axis=axis), place, axis).squeeze(axis)
+
+
+def middle_mean(values: Floats) -> Floats:
+    """The mean of the middle half along the second axis. Of three or four, that is the median."""
+    count = (~np.isnan(values)).sum(axis=1, keepdims=True)
+    n_cut = (count + 1) // 4
+    place = np.arange(values.shape[1]).reshape(-1, *[1] * (values.ndim - 2))
+    is_middle = (place >= n_cut) & (place < count - n_cut)
+    return mean_of_given(np.where(is_middle, np.sort(values, axis=1), np.nan))

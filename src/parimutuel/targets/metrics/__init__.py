@@ -1,0 +1,1 @@
+"""The metrics. Each file here enrols its own."""

@@ -1,0 +1,142 @@
+"""A closing round's prediction: what `forecast` or `blend` would write for the same history.
+
+A contest is open to strangers, so it first settles who takes part. A bloc of near-copies enters as
+one, and a blend waits for an entrant to have a record.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parimutuel.combining.dated import Rounds, follow
+from parimutuel.combining.undated import Combination, History, combine_unlearned
+from parimutuel.core.arrays import Floats, Mask, answered, answering, any_answered
+from parimutuel.evaluation.copies import Families, find_families, join_noisy_copies
+from parimutuel.experts.aggregator import Aggregator
+from parimutuel.targets.metric import Metric
+from parimutuel.targets.screen import Wild
+from parimutuel.targets.target import Target
+from parimutuel.workflows.contest.timeline import Timeline
+
+_RECORD = 10  # An entrant with fewer scored answers is a newcomer.
+_QUORUM = 3  # So many with a record speak for all, as do half of those who answer.
+_LEAST_BLOC = 3  # Two near-copies may well be two honest models of one team.
+# Fewer rows than credit needs to test for noisy copies, since a mistake here costs little.
+_LEAST_TESTED = 30
+
+
+class Published(NamedTuple):
+    market: Floats  # For the closing rows; NaN for one that has no sound answer.
+    wild: Wild  # For all the timeline's rows and entrants.
+
+
+def publish(
+    timeline: Timeline, target: Target, metric: Metric, *, are_series: bool = False
+) -> Published:
+    """Series are followed as `forecast` does, and other questions blended as `blend` does.
+
+    Unless `are_series` says so, the timeline must show it.
+
+    Examples:
+        >>> from parimutuel.targets.kinds.number import Number
+        >>> timeline = Timeline.first_round(np.array([[10.0, 11.0, 1e12]]))
+        >>> publish(timeline, Number(), Number().find_metric("rmse")).market.tolist()
+        [10.5]
+    """
+    is_dated = target.is_dated and (are_series or timeline.has_series(target))
+    answers = answering(timeline.predictions)
+    # To a blend, one who has left is a model with no test table.
+    entrants = np.flatnonzero(answers[slice(None) if is_dated else timeline.closing].any(axis=0))
+    wild = Wild(np.zeros(answers.shape, bool), np.zeros(len(answers), bool))
+    if not answers[timeline.closing].any():
+        return Published(np.full((timeline.closing.sum(), *target.shape), np.nan), wild)
+
+    timeline = timeline._replace(predictions=timeline.predictions[:, entrants])
+    blocs = _find_blocs(timeline, target)
+    timeline = timeline._replace(predictions=blocs.merge(timeline.predictions))
+    market, found = (_follow if is_dated else _blend)(timeline, target, metric)
+    for bloc, is_wild in zip(blocs.members, found.predictions.T, strict=True):
+        wild.predictions[:, entrants[bloc]] = is_wild[:, None] & answers[:, entrants[bloc]]
+    return Published(market, wild._replace(truths=found.truths))
+
+
+def _find_blocs(timeline: Timeline, target: Target) -> Families:
+    case, predictions, y = target.as_cases(timeline.predictions, timeline.y)
+    entries = predictions.reshape(*predictions.shape[:2], -1)
+    families = find_families(entries, least_shared=min(_RECORD, timeline.closing.sum()))
+    families = join_noisy_copies(families, entries, case.certain(y), _LEAST_TESTED)
+    # With no truth, heads must be counted to settle a quarrel between just two families.
+    is_quarrel = len(families.members) <= 2 and np.isnan(y).all()
+    return families.only_blocs_of(np.inf if is_quarrel else _LEAST_BLOC)
+
+
+def _follow(timeline: Timeline, target: Target, metric: Metric) -> Published:
+    n_entrants = timeline.predictions.shape[1]
+    rounds = Rounds(
+        target=target,
+        forecasts=timeline.predictions,
+        y=timeline.y,
+        time=timeline.round,
+        series=timeline.series,
+        known_at=timeline.known_at,
+        experts=list(map(str, range(n_entrants))),
+        keys=[(str(series),) for series in range(timeline.series.max() + 1)],
+    )
+    terms = target.rule_terms(metric)
+    followed = follow(rounds, Aggregator(loss=terms.loss, quantiles=terms.quantiles), terms)
+    return Published(followed.forecasts[timeline.closing], followed.wild)
+
+
+def _blend(timeline: Timeline, target: Target, metric: Metric) -> Published:
+    """An entrant whose every answer is wild counts as one who has left."""
+    first = _blend_all(timeline, target, metric)
+    closing = timeline.closing
+    is_sound = answering(timeline.predictions[closing]) & ~first.wild.predictions[closing]
+    stays = is_sound.any(axis=0)
+    if stays.all() or not stays.any():
+        return first
+    rest = timeline._replace(predictions=timeline.predictions[:, stays])
+    market, wild = _blend_all(rest, target, metric)
+    first.wild.predictions[:, stays] = wild.predictions
+    return Published(market, Wild(first.wild.predictions, wild.truths))
+
+
+def _blend_all(timeline: Timeline, target: Target, metric: Metric) -> Published:
+    """Rows that too few with a record answer get a robust average of all the answers."""
+    closing = np.flatnonzero(timeline.closing)
+    new = timeline.predictions[closing]
+    wild = Wild(np.zeros(timeline.predictions.shape[:2], bool), np.zeros(len(timeline.y), bool))
+    market, wild.predictions[closing] = combine_unlearned(target, new)
+
+    has_truth = answered(timeline.y)
+    has_record = answering(timeline.predictions)[has_truth].sum(axis=0) >= _RECORD
+    is_served = _has_quorum(answering(new), has_record)
+    if not is_served.any():
+        return Published(market, wild)
+
+    established = timeline.predictions[:, has_record]
+    known = np.flatnonzero(has_truth & any_answered(established))
+    history = History.of(target, established[known], timeline.y[known])
+    combination = Combination.fit(history, list(map(str, np.flatnonzero(has_record))), metric)
+    learned, is_wild = combination.predict(new[is_served][:, has_record])
+    wild.truths[known] = history.wild.truths
+    wild.predictions[np.ix_(known, has_record)] = history.wild.predictions
+    wild.predictions[np.ix_(closing[is_served], has_record)] = is_wild
+
+    # Where the blend has no sound answer left, the others' average stands in, if there are any.
+    is_lost = ~any_answered(learned)
+    lost = np.flatnonzero(is_served)[is_lost]
+    if lost.size:
+        others = new[lost]
+        others[wild.predictions[closing[lost]]] = np.nan
+        learned[is_lost] = target.robust_average(others)
+    market[is_served] = learned
+    market[np.isnan(new).all(axis=1)] = np.nan  # As for a label that nobody answers.
+    if combination.decision:
+        market = combination.decision.apply(market)
+    return Published(market, wild)
+
+
+def _has_quorum(answers: Mask, has_record: Mask) -> Mask:
+    needed = np.clip(answers.sum(axis=1) / 2, 1, _QUORUM)
+    return answers[:, has_record].sum(axis=1) >= needed
