@@ -9,7 +9,8 @@ from parimutuel.core.arrays import Floats
 from parimutuel.core.state import State
 from parimutuel.evaluation.whole_sets import public_scores
 from parimutuel.server.contests.truths import Known
-from parimutuel.server.models import Contest, Round, Submission, Truth, read_answers, read_arrays
+from parimutuel.server.models import Round, Submission, Truth, read_answers, read_arrays
+from parimutuel.targets.target import KINDS
 from parimutuel.workflows.contest.closed_rounds import answers_at
 
 
@@ -20,11 +21,15 @@ def score_public_rows(
     by_entrant = defaultdict(list)
     for upload in uploads:
         by_entrant[upload.entrant_id].append(upload)
-    sign = -1 if round.contest.metric.higher_is_better else 1
+    contest = round.contest
+    sign = -1 if contest.metric.higher_is_better else 1
     bests = []
     records = {}
     for key, own in by_entrant.items():
-        shown = _shown(round.contest, truth.arrays_id, tuple(upload.answers_id for upload in own))
+        blobs = tuple(upload.answers_id for upload in own)
+        shown = _shown(
+            contest.kind_name, tuple(contest.parts), contest.score, truth.arrays_id, blobs
+        )
         if not np.isnan(shown[-1]):
             first_with_it = own[int(np.argmax(shown == shown[-1]))]
             bests.append((sign * shown[-1], first_with_it.arrived, key))
@@ -38,11 +43,14 @@ def score_public_rows(
 
 
 @lru_cache(maxsize=10_000)
-def _shown(contest: Contest, truth: str, uploads: tuple[str, ...]) -> Floats:
+def _shown(
+    kind: str, parts: tuple[str, ...], score: str, truth: str, uploads: tuple[str, ...]
+) -> Floats:
     """Blobs are named by their content, so only an entrant with a new upload costs anything."""
     known = Known(**read_arrays(truth))
     rows = np.flatnonzero(known.is_public & known.is_scored)
     if not rows.size:
         return np.full(len(uploads), np.nan)
     each = (answers_at(*read_answers(upload), rows, len(known.y)) for upload in uploads)
-    return public_scores(contest.target, contest.metric, each, known.y[rows])
+    target = KINDS[kind].of_parts(list(parts))
+    return public_scores(target, target.find_metric(score), each, known.y[rows])
