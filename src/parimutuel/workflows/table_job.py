@@ -16,6 +16,7 @@ from parimutuel.inputs.blend.row_labels import naming_index
 from parimutuel.inputs.blend.sample import Sample, read_sample, with_ids
 from parimutuel.inputs.blend.truth import Roles, Truth
 from parimutuel.inputs.features import choose_features, is_id_name, read_features
+from parimutuel.inputs.wild_features import without_wild_features
 from parimutuel.report.comparison import summarise_comparison
 from parimutuel.report.summary import Summary
 from parimutuel.report.wild_cells import Cite, add_wild_cells, find_oddest
@@ -90,12 +91,16 @@ class TableJob:
         submission = target.submission(truth_name, metric)
         job = cls(table, roles, truth, X, metric, submission, keep_wild)
         if not keep_wild:  # Before any member can learn from one.
+            job.X = without_wild_features(table, truth.rows, X)
             job.set_aside(find_wild_truths(target, truth.y))
         if metric:
             metric.check_truth(job.truth.y)
         if test is not None:
             new = read_table(as_source(test, "test"), kinds, reading, [truth_name])
-            job.new = _read_new(new, read_features(new, kinds, job.X), like, roles, reading)
+            X_new = read_features(new, kinds, job.X)
+            if not keep_wild:
+                X_new = without_wild_features(new, np.arange(len(new)), X_new, job.X)
+            job.new = _read_new(new, X_new, like, roles, reading)
             new.notes += submission.check(job.new.sample)
         return job
 

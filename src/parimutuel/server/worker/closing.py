@@ -100,10 +100,10 @@ def _name_wild_values(contest: Contest, entrants: list[int], set_aside: list[Set
     parts = []
     for round_name, entrant, count, question in set_aside[:_MOST_NAMED]:
         if entrant is None:
-            what = f"{plural(count, 'truth')} of {round_name!r}"
+            what = plural(count, "truth")
         else:
             what = f"{plural(count, 'answer')} by {names[entrants[entrant]]!r}"
-        parts.append(f"{what}, first for {', '.join(question)!r}")
+        parts.append(f"{what} in {round_name!r}, first for {', '.join(question)!r}")
     if len(set_aside) > _MOST_NAMED:
         parts.append("and more")
     return f" The market set aside as wild: {'; '.join(parts)}."

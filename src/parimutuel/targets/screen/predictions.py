@@ -18,13 +18,14 @@ from parimutuel.targets.screen.consensus import Consensus
 from parimutuel.targets.target import Target
 
 # A model's limit is this many times the departure that it keeps within on 99 rows of 100.
-_MARGIN = 3.0
-_LEAST_LIMIT = 6.0
+_MARGIN = 4.0
+_LEAST_LIMIT = 8.0
 # However often a number departs beyond both of these, that does not become its model's character.
 _FENCE = 30.0
 _FENCE_OVER_MEDIAN = 10.0
-# A model's whole batch is set aside if its mean departure is `_MARGIN` times its usual one, and
-# at least this. In both means, no departure counts for more than `_LEAST_LIMIT`.
+# A model's whole batch is set aside if its mean departure is this many times its usual one, and
+# at least the second number. In both means, no departure counts for more than `_LEAST_LIMIT`.
+_STEADY_MARGIN = 3.0
 _LEAST_STEADY_DEPARTURE = 0.75
 # Fewer numbers than this have no majority. One is then wild only if it lies this many times as far
 # from the base rate as any truth has.
@@ -136,7 +137,7 @@ class Screen:
         """From each batch's departures for each model."""
         counts = np.maximum(counts, 1)
         by_chance = _LEAST_LIMIT / np.sqrt(counts)  # So one row alone is never enough.
-        allowed = np.maximum(_MARGIN * self.usual_departures, _LEAST_STEADY_DEPARTURE)
+        allowed = np.maximum(_STEADY_MARGIN * self.usual_departures, _LEAST_STEADY_DEPARTURE)
         return totals / counts > allowed + by_chance
 
 

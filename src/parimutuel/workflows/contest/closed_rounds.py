@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parimutuel.core.arrays import Floats, Integers, answered, any_answered
+from parimutuel.core.arrays import Floats, Integers, Mask, answered, any_answered
 from parimutuel.core.averages import mean_of_given
 from parimutuel.core.parallel import at_most_rows, one_blas_thread
 from parimutuel.inputs.export import KnownTruth
@@ -16,6 +16,7 @@ from parimutuel.inputs.hub.config import ISO_DATE
 from parimutuel.inputs.hub.terms import Values
 from parimutuel.inputs.questions import joined
 from parimutuel.targets.metric import Metric
+from parimutuel.targets.screen import Wild
 from parimutuel.targets.target import Target
 from parimutuel.workflows.contest.publish import Published, publish
 from parimutuel.workflows.contest.timeline import Past, Timeline
@@ -135,9 +136,8 @@ def combine(
         combined["market"][rows] = terms.values.nearest(published.market.reshape(len(rows), -1))
         combined["mean"][rows] = mean_of_given(predictions).reshape(len(rows), -1)
         combined["median"][rows] = target.median(predictions).reshape(len(rows), -1)
-        for entrant in np.flatnonzero(is_wild.any(axis=0)).tolist():
-            set_aside.append(_set_aside(round, entrant, rows[is_wild[:, entrant]]))
-        set_aside += history.new_wild_truths(timeline, published)
+        set_aside += history.newly_set_aside(timeline, published)
+        set_aside += _set_aside(round, rows, Wild(is_wild, np.zeros(len(rows), bool)))
     return Outcome(combined, set_aside)
 
 
@@ -176,16 +176,17 @@ class _History(Generic[Entrant]):
                 self._read[number] = self._read_past(number)
             yield self._read[number][1]
 
-    def new_wild_truths(self, timeline: Timeline, published: Published) -> list[SetAside]:
-        """Of the truths that have come since the last round closed."""
+    def newly_set_aside(self, timeline: Timeline, published: Published) -> list[SetAside]:
+        """In the rows whose truths have come since the last round closed."""
         n_past = timeline.round[-1]
-        is_new = published.wild.truths & (timeline.known_at == n_past - 1)
+        is_new = answered(timeline.y) & (timeline.known_at == n_past - 1)
         found = []
         for own in np.unique(timeline.round[is_new]):
             number = len(self._rounds) - n_past + own
-            rows, _ = self._read[number]
-            places = timeline.place[is_new & (timeline.round == own)]
-            found.append(_set_aside(self._rounds[number], None, rows[places]))
+            rows_read, _ = self._read[number]
+            is_own = is_new & (timeline.round == own)
+            wild = Wild(published.wild.predictions[is_own], published.wild.truths[is_own])
+            found += _set_aside(self._rounds[number], rows_read[timeline.place[is_own]], wild)
         return found
 
     def _read_past(self, number: int) -> tuple[Integers, Past]:
@@ -207,9 +208,18 @@ class _History(Generic[Entrant]):
         return rows, Past(entries.at(rows), y[rows], series, delay[rows])
 
 
-def _set_aside(round: ClosedRound[Entrant], entrant: int | None, rows: Integers) -> SetAside:
-    (first,) = round.read_questions().take(rows[:1]).to_pylist()
-    return SetAside(round.name, entrant, len(rows), list(first.values()))
+def _set_aside(round: ClosedRound[Entrant], rows: Integers, wild: Wild) -> list[SetAside]:
+    """`wild` is of the round's questions at `rows`."""
+    by_entrant: dict[int | None, Mask] = {None: wild.truths, **dict(enumerate(wild.predictions.T))}
+    found = {entrant: rows[is_wild] for entrant, is_wild in by_entrant.items() if is_wild.any()}
+    if not found:
+        return []
+    first_rows = [own[0] for own in found.values()]
+    first_ids = round.read_questions().take(first_rows).to_pylist()
+    return [
+        SetAside(round.name, entrant, len(own), list(ids.values()))
+        for (entrant, own), ids in zip(found.items(), first_ids, strict=True)
+    ]
 
 
 def _recurs(now: pa.ChunkedArray, before: pa.ChunkedArray) -> bool:

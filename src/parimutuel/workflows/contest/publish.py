@@ -21,8 +21,8 @@ from parimutuel.workflows.contest.timeline import Timeline
 _RECORD = 10  # An entrant with fewer scored answers is a newcomer.
 _QUORUM = 3  # So many with a record speak for all, as do half of those who answer.
 _LEAST_BLOC = 3  # Two near-copies may well be two honest models of one team.
-# Fewer rows than credit needs to test for noisy copies, since a mistake here costs little.
-_LEAST_TESTED = 30
+# A few honest entrants can look like the best one plus noise, but seldom so many.
+_LEAST_NOISY_BLOC = 6
 
 
 class Published(NamedTuple):
@@ -64,7 +64,11 @@ def _find_blocs(timeline: Timeline, target: Target) -> Families:
     case, predictions, y = target.as_cases(timeline.predictions, timeline.y)
     entries = predictions.reshape(*predictions.shape[:2], -1)
     families = find_families(entries, least_shared=min(_RECORD, timeline.closing.sum()))
-    families = join_noisy_copies(families, entries, case.certain(y), _LEAST_TESTED)
+    noisy = join_noisy_copies(families, entries, case.certain(y))
+    large = [family for family in noisy.members if len(family) >= _LEAST_NOISY_BLOC]
+    taken = {entrant for family in large for entrant in family}
+    rest = [family for family in families.members if family[0] not in taken]
+    families = families._replace(members=large + rest)
     # With no truth, heads must be counted to settle a quarrel between just two families.
     is_quarrel = len(families.members) <= 2 and np.isnan(y).all()
     return families.only_blocs_of(np.inf if is_quarrel else _LEAST_BLOC)
