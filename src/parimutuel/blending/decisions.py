@@ -5,14 +5,18 @@ noise than the truths give. So a decision is tuned on the mean of the two.
 """
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers, answered
 
 _TRUST_IN_TRUTHS = 0.5
-_ROUNDS, _NUDGE = 30, 1e-6
+_ROUNDS = 30
+_NUDGE = 1e-6  # The step of a finite difference.
+_LEAST_KAPPA = 1e-3
+_MOST_SEARCHED = 10  # classes, from the rarest
+_SMOOTHING = (1, 2, 3, 2, 1)  # The weights of neighbouring scales' costs.
 
 
 class Decision(NamedTuple):
@@ -58,33 +62,43 @@ Decider = Callable[[Floats, Integers], Decision]
 
 
 def count(chosen: Integers, y: Integers, n_classes: int) -> Counts:
-    columns = y, chosen, y[chosen == y]
-    return Counts(*(np.bincount(it, minlength=n_classes) / len(y) for it in columns))
+    def shares(classes: Integers) -> Floats:
+        return np.bincount(classes, minlength=n_classes) / len(y)
+
+    return Counts(actual=shares(y), chosen=shares(chosen), hits=shares(y[chosen == y]))
 
 
 def likeliest(probabilities: Floats, y: Integers) -> Decision:
     return Decision(np.ones(probabilities.shape[1]), np.zeros(probabilities.shape[1]))
 
 
-def for_counts(score: Callable[[Counts], Any], probabilities: Floats, y: Integers) -> Decision:
+def for_counts(
+    score: Callable[[Counts], float | Floats], probabilities: Floats, y: Integers
+) -> Decision:
     """For any smooth score of the counts, whose last axis is the classes.
 
     The best decision is linear, with the score's own slopes as its terms, so Frank and Wolfe's
     method finds it (Narasimhan, Ramaswamy, Saha & Agarwal 2015).
     """
-    rows, n_classes = np.arange(len(y)), probabilities.shape[1]
+    rows = np.arange(len(y))
+    n_classes = probabilities.shape[1]
+    nudges = _NUDGE * np.eye(n_classes)
     beliefs = _beliefs(probabilities, y)
-    actual, nudges = beliefs.mean(axis=0), _NUDGE * np.eye(n_classes)
-    chosen, hits = actual, (beliefs * probabilities).mean(axis=0)
+    actual = beliefs.mean(axis=0)
+    chosen = actual
+    hits = (beliefs * probabilities).mean(axis=0)
     for t in range(_ROUNDS):
         now = np.full(n_classes, score(Counts(actual, chosen, hits)))
         decision = Decision(
-            (score(Counts(actual, chosen, hits + nudges)) - now) / _NUDGE,
-            (score(Counts(actual, chosen + nudges, hits)) - now) / _NUDGE,
+            scales=(score(Counts(actual, chosen, hits + nudges)) - now) / _NUDGE,
+            shifts=(score(Counts(actual, chosen + nudges, hits)) - now) / _NUDGE,
         )
-        choice, step = decision.choose(probabilities), 2 / (t + 3)
-        chosen = chosen + step * (np.bincount(choice, minlength=n_classes) / len(y) - chosen)
-        hits = hits + step * (np.bincount(choice, beliefs[rows, choice], n_classes) / len(y) - hits)
+        choice = decision.choose(probabilities)
+        new_chosen = np.bincount(choice, minlength=n_classes) / len(y)
+        new_hits = np.bincount(choice, beliefs[rows, choice], n_classes) / len(y)
+        step = 2 / (t + 3)
+        chosen = chosen + step * (new_chosen - chosen)
+        hits = hits + step * (new_hits - hits)
     return decision
 
 
@@ -92,14 +106,17 @@ def for_kappa(grades: Floats, probabilities: Floats, y: Integers) -> Decision:
     """Quadratic kappa is best served by stretching the expected grade by 1/κ about the mean."""
     beliefs = _beliefs(probabilities, y)
     expected = beliefs @ grades
-    mean, square = expected.mean(), (beliefs @ grades**2).mean()
+    mean = expected.mean()
+    mean_square = (beliefs @ grades**2).mean()
     kappa = 1.0
     for _ in range(_ROUNDS):
-        decision = Decision(2 * grades, -grades * (2 * (1 - kappa) * mean + kappa * grades), grades)
-        said = grades[decision.choose(probabilities)]
-        by_chance = square + (said**2).mean() - 2 * mean * said.mean()
-        found = 2 * (said @ expected / len(y) - mean * said.mean()) / (by_chance or 1)
-        kappa = max((kappa + found) / 2, 1e-3)
+        shifts = -grades * (2 * (1 - kappa) * mean + kappa * grades)
+        decision = Decision(2 * grades, shifts, grades)
+        chosen = grades[decision.choose(probabilities)]
+        covariance = chosen @ expected / len(y) - mean * chosen.mean()
+        error_by_chance = mean_square + (chosen**2).mean() - 2 * mean * chosen.mean()
+        reached = 2 * covariance / (error_by_chance or 1)
+        kappa = max((kappa + reached) / 2, _LEAST_KAPPA)
     return decision
 
 
@@ -114,17 +131,25 @@ def by_search(
     def cost_of(decision: Decision) -> float:
         return float(np.nan_to_num(cost(decision.apply(probabilities), y), nan=np.inf))
 
-    n_classes, plain = probabilities.shape[1], likeliest(probabilities, y)
-    best = balanced = plain._replace(scales=1 / (probabilities.mean(axis=0) + 1e-12))
+    n_classes = probabilities.shape[1]
+    plain = likeliest(probabilities, y)
+    balanced = plain._replace(scales=1 / (probabilities.mean(axis=0) + 1e-12))
     best = min([plain, balanced], key=cost_of)
     factors = np.exp(np.linspace(-4, 4, 41) if n_classes == 2 else np.linspace(-2, 2, 17))
-    for k in np.argsort(probabilities.sum(axis=0))[: min(n_classes - 1, 10)]:
+    rarest_first = np.argsort(probabilities.sum(axis=0))
+    for k in rarest_first[: min(n_classes - 1, _MOST_SEARCHED)]:
         is_k = np.arange(n_classes) == k
-        trials = [best._replace(scales=best.scales * factor**is_k) for factor in factors]
-        costs = np.convolve(list(map(cost_of, trials)), [1, 2, 3, 2, 1], "valid")
-        best = min([best, trials[2 + int(np.argmin(costs))]], key=cost_of)
-    ordered = for_kappa(np.arange(float(n_classes)), probabilities, y)
-    return min([best, ordered] if n_classes > 2 else [best], key=cost_of)
+        trials = [
+            best._replace(scales=np.where(is_k, best.scales * factor, best.scales))
+            for factor in factors
+        ]
+        costs = np.convolve([cost_of(trial) for trial in trials], _SMOOTHING, "valid")
+        cheapest = trials[len(_SMOOTHING) // 2 + int(np.argmin(costs))]
+        best = min([best, cheapest], key=cost_of)
+    candidates = [best]
+    if n_classes > 2:  # They may be ordered grades.
+        candidates.append(for_kappa(np.arange(float(n_classes)), probabilities, y))
+    return min(candidates, key=cost_of)
 
 
 def _beliefs(probabilities: Floats, y: Integers) -> Floats:

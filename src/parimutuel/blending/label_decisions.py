@@ -12,17 +12,21 @@ def f1_thresholds(probabilities: Floats, y: Floats) -> Floats:
 
     As for classes, the counts expected are the mean of the probabilities' and the truths'.
     """
-    beliefs = np.take_along_axis((probabilities + y) / 2, np.argsort(-probabilities, axis=0), 0)
+    likeliest_first = np.argsort(-probabilities, axis=0)
+    beliefs = np.take_along_axis((probabilities + y) / 2, likeliest_first, axis=0)
     n_chosen = np.arange(1, len(y) + 1)[:, None]
-    return (beliefs.cumsum(axis=0) / (n_chosen + beliefs.sum(axis=0))).max(axis=0)
+    half_f1 = beliefs.cumsum(axis=0) / (n_chosen + beliefs.sum(axis=0))
+    return half_f1.max(axis=0)
 
 
 def best_for_row_f1(samples: Mask) -> Mask:
     """The set of highest expected F1, from shape (rows, samples, labels)."""
-    sizes, n_labels = samples.sum(axis=2), samples.shape[2]
+    n_rows, _, n_labels = samples.shape
+    sizes = samples.sum(axis=2)
     counts = np.arange(1, min(n_labels, 2 * sizes.max() + 1) + 1)
     # What each label adds to the expected F1 of a set of each size.
     gains = (2 / (sizes[:, None] + counts[:, None])) @ samples
     ranks = np.argsort(np.argsort(-gains, axis=2, kind="stable"), axis=2)
     chosen = ranks < counts[:, None]
-    return chosen[np.arange(len(samples)), (gains * chosen).sum(axis=2).argmax(axis=1)]
+    best_size = (gains * chosen).sum(axis=2).argmax(axis=1)
+    return chosen[np.arange(n_rows), best_size]

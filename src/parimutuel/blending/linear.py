@@ -5,7 +5,7 @@ They are averaged by how well each predicts a row that is left out.
 """
 
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import cholesky, solve_triangular
@@ -14,21 +14,23 @@ from scipy.special import expit
 
 from parimutuel.core.arrays import Floats, Mask, softmax
 
-# Priors, in rows' worth of evidence: toward weights that favour small errors; and against any
-# weight for a model that gets none while weights cannot be negative.
-_TOWARD_USUAL, _AGAINST_UNUSED = (1.0, 10.0, 100.0), (10.0, 1.0)
-# A fit counts 1/e as much for each this much that its left-out log likelihood is lower.
+# The strengths of priors, in rows' worth of evidence.
+_TOWARD_USUAL = (1.0, 10.0, 100.0)  # Toward weights that favour small errors.
+_AGAINST_UNUSED = (10.0, 1.0)  # Against models that get no weight while none may be negative.
+# A fall of this much in a fit's left-out log likelihood divides its share by e.
 _TOLERANCE = 8.0
-_MOST_STEPS, _ENOUGH = 40, 1e-4
+_MOST_STEPS = 40
+_LEAST_PROGRESS = 1e-4
+_NORMAL_KURTOSIS = 3
 
 
 @dataclass(frozen=True)
 class _Loss:
-    """Of residuals, scaled to be a negative log likelihood. Pinball's corner is rounded."""
+    """A loss of residuals, scaled to be a negative log likelihood."""
 
-    level: float | None
+    level: float | None  # Of the pinball loss; None for the square loss.
     weight: Floats
-    width: Floats
+    width: Floats  # Over which the pinball loss's corner is rounded.
 
     def value(self, r: Floats) -> Floats:
         if self.level is None:
@@ -57,45 +59,79 @@ def fit_linear(x: Floats, y: Floats, level: float | None, weight: Floats) -> tup
     """To the square loss, or the pinball loss at `level`; `x` has no gaps."""
     if not np.ptp(y):
         return np.zeros(x.shape[1]), float(y[0])
-    centre, n_models = np.average(y, weights=weight), x.shape[1]
+    centre = np.average(y, weights=weight)
     unit = np.abs(y - centre).max()
-    design, y = np.c_[np.ones(len(y)), (x - centre) / unit], (y - centre) / unit
+    design = np.c_[np.ones(len(y)), (x - centre) / unit]
+    y = (y - centre) / unit
     errors = y[:, None] - design[:, 1:]
-    if (is_exact := np.abs(errors).max(axis=0) < 1e-12).any():
+    is_exact = np.abs(errors).max(axis=0) < 1e-12
+    if is_exact.any():
         return is_exact / is_exact.sum(), 0.0
+    theta = _average_fit(design, y, errors, level, weight)
+    if level is not None:  # Rounding the corner has moved the quantile.
+        theta[0] += _quantile(y - design @ theta, level, weight)
+    weights = theta[1:]
+    intercept = theta[0] * unit + centre * (1 - weights.sum())
+    return weights, float(intercept)
+
+
+def _average_fit(
+    design: Floats, y: Floats, errors: Floats, level: float | None, weight: Floats
+) -> Floats:
+    """The intercept and weights, averaged over all priors. `errors` are each model's own."""
+    n_models = errors.shape[1]
     # The intercept will take up any steady error.
     shifts = errors.mean(axis=0) if level is None else _quantile(errors, level, weight)
-    errors -= shifts
+    errors = errors - shifts
     sizes = weight @ np.abs(errors) / weight.sum() + 1e-12
     best = int(np.argmin(sizes))
     loss = _scaled_loss(errors[:, best], level, weight, n_models)
-    # Where a few large errors make up the square loss, the rows count for fewer.
-    squares = errors[:, best] ** 2 + 1e-24
-    tails = max(1, np.mean(squares**2) / squares.mean() ** 2 / 3) if level is None else 1
+    tails = _tail_heaviness(errors[:, best]) if level is None else 1
+
     # What one row says about each model's weight. A normal error's square is π/2 sizes squared.
-    one_row = np.r_[0, loss.derivatives(errors[:, best])[1].mean() * np.pi / 2 * sizes**2]
-    one_row *= tails
+    _, curvature = loss.derivatives(errors[:, best])
+    one_row = np.r_[0, curvature.mean() * np.pi / 2 * sizes**2] * tails
     usual = np.r_[0, sizes**-2 / (sizes**-2).sum()]
+    best_alone = np.r_[shifts[best], np.eye(n_models)[best]]
+    fits = _fit_each_prior(design, y, loss, _Prior(usual, one_row), best_alone)
 
-    fits, theta = [], np.r_[shifts[best], np.eye(n_models)[best]]
-    for rows in _TOWARD_USUAL:
-        fits.append(_minimise(design, y, loss, _Prior(usual, rows * one_row), theta, signed=False))
-        theta = fits[-1].theta
-        is_used = theta != 0
-        kept = usual * is_used / ((usual * is_used).sum() or 1)
-        for against in () if is_used[1:].all() else _AGAINST_UNUSED:
-            prior = _Prior(kept, np.where(is_used, rows, against) * one_row)
-            fits.append(_minimise(design, y, loss, prior, theta, signed=True))
     # As log likelihoods, each with the scale of its own residuals.
-    misfits = len(y) / (2 if level is None else 1) * np.log([it.left_out + 1e-300 for it in fits])
+    power = 2 if level is None else 1
+    misfits = len(y) / power * np.log([fit.left_out + 1e-300 for fit in fits])
     shares = softmax(-misfits / (_TOLERANCE * tails))
-    theta = shares @ np.array([fit.theta for fit in fits])
-    if level is not None:  # Rounding the corner has moved the quantile.
-        theta[0] += _quantile(y - design @ theta, level, weight)
-    return theta[1:], float(theta[0] * unit + centre * (1 - theta[1:].sum()))
+    return shares @ np.array([fit.theta for fit in fits])
 
 
-def _quantile(values: Floats, level: float, weight: Floats) -> Any:
+def _tail_heaviness(errors: Floats) -> float:
+    """How many rows count as one, where a few large errors make up the square loss."""
+    squares = errors**2 + 1e-24
+    kurtosis = np.mean(squares**2) / squares.mean() ** 2
+    return max(1.0, float(kurtosis / _NORMAL_KURTOSIS))
+
+
+def _fit_each_prior(
+    design: Floats, y: Floats, loss: _Loss, one_row: _Prior, theta: Floats
+) -> list[_Fit]:
+    """`one_row` is the prior that is worth one row, and `theta` is where the search starts."""
+    fits = []
+    for strength in _TOWARD_USUAL:
+        prior = _Prior(one_row.centre, strength * one_row.precision)
+        unsigned = _minimise(design, y, loss, prior, theta, signed=False)
+        fits.append(unsigned)
+        theta = unsigned.theta
+        is_used = theta != 0
+        if is_used[1:].all():
+            continue
+        # A model that got no weight may be of use with a negative one.
+        centre = one_row.centre * is_used
+        centre /= centre.sum() or 1
+        for against in _AGAINST_UNUSED:
+            prior = _Prior(centre, np.where(is_used, strength, against) * one_row.precision)
+            fits.append(_minimise(design, y, loss, prior, theta, signed=True))
+    return fits
+
+
+def _quantile(values: Floats, level: float, weight: Floats) -> Floats:
     return np.quantile(values, level, axis=0, weights=weight, method="inverted_cdf")
 
 
@@ -129,19 +165,29 @@ def _minimise(
         before = value
         for length in 0.25 ** np.arange(20):
             trial = goal + (1 - length) * (theta - goal)
-            if (lower := objective(trial)) <= value:
-                theta, value = trial, lower
+            trial_value = objective(trial)
+            if trial_value <= value:
+                theta = trial
+                value = trial_value
                 break
-        if before - value < _ENOUGH:
+        if before - value < _LEAST_PROGRESS:
             break
 
-    # One Newton step away from each row gives the fit without it.
-    free: Mask = np.r_[True, signed | (theta[1:] > 0)]
-    whitened = solve_triangular(cholesky(hessian[np.ix_(free, free)]), design[:, free].T, trans="T")
-    reach, residuals = (whitened**2).sum(axis=0), y - design @ theta
-    slope, curvature = loss.derivatives(residuals)
-    residuals += slope * reach / np.maximum(1 - curvature * reach, 1e-3)
+    residuals = _left_out_residuals(design, y, loss, theta, hessian, signed=signed)
     return _Fit(theta, float(loss.value(residuals).sum()))
+
+
+def _left_out_residuals(
+    design: Floats, y: Floats, loss: _Loss, theta: Floats, hessian: Floats, *, signed: bool
+) -> Floats:
+    """One Newton step away from each row gives the fit without it."""
+    free: Mask = np.r_[True, signed | (theta[1:] > 0)]
+    root = cholesky(hessian[np.ix_(free, free)])
+    whitened = solve_triangular(root, design[:, free].T, trans="T")
+    leverage = (whitened**2).sum(axis=0)
+    residuals = y - design @ theta
+    slope, curvature = loss.derivatives(residuals)
+    return residuals + slope * leverage / np.maximum(1 - curvature * leverage, 1e-3)
 
 
 def _solve(root: Floats, wanted: Floats, signed: bool) -> Floats:
@@ -149,4 +195,5 @@ def _solve(root: Floats, wanted: Floats, signed: bool) -> Floats:
     if signed:
         return solve_triangular(root, wanted)
     weights = nnls(root[1:, 1:], wanted[1:], maxiter=50 * len(root))[0]
-    return np.r_[(wanted[0] - root[0, 1:] @ weights) / root[0, 0], weights]
+    intercept = (wanted[0] - root[0, 1:] @ weights) / root[0, 0]
+    return np.r_[intercept, weights]

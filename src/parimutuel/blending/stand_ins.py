@@ -10,6 +10,8 @@ import numpy as np
 from parimutuel.core.arrays import Floats
 from parimutuel.experts.regression import fill_gaps
 
+_LEAST_ROWS = 5  # On fewer, a model is taken to be on the consensus's scale.
+
 
 class StandIns(NamedTuple):
     """Lines, each an intercept and a slope, between each model and the models' consensus."""
@@ -20,12 +22,15 @@ class StandIns(NamedTuple):
 
     @classmethod
     def fit(cls, x: Floats, consensus: Floats, shares: Floats) -> "StandIns":
-        lines = np.zeros((2, 2, x.shape[1]))
+        to_consensus = np.zeros((2, x.shape[1]))
+        from_consensus = np.zeros((2, x.shape[1]))
         for i, own in enumerate(x.T):
             rows = ~np.isnan(own + consensus)
-            lines[:, :, i] = _line(own[rows], consensus[rows]), _line(consensus[rows], own[rows])
-        # The slopes' product is the squared correlation, which ranks the models of no weight.
-        return cls(lines[0], lines[1], shares + 1e-3 * (lines[0, 1] * lines[1, 1]) ** 4)
+            to_consensus[:, i] = _line(own[rows], consensus[rows])
+            from_consensus[:, i] = _line(consensus[rows], own[rows])
+        # This ranks the models that have no weight.
+        squared_correlation = to_consensus[1] * from_consensus[1]
+        return cls(to_consensus, from_consensus, shares + 1e-3 * squared_correlation**4)
 
     def fill(self, x: Floats) -> Floats:
         gaps = np.isnan(x)
@@ -36,7 +41,7 @@ class StandIns(NamedTuple):
 
 
 def _line(x: Floats, y: Floats) -> tuple[float, float]:
-    if len(x) < 5:
+    if len(x) < _LEAST_ROWS:
         return 0, 1
     centred = x - x.mean()
     slope = centred @ (y - y.mean()) / (centred @ centred or np.inf)

@@ -14,7 +14,7 @@ class Variables:
 
     @cached_property
     def sizes(self) -> Integers:
-        return np.array([len(it) if it else 2 for it in self.values.values()])
+        return np.array([len(values) if values else 2 for values in self.values.values()])
 
     @property
     def are_labels(self) -> bool:
@@ -22,16 +22,20 @@ class Variables:
 
     @property
     def columns(self) -> list[str]:
-        return [
-            column
-            for name, values in self.values.items()
-            for column in ([f"{name}={it}" for it in values] if values else [name])
-        ]
+        columns = []
+        for name, values in self.values.items():
+            if values:
+                columns += [f"{name}={value}" for value in values]
+            else:
+                columns.append(name)
+        return columns
 
     @cached_property
     def _has_column(self) -> Mask:
-        places, first = np.arange(self.sizes.max()), [not it for it in self.values.values()]
-        return (places >= np.array(first)[:, None]) & (places < self.sizes[:, None])
+        """Shape (targets, values). A label has a column only for its second value, "present"."""
+        places = np.arange(self.sizes.max())
+        first = np.array([0 if values else 1 for values in self.values.values()])
+        return (places >= first[:, None]) & (places < self.sizes[:, None])
 
     def flat(self, by_value: Floats) -> Floats:
         """From last axes (targets, values) to one of columns."""

@@ -92,4 +92,4 @@ def main() -> None:
 def _fail(*messages: str) -> NoReturn:
     from parimutuel.report.summary import printable
 
-    sys.exit("\n".join(f"Error: {printable(it)}" for it in messages))
+    sys.exit("\n".join(f"Error: {printable(message)}" for message in messages))

@@ -5,7 +5,7 @@ import logging
 import sys
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, TypeVar
 
 from rich.console import Console
 from rich.progress import track
@@ -18,8 +18,11 @@ if TYPE_CHECKING:
     from parimutuel.report.summary import Summary
     from parimutuel.workflows.result import Result
 
+_Item = TypeVar("_Item")
+_PIPED_WIDTH = 400  # So wide that no table is folded.
 
-def show_progress(items: Iterable[Any], title: str, total: int) -> Iterator[Any]:
+
+def show_progress(items: Iterable[_Item], title: str, total: int) -> Iterator[_Item]:
     yield from track(items, title, total, console=Console(stderr=True), transient=True)
 
 
@@ -32,7 +35,8 @@ class _Announcer(logging.Handler):
 def announce_compiling() -> None:
     """Else a run that compiles would seem to hang."""
     logger = logging.getLogger("parimutuel.compiling")
-    logger.handlers, logger.propagate = [_Announcer()], False
+    logger.handlers = [_Announcer()]
+    logger.propagate = False
     logger.setLevel(logging.INFO)
 
 
@@ -64,5 +68,5 @@ def show(summary: "Summary", *, as_json: bool) -> None:
     if as_json:
         print(json.dumps(summary.as_data(as_flag), indent=2))
     else:
-        console = Console(highlight=False, width=None if sys.stdout.isatty() else 400)
+        console = Console(highlight=False, width=None if sys.stdout.isatty() else _PIPED_WIDTH)
         print_summary(console, summary, as_flag)

@@ -57,7 +57,8 @@ def serve(
         from parimutuel.server.runtime import launch
         from parimutuel.server.runtime.settings import Site
 
-    if sum(map(bool, [demo, reset, backup, restore])) > 1:
+    modes = [mode for mode in (demo, reset, backup, restore) if mode]
+    if len(modes) > 1:
         raise ValueError("give only one of --demo, --reset, --backup and --restore")
     with ExitStack() as stack:
         if demo and not data and not database:

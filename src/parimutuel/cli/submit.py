@@ -23,12 +23,17 @@ def submit(
     from parimutuel.core.checks import plural
     from parimutuel.report.summary import printable
 
-    told = Client(to).submit(file, round_name, check=check)
-    answers = f"{plural(told['answered'], 'question')} of {told['round']}"
-    lines = [f"{file} is valid, and answers {answers}. It has not been submitted."]
-    if not check:
-        lines = [f"{told['entrant']} has answered {answers}."]
-        lines += [f"Receipt: {told['receipt']}", f"SHA-256: {told['sha256']}"]
-    print(
-        json.dumps(told, indent=2) if as_json else "\n".join(map(printable, lines + told["notes"]))
-    )
+    reply = Client(to).submit(file, round_name, check=check)
+    if as_json:
+        print(json.dumps(reply, indent=2))
+        return
+    answers = f"{plural(reply['answered'], 'question')} of {reply['round']}"
+    if check:
+        lines = [f"{file} is valid, and answers {answers}. It has not been submitted."]
+    else:
+        lines = [
+            f"{reply['entrant']} has answered {answers}.",
+            f"Receipt: {reply['receipt']}",
+            f"SHA-256: {reply['sha256']}",
+        ]
+    print("\n".join(printable(line) for line in lines + reply["notes"]))

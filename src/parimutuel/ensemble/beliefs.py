@@ -3,14 +3,15 @@
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_array
 
-from parimutuel.core.arrays import Floats, softmax
+from parimutuel.core.arrays import Floats, Mask, softmax
 from parimutuel.core.labels import as_labels, positions
 
 
-def model_beliefs(model: Any, X: Any, classes: Any) -> Floats:
+def model_beliefs(model: Any, X: Any, classes: NDArray[Any]) -> Floats:
     """Shape (rows, 1, classes), with 0 for a class that the model does not know."""
     own, probabilities = _probabilities(model, X, classes)
     beliefs = np.zeros((len(probabilities), 1, len(classes)))
@@ -18,13 +19,13 @@ def model_beliefs(model: Any, X: Any, classes: Any) -> Floats:
     return beliefs
 
 
-def _probabilities(model: Any, X: Any, classes: Any) -> tuple[Any, Floats]:
+def _probabilities(model: Any, X: Any, classes: NDArray[Any]) -> tuple[NDArray[Any], Floats]:
     """Probabilities if the model has them; else a softmax of its scores; else its votes."""
     own = as_labels(getattr(model, "classes_", classes))
     if hasattr(model, "predict_proba"):
         return own, np.asarray(model.predict_proba(X))
-    pairwise = "ovo" in [it for it in _parameters(model) if isinstance(it, str)] and len(own) > 2
-    if hasattr(model, "decision_function") and not pairwise:
+    scores_pairs = _is_one_against_one(model) and len(own) > 2
+    if hasattr(model, "decision_function") and not scores_pairs:
         scores = np.asarray(model.decision_function(X), dtype=float)
         if scores.ndim == 1:
             scores = np.column_stack([np.zeros(len(scores)), scores])
@@ -33,18 +34,23 @@ def _probabilities(model: Any, X: Any, classes: Any) -> tuple[Any, Floats]:
     return own, np.eye(len(own))[positions(as_labels(model.predict(X)), own)]
 
 
-def _parameters(model: Any) -> Any:
-    model = model.estimator if isinstance(model, FrozenEstimator) else model
-    return model.get_params().values() if hasattr(model, "get_params") else []
+def _is_one_against_one(model: Any) -> bool:
+    """Whether its decision function scores pairs of classes."""
+    model = _unfrozen(model)
+    values = model.get_params().values() if hasattr(model, "get_params") else []
+    return any(isinstance(value, str) and value == "ovo" for value in values)
+
+
+def _unfrozen(model: Any) -> Any:
+    return model.estimator if isinstance(model, FrozenEstimator) else model
 
 
 def is_bagged(model: Any) -> bool:
     """Whether this is a forest or a bagging model."""
-    model = model.estimator if isinstance(model, FrozenEstimator) else model
-    return hasattr(type(model), "estimators_samples_")
+    return hasattr(type(_unfrozen(model)), "estimators_samples_")
 
 
-def bagged_beliefs(forest: Any, X: Any, classes: Any, asked: Any = None) -> Floats:
+def bagged_beliefs(forest: Any, X: Any, classes: NDArray[Any], asked: Mask | None = None) -> Floats:
     """The beliefs of a forest's members, which know the classes by their positions.
 
     Those that the mask `asked` leaves out abstain.
@@ -63,7 +69,7 @@ def bagged_beliefs(forest: Any, X: Any, classes: Any, asked: Any = None) -> Floa
     return beliefs
 
 
-def out_of_bag_beliefs(forest: Any, X: Any, classes: Any) -> Floats:
+def out_of_bag_beliefs(forest: Any, X: Any, classes: NDArray[Any]) -> Floats:
     """Each member abstains on the rows that it was fitted on."""
     beliefs = bagged_beliefs(forest, X, classes)
     for i, rows in enumerate(forest.estimators_samples_):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin, is_regressor
 from sklearn.frozen import FrozenEstimator
-from sklearn.utils import Bunch, check_random_state, column_or_1d
+from sklearn.utils import Bunch, Tags, check_random_state, column_or_1d
 from sklearn.utils import _safe_indexing as take_rows
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
@@ -19,7 +19,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 from parimutuel.core.arrays import Floats, Integers, log
 from parimutuel.core.checks import check_sample_weight, listed
 from parimutuel.core.labels import as_labels, check_classes, distinct, positions
-from parimutuel.ensemble.base import Named, NamedEnsemble, count_rows, is_pairwise
+from parimutuel.ensemble.base import Named, NamedEnsemble, count_rows, is_pairwise, names_of
 from parimutuel.ensemble.beliefs import bagged_beliefs, is_bagged, model_beliefs, out_of_bag_beliefs
 from parimutuel.ensemble.defaults import default_members, default_stream_members
 from parimutuel.ensemble.encoding import fit_gate_encoder
@@ -76,7 +76,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         array([0, 1, 2])
     """
 
-    named_estimators_: Any
+    named_estimators_: Bunch
     _joint: JointEnsemble | None = None  # If y has several columns.
 
     def __init__(
@@ -158,8 +158,10 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
     def predict_log_proba(self, X: Any) -> Floats:
         """Their logarithms."""
         if self._joint:
-            found: Any = self.predict_proba(X)
-            return list(map(log, found)) if isinstance(found, list) else log(found)  # type: ignore[return-value]
+            probabilities: Any = self.predict_proba(X)
+            if isinstance(probabilities, list):
+                return [log(output) for output in probabilities]  # type: ignore[return-value]
+            return log(probabilities)
         return self._log_proba(X)
 
     def predict(self, X: Any) -> NDArray[Any]:
@@ -194,15 +196,16 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
             return self._joint.by_name(self._joint.beliefs(X))
         return self._by_name(self._beliefs(X))
 
-    def __sklearn_tags__(self) -> Any:
+    def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.target_tags.multi_output = tags.classifier_tags.multi_label = self._takes_outputs()
         return tags
 
     def _takes_outputs(self) -> bool:
-        has_kernel = any(is_pairwise(it) for _, it in self._named())
-        unused = self.eta, self.wealth, self.smoothing, self.max_agents
-        return self.learn == "auto" and all(it is None for it in unused) and not has_kernel
+        has_kernel = any(is_pairwise(member) for _, member in self._named())
+        options = (self.eta, self.wealth, self.smoothing, self.max_agents)
+        has_options = any(option is not None for option in options)
+        return self.learn == "auto" and not has_options and not has_kernel
 
     def _require_one_output(self, method: str) -> None:
         if self._joint:
@@ -217,8 +220,9 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         names = list(y.columns) if hasattr(y, "columns") else None
         sample = Sample(self._check_X(X, reset=True), as_outputs(y))
         check_consistent_length(sample.X, sample.y)
-        check_groups(groups, sample._replace(y=sample.y[:, 0]))
-        self._templates = self._members(sample._replace(y=sample.y[:, 0]))
+        first_output = sample._replace(y=sample.y[:, 0])
+        check_groups(groups, first_output)
+        self._templates = self._members(first_output)
         joint = JointEnsemble(self._templates, sample.y, names)
         joint.fit(sample, self.cv, groups, self.n_jobs)
         fitted = {"market_": joint.market, "classes_": joint.classes, "_joint": joint}
@@ -232,8 +236,13 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         return has_market and hasattr(self, "named_estimators_")
 
     def _fit_market(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, params: Any = None
-    ) -> tuple[Integers, Floats, Any]:
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        groups: Any = None,
+        params: dict[str, Any] | None = None,
+    ) -> tuple[Integers, Floats, Floats | None]:
         """The first half of `fit`. Returns the held-out rows, their beliefs and features."""
         for stale in ("market_", "named_estimators_"):
             self.__dict__.pop(stale, None)
@@ -241,7 +250,9 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         check_groups(groups, sample)
         self._templates = self._members(sample)
         sample = with_params(sample, self._templates, groups, params or {})
-        frozen = [it for it in self._templates if isinstance(it[1], FrozenEstimator)]
+        frozen = [
+            (name, model) for name, model in self._templates if isinstance(model, FrozenEstimator)
+        ]
         self.classes_ = _all_classes(frozen, distinct(sample.y))
         self.market_ = self._new_market()
         warn_of_unweighted(self._templates, sample)
@@ -256,7 +267,12 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         return rows, beliefs, features
 
     def _fit_members(
-        self, X: Any, y: Any, sample_weight: Any = None, groups: Any = None, params: Any = None
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        groups: Any = None,
+        params: dict[str, Any] | None = None,
     ) -> Self:
         """The second half: those members that have wealth, on all the rows."""
         if not self.__sklearn_is_fitted__():
@@ -269,16 +285,18 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         )
         return self
 
-    def _follow(self, X: Any, y: Any, classes: Any, sample_weight: Any) -> None:
+    def _follow(
+        self, X: Any, y: Any, classes: ArrayLike | None, sample_weight: ArrayLike | None
+    ) -> None:
         """`partial_fit`, which replaces attributes and changes none of their objects."""
         is_first = not self.__sklearn_is_fitted__()
         sample = self._check_sample(X, y, sample_weight, reset=is_first)
-        classes = None if classes is None else distinct(check_classes(classes))
+        labels = None if classes is None else distinct(check_classes(classes))
         if is_first:
-            self._open_stream(sample, classes)
-        elif classes is not None and set(classes.tolist()) - set(self.classes_.tolist()):
+            self._open_stream(sample, labels)
+        elif labels is not None and set(labels.tolist()) - set(self.classes_.tolist()):
             raise ValueError(f"classes must stay {listed(self.classes_)}, as they were at first")
-        if not is_first and self._listed_names() not in (None, list(dict(self._templates))):
+        elif self._have_members_changed():
             self._change_members(sample)
         try:
             positions(sample.y, self.classes_)
@@ -293,7 +311,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         learned = learn_more(self._traders(), self.named_estimators_, sample, self.classes_)
         self.named_estimators_ = Bunch(**dict(learned))
 
-    def _open_stream(self, sample: Sample, classes: Any) -> None:
+    def _open_stream(self, sample: Sample, classes: NDArray[Any] | None) -> None:
         self._templates = self._members(sample, streaming=True)
         self.named_estimators_ = Bunch(**ready_members(self._templates))
         known = distinct(sample.y) if classes is None else classes
@@ -302,30 +320,38 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         self._gate_encoder = None
         self.market_ = self._new_market()
 
+    def _have_members_changed(self) -> bool:
+        names = self._listed_names()
+        return names is not None and names != names_of(self._templates)
+
     def _change_members(self, sample: Sample) -> None:
         """After `set_params`, newcomers join the market, and those no longer listed leave it."""
         if self._has_forest():
             raise ValueError("the members have changed since a forest was fitted; call fit")
         before = dict(self._templates)
-        self._templates = [(name, before.get(name, it)) for name, it in self._members(sample)]
-        newcomers = ready_members([it for it in self._templates if it[0] not in before])
-        staying = {k: it for k, it in self.named_estimators_.items() if k in dict(self._templates)}
-        self.named_estimators_ = Bunch(**staying, **newcomers)
-        self.market_ = self._new_market()._succeeding(self.market_, list(dict(self._templates)))
+        self._templates = [(name, before.get(name, model)) for name, model in self._members(sample)]
+        names = names_of(self._templates)
+        newcomers = [(name, model) for name, model in self._templates if name not in before]
+        staying = {name: model for name, model in self.named_estimators_.items() if name in names}
+        self.named_estimators_ = Bunch(**staying, **ready_members(newcomers))
+        self.market_ = self._new_market()._succeeding(self.market_, names)
 
     def _keep_fitted(self, members: Named, sample: Sample) -> list[Any]:
         fitted = fit_members(members, sample, self.n_jobs)
-        self.named_estimators_ = Bunch(**dict(zip(dict(members), fitted, strict=True)))
+        self.named_estimators_ = Bunch(**dict(zip(names_of(members), fitted, strict=True)))
         return fitted
 
-    def _check_sample(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Sample:
+    def _check_sample(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None, *, reset: bool
+    ) -> Sample:
         if y is None:
             raise ValueError("MarketClassifier requires y to be passed, but the target y is None")
         if isinstance(y, list | tuple):
             refuse_gaps(y, "label")  # Before NumPy turns a NaN among text into "nan".
         elif hasattr(y, "to_numpy"):
             y = y.to_numpy()  # scikit-learn would turn pandas' nullable types into floats.
-        X, labels = self._check_X(X, reset=reset), column_or_1d(y, warn=True)
+        X = self._check_X(X, reset=reset)
+        labels = column_or_1d(y, warn=True)
         check_consistent_length(X, labels)
         if not len(distinct(labels)):
             raise ValueError("X and y have no rows")
@@ -380,11 +406,11 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
         return hold_out(members, ask, sample, folds, self.n_jobs)
 
     def _new_market(self) -> Market:
-        shared = set(Market().get_params()) & set(self.get_params(deep=False)) - {"n_jobs"}
+        shared = (set(Market().get_params()) & set(self.get_params(deep=False))) - {"n_jobs"}
         market = Market(classes=self.classes_, **{name: getattr(self, name) for name in shared})
         market._alike = is_bagged(self.estimators)
         # Faulty options are found now, not after the members have been fitted.
-        names = None if market._alike else [name for name, _ in self._templates]
+        names = None if market._alike else names_of(self._templates)
         n_agents = self.estimators.n_estimators if names is None else len(names)
         opening_terms(market, n_agents, len(self.classes_), names)
         return market
@@ -399,12 +425,12 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
             return self._templates
         return list(compress(self._templates, self.market_._terms.members))
 
-    def _by_name(self, beliefs: Floats) -> Any:
+    def _by_name(self, beliefs: Floats) -> Floats | dict[str, Floats]:
         if self._has_forest():
             return beliefs
-        return dict(zip(dict(self._templates), beliefs.swapaxes(0, 1), strict=True))
+        return dict(zip(names_of(self._templates), beliefs.swapaxes(0, 1), strict=True))
 
-    def _features(self, X: Any) -> Any:
+    def _features(self, X: Any) -> Floats | None:
         return None if self._gate_encoder is None else self._gate_encoder.transform(X)
 
     def _beliefs(self, X: Any) -> Floats:
@@ -415,7 +441,7 @@ class MarketClassifier(ClassifierMixin, NamedEnsemble):
                 return np.full((count_rows(X), n_agents, len(self.classes_)), np.nan)
             asked = self.market_._terms.members if self.market_.__sklearn_is_fitted__() else None
             return bagged_beliefs(self.named_estimators_.forest, X, self.classes_, asked)
-        names = [name for name, _ in self._templates]
+        names = names_of(self._templates)
         beliefs = np.full((count_rows(X), len(names), len(self.classes_)), np.nan)
         for name, model in self.named_estimators_.items():
             beliefs[:, names.index(name)] = model_beliefs(model, X, self.classes_)[:, 0]

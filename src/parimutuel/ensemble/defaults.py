@@ -1,7 +1,7 @@
 """The members of an ensemble that was given none: quick models that err in different ways."""
 
 import warnings
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -33,7 +33,7 @@ _BRISK_BOOSTING = {"max_iter": 75, "learning_rate": 0.15, "max_features": 0.5}
 class _Budgeted(Pipeline):
     """A pipeline whose model is meant to stop at its limit of iterations."""
 
-    def fit(self, X: Any, y: Any = None, **params: Any) -> Any:
+    def fit(self, X: Any, y: Any = None, **params: Any) -> Self:
         with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
             # The network would swallow Ctrl-C, and go on half trained.
             warnings.filterwarnings("error", "Training interrupted")
@@ -49,7 +49,9 @@ def default_members(X: Any, n_classes: int, seed: int | None) -> Named:
     n_rows = count_rows(X)
     # scikit-learn 1.10 replaces C by its inverse.
     penalty = {"alpha": 1 / 3} if "alpha" in LogisticRegression().get_params() else {"C": 3}
-    boosting = _boosting(n_rows) | (_BRISK_BOOSTING if n_rows in _BRISK_ROWS else {})
+    boosting = _boosting(n_rows)
+    if n_rows in _BRISK_ROWS:
+        boosting |= _BRISK_BOOSTING
     models = {
         "logistic": LogisticRegression(**penalty, max_iter=200),
         "extra_trees": ExtraTreesClassifier(**_trees(X), random_state=seed),

@@ -5,6 +5,7 @@ from typing import Any
 
 import narwhals.stable.v2 as nw
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.impute import SimpleImputer
@@ -57,16 +58,22 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         steps = zip((self.numbers_, self.text_), parts, strict=True)
         return np.hstack([step.transform(part) for step, part in steps if part is not None])
 
-    def _split(self, columns: list[Any]) -> tuple[Any, Any]:
-        numbers, text = [], []
+    def _split(self, columns: list[NDArray[Any]]) -> tuple[Floats | None, NDArray[np.str_] | None]:
+        """The columns of numbers and those of text, each as a table if there are any."""
+        numbers = []
+        text = []
         for column, is_text in zip(columns, self.is_text_ or [], strict=True):
             if is_text:
                 text.append(np.where(find_missing(column), "", column.astype(object)).astype(str))
             else:
                 values = numbers_in(column)
-                numbers.append(np.where(self.lenient & np.isinf(values), np.nan, values))
-        first, second = (np.column_stack(part) if part else None for part in (numbers, text))
-        return first, second
+                if self.lenient:
+                    values[np.isinf(values)] = np.nan
+                numbers.append(values)
+        return (
+            np.column_stack(numbers) if numbers else None,
+            np.column_stack(text) if text else None,
+        )
 
 
 def fit_gate_encoder(X: Any) -> TableEncoder | None:
@@ -81,11 +88,11 @@ def fit_gate_encoder(X: Any) -> TableEncoder | None:
     return encoder if width <= _WIDEST_GATE else None
 
 
-def _imputer(strategy: str) -> Any:
+def _imputer(strategy: str) -> SimpleImputer:
     return SimpleImputer(strategy=strategy, add_indicator=True, keep_empty_features=True)
 
 
-def table_columns(X: Any) -> list[Any]:
+def table_columns(X: Any) -> list[NDArray[Any]]:
     """One array a column; dates are counted in seconds, whatever their unit."""
     frame = nw.from_native(X, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
@@ -101,7 +108,7 @@ def table_columns(X: Any) -> list[Any]:
     return columns
 
 
-def numbers_in(column: Any) -> Floats:
+def numbers_in(column: NDArray[Any]) -> Floats:
     """NaN for gaps and text."""
     is_number = ~find_missing(column) & ~find_text(column)
     numbers = np.full(len(column), np.nan)
@@ -109,8 +116,10 @@ def numbers_in(column: Any) -> Floats:
     return numbers
 
 
-def find_text(column: Any) -> Mask:
+def find_text(column: NDArray[Any]) -> Mask:
     if column.dtype != object:
         return np.full(len(column), column.dtype.kind in "UST")
-    is_number = np.fromiter((isinstance(it, Number | np.bool_) for it in column), bool, len(column))
+    is_number = np.fromiter(
+        (isinstance(cell, Number | np.bool_) for cell in column), bool, len(column)
+    )
     return ~is_number & ~find_missing(column)

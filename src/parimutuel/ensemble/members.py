@@ -41,8 +41,8 @@ class Sample(NamedTuple):
     def take(self, rows: Integers) -> "Sample":
         weight = None if self.weight is None else self.weight[rows]
         params = {
-            key: take_rows(it, rows) if _is_per_row(it, len(self.y)) else it
-            for key, it in self.params.items()
+            key: take_rows(value, rows) if _is_per_row(value, len(self.y)) else value
+            for key, value in self.params.items()
         }
         return Sample(take_rows(self.X, rows), self.y[rows], weight, params)
 
@@ -53,7 +53,7 @@ class Sample(NamedTuple):
         return self.take(np.flatnonzero(self.weight))
 
 
-def _is_per_row(value: Any, n_rows: int) -> bool:
+def _is_per_row(value: object, n_rows: int) -> bool:
     if isinstance(value, list | tuple):
         return len(value) == n_rows
     return tuple(getattr(value, "shape", ())[:1]) == (n_rows,)
@@ -83,7 +83,9 @@ def seeded(members: Named, random_state: Any) -> Named:
     def seed(model: Any) -> Any:
         params = model.get_params() if hasattr(model, "get_params") else {}
         unset = [
-            k for k, it in params.items() if k.split("__")[-1] == "random_state" and it is None
+            key
+            for key, value in params.items()
+            if key.split("__")[-1] == "random_state" and value is None
         ]
         seeds = {key: int(generator.randint(2**31 - 1)) for key in unset}
         return deepcopy(model).set_params(**seeds) if seeds else model
@@ -92,7 +94,7 @@ def seeded(members: Named, random_state: Any) -> Named:
 
 
 def warn_of_unweighted(members: Named, sample: Sample) -> None:
-    deaf = [
+    unweighted = [
         name
         for name, model in members
         if not isinstance(model, FrozenEstimator)
@@ -100,7 +102,7 @@ def warn_of_unweighted(members: Named, sample: Sample) -> None:
         and not declines(model, "sample_weight")
     ]
     if sample.weight is not None:
-        warn_of_ignored_weights(deaf)
+        warn_of_ignored_weights(unweighted)
 
 
 def warn_of_ignored_weights(names: list[str]) -> None:
@@ -127,21 +129,22 @@ def _fit(model: Any, sample: Sample, arguments: dict[str, Any]) -> Any:
     try:
         return clone(model, safe=False).fit(sample.X, sample.y, **arguments)
     except ValueError:
-        if (
-            hasattr(model, "__sklearn_tags__")
-            and is_classifier(model)
-            and not is_numbered(sample.y)
-        ):
+        if _says_it_classifies(model) and not is_numbered(sample.y):
             with suppress(ValueError):
                 return NumberedClasses(clone(model), sample.X, sample.y, arguments)
         raise
+
+
+def _says_it_classifies(model: Any) -> bool:
+    return hasattr(model, "__sklearn_tags__") and is_classifier(model)
 
 
 def fit_members(members: Named, sample: Sample, n_jobs: int | None) -> list[Any]:
     seen = sample.weighted_rows()
     # A kernel to predict from will have a column for every row.
     jobs = [
-        partial(fit_member, name, it, sample if is_pairwise(it) else seen) for name, it in members
+        partial(fit_member, name, model, sample if is_pairwise(model) else seen)
+        for name, model in members
     ]
     return _run(jobs, "Fitting the members", n_jobs)
 
@@ -154,10 +157,9 @@ def hold_out(
     if all(isinstance(model, FrozenEstimator) for _, model in members):
         return everything, ask_all([model for _, model in members], ask, sample.X)
     splits = [(everything[train], everything[test]) for train, test in folds]
-    described = [model for _, model in members if hasattr(model, "__sklearn_tags__")]
-    if any(map(is_classifier, described)):  # Nothing can be learned from a single class.
-        labels = Sample(sample.y, sample.y, sample.weight)
-        splits = [it for it in splits if len(set(labels.take(it[0]).weighted_rows().y)) > 1]
+    if any(_says_it_classifies(model) for _, model in members):
+        # Nothing can be learned from a single class.
+        splits = [(train, test) for train, test in splits if _count_classes(sample, train) > 1]
     splits = [(train, test) for train, test in splits if len(test)]
     if not splits:
         raise ValueError("no fold of cv has both rows to test and more than one class to learn")
@@ -173,6 +175,15 @@ def hold_out(
     return rows[order], stacked[order]
 
 
+def _count_classes(sample: Sample, rows: Integers) -> int:
+    """Among those of these rows that have some weight."""
+    return len(set(sample.y[_with_weight(sample, rows)]))
+
+
+def _with_weight(sample: Sample, rows: Integers) -> Integers:
+    return rows if sample.weight is None else rows[sample.weight[rows] > 0]
+
+
 def ask_all(models: Iterable[Any], ask: Ask, X: Any) -> Floats:
     return np.hstack([ask(model, X) for model in models])
 
@@ -180,8 +191,9 @@ def ask_all(models: Iterable[Any], ask: Ask, X: Any) -> Floats:
 def _predict_fold(
     name: str, model: Any, ask: Ask, sample: Sample, train: Integers, test: Integers
 ) -> Floats:
-    train = train if sample.weight is None else train[sample.weight[train] > 0]
-    seen, new = sample.take(train), take_rows(sample.X, test)
+    train = _with_weight(sample, train)
+    seen = sample.take(train)
+    new = take_rows(sample.X, test)
     if is_pairwise(model) and not isinstance(model, FrozenEstimator):
         seen = seen._replace(X=take_rows(seen.X, train, axis=1))
         new = take_rows(new, train, axis=1)
@@ -192,14 +204,20 @@ def _predict_fold(
 def _weighing_only_seen(model: Any, y: Any, seen: Any) -> Any:
     """scikit-learn refuses a `class_weight` that names a class which the fold lacks."""
     params = model.get_params() if hasattr(model, "get_params") else {}
-    tables = {
-        key: it
-        for key, it in params.items()
-        if key.endswith("class_weight") and isinstance(it, dict)
+    class_weights = {
+        key: value
+        for key, value in params.items()
+        if key.endswith("class_weight") and isinstance(value, dict)
     }
-    if not tables or not (absent := set(np.setdiff1d(y, seen).tolist())):
+    if not class_weights:
         return model
-    kept = {key: {label: it[label] for label in it.keys() - absent} for key, it in tables.items()}
+    absent = set(np.setdiff1d(y, seen).tolist())
+    if not absent:
+        return model
+    kept = {
+        key: {label: weights[label] for label in weights.keys() - absent}
+        for key, weights in class_weights.items()
+    }
     return clone(model).set_params(**kept)
 
 
@@ -207,5 +225,5 @@ def _run(jobs: list[Any], title: str, n_jobs: int | None) -> list[Any]:
     if may_fork.get() and n_jobs and n_jobs > 1:
         with forked(jobs, n_jobs) as results:
             return list(counted(results, title, len(jobs)))
-    results = Parallel(n_jobs=n_jobs, return_as="generator")(delayed(it)() for it in jobs)
+    results = Parallel(n_jobs=n_jobs, return_as="generator")(delayed(job)() for job in jobs)
     return list(counted(results, title, len(jobs)))

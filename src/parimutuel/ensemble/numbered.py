@@ -18,12 +18,12 @@ class NumberedClasses:
 
     def __init__(self, model: Any, X: Any, y: Any, arguments: dict[str, Any]) -> None:
         self.classes_ = distinct(y)
-        checked = {
+        eval_sets = {
             key: [(rows, positions(as_labels(labels), self.classes_)) for rows, labels in pairs]
             for key, pairs in arguments.items()
             if key.endswith("eval_set") and pairs
         }
-        self.estimator_ = model.fit(X, positions(y, self.classes_), **arguments | checked)
+        self.estimator_ = model.fit(X, positions(y, self.classes_), **arguments | eval_sets)
 
     def predict(self, X: Any) -> Any:
         return self.classes_[np.asarray(self.estimator_.predict(X), dtype=np.intp)]

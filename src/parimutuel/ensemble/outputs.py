@@ -3,6 +3,7 @@
 from typing import Any, Self
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy import sparse
 from sklearn.base import BaseEstimator
 from sklearn.frozen import FrozenEstimator
@@ -21,9 +22,10 @@ def has_outputs(y: Any) -> bool:
     return len(shape) == 2 and shape[1] > 1
 
 
-def as_outputs(y: Any) -> Any:
+def as_outputs(y: Any) -> NDArray[Any]:
     y = y.toarray() if sparse.issparse(y) else np.asarray(y)
     for column in y.T:
+        # Twice each, or scikit-learn would warn that most of the labels are different.
         check_classification_targets(distinct(column).tolist() * 2)
     return y
 
@@ -50,18 +52,19 @@ class EachOutput(BaseEstimator):
 
 def for_outputs(members: Named) -> Named:
     return [
-        (name, it if isinstance(it, FrozenEstimator) else EachOutput(name, it))
-        for name, it in members
+        (name, model if isinstance(model, FrozenEstimator) else EachOutput(name, model))
+        for name, model in members
     ]
 
 
-def output_beliefs(model: Any, X: Any, classes: list[Any]) -> Floats:
+def output_beliefs(model: Any, X: Any, classes: list[NDArray[Any]]) -> Floats:
     """Shape (rows, 1, outputs, classes). An output that never varied is abstained on."""
     beliefs = np.zeros((count_rows(X), 1, len(classes), max(map(len, classes))))
     if isinstance(model, EachOutput) and not model.is_joint_:
         for j, (fitted, known) in enumerate(zip(model.estimators_, classes, strict=True)):
-            beliefs[:, :, j] = np.nan if fitted is None else 0
-            if fitted is not None:
+            if fitted is None:
+                beliefs[:, :, j] = np.nan
+            else:
                 beliefs[:, :, j, : len(known)] = model_beliefs(fitted, X, known)
         return beliefs
     model = model.estimators_[0] if isinstance(model, EachOutput) else model
@@ -76,16 +79,16 @@ def output_beliefs(model: Any, X: Any, classes: list[Any]) -> Floats:
     return beliefs
 
 
-def _takes_outputs(model: Any, y: Any, classes: list[Any]) -> bool:
+def _takes_outputs(model: Any, y: Any, classes: list[NDArray[Any]]) -> bool:
     if not hasattr(model, "__sklearn_tags__") or not hasattr(model, "predict_proba"):
         return False
     tags = get_tags(model)
-    is_labels = all(set(it.tolist()) <= {0, 1} for it in classes) and y.dtype != object
+    is_labels = all(set(known.tolist()) <= {0, 1} for known in classes) and y.dtype != object
     if tags.target_tags.multi_output and not tags.target_tags.single_output:
         return True
     return bool(is_labels and tags.classifier_tags and tags.classifier_tags.multi_label)
 
 
-def _typed(column: Any) -> Any:
+def _typed(column: NDArray[Any]) -> NDArray[Any]:
     """A frame of mixed types has made objects of its numbers."""
     return np.array(column.tolist()) if column.dtype == object else column

@@ -11,7 +11,7 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import check_sample_weight, refuse_first
-from parimutuel.ensemble.base import Named, NamedEnsemble, count_rows
+from parimutuel.ensemble.base import Named, NamedEnsemble, count_rows, names_of
 from parimutuel.ensemble.members import (
     Sample,
     check_groups,
@@ -59,7 +59,7 @@ class AggregatingRegressor(RegressorMixin, NamedEnsemble):
         array([1., 0.])
     """
 
-    named_estimators_: Any
+    named_estimators_: Bunch
     _blend: Blend | None
 
     def __init__(
@@ -103,10 +103,12 @@ class AggregatingRegressor(RegressorMixin, NamedEnsemble):
         self._blend = fit_blend(predictions, truth, weight)
         # Shuffled, since rows that are sorted would pass for a drift.
         kept = np.random.default_rng(0).permutation(len(rows))
-        kept = (kept if weight is None else kept[weight[kept] > 0])[:_WARM_UP]
+        if weight is not None:
+            kept = kept[weight[kept] > 0]
+        kept = kept[:_WARM_UP]
         self._backlog = predictions[kept], truth[kept]
         fitted = fit_members(self._templates, sample, self.n_jobs)
-        self.named_estimators_ = Bunch(**dict(zip(dict(self._templates), fitted, strict=True)))
+        self.named_estimators_ = Bunch(**dict(zip(names_of(self._templates), fitted, strict=True)))
         self.weights_ = self._blend.weights
         return self
 
@@ -137,7 +139,8 @@ class AggregatingRegressor(RegressorMixin, NamedEnsemble):
         return hasattr(self, "weights_")
 
     def _start(self) -> None:
-        self._aggregator, self._blend = Aggregator(rule=self.rule), None
+        self._aggregator = Aggregator(rule=self.rule)
+        self._blend = None
         members: Named = self._check_members()
         for name, model in members:
             if hasattr(model, "__sklearn_tags__") and is_classifier(model):
@@ -151,7 +154,7 @@ class AggregatingRegressor(RegressorMixin, NamedEnsemble):
         if is_first:
             self._start()
             self.named_estimators_ = Bunch(**ready_members(self._templates))
-        elif self._listed_names() != list(dict(self._templates)):
+        elif self._listed_names() != names_of(self._templates):
             raise ValueError("the members have changed since the stream began; call fit")
         self._aggregator = copy(self._aggregator)
         if self._blend is not None:
@@ -159,14 +162,18 @@ class AggregatingRegressor(RegressorMixin, NamedEnsemble):
             self._blend = None
         self._aggregator.run(self._predictions(sample.X), sample.y)
         learned = learn_more(self._templates, self.named_estimators_, sample, None)
-        self.named_estimators_, self.weights_ = Bunch(**dict(learned)), self._aggregator.weights()
+        self.named_estimators_ = Bunch(**dict(learned))
+        self.weights_ = self._aggregator.weights()
 
-    def _check_sample(self, X: Any, y: Any, sample_weight: Any, *, reset: bool) -> Sample:
+    def _check_sample(
+        self, X: Any, y: Any, sample_weight: ArrayLike | None, *, reset: bool
+    ) -> Sample:
         if y is None:
             raise ValueError(
                 "AggregatingRegressor requires y to be passed, but the target y is None"
             )
-        X, y = self._check_X(X, reset=reset), column_or_1d(y, warn=True)
+        X = self._check_X(X, reset=reset)
+        y = column_or_1d(y, warn=True)
         y = check_array(y, ensure_2d=False, dtype=np.float64, input_name="y")
         check_consistent_length(X, y)
         weight = None if sample_weight is None else check_sample_weight(sample_weight, len(y))

@@ -19,7 +19,7 @@ Named = list[tuple[str, Any]]
 OWN = ("sample_weight", "groups")
 
 
-def with_members(router: Any, members: Named) -> Any:
+def with_members(router: MetadataRouter, members: Named) -> MetadataRouter:
     for name, model in members:
         if not isinstance(model, FrozenEstimator):
             mapping = MethodMapping().add(caller="fit", callee="fit")
@@ -35,7 +35,8 @@ def check_params(members: Named, params: dict[str, Any]) -> None:
     else:
         wanted = {key for key in params if key.partition("__")[0] in dict(members) and "__" in key}
         cure = "write member__argument, or set enable_metadata_routing=True"
-    if unwanted := sorted(set(params) - wanted):
+    unwanted = sorted(set(params) - wanted)
+    if unwanted:
         raise TypeError(f"no member of the ensemble takes {listed(unwanted)}; {cure}")
 
 
@@ -44,29 +45,45 @@ def arguments_for(name: str, model: Any, params: dict[str, Any]) -> tuple[dict[s
     if isinstance(model, FrozenEstimator):
         return {}, False
     if get_config()["enable_metadata_routing"]:
-        routed: dict[str, Any] = {}
-        unset = []
-        for key, value in params.items():
-            try:
-                routed |= _requested(model, {key: value})
-            except UnsetMetadataPassedError:
-                if key not in OWN:
-                    raise
-                unset.append(key)
-        usual = {keyword: params[key] for key in unset if (keyword := keyword_for(model, key))}
-        if routed and any("__" in keyword for keyword in usual):
-            text = f"the member {name!r} requests {listed(list(routed))}"
-            raise ValueError(f"{text}, so its steps must say whether they want {listed(unset)}")
-        return routed | usual, bool(usual) and not routed
-    own = {key.partition("__")[2]: it for key, it in params.items() if key.startswith(f"{name}__")}
-    usual = {keyword: params[k] for k in OWN if k in params and (keyword := keyword_for(model, k))}
+        return _routed_arguments(name, model, params)
+    prefix = f"{name}__"
+    own = {key.partition("__")[2]: value for key, value in params.items() if key.startswith(prefix)}
+    usual = _by_keyword(model, {key: params[key] for key in OWN if key in params})
     return usual | own, False
+
+
+def _routed_arguments(name: str, model: Any, params: dict[str, Any]) -> tuple[dict[str, Any], bool]:
+    routed: dict[str, Any] = {}
+    unset = {}  # The weights or groups, where the model has said nothing of them.
+    for key, value in params.items():
+        try:
+            routed |= _requested(model, {key: value})
+        except UnsetMetadataPassedError:
+            if key not in OWN:
+                raise
+            unset[key] = value
+    usual = _by_keyword(model, unset)
+    if routed and any("__" in keyword for keyword in usual):
+        text = f"the member {name!r} requests {listed(list(routed))}"
+        raise ValueError(f"{text}, so its steps must say whether they want {listed(list(unset))}")
+    return routed | usual, bool(usual) and not routed
+
+
+def _by_keyword(model: Any, params: dict[str, Any]) -> dict[str, Any]:
+    """Those that the model can use, under the names by which its `fit` takes them."""
+    arguments = {}
+    for key, value in params.items():
+        keyword = keyword_for(model, key)
+        if keyword:
+            arguments[keyword] = value
+    return arguments
 
 
 def _requested(model: Any, params: dict[str, Any]) -> dict[str, Any]:
     router = with_members(MetadataRouter(owner="fit"), [("", model)])
     routed = dict(router.route_params(caller="fit", params=params)["member "].fit)
-    if isinstance(inner := get_routing_for_object(model), MetadataRouter):
+    inner = get_routing_for_object(model)
+    if isinstance(inner, MetadataRouter):
         inner.route_params(caller="fit", params=routed)  # It raises if a step has said nothing.
     return routed
 
@@ -76,7 +93,7 @@ def keyword_for(model: Any, key: str) -> str | None:
     if isinstance(model, Pipeline):
         name, last = model.steps[-1]
         inner = keyword_for(last, key)
-        return inner and f"{name}__{inner}"
+        return f"{name}__{inner}" if inner else None
     searched = getattr(model, "estimator", None) if hasattr(model, "refit") else None
     if searched is not None and key == "groups":
         return key if get_routing_for_object(model.cv).consumes("split", [key]) else None
@@ -93,6 +110,5 @@ def declines(model: Any, key: str, method: str = "fit") -> bool:
         return declines(model.estimator, key, method)
     requests = getattr(getattr(get_routing_for_object(model), method, None), "requests", {})
     request = requests.get(key)
-    return request is False or (
-        isinstance(request, str) and request.isidentifier() and request != key
-    )
+    is_alias = isinstance(request, str) and request.isidentifier() and request != key
+    return request is False or is_alias

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import GroupKFold, KFold, StratifiedKFold, TimeSeriesSplit, check_cv
 
-from parimutuel.core.arrays import Integers
+from parimutuel.core.arrays import Integers, Moments
 from parimutuel.core.checks import check_count
 
 Split = tuple[Integers, Integers]
@@ -20,15 +20,16 @@ def k_fold(
     """Each row is held out once, along with its group. There are fewer folds if need be."""
     order = {"shuffle": True, "random_state": 0} if shuffle else {}
     if groups is not None:
-        splitter = GroupKFold(min(n_folds, max(2, len(np.unique(groups)))))
-    elif stratify and (largest := np.unique(y, return_counts=True)[1].max()) > 1:
-        splitter = StratifiedKFold(min(n_folds, largest), **order)
-    else:
-        splitter = KFold(min(n_folds, max(2, len(y))), **order)
-    return _split(splitter, y, y, groups)
+        n_groups = len(np.unique(groups))
+        return _split(GroupKFold(min(n_folds, max(2, n_groups))), y, y, groups)
+    if stratify:
+        largest_class = np.unique(y, return_counts=True)[1].max()
+        if largest_class > 1:
+            return _split(StratifiedKFold(min(n_folds, largest_class), **order), y, y, None)
+    return _split(KFold(min(n_folds, max(2, len(y))), **order), y, y, None)
 
 
-def forward_in_time(n_folds: int, times: Any) -> list[Split]:
+def forward_in_time(n_folds: int, times: Moments) -> list[Split]:
     """Each fold learns from all earlier times. Rows of one time stay together."""
     moments, position = np.unique(times, return_inverse=True)
     return [

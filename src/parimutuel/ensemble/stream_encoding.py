@@ -37,11 +37,12 @@ class StreamEncoder(TransformerMixin, BaseEstimator):
         if self.scaler_ is not None:
             self.scaler_.partial_fit(_without_gaps(X))
             return self
-        numbers, (count, mean, squares) = _cells(X)[0], self.moments_
-        count = count + (~np.isnan(numbers)).sum(axis=0)
+        numbers, _ = _cells(X)
+        old_count, mean, squares = self.moments_
+        count = old_count + (~np.isnan(numbers)).sum(axis=0)
         moved = mean + np.nansum(numbers - mean, axis=0) / np.maximum(count, 1)
         # Welford's update, with the first batch centred on itself for precision.
-        before = np.where(self.moments_[0] > 0, mean, moved)
+        before = np.where(old_count > 0, mean, moved)
         squares = squares + np.nansum((numbers - before) * (numbers - moved), axis=0)
         self.moments_ = count, moved, squares
         return self
@@ -49,7 +50,8 @@ class StreamEncoder(TransformerMixin, BaseEstimator):
     def transform(self, X: Any) -> Any:
         if self.scaler_ is not None:
             return self.scaler_.transform(_without_gaps(X))
-        (numbers, hashed), (count, mean, squares) = _cells(X), self.moments_
+        numbers, hashed = _cells(X)
+        count, mean, squares = self.moments_
         spread = np.sqrt(np.maximum(squares, 0) / np.maximum(count, 1))
         scaled = (numbers - mean) / np.where(spread > 1e-12 * np.abs(mean), spread, np.inf)
         bounded = np.nan_to_num(scaled).clip(-_FARTHEST, _FARTHEST)
@@ -68,7 +70,7 @@ def _cells(X: Any) -> tuple[Floats, Floats]:
     return numbers, hashed
 
 
-def _without_gaps(X: Any) -> Any:
+def _without_gaps(X: Any) -> sparse.csr_matrix:
     X = sparse.csr_matrix(X, dtype=float, copy=True)
     X.data[np.isnan(X.data)] = 0
     return X

@@ -6,6 +6,7 @@ from inspect import signature
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.base import clone
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -13,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
 from parimutuel.core.checks import listed
-from parimutuel.ensemble.base import Named
+from parimutuel.ensemble.base import Named, names_of
 from parimutuel.ensemble.members import (
     Sample,
     fit_member,
@@ -30,23 +31,32 @@ def learns_online(model: Any) -> bool:
     if isinstance(model, Pipeline):
         *transformers, last = _steps(model)
         return learns_online(last) and all(
-            learns_online(it) or _is_fitted(it) for it in transformers
+            learns_online(step) or _is_fitted(step) for step in transformers
         )
     return hasattr(model, "partial_fit")
 
 
 def ready_members(members: Named) -> dict[str, Any]:
     """Those that trade from a stream's first row: the fitted ones that will learn no more."""
-    return {name: it for name, it in members if _is_fitted(it) and not learns_online(_afresh(it))}
+    return {
+        name: model
+        for name, model in members
+        if _is_fitted(model) and not learns_online(_afresh(model))
+    }
 
 
-def learn_more(members: Named, trained: dict[str, Any], sample: Sample, classes: Any) -> Named:
+def learn_more(
+    members: Named, trained: dict[str, Any], sample: Sample, classes: NDArray[Any] | None
+) -> Named:
     """The members after these rows; `classes` is None for regressors. `trained` does not change."""
     sample = sample.weighted_rows()
-    models = {name: trained[name] if name in trained else _afresh(it) for name, it in members}
+    models = {name: trained[name] if name in trained else _afresh(model) for name, model in members}
     learners = [name for name, model in models.items() if learns_online(model)]
-    if once := [it for it in members if it[0] not in trained and it[0] not in learners]:
-        models.update(_fit_once(once, sample, classes))
+    to_fit_once = [
+        (name, model) for name, model in members if name not in trained and name not in learners
+    ]
+    if to_fit_once:
+        models.update(_fit_once(to_fit_once, sample, classes))
     if sample.weight is not None:
         warn_of_ignored_weights([name for name in learners if not _takes_weights(models[name])])
     for name in learners:
@@ -59,10 +69,10 @@ def learn_more(members: Named, trained: dict[str, Any], sample: Sample, classes:
     return list(models.items())
 
 
-def _fit_once(members: Named, sample: Sample, classes: Any) -> Named:
+def _fit_once(members: Named, sample: Sample, classes: NDArray[Any] | None) -> Named:
     """scikit-learn requires that a model with `partial_fit` can start from it."""
     cause = (
-        f"the members {listed(list(dict(members)))} are not fitted, and have no partial_fit "
+        f"the members {listed(names_of(members))} are not fitted, and have no partial_fit "
         "(a pipeline needs it in each step)"
     )
     cure = "call fit first, or fit them and wrap each in FrozenEstimator"
@@ -80,17 +90,19 @@ def _takes_weights(model: Any) -> bool:
     return "sample_weight" in signature(_last_step(model).partial_fit).parameters
 
 
-def _learn(model: Any, sample: Sample, classes: Any) -> None:
+def _learn(model: Any, sample: Sample, classes: NDArray[Any] | None) -> None:
     """A model that was fitted without one of the market's classes can never learn that one."""
     known = np.flatnonzero(np.isin(sample.y, sample.y if classes is None else classes))
     if known.size:
         _learn_steps(model, sample if known.size == len(sample.y) else sample.take(known), classes)
 
 
-def _learn_steps(model: Any, sample: Sample, classes: Any) -> None:
+def _learn_steps(model: Any, sample: Sample, classes: NDArray[Any] | None) -> None:
     if not isinstance(model, Pipeline):
         offered = {"classes": classes, "sample_weight": sample.weight}
-        taken = {key: it for key, it in offered.items() if it is not None and _takes(model, key)}
+        taken = {
+            key: value for key, value in offered.items() if value is not None and _takes(model, key)
+        }
         model.partial_fit(sample.X, sample.y, **taken)
         return
     *transformers, last = _steps(model)
@@ -106,7 +118,7 @@ def _takes(model: Any, argument: str) -> bool:
     return argument in signature(model.partial_fit).parameters and not is_declined
 
 
-def _steps(pipeline: Any) -> list[Any]:
+def _steps(pipeline: Pipeline) -> list[Any]:
     return [step for _, step in pipeline.steps if step is not None and not isinstance(step, str)]
 
 

@@ -5,7 +5,7 @@ and their quantiles, corrected by how often they have been missed, are scaled ba
 """
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import stdtr
@@ -16,16 +16,40 @@ from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.jit import compiled, frozen, kernel
 from parimutuel.experts.by_level import sort
 
-# The ratios are counted in bins that are even in asinh, and start as so many draws of Student's t₃.
-_N_BINS, _EDGE, _N_PRIOR = 400, 5.0, 60
-_MOST_FORGOTTEN, _FORGOTTEN_A_ROUND = 0.15, 0.005  # At each time.
-_SLOW, _FAST = 0.02, 0.25  # The rates of a series' running means.
-_PRIOR_ROUNDS = 2  # What the other series count for, in a series' own scale.
-_MOST_RATIO, _MOST_OWN, _MOST_POOLED = 8.0, 4.0, 1.5
-_TRACKING, _JUDGING, _JUDGE_MEMORY = 0.01, 0.3, 0.995
-_N_GUESSES, _LEAST_SEEN = 6, 3
+# The ratios are counted in bins that are even in asinh, from -_EDGE to _EDGE.
+_N_BINS = 400
+_EDGE = 5.0
+_N_PRIOR = 60  # The bins start with this many draws of Student's t₃.
 
-_COUNT, _ERROR, _RECENT, _SPREAD, _SIZE, _LAST, _IS_SIGNED = range(7)  # Of one series.
+# The share of the pool that is forgotten at each time.
+_FORGOTTEN_A_ROUND = 0.005
+_MOST_FORGOTTEN = 0.15
+
+# The rates of a series' running means.
+_SLOW = 0.02
+_FAST = 0.25
+_PRIOR_ROUNDS = 2  # What the other series count for, in a series' own scale.
+_LEAST_SEEN = 3  # Fewer errors than this give no scale to rely on.
+
+# Limits, as multiples of the usual scale.
+_MOST_RATIO = 8.0  # For an error.
+_MOST_OWN = 4.0  # For a guess from the series itself.
+_MOST_POOLED = 1.5  # For a guess from all series.
+
+_TRACKING = 0.01  # The rate at which misses move a level's offset.
+_N_GUESSES = 6  # At the scale; see `_guess`.
+_JUDGING = 0.3  # The rate at which the guesses' weights move.
+_JUDGE_MEMORY = 0.995
+
+# What is kept of each series, by position.
+_COUNT = 0
+_ERROR = 1  # The slow mean of the errors' sizes.
+_RECENT = 2  # The fast one.
+_SPREAD = 3  # The slow mean of the experts' spread.
+_SIZE = 4  # The slow mean of the forecasts' sizes.
+_LAST = 5  # The size of the latest error.
+_IS_SIGNED = 6  # Above 0 once a truth has been negative.
+_N_KEPT = 7
 
 
 class Timing(NamedTuple):
@@ -56,46 +80,72 @@ def conformal_quantiles(
     forecast: Floats, y: Floats, spread: Floats, timing: Timing, levels: Floats
 ) -> Floats:
     """Shape (rounds, levels). NaN until there is an error, or a spread, to take a scale from."""
-    prior = _N_PRIOR * np.diff(stdtr(3, np.sinh(np.linspace(-_EDGE, _EDGE, _N_BINS + 1))))
-    sums = np.array([0, 0, 0, _N_PRIOR * 2 * math.sqrt(3) / math.pi])  # The mean of |t₃|.
-    pool = _Pool(prior, sums, np.zeros(len(levels)), np.zeros(_N_GUESSES + 1))
-    rounds = (frozen(it, np.intp) for it in timing)
-    return _run(frozen(forecast), frozen(y), frozen(spread), *rounds, frozen(levels), pool)  # type: ignore[call-arg]
+    edges = np.sinh(np.linspace(-_EDGE, _EDGE, _N_BINS + 1))
+    prior_sizes = _N_PRIOR * 2 * math.sqrt(3) / math.pi  # The mean of |t₃| is 2√3/π.
+    pool = _Pool(
+        counts=_N_PRIOR * np.diff(stdtr(3, edges)),
+        sums=np.array([0, 0, 0, prior_sizes]),
+        offsets=np.zeros(len(levels)),
+        gains=np.zeros(_N_GUESSES + 1),
+    )
+    starts, settlements, streams = (frozen(part, np.intp) for part in timing)
+    return _run(
+        frozen(forecast),
+        frozen(y),
+        frozen(spread),
+        starts,
+        settlements,
+        streams,
+        frozen(levels),
+        pool,
+    )
 
 
-def _cost(forecast: Any, starts: Any, levels: Any, **_: Any) -> Cost:
+def _cost(forecast: Floats, starts: Integers, levels: Floats, **_: object) -> Cost:
     return Cost(2e-4 * len(starts) + 3e-6 * len(forecast) * (20 + len(levels)), 5)
 
 
 @interpretable(_cost)
 @kernel
-def _run(
-    forecast: Any,
-    y: Any,
-    spread: Any,
-    starts: Any,
-    settlements: Any,
-    streams: Any,
-    levels: Any,
+def _run(  # noqa: PLR0915
+    forecast: Floats,
+    y: Floats,
+    spread: Floats,
+    starts: Integers,
+    settlements: Integers,
+    streams: Integers,
+    levels: Floats,
     pool: _Pool,
-) -> Any:
+) -> Floats:
     """Rounds of one time move together, so they make one step of whatever is pooled."""
-    n_rounds, n_levels = len(forecast), len(levels)
-    own, quantiles = np.zeros((streams.max() + 1, 7)), np.empty((n_rounds, n_levels))
-    guesses, scales = np.zeros((n_rounds, _N_GUESSES)), np.zeros(n_rounds)
-    weights, ratios, gain = np.zeros(_N_GUESSES), np.zeros(n_levels), np.zeros(_N_GUESSES)
-    done, n_seen, first_informed = 0, 0, n_rounds
+    n_rounds = len(forecast)
+    n_levels = len(levels)
+    own = np.zeros((streams.max() + 1, _N_KEPT))
+    quantiles = np.empty((n_rounds, n_levels))
+    guesses = np.zeros((n_rounds, _N_GUESSES))
+    scales = np.zeros(n_rounds)
+    weights = np.zeros(_N_GUESSES)
+    gain = np.zeros(_N_GUESSES)
+    ratios = np.zeros(n_levels)
+    done = 0
+    n_seen = 0
+    first_informed = n_rounds  # The first round whose scale rests on enough errors.
     for moment in range(len(starts) - 1):
-        end, n_pooled = done, 0
+        end = done
+        n_pooled = 0
         while end < len(settlements) and settlements[end, 1] <= starts[moment]:
             t = settlements[end, 0]
-            end, n_pooled = end + 1, n_pooled + (t >= first_informed and scales[t] > 0)
+            n_pooled += t >= first_informed and scales[t] > 0
+            end += 1
         _forget(pool, 1 - min(_MOST_FORGOTTEN, _FORGOTTEN_A_ROUND * n_pooled))
         for t in settlements[done:end, 0]:
-            error, scale, series = y[t] - forecast[t], scales[t], own[streams[t]]
+            error = y[t] - forecast[t]
+            scale = scales[t]
+            series = own[streams[t]]
             if math.isnan(error):
                 continue
-            n_seen, size = n_seen + 1, abs(error)
+            n_seen += 1
+            size = abs(error)
             if t >= first_informed and scale > 0:
                 size = min(size, _MOST_RATIO * scale)
                 _add_sums(pool, size, min(spread[t], _MOST_RATIO * scale), forecast[t], scale)
@@ -110,7 +160,8 @@ def _run(
                 size = min(size, 50 * scale)
                 _add_sums(pool, size, spread[t], forecast[t], scale + size)
             _learn(series, size, spread[t], abs(forecast[t]))
-            series[_LAST], series[_IS_SIGNED] = abs(error), series[_IS_SIGNED] + (y[t] < 0)
+            series[_LAST] = abs(error)
+            series[_IS_SIGNED] += y[t] < 0
         done = end
         if n_seen >= _LEAST_SEEN:
             first_informed = min(first_informed, starts[moment])
@@ -151,7 +202,7 @@ def _add_ratio(pool: _Pool, ratio: float) -> None:
 
 
 @compiled
-def _track(offsets: Any, levels: Any, quantiles: Any, y: float, n_together: int) -> None:
+def _track(offsets: Floats, levels: Floats, quantiles: Floats, y: float, n_together: int) -> None:
     """A step down the pinball loss. A truth on an interval's end is inside it."""
     for d in range(len(levels)):
         level = levels[d]
@@ -160,9 +211,10 @@ def _track(offsets: Any, levels: Any, quantiles: Any, y: float, n_together: int)
 
 
 @compiled
-def _learn(series: Any, size: float, spread: float, level: float) -> None:
+def _learn(series: Floats, size: float, spread: float, level: float) -> None:
     series[_COUNT] += 1
-    slow, fast = max(1 / series[_COUNT], _SLOW), max(1 / series[_COUNT], _FAST)
+    slow = max(1 / series[_COUNT], _SLOW)
+    fast = max(1 / series[_COUNT], _FAST)
     if series[_SPREAD] > 0:
         spread = min(spread, _MOST_RATIO * max(series[_SPREAD], size))
     series[_ERROR] += slow * (size - series[_ERROR])
@@ -172,14 +224,17 @@ def _learn(series: Any, size: float, spread: float, level: float) -> None:
 
 
 @compiled
-def _judge(gains: Any, gain: Any, is_news: bool, weights: Any) -> None:
+def _judge(gains: Floats, gain: Floats, is_news: bool, weights: Floats) -> None:
     """Exponentiated gradient, at a rate that the gains' own sizes set. This uses `gain` up."""
-    memory, top, total = _JUDGE_MEMORY if is_news else 1.0, -math.inf, 0.0
+    memory = _JUDGE_MEMORY if is_news else 1.0
+    top = -math.inf
     gains[_N_GUESSES] *= memory
     for k in range(_N_GUESSES):
         gains[k] = memory * gains[k] + gain[k]
         gains[_N_GUESSES] += gain[k] ** 2 / _N_GUESSES
-        top, gain[k] = max(top, gains[k]), 0.0
+        top = max(top, gains[k])
+        gain[k] = 0.0
+    total = 0.0
     for k in range(_N_GUESSES):
         weights[k] = math.exp(max(_JUDGING * (gains[k] - top) / math.sqrt(gains[-1] + 0.01), -30.0))
         total += weights[k]
@@ -188,15 +243,17 @@ def _judge(gains: Any, gain: Any, is_news: bool, weights: Any) -> None:
 
 
 @compiled
-def _find_ratios(pool: _Pool, levels: Any, ratios: Any) -> None:
+def _find_ratios(pool: _Pool, levels: Floats, ratios: Floats) -> None:
     """The pool gives only the shape: were its size kept too, a shock would be answered twice."""
     total = 0.0
     for count in pool.counts:
         total += count
-    b, below = 0, 0.0
+    b = 0
+    below = 0.0
     for d in range(len(levels)):
         while b < _N_BINS - 1 and below + pool.counts[b] < levels[d] * total:
-            b, below = b + 1, below + pool.counts[b]
+            below += pool.counts[b]
+            b += 1
         place = b + (levels[d] * total - below) / pool.counts[b]
         shape = math.sinh((2 * place / _N_BINS - 1) * _EDGE) / max(pool.sums[3] / total, 0.1)
         ratios[d] = shape + pool.offsets[d]
@@ -204,24 +261,27 @@ def _find_ratios(pool: _Pool, levels: Any, ratios: Any) -> None:
 
 
 @compiled
-def _guess(series: Any, sums: Any, weights: Any, spread: float, size: float, guesses: Any) -> float:
+def _guess(
+    series: Floats, sums: Floats, weights: Floats, spread: float, size: float, guesses: Floats
+) -> float:
     """The expected size of the error: a blend of four guesses from the series, and two pooled."""
     by_spread = spread * (sums[0] + 1) / (sums[1] + 1)
     by_size = size * sums[0] / sums[2] if sums[2] > 0 else by_spread
     pooled = (weights[4] * by_spread + weights[5] * by_size) / (weights[4] + weights[5])
-    error, trust = series[_ERROR], series[_COUNT] / (series[_COUNT] + _PRIOR_ROUNDS)
+    error = series[_ERROR]
+    trust = series[_COUNT] / (series[_COUNT] + _PRIOR_ROUNDS)
     if series[_COUNT] >= _LEAST_SEEN and error > 0:
         pooled = min(pooled, _MOST_POOLED * error)
-    guesses[0], guesses[1] = error, series[_RECENT]
+    guesses[0] = error
+    guesses[1] = series[_RECENT]
     guesses[2] = error * spread / series[_SPREAD] if series[_SPREAD] > 0 else error
     guesses[3] = error * size / series[_SIZE] if series[_SIZE] > 0 else error
-    usual, scale = trust * error + (1 - trust) * pooled, 0.0
+    usual = trust * error + (1 - trust) * pooled
     for k in range(4):
         guesses[k] = min(trust * guesses[k] + (1 - trust) * pooled, _MOST_OWN * usual)
-    guesses[4], guesses[5] = (
-        min(by_spread, _MOST_POOLED * usual),
-        min(by_size, _MOST_POOLED * usual),
-    )
+    guesses[4] = min(by_spread, _MOST_POOLED * usual)
+    guesses[5] = min(by_size, _MOST_POOLED * usual)
+    scale = 0.0
     for k in range(_N_GUESSES):
         scale += weights[k] * guesses[k]
     return scale

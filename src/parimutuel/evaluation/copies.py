@@ -8,7 +8,7 @@ from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
-from parimutuel.core.arrays import Floats, Integers, answering
+from parimutuel.core.arrays import Floats, Integers, Mask, answering
 from parimutuel.core.averages import mean_of_given, median_of_given, quantile_of_given
 from parimutuel.core.checks import as_floats
 from parimutuel.core.parallel import at_most_rows
@@ -52,7 +52,10 @@ class Families(NamedTuple):
         """With the members of any smaller family each on its own."""
         members = []
         for family in self.members:
-            members += [family] if len(family) >= least else list(family[:, None])
+            if len(family) >= least:
+                members.append(family)
+            else:
+                members.extend(family[:, None])
         return self._replace(members=sorted(members, key=min))
 
     def most_central(self, family: Integers) -> Integers:
@@ -106,27 +109,37 @@ def join_noisy_copies(
     A lone one is left alone, since an honest rival can look just like it. `truths` are as
     predictions, and may have gaps.
     """
-    distinct = np.flatnonzero(~np.tril(families.distances == 0, -1).any(axis=1))
+    repeats_an_earlier = np.tril(families.distances == 0, -1).any(axis=1)
+    distinct = np.flatnonzero(~repeats_an_earlier)
     if len(distinct) < 4 or len(truths) < least_rows:
         return families
     rows = _sample(np.arange(len(truths)), 10 * _MOST_REFERENCES * entries[0].size)
     entries = entries[np.ix_(rows, distinct)].clip(-_LARGEST, _LARGEST)
     truth = truths[rows].reshape(len(rows), -1)
-    distances = families.distances[np.ix_(distinct, distinct)] + np.diag(np.inf + distinct)
+    distances = families.distances[np.ix_(distinct, distinct)] + np.diag(
+        np.full(len(distinct), np.inf)
+    )
     nearest = distances.argmin(axis=1)
     sizes = distances.min(axis=1)
     links = np.zeros(families.distances.shape, bool)
-    for i in np.flatnonzero(np.bincount(nearest) > 1):
+    possible_originals = np.flatnonzero(np.bincount(nearest) > 1)
+    for i in possible_originals:
         others = np.argsort(distances[i], kind="stable")[: min(_MOST_REFERENCES, len(distinct) - 1)]
         usual = np.broadcast_to(median_of_given(entries[:, i], axis=0), truth.shape)
         references = np.concatenate([np.stack([truth, usual], axis=1), entries[:, others]], axis=1)
         doubts = np.full(len(distinct), np.inf)
         for j in np.flatnonzero(nearest == i):
+            # The truth, the original's median, and the entrants other than this one.
             independent = references[:, np.r_[True, True, others != j]]
             doubts[j] = _unlike_noise(entries[:, j], entries[:, i], independent, least_rows)
         # One that just fails the test is known by the size of its noise.
         alike = np.isclose(sizes[:, None], sizes[doubts < _CHANCE], rtol=_SAME_SIZE, atol=0)
         links[distinct[i], distinct] = (doubts < 3 * _CHANCE) & (alike.sum(axis=1) > 1)
+    return _joined(families, links)
+
+
+def _joined(families: Families, links: Mask) -> Families:
+    """The families, merged wherever `links`, which this adds to, ties two entrants together."""
     for family in families.members:
         links[family[0], family] = True
     n_families, labels = connected_components(links, directed=False)
@@ -155,18 +168,20 @@ def _distances(entries: Floats, least_shared: int) -> tuple[Floats, float]:
     Each pair has the unit of the rows that it shares, since rows may differ in scale.
     """
     centre = median_of_given(entries)
-    here = answering(entries)
+    present = answering(entries)
     departures = np.abs(entries - centre[:, None]).sum(axis=2)
-    spread = np.nan_to_num(quantile_of_given(np.where(departures > 0, departures, np.nan), 0.5, 1))
+    nonzero_departures = np.where(departures > 0, departures, np.nan)
+    spread = np.nan_to_num(quantile_of_given(nonzero_departures, 0.5, 1))
     by_entrant = np.ascontiguousarray(entries.swapaxes(0, 1)).reshape(entries.shape[1], -1)
     sums = np.zeros((len(by_entrant),) * 2)
     for i, own in enumerate(by_entrant):
         sums[i, :i] = np.fmax(np.abs(by_entrant[:i] - own), 0).sum(axis=1)
-    unit = np.maximum((here.T * spread) @ here, 1e-90)
-    distances = np.where(here.T @ (1.0 * here) >= least_shared, sums / unit, _APART)
+    unit = np.maximum((present.T * spread) @ present, 1e-90)
+    n_shared = present.T @ present.astype(float)
+    distances = np.where(n_shared >= least_shared, sums / unit, _APART)
     distances = np.tril(distances, -1)
     variation = np.abs(centre - np.median(centre, axis=0)).sum()
-    if np.allclose(entries.sum(axis=2)[here], 1):  # Probabilities have a scale of their own.
+    if np.allclose(entries.sum(axis=2)[present], 1):  # Probabilities have a scale of their own.
         variation = len(entries)
     return distances + distances.T, variation / max(spread.sum(), 1e-90)
 

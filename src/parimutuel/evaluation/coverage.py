@@ -19,14 +19,26 @@ class Interval(NamedTuple):
 def score_intervals(quantiles: Floats, y: Floats, levels: list[float]) -> list[Interval]:
     """Every central interval, from the narrowest, on the rounds with a forecast and a truth."""
     scored = ~np.isnan(quantiles[:, 0] + y)
-    pairs = [(d, other) for d, other in enumerate(mirrors(levels)) if d < other and scored.any()]
-    found = []
-    for d, other in pairs[::-1]:
-        low, high, truth = quantiles[scored, d], quantiles[scored, other], y[scored]
-        width, outside = (high - low).mean(), np.maximum(np.maximum(low - truth, truth - high), 0)
-        nominal, score = round(1 - 2 * levels[d], 9), width + outside.mean() / levels[d]
-        found.append(Interval(nominal, (outside == 0).mean(), width, score, len(truth)))
-    return found
+    if not scored.any():
+        return []
+    truth = y[scored]
+    pairs = [(lower, upper) for lower, upper in enumerate(mirrors(levels)) if lower < upper]
+    intervals = []
+    for lower, upper in reversed(pairs):
+        low = quantiles[scored, lower]
+        high = quantiles[scored, upper]
+        tail = levels[lower]
+        width = (high - low).mean()
+        outside = np.maximum(np.maximum(low - truth, truth - high), 0)
+        interval = Interval(
+            nominal=round(1 - 2 * tail, 9),
+            coverage=(outside == 0).mean(),
+            width=width,
+            interval_score=width + outside.mean() / tail,
+            rounds=len(truth),
+        )
+        intervals.append(interval)
+    return intervals
 
 
 def shares_below(quantiles: Floats, y: Floats) -> tuple[Floats, Floats]:

@@ -1,11 +1,11 @@
 """Folds that do not leak: a group stays together, and the past alone predicts the future."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from parimutuel.core.arrays import Integers
+from parimutuel.core.arrays import Integers, Moments, Truths
 from parimutuel.core.errors import InputError
 from parimutuel.ensemble.splits import Split, forward_in_time, k_fold
 
@@ -17,10 +17,10 @@ class Folds:
     """How to split rows, given each row's group or its time, or neither."""
 
     n_folds: int = 5
-    groups: Any = None
-    times: Any = None
+    groups: NDArray[np.generic] | None = None
+    times: Moments | None = None
 
-    def split(self, y: Any) -> Splits:
+    def split(self, y: Truths) -> Splits:
         """Stratified by `y` where it holds whole numbers."""
         if self.times is not None:
             self._require(len(np.unique(self.times)), self.n_folds + 1, "different times")
@@ -33,15 +33,20 @@ class Folds:
         return k_fold(self.n_folds, y, None, stratify=stratify, shuffle=True)
 
     def take(self, rows: Integers) -> "Folds":
-        groups, times = (None if it is None else it[rows] for it in (self.groups, self.times))
-        if times is None:
-            return Folds(self.n_folds, groups)
-        return Folds(max(2, min(self.n_folds, len(np.unique(times)) - 1)), times=times)
+        if self.times is not None:
+            times = self.times[rows]
+            n_folds = min(self.n_folds, len(np.unique(times)) - 1)
+            return Folds(max(2, n_folds), times=times)
+        if self.groups is not None:
+            return Folds(self.n_folds, self.groups[rows])
+        return Folds(self.n_folds)
 
     def describe(self) -> str:
         if self.times is not None:
             return "forward cross-validation in time"
-        return "cross-validation" + ("" if self.groups is None else " with groups kept together")
+        if self.groups is not None:
+            return "cross-validation with groups kept together"
+        return "cross-validation"
 
     @staticmethod
     def _require(count: int, least: int, what: str) -> None:

@@ -59,14 +59,17 @@ def scores_by(groups: Integers, losses: Floats, metric: Metric, n_groups: int = 
     scored = ~np.isnan(losses)
     n_groups = max(n_groups, groups.max() + 1)
     counts = np.bincount(groups[scored], minlength=n_groups)
-    means = np.bincount(groups[scored], losses[scored], n_groups) / np.where(counts, counts, np.nan)
+    totals = np.bincount(groups[scored], losses[scored], n_groups)
+    means = totals / np.where(counts, counts, np.nan)
     return np.array([metric.from_loss(mean) for mean in means])
 
 
 def most_regretted(test: Backtest) -> int:
     """The expert against whom the rule's total loss is at its worst."""
     excess = test.uncalibrated[:, None] - test.experts
-    return int(np.where(np.isnan(excess).all(axis=0), -np.inf, np.nansum(excess, axis=0)).argmax())
+    never_scored = np.isnan(excess).all(axis=0)
+    totals = np.where(never_scored, -np.inf, np.nansum(excess, axis=0))
+    return int(totals.argmax())
 
 
 def regret_in_score(rounds: Rounds, test: Backtest, metric: Metric) -> Regret:

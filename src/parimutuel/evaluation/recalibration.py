@@ -1,17 +1,18 @@
 """Quantile forecasts, widened or narrowed by how often they have covered the truth."""
 
 import math
-from typing import Any
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats
+from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.jit import frozen, kernel
 from parimutuel.evaluation.conformal import Timing
 from parimutuel.experts.by_level import sort
 
-_RATE, _ROUNDS_FOR_FULL_RATE, _MOST_STRETCH = 0.1, 25, math.log(20)
+_RATE = 0.1
+_ROUNDS_FOR_FULL_RATE = 25  # A time that settles fewer rounds makes a smaller step.
+_MOST_STRETCH = math.log(20)
 
 
 def middle(quantiles: Floats, levels: list[float]) -> Floats:
@@ -30,40 +31,47 @@ def recalibrated(quantiles: Floats, y: Floats, timing: Timing, levels: list[floa
 
     Both ends move together, since moving each alone chases the last turn of the series.
     """
-    numbers = map(frozen, (quantiles, middle(quantiles, levels), y, levels))
-    return _run(*numbers, *(frozen(it, np.intp) for it in (mirrors(levels), *timing)))
+    centre = middle(quantiles, levels)
+    numbers = [frozen(part) for part in (quantiles, centre, y, levels)]
+    positions = [frozen(part, np.intp) for part in (mirrors(levels), *timing)]
+    return _run(*numbers, *positions)
 
 
-def _cost(given: Any, **_: Any) -> Cost:
+def _cost(given: Floats, **_: object) -> Cost:
     return Cost(4e-6 * given.size, 2)
 
 
 @interpretable(_cost)
 @kernel
 def _run(
-    given: Any,
-    centre: Any,
-    y: Any,
-    levels: Any,
-    mirror: Any,
-    starts: Any,
-    settlements: Any,
-    streams: Any,
-) -> Any:
-    n_levels, done = len(levels), 0
-    quantiles, is_signed = np.zeros(given.shape), np.zeros(streams.max() + 1)
-    stretch, misses = np.zeros(n_levels), np.zeros(n_levels)
+    given: Floats,
+    centre: Floats,
+    y: Floats,
+    levels: Floats,
+    mirror: Integers,
+    starts: Integers,
+    settlements: Integers,
+    streams: Integers,
+) -> Floats:
+    n_levels = len(levels)
+    quantiles = np.zeros(given.shape)
+    is_signed = np.zeros(streams.max() + 1)  # Above 0 once a series has had a negative truth.
+    stretch = np.zeros(n_levels)  # As logarithms.
+    misses = np.zeros(n_levels)
+    done = 0
     for moment in range(len(starts) - 1):
         n_known = 0
         while done < len(settlements) and settlements[done, 1] <= starts[moment]:
-            t, done = settlements[done, 0], done + 1
+            t = settlements[done, 0]
+            done += 1
             is_signed[streams[t]] += y[t] < 0
             n_known += not math.isnan(centre[t])
             for d in range(n_levels):
                 misses[d] += y[t] < quantiles[t, d] if levels[d] < 0.5 else y[t] > quantiles[t, d]
         rate = _RATE * math.sqrt(min(n_known / _ROUNDS_FOR_FULL_RATE, 1.0))
         for d in range(n_levels if n_known else 0):
-            tail, missed = min(levels[d], 1 - levels[d]), (misses[d] + misses[mirror[d]]) / 2
+            tail = min(levels[d], 1 - levels[d])
+            missed = (misses[d] + misses[mirror[d]]) / 2
             stretch[d] += rate * (missed / n_known - tail) / math.sqrt(tail * (1 - tail))
             stretch[d] = min(max(stretch[d], -_MOST_STRETCH), _MOST_STRETCH)
         for d in range(n_levels):

@@ -8,6 +8,8 @@ from scipy import fft, special
 from parimutuel.core.arrays import Floats, Integers
 
 _FEWEST_WAVES = 2
+_WAVES_FACTOR = 0.4  # Of T times, 0.4 T^(2/3) waves are used at most.
+_OVERLAPS_A_WAVE = 2.5  # Each wave takes this many overlaps' worth of times.
 
 
 class Difference(NamedTuple):
@@ -28,14 +30,20 @@ def mean_difference(differences: Floats, moments: Integers, overlap: float) -> D
     so only waves several times as long are used.
     """
     _, place, counts = np.unique(moments, return_inverse=True, return_counts=True)
-    n_times, mean = len(counts), float(differences.mean())
-    n_waves = int(min(0.4 * n_times ** (2 / 3), n_times / (2.5 * overlap)))
+    n_times = len(counts)
+    mean = float(differences.mean())
+    most_by_length = _WAVES_FACTOR * n_times ** (2 / 3)
+    most_by_overlap = n_times / (_OVERLAPS_A_WAVE * overlap)
+    n_waves = int(min(most_by_length, most_by_overlap))
     if n_waves < _FEWEST_WAVES or not np.isfinite(mean):
         return Difference(mean, np.nan, np.nan, np.nan)
     unit = np.abs(differences).max() or 1  # Squares of losses could overflow.
     totals = np.bincount(place, (differences - mean) / unit)
     waves = fft.dct(totals, norm="ortho")[1 : n_waves + 1]
     error = unit * np.sqrt(n_times * np.mean(waves**2)) / len(differences)
-    reach = error * special.stdtrit(n_waves, 0.975)
-    p_value = 2 * special.stdtr(n_waves, -abs(mean) / error) if error else float(mean == 0)
-    return Difference(mean, mean - reach, mean + reach, float(p_value))
+    half_width = error * special.stdtrit(n_waves, 0.975)
+    low, high = mean - half_width, mean + half_width
+    if not error:  # With no noise, any difference is certain.
+        return Difference(mean, low, high, 1.0 if mean == 0 else 0.0)
+    p_value = 2 * special.stdtr(n_waves, -abs(mean) / error)
+    return Difference(mean, low, high, float(p_value))

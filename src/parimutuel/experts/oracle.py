@@ -68,7 +68,8 @@ def oracle(
     problem = Problem(loss, values.shape[2:], quantiles, classes)
     if kind == "linear" and problem.is_probability:
         raise ValueError('a linear blend of probabilities need not be one; use kind="convex"')
-    advice, truth = problem.advice(values, names), problem.truth(y, len(values))
+    advice = problem.advice(values, names)
+    truth = problem.truth(y, len(values))
     problem.check_range(advice, truth, names)
     advice = fill_with_mean(advice)
     scored = ~np.isnan(advice[:, 0, 0] + truth)
@@ -97,16 +98,17 @@ def _follow(losses: Floats, switches: int) -> Integers:
     return _best_sequence(losses, int(switches))
 
 
-def _cost(losses: Any, switches: int) -> Cost:
+def _cost(losses: Floats, switches: int) -> Cost:
     return Cost(1e-6 * losses.size * (switches + 1), 1.5)
 
 
 @interpretable(_cost)
 @kernel
-def _best_sequence(losses: Any, switches: int) -> Any:
+def _best_sequence(losses: Floats, switches: int) -> Integers:
     """cost[m, i] is the least loss of a sequence with at most m switches that ends at i."""
     n_rounds, n_experts = losses.shape
-    cost, since = np.zeros((switches + 1, n_experts)), np.zeros((switches + 1, n_experts), np.intp)
+    cost = np.zeros((switches + 1, n_experts))
+    since = np.zeros((switches + 1, n_experts), np.intp)
     leaders = np.empty((n_rounds, switches + 1, 2), np.int32)  # Who is best, and since when.
     for t in range(n_rounds):
         for m in range(switches, -1, -1):
@@ -114,13 +116,18 @@ def _best_sequence(losses: Any, switches: int) -> Any:
             best = 0
             for i in range(n_experts):
                 if after_switch < cost[m, i]:
-                    cost[m, i], since[m, i] = after_switch, t
+                    cost[m, i] = after_switch
+                    since[m, i] = t
                 cost[m, i] += losses[t, i]
                 best = i if cost[m, i] < cost[m, best] else best
-            leaders[t, m, 0], leaders[t, m, 1] = best, since[m, best]
-    sequence, end, m = np.empty(n_rounds, np.intp), n_rounds, switches
+            leaders[t, m, 0] = best
+            leaders[t, m, 1] = since[m, best]
+    sequence = np.empty(n_rounds, np.intp)
+    end = n_rounds
+    m = switches
     while end:
         start = leaders[end - 1, m, 1]
         sequence[start:end] = leaders[end - 1, m, 0]
-        end, m = start, m - 1
+        end = start
+        m -= 1
     return sequence

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import (
@@ -46,8 +47,9 @@ def as_forecasts(forecasts: Any) -> tuple[Floats, list[Any] | None]:
     names = None
     if isinstance(forecasts, Mapping):
         names = list(forecasts)
-        tables = [as_floats(it, f"the forecasts of {name!r}") for name, it in forecasts.items()]
-        if len(shapes := {table.shape for table in tables}) != 1 or shapes == {()}:
+        tables = [as_floats(own, f"the forecasts of {name!r}") for name, own in forecasts.items()]
+        shapes = {table.shape for table in tables}
+        if len(shapes) != 1 or shapes == {()}:
             raise ValueError(f"each expert's forecasts must be an array of one shape, not {shapes}")
         forecasts = np.stack(tables, axis=1)
     elif hasattr(forecasts, "columns"):  # pandas numbers the columns of a frame with no names.
@@ -69,7 +71,8 @@ def as_one_round(forecasts: Any) -> tuple[list[Any] | None, Floats]:
     if type(forecasts) is np.ndarray and forecasts.dtype == float:
         return names, forecasts
     if isinstance(forecasts, (dict, Mapping)):  # The first test is the quick one.
-        names, forecasts = list(forecasts), list(forecasts.values())
+        names = list(forecasts)
+        forecasts = list(forecasts.values())
         with suppress(TypeError, ValueError):
             return names, np.array(forecasts, float)
     elif hasattr(forecasts, "iloc") and not hasattr(forecasts.index, "step"):
@@ -77,26 +80,36 @@ def as_one_round(forecasts: Any) -> tuple[list[Any] | None, Floats]:
     if isinstance(forecasts, list | tuple):  # One NaN or None stands for a whole vector of them.
         with suppress(ValueError):
             return names, as_floats(forecasts, "forecasts")
-        entries = [as_floats(it, "forecasts") for it in forecasts]
-        blank = np.full(max(it.shape for it in entries), np.nan)
-        forecasts = [blank if not it.shape and np.isnan(it) else it for it in entries]
+        entries = [as_floats(entry, "forecasts") for entry in forecasts]
+        blank = np.full(max(entry.shape for entry in entries), np.nan)
+        forecasts = [blank if not entry.shape and np.isnan(entry) else entry for entry in entries]
     return names, as_floats(forecasts, "forecasts")
 
 
 def _common_type(frame: Any) -> type:
-    return float if all(getattr(it, "kind", "O") in "fiub" for it in frame.dtypes) else object
+    is_numeric = all(getattr(dtype, "kind", "O") in "fiub" for dtype in frame.dtypes)
+    return float if is_numeric else object
 
 
 class Problem:
     """A loss, and the shape of one expert's forecast: () or (levels or classes,)."""
 
     def __init__(
-        self, loss: Any, shape: tuple[int, ...], quantiles: Any, classes: Any, bounds: Any = None
+        self,
+        loss: Any,
+        shape: tuple[int, ...],
+        quantiles: ArrayLike | None,
+        classes: ArrayLike | None,
+        bounds: ArrayLike | None = None,
     ) -> None:
         name = loss_name(loss)
         kind = OWN if name == "own" else LOSSES.index(name)
-        self.shape, self.is_probability = shape, kind in {LOG, BRIER}
-        self.width = shape[0] if shape else 1 + self.is_probability
+        self.shape = shape
+        self.is_probability = kind in {LOG, BRIER}
+        if shape:
+            self.width = shape[0]
+        else:  # A lone probability stands for two classes.
+            self.width = 2 if self.is_probability else 1
         self.n_levels = self.width if kind == PINBALL else 1
         if shape and kind not in {PINBALL, LOG, BRIER}:
             raise ValueError(
@@ -150,9 +163,12 @@ class Problem:
             )
             values = np.stack([1 - values, values], axis=2)
         if self.is_probability:
-            if fault := find_improbable(values):
-                raise ValueError(f"{_place(*fault[0], names)}: the probabilities {fault[1]}")
-            values = np.maximum(values, LEAST_FORECAST * (self.loss.kind == LOG))
+            fault = find_improbable(values)
+            if fault:
+                (t, i), reason = fault
+                raise ValueError(f"{_place(t, i, names)}: the probabilities {reason}")
+            least = LEAST_FORECAST if self.loss.kind == LOG else 0.0
+            values = np.maximum(values, least)
             values /= values.sum(axis=2, keepdims=True)
         else:
             missing = np.isnan(values)
@@ -185,7 +201,8 @@ class Problem:
         """Name the first number that the loss cannot take. Rounds count from `first`."""
         low, high = self.loss.low, self.loss.high
         rule = f"is outside the bounds ({low:g}, {high:g})"
-        rule += "; pass bounds that hold every forecast and truth" * self._is_bounded
+        if self._is_bounded:
+            rule += "; pass bounds that hold every forecast and truth"
         refuse_first(
             (advice < low) | (advice > high),
             lambda t, d, i: f"{_place(first + t, i, names)}: {advice[t, d, i]} {rule}",
@@ -201,21 +218,24 @@ class Problem:
     def _attach(self, loss: Loss) -> None:
         self.loss = loss._replace(address=self.callback.address if self.callback else 0)
 
-    def _positions(self, labels: Any) -> Floats:
-        known, place = ~find_missing(labels), {label: k for k, label in enumerate(self.labels)}
+    def _positions(self, labels: NDArray[Any]) -> Floats:
+        known = ~find_missing(labels)
+        place = {label: k for k, label in enumerate(self.labels)}
         positions = np.full(len(labels), math.nan)
         positions[known] = [place.get(label, -1) for label in labels[known].tolist()]
-        refuse_first(
-            positions < 0,
-            lambda t: (
-                f"round {t}: the truth {listed(labels[t : t + 1])} is not one of the classes "
-                f"{listed(self.labels)}" + "; name them with classes=" * (self.classes is None)
-            ),
-        )
+
+        def describe(t: int) -> str:
+            truth = listed(labels[t : t + 1])
+            text = f"round {t}: the truth {truth} is not one of the classes {listed(self.labels)}"
+            if self.classes is None:
+                text += "; name them with classes="
+            return text
+
+        refuse_first(positions < 0, describe)
         return positions
 
 
-def infer_classes(loss: Any, shape: tuple[int, ...], y: Any) -> Any:
+def infer_classes(loss: Any, shape: tuple[int, ...], y: ArrayLike | None) -> list[str] | None:
     """The sorted labels, if they are words and there is one for each class."""
     if loss_name(loss) not in {"log", "brier"} or y is None:
         return None
@@ -225,16 +245,15 @@ def infer_classes(loss: Any, shape: tuple[int, ...], y: Any) -> Any:
     return seen if is_complete and all(isinstance(label, str) for label in seen) else None
 
 
-def _is_nullable(y: Any) -> bool:
+def _is_nullable(y: object) -> bool:
     return hasattr(getattr(y, "dtype", None), "na_value")
 
 
-def _place(*where: Any) -> str:
-    t, i, names = where
+def _place(t: int, i: int, names: Names) -> str:
     return f"round {t}, expert {i if names is None else listed([names[i]])}"
 
 
-def _check_levels(quantiles: Any, width: int) -> Floats:
+def _check_levels(quantiles: ArrayLike | None, width: int) -> Floats:
     if quantiles is None:
         raise ValueError('loss="pinball" needs the forecasts\' levels, as in quantiles=[0.1, 0.9]')
     levels = np.array(as_floats(quantiles, "quantiles"), ndmin=1)
@@ -246,8 +265,14 @@ def _check_levels(quantiles: Any, width: int) -> Floats:
     return levels
 
 
-def _check_bounds(bounds: Any) -> tuple[float, float]:
+def _check_bounds(bounds: ArrayLike) -> tuple[float, float]:
     ends = as_floats(bounds, "bounds")
-    if ends.shape != (2,) or not -1e100 < ends[0] < ends[1] - 1e-100 < 1e100:
+    is_valid = ends.shape == (2,) and _is_finite_range(ends[0], ends[1])
+    if not is_valid:
         raise ValueError(f"bounds must be a finite, rising pair (low, high), not {bounds!r}")
     return float(ends[0]), float(ends[1])
+
+
+def _is_finite_range(low: float, high: float) -> bool:
+    """With room to spare, so that neither its width nor one over that can overflow."""
+    return low > -1e100 and high < 1e100 and low < high - 1e-100

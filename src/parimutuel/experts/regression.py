@@ -12,6 +12,7 @@ from parimutuel.experts.best_blend import least_squares_mix
 
 # As many rows' worth of pull toward equal weights.
 _PRIOR_ROWS = 3.0
+_LEAST_TERM_COST = 4  # What a shift or a stretch adds to the criterion, however few the rows are.
 
 
 class Blend(NamedTuple):
@@ -29,9 +30,12 @@ class Blend(NamedTuple):
 
     def predict(self, predictions: Any) -> Floats:
         """NaN where every member abstains. `predictions` need only be indexable by rows."""
-        chunks, weights = row_chunks(*predictions.shape), self.weights[self.members]
+        weights = self.weights[self.members]
         shares = self.shares[self.members]
-        parts = [fill_gaps(predictions[it][:, self.members], shares) @ weights for it in chunks]
+        parts = [
+            fill_gaps(predictions[rows][:, self.members], shares) @ weights
+            for rows in row_chunks(*predictions.shape)
+        ]
         return self.intercept + self.slope * np.concatenate([np.empty(0), *parts])
 
 
@@ -50,23 +54,34 @@ class _Fit(NamedTuple):
     intercept: float
 
 
-def fit_blend(predictions: Any, y: Floats, weight: Any = None, most: int | None = None) -> Blend:
+def fit_blend(
+    predictions: Any, y: Floats, weight: Floats | None = None, most: int | None = None
+) -> Blend:
     """Convex weights by least squares, with a shift and a stretch only if the data demand them.
 
     With `most`, only that many models are members.
     """
-    weight = np.ones(len(y)) if weight is None else as_counts(weight)
+    counts = np.ones(len(y)) if weight is None else as_counts(weight)
+    total_errors, n_answered = _error_totals(predictions, y, counts)
+    if not n_answered.any():
+        raise ValueError("no model predicts any of the rows")
     # Gaps are filled by the weights, which are not known yet: at first, by each model's errors.
-    chunks, totals = row_chunks(*predictions.shape), np.zeros((2, predictions.shape[1]))
-    for rows in chunks:
+    sizes = np.where(n_answered > 0, total_errors / np.maximum(n_answered, 1e-300), np.inf) + 1e-300
+    shares = (sizes.min() / sizes) ** 2 + 1e-15
+    blend = _fit(predictions, y, counts, shares, most)
+    has_gaps = n_answered.min() < counts.sum() * (1 - 1e-12)
+    if has_gaps:
+        return _fit(predictions, y, counts, blend.shares, most)
+    return blend
+
+
+def _error_totals(predictions: Any, y: Floats, weight: Floats) -> tuple[Floats, Floats]:
+    """Each model's total absolute error, and the weight of the rows that it answers."""
+    totals = np.zeros((2, predictions.shape[1]))
+    for rows in row_chunks(*predictions.shape):
         errors = np.abs(predictions[rows] - y[rows, None])
         totals += weight[rows] @ np.array([np.nan_to_num(errors), ~np.isnan(errors)])
-    sizes = np.where(totals[1] > 0, totals[0] / np.maximum(totals[1], 1e-300), np.inf) + 1e-300
-    if not totals[1].any():
-        raise ValueError("no model predicts any of the rows")
-    blend = _fit(predictions, y, weight, (sizes.min() / sizes) ** 2 + 1e-15, most)
-    has_gaps = totals[1].min() < weight.sum() * (1 - 1e-12)
-    return _fit(predictions, y, weight, blend.shares, most) if has_gaps else blend
+    return totals[0], totals[1]
 
 
 def _fit(predictions: Any, y: Floats, weight: Floats, shares: Floats, most: int | None) -> Blend:
@@ -76,16 +91,18 @@ def _fit(predictions: Any, y: Floats, weight: Floats, shares: Floats, most: int 
         members = _choose(triangle, most)
         triangle = _triangle(predictions, y, weight, members, shares)
     _, coefficients, intercept = _best_fit(triangle)
-    weights, slope = np.zeros(len(members)), coefficients.sum()
+    slope = coefficients.sum()
+    weights = np.zeros(len(members))
     weights[members] = coefficients / slope if slope else 1 / members.sum()
-    return Blend(
-        weights, intercept, 1.0 if np.isclose(slope, 1, 1e-12, 0) else float(slope), members
-    )
+    if np.isclose(slope, 1, rtol=1e-12, atol=0):
+        slope = 1.0
+    return Blend(weights, intercept, float(slope), members)
 
 
 def _triangle(predictions: Any, y: Floats, weight: Floats, members: Mask, shares: Floats) -> Floats:
     """R of the QR decomposition of the columns [1, each member's error, y], a chunk at a time."""
-    triangle: Any = np.zeros((members.sum() + 2,) * 2)
+    n_columns = members.sum() + 2
+    triangle: Any = np.zeros((n_columns, n_columns))
     for rows in row_chunks(*predictions.shape):
         errors = fill_gaps(predictions[rows][:, members], shares[members]) - y[rows, None]
         table = np.sqrt(weight[rows, None]) * np.c_[np.ones(len(errors)), errors, y[rows]]
@@ -100,27 +117,34 @@ def _best_fit(triangle: Floats) -> _Fit:
 
     The triangle's first row holds the columns' means, and the others what is left about them.
     """
-    n_rows, errors, y = triangle[0, 0] ** 2, triangle[:, 1:-1], triangle[:, -1]
-    x, n_models = errors + y[:, None], errors.shape[1]
+    n_rows = triangle[0, 0] ** 2
+    errors = triangle[:, 1:-1]
+    y = triangle[:, -1]
+    x = errors + y[:, None]
+    n_models = errors.shape[1]
 
     def with_prior(table: Floats, misses: Floats) -> Floats:
         noise = np.linalg.norm(misses, axis=0).min() / np.sqrt(n_rows)
         return np.vstack([table, np.sqrt(_PRIOR_ROWS) * noise * np.eye(n_models)])
 
-    free, unit = with_prior(x[1:], errors[1:]), np.abs(x[1:]).max() or 1
-    candidates = [
-        least_squares_mix(with_prior(errors, errors)),
-        least_squares_mix(with_prior(errors[1:], errors[1:])),
-        nnls(free / unit, np.append(y[1:], np.zeros(n_models)) / unit, maxiter=50 * n_models)[0],
-    ]
-    fits, rounding = [], 1e-12 * np.linalg.norm(y) + 1e-300
-    for n_extra, coefficients in enumerate(candidates):
+    convex = least_squares_mix(with_prior(errors, errors))
+    shifted = least_squares_mix(with_prior(errors[1:], errors[1:]))
+    unit = np.abs(x[1:]).max() or 1
+    design = with_prior(x[1:], errors[1:]) / unit
+    wanted = np.append(y[1:], np.zeros(n_models)) / unit
+    stretched = nnls(design, wanted, maxiter=50 * n_models)[0]
+
+    rounding = 1e-12 * np.linalg.norm(y) + 1e-300
+    fits = []
+    for n_extra, coefficients in enumerate([convex, shifted, stretched]):
         residual = x @ coefficients - y
-        size = np.linalg.norm(residual[min(n_extra, 1) :]) + rounding
-        criterion = 2 * n_rows * np.log(size) + n_extra * max(4, np.log(n_rows))
-        fits.append(
-            _Fit(criterion, coefficients, -residual[0] / triangle[0, 0] if n_extra else 0.0)
-        )
+        intercept = 0.0
+        if n_extra:  # The intercept takes up the mean.
+            intercept = -residual[0] / triangle[0, 0]
+            residual = residual[1:]
+        size = np.linalg.norm(residual) + rounding
+        criterion = 2 * n_rows * np.log(size) + n_extra * max(_LEAST_TERM_COST, np.log(n_rows))
+        fits.append(_Fit(criterion, coefficients, intercept))
     return min(fits, key=lambda fit: fit.criterion)
 
 

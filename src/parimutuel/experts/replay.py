@@ -18,6 +18,7 @@ from parimutuel.experts.schedule import Schedule
 
 # Numbers between two chances to show progress, or to be interrupted.
 _SEGMENT = 2**22
+_MOST_WATCHED = 200
 
 
 @dataclass(frozen=True)
@@ -96,7 +97,8 @@ def assign_learners(
     """Each round's learner, in the order of issue."""
 
     def engage(key: Hashable) -> int:
-        learners.enrol(key, learner := learners.free_learner(key))
+        learner = learners.free_learner(key)
+        learners.enrol(key, learner)
         return learner
 
     if schedule.order is not None:
@@ -104,12 +106,15 @@ def assign_learners(
     if not pool:
         learner_of = np.array([engage(key) for key in keys], np.intp)
         return learner_of[series] if learner_of.any() else np.zeros(len(series), np.intp)
-    learner_of, waiting = np.empty_like(series), schedule.closings.tolist()[::-1]
+    learner_of = np.empty_like(series)
+    waiting = schedule.closings.tolist()[::-1]  # The next to close is last.
     busy_before = set(learners.busy)
     for t, position in enumerate(series.tolist()):
         while waiting and waiting[-1][1] <= t:
-            learners.busy.remove(learner_of[waiting.pop()[0]])
-        learners.busy.add(learner := engage(keys[position]))
+            closed, _ = waiting.pop()
+            learners.busy.remove(learner_of[closed])
+        learner = engage(keys[position])
+        learners.busy.add(learner)
         learner_of[t] = learner
     learners.busy = busy_before
     return learner_of
@@ -124,16 +129,21 @@ def replay(
     watch: Callable[[int], None] | None = None,
 ) -> tuple[Played, float]:
     """The rounds, and their mean loss. `watch` is told the rounds issued, up to 200 times."""
-    order, settlements = schedule.order, schedule.settlements
+    order = schedule.order
+    settlements = schedule.settlements
     given = advice, y
     if order is not None:
         advice, y = advice[order], y[order]
-    (n_rounds, width, n_experts), due = advice.shape, settlements[:, 1]
-    buffers = learners.buffers(advice, y, learner_of, int((due - settlements[:, 0]).max(initial=1)))
-    step = 1 + (n_rounds // 200 if watch else _SEGMENT // (width * n_experts))
+    n_rounds, width, n_experts = advice.shape
+    due = settlements[:, 1]
+    longest_wait = int((due - settlements[:, 0]).max(initial=1))
+    buffers = learners.buffers(advice, y, learner_of, longest_wait)
+    step = 1 + (n_rounds // _MOST_WATCHED if watch else _SEGMENT // (width * n_experts))
     stops = [*range(0, n_rounds, step), n_rounds]
 
-    done, total_loss, scored_before = 0, 0.0, learners.n_settled
+    done = 0
+    total_loss = 0.0
+    scored_before = learners.n_settled
     for start, stop in counted(pairwise(stops), "Forecasting", len(stops) - 1):
         end = len(due) if stop == n_rounds else bisect_right(due, stop)
         try:
@@ -147,5 +157,7 @@ def replay(
             watch(stop)
     learners.n_issued += n_rounds
     back = slice(None) if order is None else np.argsort(order)
-    mean_loss = total_loss / (learners.n_settled - scored_before or np.nan)
-    return Played(*(getattr(buffers, name)[back] for name in Played._fields)), mean_loss
+    played = Played(*(getattr(buffers, name)[back] for name in Played._fields))
+    n_scored = learners.n_settled - scored_before
+    mean_loss = total_loss / n_scored if n_scored else np.nan
+    return played, mean_loss

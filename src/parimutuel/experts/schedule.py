@@ -1,11 +1,12 @@
 """The order in which a table's rounds are forecast, and in which their truths come in."""
 
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from parimutuel.core.arrays import Integers, Mask
+from parimutuel.core.arrays import Integers, Mask, Moments
 from parimutuel.core.checks import as_floats, check_count, find_missing, refuse_first
 
 
@@ -22,7 +23,9 @@ class Schedule(NamedTuple):
     closings: Integers
 
 
-def make_schedule(known: Mask, time: Any, series: Integers, delay: int, known_at: Any) -> Schedule:
+def make_schedule(
+    known: Mask, time: ArrayLike | None, series: Integers, delay: int, known_at: ArrayLike | None
+) -> Schedule:
     """A truth is used only by rounds strictly later than the moment at which it is known.
 
     That moment is `known_at`, or else the time of the same series `delay` rounds on.
@@ -34,39 +37,47 @@ def make_schedule(known: Mask, time: Any, series: Integers, delay: int, known_at
         in_turn = (np.arange(1, 2 * len(known) + 1) >> 1).reshape(-1, 2)  # (0, 1), (1, 2), ...
         return Schedule(None, in_turn if known.all() else in_turn[known], in_turn)
 
-    time = np.arange(len(known)) if time is None else _as_times(time, "time", len(known))
-    _require_times(time, "time", np.ones_like(known))
-    order = np.argsort(time, kind="stable")
-    time, known = time[order], known[order]
+    times = np.arange(len(known)) if time is None else _as_times(time, "time", len(known))
+    _require_times(times, "time", np.ones_like(known))
+    order = np.argsort(times, kind="stable")
+    times = times[order]
     if known_at is None:
-        moments = _later(np.searchsorted(time, time, "right"), series[order], delay)
-        due, closes = moments, np.ones_like(known)
+        due = _later(np.searchsorted(times, times, "right"), series[order], delay)
+        moments = due
+        closes = np.ones_like(known)
     else:
-        known_at = _as_times(known_at, "known_at", len(known))
-        _require_times(known_at, "known_at", known[np.argsort(order)])
-        closes = ~np.isnan(known_at[order])
-        if closes.any() and (known_at.dtype.kind == "M") != (time.dtype.kind == "M"):
-            raise ValueError("time and known_at must both be dates, or both numbers")
-        moments = np.maximum(known_at[order], time) if closes.any() else time
-        due = np.searchsorted(time, moments, "right")
+        arrivals = _as_times(known_at, "known_at", len(known))
+        _require_times(arrivals, "known_at", known)
+        arrivals = arrivals[order]
+        closes = ~np.isnan(arrivals)
+        moments = times
+        if closes.any():
+            if (arrivals.dtype.kind == "M") != (times.dtype.kind == "M"):
+                raise ValueError("time and known_at must both be dates, or both numbers")
+            moments = np.maximum(arrivals, times)
+        due = np.searchsorted(times, moments, "right")
     rounds = np.flatnonzero(closes)
     rounds = rounds[np.argsort(moments[rounds], kind="stable")]
     is_sorted = (np.diff(order) == 1).all()
     closings = np.stack([rounds, due[rounds]], axis=1)
-    return Schedule(None if is_sorted else order, closings[known[rounds]], closings)
+    settlements = closings[known[order][rounds]]
+    return Schedule(None if is_sorted else order, settlements, closings)
 
 
 def _later(ends: Integers, series: Integers, delay: int) -> Integers:
     """`ends` counts the rounds up to each one's time; move it on by `delay` times of its series."""
     base = len(ends) + 1
+    # Each pair of a series and a time is one number, so that they sort by series and then time.
     pairs, position = np.unique(series * base + ends, return_inverse=True)
     ahead = np.append(pairs, -1)[np.minimum(position + min(delay, base), len(pairs))]
     return np.where(ahead // base == series, ahead % base, len(ends))
 
 
-def _as_times(values: Any, name: str, n_rounds: int) -> Any:
+def _as_times(values: ArrayLike, name: str, n_rounds: int) -> Moments:
     times = np.asarray(values)
-    if times.dtype == object and all(isinstance(it, Real) for it in times[~find_missing(times)]):
+    if times.dtype == object and all(
+        isinstance(time, Real) for time in times[~find_missing(times)]
+    ):
         times = as_floats(times, name)
     if times.shape != (n_rounds,):
         raise ValueError(f"there are {n_rounds} rounds, but {name} has shape {times.shape}")
@@ -81,5 +92,5 @@ def _as_times(values: Any, name: str, n_rounds: int) -> Any:
     return times
 
 
-def _require_times(times: Any, name: str, needed: Mask) -> None:
+def _require_times(times: Moments, name: str, needed: Mask) -> None:
     refuse_first(np.isnan(times) & needed, lambda row: f"{name} is missing in round {row}")

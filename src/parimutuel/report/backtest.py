@@ -15,7 +15,7 @@ from parimutuel.evaluation.backtest import Backtest
 from parimutuel.evaluation.gains import scores_by
 from parimutuel.evaluation.hindsight import SWITCHES
 from parimutuel.report.backtest_figures import choose_figures, series_name
-from parimutuel.report.backtest_gains import add_gains, add_regret, add_totals
+from parimutuel.report.backtest_gains import LEAST_CHANGE, add_gains, add_regret, add_totals
 from parimutuel.report.backtest_intervals import add_intervals
 from parimutuel.report.credit import add_credit
 from parimutuel.report.summary import Listing, Summary
@@ -25,6 +25,8 @@ from parimutuel.targets.metric import Metric
 _MOST_ROWS = 15
 _MOST_SERIES = 6
 _MOST_AWAITED = 10
+_MOST_AWAITED_COLUMNS = 7
+_FAR_OFF = 5  # times the median expert's score
 _ORACLES = {
     "expert": "best expert",
     "convex": "best convex blend",
@@ -42,9 +44,44 @@ class Standing(NamedTuple):
     combination: float
 
 
+class _Standings(NamedTuple):
+    """Every method of a backtest."""
+
+    ours: Standing
+    uncalibrated: Standing | None
+    mean: Standing
+    median: Standing
+    last_truth: Standing
+    benchmarks: dict[str, Standing]
+    oracles: dict[str, Standing]
+    experts: dict[str, Standing]
+
+
 def summarise_backtest(title: str, lead: str, test: Backtest, metric: Metric) -> Summary:
     rounds = test.rounds
+    standings = _score_methods(test, metric)
+    n_scored = standings.ours.rounds
+    ranked = _ranked(standings.experts, n_scored)
+    summary = Summary(title, lead, [], "No round has both a forecast and a truth to score it.", {})
+    if n_scored:
+        summary.listings.append(_listing("Scores", _headline(standings), metric, n_scored, ours=0))
+        summary.verdict = _verdict(standings, ranked, metric)
+    summary.figures = choose_figures(rounds, test, metric)
+    summary.data = _data(standings, test, metric)
+    add_gains(summary, rounds, test, metric)
+    add_intervals(summary, rounds, test)
+    add_totals(summary, rounds, test, metric)
+    add_regret(summary, rounds, test, metric)
+    if n_scored:
+        summary.listings.append(_listing("The experts", ranked, metric, n_scored))
+        summary.notes += _expert_cautions(test, standings.experts)
+        summary.notes += _hindsight_cautions(test)
+    summary.listings.append(_weights(rounds, test.weights))
+    add_credit(summary, rounds.target, rounds.experts, rounds.forecasts, rounds.y)
+    return summary
 
+
+def _score_methods(test: Backtest, metric: Metric) -> _Standings:
     def standing(losses: Floats) -> Standing:
         own = ~np.isnan(losses)
         if not own.any():
@@ -53,56 +90,55 @@ def summarise_backtest(title: str, lead: str, test: Backtest, metric: Metric) ->
         combination = metric.from_loss(test.combined[own].mean())
         return Standing(loss, metric.from_loss(loss), int(own.sum()), combination)
 
-    ours = standing(test.combined)
-    mean = standing(test.mean)
-    median = standing(test.median)
-    last = standing(test.last_truth)
-    benchmarks = {name: standing(losses) for name, losses in test.benchmarks.items()}
     hindsight = test.oracles.losses
-    oracles = {kind: standing(hindsight[kind]) for kind in _ORACLES if kind in hindsight}
-    experts = dict(zip(rounds.experts, map(standing, test.experts.T), strict=True))
-    ranked = _ranked(experts, ours.rounds)
-    summary = Summary(title, lead, [], "No round has both a forecast and a truth to score it.", {})
-    if ours.rounds:
-        named = {"combination": ours}
-        if test.is_recalibrated:
-            named["before recalibration"] = standing(test.uncalibrated)
-        named |= {"plain average": mean, "median": median}
-        named |= {f"{name} (benchmark)": theirs for name, theirs in benchmarks.items()}
-        named["last known truth"] = last
-        named |= {f"{_ORACLES[kind]} (hindsight)": theirs for kind, theirs in oracles.items()}
-        summary.listings.append(_standings("Scores", named, metric, ours.rounds, ours=0))
-        summary.verdict = _verdict(ours, mean, median, last, ranked, metric)
-    summary.figures = choose_figures(rounds, test, metric)
-    summary.data = {
-        "rounds": len(rounds.y),
+    return _Standings(
+        ours=standing(test.combined),
+        uncalibrated=standing(test.uncalibrated) if test.is_recalibrated else None,
+        mean=standing(test.mean),
+        median=standing(test.median),
+        last_truth=standing(test.last_truth),
+        benchmarks={name: standing(losses) for name, losses in test.benchmarks.items()},
+        oracles={kind: standing(hindsight[kind]) for kind in _ORACLES if kind in hindsight},
+        experts=dict(zip(test.rounds.experts, map(standing, test.experts.T), strict=True)),
+    )
+
+
+def _headline(standings: _Standings) -> dict[str, Standing]:
+    """All but the experts, under the names that are shown."""
+    named = {"combination": standings.ours}
+    if standings.uncalibrated is not None:
+        named["before recalibration"] = standings.uncalibrated
+    named["plain average"] = standings.mean
+    named["median"] = standings.median
+    for name, standing in standings.benchmarks.items():
+        named[f"{name} (benchmark)"] = standing
+    named["last known truth"] = standings.last_truth
+    for kind, standing in standings.oracles.items():
+        named[f"{_ORACLES[kind]} (hindsight)"] = standing
+    return named
+
+
+def _data(standings: _Standings, test: Backtest, metric: Metric) -> State:
+    data = {
+        "rounds": len(test.rounds.y),
         "missing_forecasts": test.run.n_missing,
         "loss": test.terms.loss_name,
         "metric": metric.title,
-        "combination": ours._asdict(),
-        "mean": mean._asdict(),
-        "median": median._asdict(),
-        "benchmarks": _as_data(benchmarks),
-        "last_truth": last._asdict(),
-        "oracles": _as_data(oracles),
-        "experts": _as_data(experts),
+        "combination": standings.ours._asdict(),
+        "mean": standings.mean._asdict(),
+        "median": standings.median._asdict(),
+        "benchmarks": _as_data(standings.benchmarks),
+        "last_truth": standings.last_truth._asdict(),
+        "oracles": _as_data(standings.oracles),
+        "experts": _as_data(standings.experts),
         "regret": test.run.regret,
         "bound": test.run.bound,
         "guarantee": test.run.guarantee,
-        "series": _by_series(rounds, test, metric),
+        "series": _by_series(test.rounds, test, metric),
     }
-    if test.is_recalibrated:
-        summary.data["uncalibrated"] = standing(test.uncalibrated)._asdict()
-    add_gains(summary, rounds, test, metric)
-    add_intervals(summary, rounds, test)
-    add_totals(summary, rounds, test, metric)
-    add_regret(summary, rounds, test, metric)
-    if ours.rounds:
-        summary.listings.append(_standings("The experts", ranked, metric, ours.rounds))
-        summary.notes += _cautions(test, experts)
-    summary.listings.append(_weights(rounds, test.weights))
-    add_credit(summary, rounds.target, rounds.experts, rounds.forecasts, rounds.y)
-    return summary
+    if standings.uncalibrated is not None:
+        data["uncalibrated"] = standings.uncalibrated._asdict()
+    return data
 
 
 def _as_data(standings: dict[str, Standing]) -> State:
@@ -126,7 +162,7 @@ def add_latest(
         for place, forecast in zip(places, forecasts[rows].tolist(), strict=True)
     ]
     if rows.size:
-        shown = np.unique(np.linspace(0, len(parts) - 1, 7).round().astype(int))
+        shown = np.unique(np.linspace(0, len(parts) - 1, _MOST_AWAITED_COLUMNS).round().astype(int))
         table = [
             [*place, *map(figure, forecasts[t, shown])]
             for place, t in zip(places[-_MOST_AWAITED:], rows[-_MOST_AWAITED:], strict=True)
@@ -147,7 +183,7 @@ def _ranked(experts: dict[str, Standing], n_rounds: int) -> dict[str, Standing]:
     return {name: experts[name] for name in sorted(experts, key=rank)}
 
 
-def _standings(
+def _listing(
     title: str, named: dict[str, Standing], metric: Metric, n_rounds: int, ours: int | None = None
 ) -> Listing:
     shown = list(named.items())
@@ -168,25 +204,26 @@ def _cut(title: str, n_rows: int) -> str:
     return f"{title} (the first {_MOST_ROWS} of {n_rows:,})" if n_rows > _MOST_ROWS else title
 
 
-def _verdict(
-    ours: Standing,
-    mean: Standing,
-    median: Standing,
-    last: Standing,
-    ranked: dict[str, Standing],
-    metric: Metric,
-) -> str:
-    def against(rival: Standing) -> str:
-        if not rival.score or abs(change := rival.combination / rival.score - 1) < 5e-4:
-            return "level with" if rival.score or not rival.combination else "above"
-        return f"{abs(change):.1%} {'below' if change < 0 else 'above'}"
+def _against(rival: Standing) -> str:
+    """The combination's score beside a rival's, such as "3.0% below"."""
+    if not rival.score:
+        return "above" if rival.combination else "level with"
+    change = rival.combination / rival.score - 1
+    if abs(change) < LEAST_CHANGE:
+        return "level with"
+    side = "below" if change < 0 else "above"
+    return f"{abs(change):.1%} {side}"
 
-    text = f"The combination's {metric.title} is {against(mean)} the plain average's"
-    text += f", {against(median)} the median's"
-    regulars = [(name, own) for name, own in ranked.items() if own.rounds >= ours.rounds / 2]
-    for name, best in regulars[:1]:
+
+def _verdict(standings: _Standings, ranked: dict[str, Standing], metric: Metric) -> str:
+    text = f"The combination's {metric.title} is {_against(standings.mean)} the plain average's"
+    text += f", {_against(standings.median)} the median's"
+    regulars = [name for name, own in ranked.items() if own.rounds >= standings.ours.rounds / 2]
+    if regulars:
+        best = regulars[0]
         kind = "expert" if len(regulars) == len(ranked) else "regular expert"
-        text += f", and {against(best)} that of the best {kind} ({name})"
+        text += f", and {_against(ranked[best])} that of the best {kind} ({best})"
+    last = standings.last_truth
     if last.score < last.combination:
         text += (
             ". Simply repeating the last known truth does better: "
@@ -195,28 +232,35 @@ def _verdict(
     return f"{text}."
 
 
-def _cautions(test: Backtest, experts: dict[str, Standing]) -> list[Note]:
+def _expert_cautions(test: Backtest, experts: dict[str, Standing]) -> list[Note]:
     notes = []
     is_log_loss = test.terms.loss == "log"
     many = max(10, (~np.isnan(test.combined)).sum() / 2)
     regulars = {name: own for name, own in experts.items() if own.rounds >= many}
     no_loss = 1e-9 if is_log_loss else 0
-    if perfect := [name for name, own in regulars.items() if own.loss <= no_loss]:
+    perfect = [name for name, own in regulars.items() if own.loss <= no_loss]
+    if perfect:
         advice = "If that is the truth again, leave it out with {ignore}."
         notes.append(Note(f"{listed(perfect)} never erred.", advice=advice))
     typical = np.median([own.score for own in experts.values() if own.rounds] or 0)
-    far_off = [name for name, own in regulars.items() if own.score > 5 * typical]
+    far_off = [name for name, own in regulars.items() if own.score > _FAR_OFF * typical]
     if far_off and typical > 0 and not is_log_loss:
         text = f"{listed(far_off)} erred over five times as much as the median expert."
         notes.append(Note(text, advice="If that is no forecast, leave it out with {ignore}."))
+    return notes
+
+
+def _hindsight_cautions(test: Backtest) -> list[Note]:
     if not test.oracles.losses:
-        return notes
+        return []
+    notes = []
     if "convex" not in test.oracles.losses:
         notes.append(Note("There are too many experts to find their best blend in hindsight."))
     if np.isnan(test.experts[~np.isnan(test.combined)]).any():
         text = "In hindsight, an expert with no forecast counts as giving the plain average."
         notes.append(Note(text))
-    if n_sampled := test.oracles.n_sampled:
+    n_sampled = test.oracles.n_sampled
+    if n_sampled:
         notes.append(Note(f"The best blends were fitted on {n_sampled:,} of the rounds."))
     return notes
 
@@ -232,7 +276,9 @@ def _weights(rounds: Rounds, weights: Floats) -> Listing:
         header = ["Mean over the series"]
         weights = weights.mean(axis=0, keepdims=True)
     size = np.abs(weights).mean(axis=0)
-    order = [i for i in np.argsort(-size, kind="stable") if size[i] or len(size) <= _MOST_ROWS]
+    order = np.argsort(-size, kind="stable")
+    if len(order) > _MOST_ROWS:
+        order = order[size[order] != 0]
     rows = [[rounds.experts[i], *(f"{weight:.3f}" for weight in weights[:, i])] for i in order]
     title = "Current weights, by series" if len(header) > 1 else "Current weights"
     return Listing(_cut(title, len(rows)), ["", *header], rows[:_MOST_ROWS])
@@ -242,10 +288,9 @@ def _by_series(rounds: Rounds, test: Backtest, metric: Metric) -> list[State]:
     scored = ~np.isnan(test.combined)
     n_series = len(rounds.keys)
     counts = np.bincount(rounds.series[scored], minlength=n_series)
-    ours, mean, median = (
-        scores_by(rounds.series, losses, metric, n_series)
-        for losses in (test.combined, test.mean, test.median)
-    )
+    ours = scores_by(rounds.series, test.combined, metric, n_series)
+    mean = scores_by(rounds.series, test.mean, metric, n_series)
+    median = scores_by(rounds.series, test.median, metric, n_series)
     return [
         {
             "key": key,

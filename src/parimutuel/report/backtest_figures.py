@@ -1,16 +1,20 @@
 """The figures of a forecast's report."""
 
 from dataclasses import replace
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from parimutuel.combining.dated import Rounds
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, Moments
 from parimutuel.evaluation.backtest import Backtest, horizons
 from parimutuel.evaluation.gains import most_regretted
 from parimutuel.report.summary import Figure
 from parimutuel.targets.metric import Metric
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _MOST_SERIES = 4
 _MOST_POINTS = 400
@@ -25,12 +29,10 @@ def choose_figures(rounds: Rounds, test: Backtest, metric: Metric) -> list[Figur
     """Of many series, those that lose the most are drawn."""
     losses = np.bincount(rounds.series, np.nan_to_num(test.combined))
     is_nearest = horizons(rounds) == 0
-    figures = [
-        _forecast_figure(
-            rounds, test, np.flatnonzero((rounds.series == s) & is_nearest), len(losses)
-        )
-        for s in np.argsort(-losses, kind="stable")[:_MOST_SERIES]
-    ]
+    figures = []
+    for series in np.argsort(-losses, kind="stable")[:_MOST_SERIES]:
+        rows = np.flatnonzero((rounds.series == series) & is_nearest)
+        figures.append(_forecast_figure(rounds, test, rows, len(losses)))
     run = replace(test.run, experts=rounds.experts)
     averaged = ", averaged over the series" if len(losses) > 1 else ""
     figures.append(
@@ -49,19 +51,20 @@ def choose_figures(rounds: Rounds, test: Backtest, metric: Metric) -> list[Figur
 def _regret_figure(rounds: Rounds, test: Backtest, metric: Metric) -> Figure:
     i = most_regretted(test)
 
-    def draw(ax: Any) -> None:
+    def draw(ax: "Axes") -> None:
         own = ~np.isnan(test.experts[:, i] + test.uncalibrated)
         counts = np.where(own.cumsum(), own.cumsum(), np.nan)
         ours = np.where(own, test.uncalibrated, 0).cumsum() / counts
         theirs = np.where(own, test.experts[:, i], 0).cumsum() / counts
 
-        def gaps(losses: Floats, rows: Integers) -> tuple[Any, Floats]:
+        def gaps(losses: Floats, rows: Integers) -> tuple[Moments, Floats]:
             score = np.vectorize(metric.from_loss, otypes=[float])
             with np.errstate(invalid="ignore"):
                 return rounds.time[rows], score(losses) - score(theirs[rows])
 
         ends = np.searchsorted(rounds.time, np.unique(rounds.time), "right") - 1
-        ends = ends[:: -1 - len(ends) // _MOST_POINTS][::-1]
+        step = 1 + len(ends) // _MOST_POINTS
+        ends = ends[::-step][::-1]  # Thinned from the end, so that the last time is drawn.
         curves = {"regret": gaps(ours[ends], ends)}
         if test.scored_bound is not None:
             n_issued, _, bounds = map(np.array, zip(*test.trace(), strict=True))
@@ -86,7 +89,7 @@ def _forecast_figure(rounds: Rounds, test: Backtest, rows: Integers, n_series: i
     if n_series > _MOST_SERIES:
         caption += f" One of the {_MOST_SERIES} series, of {n_series:,}, with the largest loss."
 
-    def draw(ax: Any) -> None:
+    def draw(ax: "Axes") -> None:
         y = rounds.y[rows]
         ours = test.forecasts[rows]
         theirs = rounds.forecasts[rows]
@@ -97,7 +100,8 @@ def _forecast_figure(rounds: Rounds, test: Backtest, rows: Integers, n_series: i
             theirs = theirs[:, :, shown]
         if test.fan:
             middle, bands = _quantile_bands(test.fan.quantiles[rows], np.array(test.fan.levels))
-            ours = middle if ours.ndim == 2 else ours
+            if ours.ndim == 2:
+                ours = middle
         else:
             bands = {"experts' range": (np.fmin.reduce(theirs, 1), np.fmax.reduce(theirs, 1))}
         _plots().plot_forecast(rounds.time[rows], y, ours, bands, ax)
@@ -106,7 +110,9 @@ def _forecast_figure(rounds: Rounds, test: Backtest, rows: Integers, n_series: i
     return Figure(title, caption, draw, _WIDE)
 
 
-def _quantile_bands(forecasts: Floats, levels: Floats) -> tuple[Floats, dict[str, Any]]:
+def _quantile_bands(
+    forecasts: Floats, levels: Floats
+) -> tuple[Floats, dict[str, tuple[Floats, Floats]]]:
     """The levels nearest to the median, and to the central 95%, 80% and 50%."""
 
     def nearest(level: float) -> int:
@@ -122,7 +128,7 @@ def _quantile_bands(forecasts: Floats, levels: Floats) -> tuple[Floats, dict[str
     return forecasts[:, nearest(0.5)], bands
 
 
-def _plots() -> Any:
+def _plots() -> ModuleType:
     """Matplotlib is slow to import, and most runs draw nothing."""
     from parimutuel.report import forecast_plots
 

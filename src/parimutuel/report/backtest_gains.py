@@ -11,6 +11,8 @@ from parimutuel.evaluation.gains import Gain, gain_over, regret_in_score, scores
 from parimutuel.report.summary import Listing, Summary
 from parimutuel.targets.metric import Metric
 
+LEAST_CHANGE = 5e-4  # Anything less would be shown as 0.0%.
+_SIGNIFICANCE = 0.05
 _MOST_VALUES = 12
 
 
@@ -28,20 +30,26 @@ def add_gains(summary: Summary, rounds: Rounds, test: Backtest, metric: Metric) 
     if not mean.series:
         return
     header = ["", "Ratio", "95% interval", "p", "Scale-free", "Series won"]
-    width = 6 if len(rounds.keys) > 1 else 4
+    if len(rounds.keys) <= 1:
+        header = header[:-2]  # Those two compare series.
     named = [("plain average", mean), ("median", median), *others.items()]
-    rows = [[name, *_gain_cells(gain)][:width] for name, gain in named if gain.series]
+    rows = [[name, *_gain_cells(gain)][: len(header)] for name, gain in named if gain.series]
     summary.listings.append(
-        Listing(f"The combination's {metric.title} over each rival's", header[:width], rows)
+        Listing(f"The combination's {metric.title} over each rival's", header, rows)
     )
     # The better of the two is the one to beat.
     name, harder = max(named[:2], key=lambda rival: rival[1].ratio)
-    if np.isnan(harder.p_value):
-        summary.verdict += " There are too few times to tell a gain from noise."
-    elif abs(harder.ratio - 1) >= 5e-4:
-        change = f"{'gain over' if harder.ratio < 1 else 'loss to'} the {name}"
-        judgement = "is beyond noise" if harder.p_value < 0.05 else "could be noise"
-        summary.verdict += f" Its {change} {judgement}."
+    summary.verdict += _noise_verdict(name, harder)
+
+
+def _noise_verdict(rival: str, gain: Gain) -> str:
+    if np.isnan(gain.p_value):
+        return " There are too few times to tell a gain from noise."
+    if abs(gain.ratio - 1) >= LEAST_CHANGE:
+        change = "gain over" if gain.ratio < 1 else "loss to"
+        judgement = "is beyond noise" if gain.p_value < _SIGNIFICANCE else "could be noise"
+        return f" Its {change} the {rival} {judgement}."
+    return ""
 
 
 def _gain_cells(gain: Gain) -> list[str]:
@@ -57,32 +65,47 @@ def _gain_cells(gain: Gain) -> list[str]:
 def add_totals(summary: Summary, rounds: Rounds, test: Backtest, metric: Metric) -> None:
     """The scores for each value of each key."""
     summary.data["by_key"] = {}
-    scored = ~np.isnan(test.combined)
     for key, (values, groups) in _groupings(rounds).items():
+        _add_totals_by(summary, key, values, groups, test, metric)
 
-        def scores(losses: Floats, groups: Integers = groups, n: int = len(values)) -> Floats:
-            return scores_by(groups, np.where(scored, losses, np.nan), metric, n)
 
-        counts = np.bincount(groups[scored], minlength=len(values))
-        ours, mean, median = map(scores, (test.combined, test.mean, test.median))
-        others = {name: scores(losses) for name, losses in test.benchmarks.items()}
-        summary.data["by_key"][key] = [
-            {"value": value, "rounds": counts[g], "combination": ours[g], "mean": mean[g]}
-            | {"median": median[g], "benchmarks": {name: own[g] for name, own in others.items()}}
-            for g, value in enumerate(values)
-        ]
-        shown = np.flatnonzero(counts)
-        title = f"{metric.heading} by {key}"
-        if len(shown) > _MOST_VALUES:
-            title += f" (the {_MOST_VALUES // 2} largest of {len(shown):,})"
-            shown = shown[np.argsort(-ours[shown], kind="stable")[: _MOST_VALUES // 2]]
-        rows = [
-            [values[g], f"{counts[g]:,}", *(figure(own[g]) for own in (ours, mean, median))]
-            for g in shown
-        ]
-        if len(rows) > 1:
-            header = ["", "Rounds", "Combination", "Plain average", "Median"]
-            summary.listings.append(Listing(title, header, rows))
+def _add_totals_by(
+    summary: Summary, key: str, values: list[str], groups: Integers, test: Backtest, metric: Metric
+) -> None:
+    scored = ~np.isnan(test.combined)
+
+    def scores(losses: Floats) -> Floats:
+        return scores_by(groups, np.where(scored, losses, np.nan), metric, len(values))
+
+    counts = np.bincount(groups[scored], minlength=len(values))
+    ours = scores(test.combined)
+    mean = scores(test.mean)
+    median = scores(test.median)
+    benchmarks = {name: scores(losses) for name, losses in test.benchmarks.items()}
+    summary.data["by_key"][key] = [
+        {
+            "value": value,
+            "rounds": counts[g],
+            "combination": ours[g],
+            "mean": mean[g],
+            "median": median[g],
+            "benchmarks": {name: own[g] for name, own in benchmarks.items()},
+        }
+        for g, value in enumerate(values)
+    ]
+    shown = np.flatnonzero(counts)
+    title = f"{metric.heading} by {key}"
+    if len(shown) > _MOST_VALUES:
+        n_shown = _MOST_VALUES // 2
+        title += f" (the {n_shown} largest of {len(shown):,})"
+        shown = shown[np.argsort(-ours[shown], kind="stable")[:n_shown]]
+    rows = [
+        [values[g], f"{counts[g]:,}", figure(ours[g]), figure(mean[g]), figure(median[g])]
+        for g in shown
+    ]
+    if len(rows) > 1:
+        header = ["", "Rounds", "Combination", "Plain average", "Median"]
+        summary.listings.append(Listing(title, header, rows))
 
 
 def _groupings(rounds: Rounds) -> dict[str, tuple[list[str], Integers]]:
@@ -91,14 +114,18 @@ def _groupings(rounds: Rounds) -> dict[str, tuple[list[str], Integers]]:
     for k, name in enumerate(rounds.key_names):
         values = sorted({key[k] for key in rounds.keys}, key=_numbers_first)
         place = {value: g for g, value in enumerate(values)}
-        found[name] = values, np.array([place[key[k]] for key in rounds.keys])[rounds.series]
-    if (steps := horizons(rounds)).any():
+        series_places = np.array([place[key[k]] for key in rounds.keys])
+        found[name] = (values, series_places[rounds.series])
+    steps = horizons(rounds)
+    if steps.any():
         found.setdefault("horizon", ([str(n + 1) for n in range(steps.max() + 1)], steps))
     return found
 
 
 def _numbers_first(value: str) -> tuple[float, str]:
-    return float(value) if value.removeprefix("-").isdecimal() else np.inf, value
+    is_whole_number = value.removeprefix("-").isdecimal()
+    number = float(value) if is_whole_number else np.inf
+    return number, value
 
 
 def add_regret(summary: Summary, rounds: Rounds, test: Backtest, metric: Metric) -> None:

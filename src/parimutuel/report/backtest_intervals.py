@@ -1,18 +1,21 @@
 """The part of a forecast's summary that is about its intervals."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from parimutuel.combining.dated import Rounds
-from parimutuel.core.arrays import answered
+from parimutuel.core.arrays import Floats, answered
 from parimutuel.core.checks import plural
 from parimutuel.core.errors import Note
 from parimutuel.core.figures import figure
 from parimutuel.evaluation.backtest import Backtest
-from parimutuel.evaluation.coverage import score_intervals, shares_below
+from parimutuel.evaluation.coverage import Interval, score_intervals, shares_below
 from parimutuel.report.summary import Figure, Listing, Summary
 from parimutuel.targets.kinds.quantiles import Quantiles
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 _USUAL = {0.5, 0.8, 0.9, 0.95}
 
@@ -22,7 +25,8 @@ def add_intervals(summary: Summary, rounds: Rounds, test: Backtest) -> None:
         return
     quantiles, levels, asked = test.fan
     y = rounds.y
-    if n_bare := (answered(test.forecasts) & ~answered(quantiles)).sum():
+    n_bare = (answered(test.forecasts) & ~answered(quantiles)).sum()
+    if n_bare:
         text = "had no interval, with no past error or disagreement to size one by."
         summary.notes.append(Note(f"{plural(n_bare, 'early round')} {text}"))
     scored = answered(quantiles) & ~np.isnan(y)
@@ -37,15 +41,7 @@ def add_intervals(summary: Summary, rounds: Rounds, test: Backtest) -> None:
     ]
     title = "Intervals"
     header = ["", "Coverage", "Mean width", "Interval score"]
-    rows = [
-        [
-            f"{100 * interval.nominal:g}%",
-            f"{interval.coverage:.1%}",
-            figure(interval.width),
-            figure(interval.interval_score),
-        ]
-        for interval in intervals
-    ]
+    rows = [_cells(interval) for interval in intervals]
     if not rounds.target.levels:
         metric = Quantiles.at(levels).usual_metrics[0]
         summary.data["wis"] = metric.measure(quantiles[scored], y[scored])
@@ -58,16 +54,27 @@ def add_intervals(summary: Summary, rounds: Rounds, test: Backtest) -> None:
         rows = [
             [*row, f"{interval.coverage:.1%}"] for row, interval in zip(rows, before, strict=True)
         ]
-    wanted = _USUAL | set(asked) if asked or len(rows) > len(_USUAL) else None
-    rows = [
-        row
-        for row, interval in zip(rows, intervals, strict=True)
-        if not wanted or interval.nominal in wanted
-    ]
+    if asked or len(rows) > len(_USUAL):
+        wanted = _USUAL | set(asked)
+        rows = [
+            row for row, interval in zip(rows, intervals, strict=True) if interval.nominal in wanted
+        ]
     if rows:
         summary.listings.append(Listing(title, header, rows))
+    summary.figures.append(_calibration_figure(levels, curves))
 
-    def draw(ax: Any) -> None:
+
+def _cells(interval: Interval) -> list[str]:
+    return [
+        f"{100 * interval.nominal:g}%",
+        f"{interval.coverage:.1%}",
+        figure(interval.width),
+        figure(interval.interval_score),
+    ]
+
+
+def _calibration_figure(levels: list[float], curves: dict[str, tuple[Floats, Floats]]) -> Figure:
+    def draw(ax: "Axes") -> None:
         from parimutuel.report.forecast_plots import plot_calibration
 
         plot_calibration(levels, curves, ax)
@@ -76,4 +83,4 @@ def add_intervals(summary: Summary, rounds: Rounds, test: Backtest) -> None:
         "How often the truth was below each quantile. A bar spans the truths that equal it, and "
         "the diagonal is perfect."
     )
-    summary.figures.append(Figure("Calibration", caption, draw))
+    return Figure("Calibration", caption, draw)

@@ -11,7 +11,7 @@ from parimutuel.report.summary import Listing, Summary
 def summarise_bundle(title: str, lead: str, parts: list[tuple[str, str, Summary]]) -> Summary:
     """The first part in full, and a line for each. Parts come with a target and output type."""
     target, kind, main = parts[0]
-    data = [{"target": target, "output_type": kind} | it.data for target, kind, it in parts]
+    data = [{"target": target, "output_type": kind} | part.data for target, kind, part in parts]
     summary = Summary(
         title=f"{title}: {target} ({kind})",
         lead=f"{lead} {main.lead}",
@@ -24,12 +24,13 @@ def summarise_bundle(title: str, lead: str, parts: list[tuple[str, str, Summary]
     if len(parts) == 1:
         return summary
     header = ["", "Score", "Rounds", "Combination", "Plain average", "Median", "p, against those"]
-    summary.listings.insert(0, Listing("Every target", header, list(map(_overview, data)), 0))
+    overview = Listing("Every target", header, [_overview(part) for part in data], ours=0)
+    summary.listings.insert(0, overview)
     for target, kind, part in parts[1:]:
         summary.notes += [note for note in part.notes if note.source]
-        summary.figures += [
-            replace(it, title=f"{target} ({kind}). {it.title}") for it in part.figures[:1]
-        ]
+        if part.figures:
+            first = part.figures[0]
+            summary.figures.append(replace(first, title=f"{target} ({kind}). {first.title}"))
     advice = "For another target in full, pass its name as {target}."
     if len({target for target, _, _ in parts}) > 1:
         summary.notes.append(Note(advice=advice))
@@ -38,6 +39,6 @@ def summarise_bundle(title: str, lead: str, parts: list[tuple[str, str, Summary]
 
 def _overview(data: dict[str, Any]) -> list[str]:
     scores = [figure(data[name]["score"]) for name in ("combination", "mean", "median")]
-    p_values = ", ".join(figure(data["gains"][it]["p_value"], 3) for it in ("mean", "median"))
+    p_values = ", ".join(figure(data["gains"][rival]["p_value"], 3) for rival in ("mean", "median"))
     name = f"{data['target']} ({data['output_type']})"
     return [name, data["metric"], f"{data['combination']['rounds']:,}", *scores, p_values]

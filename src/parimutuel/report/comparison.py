@@ -53,25 +53,13 @@ def summarise_comparison(
         for label, predictions in _methods(comparison, ours, labels).items()
     }
     leading = {label: standing.scores[main.key] for label, standing in standings.items()}
-    sign = -1 if main.higher_is_better else 1
-    order = sorted(
-        leading, key=lambda label: np.nan_to_num(sign * leading[label].value, nan=np.inf)
-    )
+    order = _best_first(leading, main)
     n_compared = len(comparison.y)
     complete = [label for label in order if standings[label].n_rows == n_compared]
     rival = next(label for label in complete if label != ours)
     margin = judged.margin(submitted[rival], main)
 
-    learned = {key: term.values for key, term in blender.terms.items()}
-    learned["importance"] = comparison.importance
-    models = {
-        name: standings[label].as_data() | {key: values[i] for key, values in learned.items()}
-        for i, (name, label) in enumerate(zip(blender.names, labels, strict=True))
-    }
-    notes = [Note(text) for text in blender.remarks]
-    if backward := [name for name, data in models.items() if data.get("auc", 1) < _BACKWARD_AUC]:
-        text = f"{listed(backward)} ranked the rows worse than chance. Are the classes swapped?"
-        notes.append(Note(text))
+    models = _model_data(blender, comparison, [standings[label] for label in labels])
     data = {
         "compared_rows": n_compared,
         ours: standings[ours].as_data(),
@@ -91,8 +79,35 @@ def summarise_comparison(
         verdict=_verdict(ours, rival, main, margin),
         data=data,
         figures=choose_figures(comparison, blender, main, leading),
-        notes=notes,
+        notes=_notes(blender, models),
     )
+
+
+def _best_first(scores: dict[str, Score], metric: Metric) -> list[str]:
+    """A score that is not defined comes last."""
+    sign = -1 if metric.higher_is_better else 1
+    return sorted(scores, key=lambda label: np.nan_to_num(sign * scores[label].value, nan=np.inf))
+
+
+def _model_data(
+    blender: Blender, comparison: Comparison, standings: list[_Standing]
+) -> dict[str, dict[str, float]]:
+    """Each model's scores, and what the blend has learned of it."""
+    learned = {key: term.values for key, term in blender.terms.items()}
+    learned["importance"] = comparison.importance
+    return {
+        name: standing.as_data() | {key: values[i] for key, values in learned.items()}
+        for i, (name, standing) in enumerate(zip(blender.names, standings, strict=True))
+    }
+
+
+def _notes(blender: Blender, models: dict[str, dict[str, float]]) -> list[Note]:
+    notes = [Note(text) for text in blender.remarks]
+    backward = [name for name, data in models.items() if data.get("auc", 1) < _BACKWARD_AUC]
+    if backward:
+        text = f"{listed(backward)} ranked the rows worse than chance. Are the classes swapped?"
+        notes.append(Note(text))
+    return notes
 
 
 def _methods(comparison: Comparison, ours: str, labels: list[str]) -> dict[str, Floats]:
@@ -150,8 +165,9 @@ def _learned(blender: Blender, comparison: Comparison, metric: Metric) -> Listin
 def _with_error(score: Score) -> str:
     if np.isnan(score.standard_error):
         return figure(score.value)
-    error = f"{score.standard_error:.4f}" if 1e-3 <= score.value < 10 else None
-    return f"{figure(score.value)} ±{error or figure(score.standard_error, 2)}"
+    has_four_decimals = 1e-3 <= score.value < 10
+    error = f"{score.standard_error:.4f}" if has_four_decimals else figure(score.standard_error, 2)
+    return f"{figure(score.value)} ±{error}"
 
 
 def _verdict(ours: str, rival: str, metric: Metric, margin: Score) -> str:

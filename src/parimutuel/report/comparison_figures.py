@@ -1,6 +1,7 @@
 """The figures of a cross-validated comparison."""
 
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -11,6 +12,9 @@ from parimutuel.evaluation.scores import Score
 from parimutuel.report.summary import Figure
 from parimutuel.targets.metric import Metric
 
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
 
 def choose_figures(
     comparison: Comparison, blender: Blender, metric: Metric, scores: dict[str, Score]
@@ -18,7 +22,7 @@ def choose_figures(
     ours = blender.called
     names = blender.names
 
-    def draw(ax: Any) -> None:
+    def draw(ax: "Axes") -> None:
         _plots().plot_comparison(scores, highlight=ours, ax=ax).set_xlabel(metric.heading)
         if metric.higher_is_better:
             ax.invert_yaxis()
@@ -55,7 +59,7 @@ def _size(n_bars: int) -> tuple[float, float]:
     return 5.6, float(np.clip(1 + 0.22 * n_bars, 2.4, 7.5))
 
 
-def _plots() -> Any:
+def _plots() -> ModuleType:
     """Matplotlib is slow to import, and most runs draw nothing."""
     from parimutuel.report import market_plots
 

@@ -13,6 +13,7 @@ _MOST_CELLS = 500_000
 _LEAST_ROWS = 500
 _MOST_QUANTILE_ROWS = 1000  # Each costs several times what a number does.
 _MOST_SHOWN = 15
+_LEAST_SHOWN_SHARE = 5e-4  # Anything less would be shown as 0.000.
 
 
 def add_credit(
@@ -26,10 +27,12 @@ def add_credit(
     rows = scored[at_most_rows(len(scored), most)]
     shares, house = credit_of(target, predictions[rows], y[rows].astype(float))
     summary.data["credit"] = {"shares": dict(zip(names, shares, strict=True)), "house": house}
-    order = [i for i in np.argsort(-shares, kind="stable")[:_MOST_SHOWN] if shares[i] >= 5e-4]
+    largest = np.argsort(-shares, kind="stable")[:_MOST_SHOWN]
+    order = [i for i in largest if shares[i] >= _LEAST_SHOWN_SHARE]
     if order and len(names) > 1:
         table = [[names[i], f"{shares[i]:.3f}"] for i in order]
-        if n_others := len(names) - len(order):
+        n_others = len(names) - len(order)
+        if n_others:
             table.append([f"the other {n_others:,}", f"{np.delete(shares, order).sum():.3f}"])
         table.append(["the house (base rates)", f"{house:.3f}"])
         title = "Credit for knowing what the others do not, in hindsight"

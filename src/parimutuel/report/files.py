@@ -1,7 +1,7 @@
 """How a blend's tables were paired and read."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from parimutuel.core.errors import Note
 from parimutuel.report.summary import Listing, Summary
@@ -22,21 +22,24 @@ def merge_alike(notes: list[Note]) -> list[Note]:
     sources: dict[Note, list[str]] = {}
     for note in dict.fromkeys(notes):
         sources.setdefault(replace(note, source=None), []).append(note.source or "")
-    return [
-        replace(note, source=source or None)
-        for note, named in sources.items()
-        for source in (named if len(named) < 3 else [f"{named[0]} and {len(named) - 1} more"])
-    ]
+    merged = []
+    for note, named in sources.items():
+        if len(named) >= 3:
+            merged.append(replace(note, source=f"{named[0]} and {len(named) - 1} more"))
+        else:
+            merged += [replace(note, source=source or None) for source in named]
+    return merged
 
 
 def add_files(summary: Summary, files: dict[str, ModelFiles]) -> None:
-    def row(name: str, it: ModelFiles) -> list[Any]:
-        form = _FORMS.get(it.read_as or "", it.read_as)
-        return [name, it.held_out, it.test, it.column, form, it.matched_by]
-
     header = ["", "Held out", "Test", "Column", "Read as", "Rows by"]
-    rows = [row(*it) for it in files.items()]
-    shown = [j for j in range(len(header)) if any(it[j] for it in rows)]
-    cells = [[it[j] or "" for j in shown] for it in rows]
+    rows = [_row(name, model) for name, model in files.items()]
+    shown = [j for j in range(len(header)) if any(row[j] for row in rows)]
+    cells = [[row[j] or "" for j in shown] for row in rows]
     summary.listings.append(Listing("How the tables were read", [header[j] for j in shown], cells))
-    summary.data["files"] = {name: it._asdict() for name, it in files.items()}
+    summary.data["files"] = {name: model._asdict() for name, model in files.items()}
+
+
+def _row(name: str, model: ModelFiles) -> list[str | None]:
+    form = _FORMS.get(model.read_as or "", model.read_as)
+    return [name, model.held_out, model.test, model.column, form, model.matched_by]

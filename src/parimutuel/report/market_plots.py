@@ -7,22 +7,28 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 
+from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import as_floats
 from parimutuel.core.labels import as_labels, positions
 from parimutuel.market.model import Market, choose_classes
 from parimutuel.market.rows.beliefs import NamedBeliefs, as_beliefs, named_classes
 from parimutuel.report.canvas import OTHERS, OURS, add_legend, axes, name_ticks
 
-_MOST_BARS, _N_BINS, _AGREEMENT_ROWS = 30, 10, 5000
+_MOST_BARS = 30
+_MOST_BINS = 10
+_LEAST_ROWS_A_BIN = 30
+_AGREEMENT_ROWS = 5000
 
 
 def plot_comparison(
-    scores: Mapping[str, Any], *, highlight: str | None = "market", ax: Axes | None = None
+    scores: Mapping[str, ArrayLike], *, highlight: str | None = "market", ax: Axes | None = None
 ) -> Axes:
     """Losses by name, lowest first. Each is a number, or a number and its standard error."""
     ax = axes(ax)
-    pairs = {name: np.append(it, 0.0)[:2] for name, it in scores.items()}
-    names = sorted((it for it in pairs if np.isfinite(pairs[it][0])), key=lambda it: pairs[it][0])
+    # A bare number gets an error of 0.
+    pairs = {name: np.append(score, 0.0)[:2] for name, score in scores.items()}
+    losses = {name: loss for name, (loss, _) in pairs.items() if np.isfinite(loss)}
+    names = sorted(losses, key=lambda name: losses[name])
     names = [name for n, name in enumerate(names) if n < _MOST_BARS or name == highlight]
     for place, name in enumerate(names):
         value, error = np.nan_to_num(pairs[name])
@@ -63,11 +69,15 @@ def plot_reliability(
     for n, given in enumerate(curves.values()):
         table = as_floats(given, "probabilities")
         truth = positions(as_labels(y), choose_classes(classes, y, table.shape[1]))
-        confidence, right = table.max(axis=1), table.argmax(axis=1) == truth
-        order = np.argsort(confidence)[: (~np.isnan(confidence)).sum()]
-        bins = np.array_split(order, int(np.clip(len(order) // 30, 1, _N_BINS)))
+        confidence = table.max(axis=1)
+        right = table.argmax(axis=1) == truth
+        n_answered = (~np.isnan(confidence)).sum()
+        order = np.argsort(confidence)[:n_answered]  # NaN sorts last.
+        n_bins = int(np.clip(len(order) // _LEAST_ROWS_A_BIN, 1, _MOST_BINS))
+        bins = np.array_split(order, n_bins)
         points = np.array([(confidence[rows].mean(), right[rows].mean()) for rows in bins])
-        lines += ax.plot(*points.T, "o-", color=[OURS, OTHERS, None][min(n, 2)], markersize=4)
+        colour = {0: OURS, 1: OTHERS}.get(n)  # Matplotlib chooses for any further curves.
+        lines += ax.plot(*points.T, "o-", color=colour, markersize=4)
     add_legend(ax, lines, list(curves), loc="lower right")
     ax.set(xlabel="Probability of the likeliest class", ylabel="Share of rows where it is right")
     return ax
@@ -76,7 +86,7 @@ def plot_reliability(
 def plot_agreement(
     beliefs: ArrayLike | Mapping[Any, ArrayLike],
     *,
-    names: Sequence[Any] | None = None,
+    names: Sequence[object] | None = None,
     ax: Axes | None = None,
 ) -> Axes:
     """The share of rows on which each pair of agents finds the same class likeliest."""
@@ -86,17 +96,24 @@ def plot_agreement(
         names = list(beliefs)
         source = NamedBeliefs(beliefs, names, named_classes(beliefs))
     source = as_beliefs(source)
-    sample = np.asarray(source[:: 1 + source.shape[0] // _AGREEMENT_ROWS], dtype=float)
-    present, choice = ~np.isnan(sample[:, :, 0]), sample.argmax(axis=2)
-    agents = range(sample.shape[1])
-    same = np.array(
-        [(present[:, [i]] & present & (choice[:, [i]] == choice)).sum(axis=0) for i in agents]
-    )
-    together = present.T.astype(float) @ present
-    agreement = same / np.where(together > 0, together, np.nan)
+    step = 1 + source.shape[0] // _AGREEMENT_ROWS
+    agreement = _agreement(np.asarray(source[::step], dtype=float))
+    agents = range(len(agreement))
     image = ax.imshow(agreement, cmap="Blues", vmax=1)
     ax.figure.colorbar(image, ax=ax, label="Agreement")
     if len(agents) <= _MOST_BARS:
         name_ticks(ax.yaxis, names or agents)
         name_ticks(ax.xaxis, names or agents, rotation=45, ha="right", rotation_mode="anchor")
     return ax
+
+
+def _agreement(beliefs: Floats) -> Floats:
+    """Shape (agents, agents). NaN for two that never answer the same row."""
+    present = ~np.isnan(beliefs[:, :, 0])
+    choice = beliefs.argmax(axis=2)
+    n_same = [
+        (present[:, [i]] & present & (choice[:, [i]] == choice)).sum(axis=0)
+        for i in range(beliefs.shape[1])
+    ]
+    n_together = present.T.astype(float) @ present
+    return np.array(n_same) / np.where(n_together > 0, n_together, np.nan)

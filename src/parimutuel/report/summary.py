@@ -3,9 +3,12 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from parimutuel.core.errors import Note, Spelling
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,7 @@ class Figure:
 
     title: str
     caption: str
-    draw: Callable[[Any], Any]
+    draw: Callable[["Axes"], object]
     size: tuple[float, float] = (5.6, 3.8)
 
     @property
@@ -46,7 +49,8 @@ class Summary:
     def worded_notes(self, spell: Spelling) -> list[str]:
         """The warnings come last, where a terminal leaves them in view."""
         warnings = [f"Warning: {note.word(spell)}" for note in self.warnings]
-        return list(dict.fromkeys([*(note.word(spell) for note in self.notes), *warnings]))
+        notes = [note.word(spell) for note in self.notes]
+        return list(dict.fromkeys(notes + warnings))
 
     def as_data(self, spell: Spelling) -> dict[str, Any]:
         return plain(self.data | {"notes": self.worded_notes(spell)})
@@ -60,9 +64,13 @@ def plain(value: Any) -> Any:
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, list | tuple):
         return [plain(item) for item in value]
-    return None if isinstance(value, float) and not math.isfinite(value) else value
+    if isinstance(value, float) and not math.isfinite(value):
+        return None
+    return value
 
 
 def printable(text: str) -> str:
     """With control characters, which could drive a terminal or break an SVG, spelled out."""
-    return "".join(it if it.isprintable() else it.encode("unicode_escape").decode() for it in text)
+    return "".join(
+        char if char.isprintable() else char.encode("unicode_escape").decode() for char in text
+    )

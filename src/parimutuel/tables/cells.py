@@ -1,7 +1,6 @@
 """What the parsers of a column share: how they point to faulty cells."""
 
-from typing import Any
-
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from parimutuel.core.arrays import Mask
@@ -12,7 +11,9 @@ class CellError(Exception):
 
     def __init__(self, faulty: Mask, reason: str, advice: str = "") -> None:
         super().__init__(reason)
-        self.faulty, self.reason, self.advice = faulty, reason, advice
+        self.faulty = faulty
+        self.reason = reason
+        self.advice = advice
 
 
 def refuse_cells(faulty: Mask, reason: str, advice: str = "") -> None:
@@ -20,7 +21,7 @@ def refuse_cells(faulty: Mask, reason: str, advice: str = "") -> None:
         raise CellError(faulty, reason, advice)
 
 
-def all_match(cells: Any, pattern: str) -> bool:
+def all_match(cells: pa.ChunkedArray, pattern: str) -> bool:
     """The first cells usually settle it."""
     parts = cells[:100], cells
     return all(pc.all(pc.match_substring_regex(part, pattern)).as_py() for part in parts)

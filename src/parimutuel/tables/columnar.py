@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 from urllib.parse import unquote
 
 import numpy as np
@@ -16,15 +15,29 @@ from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.packing import Allowance
 from parimutuel.tables.source import Grid, Source, parquet_parts
 
+_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"  # A subfolder's value for an empty cell.
+_LEAST_CELL_BYTES = 4
+
 
 def read_frame(source: Source) -> Grid:
+    if hasattr(source.content, "iloc"):
+        return _read_pandas(source)
     frame = source.content
-    if not hasattr(frame, "iloc"):
-        frame = frame.collect() if hasattr(frame, "collect") else frame
-        return _grid(pa.table(frame.to_frame() if hasattr(frame, "to_frame") else frame))
+    if hasattr(frame, "collect"):  # A lazy frame.
+        frame = frame.collect()
+    if hasattr(frame, "to_frame"):  # A series.
+        frame = frame.to_frame()
+    return _grid(pa.table(frame))
+
+
+def _read_pandas(source: Source) -> Grid:
+    """Also for Dask's frames. A named index becomes a column."""
+    frame = source.content
     is_in_parts = hasattr(frame, "compute")
-    frame = frame.compute() if is_in_parts else frame
-    frame = frame.to_frame() if frame.ndim == 1 else frame
+    if is_in_parts:
+        frame = frame.compute()
+    if frame.ndim == 1:
+        frame = frame.to_frame()
     if frame.columns.nlevels > 1:
         raise source.fault("the columns have several levels of names; join them into one")
     index = [
@@ -48,7 +61,7 @@ def read_frame(source: Source) -> Grid:
     return grid._replace(indexes=tuple(levels.columns))
 
 
-def _from_pandas(column: Any) -> Any:
+def _from_pandas(column: pd.Series) -> pa.Array | pa.ChunkedArray:
     if isinstance(column.dtype, pd.PeriodDtype):
         column = column.dt.to_timestamp()
     elif isinstance(getattr(column.dtype, "categories", column).dtype, pd.IntervalDtype):
@@ -66,10 +79,14 @@ def read_parquet(source: Source, data: bytes, allowance: Allowance) -> Grid:
 
 
 def read_feather(source: Source, data: bytes, allowance: Allowance) -> Grid:
-    file, batches, size = pa.ipc.open_file(data), [], 0
+    file = pa.ipc.open_file(data)
+    batches = []
+    size = 0
     for n in range(file.num_record_batches):
-        batches.append(file.get_batch(n))
-        allowance.check(size := size + batches[-1].nbytes)
+        batch = file.get_batch(n)
+        size += batch.nbytes
+        allowance.check(size)
+        batches.append(batch)
     table = pa.Table.from_batches(batches, file.schema)
     allowance.check(sum(map(_decoded_size, table.columns)))
     return _grid_of_parts([_with_pandas_columns(table)])
@@ -80,14 +97,14 @@ def read_parts(source: Source, folder: Path, options: ReadOptions) -> Grid:
     paths = parquet_parts(folder)
     if not paths:
         raise source.fault("not a file, nor a folder of Parquet parts")
-    tables: list[Any] = []
+    tables: list[pa.Table] = []
     for path in paths:
         part = Source(str(path), path)
         table = _parquet_table(path.read_bytes(), Allowance(part, path.stat().st_size, options))
         for level in path.relative_to(folder).parts[:-1]:
             name, is_key, value = map(unquote, level.partition("="))
             if is_key and name not in table.column_names:
-                value = "" if value == "__HIVE_DEFAULT_PARTITION__" else value
+                value = "" if value == _NULL_PARTITION else value
                 table = table.append_column(name, pa.repeat(value, len(table)))
         if tables and set(table.column_names) != set(tables[0].column_names):
             raise part.fault(f"its columns are not those of {paths[0].name}, in the same folder")
@@ -95,36 +112,44 @@ def read_parts(source: Source, folder: Path, options: ReadOptions) -> Grid:
     return _grid_of_parts(tables)
 
 
-def _parquet_table(data: bytes, allowance: Allowance) -> Any:
+def _parquet_table(data: bytes, allowance: Allowance) -> pa.Table:
     about = pyarrow.parquet.read_metadata(pa.BufferReader(data))
     groups = [about.row_group(n) for n in range(about.num_row_groups)]
     chunks = [group.column(j) for group in groups for j in range(group.num_columns)]
-    allowance.check(sum(max(4 * it.num_values, it.total_uncompressed_size) for it in chunks))
+    sizes = [
+        max(_LEAST_CELL_BYTES * chunk.num_values, chunk.total_uncompressed_size) for chunk in chunks
+    ]
+    allowance.check(sum(sizes))
     # Text is held as a dictionary until it is known how long it is when written out.
-    text = {it.path_in_schema for it in chunks if it.physical_type == "BYTE_ARRAY"}
+    text = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
     table = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=list(text)).read()
     allowance.check(sum(map(_decoded_size, table.columns)))
     return _with_pandas_columns(table)
 
 
-def _decoded_size(column: Any) -> int:
+def _decoded_size(column: pa.ChunkedArray) -> int:
     if not pa.types.is_dictionary(column.type) or pa.types.is_primitive(column.type.value_type):
         return 0
-    lengths = (pc.binary_length(pc.cast(it.dictionary, pa.large_binary())) for it in column.chunks)
-    pairs = zip(lengths, column.chunks, strict=True)
-    return sum(pc.sum(length.take(chunk.indices)).as_py() or 0 for length, chunk in pairs)
+    size = 0
+    for chunk in column.chunks:
+        lengths = pc.binary_length(pc.cast(chunk.dictionary, pa.large_binary()))
+        size += pc.sum(lengths.take(chunk.indices)).as_py() or 0
+    return size
 
 
-def _with_pandas_columns(table: Any) -> Any:
+def _with_pandas_columns(table: pa.Table) -> pa.Table:
+    """pandas stores a period as a count of periods, and an evenly spaced index as a range."""
     about = table.schema.pandas_metadata or {}
-    for column in about.get("columns", []):  # pandas stores a period as a count of periods,
-        kind, name = str(column["numpy_type"]), column["field_name"]
+    for column in about.get("columns", []):
+        kind = str(column["numpy_type"])
+        name = column["field_name"]
         if kind.startswith("period[") and name in table.column_names:
             periods = table[name].combine_chunks()
             counts = getattr(periods, "storage", periods).fill_null(pd.NaT.value).to_numpy()
-            starts = pd.PeriodIndex.from_ordinals(counts, freq=kind[7:-1]).to_timestamp()
+            frequency = kind[len("period[") : -1]
+            starts = pd.PeriodIndex.from_ordinals(counts, freq=frequency).to_timestamp()
             table = table.set_column(table.column_names.index(name), name, pa.array(starts))
-    for index in about.get("index_columns", []):  # and an evenly spaced index as a range.
+    for index in about.get("index_columns", []):
         if isinstance(index, dict) and index["name"] not in {None, *table.column_names}:
             values = range(index["start"], index["stop"], index["step"])
             if len(values) == len(table):
@@ -156,5 +181,5 @@ def _unnamed_range(table: pa.Table) -> NDArray[np.int64]:
     return np.zeros(0, np.int64)
 
 
-def _grid(table: Any) -> Grid:
+def _grid(table: pa.Table) -> Grid:
     return Grid(table.column_names, table.columns, np.arange(1, table.num_rows + 1))

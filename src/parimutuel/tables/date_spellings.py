@@ -2,7 +2,7 @@
 
 import datetime
 import re
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 
 MONTH = r"(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\.?"
 THREE_NUMBERS = re.compile(r"(\d{1,2})([-/. ]+)(\d{1,2})[-/. ]+(\d{4}|\d{1,2})(?!\d),?(.*)")
@@ -52,39 +52,67 @@ def _monday(match: re.Match[str]) -> str:
 
 
 def _first_day(year: str, month: int) -> str:
-    """Of a quarter. A short year goes last, where it is known for one."""
+    """Of a quarter. A year of two digits goes last, where it cannot be taken for a day."""
     name = ("Jan", "Apr", "Jul", "Oct")[month // 3]
     return f"1-{name}-{year}" if len(year) == 2 else f"{year}-{month:02}-01"
 
 
+def _quarter_start(match: re.Match[str]) -> str:
+    year, quarter = match.groups()
+    return _first_day(year, 3 * int(quarter) - 2)
+
+
+def _half_start(match: re.Match[str]) -> str:
+    year, half = match.groups()
+    return _first_day(year, 6 * int(half) - 5)
+
+
+def _month_start(match: re.Match[str]) -> str:
+    year, month = match.groups()
+    return f"{year}-{month:0>2}-01"
+
+
+def _plain_offset(match: re.Match[str]) -> str:
+    sign, hours, minutes = match.groups()
+    return f" {sign}{hours:0>2}{minutes or '00'}"
+
+
+def _zone_offset(match: re.Match[str]) -> str:
+    return f" {_ZONES[match[1].upper()]:+03}00"
+
+
+_Replacement = str | Callable[[re.Match[str]], str]
+
+# In order: a later one may finish what an earlier one began.
+_REPLACEMENTS: dict[str, _Replacement] = {
+    r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +| \(.*\)$": "",
+    r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$": r"\1",  # A period counts from its start.
+    r"^(\d{4})[- ]?W(\d\d?)$": _monday,
+    r"^(?:([QH])([1-4])|([1-4])([QH]))[-/ ']{0,2}(\d{4}|\d\d)$": r"\5\1\4\2\3",  # As 2024Q1.
+    r"^(\d{4}|\d\d)[-/ :]?Q([1-4])$": _quarter_start,
+    r"^(\d{4}|\d\d)[-/ ]?H([12])$": _half_start,
+    r"^(\d\d?)[-/.](\d{4})$": r"\2-\1",
+    r"^(\d{4})[-/.M](\d\d?)$": _month_start,
+    # Left as it is, UTC+2 would be read as POSIX has it: two hours behind.
+    r" ?(?:UTC|GMT)([+-])(\d\d?):?(\d\d)?$": _plain_offset,
+    rf" ({'|'.join(_ZONES)})$": _zone_offset,
+}
 _REWRITES = [
     (re.compile(pattern, re.IGNORECASE), replacement)
-    for pattern, replacement in {
-        r"^(mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +| \(.*\)$": "",
-        r"^(\d{4}-\d\d-\d\d)/\d{4}-\d\d-\d\d$": r"\1",  # A period counts from its start.
-        r"^(\d{4})[- ]?W(\d\d?)$": _monday,
-        r"^(?:([QH])([1-4])|([1-4])([QH]))[-/ ']{0,2}(\d{4}|\d\d)$": r"\5\1\4\2\3",
-        r"^(\d{4}|\d\d)[-/ :]?Q([1-4])$": lambda it: _first_day(it[1], 3 * int(it[2]) - 2),
-        r"^(\d{4}|\d\d)[-/ ]?H([12])$": lambda it: _first_day(it[1], 6 * int(it[2]) - 5),
-        r"^(\d\d?)[-/.](\d{4})$": r"\2-\1",
-        r"^(\d{4})[-/.M](\d\d?)$": lambda it: f"{it[1]}-{it[2]:0>2}-01",
-        # Left as it is, UTC+2 would be read as POSIX has it: two hours behind.
-        r" ?(?:UTC|GMT)([+-])(\d\d?):?(\d\d)?$": lambda it: f" {it[1]}{it[2]:0>2}{it[3] or '00'}",
-        rf" ({'|'.join(_ZONES)})$": lambda it: f" {_ZONES[it[1].upper()]:+03}00",
-    }.items()
+    for pattern, replacement in _REPLACEMENTS.items()
 ]
 
 
 def tidy(texts: Collection[str]) -> list[str]:
     """Without a weekday, with weeks, months and quarters as days, and with zones as offsets."""
     endings = {text[-3:] for text in texts}
-    rewrites = [
+    rewrites: list[tuple[re.Pattern[str], _Replacement]] = [
         (re.compile(f" {name}$"), f" {offset}" if partner in endings else "")
         for name, (partner, offset) in _SHARED_NAMES.items()
         if name in endings
     ]
     for pattern, replacement in [*rewrites, *_REWRITES]:
-        texts = [pattern.sub(replacement, text) for text in texts]  # type: ignore[call-overload]
+        texts = [pattern.sub(replacement, text) for text in texts]
     return list(texts)
 
 
@@ -93,7 +121,9 @@ def short_year(text: str, order: str) -> int | None:
     if match := THREE_NUMBERS.fullmatch(text):
         year = int(match.group(1, 3, 4)[order.index("y")])
         return year if year < 100 else None
-    return int(match[2]) if (match := _NAMED_MONTH.fullmatch(text)) else None
+    if match := _NAMED_MONTH.fullmatch(text):
+        return int(match[2])
+    return None
 
 
 def year_first(text: str, order: str, earliest: int) -> str:

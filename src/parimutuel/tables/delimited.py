@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Collection
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +17,9 @@ from parimutuel.tables.header import SEARCHED_ROWS, find_header
 from parimutuel.tables.source import Grid, Source
 
 _SEPARATORS = ",;\t|"
-_MOST_MISFITS, _MOST_BLANK_CELLS, _MOST_COLUMNS = 100_000, 5_000_000, 100_000
+_MOST_MISFITS = 100_000
+_MOST_BLANK_CELLS = 5_000_000
+_MOST_COLUMNS = 100_000
 _SIGNATURES = {
     b"PK\x03\x04": "a workbook or an archive; end its name in .xlsx, .ods or .zip",
     b"\xd0\xcf\x11\xe0": "a workbook; end its name in .xls",
@@ -28,8 +30,16 @@ _SIGNATURES = {
 }
 
 
+class _Merit(NamedTuple):
+    """How well a separator fits. The earlier fields count for more."""
+
+    n_names_found: int
+    rows_fit_header: bool
+    n_columns: int
+
+
 class _Layout(NamedTuple):
-    merit: tuple[int, bool, int]
+    merit: _Merit
     separator: str
     header: list[str]
     n_lines: int  # up to and including the header
@@ -39,12 +49,7 @@ class _Layout(NamedTuple):
 def read_text(source: Source, data: bytes, expected: Collection[str], encoding: str | None) -> Grid:
     data = _as_utf8(source, data, encoding)
     top = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), 2 * SEARCHED_ROWS))
-    if any(line.count(sep) > _MOST_COLUMNS for line in top for sep in _SEPARATORS):
-        raise source.fault(f"the table has more than {_MOST_COLUMNS:,} columns, which is the limit")
-    # Separators that the lines do not hold all give the same, so one of them is tried.
-    absent = [sep for sep in _SEPARATORS if sep not in "".join(top)]
-    tried = (_layout(top, sep, expected) for sep in _SEPARATORS if sep not in absent[1:])
-    layout = max(tried, key=lambda it: it.merit)
+    layout = _best_layout(source, top, expected)
     body = data[sum(len(line.encode()) for line in top[: layout.n_lines]) :]
     if not body or body.isspace():
         return Grid(layout.header, [], np.arange(0))
@@ -62,6 +67,15 @@ def read_text(source: Source, data: bytes, expected: Collection[str], encoding: 
     )
     _check_quotes(source, body, table, lines + layout.n_lines)
     return Grid(layout.header, table.columns, lines + layout.n_lines, layout.separator, misfits)
+
+
+def _best_layout(source: Source, top: list[str], expected: Collection[str]) -> _Layout:
+    if any(line.count(sep) > _MOST_COLUMNS for line in top for sep in _SEPARATORS):
+        raise source.fault(f"the table has more than {_MOST_COLUMNS:,} columns, which is the limit")
+    # Separators that the lines do not hold all give the same, so one of them is tried.
+    absent = [sep for sep in _SEPARATORS if sep not in "".join(top)]
+    layouts = (_layout(top, sep, expected) for sep in _SEPARATORS if sep not in absent[1:])
+    return max(layouts, key=lambda layout: layout.merit)
 
 
 def _as_utf8(source: Source, data: bytes, encoding: str | None) -> bytes:
@@ -86,11 +100,11 @@ def _as_utf8(source: Source, data: bytes, encoding: str | None) -> bytes:
     return text
 
 
-def _split(source: Source, body: bytes, layout: _Layout) -> tuple[Any, dict[int, str]]:
+def _split(source: Source, body: bytes, layout: _Layout) -> tuple[pa.Table, dict[int, str]]:
     """The rows of the usual width, and the others' text by their numbers."""
     odd: dict[int, str] = {}
 
-    def set_aside(row: Any) -> str:
+    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         odd[row.number] = row.text
         return "skip" if len(odd) <= _MOST_MISFITS else "error"
 
@@ -122,7 +136,7 @@ def _cells(text: str, separator: str) -> list[str]:
         return [text]
 
 
-def _check_quotes(source: Source, body: bytes, table: Any, lines: Integers) -> None:
+def _check_quotes(source: Source, body: bytes, table: pa.Table, lines: Integers) -> None:
     """A quote that is never closed swallows the rest of the file into the last cell."""
     last = table.columns[-1][-1].as_py() if table.num_rows else ""
     if "\n" in last.strip() and not body.rstrip().endswith(b'"'):
@@ -133,7 +147,8 @@ def _layout(top: list[str], separator: str, expected: Collection[str]) -> _Layou
     """How the first lines split at this separator."""
     # Spaces before an opening quote are harmless in a header; a tab separator must stay.
     reader = csv.reader(top, delimiter=separator, skipinitialspace=True)
-    rows, ends = [], []
+    rows = []
+    ends = []  # The line on which each row ends.
     try:
         for row in reader:
             rows.append(row)
@@ -141,12 +156,13 @@ def _layout(top: list[str], separator: str, expected: Collection[str]) -> _Layou
     except csv.Error:  # A line too long to be one cell: this is not its separator.
         pass
     if not rows:
-        return _Layout((0, False, 0), separator, [], 0, 0)
+        return _Layout(_Merit(0, False, 0), separator, [], 0, 0)
     start, found = find_header(rows[:SEARCHED_ROWS], expected)
     header = rows[start]
     widths = Counter(len(row) for row in rows[start + 1 :] if any(map(str.strip, row)))
     width = widths.most_common(1)[0][0] if widths else len(header)
     if width < len(header) and widths[len(header)]:  # The others are short, however many.
         width = len(header)
-    merit = (found, width > 1 and abs(width - len(header)) <= 1, len(header))
+    rows_fit_header = width > 1 and abs(width - len(header)) <= 1
+    merit = _Merit(found, rows_fit_header, len(header))
     return _Layout(merit, separator, header, ends[start], width)

@@ -13,7 +13,13 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineError
 
-from parimutuel.tables.arrays import ARRAYS, load_archive, load_array, read_archive, read_array
+from parimutuel.tables.arrays import (
+    ARRAYS,
+    load_archive,
+    load_array,
+    read_archive,
+    read_array,
+)
 from parimutuel.tables.columnar import read_feather, read_frame, read_parquet, read_parts
 from parimutuel.tables.delimited import read_text
 from parimutuel.tables.options import ReadOptions
@@ -27,12 +33,22 @@ _COLUMNAR |= dict.fromkeys([".feather", ".arrow", ".ipc", ".ftr"], read_feather)
 TEXT = {".csv", ".tsv", ".txt"}
 SUFFIXES = {*TEXT, *PACKED, *_WORKBOOKS, *_COLUMNAR, *ARRAYS}
 _DAMAGE = (
-    *(BadZipFile, EOFError, lzma.LZMAError, zlib.error, NotImplementedError, OSError),
-    *(pa.ArrowException, CalamineError, csv.Error, KeyError, ParseError, UnicodeError),
+    BadZipFile,
+    CalamineError,
+    csv.Error,
+    EOFError,
+    KeyError,
+    lzma.LZMAError,
+    NotImplementedError,
+    OSError,
+    pa.ArrowException,
+    ParseError,
+    UnicodeError,
+    zlib.error,
 )
 
 
-def read_grid(source: Source, expected: Collection[str], options: ReadOptions) -> Grid:  # noqa: PLR0911
+def read_grid(source: Source, expected: Collection[str], options: ReadOptions) -> Grid:
     """`expected` holds names that the header should have, by which it is found below any title."""
     with _reading(source):
         if isinstance(source.content, np.ndarray):
@@ -41,33 +57,38 @@ def read_grid(source: Source, expected: Collection[str], options: ReadOptions) -
             return read_frame(source)
         if source.path and source.path.is_dir():
             return read_parts(source, source.path, options)
-        suffix, data, allowance = _unpacked(source, options)
-        if suffix in ARRAYS:
-            is_one = suffix == ".npy"
-            arrays = (
-                {"": load_array(source, data)} if is_one else load_archive(source, data, allowance)
-            )
-            return read_archive(source, arrays, [] if is_one else expected)
-        if suffix in _COLUMNAR:
-            return _COLUMNAR[suffix](source, data, allowance)
-        if suffix in _WORKBOOKS:
-            return read_workbook(source, data, allowance, expected, options.sheet)
-        return read_text(source, data, expected, options.encoding)
+        return _read_file(source, expected, options)
+
+
+def _read_file(source: Source, expected: Collection[str], options: ReadOptions) -> Grid:
+    suffix, data, allowance = _unpacked(source, options)
+    if suffix == ".npy":
+        return read_array(source, load_array(source, data))
+    if suffix == ".npz":
+        return read_archive(source, load_archive(source, data, allowance), expected)
+    if suffix in _COLUMNAR:
+        return _COLUMNAR[suffix](source, data, allowance)
+    if suffix in _WORKBOOKS:
+        return read_workbook(source, data, allowance, expected, options.sheet)
+    return read_text(source, data, expected, options.encoding)
 
 
 def load_arrays(source: Source, options: ReadOptions) -> Any:
     """The array of an .npy, or those of an .npz by name."""
     with _reading(source):
         suffix, data, allowance = _unpacked(source, options)
-        return (
-            load_array(source, data) if suffix == ".npy" else load_archive(source, data, allowance)
-        )
+        if suffix == ".npy":
+            return load_array(source, data)
+        return load_archive(source, data, allowance)
 
 
 def _unpacked(source: Source, options: ReadOptions) -> tuple[str, bytes, Allowance]:
     path = source.path
-    allowance = Allowance(source, path.stat().st_size if path else len(source.content), options)
-    return *unpack(source, path.read_bytes() if path else source.content, allowance), allowance
+    size = path.stat().st_size if path else len(source.content)
+    allowance = Allowance(source, size, options)  # Refuses a large file before it is read.
+    packed = path.read_bytes() if path else source.content
+    suffix, data = unpack(source, packed, allowance)
+    return suffix, data, allowance
 
 
 @contextmanager

@@ -21,11 +21,22 @@ def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tup
     if wanted and wanted <= set(first) and len(first) > 1:
         return 0, len(wanted)  # As in most files, and no later row can do better.
     found = [len(wanted & {fold(cell) for cell in row}) for row in rows]
-    filled = [sum(bool(cell.strip()) for cell in row) for row in rows]
-    if not any(found):  # The first row that is no title. An index's column may have no name.
-        filled = [
-            n + (n == len(row) - 1 > 0 and not row[0]) for n, row in zip(filled, rows, strict=True)
-        ]
-        return next((t for t, count in enumerate(filled) if 2 * count > max(filled)), 0), 0
-    best = max(range(len(rows)), key=lambda t: (found[t], filled[t] > 1))
+    if not any(found):
+        return _first_below_title(rows), 0
+    best = max(range(len(rows)), key=lambda t: (found[t], _count_filled(rows[t]) > 1))
     return best, found[best]
+
+
+def _count_filled(row: Sequence[str]) -> int:
+    return sum(bool(cell.strip()) for cell in row)
+
+
+def _first_below_title(rows: Sequence[Sequence[str]]) -> int:
+    """The first row that is more than half as full as the fullest."""
+    counts = []
+    for row in rows:
+        count = _count_filled(row)
+        # An index's column may have no name.
+        lacks_only_first = count > 0 and count == len(row) - 1 and not row[0]
+        counts.append(len(row) if lacks_only_first else count)
+    return next((t for t, count in enumerate(counts) if 2 * count > max(counts)), 0)

@@ -4,19 +4,26 @@ Sorted as numbers, such dates would let a forecast learn from the future.
 """
 
 import re
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyarrow.compute as pc
 
-from parimutuel.core.arrays import Floats
+from parimutuel.core.arrays import Floats, Integers, Moments
 from parimutuel.tables.cells import all_match, refuse_cells
 from parimutuel.tables.date_spellings import in_full
 from parimutuel.tables.dates import ASK_FOR_ORDER, Times, find_century, parse_dates
 
-_YEAR, _DAY, _MONTH = r"((?:19|20)\d\d)", r"(0?[1-9]|[12]\d|3[01])", r"(0[1-9]|1[0-2])"
+_YEAR = r"((?:19|20)\d\d)"
+_MONTH = r"(0[1-9]|1[0-2])"
+_DAY = r"(0?[1-9]|[12]\d|3[01])"
+_EVENNESS_SLACK = 0.05  # Readings whose evenness differs by less are as good as each other.
+_STEP_TOLERANCE = 0.12  # Enough for months of 28 to 31 days.
+_SEPTEMBER = 8  # Counting from 0.
+_NOVEMBER = 10
 # No plain numbers all look like these.
 _SURE = {
     rf"^{_YEAR}{_MONTH}([0-2]\d|3[01])$": r"\1-\2-\3",
@@ -38,12 +45,17 @@ _DOUBTFUL = {
 
 class _Reading(NamedTuple):
     name: str
-    values: Any  # For each different spelling.
+    values: Moments  # For each different spelling.
     is_sure: bool = True
+
+    @property
+    def is_dates(self) -> bool:
+        """The reading as plain numbers has no name."""
+        return bool(self.name)
 
 
 def parse_numeric_times(
-    cells: Any, numbers: Callable[[], Floats], order: str | None, near: Any
+    cells: pa.ChunkedArray, numbers: Callable[[], Floats], order: str | None, near: Moments | None
 ) -> Times:
     """`numbers` reads the cells as numbers, which they stay unless dates make better sense."""
     for pattern, spelling in _SURE.items():
@@ -55,15 +67,17 @@ def parse_numeric_times(
     given = texts != ""
     codes, spellings = pd.factorize(texts[given])
     readings = list(_date_readings(spellings, near))
-    if order is not None and any(it.name in ("dmy", "mdy", "ymd") for it in readings):
-        readings = [it for it in readings if it.name == order]
+    has_days = any(reading.name in ("dmy", "mdy", "ymd") for reading in readings)
+    if order is not None and has_days:
+        readings = [reading for reading in readings if reading.name == order]
     if not readings:
         values = numbers()
         return Times(values, remark=_remark_on_order(values[given]))
 
     plain = _Reading("", np.array([text.replace(",", ".") for text in spellings], float))
     # Cells that are to be compared with dates, or whose order is given, are dates.
-    if not (readings[0].name == order or (near is not None and near.dtype.kind == "M")):
+    is_near_dates = near is not None and near.dtype.kind == "M"
+    if readings[0].name != order and not is_near_dates:
         readings.insert(0, plain)
     chosen = _choose(readings, codes)
     if chosen is plain:
@@ -76,23 +90,36 @@ def parse_numeric_times(
     return Times(moments, remark=f"was read as dates: {spellings[-1]} is {chosen.values[-1]}.")
 
 
-def _date_readings(spellings: Any, near: Any) -> Iterator[_Reading]:
+def _date_readings(spellings: Sequence[str], near: Moments | None) -> Iterator[_Reading]:
     """Those that make a date of every spelling."""
     for name, pattern in _DOUBTFUL.items():
-        matches, whole = [], re.compile(pattern)
-        for text in spellings:
-            if not (match := whole.fullmatch(text)):
-                break
-            matches.append(match)
-        else:
-            if matches and (reading := _as_dates(name, matches, near)):
+        matches = _match_all(re.compile(pattern), spellings)
+        if matches:
+            reading = _as_dates(name, matches, near)
+            if reading is not None:
                 yield reading
 
 
-def _as_dates(name: str, matches: list[re.Match[str]], near: Any) -> _Reading | None:
+def _match_all(pattern: re.Pattern[str], texts: Sequence[str]) -> list[re.Match[str]]:
+    """Empty unless every text matches."""
+    matches = []
+    for text in texts:
+        match = pattern.fullmatch(text)
+        if not match:
+            return []
+        matches.append(match)
+    return matches
+
+
+def _part(match: re.Match[str], key: str) -> int:
+    """A full year gets back the zeros that it lost as the end of a number."""
+    digits = match[key]
+    return int(digits.ljust(4, "0") if key == "Y" else digits)
+
+
+def _as_dates(name: str, matches: list[re.Match[str]], near: Moments | None) -> _Reading | None:
     parts = {
-        key: np.array([int(it[key].ljust(4 * (key == "Y"), "0")) for it in matches])
-        for key in matches[0].re.groupindex
+        key: np.array([_part(match, key) for match in matches]) for key in matches[0].re.groupindex
     }
     century = find_century(set(parts.get("y", [])), near)
     year = parts["Y"] if "Y" in parts else in_full(parts["y"], century.earliest)  # type: ignore[arg-type]
@@ -109,22 +136,28 @@ def _as_dates(name: str, matches: list[re.Match[str]], near: Any) -> _Reading | 
     return _Reading(name, dates, century.is_sure) if is_valid.all() else None
 
 
-def _choose(readings: list[_Reading], codes: Any) -> _Reading | None:
+def _choose(readings: list[_Reading], codes: Integers) -> _Reading | None:
     """The one that leaves the rows most in order, and the steps most even, if one does both.
 
     Of readings that put the rows in the same order, the first will do.
     """
-    values = [it.values.astype(float) for it in readings]
-    ranks = [np.unique(it, return_inverse=True)[1] for it in values]
-    if all((it == ranks[0]).all() for it in ranks):
-        merits = np.array([_evenness(it) for it in values])
-        return readings[0 if not readings[0].name else int(np.argmax(merits))]
-    merits = np.array([(-_disorder(it[codes]), _evenness(it)) for it in values])
-    best = np.flatnonzero((merits >= merits.max(axis=0) - [0, 0.05]).all(axis=1))
-    if not best.size and (in_order := np.flatnonzero(merits[:, 0] == 0)).size:
-        best = in_order[[readings[k].name != "" for k in in_order]]  # A sheet may sort numbers.
-    is_clear = best.size and all((ranks[k] == ranks[best[0]]).all() for k in best)
-    return readings[best[0]] if is_clear else None
+    timelines = [reading.values.astype(float) for reading in readings]
+    ranks = [np.unique(times, return_inverse=True)[1] for times in timelines]
+    evenness = np.array([_evenness(times) for times in timelines])
+
+    def agree(positions: Sequence[int] | Integers) -> bool:
+        return all((ranks[k] == ranks[positions[0]]).all() for k in positions)
+
+    if agree(range(len(readings))):
+        return readings[int(np.argmax(evenness))] if readings[0].is_dates else readings[0]
+    disorder = np.array([_disorder(times[codes]) for times in timelines])
+    is_most_even = evenness >= evenness.max() - _EVENNESS_SLACK
+    best = np.flatnonzero((disorder == disorder.min()) & is_most_even)
+    if not best.size:
+        # Numbers in order prove nothing, since a spreadsheet may have sorted them.
+        is_dates = np.array([reading.is_dates for reading in readings])
+        best = np.flatnonzero((disorder == 0) & is_dates)
+    return readings[best[0]] if best.size and agree(best) else None
 
 
 def _disorder(values: Floats) -> int:
@@ -136,7 +169,11 @@ def _disorder(values: Floats) -> int:
 def _evenness(values: Floats) -> float:
     """The share of the steps between different times that are about the usual step."""
     steps = np.diff(np.unique(values))
-    return float(np.isclose(steps, np.median(steps), 0.12, 0).mean()) if steps.size else 1.0
+    return (
+        float(np.isclose(steps, np.median(steps), rtol=_STEP_TOLERANCE, atol=0).mean())
+        if steps.size
+        else 1.0
+    )
 
 
 def _remark_on_order(values: Floats) -> str:
@@ -147,13 +184,13 @@ def _remark_on_order(values: Floats) -> str:
     return "was read as numbers, which set the rows' order. If it holds dates, write them in full."
 
 
-def _refuse_lost_october(cells: Any, dates: Any) -> None:
+def _refuse_lost_october(cells: pa.ChunkedArray, dates: Moments) -> None:
     """Saved as a number, 2023.10 becomes 2023.1, and so looks like January."""
     texts = np.asarray(cells, dtype=object)
     if not all_match(cells, r"^(\d{4}\.(0?[1-9]|1[12])|)$"):
         return
     year, month = np.divmod(dates.astype("datetime64[M]").astype(int), 12)
-    has_autumn = np.isin(year, year[month == 8]) & np.isin(year, year[month == 10])
+    has_autumn = np.isin(year, year[month == _SEPTEMBER]) & np.isin(year, year[month == _NOVEMBER])
     is_padded = any(text[5:6] == "0" for text in set(texts))
     doubtful = np.char.endswith(texts.astype(str), ".1") & (has_autumn | is_padded)
     refuse_cells(doubtful, "could be January, or October without its 0; write the dates in full")

@@ -2,7 +2,6 @@
 
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any
 
 from parimutuel.core.errors import InputError
 
@@ -26,6 +25,6 @@ class ReadOptions:
         check_whole(self.skip_footer, "skip_footer", 0)
 
 
-def check_whole(value: Any, option: str, least: int) -> None:
+def check_whole(value: object, option: str, least: int) -> None:
     if value is not None and not (isinstance(value, Integral) and int(value) >= least):
         raise InputError(advice=f"give {{{option}}} as a whole number of at least {least}")

@@ -6,8 +6,8 @@ import io
 import lzma
 from collections.abc import Callable
 from pathlib import PurePath
-from typing import Any
-from zipfile import ZipFile
+from typing import IO
+from zipfile import ZipFile, ZipInfo
 
 import pyarrow as pa
 
@@ -15,9 +15,11 @@ from parimutuel.core.checks import listed
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
 
-# Real tables seldom shrink to less than a thirtieth.
-_MOST_GROWTH, _ALWAYS_ALLOWED = 100, 64 * 10**6
-_OPENERS: dict[str, Callable[[Any], Any]] = {
+_MOST_GROWTH = 100  # Real tables seldom shrink to less than a thirtieth.
+_ALWAYS_ALLOWED = 64 * 10**6
+_PIECE = 2**22
+_ENCRYPTED = 1  # Among a zip member's flags.
+_OPENERS: dict[str, Callable[[io.BytesIO], io.BufferedIOBase]] = {
     ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
@@ -30,7 +32,8 @@ class Allowance:
     """How many bytes a source of this size may unpack to."""
 
     def __init__(self, source: Source, size: int, options: ReadOptions) -> None:
-        self._source, self._is_set = source, options.max_bytes is not None
+        self._source = source
+        self._is_set = options.max_bytes is not None
         self.most = options.max_bytes or max(_ALWAYS_ALLOWED, _MOST_GROWTH * size)
         if size > self.most:
             raise source.fault(f"the file is larger than the limit of {self.most / 1e6:,.6g} MB")
@@ -38,13 +41,14 @@ class Allowance:
     def check(self, n_bytes: float) -> None:
         if n_bytes > self.most:
             text = f"the file unpacks to more than {self.most / 1e6:,.0f} MB, which is the limit"
-            more = " for one of its size; if it is meant to, save it as plain CSV"
-            raise self._source.fault(text + more * (not self._is_set))
+            if not self._is_set:
+                text += " for one of its size; if it is meant to, save it as plain CSV"
+            raise self._source.fault(text)
 
-    def read(self, stream: Any) -> bytes:
+    def read(self, stream: IO[bytes] | io.BufferedIOBase) -> bytes:
         """In pieces, since one large read would set aside the whole allowance."""
         whole = io.BytesIO()
-        while piece := stream.read(2**22):
+        while piece := stream.read(_PIECE):
             self.check(whole.tell() + len(piece))
             whole.write(piece)
         return whole.getvalue()
@@ -59,15 +63,16 @@ def unpack(source: Source, data: bytes, allowance: Allowance) -> tuple[str, byte
     if name.suffix != ".zip":
         return name.suffix, data
     with ZipFile(io.BytesIO(data)) as archive:
-        files = [
-            it
-            for it in archive.infolist()
-            if not it.is_dir() and "__MACOSX" not in it.filename and "/." not in f"/{it.filename}"
-        ]
+        files = [member for member in archive.infolist() if _is_visible_file(member)]
         if len(files) != 1:
-            held = listed([it.filename for it in files]) or "nothing"
+            held = listed([member.filename for member in files]) or "nothing"
             raise source.fault(f"the archive must hold one table, but holds {held}; unpack it")
-        if files[0].flag_bits & 1:
+        if files[0].flag_bits & _ENCRYPTED:
             raise source.fault("the archive needs a password; unpack it")
         with archive.open(files[0]) as stream:
             return PurePath(files[0].filename.lower()).suffix, allowance.read(stream)
+
+
+def _is_visible_file(member: ZipInfo) -> bool:
+    is_hidden = "__MACOSX" in member.filename or "/." in f"/{member.filename}"
+    return not member.is_dir() and not is_hidden

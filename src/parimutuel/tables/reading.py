@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -43,7 +42,9 @@ def read_table(
     named, nameless = _name(source, grid._replace(columns=data, lines=grid.lines[rows]))
     table = Table(source, named, grid.lines[rows], grid.separator, options)
     table.short_lines = short
-    table.n_lines, table.places, table.is_numbered = len(grid.lines), rows, grid.is_numbered
+    table.n_lines = len(grid.lines)
+    table.places = rows
+    table.is_numbered = grid.is_numbered
     table.indexes = [*map(_trimmed, grid.indexes), *(columns[j] for j in nameless)]
     table.index_notes = [
         Note(f"left out column {j + 1}, which has no name.", source.name) for j in nameless
@@ -56,8 +57,9 @@ def read_table(
 
 def _with_short_lines(grid: Grid, awaited: Collection[str]) -> tuple[Grid, list[int]]:
     """Put back the lines that lack only awaited cells."""
-    width, optional = len(grid.columns), {"", *map(fold, awaited)}
-    least = width
+    width = len(grid.columns)
+    optional = {"", *map(fold, awaited)}
+    least = width  # The fewest cells that a line may have.
     while 1 < least <= len(grid.header) and fold(grid.header[least - 1]) in optional:
         least -= 1
     short = {line: cells for line, cells in grid.misfits if least <= len(cells) < width}
@@ -70,11 +72,13 @@ def _with_short_lines(grid: Grid, awaited: Collection[str]) -> tuple[Grid, list[
         pa.chunked_array([*column.chunks, pa.array(more)], pa.string()).take(order)
         for column, more in zip(grid.columns, padded, strict=True)
     ]
-    misfits = tuple(it for it in grid.misfits if it[0] not in short)
+    misfits = tuple((line, cells) for line, cells in grid.misfits if line not in short)
     return grid._replace(columns=columns, lines=lines[order], misfits=misfits), list(short)
 
 
-def _is_data(source: Source, grid: Grid, columns: list[Any], skip_footer: int | None) -> Mask:
+def _is_data(
+    source: Source, grid: Grid, columns: list[pa.ChunkedArray], skip_footer: int | None
+) -> Mask:
     """The rows that are neither empty nor in the footer."""
     filled = np.zeros(len(grid.lines), bool)
     for column in columns:
@@ -83,7 +87,7 @@ def _is_data(source: Source, grid: Grid, columns: list[Any], skip_footer: int | 
     if skip_footer:
         lines = np.sort(np.append(grid.lines[filled], [line for line, _ in grid.misfits]))
         end = lines[-skip_footer:].min() if lines.size else end
-    raise_together(_misfit(source, grid, *misfit) for misfit in grid.misfits if misfit[0] < end)
+    raise_together(_misfit(source, grid, line, cells) for line, cells in grid.misfits if line < end)
     return filled & (grid.lines < end)
 
 
@@ -96,16 +100,17 @@ def _misfit(source: Source, grid: Grid, line: int, cells: list[str]) -> InputErr
     return source.fault(text, line=line, advice=advice)
 
 
-def _name(source: Source, grid: Grid) -> tuple[dict[str, Any], list[int]]:
+def _name(source: Source, grid: Grid) -> tuple[dict[str, pa.ChunkedArray], list[int]]:
     """The columns by name, and the positions of those that are an unnamed index."""
-    names, columns = [name.strip() for name in grid.header], grid.columns
+    names = [name.strip() for name in grid.header]
+    columns = grid.columns
     if any(names[len(columns) :]):
         text = f"{len(columns)} cells, but the header names {len(names)} columns"
         raise source.fault(text, line=int(grid.lines[0]))
     if len(names) + 1 == len(columns) and _counts_up(columns[0]):
         names = ["", *names]  # As R's write.table has it.
     names = (names + [""] * len(columns))[: len(columns)]
-    named: dict[str, Any] = {}
+    named: dict[str, pa.ChunkedArray] = {}
     nameless = []
     for j, (name, column) in enumerate(zip(names, columns, strict=True)):
         if name in named:
@@ -122,16 +127,16 @@ def _name(source: Source, grid: Grid) -> tuple[dict[str, Any], list[int]]:
     return named, nameless
 
 
-def _counts_up(column: Any) -> bool:
+def _counts_up(column: pa.ChunkedArray) -> bool:
     counts = [str(n) for n in range(len(column) + 1)]
     return column.to_pylist() in (counts[:-1], counts[1:])
 
 
-def _trimmed(column: Any) -> Any:
+def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
     if pa.types.is_dictionary(column.type):
         plain = column.type.value_type
         plain = pa.string() if pa.types.is_string_view(plain) else plain
-        chunks = [pc.cast(it.dictionary, plain).take(it.indices) for it in column.chunks]
+        chunks = [pc.cast(chunk.dictionary, plain).take(chunk.indices) for chunk in column.chunks]
         column = pa.chunked_array(chunks, plain)
     if pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type):
         column = pc.cast(column, pa.string())
@@ -144,7 +149,7 @@ def _trimmed(column: Any) -> Any:
     return trimmed
 
 
-def _is_empty(column: Any) -> Any:
+def _is_empty(column: pa.ChunkedArray) -> Mask:
     if pa.types.is_string(column.type):
         return np.asarray(pc.fill_null(pc.equal(column, ""), True))
     return np.asarray(pc.is_null(column))

@@ -13,6 +13,8 @@ from parimutuel.core.arrays import Integers
 from parimutuel.core.errors import InputError
 
 PARQUET = {".parquet", ".pq"}
+# A frame has one of these: Arrow's protocol, pandas' indexer, or a lazy Polars frame's schema.
+_FRAME_ATTRIBUTES = ("__arrow_c_stream__", "iloc", "collect_schema")
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +44,7 @@ class Grid(NamedTuple):
     """A header and columns of cells. `lines` numbers the rows as a spreadsheet would show them."""
 
     header: list[str]
-    columns: list[Any]
+    columns: list[pa.ChunkedArray]
     lines: Integers
     separator: str | None = None
     misfits: tuple[tuple[int, list[str]], ...] = ()  # The line and cells of rows of another width.
@@ -50,14 +52,14 @@ class Grid(NamedTuple):
     indexes: tuple[pa.ChunkedArray, ...] = ()  # Unnamed ones, which are not among the columns.
 
 
-def as_source(table: Any, name: str) -> Source:
+def as_source(table: object, name: str) -> Source:
     """`name` stands for a table that has no path."""
     if isinstance(table, Source):
         return table
     if isinstance(table, str | os.PathLike):
         return Source(str(table), Path(table).expanduser())
-    marks = "__arrow_c_stream__", "iloc", "collect_schema"
-    if not isinstance(table, np.ndarray) and not any(hasattr(table, it) for it in marks):
+    is_frame = any(hasattr(table, attribute) for attribute in _FRAME_ATTRIBUTES)
+    if not is_frame and not isinstance(table, np.ndarray):
         kind = type(table).__name__
         raise InputError(f"a table is a path, a frame or an array, not {kind}", source=name)
     return Source(name, table)
@@ -72,12 +74,16 @@ def parquet_parts(folder: Path) -> list[Path]:
         and path.is_file()
         and not any(name[0] in "._" for name in path.relative_to(folder).parts)
     ]
-    return sorted(parts, key=lambda it: re.sub(r"\d+", lambda n: n[0].zfill(20), str(it)))
+    return sorted(parts, key=_with_padded_numbers)
+
+
+def _with_padded_numbers(path: Path) -> str:
+    return re.sub(r"\d+", lambda number: number[0].zfill(20), str(path))
 
 
 def is_one_table(folder: Path) -> bool:
     """Whether a folder is one table in parts, as Dask, Spark and Arrow write them."""
     if folder.suffix.lower() in PARQUET:
         return True
-    names = [it.name for it in folder.iterdir() if it.name[0] not in "._"]
-    return bool(names) and all(re.match(r"part[-._].*\.parquet$|[^.=]+=", it) for it in names)
+    names = [path.name for path in folder.iterdir() if path.name[0] not in "._"]
+    return bool(names) and all(re.match(r"part[-._].*\.parquet$|[^.=]+=", name) for name in names)

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from parimutuel.core.arrays import Floats, Integers, Mask
+from parimutuel.core.arrays import Floats, Integers, Mask, Moments
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note, raise_together
 from parimutuel.tables.cells import CellError, refuse_cells
@@ -21,6 +22,10 @@ from parimutuel.tables.numeric_dates import parse_numeric_times
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
 
+Row = int | np.integer  # A position among a table's rows.
+_LONGEST_QUOTE = 60
+_LEAST_COUNTED = 5  # Fewer numbers may be successive by chance.
+
 
 class Table:
     """Named columns of trimmed text, or of the types that a frame or a Parquet file gives them."""
@@ -28,13 +33,16 @@ class Table:
     def __init__(
         self,
         source: Source,
-        columns: dict[str, Any],
+        columns: dict[str, pa.ChunkedArray],
         lines: Integers,
         separator: str | None,
         options: ReadOptions,
     ) -> None:
-        self.source, self._columns, self.lines = source, columns, lines
-        self._separator, self._options = separator, options
+        self.source = source
+        self.lines = lines
+        self._columns = columns
+        self._separator = separator
+        self._options = options
         self.notes: list[Note] = []
         self.short_lines: list[int] = []  # Those whose last cells were taken to be empty.
         self.index_notes: list[Note] = []  # Those that say that a nameless column was left out.
@@ -42,8 +50,9 @@ class Table:
         self.is_numbered = False  # Whether its columns are an array's, which have no names.
         # Each level of an unnamed index, which is no column. A row's label is at its place.
         self.indexes: list[pa.ChunkedArray] = []
-        # With the empty rows, which were left out: how many there were, and the others' places.
-        self.n_lines, self.places = len(lines), np.arange(len(lines))
+        # Both of these count the empty rows too, which were left out.
+        self.n_lines = len(lines)
+        self.places = np.arange(len(lines))
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -56,22 +65,24 @@ class Table:
     def is_text(self) -> bool:
         return self._separator is not None
 
-    def with_columns(self, columns: dict[str, Any]) -> "Table":
+    def with_columns(self, columns: dict[str, pa.ChunkedArray]) -> "Table":
         """The same rows with these columns of Arrow values. The two share their notes."""
         other = copy(self)
-        other._whole, other._columns = self._whole or self, columns
+        other._whole = self._whole or self
+        other._columns = columns
         return other
 
     def select(self, names: dict[str, str]) -> "Table":
         """From each new name to the column that it stands for."""
         return self.with_columns({new: self._columns[old] for new, old in names.items()})
 
-    def typed(self, name: str) -> Any:
+    def typed(self, name: str) -> pa.ChunkedArray:
         """The column as it is held."""
         return self._columns[self.find(name)]
 
     def keep(self, rows: Integers) -> None:
-        self.lines, self.places = self.lines[rows], self.places[rows]
+        self.lines = self.lines[rows]
+        self.places = self.places[rows]
         self._columns = {name: column.take(rows) for name, column in self._columns.items()}
 
     def rename(self, names: dict[str, str]) -> None:
@@ -95,11 +106,11 @@ class Table:
             raise self.fault(text, column=name, advice=f"see {{{option}}}" if option else "")
         return found
 
-    def cells(self, name: str, most: int | None = None) -> Any:
+    def cells(self, name: str, most: int | None = None) -> pa.ChunkedArray:
         """The column, or its first cells, as Arrow text, with "" where it is empty."""
         return self.as_text(name, self._columns[self.find(name)][:most])
 
-    def as_text(self, name: str, column: Any) -> Any:
+    def as_text(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
         """`name` is what a message calls these cells."""
         if pa.types.is_floating(column.type):
             column = pc.cast(column, pa.float32()) if column.type == pa.float16() else column
@@ -122,18 +133,18 @@ class Table:
         column = column.combine_chunks()
         return column.dictionary.to_pylist(), column.indices.to_numpy().astype(np.intp)
 
-    def as_given(self, name: str) -> Any:
+    def as_given(self, name: str) -> pa.ChunkedArray:
         """A frame's column in its own type, so that results can be joined to it; else text."""
         return self._columns[self.find(name)] if self.source.is_frame else self.cells(name)
 
-    def cell(self, row: int, name: str) -> Any:
+    def cell(self, row: int, name: str) -> object:
         return self._columns[name][row].as_py()
 
-    def text(self, name: str) -> Any:
+    def text(self, name: str) -> NDArray[np.object_]:
         """The column as an array of Python strings."""
         return np.asarray(self.cells(name), dtype=object)
 
-    def filled(self, name: str) -> Any:
+    def filled(self, name: str) -> pa.ChunkedArray:
         """As `cells`, for a column that may have no gaps."""
         cells = self.cells(name)
         self.refuse(np.asarray(pc.equal(cells, "")), name, "is empty")
@@ -151,12 +162,13 @@ class Table:
             refuse_cells(np.isinf(values), "is not a finite number")
             return values
 
-    def times(self, name: str, near: Any = None) -> Times:
+    def times(self, name: str, near: Moments | None = None) -> Times:
         """Dates, or numbers where the column has nothing else; NaT or NaN where missing.
 
         `near` holds times of the same kind, which settle what these cells leave open.
         """
-        cells, order = self.cells(name), self._options.date_order
+        order = self._options.date_order
+        cells = self.cells(name)
         missing = is_missing(cells)
         cells = pc.if_else(pa.array(missing), "", cells)
         with self._placing(name):
@@ -174,7 +186,7 @@ class Table:
         self.refuse(np.isnan(times.values), name, "gives no time")
         return times
 
-    def typed_times(self, name: str, times: Times) -> Any:
+    def typed_times(self, name: str, times: Times) -> pa.Array | pa.ChunkedArray:
         """The column as a Parquet file or a frame should hold it."""
         column = self._columns[self.find(name)]
         if self.source.is_frame or pa.types.is_temporal(column.type):
@@ -187,7 +199,9 @@ class Table:
 
     def is_counter(self, name: str) -> bool:
         """Whether the column holds successive whole numbers, in any order."""
-        if len(self) < 5 or not all(cell.isdecimal() for cell in self.cells(name, 5).to_pylist()):
+        if len(self) < _LEAST_COUNTED:
+            return False
+        if not all(cell.isdecimal() for cell in self.cells(name, _LEAST_COUNTED).to_pylist()):
             return False
         try:
             values = np.sort(self.numbers(name))
@@ -202,23 +216,26 @@ class Table:
     def remarks(self, names: list[str]) -> list[str]:
         """Those of these columns that hold durations, or words and no digit, to be left out."""
 
-        def has_digit(cells: Any) -> bool:
+        def has_digit(cells: pa.ChunkedArray) -> bool:
             return bool(pc.any(pc.match_substring_regex(cells, r"\pN")).as_py())
 
         def is_remark(name: str) -> bool:
             column = self._columns[name]
             if not pa.types.is_string(column.type):
                 return bool(pa.types.is_duration(column.type) or pa.types.is_boolean(column.type))
-            return not (has_digit(column[:100]) or has_digit(column)) and self.is_mostly_words(name)
+            if has_digit(column[:100]) or has_digit(column):  # The first cells usually settle it.
+                return False
+            return self.is_mostly_words(name)
 
-        if found := list(filter(is_remark, names)):
+        found = [name for name in names if is_remark(name)]
+        if found:
             self.note(f"left out {listed(found)}, with no numbers.")
         return found
 
-    def fault(self, text: str, row: Any = None, **where: Any) -> InputError:
+    def fault(self, text: str, row: Row | None = None, **where: Any) -> InputError:
         return InputError(text, **self._place(row), **where)
 
-    def note(self, text: str, row: Any = None, **where: Any) -> None:
+    def note(self, text: str, row: Row | None = None, **where: Any) -> None:
         self.notes.append(Note(text, **self._place(row), **where))
 
     def withdraw_index_notes(self) -> None:
@@ -229,26 +246,27 @@ class Table:
         """A note with no text, at this row."""
         return Note(**self._place(row))
 
-    def cite(self, row: Any, name: str) -> Note:
+    def cite(self, row: Row, name: str) -> Note:
         """A note that only quotes a cell, for the caller to add to."""
         return Note(self.quote(row, name), **self._place(row), column=self.find(name))
 
-    def quote(self, row: Any, name: str) -> str:
+    def quote(self, row: Row, name: str) -> str:
         cell = self.as_text(name, self._columns[self.find(name)].slice(row, 1))[0].as_py()
-        return repr(cell[:60]) if cell else "the cell"
+        return repr(cell[:_LONGEST_QUOTE]) if cell else "the cell"
 
     def refuse(
         self, faulty: Mask, name: str, reason: str | Callable[[int], str], advice: str = ""
     ) -> None:
         """Quote the first faulty cell of a column, if any. `reason` may depend on its row."""
 
-        def fault(row: Any) -> InputError:
-            text = f"{self.quote(row, name)} {reason(row) if callable(reason) else reason}"
+        def fault(row: Row) -> InputError:
+            why = reason(int(row)) if callable(reason) else reason
+            text = f"{self.quote(row, name)} {why}"
             return self.fault(text, row, column=self.find(name), advice=advice)
 
         raise_together(map(fault, np.flatnonzero(faulty)))
 
-    def _place(self, row: Any) -> dict[str, Any]:
+    def _place(self, row: Row | None) -> dict[str, Any]:
         line = None if row is None else int(self.lines[row])
         return {
             "source": self.source.name,
@@ -258,6 +276,7 @@ class Table:
 
     @contextmanager
     def _placing(self, name: str) -> Iterator[None]:
+        """Turn a parser's `CellError` into an error that names the source, line and column."""
         try:
             yield
             return
@@ -267,10 +286,14 @@ class Table:
 
     @cached_property
     def _decimal(self) -> str | None:
-        text = (pc.fill_null(it, "") for it in self._columns.values() if it.type == pa.string())
+        text = (
+            pc.fill_null(column, "")
+            for column in self._columns.values()
+            if column.type == pa.string()
+        )
         return decimal_mark(text, self._separator)
 
 
-def _is_number(kind: Any) -> bool:
+def _is_number(kind: pa.DataType) -> bool:
     tests = (pa.types.is_floating, pa.types.is_integer, pa.types.is_decimal, pa.types.is_boolean)
     return any(test(kind) for test in tests)

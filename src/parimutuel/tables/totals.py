@@ -13,13 +13,14 @@ _LABEL = re.compile(
     r"(?i)((grand|sub) ?)?totals?(\b.*)?|(sum|summe|gesamt|average|avg|mean|all|overall)[:.]?"
 )
 _MOST_COLUMNS = 10
+_LEAST_ROWS = 5  # In fewer, a row may be a sum by chance.
 
 
 def refuse_total(table: Table) -> None:
     last = len(table) - 1
     if not last or not table.names:
         return
-    labels = [it for it in table.names if _LABEL.fullmatch(str(table.cell(last, it)))]
+    labels = [name for name in table.names if _LABEL.fullmatch(str(table.cell(last, name)))]
     labels = [name for name in labels if _stands_alone(table, name)]
     if labels or _holds_sums(table):
         advice = "pass {skip_footer:1} to leave it out, or {skip_footer:0} to keep it"
@@ -36,14 +37,17 @@ def _holds_sums(table: Table) -> bool:
     """Whether the last row alone has an empty or wordy first cell, and sums in two columns."""
     first, *others = table.names
     label = table.cell(len(table) - 1, first)
-    if len(table) < 5 or not isinstance(label, str):
+    if len(table) < _LEAST_ROWS or not isinstance(label, str):
         return False
     if re.search(r"\d", label) or not _stands_alone(table, first):
         return False
     n_sums = 0
     for name in others[:_MOST_COLUMNS]:
         with suppress(InputError):
-            values, (total,) = np.split(table.numbers(name), [-1])
-            is_sum = np.isclose(np.nansum(values), total, 1e-3, 0)
-            n_sums += int(is_sum and np.count_nonzero(values) > 1)
-    return n_sums >= min(2, max(1, len(others)))
+            numbers = table.numbers(name)
+            above = numbers[:-1]
+            is_sum = np.isclose(np.nansum(above), numbers[-1], rtol=1e-3, atol=0)
+            if is_sum and np.count_nonzero(above) > 1:
+                n_sums += 1
+    n_needed = 2 if len(others) >= 2 else 1
+    return n_sums >= n_needed

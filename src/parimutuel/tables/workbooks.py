@@ -4,7 +4,6 @@ import datetime
 import io
 import re
 from collections.abc import Collection
-from typing import Any
 from xml.etree import ElementTree
 from zipfile import ZipFile, is_zipfile
 
@@ -21,7 +20,8 @@ _FAILED = re.compile(rb't="e"|</f><v ?/>|</f><v></v>|</f></c>')
 _FILLED = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Za-z]+)(\d+)["'][^>]*(?<!/)>(?!</)""")
 _ODS_TABLE = "{urn:oasis:names:tc:opendocument:xmlns:table:1.0}"
 # A sheet is held as a full rectangle, so one stray cell far away could take all memory.
-_ALWAYS_ALLOWED, _MOST_SPARSE = 3_000_000, 20
+_ALWAYS_ALLOWED = 3_000_000  # cells
+_MOST_SPARSE = 20  # cells for each that is filled
 
 
 def read_workbook(
@@ -44,12 +44,11 @@ def read_workbook(
 def _read_sheets(
     source: Source, data: bytes, allowance: Allowance, only: str | None
 ) -> dict[str, list[list[str]]]:
-    archive = (
-        ZipFile(io.BytesIO(data)) if data[:2] == b"PK" and is_zipfile(io.BytesIO(data)) else None
-    )
+    is_zipped = data.startswith(b"PK") and is_zipfile(io.BytesIO(data))
+    archive = ZipFile(io.BytesIO(data)) if is_zipped else None
     members = archive.namelist() if archive else []
     if archive:
-        allowance.check(sum(it.file_size for it in archive.infolist()))
+        allowance.check(sum(member.file_size for member in archive.infolist()))
         if "content.xml" in members:
             _check_ods(source, archive.read("content.xml"))
     workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
@@ -60,9 +59,12 @@ def _read_sheets(
     sheets = {}
     for name in names:
         xml = _sheet_xml(archive, name) if archive and "xl/workbook.xml" in members else b""
-        if filled := _FILLED.findall(xml):
-            n_columns = max(_column_number(it.decode()) for it in {it for it, _ in filled})
-            _check_extent(source, name, max(int(it) for _, it in filled), n_columns, len(filled))
+        filled = _FILLED.findall(xml)
+        if filled:
+            n_rows = max(int(row) for _, row in filled)
+            columns = {letters for letters, _ in filled}
+            n_columns = max(_column_number(letters.decode()) for letters in columns)
+            _check_extent(source, name, n_rows, n_columns, len(filled))
         sheet = workbook.get_sheet_by_name(name)
         if sheet.end and not filled:  # Each cell takes some bytes of the file.
             _check_extent(source, name, sheet.end[0] + 1, sheet.end[1] + 1, len(data))
@@ -85,11 +87,14 @@ def _check_ods(source: Source, xml: bytes) -> None:
     for sheet in ElementTree.fromstring(xml).iter(f"{_ODS_TABLE}table"):
         t = n_rows = n_columns = n_filled = 0
         for row in sheet.iter(f"{_ODS_TABLE}table-row"):
-            t, j = t + _repeats(row, "rows"), 0
+            t += _repeats(row, "rows")
+            j = 0
             for cell in row:
                 j += _repeats(cell, "columns")
                 if len(cell) or any(key.endswith("}value-type") for key in cell.attrib):
-                    n_rows, n_columns, n_filled = t, max(n_columns, j), n_filled + 1
+                    n_rows = t
+                    n_columns = max(n_columns, j)
+                    n_filled += 1
         _check_extent(source, sheet.get(f"{_ODS_TABLE}name", ""), n_rows, n_columns, n_filled)
 
 
@@ -98,7 +103,7 @@ def _repeats(element: ElementTree.Element, what: str) -> int:
     return int(count[:18]) if count.isdecimal() else 1
 
 
-def _as_text(cell: Any) -> str:
+def _as_text(cell: object) -> str:
     if isinstance(cell, float):
         return repr(cell).removesuffix(".0")
     if isinstance(cell, datetime.datetime):
@@ -109,14 +114,18 @@ def _as_text(cell: Any) -> str:
 def _sheet_xml(archive: ZipFile, name: str) -> bytes:
     sheets = ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind(".//{*}sheet")
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
-    sheet = {it.get("name"): it for it in sheets}[name]
+    sheet = {element.get("name"): element for element in sheets}[name]
     link = {key.rpartition("}")[2]: value for key, value in sheet.items()}["id"]
-    target = {it.get("Id"): it.attrib["Target"] for it in links}[link]
+    target = {element.get("Id"): element.attrib["Target"] for element in links}[link]
     return archive.read(target[1:] if target.startswith("/") else f"xl/{target}")
 
 
 def _column_number(letters: str) -> int:
-    return sum((ord(it) - ord("@")) * 26**n for n, it in enumerate(letters.upper()[:9][::-1]))
+    """A is 1, and AA is 27."""
+    number = 0
+    for letter in letters.upper()[:9]:
+        number = 26 * number + ord(letter) - ord("A") + 1
+    return number
 
 
 def _show_failures(rows: list[list[str]], xml: bytes) -> None:
@@ -124,14 +133,17 @@ def _show_failures(rows: list[list[str]], xml: bytes) -> None:
     if not _FAILED.search(xml):
         return
     for cell in ElementTree.fromstring(xml).iterfind(".//{*}c[@r]"):
-        value, formula = cell.findtext("{*}v"), cell.findtext("{*}f")
+        value = cell.findtext("{*}v")
+        formula = cell.findtext("{*}f")
         place = re.fullmatch(r"([A-Za-z]+)([1-9]\d*)", cell.attrib["r"])
         is_error = cell.get("t") == "e" and (value or formula)
-        if place and (is_error or (formula and not value and cell.get("t") != "str")):
-            t, j = int(place[2]) - 1, _column_number(place[1]) - 1
+        is_uncalculated = formula and not value and cell.get("t") != "str"
+        if place and (is_error or is_uncalculated):
+            t = int(place[2]) - 1
+            j = _column_number(place[1]) - 1
             rows += [[] for _ in range(t + 1 - len(rows))]
             rows[t] += [""] * (j + 1 - len(rows[t]))
             rows[t][j] = value or f"={formula}"
     width = max(map(len, rows), default=0)
     for row in rows:
-        row += [""] * (width - len(row))  # noqa: PLW2901
+        row.extend([""] * (width - len(row)))

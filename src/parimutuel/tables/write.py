@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 import pyarrow.parquet
+from numpy.typing import NDArray
 
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
@@ -26,8 +27,8 @@ class Column(NamedTuple):
     """`text` is how the user wrote the values, for a text file, where that is known."""
 
     name: str
-    values: Any
-    text: Any = None
+    values: pa.Array | pa.ChunkedArray | NDArray[Any] | Sequence[Any]
+    text: Any = None  # Arrow text, or None.
 
 
 def check_outputs(
@@ -41,7 +42,8 @@ def check_outputs(
     if table and table.suffix.lower() not in {"", *WRITABLE}:
         refuse(table, "end its name in .csv, .tsv, .csv.gz or .parquet")
     sources = [path for path in inputs if path and path.exists()]
-    sources += [it for path in sources if path.is_dir() for it in path.rglob("*") if it.exists()]
+    folders = [path for path in sources if path.is_dir()]
+    sources += [path for folder in folders for path in folder.rglob("*") if path.exists()]
     targets = [path for path in (table, *others) if path]
     for n, path in enumerate(targets):
         if path.is_dir():
@@ -54,18 +56,21 @@ def check_outputs(
             refuse(path, "it would be written twice; give each output its own name")
 
 
-def as_arrow(columns: Sequence[Column], *, as_text: bool = False) -> Any:
+def as_arrow(columns: Sequence[Column], *, as_text: bool = False) -> pa.Table:
     """With NaN as an empty cell."""
     names = [column.name for column in columns]
-    if repeated := sorted({name for name in names if names.count(name) > 1}):
+    repeated = sorted({name for name in names if names.count(name) > 1})
+    if repeated:
         text = f"two columns of the predictions would be named {listed(repeated)}; rename one"
         raise InputError(text, column=repeated[0])
-    chosen = [it.text if as_text and it.text is not None else it.values for it in columns]
-    arrays = [
-        it if isinstance(it, pa.Array | pa.ChunkedArray) else pa.array(it, from_pandas=True)
-        for it in chosen
-    ]
-    return pa.table(arrays, names=names)
+    return pa.table([_array(column, as_text=as_text) for column in columns], names=names)
+
+
+def _array(column: Column, *, as_text: bool) -> pa.Array | pa.ChunkedArray:
+    cells = column.text if as_text and column.text is not None else column.values
+    if isinstance(cells, pa.Array | pa.ChunkedArray):
+        return cells
+    return pa.array(cells, from_pandas=True)
 
 
 def write_table(path: Path, columns: Sequence[Column]) -> list[Note]:
@@ -92,12 +97,13 @@ def csv_bytes(columns: Sequence[Column]) -> bytes:
     return bytes(stream.getvalue())
 
 
-def parquet_bytes(table: Any) -> bytes:
-    pyarrow.parquet.write_table(table, file := io.BytesIO())
+def parquet_bytes(table: pa.Table) -> bytes:
+    file = io.BytesIO()
+    pyarrow.parquet.write_table(table, file)
     return file.getvalue()
 
 
-def unescaped(cells: Any) -> Any:
+def unescaped(cells: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
     """Text without the mark that a text file gets before what a spreadsheet would run."""
     if not pc.any(pc.starts_with(cells, "'")).as_py():
         return cells
@@ -107,10 +113,10 @@ def unescaped(cells: Any) -> Any:
 def unescaped_names(names: list[str]) -> dict[str, str]:
     """From each column's name that has such a mark, to the name without it."""
     bare = unescaped(pa.array(names, pa.string())).to_pylist()
-    return {name: it for name, it in zip(names, bare, strict=True) if it not in names}
+    return {name: plain for name, plain in zip(names, bare, strict=True) if plain not in names}
 
 
-def _write_text(stream: Any, table: Any, separator: str) -> int:
+def _write_text(stream: pa.NativeFile, table: pa.Table, separator: str) -> int:
     names = table.column_names
     escaped = [_escape(array) for array in [pa.array(names, pa.string()), *table.columns]]
     header, *cells = (array for array, _ in escaped)
@@ -131,7 +137,7 @@ def _write_text(stream: Any, table: Any, separator: str) -> int:
     return sum(count for _, count in escaped)
 
 
-def _escape(array: Any) -> tuple[Any, int]:
+def _escape(array: pa.Array | pa.ChunkedArray) -> tuple[pa.Array | pa.ChunkedArray, int]:
     if pa.types.is_large_string(array.type):
         array = pc.cast(array, pa.string())
     if not pa.types.is_string(array.type):

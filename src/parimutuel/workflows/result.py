@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
 import narwhals as nw
 from rich.console import Console
@@ -31,10 +31,15 @@ class Result:
         sources: Sequence[Source],
         save_model: Callable[[Path], None] | None = None,
     ) -> None:
-        self._summary, self._columns, self._save_model = summary, columns, save_model
+        self._summary = summary
+        self._columns = columns
+        self._save_model = save_model
         self._inputs = [source.path for source in sources]
-        libraries = {type(it.content).__module__.split(".")[0] for it in sources if it.is_frame}
-        self._library: Any = "polars" if libraries == {"polars"} else "pandas"
+        frames = [source.content for source in sources if source.is_frame]
+        libraries = {type(frame).__module__.split(".")[0] for frame in frames}
+        self._library: Literal["polars", "pandas"] = (
+            "polars" if libraries == {"polars"} else "pandas"
+        )
 
     @cached_property
     def predictions(self) -> Any:
@@ -44,7 +49,7 @@ class Result:
         """
         if self._columns is None:
             return None
-        self._warn(self._summary.warnings, 4)
+        self._warn(self._summary.warnings, stacklevel=4)
         return nw.from_arrow(as_arrow(self._columns), backend=self._library).to_native()
 
     @cached_property
@@ -60,16 +65,20 @@ class Result:
         """
         path = Path(path).expanduser()
         check_outputs(None, [path], self._inputs)
-        if path.suffix.lower() in {".html", ".htm"}:
+        ending = path.suffix.lower()
+        if ending in {".html", ".htm"}:
             from parimutuel.report.page import write_report
 
             write_report(path, self._summary, as_keyword)
-        elif path.suffix.lower() == ".json" and self._save_model:
+        elif ending == ".json" and self._save_model:
             self._save_model(path)
-        elif path.suffix.lower() in WRITABLE:
-            self._warn([*self._write(path), *self._summary.warnings], 3)
+        elif ending in WRITABLE:
+            notes = self._write(path)
+            self._warn([*notes, *self._summary.warnings], stacklevel=3)
         else:
-            endings = ".csv, .tsv, .csv.gz, .parquet" + ", .json" * bool(self._save_model)
+            endings = ".csv, .tsv, .csv.gz, .parquet"
+            if self._save_model:
+                endings += ", .json"
             raise InputError(f"end the name in {endings} or .html", source=str(path))
 
     def plot(self) -> "matplotlib.figure.Figure":

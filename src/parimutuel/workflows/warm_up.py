@@ -1,12 +1,13 @@
 """Small jobs on made-up data, which between them compile all that the commands use."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from parimutuel.core.compile_cache import cache_folders, can_write
 from parimutuel.core.dispatch import compiling
@@ -16,13 +17,17 @@ from parimutuel.market.prices import equilibrium
 from parimutuel.market.rows.batches import MANY_ROWS
 from parimutuel.workflows.blend import blend
 from parimutuel.workflows.forecast import forecast
+from parimutuel.workflows.result import Result
 
-_N_ROWS, _MODELS = 60, ("a", "b", "c")
+_N_ROWS = 60
+_MODELS = ("a", "b", "c")
+_LEVELS = (0.1, 0.5, 0.9)
 
 
 def warm_up() -> Path:
     """Compile the markets and the default rule; return the folder that keeps the result."""
-    folders, jobs = cache_folders(), _jobs()
+    folders = cache_folders()
+    jobs = _jobs()
     if not can_write(folders[-1]):
         raise PermissionError(
             f"cannot write to {folders[0]}; set NUMBA_CACHE_DIR to a folder that can be written"
@@ -33,16 +38,20 @@ def warm_up() -> Path:
     return folders[-1]
 
 
-def _jobs() -> list[Callable[[], Any]]:
-    random, rows = np.random.default_rng(0), np.arange(_N_ROWS)
-    y, labels = random.normal(size=_N_ROWS), rows % 3
+def _jobs() -> list[Callable[[], object]]:
+    random = np.random.default_rng(0)
+    rows = np.arange(_N_ROWS)
+    y = random.normal(size=_N_ROWS)
+    labels = rows % 3
     numbers = {model: y + random.normal(size=_N_ROWS) for model in _MODELS}
-    quantiles = {f"{it}_q{q}": numbers[it] + q for it in _MODELS for q in (0.1, 0.5, 0.9)}
+    quantiles = {
+        f"{model}_q{level}": numbers[model] + level for model in _MODELS for level in _LEVELS
+    }
     beliefs = np.array([random.dirichlet(1 + np.eye(3)[k], len(_MODELS)) for k in labels])
     many = np.resize(rows, MANY_ROWS + 1)
-    held_out = {it: pd.DataFrame(beliefs[:, i]) for i, it in enumerate(_MODELS)}
+    held_out = {model: pd.DataFrame(beliefs[:, i]) for i, model in enumerate(_MODELS)}
 
-    def replay(columns: dict[str, Any], **options: Any) -> Any:
+    def replay(columns: Mapping[str, ArrayLike], **options: Any) -> Result:
         table = pd.DataFrame({"time": rows, **columns, "y": y})
         return forecast(table, target="y", time="time", **options)
 
