@@ -43,7 +43,7 @@ def test_the_reference_lists_every_public_name():
         ("electric_load_experts", 1560.2, 1431.4),
         ("regional_load_experts", 1773.6, 1056.9),
         ("trump_approval", 0.8414, 0.5321),
-        ("solar_flares_c1", 0.4157, 0.385),
+        ("solar_flares_c1", 0.4153, 0.385),
         ("spf_recession", 0.1193, 0.122),
         ("flusight_2023_24", 252.4, 242.0),
     ],

@@ -194,3 +194,11 @@ def test_classify_follows_the_sample_by_the_index():
     named(ids, SHUFFLED, y="low").to_csv("sample.csv", index=False)
     run("classify train.csv --target y --id id --test test.parquet --like sample.csv --out o.csv")
     assert np.mean(read("o.csv").y == labels[SHUFFLED]) > 0.9
+
+
+def test_models_whose_ids_differ_in_order_are_not_both_matched_by_position():
+    y = np.random.default_rng(0).normal(size=50)
+    model = pd.DataFrame({"id": [f"row{n}" for n in range(50)], "guess": y})
+    backwards = model[::-1].reset_index(drop=True)
+    with pytest.raises(ValueError, match="its ids are in another order than in"):
+        blend({"a": model, "b": backwards}, y, metric="rmse", id="id")

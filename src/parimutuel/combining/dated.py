@@ -16,9 +16,9 @@ from parimutuel.experts.learners import Learners
 from parimutuel.experts.replay import Run
 from parimutuel.experts.schedule import make_schedule
 from parimutuel.targets.rule_terms import RuleTerms
-from parimutuel.targets.screen import Wild, count_sample_rows
+from parimutuel.targets.screen import Wild
 from parimutuel.targets.screen.consensus import LARGEST, find_huge
-from parimutuel.targets.screen.predictions import Screen
+from parimutuel.targets.screen.predictions import PAYOFF, Screen, count_sample_rows, unless_all
 from parimutuel.targets.target import Target
 
 # An expert's first forecasts show how sure it is apt to be, so only later ones are screened.
@@ -122,17 +122,33 @@ def _screen_ahead(rounds: Rounds, y: Floats) -> Mask:
     if not target.is_bounded:
         return wild
     settled, n_issued_first = rounds.settlements(y).T
+    known_from = np.full(len(y), len(y))  # For each round, the first that may use its truth.
+    known_from[settled] = n_issued_first
     for start, stop in pairwise(_checkpoints(rounds.time)):
-        known = np.sort(settled[n_issued_first <= start])
+        known = np.flatnonzero(known_from <= start)
         if not known.size:
             continue
         known = known[at_most_rows(len(known), count_sample_rows(rounds.forecasts))]
         screen = Screen.learn(target, rounds.forecasts[known], y[known])
         is_new = answering(rounds.forecasts[known]).sum(axis=0) < _LEAST_RECORD
         screen = replace(screen, limits=np.where(is_new, np.inf, screen.limits))
-        times = np.unique(rounds.time[start:stop], return_inverse=True)[1]
-        wild[start:stop] = screen.find(target, rounds.forecasts[start:stop], times)
+        forecasts = rounds.forecasts[start:stop]
+        _, excess = screen.measure(target, forecasts)
+        is_bold = excess > 1
+        gains = np.zeros(is_bold.shape)
+        rows = np.flatnonzero(is_bold.any(axis=1) & ~np.isnan(y[start:stop]))
+        gains[rows] = screen.gains(target, forecasts[rows], y[start + rows])
+        so_far = _totals_known(np.where(is_bold, gains, 0), known_from[start:stop] - start)
+        # An expert who sees a change first is followed as soon as the truths bear it out.
+        wild[start:stop] = unless_all(is_bold & (so_far <= PAYOFF), ~np.isnan(excess))
     return wild
+
+
+def _totals_known(values: Floats, known_from: Integers) -> Floats:
+    """For each round, the sum over the rounds whose truth was known when it was issued."""
+    arrivals = np.zeros((len(values) + 1, values.shape[1]))
+    np.add.at(arrivals, np.minimum(known_from, len(values)), values)
+    return arrivals.cumsum(axis=0)[:-1]
 
 
 def _checkpoints(time: Moments) -> list[int]:

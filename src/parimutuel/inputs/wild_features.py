@@ -9,21 +9,34 @@ from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import plural
 from parimutuel.tables.table import Table
 from parimutuel.targets.kinds.number import Number
-from parimutuel.targets.screen.truths import find_wild_truths
+from parimutuel.targets.screen.truths import find_far_values
 
 _MOST_NAMED = 3  # columns
 
 
 def without_wild_features(
-    table: Table, rows: Integers, X: pd.DataFrame, training: pd.DataFrame | None = None
+    table: Table, rows: Integers, X: pd.DataFrame, has_far_truth: Mask
 ) -> pd.DataFrame:
-    """`X` holds the table's `rows`. New rows are judged together with those of `training`."""
+    """`X` holds the table's `rows`. A far feature beside a far truth shows that such are real."""
+    far = {name: _find_far(X[name].to_numpy()) for name in X.select_dtypes("number")}
+    wild = {name: is_far for name, is_far in far.items() if not (is_far & has_far_truth).any()}
+    return _emptied(table, rows, X, wild)
+
+
+def without_wild_new_features(
+    table: Table, X: pd.DataFrame, training: pd.DataFrame
+) -> pd.DataFrame:
+    """They are judged together with `training`, in which whatever is far has proved real."""
     wild = {}
     for name in X.select_dtypes("number"):
-        earlier = np.empty(0) if training is None else training[name].to_numpy()
-        is_wild = _find_wild(np.append(earlier, X[name]))[len(earlier) :]
-        if is_wild.any():
-            wild[name] = is_wild
+        is_far = _find_far(np.append(training[name], X[name]))
+        if not is_far[: len(training)].any():
+            wild[name] = is_far[len(training) :]
+    return _emptied(table, np.arange(len(table)), X, wild)
+
+
+def _emptied(table: Table, rows: Integers, X: pd.DataFrame, cells: dict[str, Mask]) -> pd.DataFrame:
+    wild = {name: is_wild for name, is_wild in cells.items() if is_wild.any()}
     for name, is_wild in list(wild.items())[:_MOST_NAMED]:
         cell = table.cite(rows[is_wild.argmax()], name)
         text = f"{cell.text} is far from the rest of its column, so it was set aside as empty"
@@ -40,9 +53,9 @@ def without_wild_features(
     return sound
 
 
-def _find_wild(values: Floats) -> Mask:
-    is_wild = np.zeros(len(values), bool)
+def _find_far(values: Floats) -> Mask:
+    is_far = np.zeros(len(values), bool)
     is_given = ~np.isnan(values)
     if is_given.any():
-        is_wild[is_given] = find_wild_truths(Number(), values[is_given])
-    return is_wild
+        is_far[is_given] = find_far_values(Number(), values[is_given])
+    return is_far

@@ -72,11 +72,15 @@ def warn_of_many(wild: Mask, names: list[str], advice: str) -> list[Note]:
 def find_oddest(target: Target, row: Floats, model: int) -> tuple[int, float]:
     """The place and value of the number that is furthest off, from all a row's predictions."""
     own = np.ravel(row[model])
-    if target.is_bounded:  # A false certainty is a probability that is far too low.
-        centre = np.ravel(target.median(row[None]))
+    centre = np.ravel(target.median(row[None]))
+    if not target.is_bounded:
+        one_changed = np.where(np.eye(len(own), dtype=bool), own, centre)
+        with np.errstate(over="ignore"):
+            place = np.nanargmax(target.distance(one_changed.reshape(-1, *target.shape), centre))
+    elif len(own) == 2 and not target.has_partial_answers:
+        place = np.intp(1)  # Each says as much as the other, and a file most often has this one.
+    else:  # A false certainty is a probability that is far too low.
         place = np.nanargmax(np.abs(centre - own) / (np.minimum(own, 1 - own) + 1e-15))
-    else:
-        place = np.nanargmax(np.abs(own / 2 - np.ravel(target.median(row[None])) / 2))
     return int(place), float(own[place])
 
 

@@ -191,7 +191,7 @@ class Target(ABC):
     def distance(self, predictions: Floats, centre: Floats) -> Floats:
         """How far each prediction is from a centre. The two broadcast."""
         gaps = np.abs(predictions - centre)
-        return gaps.mean(axis=-1) if self.shape else gaps
+        return gaps.max(axis=-1) if self.shape else gaps
 
     # Scoring it.
 

@@ -121,5 +121,6 @@ def _lenient_screen(target: Target, n_models: int, held_out: State | None) -> Sc
         size = max(size, np.abs(held_out["quantiles"]).max())
         base_rate = np.median(held_out["means"], axis=0).reshape(target.shape)
     screen = Screen.lenient(base_rate, n_models)
-    reaches = np.full(n_models, _FAR * size) if held_out else screen.reaches
-    return replace(screen, limits=np.full(n_models, _FAR), reaches=reaches, usual_miss=size)
+    screen = replace(screen, limits=np.full(n_models, _FAR), usual_miss=size)
+    reach = _FAR * size if held_out else np.inf
+    return replace(screen, truths_reach=reach, lone_reach=reach)

@@ -8,10 +8,11 @@ from sklearn.base import RegressorMixin
 
 from parimutuel.blending.aim import LEAST_SQUARES
 from parimutuel.combining.undated import Combination
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.ensemble.defaults import default_regressors
 from parimutuel.ensemble.forking import forking
 from parimutuel.ensemble.members import Sample, ask_all, fit_members, hold_out
+from parimutuel.targets.screen.truths import are_foreseen, find_wild_rows
 from parimutuel.workflows.result import Result
 from parimutuel.workflows.table_job import TableJob, count_processes
 
@@ -20,17 +21,33 @@ from parimutuel.workflows.table_job import TableJob, count_processes
 def regress(job: TableJob, max_agents: int | None) -> Result:
     members = _Members(job)
     rows, held_out = members.hold_out()
+    # The grossest go first, since what the members learn from them hides any others.
+    for find_wild in (_find_unforeseen, _find_far_from_members):
+        is_wild = find_wild(job, rows, held_out)
+        if is_wild.any():
+            job.set_aside(is_wild)
+            members = _Members(job)
+            rows, held_out = members.hold_out()
     history = job.history(rows, held_out)
-    if history.wild.truths.any():
-        # Only the predictions could show these, and the members have learned from them.
-        job.set_aside(np.isin(np.arange(len(job.truth.y)), rows[history.wild.truths]))
-        members = _Members(job)
-        rows, held_out = members.hold_out()
-        history = job.history(rows, held_out)
     combination = Combination.fit(history, members.names, job.metric, max_agents)
     summary = job.assess(combination, history, rows, held_out)
     new = members.predict(job.new.X, combination) if job.new else None
     return job.result(summary, combination, new)
+
+
+def _find_unforeseen(job: TableJob, rows: Integers, held_out: Floats) -> Mask:
+    """The truths that stand apart from the rest, and that no member came near."""
+    y = job.truth.y
+    is_wild = job.find_far_truths()
+    is_wild[rows] &= ~are_foreseen(job.truth.target, held_out, y[rows], y)
+    return is_wild
+
+
+def _find_far_from_members(job: TableJob, rows: Integers, held_out: Floats) -> Mask:
+    is_wild = np.zeros(len(job.truth.y), bool)
+    if not job.keep_wild:
+        is_wild[rows], _ = find_wild_rows(job.truth.target, held_out, job.truth.y[rows])
+    return is_wild
 
 
 class _Members:

@@ -16,7 +16,7 @@ from parimutuel.inputs.blend.row_labels import naming_index
 from parimutuel.inputs.blend.sample import Sample, read_sample, with_ids
 from parimutuel.inputs.blend.truth import Roles, Truth
 from parimutuel.inputs.features import choose_features, is_id_name, read_features
-from parimutuel.inputs.wild_features import without_wild_features
+from parimutuel.inputs.wild_features import without_wild_features, without_wild_new_features
 from parimutuel.report.comparison import summarise_comparison
 from parimutuel.report.summary import Summary
 from parimutuel.report.wild_cells import Cite, add_wild_cells, find_oddest
@@ -28,7 +28,7 @@ from parimutuel.tables.write import Column
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.reading.schema import Schema
 from parimutuel.targets.screen import Wild
-from parimutuel.targets.screen.truths import find_wild_truths
+from parimutuel.targets.screen.truths import are_codes, find_far_values
 from parimutuel.targets.submission import Submission
 from parimutuel.workflows.fitted_blend import KEEP_WILD, add_decision
 from parimutuel.workflows.judging import Judging
@@ -91,18 +91,24 @@ class TableJob:
         submission = target.submission(truth_name, metric)
         job = cls(table, roles, truth, X, metric, submission, keep_wild)
         if not keep_wild:  # Before any member can learn from one.
-            job.X = without_wild_features(table, truth.rows, X)
-            job.set_aside(find_wild_truths(target, truth.y))
+            job.set_aside(job.find_far_truths() & are_codes(truth.y))
+            job.X = without_wild_features(table, job.truth.rows, job.X, job.find_far_truths())
         if metric:
             metric.check_truth(job.truth.y)
         if test is not None:
             new = read_table(as_source(test, "test"), kinds, reading, [truth_name])
             X_new = read_features(new, kinds, job.X)
             if not keep_wild:
-                X_new = without_wild_features(new, np.arange(len(new)), X_new, job.X)
+                X_new = without_wild_new_features(new, X_new, job.X)
             job.new = _read_new(new, X_new, like, roles, reading)
             new.notes += submission.check(job.new.sample)
         return job
+
+    def find_far_truths(self) -> Mask:
+        """Those that stand apart from the rest. The features may yet explain them."""
+        if self.keep_wild:
+            return np.zeros(len(self.truth.y), bool)
+        return find_far_values(self.truth.target, self.truth.y)
 
     def set_aside(self, is_wild: Mask) -> None:
         """Go on without the rows of these truths."""

@@ -54,8 +54,12 @@ class Lineup:
     def cite(self, row: int, model: str, part: int) -> Note:
         """A note with no text, at the place of one number of a model's prediction."""
         first, lines, columns = self.places[model]
-        is_each_a_column = len(columns) in {1, len(self.schema.target.columns)}
-        column = columns[min(part, len(columns) - 1)] if is_each_a_column else None
+        target = self.schema.target
+        column = None
+        if len(columns) == 1:
+            column = columns[0]
+        elif len(columns) == len(target.columns) and not target.levels:  # Quantiles get sorted.
+            column = columns[part]
         return replace(first, line=int(lines[row]), column=column)
 
 
@@ -229,6 +233,26 @@ class _RowsOfTests:
         return pa.chunked_array([chunk for part in self._ids_as_given for chunk in part.chunks])
 
 
+class _UnusedIds:
+    """Where the truth has no ids, the models' own may still show that positions would mislead."""
+
+    def __init__(self) -> None:
+        self._first: tuple[str, pa.Array] | None = None
+
+    def check(self, model: _Model) -> None:
+        if model.id_name is None:
+            return
+        table = model.table
+        ids = table.cells(model.id_name).combine_chunks()
+        if self._first is None:
+            self._first = (table.source.name, ids)
+        source, first_ids = self._first
+        if not ids.equals(first_ids) and ids.sort().equals(first_ids.sort()):
+            text = f"its ids are in another order than in {source}, so positions cannot match both"
+            advice = "give the truth, and any sample submission, this column of ids too"
+            raise table.fault(text, column=model.id_name, advice=advice)
+
+
 def _unmatched(table: Table, reason: str) -> InputError:
     text = f"{reason}, so their rows cannot be matched"
     return table.fault(text, advice="give the rows' order with {like}")
@@ -255,6 +279,7 @@ def _read_all(
         return _Model(name, table, id_name, predictions)
 
     n_answered = {}
+    unused_ids = _UnusedIds()
     for model in counted(_each_read(read, sources), "Reading predictions", len(sources)):
         values = _without_repeats(model, lineup.ids, n_rows)
         match = find_rows(model)
@@ -271,6 +296,7 @@ def _read_all(
         lineup.sources[model.name] = sources[model.name].name
         if match.is_by_position:
             lineup.by_position.append(model.name)
+            unused_ids.check(model)
         lineup.headers.update(model.table.names)
         lineup.notes += model.table.notes
         del model, values  # Before the next is read.

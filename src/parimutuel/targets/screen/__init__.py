@@ -8,13 +8,9 @@ from parimutuel.blending.predictions import Picked, Predictions
 from parimutuel.core.arrays import Mask, Truths, answering
 from parimutuel.core.errors import InputError
 from parimutuel.core.parallel import at_most_rows
-from parimutuel.targets.screen.predictions import Screen
+from parimutuel.targets.screen.predictions import Screen, count_sample_rows
 from parimutuel.targets.screen.truths import find_wild_rows
 from parimutuel.targets.target import Target
-
-# A screen is learned from a sample of this many numbers.
-_MOST_CELLS = 2_000_000
-_LEAST_ROWS = 500
 
 
 class Wild(NamedTuple):
@@ -22,10 +18,6 @@ class Wild(NamedTuple):
 
     predictions: Mask  # (rows, models)
     truths: Mask  # (rows,)
-
-
-def count_sample_rows(predictions: Predictions) -> int:
-    return max(_LEAST_ROWS, _MOST_CELLS // int(np.prod(predictions.shape[1:])))
 
 
 def learn_screen(target: Target, predictions: Predictions, y: Truths) -> Screen:

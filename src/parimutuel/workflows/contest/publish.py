@@ -39,7 +39,7 @@ def publish(
 
     Examples:
         >>> from parimutuel.targets.kinds.number import Number
-        >>> timeline = Timeline.first_round(np.array([[10.0, 11.0, 1e12]]))
+        >>> timeline = Timeline.of([], np.array([[10.0, 11.0, 1e12]]))
         >>> publish(timeline, Number(), Number().find_metric("rmse")).market.tolist()
         [10.5]
     """

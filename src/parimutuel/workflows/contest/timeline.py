@@ -76,10 +76,6 @@ class Timeline(NamedTuple):
             known_at=(rounds + np.concatenate(delays)).astype(float),
         )
 
-    @classmethod
-    def first_round(cls, predictions: Floats) -> "Timeline":
-        return cls.of([], predictions)
-
     @property
     def closing(self) -> Mask:
         return self.round == self.round[-1]

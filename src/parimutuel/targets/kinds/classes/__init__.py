@@ -226,9 +226,8 @@ class Classes(Target):
         return (counts + 1) / (len(y) + len(self.classes))
 
     def tidy(self, predictions: Floats) -> Floats:
-        are_all_zero = (
-            predictions.sum(axis=-1, keepdims=True) == 0
-        )  # As the classes' medians can be.
+        # The classes' medians can all be zero.
+        are_all_zero = predictions.sum(axis=-1, keepdims=True) == 0
         predictions = predictions + are_all_zero
         return predictions / predictions.sum(axis=-1, keepdims=True)
 

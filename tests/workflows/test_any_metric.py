@@ -1,0 +1,108 @@
+"""`blend` on quantiles, and `forecast` under each metric that has a loss for each row."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from commands import read, refusal, run, summary, wide_table
+from kinds import COLUMNS, LEVELS, MODELS, make_rows
+from numpy.testing import assert_allclose
+from sklearn import metrics
+
+import parimutuel
+
+QUANTILES = COLUMNS["quantiles"]
+
+
+@pytest.fixture
+def quantiles(folder):
+    past = make_rows("quantiles", 400, seed=0)
+    new = make_rows("quantiles", 2000, seed=1)
+    past.truth.to_csv("truth.csv", index=False)
+    for role, rows in {"oof": past, "test": new}.items():
+        (folder / role).mkdir()
+        for name, table in rows.models.items():
+            table.to_csv(f"{role}/{name}.csv", index=False)
+    run(
+        "blend oof --truth truth.csv --target truth --metric wis --test test --out out.csv "
+        "--save blend.json"
+    )
+    return past, new, read("out.csv")
+
+
+def test_blended_quantiles_rise_cover_and_beat_every_model(quantiles):
+    _, new, written = quantiles
+    assert list(written) == ["id", *QUANTILES]
+    assert (np.diff(written[QUANTILES]) >= 0).all()
+    below = new.truth[["truth"]].to_numpy() <= written[QUANTILES].to_numpy()
+    assert_allclose(below.mean(axis=0), LEVELS, atol=0.05)
+    assert new.loss(written) < 0.9 * min(map(new.loss, new.models.values()))
+
+
+def test_a_saved_blend_of_quantiles_writes_the_same(quantiles):
+    run("blend --load blend.json --test test --out again.csv")
+    assert read("again.csv").equals(quantiles[2])
+
+
+def test_arrays_of_quantiles_need_only_their_levels(quantiles):
+    past, new, written = quantiles
+    held_out, test = (
+        {name: rows.models[name][QUANTILES].to_numpy() for name in MODELS} for rows in (past, new)
+    )
+    y = past.truth.truth.to_numpy()
+    result = parimutuel.blend(held_out, y, test=test, quantiles=LEVELS, metric="wis")
+    assert_allclose(result.predictions, written[QUANTILES], rtol=1e-5)
+    with pytest.raises(ValueError, match="give the levels with quantiles"):
+        parimutuel.blend(held_out, y, test=test, metric="wis")
+
+
+REFERENCES = {
+    "rmse": metrics.root_mean_squared_error,
+    "mae": metrics.mean_absolute_error,
+    "mape": lambda y, x: 100 * metrics.mean_absolute_percentage_error(y, x),
+    "rmsle": metrics.root_mean_squared_log_error,
+    "pinball@0.9": lambda y, x: metrics.mean_pinball_loss(y, x, alpha=0.9),
+}
+
+
+@pytest.mark.parametrize("metric", REFERENCES)
+def test_forecast_scores_by_the_metric(metric, folder):
+    table = wide_table(150)
+    table.to_csv("table.csv", index=False)
+    told = summary(f"forecast table.csv --target y --time date --metric {metric} --out out.csv")
+    score = REFERENCES[metric]
+    mean = table[["good", "fair", "poor"]].mean(axis=1)
+    combined = read("out.csv").iloc[:, -1]
+    assert told["combination"]["score"] == pytest.approx(score(table.y, combined), rel=1e-4)
+    assert told["mean"]["score"] == pytest.approx(score(table.y, mean))
+    assert told["combination"]["score"] < told["mean"]["score"]
+
+
+def test_forecast_refuses_a_metric_of_whole_sets(folder):
+    wide_table().to_csv("table.csv", index=False)
+    assert "no loss for each row" in refusal(
+        "forecast table.csv --target y --time date --metric r2"
+    )
+
+
+def test_forecasts_baselines_go_without_what_was_set_aside():
+    table = wide_table(200)
+    summaries = []
+    for value in (-999, np.nan):
+        table.loc[100, "poor"] = value
+        summaries.append(parimutuel.forecast(table, target="y", time="date").summary)
+    for rival in ("mean", "median"):
+        assert summaries[0][rival]["score"] == pytest.approx(summaries[1][rival]["score"])
+
+
+def test_a_leader_who_starts_to_send_zeros_costs_no_more_than_one_who_leaves():
+    random = np.random.default_rng(0)
+    chances = random.uniform(0.15, 0.85, 500)
+    noise = random.normal(size=(500, 3)) * [0.01, 0.1, 0.1]
+    table = pd.DataFrame((chances[:, None] + noise).clip(0.02, 0.98), columns=["best", "a", "b"])
+    table = table.assign(day=range(500), y=1 * (random.random(500) < chances))
+    scores = []
+    for value in (0, np.nan):
+        table.loc[400:, "best"] = value
+        result = parimutuel.forecast(table, target="y", time="day", loss="log")
+        scores.append(result.summary["combination"]["score"])
+    assert scores[0] < 1.03 * scores[1]
