@@ -47,6 +47,7 @@ nav:
       - methods/market.md
       - methods/joint.md
       - methods/blends.md
+      - methods/screen.md
       - methods/rules.md
       - methods/intervals.md
       - methods/credit.md
