@@ -102,6 +102,18 @@ def test_each_round_learns_from_the_truth_as_it_was_then():
     assert not markets[0].equals(markets[2])
 
 
+def test_every_round_publishes_what_forecast_writes_for_the_folder():
+    write_hub()
+    write(SERIES, versions(error=9))
+    bring_in()
+    markets = Imported("flu").markets().fillna({"location": "NA"})
+    published = markets.melt(IDS, var_name="output_type_id").astype(str)
+    written = parimutuel.forecast("hub", round="all").predictions.astype(str)
+    both = published.merge(written, on=[*IDS, "output_type_id"])
+    assert len(both) == len(published) == len(written)
+    assert np.allclose(both.value_x.astype(float), both.value_y.astype(float), rtol=1e-5)
+
+
 def test_an_import_in_two_steps_equals_one_and_a_third_adds_nothing():
     write_hub()
     write(SERIES, truth := versions(error=9))

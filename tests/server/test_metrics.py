@@ -135,3 +135,19 @@ def test_a_metric_that_does_not_suit_is_refused_with_those_that_do():
     (error,) = response.json()["errors"]
     assert error["line"] == 3
     assert "no percentage error" in error["message"]
+
+
+def test_the_pages_say_what_holds_for_the_score():
+    truth, _, answers = spam()
+    hosted = fixed_set("f1", truth)
+    for name, table in answers.items():
+        hosted.submit(name, "r1", table)
+    hosted.close("r1")
+    assert "99.9%" not in content(browser().get(f"{hosted.page}rounds/r1/"))
+    assert "scored as the base rate" in content(browser().get(f"{hosted.page}about/"))
+
+    rolling = Hosted("number", "rolling", entrants="ab", score="rmse", public=True)
+    rows = make_rows("number", 30, seed=0)
+    rolling.play("r1", rows.truth, {name: rows.models[name] for name in "ab"})
+    for page in ("about/", "standings/"):
+        assert "as the base rate" not in content(browser().get(rolling.page + page))

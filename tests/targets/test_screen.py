@@ -129,6 +129,15 @@ def test_a_table_that_has_gone_astray_is_set_aside_whole(spoil):
     assert wild_among(new, *plain(300, 4, seed=0)) == [[row, 1] for row in range(300)]
 
 
+@pytest.mark.parametrize("spoil", [np.flip, np.log])
+def test_so_it_is_where_the_truths_are_noisy(spoil):
+    held_out, y = plain(300, 3, seed=0)
+    new, _ = plain(130, 3, seed=1)
+    new[:, 1] = spoil(np.abs(new[:, 1]))
+    y += np.random.default_rng(2).normal(0, 300, 300)
+    assert wild_among(new, held_out, y) == [[row, 1] for row in range(130)]
+
+
 def test_a_false_certainty_is_set_aside_but_a_habit_of_certainty_is_not():
     random = np.random.default_rng(0)
     logits = random.normal(0, 1, 400)
@@ -147,6 +156,18 @@ def test_keep_wild_keeps_them():
     history = History.of(NUMBER, held_out, y, keep_wild=True)
     assert np.array_equal(history.predictions[:], held_out)
     assert np.array_equal(history.y, y)
+
+
+def test_a_code_is_found_where_honest_misses_are_as_large():
+    random = np.random.default_rng(0)
+    y = random.lognormal(8, 0.5, 300)
+    held_out = y[:, None] * random.lognormal(0, 0.5, (300, 4))
+    new = held_out.copy()
+    new[205, 0] = -999
+    assert wild_among(new, held_out, y) == [[205, 0]]
+    table = pd.DataFrame(new, columns=list("abcd")).assign(day=range(300), y=y)
+    notes = parimutuel.forecast(table, target="y", time="day").summary["notes"]
+    assert any("row 206, column 'a'" in note for note in notes)
 
 
 def test_an_expert_who_sees_a_change_is_followed_once_a_truth_bears_it_out():

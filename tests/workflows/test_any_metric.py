@@ -55,6 +55,37 @@ def test_arrays_of_quantiles_need_only_their_levels(quantiles):
         parimutuel.blend(held_out, y, test=test, metric="wis")
 
 
+def test_a_sample_may_spell_the_levels_in_its_own_way_and_want_only_some(quantiles):
+    _, new, written = quantiles
+    new.truth[["id"]].assign(p90=0, p10=0).to_csv("sample.csv", index=False)
+    run("blend --load blend.json --test test --like sample.csv --out again.csv")
+    assert_allclose(read("again.csv")[["p10", "p90"]], written[["q0.1", "q0.9"]])
+    new.truth[["id"]].assign(p25=0, p10=0).to_csv("sample.csv", index=False)
+    assert "must predict its levels" in refusal(
+        "blend --load blend.json --test test --like sample.csv --out again.csv"
+    )
+
+
+def test_columns_of_quantiles_may_be_named_in_words(quantiles):
+    past, new, written = quantiles
+    words = dict(zip(QUANTILES, ["lower", "median", "upper"], strict=True))
+    held_out, test = (
+        {name: table.rename(columns=words) for name, table in rows.models.items()}
+        for rows in (past, new)
+    )
+    result = parimutuel.blend(
+        held_out, past.truth, target="truth", test=test, quantiles=LEVELS, metric="wis"
+    )
+    assert_allclose(result.predictions[QUANTILES], written[QUANTILES], rtol=1e-5)
+
+
+def test_a_metric_of_one_number_does_not_take_each_quantile_for_an_expert():
+    table = wide_table()[["date", "y"]]
+    table = table.assign(**{f"{m}_q{level}": table.y + level for m in "ab" for level in LEVELS})
+    with pytest.raises(ValueError, match=r"several quantiles, and pinball@0\.9 is for one number"):
+        parimutuel.forecast(table, target="y", time="date", metric="pinball@0.9")
+
+
 REFERENCES = {
     "rmse": metrics.root_mean_squared_error,
     "mae": metrics.mean_absolute_error,

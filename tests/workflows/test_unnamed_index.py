@@ -202,3 +202,12 @@ def test_models_whose_ids_differ_in_order_are_not_both_matched_by_position():
     backwards = model[::-1].reset_index(drop=True)
     with pytest.raises(ValueError, match="its ids are in another order than in"):
         blend({"a": model, "b": backwards}, y, metric="rmse", id="id")
+
+
+def test_an_index_of_any_name_that_the_truth_shares_holds_the_ids():
+    patients = pd.Index(1000 + ROWS, name="patient")
+    models = pd.DataFrame(X, patients, ["a", "b"]).iloc[SHUFFLED]
+    result = blend(models, pd.DataFrame({"y": y}, patients), target="y", metric="rmse", test=models)
+    assert list(result.summary["models"]) == ["a", "b"]
+    assert result.predictions.patient.tolist() == models.index.tolist()
+    assert_allclose(result.predictions.y, y[SHUFFLED], atol=3)

@@ -15,9 +15,10 @@ from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.learners import Learners
 from parimutuel.experts.replay import Run
 from parimutuel.experts.schedule import make_schedule
+from parimutuel.tables.sentinels import is_sentinel
 from parimutuel.targets.rule_terms import RuleTerms
 from parimutuel.targets.screen import Wild
-from parimutuel.targets.screen.consensus import LARGEST, find_huge
+from parimutuel.targets.screen.consensus import LARGEST, find_codes, find_huge
 from parimutuel.targets.screen.predictions import PAYOFF, Screen, count_sample_rows, unless_all
 from parimutuel.targets.target import Target
 
@@ -117,13 +118,28 @@ def _without_huge(y: Floats) -> Floats:
 
 def _screen_ahead(rounds: Rounds, y: Floats) -> Mask:
     """The forecasts that the rule must not see. Each is judged by earlier rounds alone."""
-    target = rounds.target
-    wild = find_huge(rounds.forecasts)
-    if not target.is_bounded:
-        return wild
     settled, n_issued_first = rounds.settlements(y).T
     known_from = np.full(len(y), len(y))  # For each round, the first that may use its truth.
     known_from[settled] = n_issued_first
+    if rounds.target.is_bounded:
+        return _find_false_certainties(rounds, y, known_from)
+    return find_huge(rounds.forecasts) | _find_codes_ahead(rounds.forecasts, y, known_from)
+
+
+def _find_codes_ahead(forecasts: Floats, y: Floats, known_from: Integers) -> Mask:
+    arrivals = np.where(is_sentinel(y), np.nan, y)
+    bounds = []
+    for extreme in (np.fmin, np.fmax):
+        newest = np.full(len(y) + 1, np.nan)
+        extreme.at(newest, known_from, arrivals)
+        so_far = extreme.accumulate(newest)[:-1]
+        bounds.append(so_far.reshape(-1, *[1] * (forecasts.ndim - 1)))
+    return find_codes(forecasts, *bounds)
+
+
+def _find_false_certainties(rounds: Rounds, y: Floats, known_from: Integers) -> Mask:
+    target = rounds.target
+    wild = np.zeros(rounds.forecasts.shape[:2], bool)
     for start, stop in pairwise(_checkpoints(rounds.time)):
         known = np.flatnonzero(known_from <= start)
         if not known.size:

@@ -91,10 +91,11 @@ def _off_scale(held_out: Profile, test: Profile, i: int, others: Mask) -> str | 
     spread = high - low
     new_spread = new_high - new_low
     # How far the other models have moved is the test set's own doing.
-    moves = test.quantiles[2] - held_out.quantiles[2]
+    spreads = np.maximum(held_out.quantiles[3] - held_out.quantiles[1], 1e-150)
+    moves = (test.quantiles[2] - held_out.quantiles[2]) / spreads
     usual = np.median(np.r_[moves[others], moves[[i]]], axis=0) if others.any() else 0
     is_outside = (new_low > most) | (new_high < least)
-    is_shifted = others.any() & (np.abs(moves[i] - usual) > np.maximum(spread, new_spread))
+    is_shifted = others.any() & (np.abs(moves[i] - usual) > np.maximum(1, new_spread / spreads[i]))
     is_stretched = (new_spread > 5 * (most - least)) | (new_spread < spread / 20)
     for j in np.flatnonzero((is_outside | is_shifted | is_stretched) & (spread > 0))[:1]:
         return (
@@ -140,7 +141,10 @@ def doubt_held_out(
         wanted = truth[known]
         errors[i], correlation = _unexplained(own, wanted)
         is_like_chance = abs(correlation) * np.sqrt(len(own)) < 2 and own.std(axis=0).any()
-        if n_zeros := _left_at_zero(own, wanted, has_classes):
+        # Where the classes are swapped, a model's sure answers look like a fold left at zero.
+        is_swapped = correlation < 0 and not is_like_chance
+        n_zeros = 0 if is_swapped else _left_at_zero(own, wanted, has_classes)
+        if n_zeros:
             yield Note(
                 f"{name!r} predicts exactly 0 on {n_zeros / len(own):.0%} of the held-out rows, "
                 "whose truths are like the others. Was a fold left at zero?"

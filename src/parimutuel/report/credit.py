@@ -33,7 +33,9 @@ def add_credit(
         table = [[names[i], f"{shares[i]:.3f}"] for i in order]
         n_others = len(names) - len(order)
         if n_others:
-            table.append([f"the other {n_others:,}", f"{np.delete(shares, order).sum():.3f}"])
+            (first_other, *_) = np.delete(names, order)
+            others = str(first_other) if n_others == 1 else f"the other {n_others:,}"
+            table.append([others, f"{np.delete(shares, order).sum():.3f}"])
         table.append(["the house (base rates)", f"{house:.3f}"])
         title = "Credit for knowing what the others do not, in hindsight"
         summary.listings.append(Listing(title, ["", "Credit"], table))

@@ -70,6 +70,10 @@ class Metric:
         return Aim(cost=self.cost) if self.aim is None else self.aim
 
     @property
+    def has_row_loss(self) -> bool:
+        return self.row_loss is not None
+
+    @property
     def takes_decisions(self) -> bool:
         """Whether it scores chosen labels, and not their probabilities."""
         return bool(self.decider or self.fitted_aim.decision)
@@ -134,5 +138,6 @@ def metrics_called(name: str) -> list[Metric]:
                 text = f"{stem} needs a number after it, as in {metric.name}"
                 raise InputError(text, advice="see {metric}")
             return [metric.at(float(number))]
-    text = f"the metric must be one of {', '.join(METRICS)}, not {name!r}"
+    known = dict.fromkeys(key.removeprefix("label_") for key in METRICS)
+    text = f"the metric must be one of {', '.join(known)}, not {name!r}"
     raise InputError(text, advice="see {metric}")

@@ -262,6 +262,10 @@ class Target(ABC):
         pairs = zip(self.columns, np.ravel(prediction), strict=True)
         return Shown(", ".join(f"{column} {figure(value)}" for column, value in pairs))
 
+    def show_choice(self, prediction: Floats) -> Shown:
+        """One that holds 1 for each class or label that was chosen, and 0 for the others."""
+        return Shown(", ".join(np.array(self.columns)[prediction == 1]) or "none")
+
     def show_truth(self, y: Floats) -> str:
         return figure(float(y))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -261,12 +261,14 @@ def _read(files: _Files, options: _Options) -> _HeldOut:
         tests = list(files.tests)
         models, is_model = sort_out_truth(models, files.own_truth, roles, tests, reading)
     sample_id = files.sample.id if files.sample else None
-    table, found = open_truth(files.truth, roles, sample_id, reading, is_model=is_model)
+    first_columns = cache(partial(_columns_of, next(iter(models.values())), roles, reading))
+    table, found = open_truth(
+        files.truth, roles, sample_id, first_columns, reading, is_model=is_model
+    )
     if not files.own_truth and not table.match(roles.target):
         text = f"the table has no column {roles.target!r}, only {listed(table.names)}"
         raise table.fault(text, advice="name the table that has it with {truth}")
 
-    first_columns = partial(_columns_of, next(iter(models.values())), roles, reading)
     truth = options.judging.read_truth(table, found, _IF_NUMBERS, first_columns)
     schema = Schema(
         truth.target,

@@ -123,4 +123,5 @@ def _lenient_screen(target: Target, n_models: int, held_out: State | None) -> Sc
     screen = Screen.lenient(base_rate, n_models)
     screen = replace(screen, limits=np.full(n_models, _FAR), usual_miss=size)
     reach = _FAR * size if held_out else np.inf
-    return replace(screen, truths_reach=reach, lone_reach=reach)
+    bounds = np.array([-reach, reach])
+    return replace(screen, truths_reach=reach, lone_reach=reach, truths_bounds=bounds)

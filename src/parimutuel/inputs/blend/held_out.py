@@ -1,5 +1,6 @@
 """The truth, and the models' held-out predictions lined up with it."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -25,7 +26,13 @@ from parimutuel.targets.reading.schema import Schema
 
 
 def open_truth(
-    source: Source, roles: Roles, sample_id: str | None, options: ReadOptions, *, is_model: bool
+    source: Source,
+    roles: Roles,
+    sample_id: str | None,
+    model_columns: Callable[[], list[str]],
+    options: ReadOptions,
+    *,
+    is_model: bool,
 ) -> tuple[Table, Roles]:
     """Its table, and the roles with the id column that it turns out to have."""
     table = read_table(source, roles.named, options)
@@ -34,7 +41,10 @@ def open_truth(
         return table, replace(roles, id=None)
 
     if roles.id is None:
-        roles = replace(roles, id=_guess_id(table, roles, sample_id))
+        id_name = _guess_id(table, roles, sample_id)
+        if id_name is None and not is_model:
+            id_name = _shared_first_column(table, roles, model_columns)
+        roles = replace(roles, id=id_name)
     elif _has_ids_in_index(table, roles.id):
         roles = replace(roles, id=None)
     if is_model and roles.id:  # A model's table repeats the truth with each repeat of the folds.
@@ -57,6 +67,18 @@ def _guess_id(table: Table, roles: Roles, sample_id: str | None) -> str | None:
     guesses = [table.match(sample_id or ""), *filter(is_id_name, table.names[:1])]
     taken = set(map(fold, [*roles.named, *roles.ignore]))
     return next((name for name in guesses if name and fold(name) not in taken), None)
+
+
+def _shared_first_column(
+    table: Table, roles: Roles, model_columns: Callable[[], list[str]]
+) -> str | None:
+    """One that never repeats, and that a model's table starts with too, as a named index is."""
+    first = table.names[0]
+    is_taken = fold(first) in map(fold, [*roles.named, *roles.ignore])
+    if is_taken or len(table.cells(first).unique()) < len(table):
+        return None
+    columns = model_columns()
+    return first if len(columns) > 1 and columns[0] == first else None
 
 
 def _has_ids_in_index(table: Table, id_name: str) -> bool:

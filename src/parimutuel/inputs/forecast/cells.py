@@ -14,6 +14,7 @@ from parimutuel.targets.kinds.quantiles import Quantiles
 from parimutuel.targets.kinds.quantiles.columns import (
     all_end_in_levels,
     find_levels,
+    has_several_levels,
     is_bound,
     mixes_points_and_quantiles,
     owner_of,
@@ -39,6 +40,9 @@ def read_cells(table: Table, names: list[str], request: Request) -> tuple[Cells,
         kind, has_points = _number_or_quantiles(table, names, request)
     if kind is not Quantiles and not request.is_long:
         names = _without_bounds(table, names)
+    if kind is Number and request.metric and has_several_levels(names):
+        text = f"the columns hold several quantiles, and {request.metric} is for one number"
+        raise table.fault(text, advice="pass {metric:wis}, or keep one level with {ignore}")
     level = request.level or (np.nan if request.level_column else None)
     given = Forecasts(table, names, request.target, request.is_long, request.positive, level)
     cells = kind.read_experts(given)

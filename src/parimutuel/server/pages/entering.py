@@ -49,7 +49,7 @@ class NewSubmission(Action):
     button = "Submit"
 
     round = forms.ModelChoiceField(None, empty_label=None, to_field_name="name")
-    file = file_field("Predictions", "CSV, Parquet or Excel. Rows left out are abstentions.")
+    file = file_field("Predictions", "CSV, Parquet or Excel.")
 
     def __init__(self, request: HttpRequest, scope: Scope) -> None:
         super().__init__(request)

@@ -240,6 +240,9 @@ def _first_questions(scope: Scope, round: Round) -> list[QuestionRow]:
     ):
         shown = None
         if prediction:
-            shown = target.show(np.array(prediction, float).reshape(target.shape))
+            values = np.array(prediction, float).reshape(target.shape)
+            is_chosen = scope.contest.metric.decider and np.isin(values, (0, 1)).all()
+            # The market's choice under a metric such as F1 is no claim of certainty.
+            shown = target.show_choice(values) if is_chosen else target.show(values)
         rows.append(QuestionRow(ids, shown, value))
     return rows

@@ -111,7 +111,8 @@ def _score_closed_rounds(
     def curves(column: int) -> State:
         is_answered = answered(predictions[:, column])
         points = []
-        if is_answered.sum() >= _LEAST_TO_CALIBRATE:
+        # Chosen classes are no probabilities, so they have no calibration.
+        if is_answered.sum() >= _LEAST_TO_CALIBRATE and not contest.metric.decider:
             points = case.calibrate(predictions[is_answered, column], y[is_answered])
         return {"running": scores.running[:, column], "calibration": points}
 

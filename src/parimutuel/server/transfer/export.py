@@ -106,7 +106,6 @@ class Tables:
             "format": FORMAT,
             "added": self._added_names,
             "rounds": [self._how_round_was_made(round, entrant_names) for round in self.published],
-            "from_hub": bool(self._contest.hub),
             "levels": self._target.levels,
             "value": terms_of(self._contest).values.as_config(),
         }

@@ -10,20 +10,31 @@ from parimutuel.tables.sentinels import is_sentinel
 from parimutuel.targets.target import Target
 
 LARGEST = 1e150  # The square of a larger number could overflow, so it is always wild.
-_CODE_REACHES = 2.0  # Nearer to the truths than this, 999 may be meant.
 
 
 class TruthRange(NamedTuple):
-    """No known truth is further than `reach` from the base rate."""
+    """The known truths lie from `low` to `high`, and within `reach` of the base rate."""
 
     base_rate: Floats
     reach: float
+    low: Floats
+    high: Floats
 
 
 def find_huge(predictions: Floats) -> Mask:
     """Of shape (rows, models)."""
     is_huge = np.abs(predictions) > LARGEST
     return np.asarray(is_huge.any(axis=tuple(range(2, predictions.ndim))))
+
+
+def find_codes(predictions: Floats, low: Floats, high: Floats) -> Mask:
+    """Such as -999, where no truth from `low` to `high` has its sign and even half its size.
+
+    They are void however many models send them, as when all lack the same feature.
+    """
+    is_code = (predictions < 2 * np.minimum(low, 0)) | (predictions > 2 * np.maximum(high, 0))
+    is_code[is_code] = is_sentinel(predictions[is_code])
+    return np.asarray(is_code.any(axis=tuple(range(2, predictions.ndim))))
 
 
 class Consensus(NamedTuple):
@@ -40,7 +51,7 @@ class Consensus(NamedTuple):
         is_void = find_huge(predictions)
         predictions = _without(predictions, is_void)
         if truths is not None:
-            is_void |= _find_codes(target, predictions, truths)
+            is_void |= find_codes(predictions, truths.low, truths.high)
             predictions = _without(predictions, is_void)
         centre = target.median(predictions)
         distances = target.distance(predictions, centre[:, None])
@@ -68,15 +79,6 @@ class Consensus(NamedTuple):
         self.distances[rows] = target.distance(self.predictions[rows], centre[:, None])
         # Two that are both far out bear each other out, and may differ more.
         self.spread[rows] = np.maximum(np.nanmin(from_base, axis=1) - truths.reach, 0)
-
-
-def _find_codes(target: Target, predictions: Floats, truths: TruthRange) -> Mask:
-    """Codes are void however many models send them, as when all lack the same feature."""
-    is_code = np.zeros(predictions.shape[:2], bool)
-    is_far = target.distance(predictions, truths.base_rate) > _CODE_REACHES * truths.reach
-    far = predictions[is_far]
-    is_code[is_far] = is_sentinel(far).any(axis=tuple(range(1, far.ndim)))
-    return is_code
 
 
 def _without(predictions: Floats, cells: Mask) -> Floats:

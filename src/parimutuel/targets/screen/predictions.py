@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from parimutuel.blending.predictions import Predictions
 from parimutuel.core.arrays import Floats, Mask, Truths
-from parimutuel.core.averages import mean_of_given, quantile_of_given
+from parimutuel.core.averages import mean_of_given, median_of_given, quantile_of_given
 from parimutuel.core.parallel import at_most_rows, map_chunks, row_chunks
 from parimutuel.targets.screen.consensus import Consensus, TruthRange
 from parimutuel.targets.target import Target
@@ -34,8 +34,9 @@ _LEAST_SHARE_OF_NEXT_OCTAVE = 0.25
 # A model's whole table has gone astray if its mean departure is this many times its usual one, and
 # at least the second number, and it no longer rises and falls with the median.
 _STEADY_MARGIN = 3.0
-_LEAST_STEADY_DEPARTURE = 0.75
+_LEAST_STEADY_DEPARTURE = 0.25
 _LEAST_CORRELATION = 0.25
+_LEAST_SHARE_OF_VARIATION = 0.2
 _FEW_ROWS = 10
 # A screen is learned from a sample of this many numbers.
 _MOST_CELLS = 2_000_000
@@ -57,6 +58,7 @@ class Screen:
     usual_gap: float = 0.0  # Between two models. It widens the unit in a row that has only two.
     truths_reach: float = np.inf  # From the base rate.
     lone_reach: float = np.inf  # The same, for a prediction that has no other beside it.
+    truths_bounds: Floats | None = None  # The least and the greatest.
 
     @classmethod
     def lenient(cls, base_rate: Floats, n_models: int) -> Self:
@@ -81,7 +83,8 @@ class Screen:
         screen = cls.lenient(target.base_rate(y), predictions.shape[1])
         if not target.is_bounded:
             reach = float(target.distance(truths, screen.base_rate).max())
-            screen = replace(screen, truths_reach=reach or np.inf)
+            bounds = np.array([truths.min(axis=0), truths.max(axis=0)])
+            screen = replace(screen, truths_reach=reach or np.inf, truths_bounds=bounds)
         consensus = screen._consult(target, predictions)
         usual_reach = _median(target.distance(consensus.centre, screen.base_rate))
         screen = replace(screen, lone_reach=_FENCE * max(screen.truths_reach, usual_reach))
@@ -131,9 +134,10 @@ class Screen:
         return self._gains(target, self._consult(target, predictions), y)
 
     def _consult(self, target: Target, predictions: Floats) -> Consensus:
-        if np.isinf(self.truths_reach):
+        if self.truths_bounds is None:
             return Consensus.of(target, predictions)
-        return Consensus.of(target, predictions, TruthRange(self.base_rate, self.truths_reach))
+        truths = TruthRange(self.base_rate, self.truths_reach, *self.truths_bounds)
+        return Consensus.of(target, predictions, truths)
 
     def _is_lone_beyond(self, target: Target, consensus: Consensus) -> Mask:
         is_beyond = target.distance(consensus.centre, self.base_rate) > self.lone_reach
@@ -158,17 +162,17 @@ class Screen:
         return (misses[:, None] - own_misses) / self._units(target, consensus)
 
     def _has_lost_touch(self, target: Target, predictions: Floats) -> Mask:
-        """As a table does that is shuffled or constant. One that sees further does not."""
+        """As a table does that is shuffled or in logarithms. One that sees further does not."""
         consensus = self._consult(target, predictions)
         departures = self._departures(target, consensus)
         counts = np.maximum((~np.isnan(departures)).sum(axis=0), 1)
-        by_chance = _LEAST_LIMIT / np.sqrt(counts)  # So one row alone is never enough.
+        by_chance = np.where(counts < _FEW_ROWS, np.inf, 2 / np.sqrt(counts))
         allowed = np.maximum(_STEADY_MARGIN * self.usual_departures, _LEAST_STEADY_DEPARTURE)
         is_off = mean_of_given(np.minimum(departures, _LEAST_LIMIT), axis=0) > allowed + by_chance
         for model in np.flatnonzero(is_off):
             rows = ~np.isnan(departures[:, model])
             own = consensus.predictions[rows, model]
-            is_off[model] = _rank_correlation(own, consensus.centre[rows]) < _LEAST_CORRELATION
+            is_off[model] = not _moves_with(own, consensus.centre[rows])
         return is_off
 
 
@@ -206,6 +210,15 @@ def _allowed_excess(excess: NDArray[np.float32]) -> Floats:
         needed = np.maximum(_LEAST_IN_OCTAVE, _LEAST_SHARE_OF_NEXT_OCTAVE * (over - over_twice))
         allowed[over_half - over >= needed] *= 2
     return allowed
+
+
+def _moves_with(own: Floats, centre: Floats) -> bool:
+    own_variation, variation = (
+        np.nanmean(np.abs(values - median_of_given(values, axis=0))) for values in (own, centre)
+    )
+    if own_variation < _LEAST_SHARE_OF_VARIATION * variation:
+        return False
+    return _rank_correlation(own, centre) >= _LEAST_CORRELATION
 
 
 def _rank_correlation(first: Floats, second: Floats) -> float:

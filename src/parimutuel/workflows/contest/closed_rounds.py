@@ -36,7 +36,6 @@ class Terms(NamedTuple):
     metric: Metric
     values: Values
     is_fixed: bool
-    is_hub: bool  # If it came from one, its questions are series.
 
 
 class ClosedRound(Protocol[Entrant]):
@@ -130,7 +129,8 @@ def combine(
         past = history.newest_first() if learn else []
         timeline = Timeline.of(past, predictions, series, target.truth_shape)
         with one_blas_thread():
-            published = publish(timeline, target, terms.metric, are_series=terms.is_hub and learn)
+            are_series = history.has_horizons and learn
+            published = publish(timeline, target, terms.metric, are_series=are_series)
         is_wild = published.wild.predictions[timeline.closing]
         predictions[is_wild] = np.nan
         combined["market"][rows] = terms.values.nearest(published.market.reshape(len(rows), -1))
@@ -161,9 +161,11 @@ class _History(Generic[Entrant]):
         closes = [other.closes.astimezone(UTC).replace(tzinfo=None) for other in self._rounds]
         self._closes = np.array(closes, "M8[us]")
         self._read: dict[int, tuple[Integers, Past]] = {}
+        now = round.read_questions()
+        # Such questions are series from the first round on, before any id could recur.
+        self.has_horizons = not terms.is_fixed and "horizon" in map(str.lower, now.column_names)
         self._keys: list[str] = []
         if earlier:
-            now = round.read_questions()
             before = earlier[-_ROUNDS_BACK:][0].read_questions()
             self._keys = [name for name in now.column_names if _recurs(now[name], before[name])]
 
@@ -200,7 +202,7 @@ class _History(Generic[Entrant]):
             n_closed_first = np.searchsorted(self._closes, known.since, "right")
             delay = np.maximum(n_closed_first - number - 1, 0)
         # A series' open rounds are part of its history; other questions need their truth.
-        may_be_series = self._terms.is_hub or bool(self._keys) or round.n_questions == 1
+        may_be_series = self.has_horizons or bool(self._keys) or round.n_questions == 1
         rows = np.flatnonzero(answered(y) | may_be_series)
         entries = Entries(round, self._entrants, target)
         rows = rows[at_most_rows(len(rows), entries.most_rows)]

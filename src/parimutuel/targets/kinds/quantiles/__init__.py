@@ -13,7 +13,13 @@ from parimutuel.core.errors import InputError
 from parimutuel.core.figures import figure
 from parimutuel.tables.table import Table
 from parimutuel.targets.display import Calibration, HubOutput, Points, Shown
-from parimutuel.targets.kinds.quantiles.columns import LEVEL_DIGITS, by_level, named_levels
+from parimutuel.targets.kinds.quantiles.columns import (
+    LEVEL_DIGITS,
+    by_level,
+    has_several_levels,
+    named_levels,
+)
+from parimutuel.targets.kinds.quantiles.submission import QuantileSubmission
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.reading.columns import (
     finite_numbers,
@@ -42,6 +48,7 @@ class Quantiles(Target):
     title: ClassVar = "Quantiles of a number"
     metric_names: ClassVar = ("pinball",)
     parts_are: ClassVar = "levels"
+    submission_type: ClassVar = QuantileSubmission
     calibration: ClassVar = Calibration(
         "Quantile level",
         "Truths at or below it",
@@ -78,7 +85,7 @@ class Quantiles(Target):
     def recognises(cls, evidence: Evidence) -> bool:
         if evidence.quantiles:
             return True
-        return len({level for level, _ in named_levels(evidence.model_columns()).values()}) > 1
+        return has_several_levels(evidence.model_columns())
 
     @classmethod
     def discover(cls, evidence: Evidence) -> tuple[Self, Floats]:
@@ -111,7 +118,8 @@ class Quantiles(Target):
         self, table: Table, schema: Schema, columns: list[str], usual: Reading
     ) -> ModelTable:
         """Models that are fitted a level at a time often cross, so each row is put in order."""
-        columns = self._find_columns(table, columns)
+        if named_levels(columns) or len(columns) != len(self.levels):
+            columns = self._find_columns(table, columns)  # Else they are such as low, mid and high.
         values = np.column_stack([finite_numbers(table, name) for name in columns])
         values = without_partial_rows(table, values)
         crosses = (np.diff(values) < 0).any(axis=1)
@@ -144,6 +152,9 @@ class Quantiles(Target):
             columns = one_each(given.names)
             levels = [given.level]
         return Cells(cls(levels, columns.parts), read_forecasts(given, columns), y, columns)
+
+    def submission(self, truth_name: str, metric: Metric | None) -> QuantileSubmission:
+        return QuantileSubmission(self.columns, self.levels)
 
     def tidy(self, predictions: Floats) -> Floats:
         return np.sort(predictions, axis=-1)

@@ -50,6 +50,10 @@ def all_end_in_levels(names: list[str]) -> bool:
     return all(map(_EXPERT_AND_LEVEL.fullmatch, names))
 
 
+def has_several_levels(names: list[str]) -> bool:
+    return len({level for level, _ in named_levels(names).values()}) > 1
+
+
 def is_bound(name: str) -> bool:
     """Whether a column holds an end of an interval, as `ETS-lo-90` does."""
     return bool(_BOUND.fullmatch(name))
