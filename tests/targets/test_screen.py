@@ -109,6 +109,13 @@ def test_a_model_that_extrapolates_is_kept_beside_trees_that_cannot():
     assert wild_among(rows(10, 16)[0], *rows(0, 10)) == []
 
 
+def test_two_models_bear_each_other_out_unless_they_say_the_very_same():
+    new, _ = plain(100, 6, seed=1)
+    new[3, :2] += [500, 560]
+    new[8, :2] = new[8].max() + 500
+    assert wild_among(new, *plain(300, 6, seed=0)) == [[8, 0], [8, 1]]
+
+
 def test_a_model_that_foresaw_rare_events_may_foresee_many():
     random = np.random.default_rng(0)
 

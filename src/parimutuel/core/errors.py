@@ -43,7 +43,7 @@ class Note:
         is_named = self.column is None or (line is None and repr(self.column) in self.text)
         column = None if is_named else f"column {self.column!r}"
         place = ", ".join(filter(None, [self.source, line, column]))
-        advice = _OPTION.sub(lambda it: spell(it[1], it[2]), self.advice)
+        advice = _OPTION.sub(lambda option: spell(option[1], option[2]), self.advice)
         joint = " " if self.text.endswith((".", "?")) else "; "
         return ": ".join(filter(None, [place, joint.join(filter(None, [self.text, advice]))]))
 
@@ -81,7 +81,7 @@ def faults_of(error: InputError) -> list[Note]:
 def raise_together(errors: Iterable[InputError]) -> None:
     """Raise the first, if any, with the next few for whoever lists every fault."""
     if found := list(islice(errors, MOST_FAULTS)):
-        found[0]._others = [it._note for it in found[1:]]
+        found[0]._others = [other._note for other in found[1:]]
         raise found[0]
 
 

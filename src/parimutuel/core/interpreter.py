@@ -80,7 +80,8 @@ def _copy_compiled(function: Any) -> Any:
 @cache
 def _copy_class(kind: Any) -> Any:
     """Compiled code calls these two methods of a named tuple."""
-    methods = {it: _copy_method(vars(kind)[it]) for it in ("predict", "learn") if it in vars(kind)}
+    own = vars(kind)
+    methods = {name: _copy_method(own[name]) for name in ("predict", "learn") if name in own}
     return type(kind.__name__, (kind,), methods) if methods else kind
 
 
@@ -96,7 +97,7 @@ def _copy_function(function: Any) -> Any:
         scope[name] = value = _plain(function.__globals__[name])
         if isinstance(value, ModuleType) and value.__name__.startswith("parimutuel."):
             used = vars(value).keys() & code.co_names
-            scope[name] = SimpleNamespace(**{it: _plain(vars(value)[it]) for it in used})
+            scope[name] = SimpleNamespace(**{key: _plain(vars(value)[key]) for key in used})
     return FunctionType(_copy_code(code), scope | _BY_NAME, None, _plain(function.__defaults__))
 
 
@@ -106,5 +107,6 @@ def _copy_code(code: CodeType) -> CodeType:
 
 def _globals_of(code: CodeType) -> set[str]:
     """Those of its comprehensions too."""
-    names = {it.argval for it in dis.get_instructions(code) if it.opname == "LOAD_GLOBAL"}
-    return names.union(*(_globals_of(it) for it in code.co_consts if isinstance(it, CodeType)))
+    names = {step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"}
+    nested = [constant for constant in code.co_consts if isinstance(constant, CodeType)]
+    return names.union(*map(_globals_of, nested))

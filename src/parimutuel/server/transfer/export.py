@@ -107,6 +107,7 @@ class Tables:
             "added": self._added_names,
             "rounds": [self._how_round_was_made(round, entrant_names) for round in self.published],
             "levels": self._target.levels,
+            "from_hub": bool(self._contest.hub),
             "value": terms_of(self._contest).values.as_config(),
         }
 

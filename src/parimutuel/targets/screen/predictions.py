@@ -127,6 +127,9 @@ class Screen:
         is_lone = self._is_lone_beyond(target, consensus)
         is_wild = consensus.is_void | (is_lone[:, None] & ~np.isnan(consensus.distances))
         excess = self._departures(target, consensus) / self.limits
+        if not target.is_bounded:
+            is_doubtful = (excess > 1) & (excess <= 2**_MOST_DOUBLINGS)
+            excess[_find_seconded(target, consensus, is_doubtful)] = 1
         return is_wild, np.minimum(excess, np.finfo(np.float32).max)
 
     def gains(self, target: Target, predictions: Floats, y: Truths) -> Floats:
@@ -200,6 +203,21 @@ def _raised_for_right_calls(limits: Floats, departures: Floats, gains: Floats) -
     raised = _MARGIN * np.where(is_bold & (gains > 0), departures, 0).max(axis=0)
     total_gain = np.where(is_bold & (departures <= raised), gains, 0).sum(axis=0)
     return np.where(total_gain > PAYOFF, raised, limits)
+
+
+def _find_seconded(target: Target, consensus: Consensus, cells: Mask) -> Mask:
+    """Those of the cells that another model comes near, as when two extrapolate.
+
+    One that says the very same is no witness, since both may stand for a missing value.
+    """
+    is_seconded = np.zeros(cells.shape, bool)
+    for model in np.flatnonzero(cells.any(axis=0)):
+        rows = np.flatnonzero(cells[:, model])
+        predictions = consensus.predictions[rows]
+        gaps = target.distance(predictions, predictions[:, [model]])
+        is_near = (gaps > 0) & (gaps < consensus.distances[rows, model, None] / 2)
+        is_seconded[rows, model] = is_near.any(axis=1)
+    return is_seconded
 
 
 def _allowed_excess(excess: NDArray[np.float32]) -> Floats:

@@ -36,6 +36,7 @@ class Terms(NamedTuple):
     metric: Metric
     values: Values
     is_fixed: bool
+    is_from_hub: bool
 
 
 class ClosedRound(Protocol[Entrant]):
@@ -129,7 +130,7 @@ def combine(
         past = history.newest_first() if learn else []
         timeline = Timeline.of(past, predictions, series, target.truth_shape)
         with one_blas_thread():
-            are_series = history.has_horizons and learn
+            are_series = history.is_about_time and learn
             published = publish(timeline, target, terms.metric, are_series=are_series)
         is_wild = published.wild.predictions[timeline.closing]
         predictions[is_wild] = np.nan
@@ -163,7 +164,8 @@ class _History(Generic[Entrant]):
         self._read: dict[int, tuple[Integers, Past]] = {}
         now = round.read_questions()
         # Such questions are series from the first round on, before any id could recur.
-        self.has_horizons = not terms.is_fixed and "horizon" in map(str.lower, now.column_names)
+        has_horizons = "horizon" in map(str.lower, now.column_names)
+        self.is_about_time = terms.is_from_hub or (has_horizons and not terms.is_fixed)
         self._keys: list[str] = []
         if earlier:
             before = earlier[-_ROUNDS_BACK:][0].read_questions()
@@ -202,7 +204,7 @@ class _History(Generic[Entrant]):
             n_closed_first = np.searchsorted(self._closes, known.since, "right")
             delay = np.maximum(n_closed_first - number - 1, 0)
         # A series' open rounds are part of its history; other questions need their truth.
-        may_be_series = self.has_horizons or bool(self._keys) or round.n_questions == 1
+        may_be_series = self.is_about_time or bool(self._keys) or round.n_questions == 1
         rows = np.flatnonzero(answered(y) | may_be_series)
         entries = Entries(round, self._entrants, target)
         rows = rows[at_most_rows(len(rows), entries.most_rows)]
