@@ -53,6 +53,17 @@ class Blob(models.Model):
         return self
 
 
+class BlobPart(models.Model):
+    """More of a blob's packed bytes, where one message to the database could not hold them all."""
+
+    blob = models.ForeignKey(Blob, PROTECT, related_name="later_parts")
+    number = models.PositiveIntegerField()
+    packed = models.BinaryField()
+
+    class Meta:
+        constraints: ClassVar = [UniqueConstraint(fields=["blob", "number"], name="one_part")]
+
+
 def read_bytes(sha256: str) -> bytes:
     packed = Blob.objects.values_list("packed", flat=True).get(pk=sha256)
     return pa.input_stream(pa.py_buffer(packed), compression=_COMPRESSION).read()
@@ -103,6 +114,7 @@ class Contest(models.Model):
     has_open_sign_up = models.BooleanField()
     daily_quota = models.PositiveIntegerField()
     models_each = models.PositiveIntegerField()  # The most that one person may enter.
+    least_coverage = models.FloatField(default=0.5)  # The share to answer, to be ranked.
     hub = models.JSONField(null=True, decoder=_Floats)  # The terms of the hub that it came from.
     created = models.DateTimeField(default=timezone.now)
     organisers = models.ManyToManyField(Person, related_name="organised")
@@ -236,7 +248,8 @@ class Submission(models.Model):
     file = _blob()
     answers = _blob()  # The questions' positions, and their predictions.
     n_answered = models.PositiveIntegerField()
-    is_counted = models.BooleanField(default=False)  # Its entrant's last before the close.
+    is_chosen = models.BooleanField(default=False)  # By its entrant, to count in place of its last.
+    is_counted = models.BooleanField(default=False)  # Set at the close.
     is_imported = models.BooleanField(default=False)  # From a hub's folder.
 
     class Meta:
@@ -316,6 +329,14 @@ class Invitation(Secret):
     @property
     def is_for_one(self) -> bool:
         return bool(self.to_organise or self.entrant_id)
+
+
+class SentForm(models.Model):
+    """A form that has been acted on, so that sending it again only repeats the answer."""
+
+    digest = models.CharField(max_length=64, primary_key=True)
+    at = models.DateTimeField(default=timezone.now, db_index=True)
+    answer = models.BinaryField(null=True)  # None while it is being acted on.
 
 
 class SigningKey(models.Model):

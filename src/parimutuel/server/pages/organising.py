@@ -10,10 +10,11 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 from django.utils import timezone
 
-from parimutuel.server.contests import rounds, truth_uploads, truths
+from parimutuel.server.contests import rounds
 from parimutuel.server.contests.schedule import Repeats
 from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.naming import LONGEST_NAME
+from parimutuel.server.pages import truth_forms
 from parimutuel.server.pages.page import Action, done, file_field, in_full, page, pressed, show
 from parimutuel.server.pages.visiting import with_truths
 from parimutuel.server.people import credentials, membership
@@ -75,25 +76,6 @@ class Extension(_WithDeadline):
     button = "Extend"
 
 
-class NewTruth(Action):
-    do = "truth"
-    button = "Upload truth"
-
-    file = file_field(
-        "Truth", "The ids, and a column named truth or one a label. Only the rows listed change."
-    )
-    status = forms.ChoiceField(
-        label="These rows are",
-        choices={
-            "final": "Final",
-            "provisional": "Provisional: scored, but likely to be revised",
-            "void": "Void: not scored (the ids are enough)",
-        },
-        initial="final",
-        widget=forms.RadioSelect,
-    )
-
-
 @page(Need.ORGANISER, has_forms=True)
 def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
     contest = scope.contest
@@ -122,17 +104,14 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
 @page(Need.ORGANISER, has_forms=True)
 def round_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     round = scope.round
-    form = NewTruth(request)
+    truth_form = truth_forms.NewTruth(request)
     extension = Extension(request, initial={"closes": round.closes})
     if extension.is_valid():
         with extension.showing_refusals():
             rounds.extend(scope, extension.cleaned_data["closes"])
             return done(request, "The deadline is extended.")
-    if form.is_valid():
-        with form.showing_refusals():
-            upload = Upload.of(form.cleaned_data["file"])
-            _, notes = truth_uploads.record(scope, upload, form.cleaned_data["status"])
-            return done(request, "The truth is recorded.", notes)
+    if response := truth_forms.act(request, scope, truth_form):
+        return response
     if pressed(request, "close"):
         rounds.close(scope)
         return done(request, f"{round.name} is closed.")
@@ -140,9 +119,6 @@ def round_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         rounds.cancel(scope)
         then = reverse("manage", args=[scope.contest.name])
         return done(request, f"{round.name} is cancelled.", then=then)
-    if pressed(request, "void"):
-        truths.void_all(scope)
-        return done(request, "Every question is void. Uploading its truth again restores it.")
     latest = {submission.entrant_id: submission for submission in scope.receipts(round)}
     eligible = scope.contest.entrants.filter(is_disqualified=False)
     return show(
@@ -150,10 +126,9 @@ def round_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         scope,
         "manage_round",
         extension=extension,
-        form=form,
-        versions=round.truths.defer("first_values").reverse(),
         latest=latest.values(),
         absent=eligible.exclude(submissions__round=round),
+        **truth_forms.card(scope, truth_form),
     )
 
 

@@ -1,8 +1,7 @@
-"""Closing a round: fixing the uploads that count, then publishing the market's prediction."""
+"""Publishing the market's prediction for a round that is frozen."""
 
 import json
 import logging
-from datetime import datetime
 
 import numpy as np
 from django import db
@@ -24,17 +23,6 @@ _MOST_ATTEMPTS = 8
 _MOST_NAMED = 5  # Of the entrants and rounds whose wild values the log names.
 
 logger = logging.getLogger(__name__)
-
-
-@transaction.atomic
-def freeze(round: Round, settled: datetime) -> None:
-    """Unless it has just been extended, count each entrant's last upload."""
-    round.contest.lock()
-    still_due = Round.objects.filter(pk=round.pk, is_frozen=False, closes__lte=settled)
-    if still_due.update(is_frozen=True):
-        # Whatever has a receipt was in time, even if the clock that closed the round is behind.
-        last = dict(round.submissions.values_list("entrant", "pk"))
-        round.submissions.filter(pk__in=last.values()).update(is_counted=True)
 
 
 def publish_round(round: Round) -> None:

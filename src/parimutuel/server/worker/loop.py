@@ -11,7 +11,7 @@ from django.utils import timezone
 
 from parimutuel.server.models import Contest, Round
 from parimutuel.server.scoring import ranking
-from parimutuel.server.worker import closing, heartbeats
+from parimutuel.server.worker import closing, freezing, heartbeats
 
 # In seconds.
 _PAUSE = 0.2
@@ -38,7 +38,7 @@ def keep_working(name: str) -> NoReturn:
 def work(name: str = "worker") -> None:
     settled = heartbeats.settled_until()
     for round in list(Round.objects.filter(is_frozen=False, closes__lte=settled)):
-        closing.freeze(round, settled)
+        freezing.freeze(round, settled)
     for contest in list(_due()):
         if _claim(contest, name):
             _attempt(contest, name)

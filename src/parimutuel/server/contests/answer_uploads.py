@@ -1,0 +1,78 @@
+"""An entrant's file, read as answers to a round's questions."""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import pyarrow as pa
+
+from parimutuel.core.arrays import Floats, Integers, any_answered
+from parimutuel.core.checks import plural
+from parimutuel.inputs.hub.long_answers import is_long, read_long
+from parimutuel.inputs.questions import locate_questions
+from parimutuel.server import limits
+from parimutuel.server.contests.uploads import Upload, notes_on, opened_upload, read_past_faults
+from parimutuel.server.models import Contest, Round
+from parimutuel.server.refusal import Refusal
+from parimutuel.tables.table import Table
+from parimutuel.targets.reading.schema import Schema
+
+_BYTES_A_CELL = 300  # Room for a cell of a workbook, unpacked.
+_LEAST_BYTES = 10 * 10**6  # Room for any file of a small round.
+
+
+class Answers(NamedTuple):
+    """`rows` holds the positions of the questions that are answered."""
+
+    rows: Integers
+    values: Floats
+    notes: list[str]
+
+
+def read_answer_upload(round: Round, upload: Upload) -> Answers:
+    """The result depends on the file and the round alone."""
+    contest = round.contest
+    terms = contest.hub_terms
+    questions = round.read_questions()
+    columns = contest.id_columns + contest.target.columns
+    most_bytes = _most_bytes(contest, n_cells=len(questions) * len(columns))
+
+    with opened_upload(upload, contest.id_columns, most_bytes) as table:
+        if terms and is_long(table, columns):
+            rows, values = read_long(table, questions, round.name, terms, limits.LARGEST_NUMBER)
+        else:
+            rows, values = read_past_faults(table, partial(_read_wide, contest, questions))
+        notes = notes_on(table)
+
+    is_answered = any_answered(values)
+    if not is_answered.any():
+        raise Refusal(422, "The file holds no prediction: every row is empty.", "file")
+    n_abstentions = len(questions) - int(is_answered.sum())
+    if n_abstentions:
+        notes.append(f"It abstains on {n_abstentions:,} of {plural(len(questions), 'question')}.")
+    return Answers(rows[is_answered], values[is_answered], notes)
+
+
+def _most_bytes(contest: Contest, n_cells: int) -> int:
+    """How large a file may be, once unpacked."""
+    if contest.hub:  # A hub's file also holds other targets, and samples.
+        return limits.EXPANDED_BYTES
+    needed = max(_LEAST_BYTES, _BYTES_A_CELL * n_cells)
+    return min(needed, limits.EXPANDED_BYTES)
+
+
+def _read_wide(contest: Contest, questions: pa.Table, table: Table) -> tuple[Integers, Floats]:
+    """From a table laid out as the template is, with a row for each question."""
+    ids = [table.find(name) for name in contest.id_columns]
+    rows = locate_questions(table, questions)
+    takes_labels = contest.metric.takes_decisions
+    schema = Schema(contest.target, ids[0], ignored=ids[1:], takes_labels=takes_labels)
+    entry = contest.target.read_entry(table, schema)
+    values = entry.values.reshape(len(table), -1)
+    limits.refuse_large_numbers(table, entry.columns, values)
+    if terms := contest.hub_terms:
+        allowed = terms.values
+        is_outside = (values < allowed.low) | (values > allowed.high)
+        reason = f"has a prediction outside {allowed.low:g} to {allowed.high:g}"
+        table.refuse(np.asarray(is_outside.any(axis=1)), ids[0], reason)
+    return rows, values
