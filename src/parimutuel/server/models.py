@@ -202,6 +202,10 @@ class Round(models.Model):
     questions = _blob()
     n_questions = models.PositiveIntegerField()
     first_ids = models.JSONField()  # For pages, which read no blob.
+    # Rounds that were scheduled together share a season. The dates in a round's ids are
+    # `season_day` days after the first round's, wherever its deadline has been moved since.
+    season = models.UUIDField(null=True)
+    season_day = models.PositiveIntegerField(default=0)
     # The worker sets these. Once a round is frozen, it takes no upload and its deadline is fixed.
     is_frozen = models.BooleanField(default=False, db_index=True)
     attempts = models.PositiveIntegerField(default=0)

@@ -23,6 +23,16 @@ class Migration(migrations.Migration):
             field=models.FloatField(default=0.5),
         ),
         migrations.AddField(
+            model_name="round",
+            name="season",
+            field=models.UUIDField(null=True),
+        ),
+        migrations.AddField(
+            model_name="round",
+            name="season_day",
+            field=models.PositiveIntegerField(default=0),
+        ),
+        migrations.AddField(
             model_name="submission",
             name="is_chosen",
             field=models.BooleanField(default=False),
