@@ -18,6 +18,7 @@ QUICK = {
     "release/test_interface.py": ["test_signatures_*", "test_flags_*"],
     "release/test_saved.py": ["test_it_carries_on_*-market-features]", "test_it_carries_on_*-run]"],
     "server/test_access.py": ["test_api*"],
+    "server/test_forms_act_once.py": ["test_every_form_in_the_templates_*"],
     "server/test_rules.py": [
         "test_scores_are_mean_losses_*",
         "test_a_receipt_is_a_promise",

@@ -3,6 +3,7 @@
 from typing import Any
 
 from django import forms
+from django.contrib import messages
 from django.contrib.auth import forms as auth_forms
 from django.contrib.auth import login, update_session_auth_hash, views
 from django.db import IntegrityError, transaction
@@ -47,6 +48,9 @@ class SignIn(views.LoginView):
         response = super().post(request, *arguments, **address)
         if request.user.is_authenticated:
             limits.forget(limits.WRONG_PASSWORDS, "wrong passwords", client, name)
+            if "unsent" in request.GET:
+                text = "What you sent while you were signed out was not taken. Send it again."
+                messages.error(request, text)
         return response
 
     def get_context_data(self, **context: object) -> dict[str, object]:

@@ -2,11 +2,15 @@
 
 import sys
 
+from django.contrib import messages
+from django.contrib.auth.views import redirect_to_login
 from django.db import InterfaceError, OperationalError
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import render
 from django.template.loader import render_to_string
+from django.urls import reverse
 
+from parimutuel.server.naming import file_name
 from parimutuel.server.people.access import missing
 from parimutuel.server.refusal import Refusal
 
@@ -21,6 +25,21 @@ def refused(request: HttpRequest, refusal: Refusal) -> HttpResponse:
     return render(request, "server/refused.html", context, status=refusal.status)
 
 
+def ask_to_sign_in(request: HttpRequest) -> HttpResponse:
+    """If a form was sent, say that it was not taken. `SignIn` says so again afterwards."""
+    sign_in = reverse("sign_in")
+    if request.method == "POST":
+        text = f"Your session had ended, so {_what_was_lost(request)}. Sign in, and send it again."
+        messages.error(request, text)
+        sign_in += "?unsent=1"
+    return redirect_to_login(request.get_full_path(), sign_in)
+
+
+def _what_was_lost(request: HttpRequest) -> str:
+    upload = next(iter(request.FILES.values()), None)
+    return f"{file_name(upload.name)} was not uploaded" if upload else "your form was not taken"
+
+
 def not_found(request: HttpRequest, exception: Exception | None = None) -> HttpResponse:
     return refused(request, missing("page"))
 
@@ -31,7 +50,10 @@ def bad_request(request: HttpRequest, exception: Exception | None = None) -> Htt
 
 
 def stale_form(request: HttpRequest, reason: str = "") -> HttpResponse:
-    text = "That form is out of date, or cookies are off. Go back, reload the page and try again."
+    text = (
+        f"That page is out of date, or cookies are off, so {_what_was_lost(request)}. "
+        "Go back, reload the page and send it again."
+    )
     return refused(request, Refusal(403, text))
 
 

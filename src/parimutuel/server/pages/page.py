@@ -8,14 +8,13 @@ from typing import Any, ClassVar
 from django import forms
 from django.conf import settings
 from django.contrib import messages
-from django.contrib.auth.views import redirect_to_login
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
 from parimutuel.server import limits
-from parimutuel.server.pages.errors import refused
+from parimutuel.server.pages.errors import ask_to_sign_in, refused
 from parimutuel.server.people.access import Caller, Need, Scope, admit
 from parimutuel.server.refusal import Refusal
 
@@ -39,7 +38,7 @@ def page(need: Need, *, has_forms: bool = False) -> Callable[[View], View]:
                     return view(request, scope, **rest)
             except Refusal as refusal:
                 if refusal.status == 401:
-                    return redirect_to_login(request.get_full_path())
+                    return ask_to_sign_in(request)
                 return refused(request, refusal)
 
         return require_http_methods(methods)(guarded)

@@ -15,7 +15,7 @@ from django.db.backends.sqlite3.base import DatabaseWrapper
 
 from parimutuel.core.errors import InputError
 from parimutuel.core.files import replacing
-from parimutuel.server.models import Blob, Contest, Heartbeat, Person, SigningKey
+from parimutuel.server.models import Blob, Contest, Heartbeat, Person, SentForm, SigningKey
 from parimutuel.server.runtime import upgrades
 
 _ALIAS = "backup"  # Django's name for the connection to the file.
@@ -59,7 +59,7 @@ def restore(path: Path, scratch: Path) -> None:
 def _copy(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:
     """Without sessions or the signing key, so that nobody can sign in by reading a backup."""
     models = apps.get_app_config("server").get_models(include_auto_created=True)
-    kept = [model for model in models if model not in {Heartbeat, SigningKey}]
+    kept = [model for model in models if model not in {Heartbeat, SentForm, SigningKey}]
     with transaction.atomic(target.alias):  # Foreign keys are checked at its end.
         for model in kept:
             size = 1 if model is Blob else _ROWS_AT_ONCE  # One blob may be a large file.

@@ -102,6 +102,7 @@ def settings_of(site: Site) -> dict[str, object]:
             "django.middleware.security.SecurityMiddleware",
             "whitenoise.middleware.WhiteNoiseMiddleware",
             "parimutuel.server.runtime.headers.add_headers",
+            "parimutuel.server.pages.sent_forms.ActOnce",
             "django.contrib.sessions.middleware.SessionMiddleware",
             "django.middleware.common.CommonMiddleware",
             "django.middleware.csrf.CsrfViewMiddleware",
