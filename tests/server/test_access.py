@@ -69,6 +69,7 @@ API = {
     **{("post", C + it): ORGANISER for it in ("/entrants", "/rounds")},
     **{("post", R + it): ORGANISER for it in ("extend", "close", "truth")},
     **{("post", R + it): ENTRANTS for it in ("submissions", "check")},
+    ("post", R + "choose"): NOBODY,  # It is not a fixed test set.
     **{("get", R + it): ALL for it in ("submissions", "questions.csv", "template.csv")},
     ("get", R + "market.csv"): NOBODY,
     ("get", R + "truth.csv"): ORGANISER,
@@ -171,6 +172,7 @@ def bodies():
         "truth": {"file": as_file(TRUTH)},
         "submissions": {"file": as_file(ANSWERS)},
         "check": {"file": as_file(ANSWERS)},
+        "choose": {"json": {"receipt": None}},
     }
 
 

@@ -14,7 +14,7 @@ from schemathesis.specs.openapi.checks import response_schema_conformance, statu
 
 from parimutuel.server import limits
 from parimutuel.server.api.routes import api
-from parimutuel.server.models import Submission
+from parimutuel.server.models import Contest, Submission
 
 EXAMPLES = int(os.environ.get("API_EXAMPLES", "40"))  # Raise it for a longer search.
 SCHEMA = schemathesis.openapi.from_dict(api.get_openapi_schema())
@@ -48,6 +48,7 @@ VALID = {
     "entrants": {"name": "new"},
     "rounds": {"name": "new", "closes": in_hours(2), "file": b"id\n00-0\n"},
     "extend": {"closes": in_hours(2)},
+    "choose": {"receipt": None},
     "truth": {"file": b"id,truth\n00-0,1\n"},
     **dict.fromkeys(["submissions", "check"], {"file": b"id,x\n00-0,1\n"}),  # noqa: RUF024
 }
@@ -72,7 +73,10 @@ def hosted():
 @pytest.mark.parametrize("label", OPERATIONS)
 def test_no_request_breaks_it(label, hosted):
     operation, application, statuses = OPERATIONS[label], get_wsgi_application(), set()
-    who = "a" if label.endswith(("submissions", "check", "{receipt}.csv")) else "organiser"
+    who = (
+        "a" if label.endswith(("submissions", "check", "choose", "{receipt}.csv")) else "organiser"
+    )
+    Contest.objects.update(is_fixed=label.endswith("choose"))
     headers = {"Authorization": f"Bearer {hosted.tokens[who]}", "Host": "localhost"}
     receipt = str(Submission.objects.get().receipt)
     valid = VALID.get(label.rpartition("/")[2], {})

@@ -8,6 +8,7 @@ from ninja import File, Form, Status, UploadedFile
 from parimutuel.server.api.routing import api, route
 from parimutuel.server.api.shapes import (
     Checked,
+    Choice,
     ContestOut,
     Deadline,
     EntrantOut,
@@ -26,6 +27,7 @@ from parimutuel.server.models import Round, Submission
 from parimutuel.server.people import membership
 from parimutuel.server.people.access import Need, Scope
 from parimutuel.server.scoring import standings
+from parimutuel.server.scoring.public_scores import own_public_scores
 from parimutuel.server.transfer import downloads, export, hub_export
 from parimutuel.server.worker.arrivals import arrival
 
@@ -47,15 +49,29 @@ def _describe_round(round: Round) -> Fields:
     }
 
 
-def _receipt(scope: Scope, submission: Submission) -> Fields:
-    is_shown = scope.may_read(submission)
-    return {
-        "receipt": str(submission.receipt),
-        "entrant": submission.entrant.name,
-        "arrived": submission.arrived,
-        "sha256": submission.file_id if is_shown else None,
-        "answered": submission.n_answered if is_shown else None,
-    }
+def _receipts(scope: Scope, uploads: list[Submission]) -> list[Fields]:
+    """`uploads` are to the scope's round."""
+    entrants = {upload.entrant for upload in uploads}
+    counting = submissions.counting(scope.round.submissions.filter(entrant__in=entrants))
+    public_scores: dict[int, float | None] = {}
+    for entrant in filter(scope.caller.owns, entrants):
+        public_scores |= own_public_scores(entrant)
+    receipts: list[Fields] = []
+    for upload in uploads:
+        is_shown = scope.may_read(upload)
+        receipts.append(
+            {
+                "receipt": str(upload.receipt),
+                "entrant": upload.entrant.name,
+                "arrived": upload.arrived,
+                "sha256": upload.file_id if is_shown else None,
+                "answered": upload.n_answered if is_shown else None,
+                "counts": upload.pk in counting,
+                "chosen": upload.is_chosen,
+                "public_score": public_scores.get(upload.pk),
+            }
+        )
+    return receipts
 
 
 @route("GET", "/contests", Need.ANYONE, list[ContestOut])
@@ -168,10 +184,20 @@ def set_truth(
 
 @route("POST", f"{ROUND}/submissions", Need.ENTRANT, Receipt, 201)
 def submit(request: HttpRequest, contest: str, round: str, file: File[UploadedFile]) -> Status:
-    """The last valid upload before the deadline counts."""
+    """The last valid upload before the deadline counts, unless another has been chosen."""
     scope = request.auth
     submission, answers = submissions.submit(scope.entrant, scope.round, file, arrival(request))
-    return Status(201, _receipt(scope, submission) | {"notes": answers.notes})
+    (receipt,) = _receipts(scope, [submission])
+    return Status(201, receipt | {"notes": answers.notes})
+
+
+@route("POST", f"{ROUND}/choose", Need.ENTRANT, list[Receipt])
+def choose(request: HttpRequest, contest: str, round: str, body: Choice) -> list[Fields]:
+    """Sets the entrant's final upload to a fixed test set, and gives all its receipts."""
+    scope = request.auth
+    receipt = str(body.receipt) if body.receipt else None
+    submissions.choose(scope.entrant, scope.round, receipt, arrival(request))
+    return _receipts(scope, scope.receipts(scope.round))
 
 
 @route("POST", f"{ROUND}/check", Need.ENTRANT, Checked)
@@ -185,7 +211,7 @@ def check(request: HttpRequest, contest: str, round: str, file: File[UploadedFil
 def list_submissions(request: HttpRequest, contest: str, round: str) -> list[Fields]:
     """An entrant's own; after the close, also every one that counted. Organisers see all."""
     scope = request.auth
-    return [_receipt(scope, submission) for submission in scope.receipts(scope.round)]
+    return _receipts(scope, scope.receipts(scope.round))
 
 
 @route("GET", ROUND + "/submissions/{uuid:receipt}.csv", Need.ANYONE, None)

@@ -5,6 +5,7 @@ The names of these classes, and any docstrings, are published in the OpenAPI sch
 
 from datetime import datetime
 from typing import Literal
+from uuid import UUID
 
 from ninja import Field, Schema
 
@@ -105,7 +106,16 @@ class Receipt(Schema):
     arrived: datetime
     sha256: str | None = Field(description="Of the file. Null while it is sealed from the caller.")
     answered: int | None
+    counts: bool = Field(description="Whether it is the upload that counts, as things stand.")
+    chosen: bool = Field(description="By its entrant, as its final upload to a fixed test set.")
+    public_score: float | None = Field(
+        description="For its entrant, while a fixed test set is open, if it moved the score shown."
+    )
     notes: list[str] = []  # noqa: RUF012
+
+
+class Choice(Schema):
+    receipt: UUID | None = Field(description="Null lets the last upload count again.")
 
 
 # Truth and standings

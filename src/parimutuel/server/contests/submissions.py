@@ -1,9 +1,10 @@
-"""Checking an entrant's file, and storing it for a receipt."""
+"""Checking an entrant's file, storing it for a receipt, and which of its uploads counts."""
 
 from datetime import datetime, time, timedelta
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
+from django.db.models import QuerySet
 
 from parimutuel.core.checks import plural
 from parimutuel.server import limits
@@ -11,6 +12,7 @@ from parimutuel.server.contests import rounds
 from parimutuel.server.contests.answer_uploads import Answers, read_answer_upload
 from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.models import Blob, Entrant, Round, Submission
+from parimutuel.server.people.access import missing
 from parimutuel.server.refusal import Refusal
 
 
@@ -48,7 +50,36 @@ def submit(
         )
         if round.contest.is_fixed:  # Its public scores follow each upload.
             round.contest.outdate_standings()
+        if round.submissions.filter(entrant=entrant, is_chosen=True).exists():
+            answers.notes.append("This upload does not count, since you chose an earlier one.")
     return submission, answers
+
+
+@transaction.atomic
+def choose(entrant: Entrant, round: Round, receipt: str | None, arrived: datetime) -> None:
+    """Have this upload count, whatever is sent later. With no receipt, the last counts again."""
+    if not round.contest.is_fixed:
+        text = (
+            "Only a fixed test set takes a choice. Here the last upload counts, so send it again."
+        )
+        raise Refusal(409, text)
+    round.contest.lock()
+    rounds.refresh(round)
+    _require_open(entrant, round, arrived)
+    own = round.submissions.filter(entrant=entrant)
+    receipts = map(str, own.values_list("receipt", flat=True))
+    if receipt is not None and receipt not in receipts:
+        raise missing("upload")
+    own.update(is_chosen=False)
+    own.filter(receipt=receipt).update(is_chosen=True)
+
+
+def counting(uploads: QuerySet[Submission]) -> set[int]:
+    """The keys of those that count: for each round and entrant, the chosen one or else the last."""
+    weakest_first = uploads.order_by("is_counted", "is_chosen", "arrived", "pk")
+    rows = weakest_first.values_list("round", "entrant", "pk")
+    strongest = {(round, entrant): key for round, entrant, key in rows}
+    return set(strongest.values())
 
 
 def quota_left(entrant: Entrant, round: Round, moment: datetime) -> int:

@@ -9,7 +9,7 @@ from parimutuel.core.arrays import Floats
 from parimutuel.core.state import State
 from parimutuel.evaluation.whole_sets import public_scores
 from parimutuel.server.contests.truths import Known
-from parimutuel.server.models import Round, Submission, Truth, read_answers, read_arrays
+from parimutuel.server.models import Entrant, Round, Submission, Truth, read_answers, read_arrays
 from parimutuel.targets.target import KINDS
 from parimutuel.workflows.contest.closed_rounds import answers_at
 
@@ -40,6 +40,24 @@ def score_public_rows(
         for rank, (cost, _, key) in enumerate(sorted(bests), 1)
     ]
     return {"entrants": entrants}, records
+
+
+def own_public_scores(entrant: Entrant) -> dict[int, float | None]:
+    """By key, for each upload that has been scored: its own score if it moved the one shown.
+
+    Any other has None, so this tells no more than the scores shown after each upload do.
+    """
+    shown = entrant.record.get("shown")
+    if not shown:
+        return {}
+    scores = {}
+    before = None
+    for key, receipt in entrant.submissions.values_list("pk", "receipt"):
+        if str(receipt) in shown:
+            after = shown[str(receipt)]
+            scores[key] = None if after == before else after
+            before = after
+    return scores
 
 
 @lru_cache(maxsize=10_000)
