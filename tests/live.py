@@ -45,16 +45,22 @@ def serve_command(*options):
 
 
 class Server:
-    """`database` holds the options that name one; with none, it is SQLite in the folder."""
+    """`database` holds the options that name one; with none, it is SQLite in the folder.
 
-    def __init__(self, folder, *options, database=None):
+    `open_files` is the process's limit on those, as `ulimit -n` sets it: both soft and hard.
+    """
+
+    def __init__(self, folder, *options, database=None, open_files=None):
         folder.mkdir(exist_ok=True)
+        self.open_files = open_files
         self.data, self.log, self.options, self.port = folder / "data", folder / "log", options, 0
         self.where = ["--data", self.data, *(new_database() if database is None else database)]
         self.start()
 
     def start(self):
         command = serve_command(*self.where, "--port", str(self.port), *self.options)
+        if self.open_files:
+            command = ["sh", "-c", f'ulimit -n {self.open_files} && exec "$@"', "sh", *command]
         with self.log.open("w") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log)
         found = wait_for(lambda: self.printed(r"The market is at (\S+:(\d+))/"))

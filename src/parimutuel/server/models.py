@@ -3,6 +3,7 @@
 import hashlib
 import io
 import json
+import logging
 import uuid
 from datetime import datetime
 from functools import cached_property
@@ -13,20 +14,32 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 from django.contrib.auth.models import AbstractUser
-from django.db import models
+from django.db import DEFAULT_DB_ALIAS, models, transaction
 from django.db.models import PROTECT, F, UniqueConstraint
+from django.db.models.functions import Cast
 from django.urls import reverse
 from django.utils import timezone
 from numpy.typing import ArrayLike
 
-from parimutuel.core.arrays import Floats, Integers
 from parimutuel.inputs.hub.terms import HubTerms
+from parimutuel.server.refusal import Refusal
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.target import KINDS, Target
 
 _COMPRESSION = "zstd"
+# A message to PostgreSQL holds under 1 GB, in which bytes take twice their room.
+_PART_BYTES = 16 * 10**6
 # A longer whole number in stored JSON began as a float: no count or key is so large.
 _LONGEST_INTEGER = 16  # characters
+
+logger = logging.getLogger(__name__)
+
+
+class DamagedError(Refusal):
+    """The database answered, but not with the bytes that it was given."""
+
+    def __init__(self, what: str) -> None:
+        super().__init__(410, f"{what} is damaged in the server's database, and cannot be read.")
 
 
 class Blob(models.Model):
@@ -48,8 +61,22 @@ class Blob(models.Model):
         np.savez(file, **arrays)  # type: ignore[arg-type]
         return cls.of(file.getvalue())
 
-    def store(self) -> "Blob":
-        Blob.objects.bulk_create([self], ignore_conflicts=True)
+    def store(self, database: str = DEFAULT_DB_ALIAS) -> "Blob":
+        """If it is there already but damaged, this mends it, so that a new receipt holds."""
+        packed = memoryview(self.packed)
+        first_part = packed[:_PART_BYTES]
+        blobs = Blob.objects.using(database).only("pk")
+        later_parts = BlobPart.objects.using(database)
+        with transaction.atomic(database):
+            _, is_new = blobs.get_or_create(pk=self.pk, defaults={"packed": first_part})
+            if not is_new:
+                if _read_if_whole(self.pk, database) is not None:
+                    return self
+                blobs.filter(pk=self.pk).update(packed=first_part)
+                later_parts.filter(blob=self.pk).delete()
+            for number, start in enumerate(range(_PART_BYTES, len(packed), _PART_BYTES), 1):
+                part = packed[start : start + _PART_BYTES]
+                later_parts.create(blob_id=self.pk, number=number, packed=part)
         return self
 
 
@@ -64,19 +91,40 @@ class BlobPart(models.Model):
         constraints: ClassVar = [UniqueConstraint(fields=["blob", "number"], name="one_part")]
 
 
+def read_packed(sha256: str, database: str = DEFAULT_DB_ALIAS) -> bytearray:
+    """A blob's parts, joined, and neither unpacked nor checked."""
+    first_part = Blob.objects.using(database).filter(pk=sha256)
+    later_parts = BlobPart.objects.using(database).filter(blob=sha256)
+    # SQLite lets a damaged value be of any type.
+    as_bytes = Cast("packed", models.BinaryField())
+    packed = bytearray(first_part.values_list(as_bytes, flat=True).first() or b"")
+    for number in later_parts.order_by("number").values_list("number", flat=True):
+        packed += later_parts.values_list(as_bytes, flat=True).get(number=number)
+    return packed
+
+
+def _read_if_whole(sha256: str, database: str = DEFAULT_DB_ALIAS) -> bytes | None:
+    """A fault of the database or its disk is raised, since it says nothing of the blob."""
+    packed = pa.py_buffer(read_packed(sha256, database))
+    try:
+        data: bytes = pa.input_stream(packed, compression=_COMPRESSION).read()
+    except OSError:  # Arrow's word for bytes that do not unpack. No disk has a part in this.
+        return None
+    return data if hashlib.sha256(data).hexdigest() == sha256 else None
+
+
 def read_bytes(sha256: str) -> bytes:
-    packed = Blob.objects.values_list("packed", flat=True).get(pk=sha256)
-    return pa.input_stream(pa.py_buffer(packed), compression=_COMPRESSION).read()
+    data = _read_if_whole(sha256)
+    if data is None:  # They may have been spoilt only on their way here.
+        data = _read_if_whole(sha256)
+    if data is None:
+        logger.error("The stored file %s does not match its hash", sha256)
+        raise DamagedError(f"The file {sha256}")
+    return data
 
 
 def read_arrays(sha256: str) -> dict[str, np.ndarray]:
     return dict(np.load(io.BytesIO(read_bytes(sha256)), allow_pickle=False))
-
-
-def read_answers(sha256: str) -> tuple[Integers, Floats]:
-    """The positions of the questions that a submission answers, and its predictions."""
-    answers = read_arrays(sha256)
-    return answers["rows"], answers["values"]
 
 
 def _blob(*, null: bool = False) -> models.ForeignKey:
@@ -151,6 +199,11 @@ class Contest(models.Model):
     @property
     def score_title(self) -> str:
         return self.metric.title
+
+    @property
+    def damaged_uploads(self) -> "models.QuerySet[Submission]":
+        damaged = Submission.objects.filter(round__contest=self, is_damaged=True)
+        return damaged.select_related("entrant", "round")
 
     def get_absolute_url(self) -> str:
         return reverse("contest", args=[self.name])
@@ -255,6 +308,7 @@ class Submission(models.Model):
     is_chosen = models.BooleanField(default=False)  # By its entrant, to count in place of its last.
     is_counted = models.BooleanField(default=False)  # Set at the close.
     is_imported = models.BooleanField(default=False)  # From a hub's folder.
+    is_damaged = models.BooleanField(default=False)  # Its answers were found to be unreadable.
 
     class Meta:
         ordering = ("arrived", "pk")

@@ -20,7 +20,7 @@ from parimutuel.server.people.access import Caller, Need, Scope, admit
 from parimutuel.server.refusal import Fault, Refusal
 
 _View = TypeVar("_View")
-_REFUSAL_STATUSES = frozenset({400, 401, 403, 404, 409, 413, 422, 429, 503})
+_REFUSAL_STATUSES = frozenset({400, 401, 403, 404, 409, 410, 413, 422, 429, 503})
 
 api = NinjaAPI(
     title="parimutuel",

@@ -37,6 +37,11 @@ class Migration(migrations.Migration):
             name="is_chosen",
             field=models.BooleanField(default=False),
         ),
+        migrations.AddField(
+            model_name="submission",
+            name="is_damaged",
+            field=models.BooleanField(default=False),
+        ),
         migrations.CreateModel(
             name="BlobPart",
             fields=[

@@ -15,7 +15,16 @@ from django.db.backends.sqlite3.base import DatabaseWrapper
 
 from parimutuel.core.errors import InputError
 from parimutuel.core.files import replacing
-from parimutuel.server.models import Blob, Contest, Heartbeat, Person, SentForm, SigningKey
+from parimutuel.server.models import (
+    Blob,
+    BlobPart,
+    Contest,
+    Heartbeat,
+    Person,
+    SentForm,
+    SigningKey,
+    read_packed,
+)
 from parimutuel.server.runtime import upgrades
 
 _ALIAS = "backup"  # Django's name for the connection to the file.
@@ -59,12 +68,15 @@ def restore(path: Path, scratch: Path) -> None:
 def _copy(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:
     """Without sessions or the signing key, so that nobody can sign in by reading a backup."""
     models = apps.get_app_config("server").get_models(include_auto_created=True)
-    kept = [model for model in models if model not in {Heartbeat, SentForm, SigningKey}]
+    left_out = {Heartbeat, SentForm, SigningKey}
+    kept = [model for model in models if model not in {*left_out, Blob, BlobPart}]
     with transaction.atomic(target.alias):  # Foreign keys are checked at its end.
+        # One at a time, in parts that the target can take. A damaged one is copied as it is.
+        for sha256 in Blob.objects.using(source.alias).values_list("pk", flat=True):
+            Blob(sha256=sha256, packed=read_packed(sha256, source.alias)).store(target.alias)
         for model in kept:
-            size = 1 if model is Blob else _ROWS_AT_ONCE  # One blob may be a large file.
-            rows = model.objects.using(source.alias).order_by("pk").iterator(size)
-            while batch := list(islice(rows, size)):
+            rows = model.objects.using(source.alias).order_by("pk").iterator(_ROWS_AT_ONCE)
+            while batch := list(islice(rows, _ROWS_AT_ONCE)):
                 model.objects.using(target.alias).bulk_create(batch)
         for statement in target.ops.sequence_reset_sql(no_style(), kept):
             target.cursor().execute(statement)

@@ -14,10 +14,9 @@ from waitress.channel import HTTPChannel
 from waitress.task import ThreadedTaskDispatcher
 
 from parimutuel.server import limits
+from parimutuel.server.runtime import bodies, connections
 from parimutuel.server.runtime.settings import Site
-from parimutuel.server.worker import arrivals
 
-_CONNECTIONS = 900
 _THREADS = {"pages": 8, "uploads": 3, "large uploads": 1}
 _LARGE_UPLOAD = 5 * 10**6  # bytes
 _TURN = 0.2  # Seconds that one turn of the loop waits for its sockets.
@@ -59,7 +58,7 @@ class WebServer:
             map=self._sockets,
             sockets=[listener],
             threads=0,  # The queues have them.
-            connection_limit=_CONNECTIONS,
+            connection_limit=connections.make_room(),
             recv_bytes=2**18,
             max_request_body_size=limits.UPLOAD_BYTES + 10**6,  # With room for the form around it.
             # Unless a proxy says otherwise, so that one that says nothing causes no redirect.
@@ -67,7 +66,8 @@ class WebServer:
             ident="parimutuel",
             **proxy,
         )
-        self._server.channel_class = arrivals.TimedChannel
+        self._server.adj.bodies_folder = bodies.emptied(site.data / "incoming")
+        self._server.channel_class = connections.Channel
         self._server.task_dispatcher = _Queues()
         self._stopping = threading.Event()
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -81,7 +81,7 @@ class WebServer:
 
     def _stop_listening(self) -> None:
         # First take the connections that the system has accepted, and we have not.
-        for _ in range(_CONNECTIONS):
+        for _ in range(self._server.adj.connection_limit - len(self._sockets)):
             waiting = select.select([self._server.socket], [], [], 0)[0]
             if waiting:
                 self._server.handle_accept()

@@ -31,11 +31,13 @@ class _Snapshot:
     entrants: list[int] = field(default_factory=list)  # In the order that breaks ties.
     benchmarks: list[int] = field(default_factory=list)
     uploads: list[Submission] = field(default_factory=list)  # To a fixed test set that is open.
+    n_damaged: int = 0  # Uploads.
 
     @property
     def fingerprint(self) -> str:
         keys = [truth.pk for _, truth in self.rounds], [upload.pk for upload in self.uploads]
-        return hashlib.sha256(repr((keys, self.entrants, self.benchmarks)).encode()).hexdigest()
+        inputs = keys, self.entrants, self.benchmarks, self.n_damaged
+        return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
 
 def score(contest: Contest) -> None:
@@ -75,14 +77,15 @@ def _take_snapshot(contest: Contest) -> _Snapshot:
         (round, truths[round.truth]) for round in latest if round.published or contest.is_fixed
     ]
     uploads = Submission.objects.filter(
-        round__in=[round for round, _ in rounds], entrant__is_disqualified=False
+        round__in=[round for round, _ in rounds], entrant__is_disqualified=False, is_damaged=False
     )
     if rounds and not rounds[0][0].published:
         return _Snapshot(contest.revision, rounds if uploads else [], uploads=list(uploads))
     last = uploads.filter(is_counted=True).values_list("entrant").annotate(at=Max("arrived"))
     benchmarks = list(contest.entrants.filter(is_benchmark=True).values_list("pk", flat=True))
     entrants = [key for key, _ in last.order_by("at", "entrant")]
-    return _Snapshot(contest.revision, rounds, entrants, benchmarks)
+    n_damaged = contest.damaged_uploads.count()
+    return _Snapshot(contest.revision, rounds, entrants, benchmarks, n_damaged=n_damaged)
 
 
 def _score_closed_rounds(

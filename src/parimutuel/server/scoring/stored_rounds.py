@@ -9,8 +9,9 @@ import pyarrow as pa
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.inputs.export import KnownTruth
 from parimutuel.inputs.hub.terms import Values
+from parimutuel.server.contests.damage import read_unless_damaged
 from parimutuel.server.contests.truths import read_known
-from parimutuel.server.models import Contest, Round, read_answers
+from parimutuel.server.models import Contest, Round
 from parimutuel.workflows.contest.closed_rounds import Terms
 
 
@@ -31,14 +32,14 @@ class StoredRound:
     @cached_property
     def counted(self) -> dict[int, str]:
         """Each entrant's blob of answers."""
-        found = self._round.submissions.filter(is_counted=True).order_by("entrant")
-        return dict(found.values_list("entrant", "answers"))
+        found = self._round.submissions.filter(is_counted=True, is_damaged=False)
+        return dict(found.order_by("entrant").values_list("entrant", "answers"))
 
     def read_questions(self) -> pa.Table:
         return self._round.read_questions()
 
     def read_answers(self, entrant: int) -> tuple[Integers, Floats] | None:
-        return read_answers(self.counted[entrant]) if entrant in self.counted else None
+        return read_unless_damaged(self.counted[entrant]) if entrant in self.counted else None
 
     def read_truth(self, deadline: datetime) -> KnownTruth | None:
         known = None

@@ -1,5 +1,6 @@
 """What scoring needs of each closed round. The worker remembers it, and rereads what changed."""
 
+import threading
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from typing import NamedTuple
@@ -75,6 +76,7 @@ class _Shares(NamedTuple):
 
 
 _remembered: OrderedDict[int, dict[Hashable, Tally]] = OrderedDict()
+_remembering = threading.Lock()  # Several contests are scored at once.
 
 
 def tally_rounds(
@@ -85,16 +87,18 @@ def tally_rounds(
     n_rows = sum(truth.counts["provisional"] + truth.counts["final"] for _, truth in rounds)
     room = MOST_NUMBERS / max(1, n_rows * (n_entrants + len(BASELINES)))
     shares = _Shares(room / len(target.truth_columns), room / len(target.columns))
-    before = _remembered.pop(contest.pk, {})
+    with _remembering:
+        before = _remembered.pop(contest.pk, {})
     found: dict[Hashable, Tally] = {}
     for round, truth in rounds:
-        key = (round.pk, round.published, truth.arrays_id)
+        key = (round.pk, round.published, truth.arrays_id, *StoredRound(round).counted)
         old = before.pop(key, None)
         if tally := (old and _cut_down(old, shares)) or _read(contest, round, truth, shares):
             found[key] = tally
-    while _count_remembered_bytes() > _MOST_BYTES:
-        _remembered.popitem(last=False)
-    _remembered[contest.pk] = found
+    with _remembering:
+        while _count_remembered_bytes() > _MOST_BYTES:
+            _remembered.popitem(last=False)
+        _remembered[contest.pk] = found
     return list(found.values())
 
 

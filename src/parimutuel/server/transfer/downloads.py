@@ -8,9 +8,9 @@ import pyarrow as pa
 from django.http import FileResponse
 
 from parimutuel.core.arrays import Floats
-from parimutuel.server.contests import attachments, truths
+from parimutuel.server.contests import attachments, damage, truths
 from parimutuel.server.contests.answer_files import id_columns, shaped_as_submission
-from parimutuel.server.models import Contest, read_answers, read_bytes
+from parimutuel.server.models import Contest, read_bytes
 from parimutuel.server.people.access import Scope, by_number, missing
 from parimutuel.server.refusal import Refusal
 from parimutuel.server.scoring import standings
@@ -86,7 +86,7 @@ def submission(scope: Scope, receipt: UUID) -> FileResponse:
     found = scope.round.submissions.filter(receipt=receipt).first()
     if not found or not scope.may_read(found):
         raise missing("submission")
-    rows, values = read_answers(found.answers_id)
+    rows, values = damage.read_answers(found.answers_id)
     ids = scope.round.read_questions().take(rows)
     return _round_file(scope, str(receipt), shaped_as_submission(scope.round, ids, values))
 

@@ -11,9 +11,18 @@ from django.http import StreamingHttpResponse
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.inputs.export import FORMAT, RECORD, truth_names
-from parimutuel.server.contests import attachments, contest_setup, truths
+from parimutuel.server.contests import attachments, contest_setup, damage, truths
 from parimutuel.server.contests.answer_files import id_columns
-from parimutuel.server.models import Round, Truth, read_answers, read_arrays, read_bytes
+from parimutuel.server.models import (
+    Attachment,
+    DamagedError,
+    Entrant,
+    Round,
+    Submission,
+    Truth,
+    read_arrays,
+    read_bytes,
+)
 from parimutuel.server.people.access import Scope
 from parimutuel.server.scoring.stored_rounds import terms_of
 from parimutuel.server.transfer import downloads
@@ -61,16 +70,21 @@ class Tables:
         for round in self.published:
             questions = round.read_questions()
             y = self._latest_truth(round)
-            for submission in self._scope.counted(round):
-                rows, values = read_answers(submission.answers_id)
+            for entrant, rows, values in self.answers(round):
                 yield self._columns(
                     round,
                     questions.take(rows),
                     values,
                     closes=round.closes.isoformat(),
-                    entrant=submission.entrant.name,
+                    entrant=entrant.name,
                     **self._truth_cells(y[rows]),
                 )
+
+    def answers(self, round: Round) -> Iterator[tuple[Entrant, Integers, Floats]]:
+        """Of the uploads that count. `receipts.csv` says which are left out as damaged."""
+        for submission in self._exported(round):
+            if answers := damage.read_unless_damaged(submission.answers_id):
+                yield submission.entrant, *answers
 
     def records(self, hub: Mapping[str, object] | None = None) -> Iterator[File]:
         """All but the entrants' predictions. `hub` says where a hub's folder has those."""
@@ -85,7 +99,7 @@ class Tables:
         yield _csv_in_parts("market.csv", self._market())
         yield _csv_in_parts("truth.csv", self._truth())
         for attachment in attachments.current(contest):
-            yield File(f"files/{attachment.name}", [read_bytes(attachment.file_id)])
+            yield _attached_file(attachment)
         # Last, since the tables settle the names of the added columns.
         yield json_file(RECORD, {**about, **self._how_it_was_made(), "hub": hub})
 
@@ -99,6 +113,9 @@ class Tables:
             yield TruthChange(truth, known, truths.changed_rows(before, known))
             before = known
 
+    def _exported(self, round: Round) -> list[Submission]:
+        return [upload for upload in self._scope.counted(round) if not upload.is_damaged]
+
     def _how_it_was_made(self) -> dict[str, object]:
         """What it takes to make each round's market again from the export."""
         entrant_names = dict(self._contest.entrants.values_list("pk", "name"))
@@ -106,6 +123,7 @@ class Tables:
             "format": FORMAT,
             "added": self._added_names,
             "rounds": [self._how_round_was_made(round, entrant_names) for round in self.published],
+            "n_damaged": self._contest.damaged_uploads.count(),
             "levels": self._target.levels,
             "from_hub": bool(self._contest.hub),
             "value": terms_of(self._contest).values.as_config(),
@@ -118,7 +136,7 @@ class Tables:
             "name": round.name,
             "closes": round.closes.isoformat(),
             "questions": round.n_questions,
-            "counted": [submission.entrant.name for submission in self._scope.counted(round)],
+            "counted": [submission.entrant.name for submission in self._exported(round)],
             "entrants": [entrant_names[key] for key in made_from["entrants"]],
             "unseen": [other.name for other in earlier if other.pk not in made_from["rounds"]],
             "learned": made_from["learned"],
@@ -137,8 +155,18 @@ class Tables:
                 receipt = str(submission.receipt)
                 counted = submission.is_counted if round.published else None
                 sha256 = submission.file_id if self._scope.may_read(submission) else None
-                rows.append((round.name, entrant, receipt, submission.arrived, counted, sha256))
-        header = ["round", "entrant", "receipt", "arrived", "counted", "sha256"]
+                rows.append(
+                    (
+                        round.name,
+                        entrant,
+                        receipt,
+                        submission.arrived,
+                        counted,
+                        sha256,
+                        submission.is_damaged,
+                    )
+                )
+        header = ["round", "entrant", "receipt", "arrived", "counted", "sha256", "damaged"]
         return _csv_of_rows("receipts.csv", header, rows)
 
     def _log_file(self) -> File:
@@ -193,6 +221,13 @@ class Tables:
         if isinstance(cells, str):
             return Column(name, pa.repeat(cells, n_rows))
         return Column(name, cells)
+
+
+def _attached_file(attachment: Attachment) -> File:
+    try:
+        return File(f"files/{attachment.name}", [read_bytes(attachment.file_id)])
+    except DamagedError as error:
+        return File(f"files/{attachment.name}.damaged.txt", [f"{error}\n".encode()])
 
 
 def _csv_of_rows(path: str, header: list[str], rows: Sequence[Sequence[_Cell]]) -> File:

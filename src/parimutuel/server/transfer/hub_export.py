@@ -18,7 +18,7 @@ from parimutuel.inputs.export import AUXILIARY, MARKET_MODEL, model_file
 from parimutuel.inputs.hub import config_writing
 from parimutuel.inputs.hub.terms import LONG_COLUMNS, HubTerms
 from parimutuel.server.contests import truths
-from parimutuel.server.models import Round, read_answers, read_arrays
+from parimutuel.server.models import Round, read_arrays
 from parimutuel.server.people.access import Scope
 from parimutuel.server.refusal import Refusal
 from parimutuel.server.transfer import hub_names
@@ -116,10 +116,9 @@ class _Hub:
         if rows.size:
             table = self._terms.long(tasks, rows, market[rows])
             yield _parquet(model_file(round_id, MARKET_MODEL), table)
-        for submission in self._scope.counted(round):
-            rows, values = read_answers(submission.answers_id)
+        for entrant, rows, values in self._tables.answers(round):
             table = self._terms.long(tasks, rows, values)
-            yield _parquet(model_file(round_id, self._model_ids[submission.entrant.name]), table)
+            yield _parquet(model_file(round_id, self._model_ids[entrant.name]), table)
 
     def _target_data(self) -> Iterator[File]:
         oracle_parts = []

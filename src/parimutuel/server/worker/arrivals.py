@@ -6,7 +6,6 @@ from weakref import WeakKeyDictionary
 
 from django.http import HttpRequest
 from django.utils import timezone
-from waitress.channel import HTTPChannel
 from waitress.parser import HTTPRequestParser
 from waitress.task import WSGITask
 
@@ -27,7 +26,7 @@ def settled() -> datetime:
         return min(_under_way.values(), default=timezone.now())
 
 
-class _TimedRequest(HTTPRequestParser):
+class TimedRequest(HTTPRequestParser):
     arrived: datetime | None = None
 
     def received(self, data: bytes) -> int:
@@ -39,7 +38,7 @@ class _TimedRequest(HTTPRequestParser):
         return int(n_used)
 
 
-class _TimedTask(WSGITask):
+class TimedTask(WSGITask):
     def get_environment(self) -> dict[str, object]:
         environment = super().get_environment()
         environment[KEY] = self.request.arrived
@@ -50,8 +49,3 @@ class _TimedTask(WSGITask):
         with _lock:
             _under_way.pop(self.request, None)
         return bytes(super().build_response_header())
-
-
-class TimedChannel(HTTPChannel):
-    parser_class = _TimedRequest
-    task_class = _TimedTask

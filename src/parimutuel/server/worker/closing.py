@@ -33,6 +33,7 @@ def publish_round(round: Round) -> None:
     used = Submission.objects.filter(
         round__contest=contest,
         is_counted=True,
+        is_damaged=False,
         entrant__is_disqualified=False,
         entrant__is_benchmark=False,
     )
@@ -58,11 +59,12 @@ def publish_round(round: Round) -> None:
     if not has_learned:
         text += " Learning failed, so it is a robust average; see the server's log."
     text += _name_wild_values(contest, entrants, outcome.set_aside)
+    # Before the lock, which the freezing of rounds would otherwise wait for.
+    stored = {name: blob.store() for name, blob in blobs.items()}
     with transaction.atomic():
         contest.lock()
         unpublished = Round.objects.filter(pk=round.pk, published=None)
         if unpublished.exists():
-            stored = {name: blob.store() for name, blob in blobs.items()}
             unpublished.update(published=timezone.now(), first_predictions=first, **stored)
             contest.log(None, text, round)
             contest.outdate_standings()

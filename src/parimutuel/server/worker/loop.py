@@ -2,16 +2,22 @@
 
 import logging
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from datetime import timedelta
+from functools import partial
 from typing import NoReturn
 
 from django import db
 from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
+from parimutuel.core.parallel import one_blas_thread
+from parimutuel.server.contests.damage import DamagedUploadError
 from parimutuel.server.models import Contest, Round
 from parimutuel.server.scoring import ranking
 from parimutuel.server.worker import closing, freezing, heartbeats
+from parimutuel.server.worker.lanes import Lanes
 
 # In seconds.
 _PAUSE = 0.2
@@ -25,30 +31,54 @@ logger = logging.getLogger(__name__)
 
 
 def keep_working(name: str) -> NoReturn:
-    while True:
-        try:
-            work(name)
-        except db.Error as error:
-            logger.error("Cannot use the database: %s", error)
-            db.connection.close()
-            time.sleep(_PAUSE_WITHOUT_DATABASE)
-        time.sleep(_PAUSE)
+    """This thread only freezes rounds and starts jobs, so that no job can hold those up."""
+    lanes = Lanes()
+    # The limit is the whole process's, so a job that set it for itself would lift it for others.
+    with one_blas_thread():
+        while True:
+            with _outliving_the_database():
+                start_jobs(name, lanes)
+            time.sleep(_PAUSE)
+
+
+def start_jobs(name: str, lanes: Lanes) -> None:
+    _freeze_rounds()
+    for contest in list(_due()):
+        if lanes.has_room_for(contest) and _claim(contest, name):
+            lanes.start(contest, partial(_attempt_in_thread, contest, name))
 
 
 def work(name: str = "worker") -> None:
-    settled = heartbeats.settled_until()
-    for round in list(Round.objects.filter(is_frozen=False, closes__lte=settled)):
-        freezing.freeze(round, settled)
+    """All that is due, one contest after another, in this thread."""
+    _freeze_rounds()
     for contest in list(_due()):
         if _claim(contest, name):
             _attempt(contest, name)
 
 
+@contextmanager
+def _outliving_the_database() -> Iterator[None]:
+    try:
+        yield
+    except db.Error as error:
+        logger.error("Cannot use the database: %s", error)
+        db.connection.close()
+        time.sleep(_PAUSE_WITHOUT_DATABASE)
+
+
+def _freeze_rounds() -> None:
+    settled = heartbeats.settled_until()
+    for round in list(Round.objects.filter(is_frozen=False, closes__lte=settled)):
+        freezing.freeze(round, settled)
+
+
 def _due() -> QuerySet[Contest]:
+    """Those that have waited longest since their last turn come first."""
     unpublished = Round.objects.filter(is_frozen=True, published=None).values("contest")
     needs_publishing = Q(pk__in=unpublished)
     needs_scoring = Q(revision__gt=F("scored_revision"))
-    return Contest.objects.filter(needs_publishing | needs_scoring, retry_at__lte=timezone.now())
+    due = Contest.objects.filter(needs_publishing | needs_scoring, retry_at__lte=timezone.now())
+    return due.order_by("retry_at")
 
 
 def _claim(contest: Contest, name: str) -> bool:
@@ -71,12 +101,19 @@ def _claim(contest: Contest, name: str) -> bool:
     return n_claimed > 0
 
 
+def _attempt_in_thread(contest: Contest, name: str) -> None:
+    with _outliving_the_database():
+        _attempt(contest, name)
+    db.connection.close()  # Each thread has its own.
+
+
 def _attempt(contest: Contest, name: str) -> None:
     claimed = Contest.objects.filter(pk=contest.pk, worker=name)
     try:
         for round in list(contest.rounds.filter(is_frozen=True, published=None)):
             closing.publish_round(round)
-        ranking.score(contest)
+        with suppress(DamagedUploadError):  # The next turn scores the contest without it.
+            ranking.score(contest)
     except Exception as error:
         logger.exception("Could not bring the contest %r up to date", contest.name)
         failure = f"{type(error).__name__}: {error}"

@@ -89,6 +89,8 @@ def _summarise(
         releases = {round.record["release"] for round in rounds if round.name in unlike}
         releases.discard(__version__)
         text = "A file of the export has been changed, or the methods have."
+        if export.record.get("n_damaged"):
+            text = "The export lacks uploads that were damaged on the server; see receipts.csv."
         if releases:
             text = f"Those were published by release {listed(sorted(releases))}; use it to replay."
         notes.append(Note(text))
