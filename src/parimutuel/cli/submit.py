@@ -9,9 +9,14 @@ from typer import Argument, Option
 
 def submit(
     file: Annotated[Path, Argument(help="The predictions: the ids, and the template's columns.")],
-    to: Annotated[str, Option(metavar="URL", help="The contest's address.", show_default=False)],
+    to: Annotated[
+        str, Option(metavar="URL", help="The contest's address, or a round's.", show_default=False)
+    ],
     round_name: Annotated[
-        str | None, Option("--round", metavar="NAME", help="Needed if several are open.")
+        str | None,
+        Option(
+            "--round", metavar="NAME", help="Needed if several are open, or one has just closed."
+        ),
     ] = None,
     check: Annotated[
         bool, Option("--check", help="Only check the file, spending no quota.")

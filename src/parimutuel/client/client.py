@@ -12,14 +12,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
 
+from parimutuel.client.addresses import Address
+from parimutuel.client.deadlines import ListedRound, refuse_if_likely_late
+from parimutuel.client.proxies import proxy_variables
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
 from parimutuel.tables.columnar import read_frame
 from parimutuel.tables.source import Source, as_source
 from parimutuel.tables.write import parquet_bytes, unescaped
 
-# That of any of a contest's pages, or of its API.
-_ADDRESS = re.compile(r"(?P<host>https?://[^/]+)(?:/api)?/contests/(?P<name>[^/?#]+)(?:[/?#].*)?")
 _PATIENCE = 300  # Seconds to wait for an answer, or for the market's prediction.
 _POLL_EVERY = 0.5  # seconds
 
@@ -40,22 +41,23 @@ class ServerError(OSError):
 class Client:
     """One contest of a hosted market. Tables come back as pandas frames, with ids as text.
 
-    Every method can raise `ServerError`. A `round` can be left out when only one is open.
+    Every method can raise `ServerError`. A `round` can be left out when the address names one,
+    or only one is open.
 
     Args:
-        contest: The address of the contest's page.
+        contest: The address of the contest's page, or of a round's.
         token: An entrant's token; by default `PARIMUTUEL_TOKEN`. Public contests need none to read.
     """
 
     def __init__(self, contest: str, *, token: str | None = None) -> None:
-        address = _ADDRESS.fullmatch(contest.strip())
-        if not address:
-            raise InputError(f"{contest!r} is not an address like https://HOST/contests/NAME")
+        address = Address.of(contest)
         token = (token or os.environ.get("PARIMUTUEL_TOKEN", "")).strip()
         if not re.fullmatch(r"[\w-]*", token, re.ASCII):
             raise InputError("the token holds characters that no token has; copy it again")
-        self._host = address["host"]
-        self._base = f"{self._host}/api/contests/{address['name']}"
+        self._host = address.host
+        self._base = f"{address.host}/api/contests/{address.contest}"
+        self._round = address.round
+        self._round_in_hand: str | None = None  # Whose template is being filled in.
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
 
     def rounds(self) -> pd.DataFrame:
@@ -66,7 +68,10 @@ class Client:
 
     def template(self, round: str | None = None) -> pd.DataFrame:
         """The questions' ids, and the empty columns to fill in."""
-        return self._table(f"{self._round_path(round)}/template.csv")
+        name = round or self._round
+        if not name:
+            name = self._round_in_hand = _only_open(self._listed_rounds()).name
+        return self._table(f"{self._round_path(name)}/template.csv")
 
     def submit(
         self, predictions: object, round: str | None = None, *, check: bool = False
@@ -74,6 +79,8 @@ class Client:
         """Upload a file, or a pandas or Polars frame.
 
         Args:
+            round: By default the one in the address, or the one whose template was just fetched,
+                or the only open one. Just after a deadline, the next round must be named.
             check: Only see whether it would be accepted, which spends no quota.
 
         Returns:
@@ -84,14 +91,17 @@ class Client:
             InputError: For the table's first fault. Its notes list the others.
         """
         source = as_source(predictions, "predictions")
-        name = round or self._only_open_round()
+        name, notes = self._destination(round)
         file = _as_file(source)
         action = "check" if check else "submissions"
         path = f"{self._round_path(name)}/{action}"
         answer = self._ask("POST", path, files={"file": file}, expecting={422})
         if answer.status_code == 422:
             raise _faults_in(source, answer)
-        return {"round": name} | answer.json()
+        if not check:
+            self._round_in_hand = None
+        reply = answer.json()
+        return {"round": name} | reply | {"notes": reply["notes"] + notes}
 
     def receipts(self, round: str | None = None) -> pd.DataFrame:
         """Your uploads to a round; after its close, also every other that counted."""
@@ -100,11 +110,12 @@ class Client:
 
     def market(self, round: str | None = None) -> pd.DataFrame:
         """The market's prediction, by default for the round that closed last. Waits for it."""
+        round = round or self._round
         if round is None:
-            closed = self._round_names({"closing", "closed"})
+            closed = [found for found in self._listed_rounds() if found.is_closed]
             if not closed:
                 raise ServerError("no round has closed yet", 409)
-            round = closed[-1]
+            round = closed[-1].name
         return self._table(f"{self._round_path(round)}/market.csv")
 
     def standings(self) -> pd.DataFrame:
@@ -112,20 +123,29 @@ class Client:
         columns = ["rank", "name", "skill", "skill_error", "score", "coverage", "credit"]
         return pd.DataFrame(self._ask("GET", "/standings").json()["entrants"], columns=columns)
 
-    def _round_names(self, states: set[str]) -> list[str]:
-        rounds = self._ask("GET", "/rounds").json()
-        return [round["name"] for round in rounds if round["state"] in states]
+    def _listed_rounds(self) -> list[ListedRound]:
+        """In the order of their deadlines."""
+        return [ListedRound.of(fields) for fields in self._ask("GET", "/rounds").json()]
 
-    def _only_open_round(self) -> str:
-        names = self._round_names({"open"})
-        if not names:
-            raise ServerError("no round is open", 409)
-        if len(names) > 1:
-            raise InputError(f"the rounds {listed(names)} are open", advice="choose with {round}")
-        return names[0]
+    def _destination(self, round: str | None) -> tuple[str, list[str]]:
+        """The round that an upload is for, and what to say if that had to be assumed."""
+        if round and self._round and str(round) != self._round:
+            text = f"the address is that of the round {self._round!r}, not of {round!r}"
+            raise InputError(text, advice="use the contest's address, or leave out {round}")
+        if name := round or self._round or self._round_in_hand:
+            return name, []
+        rounds = self._listed_rounds()
+        current = _only_open(rounds)
+        closed = [found for found in rounds if found.is_closed]
+        if not closed:
+            return current.name, []
+        last = closed[-1]
+        refuse_if_likely_late(last, current)
+        note = f"This is for {current.name!r}, since {last.name!r} closed at {last.deadline}."
+        return current.name, [note]
 
     def _round_path(self, name: str | None) -> str:
-        name = name or self._only_open_round()
+        name = name or self._round or _only_open(self._listed_rounds()).name
         return "/rounds/" + quote(str(name), safe="")
 
     def _table(self, path: str) -> pd.DataFrame:
@@ -156,11 +176,13 @@ class Client:
         self, method: str, path: str, expecting: Container[int] = (), **body: Any
     ) -> httpx.Response:
         try:
-            answer = httpx.request(
-                method, self._base + path, headers=self._headers, timeout=_PATIENCE, **body
-            )
+            with _connection() as http:
+                answer = http.request(method, self._base + path, headers=self._headers, **body)
         except (httpx.HTTPError, httpx.InvalidURL) as error:
-            raise ServerError(f"no answer from {self._host}: {error}") from None
+            text = f"no answer from {self._host}: {error}"
+            if variables := proxy_variables():
+                text += f"; check the proxy in {variables}, or list this host in NO_PROXY"
+            raise ServerError(text) from None
         if answer.is_success or answer.status_code in expecting:
             return answer
         raise ServerError(self._reason(answer), answer.status_code)
@@ -174,6 +196,30 @@ class Client:
             errors = answer.json().get("errors", [])
             return " ".join(error["message"] for error in errors) or answer.text
         return f"{self._host} answered {answer.status_code} {answer.reason_phrase}"
+
+
+def _connection() -> httpx.Client:
+    """httpx sets up every proxy that the environment names, even one that will not be used."""
+    try:
+        return httpx.Client(timeout=_PATIENCE)
+    except ImportError:
+        variables = proxy_variables()
+        advice = "install what a SOCKS proxy needs with pip install 'httpx[socks]'"
+    except (ValueError, httpx.InvalidURL):
+        variables = proxy_variables(with_exceptions=True)
+        advice = "give a proxy as http://HOST:PORT"
+    place = variables or "the system's settings"
+    raise ServerError(f"the proxy in {place} cannot be used; {advice}, or unset it")
+
+
+def _only_open(rounds: list[ListedRound]) -> ListedRound:
+    found = [round for round in rounds if round.state == "open"]
+    if not found:
+        raise ServerError("no round is open", 409)
+    if len(found) > 1:
+        names = listed([round.name for round in found])
+        raise InputError(f"the rounds {names} are open", advice="choose with {round}")
+    return found[0]
 
 
 def _as_file(source: Source) -> tuple[str, bytes]:

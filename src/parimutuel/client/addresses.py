@@ -1,0 +1,25 @@
+"""What the address of one of a contest's pages, or of its API, names."""
+
+import re
+from typing import NamedTuple, Self
+from urllib.parse import unquote
+
+from parimutuel.core.errors import InputError
+
+_ADDRESS = re.compile(
+    r"(?P<host>https?://[^/]+)(?:/api)?/contests/(?P<contest>[^/?#]+)"
+    r"(?:/rounds/(?P<round>[^/?#]+))?(?:[/?#].*)?"
+)
+
+
+class Address(NamedTuple):
+    host: str
+    contest: str  # As an address spells it.
+    round: str | None
+
+    @classmethod
+    def of(cls, text: str) -> Self:
+        found = _ADDRESS.fullmatch(text.strip())
+        if not found:
+            raise InputError(f"{text!r} is not an address like https://HOST/contests/NAME")
+        return cls(found["host"], found["contest"], found["round"] and unquote(found["round"]))
