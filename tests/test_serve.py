@@ -49,8 +49,8 @@ def test_the_client_takes_and_returns_frames(server):
     client = Client(f"{server.address}/contests/frames/standings/", token=token)
     table = client.template()
     assert table.id.tolist() == ["007", "NA", "=x"]
-    with pytest.raises(InputError, match="'7' is not one of") as raised:
-        client.submit(table.assign(id=["7", "NA", "8"], prediction=1.5))
+    with pytest.raises(InputError, match="'9' is not one of") as raised:
+        client.submit(table.assign(id=["9", "NA", "8"], prediction=1.5))
     assert (raised.value.line, raised.value.column, len(raised.value.__notes__)) == (1, "id", 1)
     assert client.submit(pl.from_pandas(table.assign(prediction=9)), check=True)["answered"] == 3
     receipt = client.submit(table.assign(prediction=[1.5, 0.1, 3]).set_index("id"))["receipt"]

@@ -37,7 +37,7 @@ def places(response):
         ("classes", "id,cat,dog,fox\na,1,0,0\nb,1,0\nc,1,0,0\nd,1,0,0,0\n", [(3, None), (5, None)]),
         (
             "number",
-            "id,x\n7,1\nb,inf\nc,1e300\n,4\nd,4\n",
+            "id,x\n8,1\nb,inf\nc,1e300\n,4\nd,4\n",
             [(2, "id"), (3, "x"), (4, "x"), (5, "id")],
         ),
         ("number", "id,x,y\na,1,2\n", [(None, None)]),
@@ -107,7 +107,7 @@ def test_limits_on_size_and_rows(monkeypatch):
     assert "unpacks to more than 10 MB" in content(
         hosted.try_to_submit("a", "r1", bomb, "t.csv.gz")
     )
-    assert len(places(hosted.try_to_submit("a", "r1", "id,x\n" + "zz,1\n" * 5000))) == 100
+    assert len(places(hosted.try_to_submit("a", "r1", "id,x\n" + "zz,1\n" * 5000))) == 101
     monkeypatch.setattr(limits, "ROWS", 2)
     assert hosted.try_to_submit("a", "r1", "id,x\na,1\nb,1\nc,1\n").status_code == 413
 

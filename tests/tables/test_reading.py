@@ -159,8 +159,7 @@ def test_totals_are_known_by_their_sums_or_their_label(label):
 @pytest.mark.parametrize(
     ("content", "message", "settled_by"),
     [
-        (CLEAN.encode("cp1252"), "t.csv: .* not UTF-8.*encoding", {"encoding": "cp1252"}),
-        (CLEAN.encode("utf-16"), "t.csv: .* not UTF-8.*encoding", {"encoding": "utf-16"}),
+        (CLEAN.encode("utf-16-le"), "t.csv: .* not text in.*encoding", {"encoding": "utf-16-le"}),
         (CLEAN + "Total,,1234.25\n", "line 5, column 'id'.*skip_footer", {"skip_footer": 1}),
         (CLEAN + "Source: us\n", "line 5.*skip_footer", {"skip_footer": 1}),
     ],

@@ -59,7 +59,9 @@ KeepWild = Annotated[
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
 Report = Annotated[Path | None, file("Write the summary and plots as one HTML page.")]
 
-Encoding = Annotated[str | None, Option(metavar="NAME", help="Of text files, if not UTF-8.")]
+Encoding = Annotated[
+    str | None, Option(metavar="NAME", help="Of text files, if not UTF-8, UTF-16 or Windows-1252.")
+]
 DecimalMark = Annotated[Decimal | None, Option(help="The decimal mark, where it is unclear.")]
 Order = Annotated[DateOrder | None, Option(help="The order in dates, where it is unclear.")]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]

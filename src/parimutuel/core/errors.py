@@ -10,7 +10,7 @@ from typing import Any
 # From an option's name, and a value for it or "", to how the user would write them.
 Spelling = Callable[[str, str], str]
 
-MOST_FAULTS = 100  # That one error lists.
+MOST_FAULTS = 100  # That a refusal lists.
 _OPTION = re.compile(r"\{(\w+):?([^}]*)\}")
 
 
@@ -80,7 +80,8 @@ def faults_of(error: InputError) -> list[Note]:
 
 def raise_together(errors: Iterable[InputError]) -> None:
     """Raise the first, if any, with the next few for whoever lists every fault."""
-    if found := list(islice(errors, MOST_FAULTS)):
+    # One more than is listed shows that the list is not whole.
+    if found := list(islice(errors, MOST_FAULTS + 1)):
         found[0]._others = [other._note for other in found[1:]]
         raise found[0]
 

@@ -1,6 +1,8 @@
 """A round's questions, each known by one or more id columns, and the rows that answer them."""
 
 from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -8,12 +10,24 @@ import pyarrow.compute as pc
 
 from parimutuel.core.arrays import Integers
 from parimutuel.core.errors import InputError, raise_together
+from parimutuel.inputs.rewritten_ids import restored_ids
 from parimutuel.tables.table import Table
 from parimutuel.tables.write import unescaped
 
 _JOINT = "\x1f"  # A control character, which no id may hold.
 _MOST_QUOTED = 60  # characters
 MAX_ID_LENGTH = 200
+
+
+class Match(NamedTuple):
+    """One reading of a table's ids, and the position of each row's question, or -1."""
+
+    ids: pa.Table
+    positions: Integers
+
+    @property
+    def n_unknown(self) -> int:
+        return int((self.positions < 0).sum())
 
 
 def read_questions(table: Table, names: Sequence[str]) -> pa.Table:
@@ -41,18 +55,56 @@ def locate_questions(table: Table, questions: pa.Table) -> Integers:
 def find_questions(table: Table, questions: pa.Table) -> Integers:
     """For each row of the table, the position of its question, which must be one of these."""
     names = questions.column_names
-    ids = pa.table([unescaped(table.filled(name)) for name in names], names=names)
-    positions = positions_in(questions, ids)
+    given = pa.table([unescaped(table.filled(name)) for name in names], names=names)
+    best, *rivals = best_matches(given, questions)
 
-    def fault(row: int) -> InputError:
+    def unknown(row: int) -> InputError:
         text = (
-            f"{_quote(ids, row)} is not one of the round's questions, "
+            f"{_quote(given, row)} is not one of the round's questions, "
             f"whose ids are written like {_quote(questions, 0)}"
         )
-        return table.fault(text, row, column=table.find(_column_at_fault(questions, ids, row)))
+        column = _column_at_fault(questions, best.ids, row)
+        return table.fault(text, row, column=table.find(column))
 
-    raise_together(fault(int(row)) for row in np.flatnonzero(positions < 0))
-    return positions
+    raise_together(unknown(int(row)) for row in np.flatnonzero(best.positions < 0))
+    for rival in rivals:
+        _refuse_differences(table, best.ids, rival.ids)
+    _note_restored(table, given, best.ids)
+    return best.positions
+
+
+def best_matches(ids: pa.Table, questions: pa.Table) -> list[Match]:
+    """The ids as they stand, if all are known; else the readings that leave the fewest unknown."""
+    exact = Match(ids, positions_in(questions, ids))
+    if not exact.n_unknown:
+        return [exact]
+    matches = [exact]
+    for reading in restored_ids(ids, questions):
+        if not any(reading.equals(match.ids) for match in matches):
+            matches.append(Match(reading, positions_in(questions, reading)))
+    fewest = min(match.n_unknown for match in matches)
+    return [match for match in matches if match.n_unknown == fewest]
+
+
+def _refuse_differences(table: Table, ids: pa.Table, rival: pa.Table) -> None:
+    for name in ids.column_names:
+        differs = np.asarray(pc.not_equal(ids[name], rival[name]))
+        advice = "write dates as the template does, or save the file as .xlsx"
+        table.refuse(differs, name, partial(_either, ids[name], rival[name]), advice)
+
+
+def _either(one: pa.ChunkedArray, other: pa.ChunkedArray, row: int) -> str:
+    return f"could be {one[row].as_py()!r} or {other[row].as_py()!r}, and the round asks for both"
+
+
+def _note_restored(table: Table, given: pa.Table, ids: pa.Table) -> None:
+    if ids is given:
+        return
+    for name in ids.column_names:
+        row = pc.index(pc.not_equal(given[name], ids[name]), True).as_py()
+        if row >= 0:
+            example = f"{given[name][row].as_py()!r} as {ids[name][row].as_py()!r}"
+            table.note(f"read the column {name!r} as the round spells it, such as {example}.")
 
 
 def _column_at_fault(questions: pa.Table, ids: pa.Table, row: int) -> str:

@@ -27,6 +27,7 @@ _RANGE_END = re.compile(r"(?m) \d\d:\d\d ?-( ?\d\d:\d\d)$")  # Or else a zone's 
 _MOST_OFFSETS = 2  # One for winter, and one for summer.
 _POSIX = 1969  # The earliest year that two digits usually stand for.
 _NOT_A_DATE = "is not a date such as 2024-01-31 13:00"
+DATE_ORDERS = ("dmy", "mdy", "ymd")
 ASK_FOR_ORDER = "pass {date_order:dmy}, mdy or ymd"
 
 
@@ -93,6 +94,12 @@ def parse_dates(cells: pa.ChunkedArray, order: str | None, near: Moments | None 
     if len(set(_RANGE_END.findall("\n".join(texts)))) > _MOST_OFFSETS:
         refuse(True, "looks like a range of times; keep only its start")
     return Times(moments[codes], any(map(_ZONE.search, texts)), century.remark)
+
+
+def dates_in_order(spellings: Sequence[str], order: str, near: Moments | None = None) -> Moments:
+    """NaT for each that is no date, if its day, month and year are taken in this order."""
+    moments, _ = _read(tidy(spellings), order, near)
+    return moments
 
 
 def _possible_orders(matches: list[re.Match[str]]) -> list[str]:

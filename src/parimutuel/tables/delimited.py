@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 from collections import Counter
 from collections.abc import Collection
 from itertools import islice
@@ -13,6 +12,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from parimutuel.core.arrays import Integers
+from parimutuel.tables.decoding import as_utf8
 from parimutuel.tables.header import SEARCHED_ROWS, find_header
 from parimutuel.tables.source import Grid, Source
 
@@ -20,14 +20,6 @@ _SEPARATORS = ",;\t|"
 _MOST_MISFITS = 100_000
 _MOST_BLANK_CELLS = 5_000_000
 _MOST_COLUMNS = 100_000
-_SIGNATURES = {
-    b"PK\x03\x04": "a workbook or an archive; end its name in .xlsx, .ods or .zip",
-    b"\xd0\xcf\x11\xe0": "a workbook; end its name in .xls",
-    b"PAR1\x15": "Parquet; end its name in .parquet",
-    b"ARROW1\0": "Feather; end its name in .feather",
-    b"\x93NUMPY": "an array; end its name in .npy",
-    b"\x1f\x8b": "compressed; end its name in .gz",
-}
 
 
 class _Merit(NamedTuple):
@@ -47,7 +39,7 @@ class _Layout(NamedTuple):
 
 
 def read_text(source: Source, data: bytes, expected: Collection[str], encoding: str | None) -> Grid:
-    data = _as_utf8(source, data, encoding)
+    data = as_utf8(source, data, encoding)
     top = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), 2 * SEARCHED_ROWS))
     layout = _best_layout(source, top, expected)
     body = data[sum(len(line.encode()) for line in top[: layout.n_lines]) :]
@@ -76,28 +68,6 @@ def _best_layout(source: Source, top: list[str], expected: Collection[str]) -> _
     absent = [sep for sep in _SEPARATORS if sep not in "".join(top)]
     layouts = (_layout(top, sep, expected) for sep in _SEPARATORS if sep not in absent[1:])
     return max(layouts, key=lambda layout: layout.merit)
-
-
-def _as_utf8(source: Source, data: bytes, encoding: str | None) -> bytes:
-    for signature, kind in _SIGNATURES.items():
-        if data.startswith(signature):
-            raise source.fault(f"the file is not text, but {kind}")
-    try:
-        text = data.decode(encoding or "utf-8-sig").encode()
-        if b"\0" in text:
-            raise UnicodeError("it holds zero bytes")
-    except LookupError:
-        raise source.fault(f"{encoding!r} is no known encoding", advice="see {encoding}") from None
-    except UnicodeError as error:
-        start = data[:1000]
-        is_wide = start.startswith((b"\xff\xfe", b"\xfe\xff")) or start.count(0) > len(start) / 3
-        if not is_wide and re.search(rb"[\x01-\x08\x0e-\x19]", start):
-            raise source.fault("the file is not text; save it as CSV, Parquet or .xlsx") from None
-        raise source.fault(
-            f"the file is not {encoding or 'UTF-8'} text ({error})",
-            advice="name its encoding, as in {encoding:cp1252} or {encoding:utf-16}",
-        ) from None
-    return text
 
 
 def _split(source: Source, body: bytes, layout: _Layout) -> tuple[pa.Table, dict[int, str]]:

@@ -94,23 +94,33 @@ def decimal_mark(columns: Iterable[pa.ChunkedArray], separator: str | None) -> s
         shown = {mark for mark, count in _evidence(_readable(bare)).items() if count}
         marks |= shown
         is_unclear |= bool(_matches(cells, r"^[-+]?\d+,\d").any())
-        is_unclear |= not shown and _suggests_thousands(_bare(cells))
+        if shown:
+            continue
+        bare = _bare(cells)
+        is_unclear |= _suggests_thousands(bare, ".")
+        if separator == ";" and _has_likely_decimal_commas(bare):
+            marks.add(",")  # Spreadsheets write semicolons where the comma is the decimal mark.
     if len(marks) == 1:
         return marks.pop()
     return None if is_unclear else "."
 
 
-def _suggests_thousands(bare: pa.ChunkedArray) -> bool:
+def _has_likely_decimal_commas(bare: pa.ChunkedArray) -> bool:
+    return bool(_matches(bare, r"^[-+]?\d+,\d+$").any()) and not _suggests_thousands(bare, ",")
+
+
+def _suggests_thousands(bare: pa.ChunkedArray, mark: str) -> bool:
     """Whether the likes of 1.012 are nearer to the whole numbers beside them as 1012."""
 
     def sizes(pattern: str) -> Floats:
-        return np.abs(_as_floats(bare.filter(_matches(bare, pattern))))
+        cells = bare.filter(_matches(bare, pattern))
+        return np.abs(_as_floats(pc.replace_substring(cells, mark, ".")))
 
     whole = sizes(r"^-?[1-9]\d{0,2}$")
-    pointed = sizes(r"^-?[1-9]\d{0,2}\.\d{3}$")
-    if not whole.size or not pointed.size:
+    marked = sizes(rf"^-?[1-9]\d{{0,2}}[{mark}]\d{{3}}$")
+    if not whole.size or not marked.size:
         return False
-    return bool(whole.max() / pointed.min() > 1000 * pointed.min() / whole.max())
+    return bool(whole.max() / marked.min() > 1000 * marked.min() / whole.max())
 
 
 def parse_numbers(

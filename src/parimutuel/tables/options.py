@@ -16,6 +16,7 @@ class ReadOptions:
     sheet: str | None = None
     skip_footer: int | None = None
     max_bytes: int | None = None  # Of a file, both as it is and unpacked.
+    is_upload: bool = False  # Whether nobody will see how it was read before it counts.
 
     def __post_init__(self) -> None:
         if self.decimal not in {None, ".", ","}:

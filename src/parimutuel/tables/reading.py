@@ -13,6 +13,7 @@ from parimutuel.tables.formats import read_grid
 from parimutuel.tables.header import fold
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Grid, Source
+from parimutuel.tables.split_numbers import advice_on_split_number, refuse_split_numbers
 from parimutuel.tables.table import Table
 from parimutuel.tables.totals import refuse_total
 
@@ -33,13 +34,19 @@ def read_table(
     grid = read_grid(source, expected, options)
     grid, short = _with_short_lines(grid, awaited)
     columns = [_trimmed(column) for column in grid.columns]
-    rows = np.flatnonzero(_is_data(source, grid, columns, options.skip_footer))
-    if not rows.size:
-        raise source.fault("the table has no rows of data")
+    is_data, misfits = _find_data(grid, columns, options.skip_footer)
+    rows = np.flatnonzero(is_data)
     data = columns
     if len(rows) < len(grid.lines):
         data = [column.take(rows) for column in columns]
-    named, nameless = _name(source, grid._replace(columns=data, lines=grid.lines[rows]))
+    kept = grid._replace(columns=data, lines=grid.lines[rows])
+    # With a counter for its id, `1,12,5` has the very look of R's row names.
+    if options.is_upload or not _has_row_names(kept):
+        refuse_split_numbers(source, kept)
+    raise_together(_misfit(source, grid, line, cells) for line, cells in misfits)
+    if not rows.size:
+        raise source.fault("the table has no rows of data")
+    named, nameless = _name(source, kept)
     table = Table(source, named, grid.lines[rows], grid.separator, options)
     table.short_lines = short
     table.n_lines = len(grid.lines)
@@ -76,10 +83,10 @@ def _with_short_lines(grid: Grid, awaited: Collection[str]) -> tuple[Grid, list[
     return grid._replace(columns=columns, lines=lines[order], misfits=misfits), list(short)
 
 
-def _is_data(
-    source: Source, grid: Grid, columns: list[pa.ChunkedArray], skip_footer: int | None
-) -> Mask:
-    """The rows that are neither empty nor in the footer."""
+def _find_data(
+    grid: Grid, columns: list[pa.ChunkedArray], skip_footer: int | None
+) -> tuple[Mask, list[tuple[int, list[str]]]]:
+    """The rows that are neither empty nor in the footer; and the misfits above the footer."""
     filled = np.zeros(len(grid.lines), bool)
     for column in columns:
         filled |= ~_is_empty(column)
@@ -87,12 +94,14 @@ def _is_data(
     if skip_footer:
         lines = np.sort(np.append(grid.lines[filled], [line for line, _ in grid.misfits]))
         end = lines[-skip_footer:].min() if lines.size else end
-    raise_together(_misfit(source, grid, line, cells) for line, cells in grid.misfits if line < end)
-    return filled & (grid.lines < end)
+    misfits = [(line, cells) for line, cells in grid.misfits if line < end]
+    return filled & (grid.lines < end), misfits
 
 
 def _misfit(source: Source, grid: Grid, line: int, cells: list[str]) -> InputError:
     text = f"the other rows have {len(grid.columns)} cells, but this one has {len(cells)}"
+    if len(cells) > len(grid.columns):
+        text += advice_on_split_number(cells, grid.separator)
     has_numbers = any(re.fullmatch(r"\s*[-+]?[\d.,]+\s*", cell) for cell in cells[1:])
     advice = "write a separator for each empty cell" if len(cells) < len(grid.columns) else ""
     if line > grid.lines.max(initial=0) and not has_numbers:
@@ -107,8 +116,8 @@ def _name(source: Source, grid: Grid) -> tuple[dict[str, pa.ChunkedArray], list[
     if any(names[len(columns) :]):
         text = f"{len(columns)} cells, but the header names {len(names)} columns"
         raise source.fault(text, line=int(grid.lines[0]))
-    if len(names) + 1 == len(columns) and _counts_up(columns[0]):
-        names = ["", *names]  # As R's write.table has it.
+    if _has_row_names(grid):
+        names = ["", *names]
     names = (names + [""] * len(columns))[: len(columns)]
     named: dict[str, pa.ChunkedArray] = {}
     nameless = []
@@ -127,9 +136,12 @@ def _name(source: Source, grid: Grid) -> tuple[dict[str, pa.ChunkedArray], list[
     return named, nameless
 
 
-def _counts_up(column: pa.ChunkedArray) -> bool:
-    counts = [str(n) for n in range(len(column) + 1)]
-    return column.to_pylist() in (counts[:-1], counts[1:])
+def _has_row_names(grid: Grid) -> bool:
+    """As R's write.table has them: a counter, with no cell in the header."""
+    if len(grid.header) + 1 != len(grid.columns):
+        return False
+    counts = [str(n) for n in range(len(grid.lines) + 1)]
+    return grid.columns[0].to_pylist() in (counts[:-1], counts[1:])
 
 
 def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -24,6 +24,7 @@ from parimutuel.tables.source import Source
 
 Row = int | np.integer  # A position among a table's rows.
 _LONGEST_QUOTE = 60
+_FIRST_CELLS = 100
 _LEAST_COUNTED = 5  # Fewer numbers may be successive by chance.
 
 
@@ -208,6 +209,11 @@ class Table:
         except InputError:
             return False
         return bool((np.diff(values) == 1).all())
+
+    def is_empty(self, name: str) -> bool:
+        """Whether no cell of the column holds anything. Its first cells usually settle it."""
+        parts = (self.cells(name, most) for most in (_FIRST_CELLS, None))
+        return all(pc.all(pc.equal(cells, "")).as_py() for cells in parts)
 
     def is_mostly_words(self, name: str) -> bool:
         cells = self.cells(name)

@@ -1,5 +1,6 @@
 """Writing results, in the format that the file's name asks for."""
 
+import codecs
 import csv
 import io
 from collections.abc import Iterable, Sequence
@@ -95,6 +96,11 @@ def csv_bytes(columns: Sequence[Column]) -> bytes:
     stream = pa.BufferOutputStream()
     _write_text(stream, as_arrow(columns, as_text=True), ",")
     return bytes(stream.getvalue())
+
+
+def marked_as_utf8(text: bytes) -> bytes:
+    """Without a byte-order mark, Excel garbles every letter that is not ASCII."""
+    return text if text.isascii() else codecs.BOM_UTF8 + text
 
 
 def parquet_bytes(table: pa.Table) -> bytes:

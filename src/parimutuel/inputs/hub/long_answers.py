@@ -1,8 +1,6 @@
 """A hub's submission file as the answers to a contest's round. Nothing faulty is let through."""
 
-import re
 from collections.abc import Iterator
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +9,10 @@ from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, raise_together
 from parimutuel.inputs.forecast.levels import complete_levels
-from parimutuel.inputs.hub.config import ISO_DATE, ORIGINS, as_text
+from parimutuel.inputs.hub.config import ISO_DATE, ORIGINS
 from parimutuel.inputs.hub.submissions import LARGEST, encode, find_faults, find_id
 from parimutuel.inputs.hub.terms import LONG_COLUMNS, HubTerms
-from parimutuel.inputs.questions import find_questions
+from parimutuel.inputs.questions import best_matches, find_questions
 from parimutuel.tables.header import fold
 from parimutuel.tables.table import Table
 
@@ -38,7 +36,7 @@ def read_long(
     output_type = _choose_output_type(table, terms)
     _keep_only(table, "output_type", output_type)
     part_of_row = _find_parts(table, terms)
-    ids = {name: _spelled_as(table, name, questions[name]) for name in questions.column_names}
+    ids = {name: _task_ids(table, name) for name in questions.column_names}
     question_of_row = find_questions(table.with_columns(ids), questions)
     answered, forecast_of_row = np.unique(question_of_row, return_inverse=True)
 
@@ -80,7 +78,9 @@ def _refuse_other_rounds(table: Table, round_name: str, terms: HubTerms) -> None
             return
         column = origins[0]
     texts, codes = encode(table, column)
-    is_other = (texts != round_name)[codes]
+    given = pa.table({column: pa.array(texts, pa.string())})
+    match, *_ = best_matches(given, pa.table({column: [round_name]}))
+    is_other = (match.positions < 0)[codes]
     is_first_other = is_other & (is_other.cumsum() == 1)
     table.refuse(is_first_other, column, f"is not {round_name}, the round")
 
@@ -126,17 +126,9 @@ def _find_parts(table: Table, terms: HubTerms) -> Integers:
     return parts[~is_spare]
 
 
-def _spelled_as(table: Table, name: str, asked: pa.ChunkedArray) -> pa.ChunkedArray:
-    """A column with gaps is written with decimals, so `1.0` is horizon 1. But `6` is not `06`."""
-    known = set(asked.unique().to_pylist())
-
-    def spell(cell: str) -> str:
-        with suppress(ValueError):
-            if cell not in known and re.search(r"\.0+$", cell):
-                return as_text(float(cell))
-        return cell or "NA"
-
-    texts, codes = encode(table, name, spell)
+def _task_ids(table: Table, name: str) -> pa.ChunkedArray:
+    """A hub writes NA, or nothing, where a task has no such id."""
+    texts, codes = encode(table, name, lambda cell: cell or "NA")
     return pa.chunked_array([pa.array(texts, pa.string()).take(codes)])
 
 

@@ -284,7 +284,7 @@ def find_id(text: str, ids: Sequence[str]) -> int:
     """A level's or a category's position, or -1."""
     spellings = [text, "" if text == "NA" else text]
     with suppress(ValueError):
-        spellings.append(as_text(float(text)))
+        spellings.append(as_text(float(text.replace(",", "."))))
     return next((ids.index(spelling) for spelling in spellings if spelling in ids), -1)
 
 

@@ -23,8 +23,11 @@ Read = TypeVar("Read")
 
 # An upload has no options, so each doubt is settled by changing the file.
 _ADVICE_IN_PLACE_OF_OPTION = {
-    "decimal": "write numbers with a decimal point, and no thousands separator",
-    "encoding": "save it as UTF-8",
+    "decimal": (
+        "save the file as .xlsx, or with commas between the cells, decimal points and no "
+        "thousands separator"
+    ),
+    "encoding": "save it as CSV in UTF-8, or as .xlsx",
     "ignore": "remove any column that is not in the template",
     "positive": "give each class a column",
     "sheet": "keep only one",
@@ -67,7 +70,7 @@ def opened_upload(
     require_size(len(upload.data), most_bytes)
     with _readers:
         try:
-            options = ReadOptions(skip_footer=0, max_bytes=most_bytes)
+            options = ReadOptions(skip_footer=0, max_bytes=most_bytes, is_upload=True)
             table = read_table(Source(upload.name, upload.data), ids, options)
             if len(table) > limits.ROWS:
                 raise Refusal(413, f"The file has more than {limits.ROWS:,} rows.", "file")
@@ -95,7 +98,7 @@ def read_past_faults(table: Table, read: Callable[[Table], Read]) -> Read:
             faulty_lines = [fault.line or 0 for fault in faults]
             sound_rows = np.flatnonzero(~np.isin(table.lines, faulty_lines))
             can_find_more = 0 < len(sound_rows) < len(table)
-            if len(faults) >= MOST_FAULTS or not can_find_more:
+            if len(faults) > MOST_FAULTS or not can_find_more:
                 break
             table.keep(sound_rows)
         else:
@@ -107,7 +110,11 @@ def read_past_faults(table: Table, read: Callable[[Table], Read]) -> Read:
 
 def _refusal(faults: list[Note]) -> Refusal:
     first = sorted(faults, key=lambda fault: fault.line or 0)[:MOST_FAULTS]
-    return Refusal(422, [_worded(fault) for fault in first], "file")
+    worded = [_worded(fault) for fault in first]
+    if len(faults) > MOST_FAULTS:
+        text = f"there are more faults than these {MOST_FAULTS}; mend them and check the file again"
+        worded.append(Fault(text))
+    return Refusal(422, worded, "file")
 
 
 def _worded(note: Note) -> Fault:

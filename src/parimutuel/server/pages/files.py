@@ -1,5 +1,7 @@
 """Downloads, for a browser."""
 
+from functools import partial
+
 from django.http import HttpRequest, HttpResponse
 
 from parimutuel.server.pages.page import View, page
@@ -16,7 +18,7 @@ def _download(make: View, need: Need = Need.ANYONE) -> View:
 
 
 questions = _download(downloads.questions)
-template = _download(downloads.template)
+template = _download(partial(downloads.template, for_spreadsheet=True))
 market = _download(downloads.market)
 truth = _download(downloads.truth)
 submission = _download(downloads.submission)

@@ -14,7 +14,7 @@ from parimutuel.server.models import Contest, read_bytes
 from parimutuel.server.people.access import Scope, by_number, missing
 from parimutuel.server.refusal import Refusal
 from parimutuel.server.scoring import standings
-from parimutuel.tables.write import Column, csv_bytes
+from parimutuel.tables.write import Column, csv_bytes, marked_as_utf8
 
 _CSV = "text/csv; charset=utf-8"
 
@@ -24,10 +24,11 @@ def questions(scope: Scope) -> FileResponse:
     return _round_file(scope, "questions", csv_bytes(id_columns(ids)))
 
 
-def template(scope: Scope) -> FileResponse:
+def template(scope: Scope, *, for_spreadsheet: bool = False) -> FileResponse:
     ids = _visible_questions(scope)
     empty = np.full((len(ids), len(scope.contest.target.columns)), np.nan)
-    return _round_file(scope, "template", shaped_as_submission(scope.round, ids, empty))
+    data = shaped_as_submission(scope.round, ids, empty)
+    return _round_file(scope, "template", marked_as_utf8(data) if for_spreadsheet else data)
 
 
 def _visible_questions(scope: Scope) -> pa.Table:

@@ -19,11 +19,10 @@ from parimutuel.tables.numbers import MISSING
 from parimutuel.tables.table import Table
 from parimutuel.targets.display import Calibration, HubOutput, Points, Shown, by_probability
 from parimutuel.targets.kinds.classes import forms
-from parimutuel.targets.kinds.classes.columns import read_probabilities
+from parimutuel.targets.kinds.classes.entries import read_entrant_classes
 from parimutuel.targets.kinds.classes.experts import read_class_forecasts
 from parimutuel.targets.kinds.classes.submission import ClassSubmission
 from parimutuel.targets.metric import Metric
-from parimutuel.targets.reading.columns import offered_columns
 from parimutuel.targets.reading.experts import Cells, Forecasts
 from parimutuel.targets.reading.schema import Evidence, ModelTable, Reading, Schema
 from parimutuel.targets.rule_terms import RuleTerms
@@ -154,10 +153,7 @@ class Classes(Target):
         return np.array([*self.classes, None], object)[np.nan_to_num(y, nan=-1).astype(int)]
 
     def read_entry(self, table: Table, schema: Schema) -> ModelTable:
-        offered = offered_columns(table, schema)
-        if schema.takes_labels and len(offered) == 1 and self.holds_labels(table, offered[0]):
-            return forms.read_labels(table, offered[0], self.classes)
-        return read_probabilities(self, table, schema)
+        return read_entrant_classes(self, table, schema)
 
     def read_model(
         self, table: Table, schema: Schema, columns: list[str], usual: Reading

@@ -52,7 +52,7 @@ def read_classifier(
     lone = _lone_column(table, schema, columns, label_columns)
     if lone and target.reads_grades and not target.is_binary:
         return _read_grades(target, table, lone, has_labels=lone in label_columns)
-    if lone in label_columns and not (target.is_binary and _are_zero_and_one(table, lone)):
+    if lone in label_columns and not (target.is_binary and are_zero_and_one(table, lone)):
         return read_labels(table, lone, classes)
 
     # A model may give its likeliest label beside its probabilities.
@@ -141,7 +141,7 @@ def _is_named_for_class(name: str, columns: list[str], classes: list[str]) -> bo
     return any(find_name(spelling, classes) is not None for spelling in (name, bare, ending))
 
 
-def _are_zero_and_one(table: Table, name: str) -> bool:
+def are_zero_and_one(table: Table, name: str) -> bool:
     """If so they are probabilities, of whichever class the column is for."""
     cells = table.cells(name).unique()
     spellings = cells.filter(~is_missing(cells)).to_pylist()

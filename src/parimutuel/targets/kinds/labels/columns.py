@@ -18,6 +18,12 @@ def read_entrant_labels(table: Table, labels: list[str], columns: list[str]) -> 
     """Every column must be for a label. A label with none, or an empty cell, is an abstention."""
     remarks = table.remarks([name for name in columns if find_name(name, labels) is None])
     columns = [name for name in columns if name not in remarks]
+    if remarks and all(map(table.is_empty, columns)):
+        text = (
+            f"the column {remarks[0]!r} holds words, but this contest scores probabilities; "
+            f"give the probability of each of {listed(labels)} in a column of that name"
+        )
+        raise table.fault(text, column=remarks[0])
     places = [find_name(name, labels) for name in without_prefix(columns, labels)]
     values = np.full((len(table), len(labels)), np.nan)
     for name, j in zip(columns, places, strict=True):
