@@ -115,3 +115,9 @@ def test_a_list_of_faults_that_is_cut_short_says_so(n_strays, last_row, has_more
     found = faults(with_round(), "id,x\na,1\n" + "z,1\n" * n_strays + last_row)
     assert sum(fault["line"] is not None for fault in found) == 100
     assert ("there are more faults than these 100" in found[-1]["message"]) == has_more
+
+
+def test_labels_that_are_also_probabilities_are_taken_with_a_note():
+    hosted = with_round("classes", ids="ab", classes=["0", "1"])
+    (note,) = hosted.submit("a", "r1", "id,prediction\na,1\nb,0\n").json()["notes"]
+    assert "as certainties" in note

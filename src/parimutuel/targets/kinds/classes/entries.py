@@ -35,6 +35,9 @@ def read_entrant_classes(target: "Classes", table: Table, schema: Schema) -> Mod
                 f"give the probability of each of {listed(target.classes)} in a column of that name"
             )
             raise table.fault(text, column=column)
+        table.note(
+            f"took the 0s and 1s in {column!r} as certainties, since probabilities are scored."
+        )
 
     if own_class and target.is_binary:  # The column that was left empty has the rest.
         target = replace(target, positive=own_class)
