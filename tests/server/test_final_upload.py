@@ -76,7 +76,7 @@ def test_a_slight_gain_looks_the_same_as_a_great_loss():
         hosted = FixedSet(name)
         hosted.send(GOOD, second)
         assert hosted.listed("public_score") == [public_score(GOOD), None]
-        pages.append(re.search("Your final upload.*How it stands", hosted.words())[0])
+        pages.append(re.search("Your final upload.*Submit for", hosted.words())[0])
     assert pages[0] == pages[1]
 
 

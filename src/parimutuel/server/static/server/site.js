@@ -32,4 +32,9 @@ for (const input of document.querySelectorAll("[data-most-bytes]")) {
   });
 }
 
+// After a quick answer, a double click's second half lands on the next page, and on any button there.
+document.addEventListener("click", (event) => {
+  if (event.detail > 1 && event.target.closest("form button")) event.preventDefault();
+});
+
 document.querySelector("[aria-invalid=true]")?.focus();
