@@ -74,6 +74,7 @@ def season(folder, monkeypatch):
     [
         f"{CONTEST}/rounds/week%201/",
         f"{CONTEST}/rounds/week%201/template.csv",
+        f"{CONTEST}/entrants/3/submit/?round=week+1",
         "http://127.0.0.1/api/contests/flu/rounds/week%201",
     ],
 )

@@ -58,7 +58,9 @@ def test_dates_and_levels_as_a_spreadsheet_writes_them(spelling):
         ("+49", "49"),
         ("True", "TRUE"),
         ("09:00", "9:00"),
-        ("09:00", "09:00:00"),
+        ("13:30", "01:30:00 PM"),
+        ("00:00", "12:00:00 AM"),
+        ("Köln", "Ko\u0308ln"),
         ("2027-01", "Jan-27"),
         ("2027-01", "01.01.2027"),
         ("09/01/2027", "9/1/2027"),
@@ -71,7 +73,7 @@ def test_a_rewritten_id_is_put_back_with_a_note(asked, given):
     file = f"id;x\n{given};5\n"
     assert stored(hosted, file) == [f"{asked},5"]
     (note,) = hosted.submit("a", "r1", file).json()["notes"]
-    assert f"{given!r} as {asked!r}" in note
+    assert f"{given!r} is {asked!r}" in note
 
 
 @pytest.mark.parametrize(
@@ -107,6 +109,11 @@ def test_dates_that_fit_in_two_orders_are_refused_unless_something_settles_them(
         assert "could be '2027-02-01' or '2027-01-02'" in first["message"]
     assert "2027-01-02,a,1" in stored(hosted, file + "02/01/2027,b,3\n")
     assert "2027-01-02,a,2" in stored(hosted, file.replace("/", "."))
+
+
+def test_a_fault_is_placed_in_the_column_that_cannot_be_put_back():
+    (fault,) = faults(asking(DATES).try_to_submit("a", "r1", "date,location,x\n1/16/27,8,1\n"))
+    assert fault["column"] == "location"
 
 
 def test_a_truth_from_a_spreadsheet():

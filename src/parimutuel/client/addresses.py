@@ -2,13 +2,13 @@
 
 import re
 from typing import NamedTuple, Self
-from urllib.parse import unquote
+from urllib.parse import parse_qs, unquote
 
 from parimutuel.core.errors import InputError
 
 _ADDRESS = re.compile(
     r"(?P<host>https?://[^/]+)(?:/api)?/contests/(?P<contest>[^/?#]+)"
-    r"(?:/rounds/(?P<round>[^/?#]+))?(?:[/?#].*)?"
+    r"(?:/rounds/(?P<round>[^/?#]+))?(?:/[^?#]*)?(?:\?(?P<query>[^#]*))?(?:#.*)?"
 )
 
 
@@ -22,4 +22,8 @@ class Address(NamedTuple):
         found = _ADDRESS.fullmatch(text.strip())
         if not found:
             raise InputError(f"{text!r} is not an address like https://HOST/contests/NAME")
-        return cls(found["host"], found["contest"], found["round"] and unquote(found["round"]))
+        # The page for submitting has its round in the query.
+        round = parse_qs(found["query"] or "").get("round", [None])[0]
+        if found["round"]:
+            round = unquote(found["round"])
+        return cls(found["host"], found["contest"], round)

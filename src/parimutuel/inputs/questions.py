@@ -63,7 +63,7 @@ def find_questions(table: Table, questions: pa.Table) -> Integers:
             f"{_quote(given, row)} is not one of the round's questions, "
             f"whose ids are written like {_quote(questions, 0)}"
         )
-        column = _column_at_fault(questions, best.ids, row)
+        column = _column_at_fault(questions, [best, *rivals], row)
         return table.fault(text, row, column=table.find(column))
 
     raise_together(unknown(int(row)) for row in np.flatnonzero(best.positions < 0))
@@ -103,14 +103,14 @@ def _note_restored(table: Table, given: pa.Table, ids: pa.Table) -> None:
     for name in ids.column_names:
         row = pc.index(pc.not_equal(given[name], ids[name]), True).as_py()
         if row >= 0:
-            example = f"{given[name][row].as_py()!r} as {ids[name][row].as_py()!r}"
-            table.note(f"read the column {name!r} as the round spells it, such as {example}.")
+            example = f"{given[name][row].as_py()!r} is {ids[name][row].as_py()!r}"
+            table.note(f"matched the column {name!r} to the round's spelling, so {example}.")
 
 
-def _column_at_fault(questions: pa.Table, ids: pa.Table, row: int) -> str:
+def _column_at_fault(questions: pa.Table, matches: list[Match], row: int) -> str:
     """The first whose cell no question has; or the very first, if only the combination is new."""
     for name in questions.column_names:
-        if pc.index(questions[name], ids[name][row]).as_py() < 0:
+        if all(pc.index(questions[name], match.ids[name][row]).as_py() < 0 for match in matches):
             return name
     return questions.column_names[0]
 

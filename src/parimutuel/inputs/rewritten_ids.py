@@ -14,18 +14,18 @@ from parimutuel.tables.date_spellings import MONTH
 from parimutuel.tables.dates import DATE_ORDERS, dates_in_order
 
 # A spreadsheet leaves a time with a zone as it is, so these have none.
-_TIME = r"([ T,]+\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?)?"
-_DATE = rf"(?i)^(\d{{1,4}}[-/. ]+(\d\d?|{MONTH})|{MONTH} \d\d?)[-/., ]+\d{{1,4}}{_TIME}$"
+_TIME = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?"
+_DAY = rf"(\d{{1,4}}[-/. ]+(\d\d?|{MONTH})|{MONTH} \d\d?)[-/., ]+\d{{1,4}}"
+_DATE = rf"(?i)^{_DAY}([ T,]+{_TIME})?$"
 _ISO_MONTH = r"^\d{4}-\d\d$"
 _NAMED_MONTH = rf"(?i)^({MONTH})[- ](\d\d|\d{{4}})$"
 _MOST_DATES = 100_000  # Each is parsed in Python.
 
-_LEADING_ZEROS = r"^(-?)0+(\d+(?:\.\d+|:\d\d)?)$"
+_LEADING_ZEROS = r"^(-?)0+(\d+(?:\.\d+)?)$"
 _PLAIN_FORMS = {
     r"^\+?(-?\d+),(\d+)$": r"\1.\2",
     r"^\+(\d+(?:\.\d+)?)$": r"\1",
     r"^(-?\d+)(?:\.0+|(\.\d*[1-9])0+)$": r"\1\2",
-    r"^(\d\d?:\d\d):00$": r"\1",
     r"(?i)^true$": "true",
     r"(?i)^false$": "false",
 }
@@ -64,6 +64,8 @@ def _positions_as_dates(given: pa.Array, asked: pa.Array) -> list[pa.Array]:
     if all_match(asked, _ISO_MONTH):
         given = _as_first_days(given)
         asked = _as_first_days(asked)
+    given = _on_one_day(given)
+    asked = _on_one_day(asked)
     counts = [pc.sum(pc.match_substring_regex(side, _DATE)).as_py() for side in (given, asked)]
     if not all(0 < count <= _MOST_DATES for count in counts):
         return [pa.nulls(len(given), pa.int32())] * len(DATE_ORDERS)
@@ -86,6 +88,7 @@ def _sole_positions(keys: pa.Array, among: pa.Array) -> pa.Array:
 
 
 def _plain_keys(spellings: pa.Array, *, keeps_zeros: bool) -> pa.Array:
+    spellings = pc.utf8_normalize(spellings, "NFD")  # An accent may be saved as a separate mark.
     for pattern, replacement in _PLAIN_FORMS.items():
         spellings = pc.replace_substring_regex(spellings, pattern, replacement)
     if keeps_zeros:
@@ -96,6 +99,11 @@ def _plain_keys(spellings: pa.Array, *, keeps_zeros: bool) -> pa.Array:
 def _as_first_days(months: pa.Array) -> pa.Array:
     days = pc.replace_substring_regex(months, _ISO_MONTH, r"\0-01")
     return pc.replace_substring_regex(days, _NAMED_MONTH, r"1-\1-\2")
+
+
+def _on_one_day(spellings: pa.Array) -> pa.Array:
+    """Times of day are compared as moments of a day that no round asks about."""
+    return pc.replace_substring_regex(spellings, rf"(?i)^{_TIME}$", r"1700-01-01 \0")
 
 
 def _dates(spellings: pa.Array, order: str, near: Moments | None = None) -> Moments:
