@@ -116,6 +116,10 @@ def test_a_fault_is_placed_in_the_column_that_cannot_be_put_back():
     assert fault["column"] == "location"
 
 
+def test_a_trailing_separator_does_not_turn_counted_ids_into_row_names():
+    assert stored(asking("id\n1\n2\n"), "id;x\n1;2;\n2;1;\n") == ["1,2", "2,1"]
+
+
 def test_a_truth_from_a_spreadsheet():
     hosted = asking(DATES)
     hosted.close("r1")

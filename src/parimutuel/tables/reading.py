@@ -138,7 +138,7 @@ def _name(source: Source, grid: Grid) -> tuple[dict[str, pa.ChunkedArray], list[
 
 def _has_row_names(grid: Grid) -> bool:
     """As R's write.table has them: a counter, with no cell in the header."""
-    if len(grid.header) + 1 != len(grid.columns):
+    if len(grid.header) + 1 != len(grid.columns) or _is_empty(grid.columns[-1]).all():
         return False
     counts = [str(n) for n in range(len(grid.lines) + 1)]
     return grid.columns[0].to_pylist() in (counts[:-1], counts[1:])
