@@ -1,6 +1,8 @@
 """A contest played through the API inside the test's process, with the worker run by hand."""
 
+import html
 import io
+import re
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -35,6 +37,11 @@ def content(response):
 def frame(response):
     assert response.status_code == 200, content(response)
     return pd.read_csv(io.StringIO(content(response)), dtype={"id": str})
+
+
+def hidden_fields(response):
+    found = re.findall(r'<input type="hidden" name="(\w+)" value="([^"]*)"', content(response))
+    return {name: html.unescape(value) for name, value in found if name != "csrfmiddlewaretoken"}
 
 
 def in_hours(hours):
@@ -148,6 +155,12 @@ class Hosted:
         response = browser(self.organiser).post(self.page + path, fields)
         assert response.status_code == expecting, content(response)
         return response
+
+    def confirm(self, path, **fields):
+        """Send a form that shows a preview, and then agree to that, with no file."""
+        preview = self.manage(path, expecting=200, **fields)
+        del fields["file"]
+        return self.manage(path, **hidden_fields(preview) | fields)
 
     def entrant(self, name):
         return self.contest.entrants.get(name=name)

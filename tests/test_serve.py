@@ -153,11 +153,11 @@ def test_killing_the_server_loses_no_receipt_and_misses_no_deadline(server):
             target = len(receipts) + n_more
             uploaders = pool.map(upload_until_it_dies, tokens)
             wait_for(lambda: len(receipts) >= target)  # noqa: B023
-            open_round(server, "crash", f"unwatched {n_more}", 0.5)
+            open_round(server, "crash", f"unwatched {n_more}", 3)
             server.ask("POST", "/crash/rounds/brief/close")
             server.kill()
             list(uploaders)
-        time.sleep(0.5)
+        time.sleep(3)
         server.start()
     kept = {
         it["receipt"]: (token, it["sha256"])

@@ -97,7 +97,7 @@ def make_contest(host, truth):
     follow(host, "Manage")
     open_round(host, "week-1", truth[["id"]])
     host.get_by_label("Deadline").fill("2099-06-02T17:00")
-    press(host, "Extend")
+    press(host, "Move the deadline")
     says(host, re.compile(r"Tue 2 Jun 2099, 17:00 EDT \(Tue,? 22:00 your time\)"))
     look(host, "manage-round")
 

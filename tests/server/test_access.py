@@ -65,7 +65,8 @@ API = {
     ("post", "api/contests"): HOSTS,
     **{("get", C + it): ALL for it in ("", "/standings", "/rounds")},
     **{("get", C + it): ORGANISER for it in ("/export.zip", "/hub.zip")},
-    ("post", R + "cancel"): NOBODY,  # It has opened.
+    ("post", R + "cancel"): NOBODY,  # It has an upload.
+    ("post", R + "questions"): NOBODY,  # Likewise.
     **{("post", C + it): ORGANISER for it in ("/entrants", "/rounds")},
     **{("post", R + it): ORGANISER for it in ("extend", "close", "truth")},
     **{("post", R + it): ENTRANTS for it in ("submissions", "check")},
@@ -169,6 +170,7 @@ def bodies():
         "entrants": {"json": {"name": "new"}},
         "rounds": {"name": "new", "closes": in_hours(1), "file": as_file(TRUTH)},
         "extend": {"json": {"closes": in_hours(2)}},
+        "questions": {"file": as_file(TRUTH)},
         "truth": {"file": as_file(TRUTH)},
         "submissions": {"file": as_file(ANSWERS)},
         "check": {"file": as_file(ANSWERS)},

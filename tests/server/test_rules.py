@@ -134,7 +134,8 @@ def test_deadlines_are_instants_and_a_closed_round_never_reopens():
     assert hosted.ask("post", "rounds", closes="2100-01-01T12:00", **fields).status_code == 422
     hosted.must("post", "rounds", name="r1", closes="2100-01-01T12:00-05:00", file=as_file(TRUTH))
     assert "1 Jan 2100, 22:30 IST" in content(browser().get(hosted.page))
-    assert hosted.ask("post", "rounds/r1/extend", json={"closes": in_hours(1)}).status_code == 422
+    hosted.submit("a", "r1", field(TRUTH)["a"])
+    assert hosted.ask("post", "rounds/r1/extend", json={"closes": in_hours(1)}).status_code == 409
     hosted.manage("rounds/r1/manage/", do="extend", closes="2100-01-02T05:30")
     assert hosted.must("get", "rounds")[0]["closes"] == "2100-01-02T00:00:00Z"
     assert "Extended" in content(browser().get(hosted.page + "rounds/r1/"))
@@ -165,7 +166,8 @@ def test_a_round_waits_for_an_upload_that_arrived_in_time():
 def test_a_stuck_request_cannot_hold_a_round_open():
     hosted = Hosted()
     heartbeats.beat("web", timezone.now() - timedelta(hours=1))
-    hosted.open("r1", TRUTH[["id"]], hours=-0.2)
+    hosted.open("r1", TRUTH[["id"]])
+    Round.objects.update(closes=timezone.now() - timedelta(hours=0.2))
     hosted.work()
     assert hosted.must("get", "rounds")[0]["state"] == "closed"
 
@@ -352,7 +354,8 @@ def test_a_failed_job_is_shown_and_tried_again(monkeypatch):
 
 def test_a_job_is_left_to_its_worker_until_that_dies(monkeypatch):
     hosted = Hosted("number")
-    hosted.open("r1", TRUTH[["id"]], hours=-1)
+    hosted.open("r1", TRUTH[["id"]])
+    Round.objects.update(closes=timezone.now() - timedelta(hours=1))
     heartbeats.beat("first", None)
     with monkeypatch.context() as patch:
         patch.setattr(closing, "publish_round", lambda round: sys.exit())

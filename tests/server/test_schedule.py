@@ -89,7 +89,7 @@ def test_a_faulty_schedule_opens_nothing(fields):
 def test_scheduling_and_cancelling_in_the_browser():
     hosted = Hosted("number")
     times = {"opens": "2130-01-01T09:00", "closes": "2130-01-02T09:00"}
-    hosted.manage("manage/", do="open", name="r1", repeat=2, file=as_file("id\np\n"), **times)
+    hosted.confirm("manage/", do="open", name="r1", repeat=2, file=as_file("id\np\n"), **times)
     hosted.truth("r1", "id,truth\np,1\n")
     assert "Cancel the round" in content(hosted.manage("rounds/r1/manage/", expecting=200))
     hosted.manage("rounds/r1/manage/", do="cancel")

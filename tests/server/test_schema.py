@@ -49,6 +49,7 @@ VALID = {
     "rounds": {"name": "new", "closes": in_hours(2), "file": b"id\n00-0\n"},
     "extend": {"closes": in_hours(2)},
     "choose": {"receipt": None},
+    "questions": {"file": b"id\n00-0\n", "rest": True},
     "truth": {"file": b"id,truth\n00-0,1\n"},
     **dict.fromkeys(["submissions", "check"], {"file": b"id,x\n00-0,1\n"}),  # noqa: RUF024
 }

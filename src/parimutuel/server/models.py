@@ -127,6 +127,10 @@ def read_arrays(sha256: str) -> dict[str, np.ndarray]:
     return dict(np.load(io.BytesIO(read_bytes(sha256)), allow_pickle=False))
 
 
+def read_ids(sha256: str) -> pa.Table:
+    return pyarrow.parquet.ParquetFile(pa.BufferReader(read_bytes(sha256))).read()
+
+
 def _blob(*, null: bool = False) -> models.ForeignKey:
     return models.ForeignKey(Blob, PROTECT, related_name="+", db_index=False, null=null)
 
@@ -210,7 +214,7 @@ class Contest(models.Model):
 
     def lock(self) -> None:
         """Until the transaction ends, nothing else changes this contest."""
-        Contest.objects.select_for_update(no_key=True).values_list("pk").get(pk=self.pk)
+        Contest.objects.select_for_update(no_key=True).filter(pk=self.pk).values_list("pk").first()
 
     def outdate_standings(self) -> None:
         Contest.objects.filter(pk=self.pk).update(revision=F("revision") + 1)
@@ -289,8 +293,7 @@ class Round(models.Model):
         return not self.is_frozen and self.opens <= moment < self.closes
 
     def read_questions(self) -> pa.Table:
-        file = pa.BufferReader(read_bytes(self.questions_id))
-        return pyarrow.parquet.ParquetFile(file).read()
+        return read_ids(self.questions_id)
 
     def get_absolute_url(self) -> str:
         return reverse("round", args=[self.contest.name, self.name])

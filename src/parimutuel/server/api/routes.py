@@ -14,13 +14,21 @@ from parimutuel.server.api.shapes import (
     EntrantOut,
     Name,
     NewContest,
+    NewQuestions,
     NewRound,
     Receipt,
     RoundOut,
     StandingsOut,
     TruthOut,
 )
-from parimutuel.server.contests import contest_setup, rounds, submissions, truth_uploads
+from parimutuel.server.contests import (
+    contest_setup,
+    new_questions,
+    round_changes,
+    rounds,
+    submissions,
+    truth_uploads,
+)
 from parimutuel.server.contests.schedule import Repeats
 from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.models import Round, Submission
@@ -89,6 +97,7 @@ def make_contest(request: HttpRequest, body: NewContest) -> Status:
         open_sign_up=body.open_sign_up,
         daily_quota=body.daily_quota,
         models_each=body.models_each,
+        least_coverage=body.least_coverage,
     )
     made = contest_setup.create(
         request.auth.person,
@@ -144,22 +153,40 @@ def open_round(
     request: HttpRequest, contest: str, body: Form[NewRound], file: File[UploadedFile]
 ) -> Status:
     """`file` holds the questions' ids. Gives the first of the rounds."""
-    repeats = Repeats(body.opens, body.repeat, body.every_days)
-    upload = Upload.of(file)
-    first, notes = rounds.open_rounds(request.auth, body.name, body.closes, upload, repeats)
-    return Status(201, _describe_round(first) | {"notes": notes})
+    scope = request.auth
+    repeats = Repeats(body.opens, body.repeat, body.every_days, body.date_order)
+    questions, file_notes = rounds.read_question_upload(scope.contest, Upload.of(file))
+    plans = rounds.plan_rounds(scope.contest, body.name, body.closes, questions, repeats)
+    first, notes = rounds.open_rounds(scope, plans)
+    return Status(201, _describe_round(first) | {"notes": file_notes + notes})
+
+
+@route("POST", f"{ROUND}/questions", Need.ORGANISER, RoundOut)
+def replace_questions(
+    request: HttpRequest,
+    contest: str,
+    round: str,
+    body: Form[NewQuestions],
+    file: File[UploadedFile],
+) -> Fields:
+    """For a round that has no uploads. A question that stays keeps its truth."""
+    scope = request.auth
+    questions, file_notes = rounds.read_question_upload(scope.contest, Upload.of(file))
+    _, notes = new_questions.replace(scope, questions, rest=body.rest, date_order=body.date_order)
+    return _describe_round(scope.round) | {"notes": file_notes + notes}
 
 
 @route("POST", f"{ROUND}/cancel", Need.ORGANISER, RoundOut)
-def cancel_round(request: HttpRequest, contest: str, round: str) -> Fields:
-    """Removes a round that has not opened, and gives it as it was."""
-    rounds.cancel(request.auth)
+def cancel_round(request: HttpRequest, contest: str, round: str, rest: bool = False) -> Fields:
+    """Removes a round that has no uploads, and gives it as it was. `rest` adds its season's."""
+    round_changes.cancel(request.auth, rest=rest)
     return _describe_round(request.auth.round)
 
 
 @route("POST", f"{ROUND}/extend", Need.ORGANISER, RoundOut)
 def extend_round(request: HttpRequest, contest: str, round: str, body: Deadline) -> Fields:
-    rounds.extend(request.auth, body.closes)
+    """The deadline may be earlier while the round has no uploads."""
+    round_changes.reschedule(request.auth, body.closes, body.opens, rest=body.rest)
     return _describe_round(request.auth.round)
 
 

@@ -45,6 +45,9 @@ class NewContest(Schema):
     open_sign_up: bool = False
     daily_quota: int | None = None
     models_each: int | None = None
+    least_coverage: float | None = Field(
+        None, description="The share of the questions to answer, to be ranked. By default 0.5."
+    )
 
 
 class ContestOut(Schema):
@@ -57,9 +60,13 @@ class ContestOut(Schema):
     zone: str
     public: bool
     fixed: bool
+    least_coverage: float
 
 
 # Rounds
+
+_DATE_ORDER = "dmy or mdy, for dates such as 09/01/2027 that could be either."
+_REST = "Also change the later rounds of its season."
 
 
 class NewRound(Schema):
@@ -68,6 +75,12 @@ class NewRound(Schema):
     opens: datetime | None = Field(None, description="With a zone. By default at once.")
     repeat: int = Field(1, description="The number of rounds. Dates in names and ids move on.")
     every_days: int = 7
+    date_order: str | None = Field(None, description=_DATE_ORDER)
+
+
+class NewQuestions(Schema):
+    rest: bool = Field(False, description=f"{_REST} Dates in their ids move on.")
+    date_order: str | None = Field(None, description=_DATE_ORDER)
 
 
 class RoundOut(Schema):
@@ -81,6 +94,8 @@ class RoundOut(Schema):
 
 class Deadline(Schema):
     closes: datetime
+    opens: datetime | None = Field(None, description="For a round that has not opened.")
+    rest: bool = Field(False, description=_REST)
 
 
 # Entrants and their submissions

@@ -24,6 +24,7 @@ from parimutuel.targets.target import KINDS, Target
 ROLLING_QUOTA = 100
 FIXED_QUOTA = 5
 MODELS_EACH = 3
+LEAST_COVERAGE = Contest._meta.get_field("least_coverage").default
 
 LONGEST_TITLE = 120
 _LONGEST_SCORE = Contest._meta.get_field("score").max_length
@@ -39,6 +40,7 @@ _NAMES_IN_LOG = {
     "has_open_sign_up": "'open sign-up'",
     "daily_quota": "the daily quota",
     "models_each": "the models for each person",
+    "least_coverage": "the share to answer for a rank",
 }
 
 # What was given under each of `classes`, `levels` and `labels`.
@@ -56,6 +58,7 @@ class Settings:
     open_sign_up: bool = False
     daily_quota: int | None = None
     models_each: int | None = None
+    least_coverage: float | None = None
 
 
 class Description(TypedDict):
@@ -70,6 +73,7 @@ class Description(TypedDict):
     zone: str
     public: bool
     fixed: bool
+    least_coverage: float
 
 
 @cache
@@ -121,6 +125,7 @@ def describe(contest: Contest) -> Description:
         "zone": contest.zone_name,
         "public": contest.is_public,
         "fixed": contest.is_fixed,
+        "least_coverage": contest.least_coverage,
     }
 
 
@@ -148,6 +153,9 @@ def _apply_settings(contest: Contest, settings: Settings) -> None:
     contest.has_open_sign_up = settings.open_sign_up
     contest.daily_quota = settings.daily_quota or usual_quota
     contest.models_each = settings.models_each or MODELS_EACH
+    contest.least_coverage = settings.least_coverage
+    if settings.least_coverage is None:
+        contest.least_coverage = LEAST_COVERAGE
 
 
 def _check_settings(settings: Settings) -> None:
@@ -161,6 +169,8 @@ def _check_settings(settings: Settings) -> None:
         raise Refusal(422, "Only a public contest can be open to all.", "open_sign_up")
     _check_allowance(settings.daily_quota, "daily_quota")
     _check_allowance(settings.models_each, "models_each")
+    if settings.least_coverage is not None and not 0 <= settings.least_coverage <= 1:
+        raise Refusal(422, "Give a share from 0 to 1, such as 0.5 for half.", "least_coverage")
 
 
 def _check_allowance(count: int | None, field: str) -> None:

@@ -1,4 +1,4 @@
-"""Opening or scheduling a round, and moving its deadline."""
+"""Opening, scheduling and closing rounds."""
 
 from datetime import UTC, datetime
 from functools import partial
@@ -21,34 +21,15 @@ from parimutuel.tables.table import Table
 from parimutuel.tables.write import parquet_bytes
 
 SHOWN_ROWS = 100  # Of a round, on its page.
+# The fields of a contest that its questions, truths and uploads are read by.
+TERMS = ("kind_name", "parts", "id_columns", "score", "is_fixed")
 _FIRST_YEAR = 1901
 _LAST_YEAR = 2999
 
 
-def open_rounds(
-    scope: Scope, name: str, closes: datetime, upload: Upload, repeats: Repeats
-) -> tuple[Round, list[str]]:
-    """Returns the first of the rounds, and notes for the organiser."""
-    contest = scope.contest
-    closes = _as_deadline(closes, must_be_ahead=contest.is_fixed)
-    opens = _as_instant(repeats.opens, "opens") if repeats.opens else timezone.now()
-    if repeats.opens and opens >= closes:
-        raise Refusal(422, "Choose a time before the deadline.", "opens")
-
-    questions, notes = read_upload(upload, contest.id_columns, partial(_read_ids, contest))
-    repeats.check(len(questions))
-    first = Plan(check_address_name(name), min(opens, closes), closes, questions)
-    later_plans = list(repeats.after(first, contest.zone))
-    with transaction.atomic():
-        round = add_round(contest, scope.person, first)
-        later = [add_round(contest, scope.person, plan) for plan in later_plans]
-
-    if round.state == "closing":
-        notes.append("Its deadline has already passed.")
-    if later:
-        last = f"{later[-1].name!r}, which closes {_in_zone(later[-1].closes, contest)}"
-        notes.append(f"Scheduled {plural(len(later), 'more round')}. The last is {last}.")
-    return round, notes
+def read_question_upload(contest: Contest, upload: Upload) -> tuple[pa.Table, list[str]]:
+    """The ids, and notes for the organiser."""
+    return read_upload(upload, contest.id_columns, partial(_read_ids, contest))
 
 
 def _read_ids(contest: Contest, table: Table) -> pa.Table:
@@ -59,15 +40,41 @@ def _read_ids(contest: Contest, table: Table) -> pa.Table:
     return read_questions(table, contest.id_columns)
 
 
+def plan_rounds(
+    contest: Contest, name: str, closes: datetime, questions: pa.Table, repeats: Repeats
+) -> list[Plan]:
+    """What `open_rounds` would make. Nothing is stored."""
+    closes = as_deadline(closes)
+    opens = as_instant(repeats.opens, "opens") if repeats.opens else timezone.now()
+    if repeats.opens and opens >= closes:
+        raise Refusal(422, "Choose a time before the deadline.", "opens")
+    require_room(contest, len(questions))
+    first = Plan(check_address_name(name), min(opens, closes), closes, questions)
+    plans = repeats.season(first, contest.zone)
+    taken = list(contest.rounds.values_list("name", flat=True))
+    for plan in plans:
+        require_new(check_address_name(plan.name), taken, "a round")
+    return plans
+
+
+def open_rounds(scope: Scope, plans: list[Plan]) -> tuple[Round, list[str]]:
+    """Returns the first of the rounds, and notes for the organiser."""
+    contest = scope.contest
+    with transaction.atomic():
+        first, *later = [add_round(contest, scope.person, plan) for plan in plans]
+    if not later:
+        return first, []
+    last = f"{later[-1].name!r}, which closes {in_zone(later[-1].closes, contest)}"
+    return first, [f"Scheduled {plural(len(later), 'more round')}. The last is {last}."]
+
+
 def add_round(contest: Contest, actor: Person | None, plan: Plan) -> Round:
     """The caller must be in a transaction."""
     name = check_address_name(plan.name)
     questions = plan.questions
-    if len(questions) * len(contest.target.columns) > limits.NUMBERS_A_ROUND:
-        text = f"A round can ask for {limits.NUMBERS_A_ROUND:,} numbers: rows times columns."
-        raise Refusal(413, text, "file")
-    blob = Blob.of(parquet_bytes(questions))
+    require_room(contest, len(questions))
     contest.lock()
+    _require_same_terms(contest)
     require_new(name, contest.rounds.values_list("name", flat=True), "a round")
     if contest.is_fixed and contest.rounds.exists():
         raise Refusal(409, "A contest on a fixed test set has only one round.")
@@ -75,85 +82,85 @@ def add_round(contest: Contest, actor: Person | None, plan: Plan) -> Round:
         name=name,
         opens=plan.opens.astimezone(UTC),
         closes=plan.closes.astimezone(UTC),
-        questions=blob.store(),
-        n_questions=len(questions),
-        first_ids=[list(row.values()) for row in questions[:SHOWN_ROWS].to_pylist()],
+        season=plan.season,
+        season_day=plan.season_day,
+        **store_questions(questions),
     )
     size = plural(len(questions), "question")
-    until = _in_zone(round.closes, contest)
+    until = in_zone(round.closes, contest)
     if round.state == "scheduled":
-        text = f"Scheduled {name!r}, with {size}, from {_in_zone(round.opens, contest)} to {until}."
+        text = f"Scheduled {name!r}, with {size}, from {in_zone(round.opens, contest)} to {until}."
     else:
         text = f"Opened {name!r}, with {size}, until {until}."
     contest.log(actor, text, round)
     return round
 
 
-@transaction.atomic
-def cancel(scope: Scope) -> None:
-    """Nobody but organisers has seen the questions of a round that is yet to open."""
-    round = _locked(scope)
-    if round.state != "scheduled":
-        raise Refusal(409, "Only a round that has not opened can be cancelled.")
-    round.entries.update(round=None)
-    round.truths.all().delete()
-    round.submissions.all().delete()  # Only an import can have brought any.
-    scope.contest.log(scope.person, f"Cancelled {round.name!r}.")
-    Round.objects.filter(pk=round.pk).delete()
+def require_room(contest: Contest, n_questions: int) -> None:
+    if n_questions * len(contest.target.columns) > limits.NUMBERS_A_ROUND:
+        text = f"A round can ask for {limits.NUMBERS_A_ROUND:,} numbers: rows times columns."
+        raise Refusal(413, text, "file")
 
 
-@transaction.atomic
-def extend(scope: Scope, closes: datetime) -> None:
-    contest = scope.contest
-    round = _locked(scope)
-    closes = _as_deadline(closes, must_be_ahead=True)
-    if round.is_frozen:
-        raise Refusal(409, "The round has closed, and a closed round never reopens.")
-    if closes <= round.closes:
-        text = f"Choose a time after the present deadline, {_in_zone(round.closes, contest)}."
-        raise Refusal(422, text, "closes")
-    change = f"from {_in_zone(round.closes, contest)} to {_in_zone(closes, contest)}"
-    contest.log(scope.person, f"Extended {round.name!r} {change}.", round)
-    round.closes = closes
-    round.save(update_fields=["closes"])
+def store_questions(questions: pa.Table) -> dict[str, object]:
+    """Returns the fields of a round that hold them."""
+    return {
+        "questions": Blob.of(parquet_bytes(questions)).store(),
+        "n_questions": len(questions),
+        "first_ids": [list(row.values()) for row in questions[:SHOWN_ROWS].to_pylist()],
+    }
 
 
 @transaction.atomic
 def close(scope: Scope) -> None:
     """Bring the deadline to now; the worker does the rest."""
-    round = _locked(scope)
+    round = locked(scope)
     now = timezone.now()
     if round.state == "scheduled":
         raise Refusal(409, "The round has not opened. Cancel it, if it is not wanted.")
     if round.is_open_at(now):
-        planned = _in_zone(round.closes, scope.contest)
+        planned = in_zone(round.closes, scope.contest)
         scope.contest.log(scope.person, f"Closed {round.name!r} before {planned}.", round)
         round.closes = now
         round.save(update_fields=["closes"])
 
 
 def refresh(round: Round) -> None:
-    """Read again what may have changed before the caller took the contest's lock."""
-    try:
-        round.refresh_from_db(fields=["closes", "is_frozen"])
-    except Round.DoesNotExist:
-        raise missing("round") from None
+    """Read again what may have changed before the caller took the contest's lock.
+
+    A file is read before then, so it is refused if it was matched with other questions.
+    """
+    stored = Round.objects.filter(pk=round.pk)
+    found = stored.values_list("questions", "opens", "closes", "is_frozen").first()
+    if not found:
+        raise missing("round")
+    questions, round.opens, round.closes, round.is_frozen = found
+    if questions != round.questions_id:
+        text = f"The questions of {round.name!r} have just been replaced. Look, and try again."
+        raise Refusal(409, text)
+    _require_same_terms(round.contest)
 
 
-def _locked(scope: Scope) -> Round:
+def _require_same_terms(contest: Contest) -> None:
+    stored = Contest.objects.filter(pk=contest.pk).values(*TERMS).first()
+    if stored != {field: getattr(contest, field) for field in TERMS}:
+        raise Refusal(409, "The contest has just been changed. Look, and try again.")
+
+
+def locked(scope: Scope) -> Round:
     scope.contest.lock()
     refresh(scope.round)
     return scope.round
 
 
-def _as_deadline(closes: datetime, *, must_be_ahead: bool) -> datetime:
-    closes = _as_instant(closes, "closes")
-    if must_be_ahead and closes <= timezone.now():
-        raise Refusal(422, "That time has passed.", "closes")
+def as_deadline(closes: datetime) -> datetime:
+    closes = as_instant(closes, "closes")
+    if closes <= timezone.now():
+        raise Refusal(422, "That time has passed. Choose one that is still to come.", "closes")
     return closes
 
 
-def _as_instant(moment: datetime, field: str) -> datetime:
+def as_instant(moment: datetime, field: str) -> datetime:
     if moment.tzinfo is None:
         raise Refusal(422, "Give the time with its zone, as in 2030-01-31T17:00:00Z.", field)
     if not _FIRST_YEAR <= moment.year <= _LAST_YEAR:
@@ -161,5 +168,5 @@ def _as_instant(moment: datetime, field: str) -> datetime:
     return moment.astimezone(UTC)  # PostgreSQL takes no offset past 16 hours.
 
 
-def _in_zone(moment: datetime, contest: Contest) -> str:
+def in_zone(moment: datetime, contest: Contest) -> str:
     return f"{moment.astimezone(contest.zone):%Y-%m-%d %H:%M %Z}"

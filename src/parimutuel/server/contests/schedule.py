@@ -1,19 +1,18 @@
-"""Rounds that repeat, each a fixed number of days after the one before."""
+"""A season: rounds that repeat, each a fixed number of days after the one before."""
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
+from uuid import UUID, uuid4
 from zoneinfo import ZoneInfo
 
 import pyarrow as pa
 
-from parimutuel.inputs.hub.config import ISO_DATE
 from parimutuel.server import limits
+from parimutuel.server.contests.written_dates import WrittenDates, settle_order
 from parimutuel.server.refusal import Refusal
 
-_ISO_WEEK = re.compile(r"\d{4}-W\d\d")
 _FINAL_NUMBER = re.compile(r"\d+$")
 
 
@@ -24,6 +23,46 @@ class Plan(NamedTuple):
     opens: datetime
     closes: datetime
     questions: pa.Table
+    season: UUID | None = None
+    season_day: int = 0
+
+
+class Pattern:
+    """One round's questions and name, from which those of later rounds follow."""
+
+    def __init__(self, questions: pa.Table, date_order: str | None, name: str = "") -> None:
+        self._name = name
+        self._dates_in_name = WrittenDates([name])
+        # Encoded, so that each different cell is moved once.
+        self._columns = {
+            column: questions[column].combine_chunks().dictionary_encode()
+            for column in questions.column_names
+        }
+        self._dates = {
+            column: WrittenDates(cells.dictionary.to_pylist())
+            for column, cells in self._columns.items()
+        }
+        self._order = settle_order([self._dates_in_name, *self._dates.values()], date_order)
+
+    def questions_after(self, n_days: int) -> pa.Table:
+        columns = {}
+        for column, cells in self._columns.items():
+            moved = self._dates[column].moved(n_days, self._order)
+            if len(set(moved)) < len(moved):
+                text = f"The column {column!r} has one date in two spellings. Write them alike."
+                raise Refusal(422, text, "file")
+            columns[column] = pa.array(moved).take(cells.indices)
+        return pa.table(columns)
+
+    def name_after(self, n_steps: int, every_days: int) -> str:
+        """A date or a week in the name moves on; or else a number at its end counts up."""
+        name = self._name
+        if self._dates_in_name.moved(every_days, self._order) != [name]:
+            return self._dates_in_name.moved(n_steps * every_days, self._order)[0]
+        if number := _FINAL_NUMBER.search(name):
+            digits = number[0]
+            return name[: number.start()] + str(int(digits) + n_steps).zfill(len(digits))
+        return f"{name}-{n_steps + 1}"
 
 
 class Repeats(NamedTuple):
@@ -32,59 +71,36 @@ class Repeats(NamedTuple):
     opens: datetime | None = None
     n_rounds: int = 1
     every_days: int = 7
+    date_order: str | None = None  # For dates such as 09/01/2027.
 
-    def check(self, n_questions: int) -> None:
-        most = min(limits.REPEATS, limits.ROWS // n_questions)
+    def season(self, first: Plan, zone: ZoneInfo) -> list[Plan]:
+        """All the rounds. They keep the first's time of day when the clocks change."""
+        most = min(limits.REPEATS, limits.ROWS // len(first.questions))
         if not 1 <= self.n_rounds <= most:
             raise Refusal(422, f"Give a number of rounds from 1 to {most:,}.", "repeat")
         if not 1 <= self.every_days <= limits.DAYS_APART:
             raise Refusal(422, f"Give from 1 to {limits.DAYS_APART} days.", "every_days")
+        if self.n_rounds == 1:
+            return [first]
+        first = first._replace(season=uuid4())
+        return [first, *self._after(first, zone)]
 
-    def after(self, first: Plan, zone: ZoneInfo) -> Iterator[Plan]:
-        """The later rounds. They keep the first's time of day when the clocks change."""
+    def _after(self, first: Plan, zone: ZoneInfo) -> Iterator[Plan]:
+        pattern = Pattern(first.questions, self.date_order, first.name)
         previous_close = first.closes
         for n_steps in range(1, self.n_rounds):
-            step = timedelta(days=n_steps * self.every_days)
-            opens = self.opens.astimezone(zone) + step if self.opens else previous_close
-            closes = (first.closes.astimezone(zone) + step).astimezone(UTC)
-            if opens.astimezone(UTC) >= closes:  # The clocks jumped in between.
+            n_days = n_steps * self.every_days
+            opens = days_after(self.opens, n_days, zone) if self.opens else previous_close
+            closes = days_after(first.closes, n_days, zone)
+            if opens >= closes:  # The clocks jumped in between.
                 opens = closes - (first.closes - first.opens)
-            columns = [_moved_column(column, step) for column in first.questions.columns]
-            questions = pa.table(columns, names=first.questions.column_names)
-            yield Plan(_later_name(first.name, n_steps, self.every_days), opens, closes, questions)
+            name = pattern.name_after(n_steps, self.every_days)
+            yield Plan(name, opens, closes, pattern.questions_after(n_days), first.season, n_days)
             previous_close = closes
 
 
-def _later_name(name: str, n_steps: int, every_days: int) -> str:
-    """A date in the name moves on; or else a week, or else a number at its end."""
-    step = timedelta(days=n_steps * every_days)
-    moved = _moved(name, step)
-    if moved != name:
-        return moved
-    week = _ISO_WEEK.search(name)
-    if week and every_days % 7 == 0:
-        with suppress(ValueError, OverflowError):  # A code that only looks like a week.
-            later = (date.fromisoformat(week[0]) + step).isocalendar()
-            return name.replace(week[0], f"{later.year}-W{later.week:02}")
-    if number := _FINAL_NUMBER.search(name):
-        digits = number[0]
-        return name[: number.start()] + str(int(digits) + n_steps).zfill(len(digits))
-    return f"{name}-{n_steps + 1}"
-
-
-def _moved_column(column: pa.ChunkedArray, step: timedelta) -> pa.Array:
-    encoded = column.combine_chunks().dictionary_encode()  # So each distinct cell is moved once.
-    moved = [_moved(cell, step) for cell in encoded.dictionary.to_pylist()]
-    return pa.array(moved).take(encoded.indices)
-
-
-def _moved(text: str, step: timedelta) -> str:
-    """With every date in it moved on."""
-
-    def later(found: re.Match[str]) -> str:
-        try:
-            return (datetime.fromisoformat(found[0]) + step).date().isoformat()
-        except (ValueError, OverflowError):  # A code that only looks like a date.
-            return found[0]
-
-    return ISO_DATE.sub(later, text)
+def days_after(moment: datetime, n_days: int, zone: ZoneInfo) -> datetime:
+    """At the same time of day in the zone."""
+    if not n_days:  # Adding nothing would still lose which of two like hours was meant.
+        return moment
+    return (moment.astimezone(zone) + timedelta(days=n_days)).astimezone(UTC)

@@ -1,96 +1,45 @@
-"""An organiser's pages for running a contest: rounds, truth, people and the log."""
+"""An organiser's pages for running a contest: rounds, truth and the log."""
 
-from datetime import datetime
-from typing import Any
+from typing import NamedTuple
 
-from django import forms
+import pyarrow as pa
 from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
-from django.utils import timezone
 
-from parimutuel.server.contests import rounds
-from parimutuel.server.contests.schedule import Repeats
-from parimutuel.server.contests.uploads import Upload
-from parimutuel.server.naming import LONGEST_NAME
+from parimutuel.core.checks import plural
+from parimutuel.server.contests import new_questions, round_changes, rounds
+from parimutuel.server.models import Round
 from parimutuel.server.pages import truth_forms
-from parimutuel.server.pages.page import Action, done, file_field, in_full, page, pressed, show
+from parimutuel.server.pages.page import done, page, pressed, show
+from parimutuel.server.pages.round_forms import Cancellation, NewQuestions, NewRound, NewTimes
 from parimutuel.server.pages.visiting import with_truths
-from parimutuel.server.people import credentials, membership
-from parimutuel.server.people.access import Need, Scope, by_number
-from parimutuel.server.scoring import standings
+from parimutuel.server.people.access import Need, Scope
 
 _LOG_ENTRIES_A_PAGE = 100
+_PREVIEWED_ROWS = 3  # Of each round.
 
 
-def _time_field(**options: object) -> forms.DateTimeField:
-    widget = forms.DateTimeInput({"type": "datetime-local"}, "%Y-%m-%dT%H:%M")
-    return forms.DateTimeField(widget=widget, **options)
+class _Sample(NamedTuple):
+    """The first few of some questions, for a preview."""
 
+    rows: list[str]
+    n_more: int
 
-class _WithDeadline(Action):
-    closes = _time_field(label="Deadline")
-
-    def __init__(self, request: HttpRequest, **options: Any) -> None:
-        super().__init__(request, **options)
-        zone = timezone.get_current_timezone_name()
-        self.fields["closes"].help_text = f"In the contest's zone, {zone}."
-
-    def clean_closes(self) -> datetime:
-        closes = self.cleaned_data["closes"]
-        if closes <= timezone.now():
-            raise forms.ValidationError("That time has passed.")
-        return closes
-
-
-class NewRound(_WithDeadline):
-    do = "open"
-    button = "Open the round"
-
-    name = forms.CharField(max_length=LONGEST_NAME, help_text="Such as week-1, or a date.")
-    file = file_field("Questions", "A table with the id columns, and a row for each question.")
-    opens = _time_field(required=False, help_text="Leave it empty to open at once.")
-    repeat = forms.IntegerField(
-        label="Number of rounds",
-        initial=1,
-        required=False,
-        help_text="In the later ones, dates such as 2030-01-31 in the name and the ids move on.",
-    )
-    every_days = forms.IntegerField(label="Days between rounds", initial=7, required=False)
-    field_order = ("name", "closes", "file")
-
-    @property
-    def repeats(self) -> Repeats:
-        """A field that was left empty takes its default."""
-        given = {
-            "opens": self.cleaned_data["opens"],
-            "n_rounds": self.cleaned_data["repeat"],
-            "every_days": self.cleaned_data["every_days"],
-        }
-        return Repeats(**{name: value for name, value in given.items() if value is not None})
-
-
-class Extension(_WithDeadline):
-    do = "extend"
-    button = "Extend"
+    @classmethod
+    def of(cls, questions: pa.Table) -> "_Sample":
+        rows = [", ".join(row.values()) for row in questions[:_PREVIEWED_ROWS].to_pylist()]
+        return cls(rows, len(questions) - len(rows))
 
 
 @page(Need.ORGANISER, has_forms=True)
 def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
     contest = scope.contest
-    form = NewRound(request)
+    form = NewRound(request, contest)
     if form.is_valid():
         with form.showing_refusals():
-            name = form.cleaned_data["name"]
-            closes = form.cleaned_data["closes"]
-            upload = Upload.of(form.cleaned_data["file"])
-            round, notes = rounds.open_rounds(scope, name, closes, upload, form.repeats)
-            then = reverse("manage_round", args=[contest.name, round.name])
-            return done(request, f"{round.name} is {round.state}.", notes, then=then)
-    if contest.is_fixed:  # It has only one round.
-        form.fields["repeat"].widget = forms.HiddenInput()
-        form.fields["every_days"].widget = forms.HiddenInput()
+            return _open_rounds(request, scope, form)
     listed = with_truths(scope)
     n_entrants = Count("submissions__entrant", distinct=True)
     entrants_by_round = dict(contest.rounds.values_list("pk").annotate(n_entrants))
@@ -101,113 +50,97 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
     )
 
 
+def _open_rounds(request: HttpRequest, scope: Scope, form: NewRound) -> HttpResponse:
+    """A season is previewed first."""
+    contest = scope.contest
+    name = form.cleaned_data["name"]
+    closes = form.cleaned_data["closes"]
+    questions = form.read_questions()
+    plans = rounds.plan_rounds(contest, name, closes, questions, form.repeats)
+    if len(plans) > 1 and not form.confirm_or_preview():
+        second = plans[1].questions
+        return show(
+            request,
+            scope,
+            "preview_season",
+            form=form,
+            plans=[(plan, _Sample.of(plan.questions)) for plan in plans],
+            n_questions=len(questions),
+            moving=[name for name in contest.id_columns if questions[name] != second[name]],
+        )
+    round, notes = rounds.open_rounds(scope, plans)
+    then = reverse("manage_round", args=[contest.name, round.name])
+    return done(request, f"{round.name} is {round.state}.", form.notes + notes, then=then)
+
+
 @page(Need.ORGANISER, has_forms=True)
 def round_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     round = scope.round
+    later = round_changes.later_in_season(round)
     truth_form = truth_forms.NewTruth(request)
-    extension = Extension(request, initial={"closes": round.closes})
-    if extension.is_valid():
-        with extension.showing_refusals():
-            rounds.extend(scope, extension.cleaned_data["closes"])
-            return done(request, "The deadline is extended.")
+    times = NewTimes(request, round, later)
+    questions = NewQuestions(request, scope.contest, later)
+    cancellation = Cancellation(request, later=later)
+    for form, act in {times: _move, questions: _replace_questions, cancellation: _cancel}.items():
+        if form.is_valid():
+            with form.showing_refusals():
+                return act(request, scope, form)
     if response := truth_forms.act(request, scope, truth_form):
         return response
     if pressed(request, "close"):
         rounds.close(scope)
         return done(request, f"{round.name} is closed.")
-    if pressed(request, "cancel"):
-        rounds.cancel(scope)
-        then = reverse("manage", args=[scope.contest.name])
-        return done(request, f"{round.name} is cancelled.", then=then)
     latest = {submission.entrant_id: submission for submission in scope.receipts(round)}
     eligible = scope.contest.entrants.filter(is_disqualified=False)
     return show(
         request,
         scope,
         "manage_round",
-        extension=extension,
+        times=times,
+        questions=questions,
+        cancellation=cancellation,
+        may_cancel=not round_changes.obstacle_to_cancelling(round),
+        later=later,
         latest=latest.values(),
         absent=eligible.exclude(submissions__round=round),
         **truth_forms.card(scope, truth_form),
     )
 
 
-class NewEntrant(Action):
-    do = "enrol"
-    button = "Add the entrant"
-
-    name = forms.CharField(
-        max_length=LONGEST_NAME, help_text="It gets a token, and needs no account."
-    )
-
-
-@page(Need.ORGANISER, has_forms=True)
-def people_page(request: HttpRequest, scope: Scope) -> HttpResponse:
-    contest = scope.contest
-    form = NewEntrant(request)
-    new_secret = {}
-    if form.is_valid():
-        with form.showing_refusals():
-            entrant, token = membership.enrol(scope, form.cleaned_data["name"])
-            new_secret = _shown_once(f"The token for {entrant.name}", token)
-    if pressed(request, "invite"):
-        path = membership.invite(scope, to_organise=False)
-        new_secret = _shown_once("The link for entrants", in_full(request, path))
-    if pressed(request, "invite_organiser"):
-        path = membership.invite(scope, to_organise=True)
-        new_secret = _shown_once("The link for one organiser", in_full(request, path))
-    invitations = credentials.live(contest.invitations)
-    if pressed(request, "revoke"):
-        invitation = by_number(invitations, request.POST.get("link"), "link")
-        membership.revoke_invitation(scope, invitation)
-        return done(request, "The link is revoked.")
-    entrants = contest.entrants.select_related("owner").defer("record").in_bulk()
-    copies = standings.read(contest).get("copies", [])
-    return show(
-        request,
-        scope,
-        "people",
-        form=form,
-        invitations=invitations,
-        entrants=sorted(entrants.values(), key=lambda entrant: entrant.name.casefold()),
-        copies=[(entrants[one], entrants[other]) for one, other in copies],
-        **new_secret,
-    )
+def _move(request: HttpRequest, scope: Scope, form: NewTimes) -> HttpResponse:
+    closes = form.cleaned_data["closes"]
+    moved = round_changes.reschedule(scope, closes, form.opening, rest=form.is_for_rest)
+    if not moved:
+        return done(request, "Nothing was moved: those are the present times.")
+    return done(request, f"Moved {_named(moved)}.")
 
 
-def _shown_once(title: str, secret: str) -> dict[str, str]:
-    """The context with which a page shows a new token or link."""
-    return {"secret": secret, "secret_is": title}
+def _replace_questions(request: HttpRequest, scope: Scope, form: NewQuestions) -> HttpResponse:
+    questions = form.read_questions()
+    rest = form.is_for_rest
+    order = form.cleaned_data["date_order"]
+    if not form.confirm_or_preview():
+        changes = [
+            (change, _Sample.of(change.added), _Sample.of(change.removed))
+            for change in new_questions.plan(scope.round, questions, rest=rest, date_order=order)
+        ]
+        return show(request, scope, "preview_questions", form=form, changes=changes)
+    changed, notes = new_questions.replace(scope, questions, rest=rest, date_order=order)
+    if not changed:
+        return done(request, "Nothing was replaced: those are the present questions.")
+    return done(request, f"Replaced the questions of {_named(changed)}.", notes)
 
 
-class Ruling(Action):
-    do = "ruling"
-    button = ""
-
-    reason = forms.CharField(
-        max_length=membership.LONGEST_REASON, required=False, help_text="Goes in the log."
-    )
+def _cancel(request: HttpRequest, scope: Scope, form: Cancellation) -> HttpResponse:
+    cancelled = round_changes.cancel(scope, rest=form.is_for_rest)
+    then = reverse("manage", args=[scope.contest.name])
+    return done(request, f"Cancelled {_named(cancelled)}.", then=then)
 
 
-@page(Need.ORGANISER, has_forms=True)
-def entrant_page(request: HttpRequest, scope: Scope) -> HttpResponse:
-    entrant = scope.entrant
-    form = Ruling(request)
-    new_secret = {}
-    if form.is_valid():
-        with form.showing_refusals():
-            disqualify = "reinstate" not in request.POST
-            membership.set_disqualified(scope, entrant, disqualify, form.cleaned_data["reason"])
-            outcome = "disqualified" if disqualify else "reinstated"
-            return done(request, f"{entrant.name} is {outcome}.")
-    if pressed(request, "reset"):
-        link = membership.reset_access(scope, entrant)
-        if link.sets_password:
-            title = f"The link that sets a new password for {entrant.owner}"
-        else:
-            title = "The link that hands the model over"
-        new_secret = _shown_once(title, in_full(request, link.path))
-    return show(request, scope, "manage_entrant", entrant=entrant, form=form, **new_secret)
+def _named(changed: list[Round]) -> str:
+    if len(changed) == 1:
+        return changed[0].name
+    return f"{plural(len(changed), 'round')}, from {changed[0].name} to {changed[-1].name}"
 
 
 @page(Need.ORGANISER)

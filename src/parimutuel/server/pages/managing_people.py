@@ -1,0 +1,88 @@
+"""An organiser's pages about people: entrants, members, organisers and invitations."""
+
+from django import forms
+from django.http import HttpRequest, HttpResponse
+
+from parimutuel.server.naming import LONGEST_NAME
+from parimutuel.server.pages.page import Action, done, in_full, page, pressed, show
+from parimutuel.server.people import credentials, membership
+from parimutuel.server.people.access import Need, Scope, by_number
+from parimutuel.server.scoring import standings
+
+
+class NewEntrant(Action):
+    do = "enrol"
+    button = "Add the entrant"
+
+    name = forms.CharField(
+        max_length=LONGEST_NAME, help_text="It gets a token, and needs no account."
+    )
+
+
+@page(Need.ORGANISER, has_forms=True)
+def people_page(request: HttpRequest, scope: Scope) -> HttpResponse:
+    contest = scope.contest
+    form = NewEntrant(request)
+    new_secret = {}
+    if form.is_valid():
+        with form.showing_refusals():
+            entrant, token = membership.enrol(scope, form.cleaned_data["name"])
+            new_secret = _shown_once(f"The token for {entrant.name}", token)
+    if pressed(request, "invite"):
+        path = membership.invite(scope, to_organise=False)
+        new_secret = _shown_once("The link for entrants", in_full(request, path))
+    if pressed(request, "invite_organiser"):
+        path = membership.invite(scope, to_organise=True)
+        new_secret = _shown_once("The link for one organiser", in_full(request, path))
+    invitations = credentials.live(contest.invitations)
+    if pressed(request, "revoke"):
+        invitation = by_number(invitations, request.POST.get("link"), "link")
+        membership.revoke_invitation(scope, invitation)
+        return done(request, "The link is revoked.")
+    entrants = contest.entrants.select_related("owner").defer("record").in_bulk()
+    copies = standings.read(contest).get("copies", [])
+    return show(
+        request,
+        scope,
+        "people",
+        form=form,
+        invitations=invitations,
+        entrants=sorted(entrants.values(), key=lambda entrant: entrant.name.casefold()),
+        copies=[(entrants[one], entrants[other]) for one, other in copies],
+        **new_secret,
+    )
+
+
+def _shown_once(title: str, secret: str) -> dict[str, str]:
+    """The context with which a page shows a new token or link."""
+    return {"secret": secret, "secret_is": title}
+
+
+class Ruling(Action):
+    do = "ruling"
+    button = ""
+
+    reason = forms.CharField(
+        max_length=membership.LONGEST_REASON, required=False, help_text="Goes in the log."
+    )
+
+
+@page(Need.ORGANISER, has_forms=True)
+def entrant_page(request: HttpRequest, scope: Scope) -> HttpResponse:
+    entrant = scope.entrant
+    form = Ruling(request)
+    new_secret = {}
+    if form.is_valid():
+        with form.showing_refusals():
+            disqualify = "reinstate" not in request.POST
+            membership.set_disqualified(scope, entrant, disqualify, form.cleaned_data["reason"])
+            outcome = "disqualified" if disqualify else "reinstated"
+            return done(request, f"{entrant.name} is {outcome}.")
+    if pressed(request, "reset"):
+        link = membership.reset_access(scope, entrant)
+        if link.sets_password:
+            title = f"The link that sets a new password for {entrant.owner}"
+        else:
+            title = "The link that hands the model over"
+        new_secret = _shown_once(title, in_full(request, link.path))
+    return show(request, scope, "manage_entrant", entrant=entrant, form=form, **new_secret)
