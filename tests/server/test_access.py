@@ -45,7 +45,7 @@ PAGES = {
         for it in ("standings/", "standings.csv", "about/", "files/<int:number>", "rounds/")
     },
     C + "enter/": KNOWN,
-    **{C + "manage/" + it: ORGANISER for it in ("", "people/", "settings/", "log/")},
+    **{C + "manage/" + it: ORGANISER for it in ("", "people/", "settings/", "terms/", "log/")},
     **{C + "manage/" + it: ORGANISER for it in ("export.zip", "hub.zip")},
     **{R + it: ALL for it in ("", "questions.csv", "template.csv")},
     R + "manage/": ORGANISER,
@@ -197,7 +197,7 @@ def test_one_contests_things_cannot_be_reached_through_another():
             assert stranger.get(world.address(route, contest="other")).status_code == 404
     attempts = {
         "/contests/other/manage/people/": {"do": "revoke", "link": Invitation.objects.get().pk},
-        "/contests/other/manage/settings/": {"do": "withdraw", "file": world.parts["number"]},
+        "/contests/other/manage/settings/": {"withdraw": world.parts["number"]},
         "/account/": {"do": "revoke", "token": token.pk},
     }
     for path, fields in attempts.items():

@@ -39,6 +39,7 @@ _contest = [
     path("manage/", organising.overview, name="manage"),
     path("manage/people/", managing_people.people_page, name="people"),
     path("manage/settings/", setting_up.settings_page, name="settings"),
+    path("manage/terms/", setting_up.terms_page, name="terms"),
     path("manage/export.zip", files.tables, name="export"),
     path("manage/hub.zip", files.hub, name="export_hub"),
     path("manage/log/", organising.log, name="log"),

@@ -71,6 +71,7 @@ def _receipts(scope: Scope, uploads: list[Submission]) -> list[Fields]:
             {
                 "receipt": str(upload.receipt),
                 "entrant": upload.entrant.name,
+                "disqualified": upload.entrant.is_disqualified,
                 "arrived": upload.arrived,
                 "sha256": upload.file_id if is_shown else None,
                 "answered": upload.n_answered if is_shown else None,

@@ -118,6 +118,7 @@ class Checked(Schema):
 class Receipt(Schema):
     receipt: str
     entrant: str
+    disqualified: bool = Field(description="Whether its entrant is.")
     arrived: datetime
     sha256: str | None = Field(description="Of the file. Null while it is sealed from the caller.")
     answered: int | None

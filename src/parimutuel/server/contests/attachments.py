@@ -29,6 +29,6 @@ def attach(scope: Scope, upload: Upload) -> None:
 
 @transaction.atomic
 def withdraw(scope: Scope, attachment: Attachment) -> None:
-    attachment.is_withdrawn = True
-    attachment.save(update_fields=["is_withdrawn"])
-    scope.contest.log(scope.person, f"Withdrew {attachment.name!r}.")
+    """One that another organiser has just withdrawn is left as it is."""
+    if current(scope.contest).filter(pk=attachment.pk).update(is_withdrawn=True):
+        scope.contest.log(scope.person, f"Withdrew {attachment.name!r}.")

@@ -1,4 +1,4 @@
-"""Making a contest, and changing what can be changed afterwards."""
+"""Making a contest, and changing its settings."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -49,7 +49,7 @@ Parts = Mapping[str, Sequence[str | float] | None]
 
 @dataclass(frozen=True)
 class Settings:
-    """What an organiser can still change once the contest is made. None asks for the default."""
+    """What an organiser can change at any time. None asks for the default."""
 
     title: str = ""
     description: str = ""
@@ -81,6 +81,22 @@ def zones() -> list[str]:
     return sorted(available_timezones() - {"localtime", "Factory"})
 
 
+def draft(
+    *, name: str, kind: str, id: Sequence[str], parts: Parts, score: str | None, fixed: bool
+) -> Contest:
+    """With its name and terms checked. It is not stored, and has no settings."""
+    name = check_address_name(name)
+    target = _check_kind(kind, parts)
+    return Contest(
+        name=name,
+        kind_name=kind,
+        parts=target.parts,
+        score=_check_score(score, target, is_fixed=fixed),
+        id_columns=_check_id_columns(id, target),
+        is_fixed=fixed,
+    )
+
+
 def create(
     person: Person,
     *,
@@ -92,26 +108,26 @@ def create(
     score: str | None = None,
     fixed: bool = False,
 ) -> Contest:
-    name = check_address_name(name)
-    target = _check_kind(kind, parts)
-    contest = Contest(
-        name=name,
-        kind_name=kind,
-        parts=target.parts,
-        score=_check_score(score, target, is_fixed=fixed),
-        id_columns=_check_id_columns(id, target),
-        is_fixed=fixed,
-    )
+    contest = draft(name=name, kind=kind, id=id, parts=parts, score=score, fixed=fixed)
     _apply_settings(contest, settings)
-    require_new(name, Contest.objects.values_list("name", flat=True), "a contest")
-    try:
-        with transaction.atomic():
-            contest.save()
-            contest.organisers.add(person)
-            contest.log(person, "Made the contest.")
-    except IntegrityError:  # Someone took the name since it was checked.
-        raise Refusal(409, f"There is already a contest named {name!r}.", "name") from None
+    with transaction.atomic():
+        save_under_own_name(contest)
+        contest.organisers.add(person)
+        contest.log(person, "Made the contest.")
     return contest
+
+
+def save_under_own_name(contest: Contest, fields: Sequence[str] | None = None) -> None:
+    others = Contest.objects.exclude(pk=contest.pk)
+    require_new(contest.name, others.values_list("name", flat=True), "a contest")
+    try:
+        contest.save(update_fields=fields)
+    except IntegrityError:  # Someone took the name since it was checked.
+        raise Refusal(409, f"There is already a contest named {contest.name!r}.", "name") from None
+
+
+def usual_quota(*, is_fixed: bool) -> int:
+    return FIXED_QUOTA if is_fixed else ROLLING_QUOTA
 
 
 def describe(contest: Contest) -> Description:
@@ -141,17 +157,18 @@ def change(scope: Scope, settings: Settings) -> None:
             if field != "description":  # Too long to repeat in the log.
                 text += f" to {getattr(contest, field)!r}"
             contest.log(scope.person, f"{text}.")
+        if "least_coverage" in changed:
+            contest.outdate_standings()
 
 
 def _apply_settings(contest: Contest, settings: Settings) -> None:
     _check_settings(settings)
-    usual_quota = FIXED_QUOTA if contest.is_fixed else ROLLING_QUOTA
     contest.title = check_text(settings.title or contest.name, "title", LONGEST_TITLE)
     contest.description = settings.description
     contest.zone_name = settings.zone
     contest.is_public = settings.public
     contest.has_open_sign_up = settings.open_sign_up
-    contest.daily_quota = settings.daily_quota or usual_quota
+    contest.daily_quota = settings.daily_quota or usual_quota(is_fixed=contest.is_fixed)
     contest.models_each = settings.models_each or MODELS_EACH
     contest.least_coverage = settings.least_coverage
     if settings.least_coverage is None:
@@ -204,10 +221,14 @@ def _check_kind(name: str, parts: Parts) -> Target:
         raise Refusal(422, str(error), kind.parts_are) from None
 
 
+def usual_score(target: Target) -> str:
+    return target.contest_metric or target.metric_names[0]
+
+
 def _check_score(score: str | None, target: Target, *, is_fixed: bool) -> str:
     """Only a fixed test set is scored all at once, as AUC and F1 must be."""
     if not score:
-        return target.contest_metric or target.metric_names[0]
+        return usual_score(target)
     try:
         metric = target.find_metric(score) if len(score) <= _LONGEST_SCORE else None
     except InputError:

@@ -1,5 +1,6 @@
 """A contest's columns and classes, proposed from an example of its predictions or its truth."""
 
+import re
 from contextlib import suppress
 from typing import TypedDict
 
@@ -7,17 +8,30 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parimutuel.core.checks import SUM_TOLERANCE
+from parimutuel.core.checks import SUM_TOLERANCE, listed
 from parimutuel.core.errors import InputError
+from parimutuel.inputs.hub.long_answers import is_long
+from parimutuel.inputs.hub.submissions import COMBINED
+from parimutuel.inputs.hub.terms import LONG_COLUMNS
 from parimutuel.inputs.questions import joined
 from parimutuel.server import limits
+from parimutuel.server.contests.written_dates import WrittenDates
+from parimutuel.tables.header import fold
 from parimutuel.tables.labels import read_labels
 from parimutuel.tables.numbers import is_missing
 from parimutuel.tables.table import Table
 from parimutuel.targets.kinds.quantiles.columns import find_levels
 
 _SAMPLE_ROWS = 50_000
+_SAMPLE_CELLS = 100  # Of a column, in which dates are looked for.
 _MOST_CLASS_CODES = 20  # A truth with more different whole numbers is taken as a number.
+# The words by which a column's name says when. A class could be named by one of the first alone.
+_MAY_SAY_WHEN = {"h", "hour", "day", "week", "month", "quarter", "year", "time", "step", "lead"}
+_SAYS_WHEN = {"horizon", "date", "datetime", "timestamp", "ahead", "leadtime", "epiweek"}
+# The columns that say how a row is used, and what they may hold.
+_MARKS = {"usage": {"public", "private", "ignored"}, "status": {"final", "provisional", "void"}}
+_NAMES_OF_TARGETS = {"truth", "target", "label", "class", "prediction"}
+_NOT_TASKS = {*LONG_COLUMNS, "model_id", "team_abbr", "model_abbr"}
 
 
 class Proposal(TypedDict, total=False):
@@ -28,19 +42,69 @@ class Proposal(TypedDict, total=False):
     classes: list[str]
     labels: list[str]
     levels: list[float]
+    style: str
 
 
 def propose(table: Table) -> Proposal:
-    """For the organiser to confirm."""
+    """For the organiser to confirm. The table's notes say what was left out."""
+    if is_long(table, []):
+        return _from_hub_file(table)
     table.keep(np.arange(min(len(table), _SAMPLE_ROWS)))
+    marks = _find_marks(table)
+    table = table.select({name: name for name in table.names if name not in marks.values()})
     if len(table.names) < 2:
         raise table.fault("the example needs a column of ids, and predictions or a truth")
     if len(table.names) > limits.PARTS + limits.ID_COLUMNS:
         raise table.fault(f"the example has more than {limits.PARTS:,} columns of predictions")
-    proposal, target_columns = _find_target(table)
+
+    # Each search for the target passes over the first column, which is always an id.
+    first, *rest = table.names
+    rest = [name for name in rest if not _words_of(name) & _SAYS_WHEN] or rest
+    proposal, target_columns = _find_target(table.select({name: name for name in [first, *rest]}))
     others = [name for name in table.names if name not in target_columns]
     proposal["id"] = _find_ids(table, others)
+    if unused := [name for name in others if name not in proposal["id"]]:
+        table.note(f"left out {listed(unused)}. Add any that tells questions apart to the ids.")
+    if "usage" in marks:
+        table.note(f"proposed a fixed test set, since {marks['usage']!r} marks its public rows.")
+        proposal["style"] = "fixed"
     return proposal
+
+
+def _find_marks(table: Table) -> dict[str, str]:
+    """The column of each mark. Under another name it is one only if a target is left without it."""
+    marks = {}
+    for mark, words in _MARKS.items():
+        for name in table.names[1:]:
+            may_be_mark = len(table.names) > 2 and fold(name) not in _NAMES_OF_TARGETS
+            if may_be_mark or fold(name) == mark:
+                cells = set(pc.utf8_lower(table.cells(name).unique()).to_pylist()) - {""}
+                if cells and cells <= words:
+                    marks[mark] = name
+    return marks
+
+
+def _from_hub_file(table: Table) -> Proposal:
+    """It has a row for each level or category, and may mix several types of output."""
+    types = table.text("output_type")
+    given = list(dict.fromkeys(types))
+    chosen = next((output_type for output_type in COMBINED if output_type in given), None)
+    if not chosen:
+        text = f"a contest takes the output types {listed(COMBINED)}, and not {listed(given)}"
+        raise table.fault(text, column=table.find("output_type"))
+    if others := [output_type for output_type in given if output_type != chosen]:
+        table.note(f"took the {chosen!r} rows. A contest has one kind, so not {listed(others)}.")
+    table.keep(np.flatnonzero(types == chosen))
+
+    tasks = [name for name in table.names if fold(name) not in _NOT_TASKS]
+    ids = [name for name in tasks if not is_missing(table.cells(name)).all()]
+    if chosen == "quantile":
+        levels = np.unique(table.numbers("output_type_id")).tolist()
+        return {"kind": "quantiles", "id": ids, "levels": levels}
+    if chosen == "pmf":
+        classes = table.filled("output_type_id").unique().to_pylist()
+        return {"kind": "classes", "id": ids, "classes": classes}
+    return {"kind": "number", "id": ids}
 
 
 def _find_target(table: Table) -> tuple[Proposal, list[str]]:
@@ -112,11 +176,34 @@ def _holds_class_codes(table: Table, name: str) -> bool:
 
 
 def _find_ids(table: Table, candidates: list[str]) -> list[str]:
-    """As many of the first columns as it takes to tell the rows apart."""
-    candidates = candidates[: limits.ID_COLUMNS]
+    """An example is often one round, whose rows differ in fewer columns than a season's do."""
+    needed = _enough_to_tell_apart(table, candidates[: limits.ID_COLUMNS])
+    ids = [name for name in candidates if name in needed or _may_vary_by_round(table, name)]
+    return ids[: limits.ID_COLUMNS]
+
+
+def _enough_to_tell_apart(table: Table, candidates: list[str]) -> list[str]:
+    """As many of the first columns as it takes."""
     for n_columns in range(1, len(candidates) + 1):
         names = candidates[:n_columns]
         keys = joined(pa.table([table.cells(name) for name in names], names=names))
         if pc.count_distinct(keys).as_py() == len(table):
             return names
     return candidates
+
+
+def _may_vary_by_round(table: Table, name: str) -> bool:
+    """A time or a horizon, or a name that is the same throughout, such as the only place."""
+    cells = table.cells(name).unique().to_pylist()[:_SAMPLE_CELLS]
+    if "" in cells:  # No id is empty.
+        return False
+    if _words_of(name) & (_SAYS_WHEN | _MAY_SAY_WHEN):
+        return True
+    if len(cells) == 1 and table.is_mostly_words(name):
+        return True
+    return len(WrittenDates(cells).found) >= len(cells)
+
+
+def _words_of(name: str) -> set[str]:
+    """As in target_end_date, or TargetDate."""
+    return {word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)}

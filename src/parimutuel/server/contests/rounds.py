@@ -3,11 +3,14 @@
 from datetime import UTC, datetime
 from functools import partial
 
+import numpy as np
+import pandas as pd
 import pyarrow as pa
 from django.db import transaction
 from django.utils import timezone
 
 from parimutuel.core.checks import listed, plural
+from parimutuel.inputs.hub.long_answers import is_long
 from parimutuel.inputs.questions import read_questions
 from parimutuel.server import limits
 from parimutuel.server.contests.schedule import Plan, Repeats
@@ -33,11 +36,23 @@ def read_question_upload(contest: Contest, upload: Upload) -> tuple[pa.Table, li
 
 
 def _read_ids(contest: Contest, table: Table) -> pa.Table:
+    terms = contest.hub_terms
+    if terms and is_long(table, contest.id_columns):
+        _keep_a_row_for_each_task(table, terms.output_type, contest.id_columns)
     ids = set(map(fold, contest.id_columns))
     others = [name for name in table.names if fold(name) not in ids]
     if others:
         table.note(f"kept only the ids, and left out {listed(others)}. Attach any features.")
     return read_questions(table, contest.id_columns)
+
+
+def _keep_a_row_for_each_task(table: Table, output_type: str, ids: list[str]) -> None:
+    """A hubverse file has one for each level or category, and others for other types of output."""
+    is_wanted = table.text("output_type") == output_type
+    if is_wanted.any():
+        table.keep(np.flatnonzero(is_wanted))
+    tasks = pd.DataFrame({name: table.text(name) for name in ids})
+    table.keep(np.flatnonzero(~tasks.duplicated()))
 
 
 def plan_rounds(

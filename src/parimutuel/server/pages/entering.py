@@ -47,7 +47,14 @@ def enter(request: HttpRequest, scope: Scope) -> HttpResponse:
     own = contest.entrants.filter(owner=scope.person)
     may_enter = membership.may_enter(scope)
     return show(
-        request, scope, "enter", form=form, own=own, may_enter=may_enter, for_round=for_round
+        request,
+        scope,
+        "enter",
+        form=form,
+        own=own,
+        may_enter=may_enter,
+        is_barred=membership.is_barred(scope),
+        for_round=for_round,
     )
 
 

@@ -1,8 +1,15 @@
 """An organiser's pages about people: entrants, members, organisers and invitations."""
 
-from django import forms
-from django.http import HttpRequest, HttpResponse
+from collections import defaultdict
+from collections.abc import Iterable
 
+from django import forms
+from django.db.models.functions import Lower
+from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
+
+from parimutuel.core.checks import plural
+from parimutuel.server.models import Entrant, Person
 from parimutuel.server.naming import LONGEST_NAME
 from parimutuel.server.pages.page import Action, done, in_full, page, pressed, show
 from parimutuel.server.people import credentials, membership
@@ -39,6 +46,12 @@ def people_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         invitation = by_number(invitations, request.POST.get("link"), "link")
         membership.revoke_invitation(scope, invitation)
         return done(request, "The link is revoked.")
+    if pressed(request, "remove_member"):
+        person = by_number(contest.members, request.POST.get("person"), "member")
+        membership.remove_member(scope, person)
+        return done(request, f"{person.username} is no longer a member.")
+    if pressed(request, "remove_organiser"):
+        return _remove_organiser(request, scope)
     entrants = contest.entrants.select_related("owner").defer("record").in_bulk()
     copies = standings.read(contest).get("copies", [])
     return show(
@@ -48,9 +61,28 @@ def people_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         form=form,
         invitations=invitations,
         entrants=sorted(entrants.values(), key=lambda entrant: entrant.name.casefold()),
+        members=_with_models(contest.members.order_by(Lower("username")), entrants.values()),
+        organisers=contest.organisers.order_by(Lower("username")),
         copies=[(entrants[one], entrants[other]) for one, other in copies],
         **new_secret,
     )
+
+
+def _remove_organiser(request: HttpRequest, scope: Scope) -> HttpResponse:
+    person = by_number(scope.contest.organisers, request.POST.get("person"), "organiser")
+    n_links = membership.remove_organiser(scope, person)
+    notes = [f"Revoked {plural(n_links, 'unused link')} for organisers too."] if n_links else []
+    then = reverse("home") if person == scope.person else None
+    return done(request, f"{person.username} is no longer an organiser.", notes, then=then)
+
+
+def _with_models(
+    people: Iterable[Person], entrants: Iterable[Entrant]
+) -> list[tuple[Person, list[Entrant]]]:
+    by_owner = defaultdict(list)
+    for entrant in entrants:
+        by_owner[entrant.owner_id].append(entrant)
+    return [(person, by_owner[person.pk]) for person in people]
 
 
 def _shown_once(title: str, secret: str) -> dict[str, str]:
@@ -85,4 +117,8 @@ def entrant_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         else:
             title = "The link that hands the model over"
         new_secret = _shown_once(title, in_full(request, link.path))
-    return show(request, scope, "manage_entrant", entrant=entrant, form=form, **new_secret)
+    same_owner = scope.contest.entrants.filter(owner=entrant.owner, owner__isnull=False)
+    others = same_owner.exclude(pk=entrant.pk).defer("record")
+    return show(
+        request, scope, "manage_entrant", entrant=entrant, others=others, form=form, **new_secret
+    )

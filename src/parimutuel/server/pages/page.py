@@ -83,8 +83,11 @@ class Action(forms.Form):
     http_status = 422
 
     def __init__(self, request: HttpRequest, *arguments: Any, **options: Any) -> None:
-        sent = {"data": request.POST, "files": request.FILES} if pressed(request, self.do) else {}
+        sent = {"data": request.POST, "files": request.FILES} if self.is_sent(request) else {}
         super().__init__(*arguments, **sent, auto_id=f"{self.do}-%s", label_suffix="", **options)
+
+    def is_sent(self, request: HttpRequest) -> bool:
+        return pressed(request, self.do)
 
     @contextmanager
     def showing_refusals(self) -> Iterator[None]:

@@ -67,6 +67,10 @@ class Scope:
     def is_organiser(self) -> bool:
         return bool(self.person and self.contest.organisers.filter(pk=self.person.pk).exists())
 
+    @cached_property
+    def is_member(self) -> bool:
+        return bool(self.person and self.contest.members.filter(pk=self.person.pk).exists())
+
     def may_read(self, submission: Submission) -> bool:
         """The one rule for predictions, and all that is computed from them.
 
@@ -141,6 +145,8 @@ def _require(scope: Scope, need: Need) -> None:
             raise Refusal(403, "That needs the token of one of this contest's entrants.")
         if not scope.caller.owns(entrant):
             raise Refusal(403, "That model is someone else's.")
+        if scope.person and not scope.is_member:
+            raise Refusal(403, "You were removed from this contest. Ask its organisers for a link.")
         scope.entrant = entrant
 
 

@@ -24,9 +24,12 @@ class ResetLink(NamedTuple):
 
 
 def may_enter(scope: Scope) -> bool:
-    if scope.contest.has_open_sign_up or scope.is_organiser:
-        return True
-    return bool(scope.person and scope.contest.members.filter(pk=scope.person.pk).exists())
+    return scope.contest.has_open_sign_up or scope.is_organiser or scope.is_member
+
+
+def is_barred(scope: Scope) -> bool:
+    """From entering another model, for as long as one of the caller's is disqualified."""
+    return scope.contest.entrants.filter(owner=scope.person, is_disqualified=True).exists()
 
 
 @transaction.atomic
@@ -36,6 +39,8 @@ def enter(scope: Scope, name: str) -> Entrant:
     contest.lock()
     if not may_enter(scope):
         raise Refusal(403, "Entering this contest needs an invitation from its organisers.")
+    if is_barred(scope):
+        raise Refusal(403, "A model of yours is disqualified, so you cannot enter another.")
     if contest.entrants.filter(owner=scope.person).count() >= contest.models_each:
         raise Refusal(409, f"Each person may enter {plural(contest.models_each, 'model')}.")
     contest.members.add(scope.person)
@@ -97,6 +102,28 @@ def accept(invitation: Invitation, person: Person) -> None:
         contest.log(person, f"Took over {entrant.name!r}.")
     else:
         contest.log(person, "Joined by a link.")
+
+
+@transaction.atomic
+def remove_member(scope: Scope, person: Person) -> None:
+    """Their models stay theirs, so that joining again restores them and lifts no limit or bar."""
+    contest = scope.contest
+    contest.lock()
+    contest.members.remove(person)
+    credentials.revoke(Token.objects.filter(entrant__contest=contest, entrant__owner=person))
+    contest.log(scope.person, f"Removed the member {person.username!r}.")
+
+
+@transaction.atomic
+def remove_organiser(scope: Scope, person: Person) -> int:
+    """Returns how many unused links for organisers were revoked: any could be their way back."""
+    contest = scope.contest
+    contest.lock()
+    if not contest.organisers.exclude(pk=person.pk).exists():
+        raise Refusal(409, "A contest needs an organiser. Invite another first.")
+    contest.organisers.remove(person)
+    contest.log(scope.person, f"Removed the organiser {person.username!r}.")
+    return credentials.revoke(contest.invitations.filter(to_organise=True))
 
 
 @transaction.atomic

@@ -97,8 +97,11 @@ def table_of_standings(scope: Scope) -> FileResponse:
 
 
 def standings_csv(contest: Contest) -> bytes:
-    rows = standings.read(contest)["entrants"]
-    names = ["rank", "name", "skill", "skill_error", "score", "coverage", "credit", "benchmark"]
+    data = standings.read(contest)
+    rows = [{**row, "disqualified": False} for row in data["entrants"]]
+    rows += [{"name": name, "disqualified": True} for name in data["disqualified"]]
+    names = ["rank", "name", "skill", "skill_error", "score", "coverage", "credit"]
+    names += ["benchmark", "disqualified"]
     return csv_bytes([Column(name, pa.array([row.get(name) for row in rows])) for name in names])
 
 

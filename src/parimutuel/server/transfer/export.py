@@ -78,6 +78,7 @@ class Tables:
                     closes=round.closes.isoformat(),
                     entrant=entrant.name,
                     **self._truth_cells(y[rows]),
+                    disqualified=np.full(len(rows), entrant.is_disqualified),
                 )
 
     def answers(self, round: Round) -> Iterator[tuple[Entrant, Integers, Floats]]:
@@ -164,9 +165,11 @@ class Tables:
                         counted,
                         sha256,
                         submission.is_damaged,
+                        submission.entrant.is_disqualified,
                     )
                 )
-        header = ["round", "entrant", "receipt", "arrived", "counted", "sha256", "damaged"]
+        header = ["round", "entrant", "receipt", "arrived", "counted", "sha256"]
+        header += ["damaged", "disqualified"]
         return _csv_of_rows("receipts.csv", header, rows)
 
     def _log_file(self) -> File:

@@ -69,7 +69,11 @@ class _Hub:
         yield from self._config()
         yield _model_metadata(MARKET_MODEL, is_ensemble=True)
         for entrant in self._entrants:
-            yield _model_metadata(self._model_ids[entrant.name], is_ensemble=entrant.is_benchmark)
+            yield _model_metadata(
+                self._model_ids[entrant.name],
+                is_ensemble=entrant.is_benchmark,
+                is_disqualified=entrant.is_disqualified,
+            )
         for round in self._tables.published:
             yield from self._forecasts(round)
         yield from self._target_data()
@@ -185,8 +189,10 @@ class _Hub:
         return task_columns if rounds_disagree else series_and_date
 
 
-def _model_metadata(model_id: str, *, is_ensemble: bool) -> File:
+def _model_metadata(model_id: str, *, is_ensemble: bool, is_disqualified: bool = False) -> File:
     metadata = config_writing.model_metadata(model_id, is_ensemble=is_ensemble)
+    if is_disqualified:
+        metadata["disqualified"] = True
     text = yaml.safe_dump(metadata, sort_keys=False)
     return File(f"model-metadata/{model_id}.yml", [text.encode()])
 
