@@ -36,7 +36,9 @@ def test_two_edits_of_one_text_are_both_shown_before_either_is_lost():
     assert "changed to:\nHers" in content(clash)
     assert "Mine</textarea>" in content(clash)
     assert hosted.contest.description == "Hers"
-    hosted.manage("manage/settings/", **stale | hidden_fields(clash) | {"description": "Both"})
+    assert '"Asia/Tokyo" selected' in content(clash)
+    again = stale | hidden_fields(clash) | {"description": "Both", "zone": "Asia/Tokyo"}
+    hosted.manage("manage/settings/", **again)
     assert (hosted.contest.description, hosted.contest.zone_name) == ("Both", "Asia/Tokyo")
 
 

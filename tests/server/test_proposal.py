@@ -57,6 +57,11 @@ def test_public_and_private_are_classes_where_nothing_else_can_be():
     assert proposed("school,sector\na,Public\nb,Private\n")[0]["classes"] == ["Private", "Public"]
 
 
+def test_a_column_named_value_is_the_target_though_it_is_not_last():
+    found, _ = proposed("place,value,source\na,1.5,WHO\nb,2.5,ECDC\n")
+    assert found == {"kind": "number", "id": ["place"]}
+
+
 def test_a_status_is_no_class():
     found, _ = proposed("id,load,status\na,1.5,final\nb,2.5,provisional\n")
     assert found == {"kind": "number", "id": ["id"]}

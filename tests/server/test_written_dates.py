@@ -104,6 +104,16 @@ def test_a_season_asks_for_the_order_and_then_moves_its_name_and_ids():
     assert last == "day,key\n13/03/2027,20270313\n"
 
 
+@pytest.mark.parametrize(
+    ("first", "days", "second"),
+    [("KW02-2027", 7, "KW03-2027"), ("flu 2027", 7, "flu 2027-2"), ("flu 2027", 365, "flu 2028")],
+)
+def test_a_year_in_the_name_counts_up_only_yearly(first, days, second):
+    hosted = Hosted("number")
+    schedule(hosted, first, "id\np\n", repeat=2, every_days=days)
+    assert hosted.must("get", "rounds")[1]["name"] == second
+
+
 def test_one_round_needs_no_order():
     assert schedule(Hosted("number"), "09.01.2027", "id\n09/01/2027\n").status_code == 201
 

@@ -30,7 +30,8 @@ _MAY_SAY_WHEN = {"h", "hour", "day", "week", "month", "quarter", "year", "time",
 _SAYS_WHEN = {"horizon", "date", "datetime", "timestamp", "ahead", "leadtime", "epiweek"}
 # The columns that say how a row is used, and what they may hold.
 _MARKS = {"usage": {"public", "private", "ignored"}, "status": {"final", "provisional", "void"}}
-_NAMES_OF_TARGETS = {"truth", "target", "label", "class", "prediction"}
+_NAMES_OF_VALUES = {"value", "observation", "prediction"}
+_NAMES_OF_TARGETS = {"truth", "target", "label", "class", *_NAMES_OF_VALUES}
 _NOT_TASKS = {*LONG_COLUMNS, "model_id", "team_abbr", "model_abbr"}
 
 
@@ -99,8 +100,9 @@ def _from_hub_file(table: Table) -> Proposal:
     tasks = [name for name in table.names if fold(name) not in _NOT_TASKS]
     ids = [name for name in tasks if not is_missing(table.cells(name)).all()]
     if chosen == "quantile":
-        levels = np.unique(table.numbers("output_type_id")).tolist()
-        return {"kind": "quantiles", "id": ids, "levels": levels}
+        levels = table.numbers("output_type_id")
+        table.refuse(np.isnan(levels), "output_type_id", "is not a quantile level")
+        return {"kind": "quantiles", "id": ids, "levels": np.unique(levels).tolist()}
     if chosen == "pmf":
         classes = table.filled("output_type_id").unique().to_pylist()
         return {"kind": "classes", "id": ids, "classes": classes}
@@ -121,8 +123,9 @@ def _find_target(table: Table) -> tuple[Proposal, list[str]]:
     if labels := _columns_of_labels(table):
         return {"kind": "labels", "labels": labels}, labels
 
-    last = table.names[-1]
-    return _from_truth(table, last), [last]
+    named = [name for name in table.names[1:] if fold(name) in _NAMES_OF_VALUES]
+    chosen = (named or table.names)[-1]
+    return _from_truth(table, chosen), [chosen]
 
 
 def _columns_of_quantiles(table: Table) -> list[str]:
@@ -201,7 +204,7 @@ def _may_vary_by_round(table: Table, name: str) -> bool:
         return True
     if len(cells) == 1 and table.is_mostly_words(name):
         return True
-    return len(WrittenDates(cells).found) >= len(cells)
+    return WrittenDates(cells).are_in_every_text
 
 
 def _words_of(name: str) -> set[str]:

@@ -14,6 +14,8 @@ from parimutuel.server.contests.written_dates import WrittenDates, settle_order
 from parimutuel.server.refusal import Refusal
 
 _FINAL_NUMBER = re.compile(r"\d+$")
+_FINAL_YEAR = re.compile(r"[\W_]20\d\d$")
+_DAYS_A_YEAR = 364  # In whole weeks.
 
 
 class Plan(NamedTuple):
@@ -59,9 +61,12 @@ class Pattern:
         name = self._name
         if self._dates_in_name.moved(every_days, self._order) != [name]:
             return self._dates_in_name.moved(n_steps * every_days, self._order)[0]
-        if number := _FINAL_NUMBER.search(name):
+        year = _FINAL_YEAR.search(name) if every_days < _DAYS_A_YEAR else None
+        end = year.start() if year else len(name)  # In week-1-2027, it is the week that counts up.
+        if number := _FINAL_NUMBER.search(name[:end]):
             digits = number[0]
-            return name[: number.start()] + str(int(digits) + n_steps).zfill(len(digits))
+            counted = str(int(digits) + n_steps).zfill(len(digits))
+            return name[: number.start()] + counted + name[end:]
         return f"{name}-{n_steps + 1}"
 
 

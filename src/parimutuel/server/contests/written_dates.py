@@ -47,14 +47,14 @@ _PLAIN_SPELLINGS = [
     _spelling(rf"{_DAY}\.?[-/ _]?{_MONTH_NAME}[-/ _]?(?P<year>\d{{4}}|\d\d)"),
     _spelling(rf"{_MONTH_NAME}[- _]?{_DAY},?[- _]{_YEAR}"),
 ]
-# Codes look like these too, so they are dates only if all that look so in a column can be.
+# Codes look like these too, so they are dates only if all of that shape in a column can be.
+_DIGITS = re.compile(r"(?<!\d)\d{8}(\d\d){0,3}(?!\d)")
+_JOINED_NUMBERS = re.compile(r"\d+([-/._])\d+(\1\d+)+")
 _CODE_LIKE_SPELLINGS = [
-    (re.compile(r"(?<!\d)\d{8}(\d\d){0,3}(?!\d)"), _spelling(pattern))
-    for pattern in (
-        rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d){_HOUR}",
-        rf"(?P<first>\d\d)(?P<second>\d\d){_YEAR}",
-    )
-] + [(re.compile(r"\d+([-/._]\d+){2,}"), _spelling(_DAY_AND_MONTH + _SHORT_YEAR))]
+    (_DIGITS, _spelling(rf"{_YEAR}(?P<month>\d\d)(?P<day>\d\d){_HOUR}")),
+    (_DIGITS, _spelling(rf"(?P<first>\d\d)(?P<second>\d\d){_YEAR}")),
+    (_JOINED_NUMBERS, _spelling(_DAY_AND_MONTH + _SHORT_YEAR)),
+]
 
 
 class WrittenDates:
@@ -64,20 +64,24 @@ class WrittenDates:
         self._texts = texts
         spellings = _PLAIN_SPELLINGS + [
             spelling
-            for look, spelling in _CODE_LIKE_SPELLINGS
-            if _are_all_dates(texts, look, spelling)
+            for shape, spelling in _CODE_LIKE_SPELLINGS
+            if _are_all_dates(texts, shape, spelling)
         ]
         self._dates = [_find_dates(text, spellings) for text in texts]
-        self.found = [match for matches in self._dates for match in matches]
+        self.distinct = {match[0]: match for matches in self._dates for match in matches}
+
+    @property
+    def are_in_every_text(self) -> bool:
+        return all(self._dates)
 
     def moved(self, n_days: int, order: str) -> list[str]:
-        style = _Style(self.found, order)
+        style = _Style(self.distinct.values(), order)
+        later = {text: style.moved(match, n_days) for text, match in self.distinct.items()}
         moved = list(self._texts)
         for position, matches in enumerate(self._dates):
             for match in reversed(matches):  # So that the earlier ones keep their places.
                 text = moved[position]
-                later = style.moved(match, n_days)
-                moved[position] = text[: match.start()] + later + text[match.end() :]
+                moved[position] = text[: match.start()] + later[match[0]] + text[match.end() :]
         return moved
 
 
@@ -85,9 +89,8 @@ def settle_order(columns: Iterable[WrittenDates], given: str | None) -> str:
     """Whether the day or the month comes first. Unless a date shows it, the organiser must say."""
     if given and given not in ORDERS:
         raise Refusal(422, "Give dmy for the day first, or mdy for the month first.", "date_order")
-    unordered = [
-        match for column in columns for match in column.found if "first" in match.re.groupindex
-    ]
+    found = [match for column in columns for match in column.distinct.values()]
+    unordered = [match for match in found if "first" in match.re.groupindex]
     possible = [given] if given else list(ORDERS)
     for match in unordered:
         fitting = [order for order in possible if _read(match, order)]
@@ -103,14 +106,10 @@ def settle_order(columns: Iterable[WrittenDates], given: str | None) -> str:
     return possible[0]
 
 
-def _are_all_dates(texts: Sequence[str], look: re.Pattern[str], spelling: re.Pattern[str]) -> bool:
-    matches = (spelling.fullmatch(code[0]) for text in texts for code in look.finditer(text))
-    has_any = False
-    for match in matches:
-        if not match or not _can_be_date(match):
-            return False
-        has_any = True
-    return has_any
+def _are_all_dates(texts: Sequence[str], shape: re.Pattern[str], spelling: re.Pattern[str]) -> bool:
+    codes = {code[0] for text in texts for code in shape.finditer(text)}
+    matches = map(spelling.fullmatch, codes)
+    return bool(codes) and all(match and _can_be_date(match) for match in matches)
 
 
 def _find_dates(text: str, spellings: list[re.Pattern[str]]) -> list[re.Match[str]]:

@@ -63,16 +63,15 @@ class Editing(Action):
             ours = self.cleaned_data[name]
             if ours == seen[name]:
                 self.cleaned_data[name] = stored[name]
+                self.data[name] = theirs  # In case the form is shown again.
             elif theirs not in (seen[name], ours):
                 clashes.append(name)
-        if not clashes:
-            return
+        self.data["seen"] = json.dumps(present)
         for name in clashes:
             self.add_error(name, f"Since you opened this page, it was changed to:\n{present[name]}")
-            seen[name] = present[name]
-        self.data["seen"] = json.dumps(seen)
-        text = "Your changes are not saved yet, since they clash with others marked below."
-        raise Refusal(409, f"{text} Take in what you want of those, and save again.")
+        if clashes:
+            text = "Your changes are not saved yet, since someone has changed the same fields."
+            raise Refusal(409, f"{text} Their version is shown below. Saving again replaces it.")
 
     def _as_typed(self, values: Values) -> dict[str, object]:
         return {name: self.fields[name].to_python(value) for name, value in values.items()}

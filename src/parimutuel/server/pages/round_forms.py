@@ -68,7 +68,7 @@ class _WithQuestions(Action):
         self._held_sha256 = sha256
         self.data["held"] = self._signer.sign_object([sha256, name])
         self.fields["file"].required = False
-        self.fields["file"].help_text = f"{name} is kept. Choose a file only to replace it."
+        self["file"].help_text = f"{name} is kept. Choose a file only to replace it."
 
     def visible_fields(self) -> list[forms.BoundField]:
         """The order of day and month is asked for only if the dates leave it open."""
@@ -173,11 +173,11 @@ class NewQuestions(_WithQuestions, _ForSeason):
     do = "questions"
     button = "Preview the change"
 
+    file = file_field("New questions", "All the round's questions, and not only those to mend.")
     field_order = ("file", "date_order")
 
     def __init__(self, request: HttpRequest, contest: Contest, later: list[Round]) -> None:
         super().__init__(request, contest=contest, later=later)
-        self.fields["file"].label = "New questions"
         if later:
             self.fields["rest"].help_text = "In later rounds, the dates in the ids move on."
 
