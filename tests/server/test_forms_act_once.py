@@ -76,7 +76,9 @@ def secret_of(response):
 @pytest.fixture
 def hosted():
     hosted = Hosted("number", entrants="a", public=True, open_sign_up=True)
-    hosted.contest.entrants.update(owner=person("owner"))
+    owner = person("owner")
+    hosted.contest.members.add(owner)
+    hosted.contest.entrants.update(owner=owner)
     hosted.open("r1", "id\nq\n")
     return hosted
 

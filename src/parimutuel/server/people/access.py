@@ -145,7 +145,7 @@ def _require(scope: Scope, need: Need) -> None:
             raise Refusal(403, "That needs the token of one of this contest's entrants.")
         if not scope.caller.owns(entrant):
             raise Refusal(403, "That model is someone else's.")
-        if scope.person and not scope.is_member:
+        if scope.person and not (scope.is_member or scope.is_organiser):
             raise Refusal(403, "You were removed from this contest. Ask its organisers for a link.")
         scope.entrant = entrant
 
