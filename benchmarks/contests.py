@@ -8,7 +8,10 @@ import pandas as pd
 from data import UCI, load_uci
 from members import predictions as members_predictions
 
+from parimutuel import credit
+from parimutuel.evaluation.earned_credit import as_credit
 from parimutuel.targets.target import KINDS
+from parimutuel.workflows.contest.earnings import earned_in
 from parimutuel.workflows.contest.publish import publish
 from parimutuel.workflows.contest.timeline import Past, Timeline
 
@@ -56,10 +59,24 @@ class Contest:
     def having(self, *entrants):
         return replace(self, predictions=np.concatenate(entrants, axis=1))
 
+    @property
+    def target(self):
+        parts = range(self.predictions.shape[-1]) if self.levels is None else self.levels
+        return KINDS[self.kind].of_parts(list(parts))
+
+    def credit(self):
+        """As the standings would show it."""
+        if self.series is None:
+            return credit(self.predictions, self.y, levels=self.levels).shares
+        metric = self.target.usual_metrics[0]
+        timeline = Timeline(
+            self.predictions, self.y, self.round, None, self.series, 1.0 * self.known_after
+        )
+        return as_credit(earned_in(timeline, self.target, metric)).shares
+
     def play(self, first=0):
         """What the market publishes at the close of each round from `first` on."""
-        parts = range(self.predictions.shape[-1]) if self.levels is None else self.levels
-        target = KINDS[self.kind].of_parts(list(parts))
+        target = self.target
         market = np.full_like(self.predictions[:, 0], np.nan)
         rounds = [np.flatnonzero(self.round == r) for r in range(self.round.max() + 1)]
         keys = [None if self.series is None else self.series[rows].tolist() for rows in rounds]
@@ -77,7 +94,11 @@ class Contest:
 
 def load(name, folder, seed=0):
     if name in PANELS:
-        return _panel(next((folder / "forecasts").glob(f"{name}.csv*")), *PANELS[name])
+        path = next((folder / "forecasts").glob(f"{name}.csv*"))
+        table = pd.read_csv(path, dtype={"location": str})
+        if "model" in table:
+            table = table[~table.model.str.contains(ENSEMBLES)]
+        return _panel(table, *PANELS[name])
     if name in UCI:
         held_out, y, test, y_test = members_predictions(name, *load_uci(name, folder / "uci"), seed)
         predictions, y = np.concatenate([held_out, test]), np.append(y, y_test)
@@ -90,14 +111,22 @@ def load(name, folder, seed=0):
     return Contest(kind, predictions[rows], y[rows], rounds, rounds)
 
 
-def _panel(path, made, known, keys):
-    table = pd.read_csv(path, dtype={"location": str}).dropna(subset="y")
+def load_season(path):
+    """With the truth as it was first reported, and without the hub's own ensemble."""
+    table = pd.read_parquet(path).astype({"model": str, "location": str})
+    table = table[table.model != "hub"].assign(y=table.y_first)
+    day_before = pd.to_datetime(table.week) - pd.Timedelta(days=1)
+    table = table.assign(cutoff=pd.to_datetime(table.cutoff), known=day_before)
+    return _panel(table, "cutoff", "known", ["location", "horizon"])
+
+
+def _panel(table, made, known, keys):
+    table = table.dropna(subset="y")
     table = table[table[made].isin(np.unique(table[made])[-120:])]
     if "ds" in table:
         table["horizon"] = table.groupby(["unique_id", made]).ds.rank()
     levels, index = None, [made, *keys]
     if "model" in table:
-        table = table[~table.model.str.contains(ENSEMBLES)]
         columns = [name for name in table if name.startswith("q0")]
         levels = np.array([float(name[1:]) for name in columns])
         rows = table.groupby(index)[[known, "y"]].first()

@@ -9,8 +9,7 @@ import numpy as np
 from contests import CHOSEN_ON, NAMES, load
 from harness import print_table
 
-from parimutuel import credit
-from parimutuel.evaluation.skill import skill
+from parimutuel.evaluation.skill import pair_with, skill
 
 
 def ratio(contest, ours, theirs):
@@ -23,7 +22,7 @@ def ratio(contest, ours, theirs):
 def ranking(contest, rows=slice(None)):
     """The entrants that answer at least half of these rows, best first."""
     losses = contest.losses(contest.predictions)[rows]
-    order = np.argsort(skill(losses).relative_loss)
+    order = np.argsort(-skill(pair_with(losses, contest.losses(median(contest))[rows])).skill)
     return order[np.isnan(losses[:, order]).mean(axis=0) <= 0.5]
 
 
@@ -112,7 +111,7 @@ def gamed(contest):
     x, random = contest.predictions, np.random.default_rng(0)
 
     def shares(*entrants):
-        return credit(np.concatenate(entrants, axis=1), contest.y, levels=contest.levels).shares
+        return contest.having(*entrants).credit()
 
     honest, gains = shares(x), []
     for i in np.argsort(-honest)[[0, 1, -1]]:

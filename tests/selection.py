@@ -4,6 +4,7 @@ from fnmatch import fnmatchcase
 
 # These compile every rule and design, or start clusters and servers.
 SLOW = {"experts", "games", "release", "cluster", "server", "test_serve.py"}
+SLOW_FILES = {"workflows/test_wrecking.py"}  # It plays hundreds of contests.
 
 # Of those, `make test` runs these, so that it tries every package. Each is quick, and compiles
 # little that the other tests do not. A file has patterns for the names of its tests.
@@ -31,4 +32,4 @@ QUICK = {
 def is_slow(file, name):
     """`file` is the test's path within this folder, and `name` includes its parameters."""
     is_chosen = any(fnmatchcase(name, pattern) for pattern in QUICK.get(file, ()))
-    return file.split("/")[0] in SLOW and not is_chosen
+    return (file.split("/")[0] in SLOW or file in SLOW_FILES) and not is_chosen

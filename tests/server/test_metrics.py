@@ -59,7 +59,9 @@ def test_a_fixed_test_set_takes_any_metric(score):
     assert final["market"]["score"] == pytest.approx(scores["market"])
     for name, row in final["entrants"].items():
         assert row["score"] == pytest.approx(scores[name])
-        assert row["skill"] == pytest.approx(1 - (1 - scores[name]) / (1 - scores["fair"]))
+        assert row["skill"] == pytest.approx(
+            1 - (1 - scores[name]) / (1 - final["median"]["score"])
+        )
     assert 0 < final["entrants"]["good"]["skill_error"] < 0.3
     page = content(browser().get(hosted.page))
     assert "Higher is better" in page

@@ -343,7 +343,7 @@ def test_a_failed_job_is_shown_and_tried_again(monkeypatch):
     hosted.play("r1", TRUTH, field(TRUTH))
     hosted.truth("r1", TRUTH)
     with monkeypatch.context() as patch:
-        patch.setattr(scores, "skill", lambda losses: 1 / 0)
+        patch.setattr(scores, "skill", lambda *sums: 1 / 0)
         loop.work()
     assert "ZeroDivisionError" in content(browser(hosted.organiser).get(hosted.page + "manage/"))
     assert not hosted.standings()["current"]

@@ -137,3 +137,17 @@ def test_a_leader_who_starts_to_send_zeros_costs_no_more_than_one_who_leaves():
         result = parimutuel.forecast(table, target="y", time="day", loss="log")
         scores.append(result.summary["combination"]["score"])
     assert scores[0] < 1.03 * scores[1]
+
+
+def test_a_constant_model_that_is_left_out_leaves_no_bias_behind():
+    random = np.random.default_rng(1)
+    signal = random.normal(100, 6, 150)
+    models = {name: signal + random.normal(0, 4, 150) for name in "abc"}
+    result = parimutuel.blend(
+        models | {"zero": np.zeros(150)},
+        signal,
+        metric="rmse",
+        test=models | {"zero": np.zeros(150)},
+    )
+    assert result.summary["models"]["zero"]["weight"] == 0
+    assert result.predictions.iloc[:, 0].mean() == pytest.approx(signal.mean(), abs=0.2)

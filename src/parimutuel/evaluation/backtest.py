@@ -13,6 +13,8 @@ from parimutuel.combining.vintages import Stage
 from parimutuel.core.arrays import Floats, Integers, Moments, answered, any_answered
 from parimutuel.core.averages import mean_of_given
 from parimutuel.evaluation.conformal import Timing, conformal_quantiles, expert_spread
+from parimutuel.evaluation.credit import Credit
+from parimutuel.evaluation.earned_credit import as_credit, earned_shares
 from parimutuel.evaluation.hindsight import Oracles, find_oracles
 from parimutuel.evaluation.recalibration import recalibrated
 from parimutuel.experts.aggregator import Aggregator
@@ -59,6 +61,7 @@ class Backtest:
     last_truth: Floats
     experts: Floats  # (rounds, experts)
     oracles: Oracles
+    credit: Credit
     weights: Floats  # (series, experts): for the next round, among those in the series' latest
     overlap: float  # How many times a forecast stays open for, at the longer horizons.
     trace: Callable[[], list[Checkpoint]]  # Runs again, noting the regret and its bound on the way.
@@ -80,6 +83,7 @@ def backtest(
     recalibrate: bool = False,
 ) -> Backtest:
     """`coverages` asks for intervals around point forecasts; `recalibrate` is for quantiles."""
+    fresh = copy(aggregator)
     trace = partial(_trace, copy(aggregator), terms)
     followed = follow(given, aggregator, terms)
     rounds = given.without(followed.wild)
@@ -94,6 +98,7 @@ def backtest(
     last_truth = np.concatenate(
         [last_known_truth(rounds, y)[start:stop] for start, stop, y in followed.stages]
     )
+    shares = earned_shares(rounds, metric, lambda some: follow(some, fresh, terms).run, run)
     return Backtest(
         rounds=rounds,
         wild=followed.wild,
@@ -110,6 +115,7 @@ def backtest(
         last_truth=losses(target.certain(last_truth)),
         experts=np.column_stack([losses(own) for own in rounds.forecasts.swapaxes(0, 1)]),
         oracles=find_oracles(rounds, terms, losses),
+        credit=as_credit(shares),
         weights=_next_weights(aggregator, rounds, terms, run),
         overlap=_overlap(rounds.time, rounds.settlements(followed.stages[0].y)),
         trace=partial(trace, rounds),

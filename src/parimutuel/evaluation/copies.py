@@ -9,7 +9,7 @@ from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
 from parimutuel.core.arrays import Floats, Integers, Mask, answering
-from parimutuel.core.averages import mean_of_given, median_of_given, quantile_of_given
+from parimutuel.core.averages import mean_of_given, median_of_given
 from parimutuel.core.checks import as_floats
 from parimutuel.core.parallel import at_most_rows
 from parimutuel.evaluation.entries import check_finite
@@ -17,6 +17,8 @@ from parimutuel.evaluation.entries import check_finite
 # Near-copies are this share of the usual distance between families apart, or less. The share
 # is smaller where only two or three families show what is usual.
 _NEAR = (0.05, 0.10, 0.15)
+_FAR_OFF = 1.0  # Entrants that know nothing of the same thing are further apart than this.
+_LEAST_SHARE_OF_SIZE = 0.01
 _LEAST_SHARED = 10  # rows; on fewer, two entrants may agree by chance
 _MOST_ROWS = 2000
 _LEAST_ROWS = 200
@@ -93,25 +95,25 @@ def find_families(entries: Floats, least_shared: int = _LEAST_SHARED) -> Familie
     if not rows.size:
         return Families(list(np.arange(n_entrants)[:, None]), np.zeros((n_entrants,) * 2))
     sample = entries[_sample(rows, n_entrants**2 * width)].clip(-_LARGEST, _LARGEST)
-    distances, variation = _distances(sample, least_shared)
+    distances = _distances(sample, least_shared)
     tree = linkage(squareform(distances), "complete")
     # An entrant that is far off says nothing of how much sensible ones differ.
     heights = tree[:, 2]
-    labels = fcluster(tree, _reach(heights[heights < variation / 2]), "distance")
+    labels = fcluster(tree, _reach(heights[heights < _FAR_OFF]), "distance")
     return Families([np.flatnonzero(labels == label) for label in dict.fromkeys(labels)], distances)
 
 
 def join_noisy_copies(
-    families: Families, entries: Floats, truths: Floats, least_rows: int = _LEAST_TESTED
+    families: Families, entries: Floats, truths: Floats, least_size: int = 3
 ) -> Families:
     """Also count as copies several entrants that are one original plus noise of one size.
 
-    A lone one is left alone, since an honest rival can look just like it. `truths` are as
-    predictions, and may have gaps.
+    They must make a family of `least_size`, since an honest rival can look just like one. `truths`
+    are as predictions, and may have gaps.
     """
     repeats_an_earlier = np.tril(families.distances == 0, -1).any(axis=1)
     distinct = np.flatnonzero(~repeats_an_earlier)
-    if len(distinct) < 4 or len(truths) < least_rows:
+    if len(distinct) < 4 or len(truths) < _LEAST_TESTED:
         return families
     rows = _sample(np.arange(len(truths)), 10 * _MOST_REFERENCES * entries[0].size)
     entries = entries[np.ix_(rows, distinct)].clip(-_LARGEST, _LARGEST)
@@ -131,11 +133,14 @@ def join_noisy_copies(
         for j in np.flatnonzero(nearest == i):
             # The truth, the original's median, and the entrants other than this one.
             independent = references[:, np.r_[True, True, others != j]]
-            doubts[j] = _unlike_noise(entries[:, j], entries[:, i], independent, least_rows)
+            doubts[j] = _unlike_noise(entries[:, j], entries[:, i], independent)
         # One that just fails the test is known by the size of its noise.
         alike = np.isclose(sizes[:, None], sizes[doubts < _CHANCE], rtol=_SAME_SIZE, atol=0)
         links[distinct[i], distinct] = (doubts < 3 * _CHANCE) & (alike.sum(axis=1) > 1)
-    return _joined(families, links)
+    large = [family for family in _joined(families, links).members if len(family) >= least_size]
+    taken = {entrant for family in large for entrant in family}
+    rest = [family for family in families.members if family[0] not in taken]
+    return families._replace(members=sorted(large + rest, key=min))
 
 
 def _joined(families: Families, links: Mask) -> Families:
@@ -152,38 +157,37 @@ def _sample(rows: Integers, work_a_row: int) -> Integers:
     return rows[at_most_rows(len(rows), most)]
 
 
-def _unlike_noise(copy: Floats, original: Floats, references: Floats, least_rows: int) -> float:
+def _unlike_noise(copy: Floats, original: Floats, references: Floats) -> float:
     """In standard errors, by sign tests: noise points no more toward a reference than away."""
     agreement = np.nansum(
         np.sign(copy - original)[:, None] * np.sign(references - original[:, None]), axis=2
     )
     z = agreement.sum(axis=0) / np.sqrt(np.maximum((agreement**2).sum(axis=0), 1))
-    enough = np.count_nonzero(agreement.any(axis=1)) >= least_rows
+    enough = np.count_nonzero(agreement.any(axis=1)) >= _LEAST_TESTED
     return (z @ z - len(z)) / np.sqrt(2 * len(z)) if enough else np.inf
 
 
-def _distances(entries: Floats, least_shared: int) -> tuple[Floats, float]:
-    """Between entrants, and between the rows' medians; both in units of the rows' spread.
+def _distances(entries: Floats, least_shared: int) -> Floats:
+    """Each pair's is in units of how much those two vary, on the rows that they share.
 
-    Each pair has the unit of the rows that it shares, since rows may differ in scale.
+    So neither absurd entrants nor a crowd of copies set the unit for the rest.
     """
-    centre = median_of_given(entries)
     present = answering(entries)
-    departures = np.abs(entries - centre[:, None]).sum(axis=2)
-    nonzero_departures = np.where(departures > 0, departures, np.nan)
-    spread = np.nan_to_num(quantile_of_given(nonzero_departures, 0.5, 1))
+    variations = np.ones(present.shape)  # Probabilities have a scale of their own.
+    if not np.allclose(entries.sum(axis=2)[present], 1):
+        # Where there are few rows, or an entrant is constant, its size must stand in.
+        share_of_size = _LEAST_SHARE_OF_SIZE + 1 / len(entries)
+        from_own_median = np.abs(entries - median_of_given(entries, axis=0))
+        variations = np.nansum(from_own_median + share_of_size * np.abs(entries), axis=2)
     by_entrant = np.ascontiguousarray(entries.swapaxes(0, 1)).reshape(entries.shape[1], -1)
     sums = np.zeros((len(by_entrant),) * 2)
     for i, own in enumerate(by_entrant):
         sums[i, :i] = np.fmax(np.abs(by_entrant[:i] - own), 0).sum(axis=1)
-    unit = np.maximum((present.T * spread) @ present, 1e-90)
+    own_units = (present * variations).T @ present
+    unit = np.maximum((own_units + own_units.T) / 2, 1e-90)
     n_shared = present.T @ present.astype(float)
-    distances = np.where(n_shared >= least_shared, sums / unit, _APART)
-    distances = np.tril(distances, -1)
-    variation = np.abs(centre - np.median(centre, axis=0)).sum()
-    if np.allclose(entries.sum(axis=2)[present], 1):  # Probabilities have a scale of their own.
-        variation = len(entries)
-    return distances + distances.T, variation / max(spread.sum(), 1e-90)
+    distances = np.tril(np.where(n_shared >= least_shared, sums / unit, _APART), -1)
+    return distances + distances.T
 
 
 def _reach(heights: Floats) -> float:

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from parimutuel.core.arrays import Floats
-from parimutuel.evaluation.skill import Skill, climb_ladder
+from parimutuel.evaluation.ladder import climb_ladder
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.target import Target
 
@@ -38,21 +38,6 @@ def group_losses(target: Target, metric: Metric, predictions: Floats, y: Floats)
     if is_defined.any():
         deviations[is_defined] = without[is_defined].mean() - without[is_defined]
     return shortfall + (n_groups - 1) * deviations
-
-
-def skill_of_groups(losses: Floats) -> Skill:
-    """The share of the median entrant's shortfall that each saves, from their `group_losses`."""
-    shortfalls = losses.mean(axis=0)
-    if np.isnan(shortfalls).any():
-        return Skill(*np.full((3, len(shortfalls)), np.nan))
-    order = np.argsort(shortfalls, kind="stable")
-    reference = losses[:, order[[(len(order) - 1) // 2, len(order) // 2]]].mean(axis=1)
-    if not reference.mean() > 0:  # Most are perfect, so the others are measured by their own.
-        reference = np.full(len(losses), shortfalls.mean() or 1.0)
-    relative = shortfalls / reference.mean()
-    residuals = losses - np.outer(reference, relative)
-    error = residuals.std(axis=0) / np.sqrt(max(len(losses) - 1, 1)) / reference.mean()
-    return Skill(1 - relative, error, relative)
 
 
 def public_scores(target: Target, metric: Metric, uploads: Iterable[Floats], y: Floats) -> Floats:

@@ -77,7 +77,7 @@ def summarise_backtest(title: str, lead: str, test: Backtest, metric: Metric) ->
         summary.notes += _expert_cautions(test, standings.experts)
         summary.notes += _hindsight_cautions(test)
     summary.listings.append(_weights(rounds, test.weights))
-    add_credit(summary, rounds.target, rounds.experts, rounds.forecasts, rounds.y)
+    add_credit(summary, rounds.experts, test.credit, "Credit: the weight held, paid out by score")
     return summary
 
 

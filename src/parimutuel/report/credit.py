@@ -4,7 +4,7 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats, Truths, any_answered
 from parimutuel.core.parallel import at_most_rows
-from parimutuel.evaluation.credit import credit_of
+from parimutuel.evaluation.credit import Credit, credit_of
 from parimutuel.report.summary import Listing, Summary
 from parimutuel.targets.target import Target
 
@@ -16,7 +16,7 @@ _MOST_SHOWN = 15
 _LEAST_SHOWN_SHARE = 5e-4  # Anything less would be shown as 0.000.
 
 
-def add_credit(
+def add_hindsight_credit(
     summary: Summary, target: Target, names: list[str], predictions: Floats, y: Truths
 ) -> None:
     """The wild values have been set aside already."""
@@ -25,7 +25,12 @@ def add_credit(
     if target.levels:
         most = min(most, _MOST_QUANTILE_ROWS)
     rows = scored[at_most_rows(len(scored), most)]
-    shares, house = credit_of(target, predictions[rows], y[rows].astype(float))
+    credit = credit_of(target, predictions[rows], y[rows].astype(float))
+    add_credit(summary, names, credit, "Credit for knowing what the others do not, in hindsight")
+
+
+def add_credit(summary: Summary, names: list[str], credit: Credit, title: str) -> None:
+    shares, house = credit
     summary.data["credit"] = {"shares": dict(zip(names, shares, strict=True)), "house": house}
     largest = np.argsort(-shares, kind="stable")[:_MOST_SHOWN]
     order = [i for i in largest if shares[i] >= _LEAST_SHOWN_SHARE]
@@ -37,5 +42,4 @@ def add_credit(
             others = str(first_other) if n_others == 1 else f"the other {n_others:,}"
             table.append([others, f"{np.delete(shares, order).sum():.3f}"])
         table.append(["the house (base rates)", f"{house:.3f}"])
-        title = "Credit for knowing what the others do not, in hindsight"
         summary.listings.append(Listing(title, ["", "Credit"], table))

@@ -21,6 +21,7 @@ _round = [
     path("questions.csv", files.questions, name="questions"),
     path("template.csv", files.template, name="template"),
     path("market.csv", files.market, name="market"),
+    path("median.csv", files.median, name="median"),
     path("truth.csv", files.truth, name="truth"),
     path("submissions/<uuid:receipt>.csv", files.submission, name="submission"),
 ]

@@ -22,7 +22,7 @@ from parimutuel.inputs.blend.sample import Sample, read_sample
 from parimutuel.inputs.blend.stack import Stack
 from parimutuel.inputs.blend.truth import Roles, Truth
 from parimutuel.report.comparison import summarise_comparison
-from parimutuel.report.credit import add_credit
+from parimutuel.report.credit import add_hindsight_credit
 from parimutuel.report.summary import Summary
 from parimutuel.report.wild_cells import add_wild_cells, find_oddest
 from parimutuel.tables.arrays import ARRAYS
@@ -344,7 +344,7 @@ def _assess(
     for name, n_wild in zip(blender.names, history.wild.predictions.sum(axis=0), strict=True):
         summary.data["models"][name]["abstentions"] = lineup.abstentions[name] + n_wild
     if not target.truth_shape:
-        add_credit(summary, target, blender.names, comparison.members, comparison.y)
+        add_hindsight_credit(summary, target, blender.names, comparison.members, comparison.y)
     if n_skipped:
         summary.notes.append(Note(f"Skipped {plural(n_skipped, 'row')} that no model predicts."))
     cite = partial(_cite, held_out, blender.names)

@@ -204,10 +204,11 @@ def set_truth(
     round: str,
     file: File[UploadedFile],
     status: Form[str] = "final",
+    public_share: Form[float | None] = None,
 ) -> Fields:
-    """Sets the rows that the file lists, as provisional, final or void."""
-    truth, notes = truth_uploads.record(request.auth, Upload.of(file), status)
-    return truth.counts | {"notes": notes}
+    """Sets the rows that the file lists, as provisional, final, void or confirmed."""
+    changed, notes = truth_uploads.record(request.auth, Upload.of(file), status, public_share)
+    return changed.truth.counts | {"changed": changed.text, "notes": notes}
 
 
 @route("POST", f"{ROUND}/submissions", Need.ENTRANT, Receipt, 201)
@@ -263,6 +264,15 @@ def get_market(request: HttpRequest, contest: str, round: str) -> FileResponse:
     return downloads.market(request.auth)
 
 
+@route("GET", f"{ROUND}/median.csv", Need.ANYONE, None)
+def get_median(request: HttpRequest, contest: str, round: str) -> FileResponse:
+    """The entrants' median, which skill is measured against. It comes with the market's."""
+    return downloads.median(request.auth)
+
+
 @route("GET", f"{ROUND}/truth.csv", Need.ANYONE, None)
-def get_truth(request: HttpRequest, contest: str, round: str) -> FileResponse:
-    return downloads.truth(request.auth)
+def get_truth(
+    request: HttpRequest, contest: str, round: str, version: int | None = None
+) -> FileResponse:
+    """Versions count from 1. By default it is the latest."""
+    return downloads.truth(request.auth, version)

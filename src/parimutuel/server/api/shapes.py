@@ -142,6 +142,8 @@ class TruthOut(Schema):
     provisional: int
     final: int
     void: int
+    held: int = Field(0, description="Far from every entrant, and waiting to be confirmed.")
+    changed: str
     notes: list[str]
 
 
@@ -154,6 +156,7 @@ class Standing(Score):
     rank: int | None
     skill: float | None
     skill_error: float | None
+    median_score: float | None = Field(description="The median's, from which skill follows.")
     coverage: float | None
     credit: float | None
     benchmark: bool = Field(description="Scored, but no part of the market.")
@@ -165,5 +168,6 @@ class StandingsOut(Schema):
     mean: Score
     median: Score
     house: float | None = Field(None, description="The credit of the base rates.")
+    held: int = Field(description="Truths that wait for an organiser, and are not scored.")
     entrants: list[Standing]
     disqualified: list[str]

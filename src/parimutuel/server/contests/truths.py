@@ -1,115 +1,102 @@
 """A round's truth, which changes a row at a time and keeps every version."""
 
 from datetime import datetime
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
-from django.db import transaction
 from django.utils import timezone
 from numpy.typing import NDArray
 
-from parimutuel.core.arrays import Floats, Integers, Mask
-from parimutuel.server.contests.rounds import SHOWN_ROWS, refresh
+from parimutuel.core.arrays import Floats, Integers, Mask, answered
+from parimutuel.server.contests.rounds import SHOWN_ROWS
 from parimutuel.server.models import Blob, Round, Truth, read_arrays
-from parimutuel.server.people.access import Scope
-from parimutuel.server.refusal import Refusal
 from parimutuel.targets.target import Target
 
-# A question's status is stored as its position here.
-STATUSES = ("unknown", "provisional", "final", "void")
-UNKNOWN, PROVISIONAL, FINAL, VOID = range(len(STATUSES))
+# A question's status is stored as its position here. One that is held keeps its own underneath.
+STATUSES = ("unknown", "provisional", "final", "void", "held")
+UNKNOWN, PROVISIONAL, FINAL, VOID, HELD = range(len(STATUSES))
 Statuses = NDArray[np.uint8 | np.intp]
-
-PUBLIC_SHARE = 0.3  # Of a fixed test set, unless its truth says which rows are public.
 
 
 class Known(NamedTuple):
-    """For each question. `y` is NaN unless the status is provisional or final."""
+    """For each question. `y` is NaN unless it is to be scored."""
 
     y: Floats
     status: Statuses
     is_public: Mask  # On a fixed test set.
+    held: Floats  # A truth that waits for an organiser's word; else NaN.
+    is_confirmed: Mask  # By an organiser, so it is not held again.
+
+    @classmethod
+    def stored_in(cls, sha256: str) -> Self:
+        arrays = read_arrays(sha256)
+        # Release 0.1.0 held nothing.
+        arrays.setdefault("held", np.full(arrays["y"].shape, np.nan))
+        arrays.setdefault("is_confirmed", np.zeros(len(arrays["y"]), bool))
+        return cls(**arrays)
+
+    @property
+    def is_held(self) -> Mask:
+        return answered(self.held)
 
     @property
     def is_scored(self) -> Mask:
-        return np.isin(self.status, [PROVISIONAL, FINAL])
+        return np.isin(self.shown_status, [PROVISIONAL, FINAL])
 
+    @property
+    def shown_status(self) -> Statuses:
+        return np.where(self.is_held, HELD, self.status)
 
-class Change(NamedTuple):
-    """New values for the questions at `rows`."""
+    @property
+    def given(self) -> Floats:
+        """Each truth as it was given, whether or not it is held."""
+        return np.where(np.isnan(self.held), self.y, self.held)
 
-    rows: Integers
-    y: Floats
-    status: Statuses
-    is_public: Mask | None  # None leaves it as it was.
+    def set(self, rows: Integers, y: Floats, status: Statuses | int) -> None:
+        """A truth that is only repeated stays held, or confirmed."""
+        is_new = ~_are_same(self.given[rows], y)
+        self.y[rows[is_new]] = y[is_new]
+        self.held[rows[is_new]] = np.nan
+        self.is_confirmed[rows[is_new]] = False
+        self.status[rows] = status
+
+    def hold(self, rows: Integers) -> None:
+        self.held[rows] = self.y[rows]
+        self.y[rows] = np.nan
+
+    def confirm(self, rows: Integers) -> None:
+        self.y[rows] = self.given[rows]
+        self.held[rows] = np.nan
+        self.is_confirmed[rows] = True
 
 
 def read_known(truth: Truth) -> Known:
-    return Known(**read_arrays(truth.arrays_id))
+    return Known.stored_in(truth.arrays_id)
 
 
 def unknown(round: Round) -> Known:
-    """The truth before any is given.
-
-    A fixed test set's public rows are drawn at random, from a seed that nobody can know. After
-    the close there is no use for any, so all the rows are scored.
-    """
+    """The truth before any is given. No row is public."""
     n_questions = round.n_questions
-    has_public_rows = round.contest.is_fixed and not round.is_frozen
-    n_public = int(PUBLIC_SHARE * n_questions) if has_public_rows else 0
+    shape = (n_questions, *round.contest.target.truth_shape)
     return Known(
-        y=np.full((n_questions, *round.contest.target.truth_shape), np.nan),
+        y=np.full(shape, np.nan),
         status=np.full(n_questions, UNKNOWN, np.uint8),
-        is_public=np.random.default_rng().permutation(n_questions) < n_public,
+        is_public=np.zeros(n_questions, bool),
+        held=np.full(shape, np.nan),
+        is_confirmed=np.zeros(n_questions, bool),
     )
 
 
 def changed_rows(before: Known | None, after: Known) -> Integers:
     if before is None:
-        return np.flatnonzero(after.status != UNKNOWN)
-    has_new_status = before.status != after.status
+        return np.flatnonzero((after.status != UNKNOWN) | after.is_public)
+    has_new_status = before.shown_status != after.shown_status
     has_new_usage = before.is_public != after.is_public
-    return np.flatnonzero(has_new_status | has_new_usage | _differs(before.y, after.y))
+    return np.flatnonzero(has_new_status | has_new_usage | has_new_value(before, after))
 
 
-def void_all(scope: Scope) -> Truth:
-    n_questions = scope.round.n_questions
-    change = Change(
-        rows=np.arange(n_questions),
-        y=unknown(scope.round).y,
-        status=np.full(n_questions, VOID),
-        is_public=None,
-    )
-    return apply_change(scope, change, file=None)
-
-
-@transaction.atomic
-def apply_change(scope: Scope, change: Change, file: Blob | None) -> Truth:
-    """Store and log a new version. `file` is the upload that the change was read from."""
-    contest = scope.contest
-    round = scope.round
-    contest.lock()
-    refresh(round)
-    last = round.truths.last()
-    known = read_known(last) if last else unknown(round)
-
-    if change.is_public is not None:
-        moves_public_rows = (known.is_public[change.rows] != change.is_public).any()
-        if moves_public_rows and last and round.submissions.exists():
-            text = "The public rows cannot change once entrants have been scored on them."
-            raise Refusal(409, text, "file")
-        known.is_public[change.rows] = change.is_public
-    n_corrected = int(_differs(known.y[change.rows], change.y).sum())
-    known.y[change.rows] = change.y
-    known.status[change.rows] = change.status
-    truth = add_version(round, known, file=file.store() if file else None)
-
-    counts = _count_by_status(change.status)
-    summary = ", ".join(f"{count:,} {status}" for status, count in counts.items() if count)
-    if n_corrected:
-        summary += f"; {n_corrected:,} corrected"
-    contest.log(scope.person, f"Set the truth of {round.name!r}: {summary}.")
-    return truth
+def has_new_value(before: Known, after: Known) -> Mask:
+    return ~_are_same(before.given, after.given)
 
 
 def add_version(
@@ -118,10 +105,12 @@ def add_version(
     """The caller must hold the contest's lock. By default the version is recorded as of now."""
     contest = round.contest
     contest.outdate_standings()
-    counts = _count_by_status(known.status)
+    status = known.shown_status
+    sizes = np.bincount(status, minlength=len(STATUSES))
+    counts = dict(zip(STATUSES, sizes.tolist(), strict=True))
     if contest.is_fixed:
         counts["public"] = int(known.is_public.sum())
-    first_rows = zip(known.y[:SHOWN_ROWS], known.status[:SHOWN_ROWS], strict=True)
+    first_rows = zip(known.y[:SHOWN_ROWS], status[:SHOWN_ROWS], strict=True)
     return round.truths.create(
         arrays=Blob.of_arrays(**known._asdict()).store(),
         counts=counts,
@@ -131,15 +120,10 @@ def add_version(
     )
 
 
-def _differs(one: Floats, other: Floats) -> Mask:
-    """The rows for which both have a truth, and not the same."""
-    gaps = np.abs(one - other).reshape(len(one), -1)
-    return np.asarray((gaps > 0).any(axis=1))
-
-
-def _count_by_status(status: Statuses) -> dict[str, int]:
-    counts = np.bincount(status, minlength=len(STATUSES))
-    return dict(zip(STATUSES, counts.tolist(), strict=True))
+def _are_same(one: Floats, other: Floats) -> Mask:
+    """By row. To have no truth is the same too."""
+    is_same = (one == other) | (np.isnan(one) & np.isnan(other))
+    return np.asarray(is_same.all(axis=tuple(range(1, one.ndim))))
 
 
 def _as_text(target: Target, y: Floats, status: int) -> str:
@@ -147,6 +131,8 @@ def _as_text(target: Target, y: Floats, status: int) -> str:
         return ""
     if status == VOID:
         return "void"
+    if status == HELD:
+        return "waiting for the organisers"
     if status == PROVISIONAL:
         return f"{target.show_truth(y)} (provisional)"
     return target.show_truth(y)

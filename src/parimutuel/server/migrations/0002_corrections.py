@@ -1,6 +1,14 @@
 import django.db.models.deletion
 import django.utils.timezone
 from django.db import migrations, models
+from django.db.backends.base.schema import BaseDatabaseSchemaEditor
+from django.db.migrations.state import StateApps
+
+
+def score_again(apps: StateApps, editor: BaseDatabaseSchemaEditor) -> None:
+    """Skill and credit are worked out in another way now."""
+    contests = apps.get_model("server", "Contest").objects.using(editor.connection.alias)
+    contests.update(revision=models.F("revision") + 1)
 
 
 class Migration(migrations.Migration):
@@ -68,4 +76,5 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.RunPython(score_again),
     ]

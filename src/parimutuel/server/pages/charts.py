@@ -110,7 +110,7 @@ def wealth(data: StandingsData, only: int | None = None) -> Chart | None:
     history = data.get("wealth", [])
     if len(history) < 2:
         return None
-    rows = [row for row in data["entrants"] if row["rank"]]
+    rows = [row for row in data["entrants"] if row["score"] is not None]
     if only is not None:
         rows = [row for row in rows if row["id"] == only]
     rows.sort(key=lambda row: row["credit"] or 0.0, reverse=True)

@@ -17,10 +17,15 @@ def _download(make: View, need: Need = Need.ANYONE) -> View:
     return view
 
 
+@page(Need.ANYONE)
+def truth(request: HttpRequest, scope: Scope) -> HttpResponse:
+    return downloads.truth(scope, request.GET.get("version"))
+
+
 questions = _download(downloads.questions)
 template = _download(partial(downloads.template, for_spreadsheet=True))
 market = _download(downloads.market)
-truth = _download(downloads.truth)
+median = _download(downloads.median)
 submission = _download(downloads.submission)
 standings = _download(downloads.table_of_standings)
 attachment = _download(downloads.attachment)

@@ -29,7 +29,8 @@ def percent(value: object, number_format: str = ".1") -> str:
         return _NONE
     if abs(value) >= _TOO_LARGE_A_SHARE:
         return "over 9,999%" if value > 0 else "under −9,999%"
-    return f"{value:{number_format}%}".replace("-", "−")
+    sign, _, digits = number_format.partition(".")
+    return f"{value:{sign}z.{digits}%}".replace("-", "−")
 
 
 @register.filter
@@ -47,8 +48,8 @@ def markdown(text: str) -> SafeString:
 
 @register.filter
 def by_status(counts: dict[str, int]) -> str:
-    names = ("final", "provisional", "void", "unknown")
-    text = ", ".join(f"{counts[name]:,} {name}" for name in names if counts[name])
+    names = ("final", "provisional", "held", "void", "unknown")
+    text = ", ".join(f"{counts[name]:,} {name}" for name in names if counts.get(name))
     if "public" in counts:
         text += f"; {counts['public']:,} public"
     return text

@@ -79,8 +79,9 @@ def market(request: HttpRequest, scope: Scope) -> HttpResponse:
     data = standings.read(contest)
     latest = contest.rounds.exclude(published=None).last()
     ranked = [row for row in data["entrants"] if row["rank"]]
-    best = next((row for row in ranked if not row["benchmark"]), None)
-    benchmark = next((row for row in ranked if row["benchmark"]), None)
+    scored = [row for row in data["entrants"] if row.get("market_score") is not None]
+    best = next((row for row in scored if not row["benchmark"]), None)
+    benchmark = next((row for row in scored if row["benchmark"]), None)
 
     rivals = []
     market_charts = []
@@ -141,8 +142,8 @@ def entrant_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     entrant = scope.entrant
     data = standings.read(scope.contest)
     row = standings.row_of(data, entrant)
-    is_ranked = row is not None and row["rank"] is not None
-    has_charts = is_ranked and "by_round" in entrant.record
+    is_scored = row is not None and row["score"] is not None
+    has_charts = is_scored and "by_round" in entrant.record
     return show(
         request,
         scope,

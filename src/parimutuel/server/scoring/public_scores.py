@@ -10,7 +10,7 @@ from parimutuel.core.state import State
 from parimutuel.evaluation.whole_sets import public_scores
 from parimutuel.server.contests.damage import read_answers
 from parimutuel.server.contests.truths import Known
-from parimutuel.server.models import Entrant, Round, Submission, Truth, read_arrays
+from parimutuel.server.models import Entrant, Round, Submission, Truth
 from parimutuel.targets.target import KINDS
 from parimutuel.workflows.contest.closed_rounds import answers_at
 
@@ -66,7 +66,7 @@ def _shown(
     kind: str, parts: tuple[str, ...], score: str, truth: str, uploads: tuple[str, ...]
 ) -> Floats:
     """Blobs are named by their content, so only an entrant with a new upload costs anything."""
-    known = Known(**read_arrays(truth))
+    known = Known.stored_in(truth)
     rows = np.flatnonzero(known.is_public & known.is_scored)
     if not rows.size:
         return np.full(len(uploads), np.nan)

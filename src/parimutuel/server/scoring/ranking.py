@@ -13,10 +13,11 @@ from parimutuel.core.state import State
 from parimutuel.evaluation.copies import near_copies
 from parimutuel.report.summary import plain
 from parimutuel.server.models import Contest, Entrant, Round, Standings, Submission, Truth
+from parimutuel.server.scoring.holding import hold_doubtful_truths
 from parimutuel.server.scoring.public_scores import score_public_rows
 from parimutuel.server.scoring.scores import Scores, score_by_losses, score_whole_set
 from parimutuel.server.scoring.tallies import BASELINES, tally_rounds
-from parimutuel.server.scoring.wealth import wealth_over_time
+from parimutuel.server.scoring.wealth import earned_wealth, wealth_in_hindsight
 
 _MOST_PAIRS = 50  # Of near-copies.
 _LEAST_TO_CALIBRATE = 10
@@ -33,20 +34,21 @@ class _Snapshot:
     uploads: list[Submission] = field(default_factory=list)  # To a fixed test set that is open.
     n_damaged: int = 0  # Uploads.
 
-    @property
-    def fingerprint(self) -> str:
+    def fingerprint(self, contest: Contest) -> str:
         keys = [truth.pk for _, truth in self.rounds], [upload.pk for upload in self.uploads]
-        inputs = keys, self.entrants, self.benchmarks, self.n_damaged
+        inputs = keys, self.entrants, self.benchmarks, self.n_damaged, contest.least_coverage
         return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
 
 def score(contest: Contest) -> None:
     """Safe to repeat, and never replaces newer standings."""
+    hold_doubtful_truths(contest)
     snapshot = _take_snapshot(contest)
+    inputs = snapshot.fingerprint(contest)
     older = Contest.objects.filter(pk=contest.pk, scored_revision__lt=snapshot.revision)
     before = Standings.objects.filter(pk=contest.pk).values_list("data", flat=True).first() or {}
     # As after a close whose truth is yet to come.
-    unchanged = older.filter(standings__data__inputs=snapshot.fingerprint)
+    unchanged = older.filter(standings__data__inputs=inputs)
     with transaction.atomic():
         contest.lock()
         if unchanged.update(scored_revision=snapshot.revision):
@@ -57,7 +59,9 @@ def score(contest: Contest) -> None:
     else:
         with one_blas_thread():
             data, records = _score_closed_rounds(contest, snapshot, before.get("wealth", []))
-    standings = Standings(contest=contest, data=plain(data) | {"inputs": snapshot.fingerprint})
+    held = {round.name: truth.counts.get("held", 0) for round, truth in snapshot.rounds}
+    data |= {"held": sum(held.values()), "held_in": [name for name in held if held[name]]}
+    standings = Standings(contest=contest, data=plain(data) | {"inputs": inputs})
     changed = [Entrant(pk=key, record=plain(record)) for key, record in records.items()]
     with transaction.atomic():
         if older.update(scored_revision=snapshot.revision):
@@ -69,7 +73,7 @@ def score(contest: Contest) -> None:
 @transaction.atomic
 def _take_snapshot(contest: Contest) -> _Snapshot:
     contest.lock()
-    contest.refresh_from_db(fields=["revision"])
+    contest.refresh_from_db(fields=["revision", "least_coverage"])
     latest = contest.rounds.brief().annotate(truth=Max("truths")).exclude(truth=None)
     latest = latest.order_by("closes", "pk")
     truths = Truth.objects.defer("first_values").in_bulk([round.truth for round in latest])
@@ -107,7 +111,10 @@ def _score_closed_rounds(
     predictions = np.concatenate(parts)
     y = np.concatenate([tally.predictions.y for tally in tallies])
     used = predictions[:, :n_used]
-    wealth = wealth_over_time(contest.target, tallies, keys, used, y, wealth_before)
+    wealth = earned_wealth(contest, snapshot.rounds, tallies, keys[:n_used])
+    is_earned = wealth is not None
+    if wealth is None:
+        wealth = wealth_in_hindsight(contest.target, tallies, keys, used, y, wealth_before)
     case, predictions, y = contest.target.as_cases(predictions, y)
     pairs = near_copies(predictions[:, :n_used])[:_MOST_PAIRS] if n_used else []
 
@@ -124,9 +131,10 @@ def _score_closed_rounds(
         "n_questions": sum(tally.n_questions for tally in tallies),
         "n_provisional": sum(truth.counts["provisional"] for _, truth in snapshot.rounds),
         "rounds": [tally.name for tally in tallies],
-        "entrants": _ranked(snapshot, keys, scores, n_losses, wealth[-1]["shares"]),
+        "entrants": _ranked(contest, snapshot, keys, scores, n_losses, wealth[-1]["shares"]),
         "house": wealth[-1]["house"],
         "wealth": wealth,
+        "is_credit_earned": is_earned,
         "copies": [[keys[first], keys[second]] for first, second in pairs],
     }
     for column, name in enumerate(BASELINES, len(keys)):
@@ -136,24 +144,35 @@ def _score_closed_rounds(
 
 
 def _ranked(
-    snapshot: _Snapshot, keys: list[int], scores: Scores, n_losses: int, credit: dict[str, float]
+    contest: Contest,
+    snapshot: _Snapshot,
+    keys: list[int],
+    scores: Scores,
+    n_losses: int,
+    credit: dict[str, float],
 ) -> list[State]:
-    """Those who have answered anything, by their skill."""
+    """By their skill: first those who answered enough to be ranked, and then the rest."""
     place = {key: i for i, key in enumerate(keys)}
+    coverage = scores.counts.sum(axis=0) / n_losses
+    is_ranked = coverage >= contest.least_coverage
     # Rounded, so that equal predictions tie; the sort keeps the earlier upload first.
-    merit = np.nan_to_num(scores.skill.skill, nan=-np.inf).round(9)
-    order = sorted((place[key] for key in snapshot.entrants), key=lambda i: -merit[i])
-    n_answered = scores.counts.sum(axis=0)
+    merit = np.nan_to_num(scores.skill.skill, nan=-np.inf, neginf=-np.inf).round(9)
+    # Against a median that is perfect, only the scores tell the others apart.
+    sign = -1 if contest.metric.higher_is_better else 1
+    costs = np.where(np.isinf(merit), sign * scores.overall, 0)
+    scored = [place[key] for key in snapshot.entrants if coverage[place[key]]]
+    order = sorted(scored, key=lambda i: (not is_ranked[i], -merit[i], costs[i]))
     return [
         {
             "id": keys[i],
-            "rank": rank,
+            "rank": rank if is_ranked[i] else None,
             "skill": scores.skill.skill[i],
             "skill_error": scores.skill.standard_error[i],
             "score": scores.overall[i],
             "market_score": scores.market_overall[i],
-            "coverage": n_answered[i] / n_losses,
+            "median_score": scores.median_overall[i],
+            "coverage": coverage[i],
             "credit": credit.get(str(keys[i]), 0.0),
         }
-        for rank, i in enumerate([i for i in order if n_answered[i]], 1)
+        for rank, i in enumerate(order, 1)
     ]

@@ -1,15 +1,16 @@
 """Every entrant's and baseline's score by the contest's metric, and the entrants' skill."""
 
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 
 from parimutuel.core.arrays import Floats
-from parimutuel.evaluation.skill import Skill, skill
-from parimutuel.evaluation.whole_sets import group_losses, skill_of_groups, with_base_rate
+from parimutuel.evaluation.skill import Skill, pair_with, skill
+from parimutuel.evaluation.whole_sets import group_losses, with_base_rate
 from parimutuel.server.models import Contest, Round, Truth
 from parimutuel.server.scoring.stored_rounds import StoredRound
-from parimutuel.server.scoring.tallies import Tally, private_rows, read_baselines
+from parimutuel.server.scoring.tallies import BASELINES, Tally, private_rows, read_baselines
 from parimutuel.workflows.contest.closed_rounds import Entries
 
 
@@ -22,27 +23,29 @@ class Scores(NamedTuple):
     by_round: Floats
     market_by_round: Floats
     running: Floats  # After each round, of all rounds so far.
-    skill: Skill  # Of the entrants alone.
+    skill: Skill
+    median_overall: Floats  # The median's score, on the questions that skill is taken from.
 
 
 def score_by_losses(contest: Contest, tallies: list[Tally], keys: list[int]) -> Scores:
-    sums = [tally.for_entrants(keys, tally.sums, 0) for tally in tallies]
-    counts, totals, market_totals = np.stack(sums, axis=1)
+    sums = np.stack([tally.for_entrants(keys, tally.sums, 0) for tally in tallies], axis=1)
+    counts, totals, market_counts, market_totals = sums[:4]
     from_loss = np.vectorize(contest.metric.from_loss, otypes=[float])
 
     def score(total: Floats, count: Floats) -> Floats:
         with np.errstate(invalid="ignore"):
             return from_loss(total / np.where(count, count, np.nan))
 
-    losses = [tally.for_entrants(keys, tally.losses.values)[:, : len(keys)] for tally in tallies]
+    found = skill(sums[4:].sum(axis=1), contest.metric.as_loss().from_loss)
     return Scores(
         counts=counts,
         overall=score(totals.sum(axis=0), counts.sum(axis=0)),
-        market_overall=score(market_totals.sum(axis=0), counts.sum(axis=0)),
+        market_overall=score(market_totals.sum(axis=0), market_counts.sum(axis=0)),
         by_round=score(totals, counts),
-        market_by_round=score(market_totals, counts),
+        market_by_round=score(market_totals, market_counts),
         running=score(totals.cumsum(axis=0), counts.cumsum(axis=0)),
-        skill=skill(np.concatenate(losses)),
+        skill=found,
+        median_overall=score(found.reference_loss, np.ones(1)),
     )
 
 
@@ -54,16 +57,17 @@ def score_whole_set(
     rows, truths = private_rows(truth)
     y = truths[rows]
     stored = StoredRound(round)
+    of_entrants = (Entries(stored, [key], target).at(rows) for key in keys)
+    of_baselines = read_baselines(contest, round)[rows].swapaxes(0, 1)
     scores = []
     losses = []
-    for key in keys:  # One at a time, since each is held whole.
-        predictions = with_base_rate(target, Entries(stored, [key], target).at(rows), y)
+    for answers in chain(of_entrants, of_baselines):  # One at a time, since each is held whole.
+        predictions = with_base_rate(target, answers, y)
         scores.append(contest.metric.measure(predictions, y))
         losses.append(group_losses(target, contest.metric, predictions, y))
-    for baseline in read_baselines(contest, round)[rows].swapaxes(0, 1):
-        scores.append(contest.metric.measure(with_base_rate(target, baseline, y), y))
 
     overall = np.array(scores)
+    median = len(keys) + BASELINES.index("median")
     of_market = np.full(len(overall), overall[len(keys)])
     return Scores(
         counts=tally.for_entrants(keys, tally.sums, 0)[:1],
@@ -72,5 +76,6 @@ def score_whole_set(
         by_round=overall[None],
         market_by_round=of_market[None],
         running=overall[None],
-        skill=skill_of_groups(np.column_stack(losses)),
+        skill=skill(pair_with(np.column_stack(losses), losses[median])),
+        median_overall=np.full(len(overall), overall[median]),
     )

@@ -20,6 +20,7 @@ class Row(TypedDict):
     coverage: float | None
     credit: float | None
     market_score: NotRequired[float]  # On the questions that this entrant answered.
+    median_score: float | None  # On those that its skill is taken from.
 
 
 class Curves(TypedDict, total=False):
@@ -47,6 +48,8 @@ class StandingsData(TypedDict):
     current: bool
     entrants: list[Row]
     disqualified: list[str]
+    held: int  # Truths that wait for an organiser.
+    held_in: list[str]  # Their rounds.
     market: Baseline
     mean: Baseline
     median: Baseline
@@ -55,11 +58,14 @@ class StandingsData(TypedDict):
     n_questions: NotRequired[int]
     n_provisional: NotRequired[int]
     house: NotRequired[float]
+    is_credit_earned: NotRequired[bool]  # In advance, as on series; or else in hindsight.
     wealth: NotRequired[list[Wealth]]
     copies: NotRequired[list[list[int]]]  # Pairs of entrants' ids.
 
 
-NO_SCORES = dict.fromkeys(["rank", "skill", "skill_error", "score", "coverage", "credit"])
+NO_SCORES = dict.fromkeys(
+    ["rank", "skill", "skill_error", "score", "median_score", "coverage", "credit"]
+)
 
 
 def is_current(contest: Contest) -> bool:
@@ -90,6 +96,8 @@ def read(contest: Contest) -> StandingsData:
 
     for baseline in ("market", "mean", "median"):
         data.setdefault(baseline, {"score": None})
+    data.setdefault("held", 0)
+    data.setdefault("held_in", [])
     data["current"] = current
     data["entrants"] = list(rows.values())
     data["disqualified"] = disqualified

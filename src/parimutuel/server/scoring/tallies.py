@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers
+from parimutuel.evaluation.skill import pair_with
 from parimutuel.server.contests.truths import read_known
 from parimutuel.server.models import Contest, Round, Truth, read_arrays
 from parimutuel.server.scoring.stored_rounds import StoredRound
@@ -50,9 +51,10 @@ class Tally(NamedTuple):
     n_questions: int  # Those that are scored.
     n_losses: int
     entrants: list[int]
-    sums: Floats  # Each column's count of losses, their total, and the market's total on those.
-    losses: Sample  # For skill: all the rows, unless the contest is very large.
-    predictions: Sample  # For credit and calibration: likewise.
+    # For each column: the count of its losses and their total; the count of those that the market
+    # shares and the market's total there; and then the sums that pair it with the median.
+    sums: Floats
+    predictions: Sample  # For credit and calibration: all the rows, unless there are very many.
 
     def for_entrants(self, keys: list[int], values: Floats, blank: float = np.nan) -> Floats:
         """One of its arrays, with columns for just these entrants and then the baselines."""
@@ -63,16 +65,6 @@ class Tally(NamedTuple):
         chosen = values[:, columns]
         chosen[:, [i for i, key in enumerate(keys) if key not in place]] = blank
         return chosen
-
-
-class _Shares(NamedTuple):
-    """Of each round's questions, that there is room to keep."""
-
-    for_skill: float
-    for_credit: float
-
-    def of(self, n_questions: int) -> list[int]:
-        return [min(n_questions, int(np.ceil(n_questions * share))) for share in self]
 
 
 _remembered: OrderedDict[int, dict[Hashable, Tally]] = OrderedDict()
@@ -86,14 +78,14 @@ def tally_rounds(
     target = contest.target
     n_rows = sum(truth.counts["provisional"] + truth.counts["final"] for _, truth in rounds)
     room = MOST_NUMBERS / max(1, n_rows * (n_entrants + len(BASELINES)))
-    shares = _Shares(room / len(target.truth_columns), room / len(target.columns))
+    share = room / len(target.columns)  # Of each round's questions, that there is room to keep.
     with _remembering:
         before = _remembered.pop(contest.pk, {})
     found: dict[Hashable, Tally] = {}
     for round, truth in rounds:
         key = (round.pk, round.published, truth.arrays_id, *StoredRound(round).counted)
         old = before.pop(key, None)
-        if tally := (old and _cut_down(old, shares)) or _read(contest, round, truth, shares):
+        if tally := (old and _cut_down(old, share)) or _read(contest, round, truth, share):
             found[key] = tally
     with _remembering:
         while _count_remembered_bytes() > _MOST_BYTES:
@@ -115,17 +107,19 @@ def private_rows(truth: Truth) -> tuple[Integers, Floats]:
     return np.flatnonzero(known.is_scored & ~known.is_public), known.y
 
 
-def _cut_down(tally: Tally, shares: _Shares) -> Tally | None:
-    """None if its samples are too small."""
-    for_skill, for_credit = shares.of(tally.n_questions)
-    if tally.losses.n_questions < for_skill or tally.predictions.n_questions < for_credit:
+def _count_kept(n_questions: int, share: float) -> int:
+    return min(n_questions, int(np.ceil(n_questions * share)))
+
+
+def _cut_down(tally: Tally, share: float) -> Tally | None:
+    """None if its sample is too small."""
+    n_kept = _count_kept(tally.n_questions, share)
+    if tally.predictions.n_questions < n_kept:
         return None
-    return tally._replace(
-        losses=tally.losses.first(for_skill), predictions=tally.predictions.first(for_credit)
-    )
+    return tally._replace(predictions=tally.predictions.first(n_kept))
 
 
-def _read(contest: Contest, round: Round, truth: Truth, shares: _Shares) -> Tally | None:
+def _read(contest: Contest, round: Round, truth: Truth, share: float) -> Tally | None:
     rows, truths = private_rows(truth)
     if not rows.size:
         return None
@@ -137,36 +131,37 @@ def _read(contest: Contest, round: Round, truth: Truth, shares: _Shares) -> Tall
     metric = contest.metric if contest.metric.row_loss else contest.target.usual_metrics[0]
     rank = np.zeros(round.n_questions, np.intp)
     rank[rows] = np.random.default_rng(0).permutation(len(rows))
-    for_skill, for_credit = shares.of(len(rows))
+    n_kept = _count_kept(len(rows), share)
 
-    sums = np.zeros((3, len(entrants) + len(BASELINES)))
+    sums = []
     n_losses = 0
-    kept_losses = []
-    kept_predictions = []
+    kept = []
     for part in entries.in_parts(rows):
         predictions = np.concatenate([entries.at(part), baselines[part]], axis=1)
         losses = _losses(metric, predictions, truths[part])
-        sums += _sums(losses, of_market=losses[:, len(entrants)])
+        sums.append(_sums(losses))
         n_losses += len(losses)
-        ranks = rank[part].repeat(len(losses) // len(part))
-        kept_losses.append(Sample(ranks, losses, np.zeros(len(losses))).first(for_skill))
-        kept_predictions.append(Sample(rank[part], predictions, truths[part]).first(for_credit))
-    samples = Sample.joined(kept_losses), Sample.joined(kept_predictions)
-    return Tally(round.name, len(rows), n_losses, entrants, sums, *samples)
+        kept.append(Sample(rank[part], predictions, truths[part]).first(n_kept))
+    sample = Sample.joined(kept)
+    return Tally(round.name, len(rows), n_losses, entrants, np.sum(sums, axis=0), sample)
 
 
-def _losses(metric: Metric, predictions: Floats, y: Floats) -> Floats:
-    return np.column_stack([metric.losses(own, y).ravel() for own in predictions.swapaxes(0, 1)])
-
-
-def _sums(losses: Floats, of_market: Floats) -> Floats:
+def _sums(losses: Floats) -> Floats:
+    n_entrants = losses.shape[1] - len(BASELINES)
+    of_market, _, of_median = losses[:, n_entrants:].T
     is_scored = ~np.isnan(losses)
-    # The market has no loss where only an entrant that it did not use answered.
-    market = np.where(np.isnan(of_market[:, None]), losses, of_market[:, None])
+    n_with_market, _, market_totals, *_ = pair_with(losses, of_market)
+    # A lone answer is its own median, which would only water down its entrant's skill.
+    is_lone = is_scored[:, :n_entrants].sum(axis=1) < 2
+    with_median = pair_with(losses, np.where(is_lone, np.nan, of_median))
     totals = np.nansum(losses, axis=0)
-    return np.array([is_scored.sum(axis=0), totals, np.nansum(market * is_scored, axis=0)])
+    return np.vstack([is_scored.sum(axis=0), totals, n_with_market, market_totals, with_median])
 
 
 def _count_remembered_bytes() -> int:
     tallies = [tally for own in _remembered.values() for tally in own.values()]
-    return sum(array.nbytes for tally in tallies for array in (*tally.losses, *tally.predictions))
+    return sum(array.nbytes for tally in tallies for array in tally.predictions)
+
+
+def _losses(metric: Metric, predictions: Floats, y: Floats) -> Floats:
+    return np.column_stack([metric.losses(own, y).ravel() for own in predictions.swapaxes(0, 1)])

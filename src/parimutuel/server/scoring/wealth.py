@@ -7,8 +7,11 @@ import numpy as np
 from parimutuel.core.arrays import Floats, answering
 from parimutuel.core.state import State
 from parimutuel.evaluation.credit import screened_credit
+from parimutuel.server.models import Contest, Round, Truth
+from parimutuel.server.scoring.stored_rounds import StoredRound, terms_of
 from parimutuel.server.scoring.tallies import Tally
 from parimutuel.targets.target import Target
+from parimutuel.workflows.contest.earnings import earned_by_round
 
 _MOST_POINTS = 12
 # Earlier points are only for a chart, so new standings wait for no more work on them than this.
@@ -16,7 +19,32 @@ _MOST_NUMBERS = 10_000_000
 _MOST_FITS = 500
 
 
-def wealth_over_time(
+def earned_wealth(
+    contest: Contest, rounds: list[tuple[Round, Truth]], tallies: list[Tally], keys: list[int]
+) -> list[State] | None:
+    """The points, as below, if the contest's questions are series."""
+    numbers = {tally.name: number for number, tally in enumerate(tallies, 1)}
+    last = next(round for round, _ in rounds if round.name == tallies[-1].name)
+    closed = contest.rounds.brief().filter(published__isnull=False, closes__lte=last.closes)
+    earlier = [StoredRound(round) for round in closed if round.pk != last.pk]
+    by_round = earned_by_round(StoredRound(last), earlier, keys, terms_of(contest))
+    if by_round is None:
+        return None
+    points = []
+    totals = np.zeros(len(keys))
+    n_rows = 0
+    step = _step(len(tallies))
+    for name, shares in by_round.items():
+        scored = shares[~np.isnan(shares).any(axis=1)]
+        totals += scored.sum(axis=0)
+        n_rows += len(scored)
+        if name == last.name or numbers.get(name, np.nan) % step == 0:
+            point = _point(keys, totals / max(n_rows, 1))
+            points.append(point | {"round": name, "n_rounds": numbers[name], "inputs": ""})
+    return points
+
+
+def wealth_in_hindsight(
     target: Target,
     tallies: list[Tally],
     keys: list[int],
@@ -29,7 +57,7 @@ def wealth_over_time(
     `before` holds the points of the previous standings. In a large contest, an earlier point is
     kept as it was, in place of following a later change of its truths.
     """
-    step = 2 ** int(np.ceil(np.log2(max(1, len(tallies) / _MOST_POINTS))))
+    step = _step(len(tallies))
     ends = np.cumsum([len(tally.predictions.y) for tally in tallies])
     old_points = {point["round"]: point for point in before}
     points: list[State] = []
@@ -54,6 +82,11 @@ def wealth_over_time(
     return points[::-1]
 
 
+def _step(n_rounds: int) -> int:
+    """The rounds between points. It doubles, so that most points stay as a contest grows."""
+    return int(2 ** np.ceil(np.log2(max(1, n_rounds / _MOST_POINTS))))
+
+
 def _fingerprint(keys: list[int], tallies: list[Tally], y: Floats) -> str:
     rounds = [(tally.name, len(tally.predictions.y)) for tally in tallies]
     return hashlib.sha256(repr((keys, rounds, y.tobytes())).encode()).hexdigest()
@@ -62,6 +95,10 @@ def _fingerprint(keys: list[int], tallies: list[Tally], y: Floats) -> str:
 def _credit(target: Target, keys: list[int], predictions: Floats, y: Floats) -> State:
     if not keys:
         return {"shares": {}, "house": 1.0}
-    shares, house = screened_credit(*target.as_cases(predictions, y))
+    return _point(keys, screened_credit(*target.as_cases(predictions, y)).shares)
+
+
+def _point(keys: list[int], shares: Floats) -> State:
     pairs = zip(keys, shares.tolist(), strict=True)
+    house = float(max(1 - shares.sum(), 0))
     return {"shares": {str(key): share for key, share in pairs if share}, "house": house}

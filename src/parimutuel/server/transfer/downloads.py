@@ -10,7 +10,7 @@ from django.http import FileResponse
 from parimutuel.core.arrays import Floats
 from parimutuel.server.contests import attachments, damage, truths
 from parimutuel.server.contests.answer_files import id_columns, shaped_as_submission
-from parimutuel.server.models import Contest, read_bytes
+from parimutuel.server.models import Contest, read_arrays, read_bytes
 from parimutuel.server.people.access import Scope, by_number, missing
 from parimutuel.server.refusal import Refusal
 from parimutuel.server.scoring import standings
@@ -38,26 +38,41 @@ def _visible_questions(scope: Scope) -> pa.Table:
 
 
 def market(scope: Scope) -> FileResponse:
+    _require_published(scope)
+    return _round_file(scope, "market", read_bytes(scope.round.market_file_id))
+
+
+def median(scope: Scope) -> FileResponse:
+    _require_published(scope)
+    round = scope.round
+    values = read_arrays(round.combined_id)["median"]
+    return _round_file(scope, "median", shaped_as_submission(round, round.read_questions(), values))
+
+
+def _require_published(scope: Scope) -> None:
     state = scope.round.state
     if state in {"scheduled", "open"}:
         raise Refusal(409, "The market's prediction is made when the round closes.")
     if state == "closing":
         raise Refusal(202, "The market's prediction is being made.", retry_after=1)
-    return _round_file(scope, "market", read_bytes(scope.round.market_file_id))
 
 
-def truth(scope: Scope) -> FileResponse:
+def truth(scope: Scope, version: object = None) -> FileResponse:
     contest = scope.contest
     round = scope.round
     if not scope.may_read_truth(round):
         raise Refusal(409, "The truth is shown only after the round has closed.")
-    last = round.truths.last()
-    if not last:
+    versions = list(round.truths.values_list("arrays", flat=True))
+    if not versions:
         raise Refusal(404, "The round has no truth yet.")
-    known = truths.read_known(last)
+    by_version = {str(number): arrays for number, arrays in enumerate(versions, 1)}
+    arrays = versions[-1] if version is None else by_version.get(str(version))
+    if arrays is None:
+        raise missing("version")
+    known = truths.Known.stored_in(arrays)
 
     # An id or a label that is called `status` or `usage` keeps that name for itself.
-    added = dict(zip(contest.target.truth_columns, truth_cells(contest, known.y), strict=True))
+    added = dict(zip(contest.target.truth_columns, truth_cells(contest, known.given), strict=True))
     for name, cells in about_truth(contest, known).items():
         added.setdefault(name, cells)
     columns = id_columns(round.read_questions())
@@ -76,7 +91,7 @@ def about_truth(contest: Contest, known: truths.Known) -> dict[str, np.ndarray]:
     """The column `status`, and on a fixed test set `usage`."""
     words = np.array(truths.STATUSES, object)
     words[truths.UNKNOWN] = ""
-    columns = {"status": words[known.status]}
+    columns = {"status": words[known.shown_status]}
     if contest.is_fixed:
         columns["usage"] = np.where(known.is_public, "public", "private").astype(object)
     return columns
@@ -101,7 +116,7 @@ def standings_csv(contest: Contest) -> bytes:
     rows = [{**row, "disqualified": False} for row in data["entrants"]]
     rows += [{"name": name, "disqualified": True} for name in data["disqualified"]]
     names = ["rank", "name", "skill", "skill_error", "score", "coverage", "credit"]
-    names += ["benchmark", "disqualified"]
+    names += ["benchmark", "disqualified", "median_score"]
     return csv_bytes([Column(name, pa.array([row.get(name) for row in rows])) for name in names])
 
 

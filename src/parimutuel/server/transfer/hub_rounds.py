@@ -207,8 +207,7 @@ class RoundImporter:
             if not is_changed.any():
                 continue
             imported_y = np.where(is_changed, y, imported_y)
-            known.y[is_changed] = y[is_changed]
-            known.status[is_changed] = truths.FINAL
+            known.set(np.flatnonzero(is_changed), y[is_changed], truths.FINAL)
             recorded = now if np.isnat(day) else min(self._start_of(day), now)
             if earliest:
                 recorded = max(recorded, earliest)

@@ -10,13 +10,14 @@ from django.db.models import F
 from django.utils import timezone
 
 from parimutuel import __version__
-from parimutuel.core.checks import plural
+from parimutuel.core.checks import listed, plural
 from parimutuel.report.summary import plain
 from parimutuel.server.contests.answer_files import shaped_as_submission
 from parimutuel.server.contests.rounds import SHOWN_ROWS
 from parimutuel.server.models import Blob, Contest, Round, Submission
+from parimutuel.server.scoring.holding import hold_doubtful_truths
 from parimutuel.server.scoring.stored_rounds import StoredRound, terms_of
-from parimutuel.workflows.contest.closed_rounds import Outcome, SetAside, combine
+from parimutuel.workflows.contest.outcome import Outcome, SetAside, combine
 
 # A worker that dies this often on one round is taken to be out of memory.
 _MOST_ATTEMPTS = 8
@@ -29,6 +30,7 @@ def publish_round(round: Round) -> None:
     """Safe to repeat: only the first result is kept."""
     Round.objects.filter(pk=round.pk).update(attempts=F("attempts") + 1)
     contest = round.contest
+    hold_doubtful_truths(contest)  # Before any is learned from.
     earlier = list(contest.rounds.brief().filter(is_frozen=True, closes__lt=round.closes))
     used = Submission.objects.filter(
         round__contest=contest,
@@ -58,6 +60,7 @@ def publish_round(round: Round) -> None:
     text += f", from {used.filter(round=round).count():,} of the entrants."
     if not has_learned:
         text += " Learning failed, so it is a robust average; see the server's log."
+    text += _name_overfitted(contest, [entrants[place] for place in outcome.overfitted])
     text += _name_wild_values(contest, entrants, outcome.set_aside)
     # Before the lock, which the freezing of rounds would otherwise wait for.
     stored = {name: blob.store() for name, blob in blobs.items()}
@@ -81,6 +84,16 @@ def _combine(round: Round, earlier: list[Round], entrants: list[int]) -> tuple[O
         except Exception:
             logger.exception("Could not learn from the history for round %s", round.pk)
     return combine(*given, learn=False), False
+
+
+def _name_overfitted(contest: Contest, keys: list[int]) -> str:
+    if not keys:
+        return ""
+    names = list(contest.entrants.filter(pk__in=keys).values_list("name", flat=True))
+    return (
+        f" It is made without {listed(names)}, whose answers to the public rows are too good to "
+        "believe, or unlike those to the private rows."
+    )
 
 
 def _name_wild_values(contest: Contest, entrants: list[int], set_aside: list[SetAside]) -> str:

@@ -38,6 +38,7 @@ _LEAST_STEADY_DEPARTURE = 0.25
 _LEAST_CORRELATION = 0.25
 _LEAST_SHARE_OF_VARIATION = 0.2
 _FEW_ROWS = 10
+_LONE_REACHES = 5.0  # How far a stranger's lone answer may go.
 # A screen is learned from a sample of this many numbers.
 _MOST_CELLS = 2_000_000
 _LEAST_ROWS = 500
@@ -101,6 +102,21 @@ class Screen:
         capped = np.minimum(departures, _LEAST_LIMIT)
         usual = mean_of_given(np.where(departures > limits, np.nan, capped), axis=0)
         return replace(screen, limits=limits, usual_departures=np.nan_to_num(usual, nan=np.inf))
+
+    def within_reach_of(self, target: Target, seen: Floats) -> Self:
+        """With these predictions in place of truths, to judge the rows that have no majority."""
+        centre = target.median(seen[None])[0]
+        reach = float(target.distance(seen, centre).max())
+        if len(seen) < _FEW_ROWS or not reach:  # Their size must then stand for their range.
+            reach = max(reach, float(np.abs(seen).max()), self.usual_miss) or np.inf
+        return replace(
+            self,
+            base_rate=centre,
+            usual_gap=reach / _FEW_ROWS,
+            truths_reach=reach,
+            lone_reach=_LONE_REACHES * reach,
+            truths_bounds=np.array([seen.min(axis=0), seen.max(axis=0)]),
+        )
 
     def find(self, target: Target, predictions: Predictions) -> Mask:
         """The wild ones among rows that came together, of shape (rows, models)."""

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parimutuel.combining.dated import Rounds, follow
+from parimutuel.blending.predictions import without
+from parimutuel.combining.dated import follow
 from parimutuel.combining.undated import Combination, History, combine_unlearned
 from parimutuel.core.arrays import Floats, Mask, answered, answering, any_answered
 from parimutuel.evaluation.copies import Families, find_families, join_noisy_copies
@@ -17,6 +18,7 @@ from parimutuel.targets.metric import Metric
 from parimutuel.targets.screen import Wild
 from parimutuel.targets.target import Target
 from parimutuel.workflows.contest.timeline import Timeline
+from parimutuel.workflows.contest.trust import find_discredited, find_unsupported
 
 _RECORD = 10  # An entrant with fewer scored answers is a newcomer.
 _QUORUM = 3  # So many with a record speak for all, as do half of those who answer.
@@ -43,6 +45,23 @@ def publish(
         >>> publish(timeline, Number(), Number().find_metric("rmse")).market.tolist()
         [10.5]
     """
+    closing = timeline.closing
+    new = timeline.predictions[closing]
+    is_wild = find_unsupported(target, new, timeline.y)
+    if is_wild.any():
+        timeline = timeline._replace(predictions=timeline.predictions.copy())
+        timeline.predictions[closing] = without(new, is_wild)[:]
+    market, wild = _publish_blocs(timeline, target, metric, are_series=are_series)
+    is_wild |= wild.predictions[closing]
+    is_discredited = find_discredited(new, is_wild)
+    market[is_discredited.any(axis=1)] = np.nan
+    wild.predictions[closing] = is_wild | is_discredited
+    return Published(market, wild)
+
+
+def _publish_blocs(
+    timeline: Timeline, target: Target, metric: Metric, *, are_series: bool
+) -> Published:
     is_dated = target.is_dated and (are_series or timeline.has_series(target))
     answers = answering(timeline.predictions)
     # To a blend, one who has left is a model with no test table.
@@ -64,30 +83,16 @@ def _find_blocs(timeline: Timeline, target: Target) -> Families:
     case, predictions, y = target.as_cases(timeline.predictions, timeline.y)
     entries = predictions.reshape(*predictions.shape[:2], -1)
     families = find_families(entries, least_shared=min(_RECORD, timeline.closing.sum()))
-    noisy = join_noisy_copies(families, entries, case.certain(y))
-    large = [family for family in noisy.members if len(family) >= _LEAST_NOISY_BLOC]
-    taken = {entrant for family in large for entrant in family}
-    rest = [family for family in families.members if family[0] not in taken]
-    families = families._replace(members=large + rest)
+    families = join_noisy_copies(families, entries, case.certain(y), _LEAST_NOISY_BLOC)
     # With no truth, heads must be counted to settle a quarrel between just two families.
     is_quarrel = len(families.members) <= 2 and np.isnan(y).all()
     return families.only_blocs_of(np.inf if is_quarrel else _LEAST_BLOC)
 
 
 def _follow(timeline: Timeline, target: Target, metric: Metric) -> Published:
-    n_entrants = timeline.predictions.shape[1]
-    rounds = Rounds(
-        target=target,
-        forecasts=timeline.predictions,
-        y=timeline.y,
-        time=timeline.round,
-        series=timeline.series,
-        known_at=timeline.known_at,
-        experts=list(map(str, range(n_entrants))),
-        keys=[(str(series),) for series in range(timeline.series.max() + 1)],
-    )
     terms = target.rule_terms(metric)
-    followed = follow(rounds, Aggregator(loss=terms.loss, quantiles=terms.quantiles), terms)
+    aggregator = Aggregator(loss=terms.loss, quantiles=terms.quantiles)
+    followed = follow(timeline.as_rounds(target), aggregator, terms)
     return Published(followed.forecasts[timeline.closing], followed.wild)
 
 

@@ -12,7 +12,8 @@ from parimutuel.inputs.export import Export, ExportedRound
 from parimutuel.inputs.hub.terms import HubTerms, Values
 from parimutuel.report.summary import Summary
 from parimutuel.tables.write import Column
-from parimutuel.workflows.contest.closed_rounds import Terms, combine
+from parimutuel.workflows.contest.closed_rounds import Terms
+from parimutuel.workflows.contest.outcome import combine
 
 # Of the size of a round's predictions. Processors and libraries round differently.
 _SAME = 1e-6

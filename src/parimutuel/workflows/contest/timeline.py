@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parimutuel.combining.dated import Rounds
 from parimutuel.core.arrays import Floats, Integers, Mask, any_answered
 from parimutuel.core.parallel import at_most_rows
 from parimutuel.targets.target import Target
@@ -79,6 +80,19 @@ class Timeline(NamedTuple):
     @property
     def closing(self) -> Mask:
         return self.round == self.round[-1]
+
+    def as_rounds(self, target: Target) -> Rounds:
+        """As `forecast` would read them."""
+        return Rounds(
+            target=target,
+            forecasts=self.predictions,
+            y=self.y,
+            time=self.round,
+            series=self.series,
+            known_at=self.known_at,
+            experts=list(map(str, range(self.predictions.shape[1]))),
+            keys=[(str(series),) for series in range(self.series.max() + 1)],
+        )
 
     def has_series(self, target: Target) -> bool:
         """Whether the closing questions carry on from earlier ones."""

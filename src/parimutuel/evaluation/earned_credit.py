@@ -1,0 +1,94 @@
+"""Credit on series: the weight that a model was given in advance, paid out by how it did.
+
+Credit in hindsight would repair a model on the rows that it then judges, and so reward what no
+forecast could have used.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from parimutuel.combining.dated import Rounds
+from parimutuel.core.arrays import Floats, Mask, answering, any_answered
+from parimutuel.core.parallel import at_most_rows
+from parimutuel.evaluation.copies import Families, find_families, join_noisy_copies
+from parimutuel.evaluation.credit import Credit
+from parimutuel.experts.replay import Run
+from parimutuel.targets.metric import Metric
+
+_MOST_ROWS = 5000  # In which copies are looked for.
+_TINY = 1e-100
+
+
+def earned_shares(
+    rounds: Rounds, metric: Metric, follow: Callable[[Rounds], Run], run: Run | None = None
+) -> Floats:
+    """Of shape (rounds, experts), and NaN where nothing is scored. The house has the rest of a row.
+
+    Near-copies are followed as one expert. If there are none, a `run` on these rounds will do.
+    """
+    shares = np.full(rounds.forecasts.shape[:2], np.nan)
+    is_scored = ~np.isnan(rounds.y) & any_answered(rounds.forecasts)
+    if not is_scored.any():
+        return shares
+    families = _find_copies(rounds, is_scored)
+    merged = rounds
+    if len(families.members) < len(rounds.experts):
+        names = [rounds.experts[family[0]] for family in families.members]
+        merged = replace(rounds, forecasts=families.merge(rounds.forecasts), experts=names)
+    if run is None or merged is not rounds:
+        run = follow(merged)
+
+    weights = np.abs(np.nan_to_num(run.weights[is_scored]))
+    stakes = weights.reshape(*weights.shape[:2], -1).mean(axis=2)
+    returns, beats_house = _judge(merged, metric, is_scored)
+    paid = stakes * returns
+    paid *= beats_house / np.maximum(paid.sum(axis=1, keepdims=True), _TINY**3)
+    rows = np.flatnonzero(is_scored)
+    # Within a family too, each is paid by how it did.
+    own_returns = returns if merged is rounds else _judge(rounds, metric, is_scored)[0]
+    answers = answering(rounds.forecasts)[rows] * own_returns
+    for family, own in zip(families.members, paid.T, strict=True):
+        claims = answers[:, family] * families.claims(family)
+        claims /= np.maximum(claims.sum(axis=1, keepdims=True), _TINY**3)
+        shares[np.ix_(rows, family)] = own[:, None] * claims
+    return shares
+
+
+def as_credit(shares: Floats) -> Credit:
+    """The mean over the scored rows of `earned_shares`."""
+    scored = shares[~np.isnan(shares).any(axis=1)]
+    means = scored.sum(axis=0) / max(len(scored), 1)
+    return Credit(means, float(max(1 - means.sum(), 0)))
+
+
+def _find_copies(rounds: Rounds, is_scored: Mask) -> Families:
+    rows = np.flatnonzero(is_scored)
+    rows = rows[at_most_rows(len(rows), _MOST_ROWS)]
+    entries = rounds.forecasts[rows].reshape(len(rows), len(rounds.experts), -1)
+    truths = rounds.target.certain(rounds.y[rows])
+    families = join_noisy_copies(find_families(entries), entries, truths)
+    return families._replace(members=sorted(families.members, key=min))
+
+
+def _judge(rounds: Rounds, metric: Metric, is_scored: Mask) -> tuple[Floats, Mask]:
+    """Each expert's return on a stake, and whether it does better than the base rate.
+
+    The return is inverse to the square of its loss, relative to the median's on the same rows.
+    """
+    target = rounds.target
+    y = np.where(is_scored, rounds.y, np.nan)
+    base_rate = np.broadcast_to(target.base_rate(y[is_scored]), (len(y), *target.shape))
+    of_house = metric.losses(base_rate, y)
+    of_median = metric.losses(target.median(rounds.forecasts), y)
+    totals = []
+    for own in rounds.forecasts.swapaxes(0, 1):
+        losses = metric.losses(own, y)
+        rows = ~np.isnan(losses)
+        totals.append([losses[rows].sum(), of_median[rows].sum(), of_house[rows].sum()])
+    own_totals, median_totals, house_totals = np.transpose(totals)
+    # One row's worth of the usual loss keeps a lucky few answers from taking all.
+    usual = np.nanmean(of_median) + _TINY
+    returns = ((median_totals + usual) / (own_totals + usual)) ** 2
+    return returns, own_totals < house_totals

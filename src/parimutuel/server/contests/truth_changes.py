@@ -1,0 +1,106 @@
+"""What an organiser can do to a round's truth. Each change says what it did."""
+
+from collections.abc import Callable
+from copy import deepcopy
+from typing import NamedTuple
+
+import numpy as np
+from django.db import transaction
+
+from parimutuel.core.arrays import Mask, answered
+from parimutuel.core.checks import plural
+from parimutuel.server.contests import truths
+from parimutuel.server.contests.rounds import refresh
+from parimutuel.server.contests.truths import FINAL, PROVISIONAL, UNKNOWN, VOID, Known
+from parimutuel.server.models import Blob, Round, Truth
+from parimutuel.server.people.access import Scope
+from parimutuel.server.refusal import Refusal
+
+
+class Changed(NamedTuple):
+    truth: Truth  # The latest version, which is no new one if nothing changed.
+    text: str
+
+
+def void_all(scope: Scope) -> Changed:
+    def void(known: Known) -> None:
+        known.set(np.arange(len(known.y)), np.full(known.y.shape, np.nan), VOID)
+
+    return apply_change(scope, void)
+
+
+def confirm_held(scope: Scope, seen: Truth) -> Changed:
+    """Only those that were held in the version that the organiser saw."""
+    shown = truths.read_known(seen)
+
+    def confirm(known: Known) -> None:
+        is_as_seen = shown.is_held & ~truths.has_new_value(shown, known)
+        known.confirm(np.flatnonzero(known.is_held & is_as_seen))
+
+    return apply_change(scope, confirm)
+
+
+def restore(scope: Scope, version: Truth) -> Changed:
+    """Its truths and their statuses, as a new version. The public rows stay as they are."""
+    earlier = truths.read_known(version)
+
+    def go_back(known: Known) -> None:
+        known.set(np.arange(len(known.y)), earlier.given, earlier.status)
+
+    return apply_change(scope, go_back)
+
+
+@transaction.atomic
+def apply_change(scope: Scope, edit: Callable[[Known], None], file: Blob | None = None) -> Changed:
+    """Store and log a new version. `file` is the upload that the change was read from."""
+    contest = scope.contest
+    round = scope.round
+    contest.lock()
+    refresh(round)
+    last = round.truths.last()
+    before = truths.read_known(last) if last else truths.unknown(round)
+    known = deepcopy(before)
+    edit(known)
+    _keep_scored_rows_apart(round, before.is_public != known.is_public)
+
+    changes = _describe(before, known)
+    if last and not changes and (before.is_confirmed == known.is_confirmed).all():
+        return Changed(last, "Nothing changed: the truth was already so.")
+    truth = truths.add_version(round, known, file=file.store() if file else None)
+    changes = changes or "no row changed"
+    contest.log(scope.person, f"Set the truth of {round.name!r}: {changes}.")
+    return Changed(truth, f"The truth is recorded: {changes}.")
+
+
+def _keep_scored_rows_apart(round: Round, is_moved: Mask) -> None:
+    """A row may become public or private until it has had a truth while there are uploads."""
+    if not is_moved.any() or not round.submissions.exists():
+        return
+    for version in round.truths.defer("first_values"):
+        if (is_moved & answered(truths.read_known(version).given)).any():
+            text = "The public rows cannot change once entrants have been scored on them."
+            raise Refusal(409, text, "file")
+
+
+def _describe(before: Known, after: Known) -> str:
+    had_value = answered(before.given)
+    has_value = answered(after.given)
+    is_same = ~truths.has_new_value(before, after)
+
+    def became(status: int) -> Mask:
+        return (after.status == status) & (before.status != status)
+
+    changes = {
+        "new and final": ~had_value & (after.status == FINAL),
+        "new and provisional": ~had_value & (after.status == PROVISIONAL),
+        "corrected": had_value & has_value & ~is_same,
+        "made final": had_value & became(FINAL),
+        "made provisional": had_value & became(PROVISIONAL),
+        "made void": became(VOID),
+        "made unknown again": became(UNKNOWN),
+        "confirmed": before.is_held & ~after.is_held & is_same,
+        "made public": after.is_public & ~before.is_public,
+        "made private": before.is_public & ~after.is_public,
+    }
+    counts = {what: int(rows.sum()) for what, rows in changes.items() if rows.any()}
+    return ", ".join(f"{plural(count, 'row')} {what}" for what, count in counts.items())

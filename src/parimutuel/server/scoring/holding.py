@@ -1,0 +1,69 @@
+"""Holding back a truth that is far from every entrant, until an organiser has looked at it."""
+
+import numpy as np
+from django.db import transaction
+from django.db.models import Max
+
+from parimutuel.core.arrays import Integers
+from parimutuel.core.checks import plural
+from parimutuel.server.contests import truths
+from parimutuel.server.models import Contest, Round, Truth
+from parimutuel.server.scoring.stored_rounds import StoredRound
+from parimutuel.targets.screen.doubts import find_doubtful, measure_misses
+from parimutuel.workflows.contest.closed_rounds import Entries
+
+# For each round, the truth that was last found sound. It only spares work.
+_sound: dict[int, tuple[object, ...]] = {}
+
+
+def hold_doubtful_truths(contest: Contest) -> None:
+    """Only in rounds that have closed, since a doubt is computed from sealed predictions."""
+    if contest.target.is_bounded:  # No class is an impossible truth.
+        return
+    latest = contest.rounds.brief().filter(is_frozen=True).annotate(truth=Max("truths"))
+    rounds = list(latest.exclude(truth=None))
+    versions = Truth.objects.defer("first_values").in_bulk([round.truth for round in rounds])
+    for round in rounds:
+        version = versions[round.truth]
+        key = (round.closes, version.arrays_id)
+        if _sound.get(round.pk) == key:
+            continue
+        known = truths.read_known(version)
+        rows = _find_doubtful(round, known)
+        if rows.size:
+            _hold(round, version, known, rows)
+        else:
+            _sound[round.pk] = key
+
+
+def _find_doubtful(round: Round, known: truths.Known) -> Integers:
+    """Those that are already held or confirmed are judged too, so that no others follow them."""
+    target = round.contest.target
+    stored = StoredRound(round)
+    rows = np.flatnonzero(known.is_scored | known.is_held)
+    if not stored.counted or not rows.size:
+        return rows[:0]
+    y = known.given
+    entries = Entries(stored, list(stored.counted), target)
+    parts = [measure_misses(target, entries.at(part), y[part]) for part in entries.in_parts(rows)]
+    doubtful = rows[find_doubtful(np.concatenate(parts), y[rows])]
+    return doubtful[known.is_scored[doubtful] & ~known.is_confirmed[doubtful]]
+
+
+@transaction.atomic
+def _hold(round: Round, version: Truth, known: truths.Known, rows: Integers) -> None:
+    contest = round.contest
+    contest.lock()
+    if round.truths.filter(pk__gt=version.pk).exists():  # That one is looked at next.
+        return
+    known.hold(rows)
+    # As of the same moment, so that no round is left with a history that has them. But a round
+    # that was published from them must still replay as it was.
+    published_since = contest.rounds.exclude(published=None).filter(closes__gt=version.recorded)
+    truths.add_version(
+        round, known, recorded=None if published_since.exists() else version.recorded
+    )
+    (ids,) = round.read_questions().take(rows[:1]).to_pylist()
+    first = f"{contest.target.show_truth(known.held[rows[0]])} for {', '.join(ids.values())!r}"
+    held = f"Held {plural(len(rows), 'truth')} of {round.name!r}, as far from every entrant."
+    contest.log(None, f"{held} The first is {first}.")

@@ -1,0 +1,52 @@
+"""Credit in a contest whose questions are series: what `forecast` gives for the same history."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+import numpy as np
+
+from parimutuel.combining.dated import Followed, Rounds, follow
+from parimutuel.core.arrays import Floats
+from parimutuel.evaluation.earned_credit import earned_shares
+from parimutuel.experts.aggregator import Aggregator
+from parimutuel.targets.metric import Metric
+from parimutuel.targets.target import Target
+from parimutuel.workflows.contest.closed_rounds import ClosedRound, Entrant, Terms
+from parimutuel.workflows.contest.history import RoundHistory
+from parimutuel.workflows.contest.timeline import Timeline
+
+_EVER = datetime(9000, 1, 1, tzinfo=UTC)
+
+
+def earned_by_round(
+    last: ClosedRound[Entrant],
+    earlier: Sequence[ClosedRound[Entrant]],
+    entrants: Sequence[Entrant],
+    terms: Terms,
+) -> dict[str, Floats] | None:
+    """Each round's `earned_shares`, oldest first; or None, if the questions are no series."""
+    target = terms.target
+    history = RoundHistory(last, earlier, entrants, terms, known_by=_EVER)
+    if not (target.is_dated and entrants and history.may_be_series):
+        return None
+    _, now = history.read(last)
+    timeline = Timeline.of(history.newest_first(), now.predictions, now.series)
+    if not len(now.truth) or not (history.is_about_time or timeline.has_series(target)):
+        return None
+    timeline.y[timeline.closing] = now.truth
+    shares = earned_in(timeline, target, terms.metric)
+    names = [round.name for round in (*earlier, last)][-1 - timeline.round[-1] :]
+    return {name: shares[np.equal(timeline.round, n)] for n, name in enumerate(names)}
+
+
+def earned_in(timeline: Timeline, target: Target, metric: Metric) -> Floats:
+    terms = target.rule_terms(metric)
+
+    def followed(rounds: Rounds) -> Followed:
+        return follow(rounds, Aggregator(loss=terms.loss, quantiles=terms.quantiles), terms)
+
+    given = timeline.as_rounds(target)
+    first = followed(given)
+    return earned_shares(
+        given.without(first.wild), metric, lambda rounds: followed(rounds).run, first.run
+    )

@@ -1,0 +1,120 @@
+"""A closed round's market, with the mean and the median that it is compared with."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats, Integers, Mask, answered, any_answered
+from parimutuel.core.averages import mean_of_given
+from parimutuel.core.parallel import at_most_rows, one_blas_thread
+from parimutuel.targets.screen import Wild
+from parimutuel.workflows.contest.closed_rounds import ClosedRound, Entrant, Entries, Terms
+from parimutuel.workflows.contest.history import RoundHistory
+from parimutuel.workflows.contest.publish import Published, publish
+from parimutuel.workflows.contest.timeline import Timeline
+from parimutuel.workflows.contest.trust import find_overfitted
+
+_MOST_COMPARED = 20_000  # Of the public rows, and of the private.
+
+
+class SetAside(NamedTuple):
+    """Wild values of one round: an entrant's answers, or with no entrant, truths."""
+
+    round: str
+    entrant: int | None  # A position among those that were given.
+    n_questions: int
+    first_question: list[str]  # Its ids.
+
+
+class Outcome(NamedTuple):
+    # The market's predictions, and the entrants' mean and median, with a row of numbers for each.
+    combined: dict[str, Floats]
+    set_aside: list[SetAside]
+    overfitted: list[int]  # Positions among the entrants. The market is made without them.
+
+
+def combine(
+    round: ClosedRound[Entrant],
+    earlier: Sequence[ClosedRound[Entrant]],
+    entrants: Sequence[Entrant],
+    terms: Terms,
+    *,
+    learn: bool = True,
+) -> Outcome:
+    """`entrants` are those of this round and of the earlier ones."""
+    target = terms.target
+    shape = (round.n_questions, len(target.columns))
+    combined = {name: np.full(shape, np.nan) for name in ("market", "mean", "median")}
+    set_aside = []
+    questions = round.read_questions()
+    entries = Entries(round, entrants, target)
+    history = RoundHistory(round, earlier, entrants, terms)
+    is_overfitted = np.zeros(len(entrants), bool)
+    if terms.is_fixed and learn:
+        is_overfitted = _find_overfitted(round, entries, terms)
+    for part in entries.in_parts(np.arange(round.n_questions)):
+        predictions = entries.at(part)
+        is_answered = any_answered(predictions)
+        if not is_answered.any():
+            continue
+        rows = part[is_answered]
+        predictions = predictions[is_answered]
+        series = history.series_of(questions.take(rows))
+        past = history.newest_first() if learn else []
+        timeline = Timeline.of(past, predictions, series, target.truth_shape)
+        timeline.predictions[:, is_overfitted] = np.nan
+        with one_blas_thread():
+            are_series = history.is_about_time and learn
+            published = publish(timeline, target, terms.metric, are_series=are_series)
+        is_wild = published.wild.predictions[timeline.closing]
+        predictions[is_wild] = np.nan
+        combined["market"][rows] = terms.values.nearest(published.market.reshape(len(rows), -1))
+        combined["mean"][rows] = mean_of_given(predictions).reshape(len(rows), -1)
+        combined["median"][rows] = target.median(predictions).reshape(len(rows), -1)
+        set_aside += _newly_set_aside(history, timeline, published)
+        set_aside += _set_aside(round, rows, Wild(is_wild, np.zeros(len(rows), bool)))
+    return Outcome(combined, set_aside, np.flatnonzero(is_overfitted).tolist())
+
+
+def _find_overfitted(round: ClosedRound[Entrant], entries: Entries[Entrant], terms: Terms) -> Mask:
+    known = round.read_truth(round.closes)
+    y = known.y if known else np.full(round.n_questions, np.nan)
+    most = min(_MOST_COMPARED, entries.most_rows // 2 + 1)
+    public, private = (
+        rows[at_most_rows(len(rows), most)]
+        for rows in map(np.flatnonzero, (answered(y), ~answered(y)))
+    )
+    return find_overfitted(
+        terms.target, terms.metric, entries.at(public), y[public], entries.at(private)
+    )
+
+
+def _newly_set_aside(
+    history: RoundHistory[Entrant], timeline: Timeline, published: Published
+) -> list[SetAside]:
+    """In the rows whose truths have come since the last round closed."""
+    n_past = timeline.round[-1]
+    is_new = answered(timeline.y) & (timeline.known_at == n_past - 1)
+    found = []
+    for own in np.unique(timeline.round[is_new]):
+        round = history.rounds[own - n_past]
+        rows_read, _ = history.read(round)
+        is_own = is_new & (timeline.round == own)
+        wild = Wild(published.wild.predictions[is_own], published.wild.truths[is_own])
+        found += _set_aside(round, rows_read[timeline.place[is_own]], wild)
+    return found
+
+
+def _set_aside(round: ClosedRound[Entrant], rows: Integers, wild: Wild) -> list[SetAside]:
+    """`wild` is of the round's questions at `rows`."""
+    by_entrant: dict[int | None, Mask] = {None: wild.truths, **dict(enumerate(wild.predictions.T))}
+    found = {entrant: rows[is_wild] for entrant, is_wild in by_entrant.items() if is_wild.any()}
+    if not found:
+        return []
+    first_rows = [own[0] for own in found.values()]
+    first_ids = round.read_questions().take(first_rows).to_pylist()
+    return [
+        SetAside(round.name, entrant, len(own), list(ids.values()))
+        for (entrant, own), ids in zip(found.items(), first_ids, strict=True)
+    ]

@@ -1,0 +1,97 @@
+"""Whom a contest's market does not believe, although `blend` and `forecast` would.
+
+Those combine a user's own models. A contest's entrants are strangers.
+"""
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats, Mask, answered, answering
+from parimutuel.core.averages import mean_of_given
+from parimutuel.targets.metric import Metric
+from parimutuel.targets.screen.consensus import Consensus
+from parimutuel.targets.screen.predictions import Screen
+from parimutuel.targets.target import Target
+
+_QUORUM = 3
+# On the public rows, a loss this far below every rival's is too good to believe.
+_TOO_GOOD = 0.05
+_LEAST_ROWS = 20
+# Public and private departures differ if by so many standard errors, and by such a ratio.
+_SURPRISE = 3.5
+_LEAST_RATIO = 1.25
+
+
+def find_unsupported(target: Target, new: Floats, y: Floats) -> Mask:
+    """In rows with no majority, the answers far beyond every truth and every majority's answer."""
+    is_wild = np.zeros(new.shape[:2], bool)
+    is_thin = answering(new).sum(axis=1) < _QUORUM
+    if target.is_bounded or not is_thin.any():
+        return is_wild
+    seen = np.concatenate([target.certain(y[answered(y)]), target.median(new[~is_thin])])
+    if len(seen):
+        screen = Screen.without_record(target, new).within_reach_of(target, seen)
+        is_void, excess = screen.measure(target, new[is_thin])
+        is_wild[is_thin] = is_void | (excess > 1)
+    return is_wild
+
+
+def find_discredited(new: Floats, is_wild: Mask) -> Mask:
+    """The answers of those who are mostly wild where they can be checked, in rows with no other."""
+    answers = answering(new)
+    is_checked = answers & (answers.sum(axis=1, keepdims=True) > 1)
+    is_discredited = 2 * (is_wild & is_checked).sum(axis=0) > is_checked.sum(axis=0)
+    has_no_other = ~(answers & ~is_wild & ~is_discredited).any(axis=1, keepdims=True)
+    return answers & is_discredited & has_no_other
+
+
+def find_overfitted(
+    target: Target, metric: Metric, public: Floats, y: Floats, private: Floats
+) -> Mask:
+    """On a fixed test set, those whose record on the public rows says nothing of the rest."""
+    n_entrants = public.shape[1]
+    if n_entrants < _QUORUM or not len(y):
+        return np.zeros(n_entrants, bool)
+    row_metric = metric if metric.row_loss else target.usual_metrics[0]
+
+    def losses_of(predictions: Floats) -> Floats:
+        return mean_of_given(row_metric.losses(predictions, y).reshape(len(y), -1))
+
+    losses = np.column_stack([losses_of(own) for own in public.swapaxes(0, 1)])
+    of_median = np.where(np.isnan(losses), np.nan, losses_of(target.median(public))[:, None])
+    tiny = np.finfo(float).tiny
+    relative = (np.nansum(losses, axis=0) + tiny) / (np.nansum(of_median, axis=0) + tiny)
+    relative[~answering(public).any(axis=0)] = np.inf
+    is_too_good = _is_too_good(relative)
+    # One that is no better than the rest gets no more weight than they do.
+    is_ahead = relative < np.median(relative)
+    return is_too_good | (is_ahead & _behaves_otherwise(target, public, private))
+
+
+def _is_too_good(losses: Floats) -> Mask:
+    """A minority, if a gulf parts it from all the others."""
+    rising = np.sort(losses[np.isfinite(losses)])
+    n_most = (len(rising) - 1) // 2
+    gulfs = np.flatnonzero(rising[:n_most] < _TOO_GOOD * rising[1 : n_most + 1])
+    return losses <= rising[gulfs[-1]] if gulfs.size else np.zeros(len(losses), bool)
+
+
+def _behaves_otherwise(target: Target, public: Floats, private: Floats) -> Mask:
+    """An entrant that cannot tell the two apart keeps as far from the others on both.
+
+    The private rows may be harder, so each is measured against how the entrants usually change.
+    """
+    logs = []
+    variances = []
+    for predictions in (public, private):
+        distances = Consensus.of(target, predictions).distances
+        # Roots, so that a few large distances do not decide.
+        roots = np.sqrt(np.abs(distances))
+        count = (~np.isnan(roots)).sum(axis=0)
+        mean = np.where(count >= _LEAST_ROWS, mean_of_given(roots, axis=0), np.nan) + 1e-100
+        logs.append(np.log(mean))
+        variances.append(mean_of_given((roots / mean - 1) ** 2, axis=0) / np.maximum(count, 1))
+    changes = logs[1] - logs[0]
+    if np.isnan(changes).all():
+        return np.zeros(len(changes), bool)
+    own = np.abs(changes - np.nanmedian(changes))
+    return (own > _SURPRISE * np.sqrt(sum(variances))) & (2 * own > np.log(_LEAST_RATIO))
