@@ -51,6 +51,7 @@ PAGES = {
     R + "manage/": ORGANISER,
     # The round is still open.
     R + "market.csv": NOBODY,
+    R + "median.csv": NOBODY,
     R + "truth.csv": ORGANISER,
     R + "submissions/<uuid:receipt>.csv": OWNER,
     E: ALL,
@@ -73,6 +74,7 @@ API = {
     ("post", R + "choose"): NOBODY,  # It is not a fixed test set.
     **{("get", R + it): ALL for it in ("submissions", "questions.csv", "template.csv")},
     ("get", R + "market.csv"): NOBODY,
+    ("get", R + "median.csv"): NOBODY,
     ("get", R + "truth.csv"): ORGANISER,
     ("get", R + "submissions/<uuidstr:receipt>.csv"): OWNER,
 }

@@ -222,7 +222,7 @@ def test_truth_has_versions_and_scores_are_recomputed_whole():
     assert hosted.truth("r1", TRUTH)["final"] == 60
     hosted.work()
     assert hosted.standings() == before
-    assert hosted.contest.rounds.get().truths.count() == 5
+    assert hosted.contest.rounds.get().truths.count() == 4  # The download changed nothing.
 
 
 def test_a_disqualification_is_logged_and_can_be_undone():
@@ -341,7 +341,7 @@ def test_ties_go_to_the_earlier_upload():
 def test_a_failed_job_is_shown_and_tried_again(monkeypatch):
     hosted = Hosted()
     hosted.play("r1", TRUTH, field(TRUTH))
-    hosted.truth("r1", TRUTH)
+    hosted.truth("r1", TRUTH, status="provisional")
     with monkeypatch.context() as patch:
         patch.setattr(scores, "skill", lambda *sums: 1 / 0)
         loop.work()

@@ -110,7 +110,6 @@ def _carry_truth_over(round: Round, old_positions: Integers) -> None:
         return
     for version in versions:
         known = truths.unknown(round)
-        known.is_public[:] = False  # The organiser has not said that a new row is public.
         for new, old in zip(known, truths.read_known(version), strict=True):
             new[is_kept] = old[old_positions[is_kept]]
         truths.add_version(round, known, file=version.file, recorded=version.recorded)
