@@ -8,10 +8,12 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
+import numpy as np
 import psycopg
 import pyarrow as pa
 import pytest
 from live import Server, new_database, serve_command, wait_for
+from release.visits import ORGANISER, PASSWORD, Browser
 
 pytestmark = pytest.mark.xdist_group("postgresql")
 assert os.environ.get("TEST_DATABASE"), "These need PostgreSQL: run `make test-deployed`."
@@ -97,6 +99,23 @@ def test_a_backup_holds_the_uploads_and_no_way_in(servers, tmp_path):
         blobs = dict(copy.execute("SELECT sha256, packed FROM server_blob"))
         assert pa.decompress(blobs[told["sha256"]], 10, "zstd") == b"id,x\np,17\n"
         assert not copy.execute("SELECT * FROM server_signingkey").fetchall()
+
+
+def test_a_file_of_several_parts_is_stored_backed_up_and_restored(servers, database, tmp_path):
+    data = np.random.default_rng(0).bytes(40 * 10**6)
+    servers[0].contest("parts", "")
+    welcome = servers[0].printed(r"/welcome/\S+")[0]
+    organiser = Browser(servers[0])
+    organiser.send(welcome, username=ORGANISER, new_password1=PASSWORD, new_password2=PASSWORD)
+    organiser.send("/contests/parts/manage/settings/", do="attach", files={"file": ("a.bin", data)})
+    servers[1].back_up(tmp_path / "backup")
+    restored = new_database()
+    options = ["--data", tmp_path / "data", *restored, "--restore", tmp_path / "backup"]
+    subprocess.run(serve_command(*options), check=True)
+    for either in (database, restored):
+        assert query(either, "SELECT number FROM server_blobpart ORDER BY 1") == [(1,), (2,)]
+    with Server(tmp_path, database=restored) as server:
+        assert Browser(server).sign_in(ORGANISER).get("/contests/parts/files/1").content == data
 
 
 def test_the_servers_outlive_their_connections(servers, database):

@@ -11,6 +11,7 @@ from commands import read
 from live import Server, new_database, serve_command
 from pandas.testing import assert_frame_equal
 from release import contests, interface, jobs, visits
+from release.promises import assert_promises_are_kept
 from release.recorded import WITH_A_SERVER, assert_holds, read_topic, unpack_server
 
 # They share a server.
@@ -52,6 +53,10 @@ def test_the_api_shows_what_it_showed(opened):
     assert sorted(visits.names_of_contests(server)) == sorted(tokens)
     for contest, released in read_topic(release, "contests").items():
         assert_holds(visits.view(server, contest, tokens[contest]), released, contest)
+
+
+def test_no_receipt_or_published_prediction_has_changed(opened, tmp_path):
+    assert_promises_are_kept(*opened, tmp_path)
 
 
 def test_routes_take_what_they_took(opened):

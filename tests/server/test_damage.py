@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from django.db import OperationalError, connection
 from django.utils import timezone
-from hosted import Hosted, answers_to, as_file, browser, content, truth_of
+from hosted import Hosted, answers_to, as_file, browser, content, person, truth_of
 from pandas.testing import assert_frame_equal
 
 import parimutuel
@@ -82,6 +82,7 @@ def test_the_round_is_published_and_scored_as_if_it_had_not_been_sent(damage):
     assert hosted.contest.entries.filter(text__contains="from 2 of the entrants").exists()
     notice = f"by b to r1, with the receipt {upload.receipt}"
     assert notice in content(browser(hosted.organiser).get(hosted.page + "manage/"))
+    assert ">damaged<" in content(browser(hosted.organiser).get(hosted.page + "rounds/r1/"))
     assert "damaged" not in content(browser(without.organiser).get(without.page + "manage/"))
     assert len(hosted.must("get", "rounds/r1/submissions")) == 3
     assert bytes(Blob.objects.get(pk=upload.answers_id).packed) == spoilt
@@ -125,12 +126,20 @@ def test_damage_that_a_download_finds_is_left_out_of_scores_that_were_remembered
 
 def test_the_public_scores_of_a_fixed_test_set_go_on():
     hosted = with_uploads(fixed=True)
+    choice = {"receipt": str(upload_of(hosted, "b").receipt)}
+    hosted.must("post", "rounds/r1/choose", "b", json=choice)
     spoil(upload_of(hosted, "b").answers_id)
     hosted.truth("r1", TRUTH.assign(usage=np.tile(["public", "private"], 10)))
     for _ in range(2):
         hosted.work()
     assert [name for name, score in sorted(scores(hosted).items()) if score] == ["a", "c"]
     assert not hosted.contest.rounds.get().entries.filter(text__contains="damaged").exists()
+    assert hosted.ask("post", "rounds/r1/choose", "b", json=choice).status_code == 410
+    owner = person("bea")
+    hosted.contest.members.add(owner)
+    hosted.contest.entrants.filter(name="b").update(owner=owner)
+    own_page = browser(owner).get(hosted.entrant("b").get_absolute_url() + "submit/")
+    assert "damaged, and left out" in content(own_page)
 
     hosted.submit("b", "r1", ANSWERS["b"])  # The same bytes, which the damage must not swallow.
     hosted.work()

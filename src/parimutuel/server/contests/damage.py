@@ -36,8 +36,10 @@ def _mark(submission: Submission) -> None:
     round = submission.round
     contest = round.contest
     contest.lock()
-    if not Submission.objects.filter(pk=submission.pk, is_damaged=False).update(is_damaged=True):
+    stored = Submission.objects.filter(pk=submission.pk)
+    if not stored.filter(is_damaged=False).update(is_damaged=True):
         return
+    stored.filter(is_counted=False).update(is_chosen=False)  # So that sending it again counts.
     text = (
         f"The upload by {submission.entrant.name!r} to {round.name!r} is damaged in the database, "
         f"and is left out from now on. Its receipt is {submission.receipt}."

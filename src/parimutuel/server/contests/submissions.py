@@ -70,6 +70,8 @@ def choose(entrant: Entrant, round: Round, receipt: str | None, arrived: datetim
     receipts = map(str, own.values_list("receipt", flat=True))
     if receipt is not None and receipt not in receipts:
         raise missing("upload")
+    if own.filter(receipt=receipt, is_damaged=True).exists():
+        raise Refusal(410, "That upload is damaged in the server's database. Send it again.")
     own.update(is_chosen=False)
     own.filter(receipt=receipt).update(is_chosen=True)
 
