@@ -6,6 +6,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 from pathlib import Path
 
 import httpx
@@ -36,7 +37,7 @@ STORED = {
     "contest": 1,
     "attachment": 1,
     "round": 1,
-    "truth": 2,
+    "truth": 6,  # Loaded, mistyped, held, confirmed, voided and restored.
     "entrant": 2,
     "submission": 2,
     "invitation": 3,
@@ -150,8 +151,8 @@ def test_every_form_is_sent_twice_and_acts_once(doubler, visit, tmp_path):
     with closing(sqlite3.connect(tmp_path / "backup")) as stored:
         for table, n_rows in STORED.items():
             assert len(stored.execute(f"SELECT * FROM server_{table}").fetchall()) == n_rows, table
-        log = stored.execute("SELECT contest_id, text FROM server_logentry").fetchall()
-    assert [entry for entry in log if log.count(entry) > 1] == []
+        log = stored.execute("SELECT text FROM server_logentry ORDER BY id").fetchall()
+    assert [entry for entry, following in pairwise(log) if entry == following] == []
 
 
 def keep_an_account(host):
@@ -295,9 +296,17 @@ def settle(host):
     host.get_by_text("Close it now").click()
     press(host, "Close the round")
     says(host, "test is closed")
+    choose(host, "Truth", TRUTH[7:8].assign(truth=50_000))
+    press(host, "Upload truth")
+    says(host, "1 row corrected")
+    once_scored(host, "far from every entrant")
+    press(host, "These are right: score them")
+    says(host, "1 row confirmed")
     host.get_by_text("Void the whole round").click()
     press(host, "Void every question")
     says(host, "Every question is void")
+    host.get_by_role("button", name="Restore", exact=True).last.click()
+    says(host, "200 rows new and final")
 
 
 def remove_people(host):
