@@ -1,5 +1,8 @@
 """More uploads at once than the server may have open files for."""
 
+import hashlib
+import subprocess
+import sys
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
@@ -72,3 +75,36 @@ def test_those_that_there_is_no_room_for_wait_their_turn(tmp_path):
     with Server(tmp_path, open_files=200) as server:
         requests = prepare_uploads(server, 250)
         assert send_together(server, requests, lambda: None) == {201: 250}
+
+
+def test_a_low_limit_is_raised_where_that_is_allowed():
+    code = "from parimutuel.server.runtime.connections import make_room; print(make_room())"
+    command = ["sh", "-c", 'ulimit -S -n 256 && exec "$@"', "sh", sys.executable, "-c", code]
+    assert subprocess.run(command, capture_output=True, check=True).stdout == b"900\n"
+
+
+def test_an_upload_that_is_cut_off_leaves_no_file(tmp_path):
+    def send_half():
+        connection = HTTPConnection("127.0.0.1", server.port)
+        connection.request("POST", "/api/contests", FILE, {"Content-Length": 2 * len(FILE)})
+        wait_for(lambda: any(incoming.iterdir()))
+        return closing(connection)
+
+    with Server(tmp_path) as server:
+        incoming = server.data / "incoming"
+        with send_half():
+            pass
+        wait_for(lambda: not any(incoming.iterdir()), seconds=10)
+        with send_half():
+            server.kill()
+        server.start()
+        assert not any(incoming.iterdir())
+
+
+def test_a_large_upload_of_no_stated_length_is_read_whole(tmp_path):
+    with Server(tmp_path) as server:
+        request = prepare_uploads(server, UPLOADS_EACH)[0]
+        del request.headers["Content-Length"]
+        in_chunks = iter([request.content[:1000], request.content[1000:]])
+        told = server.http.post(request.url, content=in_chunks, headers=request.headers).json()
+        assert told["sha256"] == hashlib.sha256(FILE.encode()).hexdigest()

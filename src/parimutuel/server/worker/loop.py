@@ -68,7 +68,9 @@ def _outliving_the_database() -> Iterator[None]:
 
 def _freeze_rounds() -> None:
     settled = heartbeats.settled_until()
-    for round in list(Round.objects.filter(is_frozen=False, closes__lte=settled)):
+    # With their contests, one of which may be deleted before its turn comes.
+    rounds = Round.objects.select_related("contest")
+    for round in list(rounds.filter(is_frozen=False, closes__lte=settled)):
         freezing.freeze(round, settled)
 
 
