@@ -37,6 +37,7 @@ class Browser:
 
 def columns_of(text):
     """A CSV file's cells. Each key has its column's position, so new columns must come last."""
+    text = text.removeprefix("\ufeff")  # The mark by which a spreadsheet knows UTF-8.
     header, *rows = list(csv.reader(io.StringIO(text))) or [[]]
     return {
         f"{position} {name}": [_cell(row[position]) for row in rows]

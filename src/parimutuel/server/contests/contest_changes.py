@@ -92,7 +92,7 @@ def _truth_fits(round: Round, draft: Contest) -> bool:
     if _meaning_of_truth(round.contest) != _meaning_of_truth(draft):
         return False
     undefined = draft.metric.undefined
-    return not (undefined and undefined.find(truths.read_known(round.truths.last()).y).any())
+    return not (undefined and undefined.find(truths.read_known(round.truths.last()).given).any())
 
 
 def _meaning_of_truth(contest: Contest) -> tuple[object, ...]:

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 from django.db import transaction
 
-from parimutuel.core.arrays import Integers
+from parimutuel.core.arrays import Integers, answered
 from parimutuel.core.checks import plural
 from parimutuel.inputs.questions import positions_in
 from parimutuel.server import limits
@@ -60,7 +60,7 @@ def _compare(round: Round, questions: pa.Table) -> Replacement:
     old_positions = positions_in(before, questions)
     is_removed = ~np.isin(np.arange(len(before)), old_positions)
     last = round.truths.last()
-    n_truths_lost = int(truths.read_known(last).is_scored[is_removed].sum()) if last else 0
+    n_truths_lost = int(answered(truths.read_known(last).given)[is_removed].sum()) if last else 0
     added = questions.filter(old_positions < 0)
     removed = before.filter(is_removed)
     return Replacement(round, questions, old_positions, added, removed, n_truths_lost)
