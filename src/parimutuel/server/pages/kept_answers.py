@@ -1,19 +1,16 @@
 """A form's answer, kept so that only the browser that sent the form can have it again."""
 
-import hashlib
+import base64
 import json
-import secrets
 import zlib
 from dataclasses import asdict, dataclass
 from typing import Self
 
-import numpy as np
+from cryptography.fernet import Fernet
 from django.conf import settings
 from django.contrib.auth import get_user
 from django.contrib.sessions.backends.db import SessionStore
 from django.http import HttpRequest, HttpResponse
-
-_SALT_BYTES = 16
 
 
 @dataclass(frozen=True)
@@ -55,17 +52,14 @@ class KeptAnswer:
 
     def lock(self, key: bytes) -> bytes:
         """Encrypted, since it may hold a token, a link or a session's cookie."""
-        salt = secrets.token_bytes(_SALT_BYTES)
         packed = zlib.compress(json.dumps(asdict(self)).encode())
-        return salt + _cipher(packed, key, salt)
+        return _cipher(key).encrypt(packed)
 
     @classmethod
     def unlock(cls, locked: bytes, key: bytes) -> Self:
-        packed = _cipher(locked[_SALT_BYTES:], key, locked[:_SALT_BYTES])
+        packed = _cipher(key).decrypt(locked)
         return cls(**json.loads(zlib.decompress(packed)))
 
 
-def _cipher(data: bytes, key: bytes, salt: bytes) -> bytes:
-    """SHAKE-256 as a stream cipher, which is its own inverse. The salt makes each stream new."""
-    stream = hashlib.shake_256(key + salt).digest(len(data))
-    return (np.frombuffer(data, np.uint8) ^ np.frombuffer(stream, np.uint8)).tobytes()
+def _cipher(key: bytes) -> Fernet:
+    return Fernet(base64.urlsafe_b64encode(key))
