@@ -129,3 +129,10 @@ def test_absurd_entrants_do_not_make_the_others_look_alike():
 def test_faults_are_named(predictions, truth, levels, message):
     with pytest.raises(ValueError, match=message):
         credit(predictions, truth, levels=levels)
+
+
+def test_poor_rivals_do_not_share_a_stars_credit_by_looking_like_its_copies():
+    random = np.random.default_rng(0)
+    y = random.normal(50, 10, 300)
+    x = y[:, None] + random.normal(0, [0.4, 2, 2.5, 3, 3, 3.5], (300, 6))
+    assert credit(x, y).shares[0] > 0.8

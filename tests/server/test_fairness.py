@@ -83,6 +83,16 @@ def test_a_question_that_nobody_else_answers_does_not_water_down_a_deficit():
     assert skills[0] == pytest.approx(skills[1])
 
 
+def test_questions_that_nobody_else_answers_do_not_make_a_lucky_row_enough():
+    hosted = Hosted("number", entrants=[*ERRORS, "lucky"])
+    truth = truth_of("number", 100)
+    answers = {who: table[:50] for who, table in usual_answers(truth).items()}
+    answers["lucky"] = truth[["id"]][49:].assign(guess=[truth.truth[49], *[70] * 50])
+    hosted.play("r1", truth, answers)
+    ranks = {name: row["rank"] for name, row in hosted.standings()["entrants"].items()}
+    assert (ranks["a"], ranks["lucky"]) == (1, None)
+
+
 def test_the_markets_score_leaves_out_a_row_that_only_an_absurd_entrant_answers():
     hosted = Hosted("number", entrants=[*ERRORS, "absurd"])
     truth = truth_of("number", 50)

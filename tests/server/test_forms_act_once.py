@@ -7,6 +7,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import pytest
+from cryptography.fernet import InvalidToken
 from django.db import OperationalError
 from django.test import Client
 from django.utils import timezone
@@ -106,7 +107,7 @@ def test_a_repeat_shows_the_same_token_which_the_database_does_not_give_away(pag
     for start in range(len(stored)):
         with pytest.raises(zlib.error):
             zlib.decompress(stored[start:])
-    with pytest.raises(zlib.error):
+    with pytest.raises(InvalidToken):
         KeptAnswer.unlock(stored, bytes.fromhex(row.digest))
 
 

@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 from hosted import Hosted, answers_to, as_file, browser, content, frame, truth_of
 
+from parimutuel.server.scoring import ranking
+
 ERRORS = {"a": 0.5, "b": 1, "c": 1.5, "d": 2}
 
 
@@ -60,6 +62,7 @@ def test_kaggles_ignored_rows_are_neither_public_nor_scored(fixed):
     usage = np.resize(["Public", "Private", "Ignored", "Private"], 100)
     told = hosted.truth("r1", truth.assign(Usage=usage))
     assert (told["final"], told["void"], n_public(hosted)) == (75, 25, 25)
+    assert told["notes"] == []
 
 
 def test_in_the_browser_a_random_split_must_be_asked_for(fixed):
@@ -117,6 +120,26 @@ def test_a_confirmed_truth_is_scored_and_not_held_again(by_script):
     hosted.work()
     standings = hosted.standings()
     assert (standings["held"], standings["entrants"]["d"]["rank"]) == (0, 1)
+
+
+def test_restoring_takes_a_confirmation_back():
+    hosted, _, typo = with_a_typo()
+    first = hosted.contest.rounds.get().truths.first()
+    hosted.truth("r1", typo[7:8], status="confirmed")
+    told = said(hosted, do="restore", version=first.pk)
+    assert "as in version 1: 1 row no longer confirmed" in told
+    hosted.work()
+    assert hosted.standings()["held"] == 1
+
+
+@pytest.mark.parametrize("times", [0.01, 10])
+def test_a_slip_of_the_decimal_point_is_held(times):
+    hosted = Hosted("number", entrants=ERRORS)
+    truth = truth_of("number", 4).assign(truth=[120.5, 63, 295, 80])
+    answers = {name: answers_to(truth, "number", ERRORS[name], ord(name)) for name in ERRORS}
+    truth.loc[2, "truth"] *= times
+    hosted.play("r1", truth, answers)
+    assert downloaded(hosted).status.tolist() == ["final", "final", "held", "final"]
 
 
 def test_a_held_truth_is_not_learned_from():
@@ -179,3 +202,25 @@ def test_an_earlier_version_can_be_downloaded_and_restored():
     hosted.work()
     assert hosted.standings()["market"]["score"] == score
     assert hosted.contest.rounds.get().truths.count() == 3
+
+
+def test_several_slips_in_one_round_are_all_held():
+    hosted, truth, _ = with_a_typo(times=1)
+    hosted.truth("r1", truth[:6].assign(truth=100 * truth.truth))
+    hosted.work()
+    assert hosted.standings()["held"] == 6
+
+
+def test_a_truth_that_comes_just_as_scoring_starts_is_looked_at(monkeypatch):
+    hosted, truth, _ = with_a_typo(times=1)
+    hosted.truth("r1", truth, status="provisional")
+    take_snapshot = ranking._take_snapshot
+
+    def after_an_upload(contest):
+        monkeypatch.undo()
+        hosted.truth("r1", truth[:1].assign(truth=5000))
+        return take_snapshot(contest)
+
+    monkeypatch.setattr(ranking, "_take_snapshot", after_an_upload)
+    hosted.work()
+    assert hosted.standings()["held"] == 1

@@ -22,11 +22,13 @@ TARGETS = {
 }
 
 
-def honest_round(kind, n_rows, n_entrants, random, levels=0):
+def honest_round(kind, n_rows, n_entrants, random, levels=0, has_star=False):
     """The truths, and the predictions of entrants whose errors differ in size."""
     width = 3 if TARGETS[kind].is_bounded else 1
     signal = levels + 1.5 * random.normal(size=(n_rows, width))
     errors = np.linspace(0.5, 1, n_entrants)[:, None]
+    if has_star:
+        errors = np.array([0.1, *[1] * (n_entrants - 1)])[:, None]
     seen = signal[:, None] + errors * random.normal(size=(n_rows, n_entrants, width))
     if kind == "classes":
         return 1.0 * (signal + random.gumbel(size=signal.shape)).argmax(axis=1), softmax(seen, 2)
@@ -72,7 +74,10 @@ contests = given(
 def play(kind, n_rows, n_entrants, n_past, are_series, random):
     width = 3 if TARGETS[kind].is_bounded else 1
     levels = 3 * random.normal(size=(n_rows, width)) if are_series else 0
-    return [honest_round(kind, n_rows, n_entrants, random, levels) for _ in range(n_past + 1)]
+    has_star = random.random() < 0.4
+    return [
+        honest_round(kind, n_rows, n_entrants, random, levels, has_star) for _ in range(n_past + 1)
+    ]
 
 
 def assert_is_sound(kind, rounds, n_honest, are_series):
@@ -144,6 +149,41 @@ def test_a_row_that_only_an_absurd_entrant_answers_is_not_published(
 
 @pytest.mark.parametrize("n_past", [0, 2])
 @pytest.mark.parametrize("are_series", [False, True])
+@pytest.mark.parametrize("honest", ["one baseline", "one star"])
+def test_honest_entrants_that_look_like_a_bloc_still_outvote_two_newcomers(
+    honest, are_series, n_past
+):
+    random = np.random.default_rng(0)
+    rounds = [honest_round("number", 300, 9, random, has_star=True) for _ in range(n_past + 1)]
+    for _, predictions in rounds:
+        if honest == "one baseline":
+            predictions[:, :7] = predictions[:, [1]]
+        predictions[:, 7:] = np.nan
+    rounds[-1][1][:, 7:] = [1e9, 2e9]
+    assert_is_sound("number", rounds, 7, are_series)
+
+
+@pytest.mark.parametrize("n_honest", [0, 1])
+def test_a_minority_cannot_wreck_a_row_that_the_rest_skip(n_honest):
+    ((y, new),) = play("number", 40, 8, 0, False, np.random.default_rng(0))
+    new[0, n_honest:] = [*[np.nan] * 5, *[1e9] * (3 - n_honest)]
+    first = published("number", [(y, new)], are_series=False)[0]
+    assert first == new[0, 0] if n_honest else np.isnan(first)
+
+
+def test_an_honest_star_is_believed_and_a_lead_on_few_rows_is_not():
+    random = np.random.default_rng(0)
+    y = random.normal(50, 10, 900)
+    predictions = y[:, None] + random.normal(0, [0.4, 2, 2.5, 3, 3.5], (900, 5))
+    public, private = predictions[:300], predictions[300:]
+    metric = Number().find_metric("mse")
+    assert not find_overfitted(Number(), metric, public, y[:300], private).any()
+    public[15:, 0] = np.nan
+    assert np.flatnonzero(find_overfitted(Number(), metric, public, y[:300], private)) == [0]
+
+
+@pytest.mark.parametrize("n_past", [0, 2])
+@pytest.mark.parametrize("are_series", [False, True])
 def test_a_lone_answer_that_is_sensible_is_published(n_past, are_series):
     rounds = play("number", 30, 4, n_past, are_series, np.random.default_rng(0))
     _, new = rounds[-1]
@@ -165,6 +205,6 @@ def test_one_who_fits_the_public_rows_is_found_and_no_other(kind, n_public, n_ho
     y, public = honest_round(kind, n_public, n_honest + 1, random)
     _, private = honest_round(kind, 2 * n_public, n_honest + 1, random)
     assert not find_overfitted(target, metric, public, y, private).any()
-    public[:, -1] += 0.97 * (target.certain(y) - public[:, -1])
+    public[:, -1] += 0.999 * (target.certain(y) - public[:, -1])
     found = find_overfitted(target, metric, public, y, private)
     assert np.flatnonzero(found).tolist() == [n_honest]

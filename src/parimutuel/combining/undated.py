@@ -12,12 +12,14 @@ from parimutuel.core.arrays import Floats, Integers, Mask, Truths, any_answered
 from parimutuel.core.parallel import at_most_rows, row_chunks
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.screen import Wild, find_wild, learn_screen
+from parimutuel.targets.screen.consensus import Consensus
 from parimutuel.targets.screen.predictions import Screen
 from parimutuel.targets.target import Target
 
 # Past this many numbers, decisions and comparisons rest on a random sample of the rows.
 _MOST_CELLS = 20_000_000
 _LEAST_ROWS = 5000
+_MOST_SPREADS = 8.0  # From the median, for a prediction with no record to count in the average.
 
 
 class Sample(NamedTuple):
@@ -155,7 +157,13 @@ class Combination:
 def combine_unlearned(target: Target, predictions: Floats) -> Combined:
     """For models that have no record."""
     wild = Screen.without_record(target, predictions).find(target, predictions)
-    return Combined(target.robust_average(without(predictions, wild)[:]), wild)
+    is_left_out = wild
+    if (
+        not target.is_bounded
+    ):  # The average trims a quarter at each end, and a minority may be more.
+        consensus = Consensus.of(target, predictions)
+        is_left_out = wild | (consensus.distances > _MOST_SPREADS * consensus.spread[:, None])
+    return Combined(target.robust_average(without(predictions, is_left_out)[:]), wild)
 
 
 def fit_decision(blender: Blender, sample: Sample, metric: Metric) -> Decision | None:

@@ -19,6 +19,8 @@ from parimutuel.evaluation.entries import check_finite
 _NEAR = (0.05, 0.10, 0.15)
 _FAR_OFF = 1.0  # Entrants that know nothing of the same thing are further apart than this.
 _LEAST_SHARE_OF_SIZE = 0.01
+_LIKE = 0.8  # Honest entrants that know anything are seldom further apart.
+_LEAST_GAP = 2.0  # From a distinct family to anyone else, in its own widths.
 _LEAST_SHARED = 10  # rows; on fewer, two entrants may agree by chance
 _MOST_ROWS = 2000
 _LEAST_ROWS = 200
@@ -28,6 +30,9 @@ _LEAST_TESTED = 100
 _MOST_REFERENCES = 15  # Other entrants, toward which noise should not point.
 _CHANCE = 3.0  # standard errors
 _SAME_SIZE = 0.2  # Noises differ in size by no more than this share.
+_LEAST_COVERED = 0.9  # Of a copy's rows, by its original.
+_MOST_WORSE = 2.0  # With errors so much larger, it is no more a copy than any poor rival is.
+_LUCK = 0.03  # By this share, noise may happen to lower an entrant's errors.
 _ROUNDING = 1e-9
 _LARGEST = 1e100  # Larger numbers count as this, so that they can be summed.
 _APART = 1e200  # The distance between entrants that share too few rows.
@@ -64,10 +69,38 @@ class Families(NamedTuple):
         totals = self.distances[np.ix_(family, family)].sum(axis=1)
         return family[totals <= totals.min() * (1 + _ROUNDING)]
 
-    def claims(self, family: Integers) -> Floats:
-        """Each member's claim on what the family earns: less, the more others are like it."""
+    def claims(self, family: Integers, entries: Floats, truths: Floats) -> Floats:
+        """Each member's claim on what the family earns.
+
+        It is less, the more others are like it, and much less if its errors are larger.
+        """
+        if len(family) == 1:
+            return np.ones(1)
         distances = self.distances[np.ix_(family, family)]
-        return 1 / (1 - distances / (distances.max() or 1)).sum(axis=1)
+        crowding = (1 - distances / (distances.max() or 1)).sum(axis=1)
+        gaps = np.abs(entries[:, family] - truths.reshape(len(truths), 1, -1))
+        errors = np.nan_to_num(mean_of_given(gaps.sum(axis=2), axis=0), nan=np.inf) + 1e-100
+        return (errors.min() / errors) ** 4 / crowding
+
+    def only_distinct(self) -> "Families":
+        """With the members each on its own, of any family that an outsider all but belongs to."""
+        members = []
+        for family in self.members:
+            width = self.distances[np.ix_(family, family)].max()
+            to_outsiders = np.delete(self.distances[family], family, axis=1)
+            if to_outsiders.min(initial=np.inf) >= _LEAST_GAP * width:
+                members.append(family)
+            else:
+                members.extend(family[:, None])
+        return self._replace(members=sorted(members, key=min))
+
+    def has_rivals_to_its_largest(self, *, like_it: bool = False) -> bool:
+        """Whether three others answer alike, and so show how much honest entrants differ."""
+        *others, largest = (family[0] for family in sorted(self.members, key=len))
+        are_alike = self.distances < 2 * _FAR_OFF
+        if like_it:
+            others = [other for other in others if self.distances[largest, other] < _LIKE]
+        return bool((are_alike[np.ix_(others, others)].sum(axis=1) >= 3).any())
 
 
 def near_copies(predictions: ArrayLike) -> list[tuple[int, int]]:
@@ -121,16 +154,18 @@ def join_noisy_copies(
     distances = families.distances[np.ix_(distinct, distinct)] + np.diag(
         np.full(len(distinct), np.inf)
     )
+    distances[~_may_be_copy_of(entries, truth)] = np.inf
     nearest = distances.argmin(axis=1)
     sizes = distances.min(axis=1)
     links = np.zeros(families.distances.shape, bool)
-    possible_originals = np.flatnonzero(np.bincount(nearest) > 1)
+    possible_originals = np.flatnonzero(np.bincount(nearest[np.isfinite(sizes)]) > 1)
     for i in possible_originals:
-        others = np.argsort(distances[i], kind="stable")[: min(_MOST_REFERENCES, len(distinct) - 1)]
+        by_distance = np.argsort(families.distances[distinct[i], distinct], kind="stable")
+        others = by_distance[by_distance != i][:_MOST_REFERENCES]
         usual = np.broadcast_to(median_of_given(entries[:, i], axis=0), truth.shape)
         references = np.concatenate([np.stack([truth, usual], axis=1), entries[:, others]], axis=1)
         doubts = np.full(len(distinct), np.inf)
-        for j in np.flatnonzero(nearest == i):
+        for j in np.flatnonzero((nearest == i) & np.isfinite(sizes)):
             # The truth, the original's median, and the entrants other than this one.
             independent = references[:, np.r_[True, True, others != j]]
             doubts[j] = _unlike_noise(entries[:, j], entries[:, i], independent)
@@ -141,6 +176,16 @@ def join_noisy_copies(
     taken = {entrant for family in large for entrant in family}
     rest = [family for family in families.members if family[0] not in taken]
     return families._replace(members=sorted(large + rest, key=min))
+
+
+def _may_be_copy_of(entries: Floats, truth: Floats) -> Mask:
+    """Of shape (copies, originals). Noise neither answers more rows, nor lowers the errors."""
+    present = answering(entries).astype(float)
+    is_covered = present.T @ present >= _LEAST_COVERED * present.sum(axis=0)[:, None]
+    errors = np.nansum(np.abs(entries - truth[:, None]), axis=2)
+    on_shared_rows = errors.T @ present
+    is_no_better = on_shared_rows >= (1 - _LUCK) * on_shared_rows.T
+    return is_covered & is_no_better & (on_shared_rows <= _MOST_WORSE * on_shared_rows.T)
 
 
 def _joined(families: Families, links: Mask) -> Families:

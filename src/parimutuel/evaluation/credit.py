@@ -93,7 +93,7 @@ def credit_of(target: Target, predictions: Floats, y: Floats, seed: int = 0) -> 
         families = join_noisy_copies(find_families(entries), entries, target.certain(y))
         stakes = _stakes(families.merge(entries), target.wagers(y), seed)
     for family, stake in zip(families.members, stakes.T, strict=True):
-        claims = answering(entries[:, family]) * families.claims(family)
+        claims = answering(entries[:, family]) * families.claims(family, entries, target.certain(y))
         shares[order[family]] = stake / np.maximum(claims.sum(axis=1), 1e-300) @ claims / len(y)
     return Credit(shares, float(max(1 - shares.sum(), 0)))
 

@@ -12,7 +12,7 @@ import numpy as np
 from parimutuel.combining.dated import Rounds
 from parimutuel.core.arrays import Floats, Mask, answering, any_answered
 from parimutuel.core.parallel import at_most_rows
-from parimutuel.evaluation.copies import Families, find_families, join_noisy_copies
+from parimutuel.evaluation.copies import find_families, join_noisy_copies
 from parimutuel.evaluation.credit import Credit
 from parimutuel.experts.replay import Run
 from parimutuel.targets.metric import Metric
@@ -32,7 +32,11 @@ def earned_shares(
     is_scored = ~np.isnan(rounds.y) & any_answered(rounds.forecasts)
     if not is_scored.any():
         return shares
-    families = _find_copies(rounds, is_scored)
+    rows = np.flatnonzero(is_scored)
+    sample = rows[at_most_rows(len(rows), _MOST_ROWS)]
+    entries = rounds.forecasts[sample].reshape(len(sample), len(rounds.experts), -1)
+    truths = rounds.target.certain(rounds.y[sample])
+    families = join_noisy_copies(find_families(entries), entries, truths)
     merged = rounds
     if len(families.members) < len(rounds.experts):
         names = [rounds.experts[family[0]] for family in families.members]
@@ -43,15 +47,10 @@ def earned_shares(
     weights = np.abs(np.nan_to_num(run.weights[is_scored]))
     stakes = weights.reshape(*weights.shape[:2], -1).mean(axis=2)
     returns, beats_house = _judge(merged, metric, is_scored)
-    paid = stakes * returns
-    paid *= beats_house / np.maximum(paid.sum(axis=1, keepdims=True), _TINY**3)
-    rows = np.flatnonzero(is_scored)
-    # Within a family too, each is paid by how it did.
-    own_returns = returns if merged is rounds else _judge(rounds, metric, is_scored)[0]
-    answers = answering(rounds.forecasts)[rows] * own_returns
+    paid = _as_shares(stakes * returns) * beats_house
+    answers = answering(rounds.forecasts)[rows]
     for family, own in zip(families.members, paid.T, strict=True):
-        claims = answers[:, family] * families.claims(family)
-        claims /= np.maximum(claims.sum(axis=1, keepdims=True), _TINY**3)
+        claims = _as_shares(answers[:, family] * families.claims(family, entries, truths))
         shares[np.ix_(rows, family)] = own[:, None] * claims
     return shares
 
@@ -63,13 +62,10 @@ def as_credit(shares: Floats) -> Credit:
     return Credit(means, float(max(1 - means.sum(), 0)))
 
 
-def _find_copies(rounds: Rounds, is_scored: Mask) -> Families:
-    rows = np.flatnonzero(is_scored)
-    rows = rows[at_most_rows(len(rows), _MOST_ROWS)]
-    entries = rounds.forecasts[rows].reshape(len(rows), len(rounds.experts), -1)
-    truths = rounds.target.certain(rounds.y[rows])
-    families = join_noisy_copies(find_families(entries), entries, truths)
-    return families._replace(members=sorted(families.members, key=min))
+def _as_shares(amounts: Floats) -> Floats:
+    """Of each row's total; and 0 where that is."""
+    totals = amounts.sum(axis=1, keepdims=True)
+    return np.divide(amounts, totals, out=np.zeros(amounts.shape), where=totals > 0)
 
 
 def _judge(rounds: Rounds, metric: Metric, is_scored: Mask) -> tuple[Floats, Mask]:

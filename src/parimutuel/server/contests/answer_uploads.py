@@ -50,6 +50,8 @@ def read_answer_upload(round: Round, upload: Upload) -> Answers:
     n_abstentions = len(questions) - int(is_answered.sum())
     if n_abstentions:
         notes.append(f"It abstains on {n_abstentions:,} of {plural(len(questions), 'question')}.")
+    if is_answered.sum() < contest.least_coverage * len(questions):
+        notes.append(f"To be ranked, answer {contest.least_coverage:.0%} of the scored questions.")
     return Answers(rows[is_answered], values[is_answered], notes)
 
 

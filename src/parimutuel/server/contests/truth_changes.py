@@ -45,13 +45,17 @@ def restore(scope: Scope, version: Truth) -> Changed:
     earlier = truths.read_known(version)
 
     def go_back(known: Known) -> None:
-        known.set(np.arange(len(known.y)), earlier.given, earlier.status)
+        for field in set(Known._fields) - {"is_public"}:
+            getattr(known, field)[:] = getattr(earlier, field)
 
-    return apply_change(scope, go_back)
+    number = scope.round.truths.filter(pk__lte=version.pk).count()
+    return apply_change(scope, go_back, how=f" as in version {number}")
 
 
 @transaction.atomic
-def apply_change(scope: Scope, edit: Callable[[Known], None], file: Blob | None = None) -> Changed:
+def apply_change(
+    scope: Scope, edit: Callable[[Known], None], file: Blob | None = None, how: str = ""
+) -> Changed:
     """Store and log a new version. `file` is the upload that the change was read from."""
     contest = scope.contest
     round = scope.round
@@ -64,12 +68,12 @@ def apply_change(scope: Scope, edit: Callable[[Known], None], file: Blob | None 
     _keep_scored_rows_apart(round, before.is_public != known.is_public)
 
     changes = _describe(before, known)
-    if last and not changes and (before.is_confirmed == known.is_confirmed).all():
+    if last and not changes:
         return Changed(last, "Nothing changed: the truth was already so.")
     truth = truths.add_version(round, known, file=file.store() if file else None)
     changes = changes or "no row changed"
-    contest.log(scope.person, f"Set the truth of {round.name!r}: {changes}.")
-    return Changed(truth, f"The truth is recorded: {changes}.")
+    contest.log(scope.person, f"Set the truth of {round.name!r}{how}: {changes}.")
+    return Changed(truth, f"The truth is recorded{how}: {changes}.")
 
 
 def _keep_scored_rows_apart(round: Round, is_moved: Mask) -> None:
@@ -98,7 +102,8 @@ def _describe(before: Known, after: Known) -> str:
         "made provisional": had_value & became(PROVISIONAL),
         "made void": became(VOID),
         "made unknown again": became(UNKNOWN),
-        "confirmed": before.is_held & ~after.is_held & is_same,
+        "confirmed": after.is_confirmed & ~(before.is_confirmed & is_same),
+        "no longer confirmed": before.is_confirmed & ~after.is_confirmed & is_same,
         "made public": after.is_public & ~before.is_public,
         "made private": before.is_public & ~after.is_public,
     }

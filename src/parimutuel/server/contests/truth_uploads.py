@@ -84,6 +84,8 @@ def record(
             known.is_public[drawn] = np.arange(len(drawn)) < int(share * len(drawn))
 
     changed = apply_change(scope, edit, Blob.of(upload.data))
+    if round.is_frozen and not contest.target.is_bounded and not rows.is_confirmed.all():
+        notes.append("In a moment, any truth that is far from every entrant is held for your word.")
     n_public = changed.truth.counts.get("public")
     if n_public == round.n_questions:
         notes.append("Every row is public, so none is left for the final standings.")
@@ -117,6 +119,7 @@ def _read_rows(contest: Contest, questions: pa.Table, default_status: str, table
     columns = _find_columns(contest, table, may_guess=default_status != "void")
     places = locate_questions(table, questions)
     words = _read_statuses(table, columns.status, default_status)
+    is_marked_void = words == "void"
     is_public = None
     if contest.is_fixed and columns.usage:
         usages = np.array(_USAGES)[_read_choices(table, columns.usage, _USAGES)]
@@ -133,7 +136,7 @@ def _read_rows(contest: Contest, questions: pa.Table, default_status: str, table
     if columns.unused:
         table.note(f"left out {listed(columns.unused)}.")
     if default_status != "void":
-        _note_dropped_values(table, columns, is_void)
+        _note_dropped_values(table, columns, is_marked_void)
     _note_other_statuses(table, columns, words, default_status, answered(y))
     if n_empty := int((~answered(y) & ~is_void).sum()):
         table.note(f"left as they were: {plural(n_empty, 'row')} with an empty truth.")
@@ -151,7 +154,7 @@ def _note_dropped_values(table: Table, columns: _Columns, is_void: Mask) -> None
     is_dropped = is_void & ~np.asarray(is_missing(table.cells(column)))
     if is_dropped.any():
         text = f"did not record the truth of {plural(is_dropped.sum(), 'row')} that the file voids."
-        advice = "To score such a row, mark it final."
+        advice = "to score such a row, change its status to final"
         table.notes.append(
             replace(table.point_at(int(is_dropped.argmax())), text=text, advice=advice)
         )

@@ -9,7 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from parimutuel.server.contests import truth_changes, truth_uploads, truths
 from parimutuel.server.contests.rounds import SHOWN_ROWS
 from parimutuel.server.contests.uploads import Upload
-from parimutuel.server.models import Round, Truth
+from parimutuel.server.models import Round, Truth, read_arrays
 from parimutuel.server.pages.page import Action, done, file_field, pressed
 from parimutuel.server.people.access import Scope, by_number
 
@@ -18,9 +18,7 @@ class NewTruth(Action):
     do = "truth"
     button = "Upload truth"
 
-    file = file_field(
-        "Truth", "The ids, and a column named truth or one a label. Only the rows listed change."
-    )
+    file = file_field("Truth", "The ids, and a column named truth (for labels, a column for each).")
     status = forms.ChoiceField(
         label="These rows are",
         choices={
@@ -41,6 +39,7 @@ class NewTruth(Action):
 class HeldRow(NamedTuple):
     question: str
     truth: str
+    median: str  # Of the entrants, once the round is published.
 
 
 def act(request: HttpRequest, scope: Scope, form: NewTruth) -> HttpResponse | None:
@@ -79,7 +78,12 @@ def _first_held(round: Round, latest: Truth) -> list[HeldRow]:
     known = truths.read_known(latest)
     rows = np.flatnonzero(known.is_held)[:SHOWN_ROWS]
     questions = round.read_questions().take(rows).to_pylist()
+    target = round.contest.target
+    medians = [""] * len(rows)
+    if round.published:
+        values = read_arrays(round.combined_id)["median"][rows].reshape(-1, *target.shape)
+        medians = [target.show(median).headline for median in values]
     return [
-        HeldRow(", ".join(ids.values()), round.contest.target.show_truth(value))
-        for ids, value in zip(questions, known.held[rows], strict=True)
+        HeldRow(", ".join(ids.values()), target.show_truth(value), median)
+        for ids, value, median in zip(questions, known.held[rows], medians, strict=True)
     ]

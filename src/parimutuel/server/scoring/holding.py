@@ -9,20 +9,21 @@ from parimutuel.core.checks import plural
 from parimutuel.server.contests import truths
 from parimutuel.server.models import Contest, Round, Truth
 from parimutuel.server.scoring.stored_rounds import StoredRound
-from parimutuel.targets.screen.doubts import find_doubtful, measure_misses
+from parimutuel.targets.screen.doubts import Misses, find_doubtful, measure_misses
 from parimutuel.workflows.contest.closed_rounds import Entries
 
 # For each round, the truth that was last found sound. It only spares work.
 _sound: dict[int, tuple[object, ...]] = {}
 
 
-def hold_doubtful_truths(contest: Contest) -> None:
-    """Only in rounds that have closed, since a doubt is computed from sealed predictions."""
+def hold_doubtful_truths(contest: Contest) -> bool:
+    """Whether there were any. Rounds that are open wait, since their predictions are sealed."""
     if contest.target.is_bounded:  # No class is an impossible truth.
-        return
+        return False
     latest = contest.rounds.brief().filter(is_frozen=True).annotate(truth=Max("truths"))
     rounds = list(latest.exclude(truth=None))
     versions = Truth.objects.defer("first_values").in_bulk([round.truth for round in rounds])
+    found_any = False
     for round in rounds:
         version = versions[round.truth]
         key = (round.closes, version.arrays_id)
@@ -32,8 +33,10 @@ def hold_doubtful_truths(contest: Contest) -> None:
         rows = _find_doubtful(round, known)
         if rows.size:
             _hold(round, version, known, rows)
+            found_any = True
         else:
             _sound[round.pk] = key
+    return found_any
 
 
 def _find_doubtful(round: Round, known: truths.Known) -> Integers:
@@ -46,7 +49,8 @@ def _find_doubtful(round: Round, known: truths.Known) -> Integers:
     y = known.given
     entries = Entries(stored, list(stored.counted), target)
     parts = [measure_misses(target, entries.at(part), y[part]) for part in entries.in_parts(rows)]
-    doubtful = rows[find_doubtful(np.concatenate(parts), y[rows])]
+    misses = Misses(*np.concatenate(parts, axis=1))
+    doubtful = rows[find_doubtful(misses, y[rows])]
     return doubtful[known.is_scored[doubtful] & ~known.is_confirmed[doubtful]]
 
 

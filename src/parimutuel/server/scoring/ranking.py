@@ -42,8 +42,9 @@ class _Snapshot:
 
 def score(contest: Contest) -> None:
     """Safe to repeat, and never replaces newer standings."""
-    hold_doubtful_truths(contest)
     snapshot = _take_snapshot(contest)
+    while hold_doubtful_truths(contest):  # After the snapshot, so that no truth slips in between.
+        snapshot = _take_snapshot(contest)
     inputs = snapshot.fingerprint(contest)
     older = Contest.objects.filter(pk=contest.pk, scored_revision__lt=snapshot.revision)
     before = Standings.objects.filter(pk=contest.pk).values_list("data", flat=True).first() or {}
@@ -154,7 +155,8 @@ def _ranked(
     """By their skill: first those who answered enough to be ranked, and then the rest."""
     place = {key: i for i, key in enumerate(keys)}
     coverage = scores.counts.sum(axis=0) / n_losses
-    is_ranked = coverage >= contest.least_coverage
+    # Skill must rest on as large a share of the questions that it can be taken from.
+    is_ranked = np.minimum(coverage, scores.share_compared) >= contest.least_coverage
     # Rounded, so that equal predictions tie; the sort keeps the earlier upload first.
     merit = np.nan_to_num(scores.skill.skill, nan=-np.inf, neginf=-np.inf).round(9)
     # Against a median that is perfect, only the scores tell the others apart.

@@ -25,6 +25,7 @@ class Scores(NamedTuple):
     running: Floats  # After each round, of all rounds so far.
     skill: Skill
     median_overall: Floats  # The median's score, on the questions that skill is taken from.
+    share_compared: Floats  # Their share of all that two entrants answered.
 
 
 def score_by_losses(contest: Contest, tallies: list[Tally], keys: list[int]) -> Scores:
@@ -36,7 +37,9 @@ def score_by_losses(contest: Contest, tallies: list[Tally], keys: list[int]) -> 
         with np.errstate(invalid="ignore"):
             return from_loss(total / np.where(count, count, np.nan))
 
-    found = skill(sums[4:].sum(axis=1), contest.metric.as_loss().from_loss)
+    with_median = sums[4:].sum(axis=1)
+    found = skill(with_median, contest.metric.as_loss().from_loss)
+    n_compared = with_median[0]
     return Scores(
         counts=counts,
         overall=score(totals.sum(axis=0), counts.sum(axis=0)),
@@ -46,6 +49,7 @@ def score_by_losses(contest: Contest, tallies: list[Tally], keys: list[int]) -> 
         running=score(totals.cumsum(axis=0), counts.cumsum(axis=0)),
         skill=found,
         median_overall=score(found.reference_loss, np.ones(1)),
+        share_compared=n_compared / n_compared.max() if n_compared.any() else n_compared + 1,
     )
 
 
@@ -78,4 +82,5 @@ def score_whole_set(
         running=overall[None],
         skill=skill(pair_with(np.column_stack(losses), losses[median])),
         median_overall=np.full(len(overall), overall[median]),
+        share_compared=np.ones(len(overall)),
     )

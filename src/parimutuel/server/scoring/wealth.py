@@ -38,7 +38,8 @@ def earned_wealth(
         scored = shares[~np.isnan(shares).any(axis=1)]
         totals += scored.sum(axis=0)
         n_rows += len(scored)
-        if name == last.name or numbers.get(name, np.nan) % step == 0:
+        is_on_a_step = name in numbers and numbers[name] % step == 0
+        if is_on_a_step or name == last.name:
             point = _point(keys, totals / max(n_rows, 1))
             points.append(point | {"round": name, "n_rounds": numbers[name], "inputs": ""})
     return points

@@ -79,7 +79,8 @@ def truth(scope: Scope, version: object = None) -> FileResponse:
     for name, cells in added.items():
         if name not in contest.id_columns:
             columns.append(Column(name, cells))
-    return _round_file(scope, "truth", csv_bytes(columns))
+    name = "truth" if version is None else f"truth-{version}"
+    return _round_file(scope, name, csv_bytes(columns))
 
 
 def truth_cells(contest: Contest, y: Floats) -> np.ndarray:

@@ -35,7 +35,8 @@ def earned_by_round(
         return None
     timeline.y[timeline.closing] = now.truth
     shares = earned_in(timeline, target, terms.metric)
-    names = [round.name for round in (*earlier, last)][-1 - timeline.round[-1] :]
+    n_in_timeline = timeline.round[-1] + 1  # It may lack the oldest.
+    names = [round.name for round in (*earlier, last)][-n_in_timeline:]
     return {name: shares[np.equal(timeline.round, n)] for n, name in enumerate(names)}
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from parimutuel.blending.predictions import without
 from parimutuel.combining.dated import follow
 from parimutuel.combining.undated import Combination, History, combine_unlearned
-from parimutuel.core.arrays import Floats, Mask, answered, answering, any_answered
+from parimutuel.core.arrays import Floats, Integers, Mask, answered, answering, any_answered
 from parimutuel.evaluation.copies import Families, find_families, join_noisy_copies
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.targets.metric import Metric
@@ -73,7 +73,11 @@ def _publish_blocs(
     timeline = timeline._replace(predictions=timeline.predictions[:, entrants])
     blocs = _find_blocs(timeline, target)
     timeline = timeline._replace(predictions=blocs.merge(timeline.predictions))
-    market, found = (_follow if is_dated else _blend)(timeline, target, metric)
+    if is_dated:
+        market, found = _follow(timeline, target, metric)
+    else:
+        heads = np.array([len(bloc) for bloc in blocs.members])
+        market, found = _blend(timeline, target, metric, heads)
     for bloc, is_wild in zip(blocs.members, found.predictions.T, strict=True):
         wild.predictions[:, entrants[bloc]] = is_wild[:, None] & answers[:, entrants[bloc]]
     return Published(market, wild._replace(truths=found.truths))
@@ -83,10 +87,17 @@ def _find_blocs(timeline: Timeline, target: Target) -> Families:
     case, predictions, y = target.as_cases(timeline.predictions, timeline.y)
     entries = predictions.reshape(*predictions.shape[:2], -1)
     families = find_families(entries, least_shared=min(_RECORD, timeline.closing.sum()))
-    families = join_noisy_copies(families, entries, case.certain(y), _LEAST_NOISY_BLOC)
-    # With no truth, heads must be counted to settle a quarrel between just two families.
-    is_quarrel = len(families.members) <= 2 and np.isnan(y).all()
-    return families.only_blocs_of(np.inf if is_quarrel else _LEAST_BLOC)
+    families = families.only_distinct()
+    noisy = join_noisy_copies(families, entries, case.certain(y), _LEAST_NOISY_BLOC)
+    # A good entrant's honest rivals can look like noisy copies of it, so absurd ones must not gain.
+    # That goes by the closing round, since they may have been sensible until now.
+    closing = timeline.closing
+    _, new, _ = target.as_cases(timeline.predictions[closing], timeline.y[closing])
+    now = find_families(new.reshape(*new.shape[:2], -1), least_shared=1).distances
+    if noisy._replace(distances=now).has_rivals_to_its_largest(like_it=True):
+        families = noisy
+    # Beside a few absurd entrants, all the honest ones look like a bloc. Then heads are counted.
+    return families.only_blocs_of(_LEAST_BLOC if families.has_rivals_to_its_largest() else np.inf)
 
 
 def _follow(timeline: Timeline, target: Target, metric: Metric) -> Published:
@@ -96,21 +107,24 @@ def _follow(timeline: Timeline, target: Target, metric: Metric) -> Published:
     return Published(followed.forecasts[timeline.closing], followed.wild)
 
 
-def _blend(timeline: Timeline, target: Target, metric: Metric) -> Published:
-    """An entrant whose every answer is wild counts as one who has left."""
-    first = _blend_all(timeline, target, metric)
+def _blend(timeline: Timeline, target: Target, metric: Metric, heads: Integers) -> Published:
+    """An entrant whose every answer is wild counts as one who has left.
+
+    `heads` counts the entrants in each bloc.
+    """
+    first = _blend_all(timeline, target, metric, heads)
     closing = timeline.closing
     is_sound = answering(timeline.predictions[closing]) & ~first.wild.predictions[closing]
     stays = is_sound.any(axis=0)
     if stays.all() or not stays.any():
         return first
     rest = timeline._replace(predictions=timeline.predictions[:, stays])
-    market, wild = _blend_all(rest, target, metric)
+    market, wild = _blend_all(rest, target, metric, heads[stays])
     first.wild.predictions[:, stays] = wild.predictions
     return Published(market, Wild(first.wild.predictions, wild.truths))
 
 
-def _blend_all(timeline: Timeline, target: Target, metric: Metric) -> Published:
+def _blend_all(timeline: Timeline, target: Target, metric: Metric, heads: Integers) -> Published:
     """Rows that too few with a record answer get a robust average of all the answers."""
     closing = np.flatnonzero(timeline.closing)
     new = timeline.predictions[closing]
@@ -119,7 +133,7 @@ def _blend_all(timeline: Timeline, target: Target, metric: Metric) -> Published:
 
     has_truth = answered(timeline.y)
     has_record = answering(timeline.predictions)[has_truth].sum(axis=0) >= _RECORD
-    is_served = _has_quorum(answering(new), has_record)
+    is_served = _has_quorum(answering(new), has_record * heads)
     if not is_served.any():
         return Published(market, wild)
 
@@ -146,6 +160,6 @@ def _blend_all(timeline: Timeline, target: Target, metric: Metric) -> Published:
     return Published(market, wild)
 
 
-def _has_quorum(answers: Mask, has_record: Mask) -> Mask:
+def _has_quorum(answers: Mask, heads_with_record: Integers) -> Mask:
     needed = np.clip(answers.sum(axis=1) / 2, 1, _QUORUM)
-    return answers[:, has_record].sum(axis=1) >= needed
+    return answers @ heads_with_record >= needed

@@ -13,25 +13,35 @@ from parimutuel.targets.screen.predictions import Screen
 from parimutuel.targets.target import Target
 
 _QUORUM = 3
-# On the public rows, a loss this far below every rival's is too good to believe.
-_TOO_GOOD = 0.05
-_LEAST_ROWS = 20
+_MINORITY_REACHES = 30.0  # How far beyond the other rows a minority may take one.
+# On the public rows, a loss this far below every rival's is too good to believe. A smaller lead is
+# too, if it rests on few rows, which cannot show how an entrant behaves.
+_TOO_GOOD = 0.01
+_TOO_GOOD_IF_FEW = 0.3
+_FEW_ROWS = 50
+_LEAST_ROWS = 10
 # Public and private departures differ if by so many standard errors, and by such a ratio.
 _SURPRISE = 3.5
 _LEAST_RATIO = 1.25
 
 
 def find_unsupported(target: Target, new: Floats, y: Floats) -> Mask:
-    """In rows with no majority, the answers far beyond every truth and every majority's answer."""
+    """In rows that few answer, what is far beyond every truth and every other row's median."""
     is_wild = np.zeros(new.shape[:2], bool)
-    is_thin = answering(new).sum(axis=1) < _QUORUM
+    answers = answering(new)
+    n_answers = answers.sum(axis=1)
+    has_no_majority = n_answers < _QUORUM
+    is_thin = has_no_majority | (2 * n_answers <= answers.any(axis=0).sum())
     if target.is_bounded or not is_thin.any():
         return is_wild
     seen = np.concatenate([target.certain(y[answered(y)]), target.median(new[~is_thin])])
-    if len(seen):
-        screen = Screen.without_record(target, new).within_reach_of(target, seen)
-        is_void, excess = screen.measure(target, new[is_thin])
-        is_wild[is_thin] = is_void | (excess > 1)
+    if not len(seen):
+        return is_wild
+    screen = Screen.without_record(target, new).within_reach_of(target, seen)
+    from_the_rest = target.distance(new[is_thin], screen.base_rate)
+    is_wild[is_thin] = from_the_rest > _MINORITY_REACHES * screen.truths_reach
+    is_void, excess = screen.measure(target, new[is_thin])
+    is_wild[is_thin] |= is_void | ((excess > 1) & has_no_majority[is_thin, None])
     return is_wild
 
 
@@ -49,7 +59,7 @@ def find_overfitted(
 ) -> Mask:
     """On a fixed test set, those whose record on the public rows says nothing of the rest."""
     n_entrants = public.shape[1]
-    if n_entrants < _QUORUM or not len(y):
+    if n_entrants < 2 or not len(y):
         return np.zeros(n_entrants, bool)
     row_metric = metric if metric.row_loss else target.usual_metrics[0]
 
@@ -61,17 +71,18 @@ def find_overfitted(
     tiny = np.finfo(float).tiny
     relative = (np.nansum(losses, axis=0) + tiny) / (np.nansum(of_median, axis=0) + tiny)
     relative[~answering(public).any(axis=0)] = np.inf
-    is_too_good = _is_too_good(relative)
+    has_few = answering(public).sum(axis=0) < _FEW_ROWS
+    is_too_good = _leads(relative, _TOO_GOOD) | (has_few & _leads(relative, _TOO_GOOD_IF_FEW))
     # One that is no better than the rest gets no more weight than they do.
     is_ahead = relative < np.median(relative)
     return is_too_good | (is_ahead & _behaves_otherwise(target, public, private))
 
 
-def _is_too_good(losses: Floats) -> Mask:
-    """A minority, if a gulf parts it from all the others."""
+def _leads(losses: Floats, ratio: float) -> Mask:
+    """At most half, if a gulf parts it from all the others."""
     rising = np.sort(losses[np.isfinite(losses)])
-    n_most = (len(rising) - 1) // 2
-    gulfs = np.flatnonzero(rising[:n_most] < _TOO_GOOD * rising[1 : n_most + 1])
+    n_most = len(rising) // 2
+    gulfs = np.flatnonzero(rising[:n_most] < ratio * rising[1 : n_most + 1])
     return losses <= rising[gulfs[-1]] if gulfs.size else np.zeros(len(losses), bool)
 
 
@@ -94,4 +105,5 @@ def _behaves_otherwise(target: Target, public: Floats, private: Floats) -> Mask:
     if np.isnan(changes).all():
         return np.zeros(len(changes), bool)
     own = np.abs(changes - np.nanmedian(changes))
-    return (own > _SURPRISE * np.sqrt(sum(variances))) & (2 * own > np.log(_LEAST_RATIO))
+    is_large = own > np.log(np.sqrt(_LEAST_RATIO))
+    return is_large & (own > _SURPRISE * np.sqrt(sum(variances)))
