@@ -32,7 +32,7 @@ _CHANCE = 3.0  # standard errors
 _SAME_SIZE = 0.2  # Noises differ in size by no more than this share.
 _LEAST_COVERED = 0.9  # Of a copy's rows, by its original.
 _MOST_WORSE = 2.0  # With errors so much larger, it is no more a copy than any poor rival is.
-_LUCK = 0.03  # By this share, noise may happen to lower an entrant's errors.
+_LUCK = 0.08  # By this share, noise may happen to lower an entrant's errors.
 _ROUNDING = 1e-9
 _LARGEST = 1e100  # Larger numbers count as this, so that they can be summed.
 _APART = 1e200  # The distance between entrants that share too few rows.
@@ -86,7 +86,8 @@ class Families(NamedTuple):
         """With the members each on its own, of any family that an outsider all but belongs to."""
         members = []
         for family in self.members:
-            width = self.distances[np.ix_(family, family)].max()
+            n_pairs = max(len(family) * (len(family) - 1), 1)
+            width = self.distances[np.ix_(family, family)].sum() / n_pairs
             to_outsiders = np.delete(self.distances[family], family, axis=1)
             if to_outsiders.min(initial=np.inf) >= _LEAST_GAP * width:
                 members.append(family)

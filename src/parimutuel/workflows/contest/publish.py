@@ -84,20 +84,24 @@ def _publish_blocs(
 
 
 def _find_blocs(timeline: Timeline, target: Target) -> Families:
+    """Honest entrants can look like a bloc, and an absurd few must not then outvote them."""
     case, predictions, y = target.as_cases(timeline.predictions, timeline.y)
     entries = predictions.reshape(*predictions.shape[:2], -1)
-    families = find_families(entries, least_shared=min(_RECORD, timeline.closing.sum()))
-    families = families.only_distinct()
-    noisy = join_noisy_copies(families, entries, case.certain(y), _LEAST_NOISY_BLOC)
-    # A good entrant's honest rivals can look like noisy copies of it, so absurd ones must not gain.
-    # That goes by the closing round, since they may have been sensible until now.
+    near = find_families(entries, least_shared=min(_RECORD, timeline.closing.sum()))
+    noisy = join_noisy_copies(near, entries, case.certain(y), _LEAST_NOISY_BLOC)
+    if len(noisy.members) < len(near.members):
+        # By the closing round alone, since its rivals may have been sensible until now.
+        now = noisy._replace(distances=_closing_distances(timeline, target))
+        if now.has_rivals_to_its_largest(like_it=True):
+            return noisy.only_blocs_of(_LEAST_BLOC)
+    near = near.only_distinct()
+    return near.only_blocs_of(_LEAST_BLOC if near.has_rivals_to_its_largest() else np.inf)
+
+
+def _closing_distances(timeline: Timeline, target: Target) -> Floats:
     closing = timeline.closing
     _, new, _ = target.as_cases(timeline.predictions[closing], timeline.y[closing])
-    now = find_families(new.reshape(*new.shape[:2], -1), least_shared=1).distances
-    if noisy._replace(distances=now).has_rivals_to_its_largest(like_it=True):
-        families = noisy
-    # Beside a few absurd entrants, all the honest ones look like a bloc. Then heads are counted.
-    return families.only_blocs_of(_LEAST_BLOC if families.has_rivals_to_its_largest() else np.inf)
+    return find_families(new.reshape(*new.shape[:2], -1), least_shared=1).distances
 
 
 def _follow(timeline: Timeline, target: Target, metric: Metric) -> Published:
