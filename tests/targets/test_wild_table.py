@@ -129,9 +129,10 @@ def its_name(job, kind, place):
     if job == "contest":
         if place == TRUTH and kind in {"classes", "labels"}:
             return f"line {LINE}"
-        whose = "1 truth" if place == TRUTH else "1 answer by 'a'"
+        if place == TRUTH:
+            return f"of 'r1', as far from every entrant. The first is 99999 for '0-{ROW}'"
         number = int(place == NEW)
-        return f"{whose} in 'r{number + 1}', first for '{number}-{ROW}'"
+        return f"1 answer by 'a' in 'r{number + 1}', first for '{number}-{ROW}'"
     if job == "forecast":
         return f"table.csv, line {LINE + N_ROWS * (place == NEW)}, column"
     files = {
@@ -151,4 +152,4 @@ def test_one_wild_cell(job, kind, place, folder, request):
     with_wild, told = do(*spoiled(job, kind, place, is_wild=True))
     assert new.loss(with_wild) < 1.03 * new.loss(with_empty)
     assert its_name(job, kind, place) in told
-    assert "set aside" in told or told.startswith(f"line {LINE}")
+    assert "set aside" in told or "Held 1 truth" in told or told.startswith(f"line {LINE}")

@@ -163,7 +163,7 @@ def _fit(x: Floats, y: Floats, aim: Aim, max_agents: int | None) -> tuple[Blend,
     convex = fit_blend(x, y, most=max_agents)
     members = _worth_a_weight(x, y, convex)
     if members.any() and convex.weights[~members].any():  # Its shift and stretch counted on those.
-        convex = fit_blend(np.where(members, x, np.nan), y)
+        convex = _refitted(x, y, members)
     stand_ins = StandIns.fit(x[:, members], convex.predict(x), convex.shares[members])
     rows = any_answered(x[:, members])
     x = stand_ins.fill(x[rows][:, members])
@@ -181,6 +181,13 @@ def _fit(x: Floats, y: Floats, aim: Aim, max_agents: int | None) -> tuple[Blend,
     weights = np.zeros(len(members))
     weights[members] = coefficients / slope
     return Blend(weights, intercept, slope, members), stand_ins
+
+
+def _refitted(x: Floats, y: Floats, members: Mask) -> Blend:
+    own = fit_blend(x[:, members], y)
+    weights = np.zeros(len(members))
+    weights[members] = own.weights
+    return Blend(weights, own.intercept, own.slope, members)
 
 
 def _worth_a_weight(x: Floats, y: Floats, convex: Blend) -> Mask:

@@ -158,9 +158,8 @@ def combine_unlearned(target: Target, predictions: Floats) -> Combined:
     """For models that have no record."""
     wild = Screen.without_record(target, predictions).find(target, predictions)
     is_left_out = wild
-    if (
-        not target.is_bounded
-    ):  # The average trims a quarter at each end, and a minority may be more.
+    # The average trims a quarter at each end, and a minority may be more.
+    if not target.is_bounded:
         consensus = Consensus.of(target, predictions)
         is_left_out = wild | (consensus.distances > _MOST_SPREADS * consensus.spread[:, None])
     return Combined(target.robust_average(without(predictions, is_left_out)[:]), wild)
