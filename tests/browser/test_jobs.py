@@ -172,7 +172,7 @@ def rule_on_people(host, entrant, visit):
     second = visit(host.locator("#secret").input_value())
     make_account(second, "second-host")
     follow(second, "Log")
-    for entry in ("Extended", "Saw the truth", "Reinstated", "Reset the access", "1 void"):
+    for entry in ("Extended", "Saw the truth", "Reinstated", "Reset the access", "1 row made void"):
         says(second, entry)
     look(second, "log")
 
@@ -190,6 +190,7 @@ def test_a_fixed_test_set_with_open_sign_up(tmp_path, visit):
         press(host, "Make the contest")
         open_round(host, "test", truth[["id"]])
         choose(host, "Truth", truth)
+        host.get_by_label("Make 30% of these rows public").check()
         press(host, "Upload truth")
         says(host, "200 final; 60 public")
 

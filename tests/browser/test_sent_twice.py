@@ -300,7 +300,7 @@ def settle(host):
     press(host, "Upload truth")
     says(host, "1 row corrected")
     once_scored(host, "far from every entrant")
-    press(host, "These are right: score them")
+    press(host, "Confirm, and score")
     says(host, "1 row confirmed")
     host.get_by_text("Void the whole round").click()
     press(host, "Void every question")

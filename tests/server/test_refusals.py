@@ -33,7 +33,10 @@ def test_a_row_that_answers_no_question_is_a_fault_and_no_abstention(good, stray
     hosted = with_round()
     hosted.open("r2", "id\nz\n")
     receipt = hosted.submit("a", "r1", good).json()
-    assert receipt["notes"] == ["It abstains on 2 of 3 questions."]
+    assert receipt["notes"] == [
+        "It abstains on 2 of 3 questions.",
+        "To be ranked, answer 50% of the scored questions.",
+    ]
 
     (fault,) = faults(hosted, good + stray)
     assert (fault["line"], fault["column"]) == (3, "id")
