@@ -49,7 +49,7 @@ def test_a_row_that_answers_no_question_is_a_fault_and_no_abstention(good, stray
 def test_rows_for_other_targets_and_output_types_are_skipped_with_a_note():
     hosted = with_round()
     contest = hosted.contest
-    contest.hub = {"output_type": "mean", "ids": [""], "target_keys": {"target": "cases"}}
+    contest.terms_in_hub = {"output_type": "mean", "ids": [""], "target_keys": {"target": "cases"}}
     contest.save()
     file = f"target,{LONG}cases,a,mean,NA,1\ndeaths,z,mean,NA,2\ncases,z,sample,1,3\n"
     receipt = hosted.submit("a", "r1", file).json()

@@ -152,6 +152,36 @@ class Person(AbstractUser):
     can_organise = models.BooleanField(default=False)
 
 
+class Hub(models.Model):
+    """Several contests under one roof, which share their people, models and deadlines."""
+
+    name = models.CharField(max_length=64, unique=True)
+    title = models.CharField(max_length=120)
+    created = models.DateTimeField(default=timezone.now)
+
+    def lock(self) -> None:
+        """All its contests, always in one order, so that two requests cannot block each other."""
+        Hub.objects.select_for_update(no_key=True).filter(pk=self.pk).values_list("pk").first()
+        for contest in self.contests.order_by("pk"):
+            contest.lock()
+
+    def read_file(self, path: str) -> bytes | None:
+        sha256 = self.files.filter(path=path).values_list("file", flat=True).first()
+        return read_bytes(sha256) if sha256 else None
+
+
+class HubFile(models.Model):
+    """A file of a hub's folder that is kept as it came: any but the teams' forecasts."""
+
+    hub = models.ForeignKey(Hub, PROTECT, related_name="files")
+    path = models.CharField(max_length=500)  # Within the folder, such as hub-config/tasks.json.
+    file = _blob()
+
+    class Meta:
+        ordering = ("path",)
+        constraints: ClassVar = [UniqueConstraint(fields=["hub", "path"], name="one_hub_file")]
+
+
 class Contest(models.Model):
     name = models.CharField(max_length=64, unique=True)
     title = models.CharField(max_length=120)
@@ -167,7 +197,8 @@ class Contest(models.Model):
     daily_quota = models.PositiveIntegerField()
     models_each = models.PositiveIntegerField()  # The most that one person may enter.
     least_coverage = models.FloatField(default=0.5)  # The share to answer, to be ranked.
-    hub = models.JSONField(null=True, decoder=_Floats)  # The terms of the hub that it came from.
+    hub = models.ForeignKey(Hub, PROTECT, null=True, related_name="contests")
+    terms_in_hub = models.JSONField(null=True, decoder=_Floats)  # The fields of a `HubTerms`.
     created = models.DateTimeField(default=timezone.now)
     organisers = models.ManyToManyField(Person, related_name="organised")
     members = models.ManyToManyField(Person, related_name="joined")
@@ -191,8 +222,8 @@ class Contest(models.Model):
     @property
     def hub_terms(self) -> HubTerms | None:
         """None if a hub has no output type for its kind."""
-        if self.hub:
-            return HubTerms(**self.hub)
+        if self.terms_in_hub:
+            return HubTerms(**self.terms_in_hub)
         output = self.target.hub_output(self.metric)
         return output and HubTerms(output.output_type, output.ids, value=output.bounds or {})
 
@@ -230,6 +261,8 @@ class Entrant(models.Model):
     contest = models.ForeignKey(Contest, PROTECT, related_name="entrants")
     owner = models.ForeignKey(Person, PROTECT, null=True, related_name="entrants")
     name = models.CharField(max_length=64)
+    # In a hub, a model is an entrant of each contest. Those entrants share this.
+    identity = models.UUIDField(default=uuid.uuid4, db_index=True)
     is_disqualified = models.BooleanField(default=False)
     is_benchmark = models.BooleanField(default=False)  # Scored, but no part of the market.
     access_reset = models.DateTimeField(null=True)

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -13,6 +14,9 @@ import numpy as np
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.hub.terms import Values
 
+TASKS = "hub-config/tasks.json"
+ADMIN = "hub-config/admin.json"
+TARGET_DATA = "hub-config/target-data.json"
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 ORIGINS = ("origin_date", "reference_date", "forecast_date", "nowcast_date")
 
@@ -142,10 +146,22 @@ def as_text(value: object) -> str:
 
 
 def read_hub(folder: Path) -> Hub:
-    admin = _read_json(folder, "admin.json")
-    truth = _read_json(folder, "target-data.json")
-    config = _read_json(folder, "tasks.json", is_required=True)
-    source = str(folder / "hub-config" / "tasks.json")
+    def read_file(name: str) -> bytes | None:
+        path = folder / name
+        return path.read_bytes() if path.is_file() else None
+
+    return describe_hub(read_file, folder)
+
+
+def describe_hub(read_file: Callable[[str], bytes | None], folder: Path) -> Hub:
+    """`read_file` takes a path within the folder, and gives None if there is no such file."""
+    source = str(folder / TASKS)
+    tasks_file = read_file(TASKS)
+    if tasks_file is None:
+        raise InputError("no such file, which a hub must have", source=source)
+    config = _parse(tasks_file, folder / TASKS)
+    admin = _parse(read_file(ADMIN), folder / ADMIN)
+    truth = _parse(read_file(TARGET_DATA), folder / TARGET_DATA)
     try:
         rounds = [round for entry in config["rounds"] for round in _read_rounds(entry)]
     except KeyError as error:
@@ -167,14 +183,11 @@ def read_hub(folder: Path) -> Hub:
     )
 
 
-def _read_json(folder: Path, name: str, *, is_required: bool = False) -> dict[str, Any]:
-    path = folder / "hub-config" / name
-    if not path.is_file():
-        if is_required:
-            raise InputError("no such file, which a hub must have", source=str(path))
+def _parse(data: bytes | None, path: Path) -> dict[str, Any]:
+    if data is None:
         return {}
     try:
-        content = json.loads(path.read_bytes())
+        content = json.loads(data)
     except ValueError as error:
         raise InputError(f"the file is not JSON: {error}", source=str(path)) from None
     if not isinstance(content, dict):

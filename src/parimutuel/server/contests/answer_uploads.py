@@ -57,7 +57,7 @@ def read_answer_upload(round: Round, upload: Upload) -> Answers:
 
 def _most_bytes(contest: Contest, n_cells: int) -> int:
     """How large a file may be, once unpacked."""
-    if contest.hub:  # A hub's file also holds other targets, and samples.
+    if contest.hub_id:  # A hub's file also holds other targets, and samples.
         return limits.EXPANDED_BYTES
     needed = max(_LEAST_BYTES, _BYTES_A_CELL * n_cells)
     return min(needed, limits.EXPANDED_BYTES)

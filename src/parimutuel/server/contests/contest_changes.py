@@ -56,7 +56,7 @@ def redefine(scope: Scope, draft: Contest, *, may_drop_truth: bool = False) -> l
 
 
 def _require_rounds_to_fit(contest: Contest, draft: Contest) -> None:
-    if contest.hub:
+    if contest.hub_id:
         raise Refusal(409, "Its terms come from a hub. Delete it, change the hub and import again.")
     stored = list(contest.rounds.brief())
     if closed := [round.name for round in stored if round.is_frozen]:

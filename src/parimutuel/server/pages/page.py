@@ -20,7 +20,7 @@ from parimutuel.server.refusal import Refusal
 
 View = Callable[..., HttpResponse]
 
-_IN_SCOPE = {"contest", "round", "entrant"}  # The parts of an address that `admit` looks up.
+_IN_SCOPE = {"hub", "contest", "round", "entrant"}  # What `admit` looks up in an address.
 
 
 def page(need: Need, *, has_forms: bool = False) -> Callable[[View], View]:

@@ -8,7 +8,7 @@ from typing import Any, cast
 
 from django.db.models import Model, Q, QuerySet
 
-from parimutuel.server.models import Contest, Entrant, Person, Round, Submission
+from parimutuel.server.models import Contest, Entrant, Hub, Person, Round, Submission
 from parimutuel.server.naming import IN_ADDRESS
 from parimutuel.server.refusal import Refusal
 
@@ -54,9 +54,10 @@ class Scope:
     """A caller, and the things that the address names, which it has been allowed to reach."""
 
     caller: Caller
-    contest: Contest = _NOT_NAMED
+    contest: Contest = _NOT_NAMED  # If it names a hub, the first of the hub's contests.
     round: Round = _NOT_NAMED
     entrant: Entrant = _NOT_NAMED
+    hub: Hub = _NOT_NAMED
 
     @property
     def person(self) -> Person:
@@ -122,6 +123,13 @@ def admit(caller: Caller, need: Need, address: Mapping[str, object]) -> Scope:
         contest = _by_name(caller.contests(), str(address["contest"]))
         if not contest:
             raise missing("contest") if is_known else _unknown_caller()
+        scope.contest = contest
+    if "hub" in address:
+        hub = _by_name(Hub.objects.all(), str(address["hub"]))
+        contest = caller.contests().filter(hub=hub).order_by("pk").first()
+        if not hub or not contest:
+            raise missing("hub") if is_known else _unknown_caller()
+        scope.hub = hub
         scope.contest = contest
     if "entrant" in address:
         scope.entrant = by_number(scope.contest.entrants, address["entrant"], "entrant")

@@ -17,7 +17,7 @@ from parimutuel.workflows.contest.closed_rounds import Terms
 
 def terms_of(contest: Contest) -> Terms:
     values = contest.hub_terms.values if contest.hub_terms else Values()
-    return Terms(contest.target, contest.metric, values, contest.is_fixed, bool(contest.hub))
+    return Terms(contest.target, contest.metric, values, contest.is_fixed, bool(contest.hub_id))
 
 
 class StoredRound:

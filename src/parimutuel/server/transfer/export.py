@@ -126,7 +126,7 @@ class Tables:
             "rounds": [self._how_round_was_made(round, entrant_names) for round in self.published],
             "n_damaged": self._contest.damaged_uploads.count(),
             "levels": self._target.levels,
-            "from_hub": bool(self._contest.hub),
+            "from_hub": bool(self._contest.hub_id),
             "value": terms_of(self._contest).values.as_config(),
         }
 

@@ -16,7 +16,8 @@ from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.forms import Form, list_forms
 from parimutuel.inputs.hub.season import Season, is_answered
 from parimutuel.server.contests import contest_setup
-from parimutuel.server.models import Contest, Person
+from parimutuel.server.hubs import hub_files
+from parimutuel.server.models import Contest, Hub, Person
 from parimutuel.server.naming import LONGEST_NAME
 from parimutuel.server.transfer.hub_rounds import Imported, RoundImporter
 
@@ -74,9 +75,12 @@ def import_hub(
     contents: Contents, forms: list[Form], source: str, *, public: bool, schedule: bool
 ) -> Iterator[Imported]:
     """A contest for each form. One that was imported from this `source` before is added to."""
-    earlier = list(Contest.objects.filter(hub__source=source))
-    earlier_by_form = {contest.hub["form"]: contest for contest in earlier}
-    made = {_Subject(contest.hub["target"], contest.hub["output_type"]) for contest in earlier}
+    title = contents.hub.name[: contest_setup.LONGEST_TITLE]
+    hub, _ = Hub.objects.get_or_create(name=source, defaults={"title": title})
+    hub_files.keep_folder(hub, contents.hub)
+    earlier = list(hub.contests.all())
+    earlier_by_form = {contest.hub_terms.form: contest for contest in earlier}
+    made = {_Subject(own.hub_terms.target, own.hub_terms.output_type) for own in earlier}
     subjects = made | {_Subject.of(form) for form in forms}
     for form in forms:
         contest = earlier_by_form.get(form.key)
@@ -85,7 +89,7 @@ def import_hub(
         else:
             season = Season(contents, form, source)
             subtitle = _subtitle(form, subjects, made)
-            contest = _create_contest(contents.hub, season, source, subtitle, public)
+            contest = _create_contest(hub, contents.hub, season, subtitle, public)
             made.add(_Subject.of(form))
         yield RoundImporter(contents, season, contest).run(form.tasks, schedule=schedule)
 
@@ -106,11 +110,11 @@ def _subtitle(form: Form, subjects: set[_Subject], made: set[_Subject]) -> str:
 
 @transaction.atomic
 def _create_contest(
-    hub: config.Hub, season: Season, source: str, subtitle: str, public: bool
+    hub: Hub, described: config.Hub, season: Season, subtitle: str, public: bool
 ) -> Contest:
     terms = season.terms
     kind = _KIND_BY_OUTPUT_TYPE[terms.output_type]
-    title = hub.name
+    title = described.name
     ending = ""
     if subtitle:
         title += f": {subtitle}"
@@ -118,18 +122,19 @@ def _create_contest(
     settings = contest_setup.Settings(
         title=title[: contest_setup.LONGEST_TITLE],
         description=str(terms.about.get("description", "")),
-        zone=hub.timezone,
+        zone=described.timezone,
         public=public,
     )
     contest = contest_setup.create(
         Person.objects.earliest("pk"),
-        name=source[: LONGEST_NAME - len(ending)] + ending,
+        name=hub.name[: LONGEST_NAME - len(ending)] + ending,
         kind=kind.name,
         id=season.id_columns,
         parts={kind.parts_are: terms.ids} if kind.parts_are else {},
         settings=settings,
         score=kind.score,
     )
-    contest.hub = asdict(terms)
-    contest.save(update_fields=["hub"])
+    contest.hub = hub
+    contest.terms_in_hub = asdict(terms)
+    contest.save(update_fields=["hub", "terms_in_hub"])
     return contest

@@ -183,7 +183,9 @@ class RoundImporter:
         return n_added
 
     def _entrant(self, model: str) -> Entrant:
-        defaults = {"is_benchmark": model in self._benchmarks}
+        defaults: dict[str, object] = {"is_benchmark": model in self._benchmarks}
+        if twin := Entrant.objects.filter(contest__hub=self._contest.hub, name=model).first():
+            defaults["identity"] = twin.identity
         entrant, _ = self._contest.entrants.get_or_create(name=model, defaults=defaults)
         return entrant
 

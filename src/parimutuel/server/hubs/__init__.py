@@ -1,0 +1,1 @@
+"""What organisers and teams do to a whole hub."""

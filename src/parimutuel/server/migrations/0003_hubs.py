@@ -1,0 +1,79 @@
+import uuid
+
+import django.db.models.deletion
+import django.utils.timezone
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("server", "0002_corrections"),
+    ]
+
+    operations = [
+        migrations.CreateModel(
+            name="Hub",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("name", models.CharField(max_length=64, unique=True)),
+                ("title", models.CharField(max_length=120)),
+                ("created", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+        ),
+        migrations.CreateModel(
+            name="HubFile",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("path", models.CharField(max_length=500)),
+                (
+                    "file",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="server.blob",
+                    ),
+                ),
+                (
+                    "hub",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="files",
+                        to="server.hub",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("path",),
+                "constraints": [
+                    models.UniqueConstraint(fields=("hub", "path"), name="one_hub_file")
+                ],
+            },
+        ),
+        migrations.RenameField(model_name="contest", old_name="hub", new_name="terms_in_hub"),
+        migrations.AddField(
+            model_name="contest",
+            name="hub",
+            field=models.ForeignKey(
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="contests",
+                to="server.hub",
+            ),
+        ),
+        migrations.AddField(
+            model_name="entrant",
+            name="identity",
+            field=models.UUIDField(db_index=True, default=uuid.uuid4),
+        ),
+    ]
