@@ -19,6 +19,16 @@ ADMIN = "hub-config/admin.json"
 TARGET_DATA = "hub-config/target-data.json"
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 ORIGINS = ("origin_date", "reference_date", "forecast_date", "nowcast_date")
+_LONGEST_SAMPLE_ID = 100  # If a hub does not say.
+
+
+class Sampling(NamedTuple):
+    """A hub's `output_type_id_params`, which say how samples are given."""
+
+    least: int  # For each task.
+    most: int
+    compound: tuple[str, ...] | None  # The columns that one sample holds fixed; None for all.
+    longest_id: int | None  # None if the ids are integers.
 
 
 class Output(NamedTuple):
@@ -29,6 +39,7 @@ class Output(NamedTuple):
     is_required: bool
     values: Values
     has_text_ids: bool
+    sampling: Sampling | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -262,6 +273,18 @@ def _read_output(kind: str, entry: dict[str, Any]) -> Output:
         is_required=bool(entry.get("is_required", was_required)),
         values=Values.of(entry.get("value") or {}),
         has_text_ids=lists_text or samples.get("type") == "character",
+        sampling=_read_sampling(samples) if samples else None,
+    )
+
+
+def _read_sampling(params: dict[str, Any]) -> Sampling:
+    compound = params.get("compound_taskid_set")
+    has_text_ids = params.get("type") == "character"
+    return Sampling(
+        least=int(params["min_samples_per_task"]),
+        most=int(params["max_samples_per_task"]),
+        compound=None if compound is None else tuple(_as_list(compound)),
+        longest_id=int(params.get("max_length", _LONGEST_SAMPLE_ID)) if has_text_ids else None,
     )
 
 
