@@ -199,6 +199,8 @@ class Contest(models.Model):
     least_coverage = models.FloatField(default=0.5)  # The share to answer, to be ranked.
     hub = models.ForeignKey(Hub, PROTECT, null=True, related_name="contests")
     terms_in_hub = models.JSONField(null=True, decoder=_Floats)  # The fields of a `HubTerms`.
+    ceilings = _blob(null=True)  # The most that may be predicted for each series.
+    imported_ceilings = _blob(null=True)  # As the hub gave them, apart from organisers' changes.
     created = models.DateTimeField(default=timezone.now)
     organisers = models.ManyToManyField(Person, related_name="organised")
     members = models.ManyToManyField(Person, related_name="joined")
@@ -333,14 +335,14 @@ class Round(models.Model):
 
 
 class Submission(models.Model):
-    receipt = models.UUIDField(default=uuid.uuid4, unique=True)
+    receipt = models.UUIDField(default=uuid.uuid4)  # A hub's file has the same in each contest.
     round = models.ForeignKey(Round, PROTECT, related_name="submissions")
     entrant = models.ForeignKey(Entrant, PROTECT, related_name="submissions")
     arrived = models.DateTimeField()
     file_name = models.CharField(max_length=200)
     file = _blob()
     answers = _blob()  # The questions' positions, and their predictions.
-    n_answered = models.PositiveIntegerField()
+    n_answered = models.PositiveIntegerField()  # 0 if a hub's file leaves this contest out.
     is_chosen = models.BooleanField(default=False)  # By its entrant, to count in place of its last.
     is_counted = models.BooleanField(default=False)  # Set at the close.
     is_imported = models.BooleanField(default=False)  # From a hub's folder.
@@ -348,6 +350,7 @@ class Submission(models.Model):
 
     class Meta:
         ordering = ("arrived", "pk")
+        constraints: ClassVar = [UniqueConstraint(fields=["receipt", "round"], name="one_receipt")]
 
 
 class Truth(models.Model):

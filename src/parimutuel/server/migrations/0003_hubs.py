@@ -60,6 +60,37 @@ class Migration(migrations.Migration):
                 ],
             },
         ),
+        migrations.AddField(
+            model_name="contest",
+            name="ceilings",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="server.blob",
+            ),
+        ),
+        migrations.AddField(
+            model_name="contest",
+            name="imported_ceilings",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="server.blob",
+            ),
+        ),
+        migrations.AlterField(
+            model_name="submission",
+            name="receipt",
+            field=models.UUIDField(default=uuid.uuid4),
+        ),
+        migrations.AddConstraint(
+            model_name="submission",
+            constraint=models.UniqueConstraint(fields=("receipt", "round"), name="one_receipt"),
+        ),
         migrations.RenameField(model_name="contest", old_name="hub", new_name="terms_in_hub"),
         migrations.AddField(
             model_name="contest",
