@@ -176,6 +176,7 @@ class HubFile(models.Model):
     hub = models.ForeignKey(Hub, PROTECT, related_name="files")
     path = models.CharField(max_length=500)  # Within the folder, such as hub-config/tasks.json.
     file = _blob()
+    is_uploaded = models.BooleanField(default=False)  # By a team, so no import replaces it.
 
     class Meta:
         ordering = ("path",)
@@ -267,6 +268,10 @@ class Entrant(models.Model):
     identity = models.UUIDField(default=uuid.uuid4, db_index=True)
     is_disqualified = models.BooleanField(default=False)
     is_benchmark = models.BooleanField(default=False)  # Scored, but no part of the market.
+    # A hub's model that is not designated is ranked, but is no part of the market either. Its
+    # metadata decides that, until an organiser does.
+    is_designated = models.BooleanField(default=True)
+    is_designation_fixed = models.BooleanField(default=False)
     access_reset = models.DateTimeField(null=True)
     # The scores and curves on its page, replaced along with the standings.
     record = models.JSONField(default=dict, decoder=_Floats)

@@ -35,6 +35,7 @@ class Migration(migrations.Migration):
                     ),
                 ),
                 ("path", models.CharField(max_length=500)),
+                ("is_uploaded", models.BooleanField(default=False)),
                 (
                     "file",
                     models.ForeignKey(
@@ -101,6 +102,16 @@ class Migration(migrations.Migration):
                 related_name="contests",
                 to="server.hub",
             ),
+        ),
+        migrations.AddField(
+            model_name="entrant",
+            name="is_designated",
+            field=models.BooleanField(default=True),
+        ),
+        migrations.AddField(
+            model_name="entrant",
+            name="is_designation_fixed",
+            field=models.BooleanField(default=False),
         ),
         migrations.AddField(
             model_name="entrant",
