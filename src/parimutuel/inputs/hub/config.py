@@ -67,6 +67,8 @@ class Round:
     first_day: np.datetime64
     last_day: np.datetime64  # It closes as this day ends, in the hub's time zone.
     tasks: list[Task]
+    file_formats: tuple[str, ...] = ()  # If it has its own.
+    derived_columns: tuple[str, ...] = ()  # Those whose cells follow from the others'.
 
     @property
     def columns(self) -> list[str]:
@@ -133,6 +135,10 @@ class Hub:
         named = dict.fromkeys(name for target in targets for name in _keys_of(target)) or ["target"]
         return [name for name in named if name in self.values]
 
+    def file_formats(self, round: Round) -> list[str]:
+        """Such as "csv" and "parquet". There are none if the hub does not say."""
+        return list(map(str, round.file_formats or _as_list(self.admin.get("file_format"))))
+
     def spell(self, column: str, cell: str) -> str:
         """A cell as the hub writes it: `1.0` is horizon 1, but `6` is not the location `06`."""
         values = self.values.get(column, {})
@@ -174,7 +180,7 @@ def describe_hub(read_file: Callable[[str], bytes | None], folder: Path) -> Hub:
     admin = _parse(read_file(ADMIN), folder / ADMIN)
     truth = _parse(read_file(TARGET_DATA), folder / TARGET_DATA)
     try:
-        rounds = [round for entry in config["rounds"] for round in _read_rounds(entry)]
+        rounds = [round for entry in config["rounds"] for round in _read_rounds(entry, config)]
     except KeyError as error:
         raise InputError(f"it lacks {error}, which a hub must give", source=source) from None
     except (AttributeError, TypeError, ValueError) as error:
@@ -206,9 +212,11 @@ def _parse(data: bytes | None, path: Path) -> dict[str, Any]:
     return content
 
 
-def _read_rounds(entry: dict[str, Any]) -> list[Round]:
+def _read_rounds(entry: dict[str, Any], config: dict[str, Any]) -> list[Round]:
     """An entry of `rounds` is one round, or one for each value of a task column."""
     tasks = list(map(_read_task, entry["model_tasks"]))
+    formats = tuple(_as_list(entry.get("file_format")))
+    derived = tuple(_as_list(entry.get("derived_task_ids", config.get("derived_task_ids"))))
     due = entry.get("submissions_due") or {}
     column = entry["round_id"] if entry["round_id_from_variable"] else None
     if column:
@@ -233,7 +241,7 @@ def _read_rounds(entry: dict[str, Any]) -> list[Round]:
         date = np.datetime64(dates[0], "D")
         first_day = _day(due.get("start", end), date)
         last_day = _day(end, date)
-        rounds.append(Round(name, column, date, first_day, last_day, tasks))
+        rounds.append(Round(name, column, date, first_day, last_day, tasks, formats, derived))
     return rounds
 
 

@@ -27,6 +27,7 @@ _TEXT = pa.dictionary(pa.int32(), pa.string())
 LARGEST = 1e100  # Losses of larger numbers could overflow.
 _ROUNDING = 1e-6  # Of a forecast's size.
 _BLOCK_BYTES = 2**24
+_MOST_QUOTED = 60  # characters
 _FIRST_LINE = 2  # Of data, below the header.
 
 Texts = NDArray[np.object_]
@@ -51,6 +52,23 @@ class Submission(NamedTuple):
     answers: dict[Question, Answers]
     passed_over: set[str]  # Output types that cannot be combined.
     notes: list[Note]  # What was left out.
+
+
+class Flaw(NamedTuple):
+    """Rows, or whole forecasts, that break one of the hub's rules."""
+
+    rows: Integers  # Of a forecast, the first row at fault.
+    unit: str  # "row" or "forecast"
+    explain: Callable[[int], tuple[str, str]]  # From a row to its column at fault, and why.
+
+
+class _Misfit(NamedTuple):
+    column: str
+    reason: str
+
+    @classmethod
+    def of(cls, column: str, cell: str) -> "_Misfit":
+        return cls(column, f"the hub does not ask for {column} {cell[:_MOST_QUOTED]!r} here")
 
 
 def read_hub_table(source: Source, expected: list[str], options: ReadOptions) -> Table:
@@ -99,16 +117,21 @@ class RoundReader:
         self._options = options
         self._columns = round.columns
         self._allowed = {task: self._allowed_in(task) for task in round.tasks}
-        self._questions: dict[tuple[str, ...], Question | str] = {}
-        self._known: dict[Question | str, Question | str] = {}  # One object for equal ones.
+        self._questions: dict[tuple[str, ...], Question | _Misfit] = {}
+        self._known: dict[Question | _Misfit, Question | _Misfit] = {}  # One object for equal ones.
 
     def read(self, source: Source) -> Submission:
+        """Whatever has a flaw is left out, with a note."""
         table = self._read_table(source)
         passed_over = self._drop_uncombined(table)
         if not len(table):
             return Submission({}, passed_over, [])
         table.notes.clear()  # Only what is left out from here on is worth a note.
-        return Submission(self._read_answers(table), passed_over, table.notes)
+        answers, flaws = self.read_answers(table)
+        for rows, unit, explain in flaws:
+            _, reason = explain(rows[0])
+            table.note(f"{reason}; left out {plural(len(rows), f'such {unit}')}.", rows[0])
+        return Submission(answers, passed_over, table.notes)
 
     def _read_table(self, source: Source) -> Table:
         expected = [*self._columns, *LONG_COLUMNS]
@@ -131,12 +154,13 @@ class RoundReader:
             table.keep(np.flatnonzero(is_kept[kind_of_row]))
         return passed_over
 
-    def _read_answers(self, table: Table) -> dict[Question, Answers]:
+    def read_answers(self, table: Table) -> tuple[dict[Question, Answers], list[Flaw]]:
+        """The sound forecasts, and the flaws of the others."""
         values = table.numbers("value")
-        tasks, task_of_row = self._read_tasks(table)
+        tasks, task_of_row = self.read_tasks(table)
         found = [self._question(tuple(task)) for task in tasks.tolist()]
-        is_unasked = np.array([isinstance(question, str) for question in found])
-        _leave_out(table, is_unasked[task_of_row], lambda row: str(found[task_of_row[row]]))
+        is_unasked = np.array([isinstance(question, _Misfit) for question in found])
+        flaws = _faulty_rows(is_unasked[task_of_row], lambda row: found[task_of_row[row]])
 
         # Equal questions are one object, which is quicker to compare than their fields are.
         questions = {id(question): question for question in found if isinstance(question, Question)}
@@ -145,13 +169,13 @@ class RoundReader:
         for question in questions.values():
             is_own = np.array([other is question for other in found])
             forecast_of_task = np.where(is_own, is_own.cumsum() - 1, -1)
-            grid, is_sound = _arrange(table, question, forecast_of_task[task_of_row], ids, values)
+            grid, is_sound = _arrange(flaws, question, forecast_of_task[task_of_row], ids, values)
             if is_sound.any():
                 own_tasks = tasks[is_own, :-1]  # Less the output type.
                 answers[question] = Answers(own_tasks[is_sound], grid[is_sound])
-        return answers
+        return answers, flaws
 
-    def _read_tasks(self, table: Table) -> tuple[Texts, Integers]:
+    def read_tasks(self, table: Table) -> tuple[Texts, Integers]:
         """The different tasks, with the output type last, and each row's position among them."""
         columns = [
             encode(table, name, partial(self._hub.spell, name))
@@ -173,26 +197,31 @@ class RoundReader:
             if self._hub.values[name]
         }
 
-    def _question(self, cells: tuple[str, ...]) -> Question | str:
+    def _question(self, cells: tuple[str, ...]) -> Question | _Misfit:
         """What these cells answer, or why they answer nothing."""
         if cells not in self._questions:
             found = self._find_question(cells)
             self._questions[cells] = self._known.setdefault(found, found)
         return self._questions[cells]
 
-    def _find_question(self, cells: tuple[str, ...]) -> Question | str:
+    def _find_question(self, cells: tuple[str, ...]) -> Question | _Misfit:
         *task_cells, kind = cells
         named = dict(zip(self._columns, task_cells, strict=True))
+        task = self.find_task(named, kind)
+        return question_of(self._hub, task, named, kind) if isinstance(task, Task) else task
+
+    def find_task(self, named: dict[str, str], kind: str) -> Task | _Misfit:
+        """The first that allows these cells and this output type, or why none does."""
         misfits_by_task = []
         for task, allowed in self._allowed.items():
             misfits = [(name, named[name]) for name in allowed if named[name] not in allowed[name]]
             if kind not in task.outputs:
                 misfits.append(("output_type", kind))
             if not misfits:
-                return question_of(self._hub, task, named, kind)
+                return task
             misfits_by_task.append(misfits)
         column, cell = min(misfits_by_task, key=len)[0]  # Of the task that comes nearest.
-        return f"the hub does not ask for {column} {cell!r} here"
+        return _Misfit.of(column, cell)
 
 
 def _group_rows(columns: list[tuple[Texts, Integers]]) -> tuple[Integers, Integers]:
@@ -217,13 +246,13 @@ def question_of(hub: Hub, task: Task, cells: dict[str, str], kind: str) -> Quest
 
 
 def _arrange(
-    table: Table,
+    flaws: list[Flaw],
     question: Question,
     forecast_of_row: Integers,
     ids: tuple[Texts, Integers],
     values: Floats,
 ) -> tuple[Floats, Mask]:
-    """A row for each forecast, and which the hub would take.
+    """A row for each forecast, and which the hub would take. It adds to `flaws`.
 
     `forecast_of_row` is -1 on the rows of other questions.
     """
@@ -231,10 +260,8 @@ def _arrange(
     texts, codes = ids
     part_of_row = np.array([find_id(text, output.ids) for text in texts])[codes]
     is_own = forecast_of_row >= 0
-    _leave_out(
-        table,
-        is_own & (part_of_row < 0),
-        lambda row: f"the hub does not ask for output_type_id {texts[codes[row]]!r} here",
+    flaws += _faulty_rows(
+        is_own & (part_of_row < 0), lambda row: _Misfit.of("output_type_id", texts[codes[row]])
     )
 
     # Each row fills one slot of a grid, of shape (forecasts, levels or categories).
@@ -250,8 +277,10 @@ def _arrange(
     for reason, is_faulty_slot in faults.items():
         is_faulty = is_faulty_slot.any(axis=1) & is_sound
         if is_faulty.any():
-            first_row = rows[np.argmax(is_faulty_slot.flat[slots] & is_faulty[forecasts])]
-            table.note(f"{reason}; left out {plural(is_faulty.sum(), 'such forecast')}.", first_row)
+            at_fault = (
+                np.broadcast_to(is_faulty_slot, grid.shape).flat[slots] & is_faulty[forecasts]
+            )
+            flaws.append(_faulty_forecasts(rows[at_fault], forecasts[at_fault], reason))
             is_sound &= ~is_faulty
     if question.output_type == "pmf":  # A category with no row has probability 0.
         grid = np.nan_to_num(grid)
@@ -288,7 +317,11 @@ def find_id(text: str, ids: Sequence[str]) -> int:
     return next((ids.index(spelling) for spelling in spellings if spelling in ids), -1)
 
 
-def _leave_out(table: Table, faulty: Mask, reason: Callable[[int], str]) -> None:
-    if faulty.any():
-        row = int(np.argmax(faulty))
-        table.note(f"{reason(row)}; left out {plural(faulty.sum(), 'such row')}.", row)
+def _faulty_rows(faulty: Mask, explain: Callable[[int], tuple[str, str]]) -> list[Flaw]:
+    return [Flaw(np.flatnonzero(faulty), "row", explain)] if faulty.any() else []
+
+
+def _faulty_forecasts(rows: Integers, forecasts: Integers, reason: str) -> Flaw:
+    """`rows` are at fault, and `forecasts` has the forecast of each."""
+    _, first = np.unique(forecasts, return_index=True)
+    return Flaw(np.sort(rows[first]), "forecast", lambda _: ("value", reason))
