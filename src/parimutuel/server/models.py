@@ -239,6 +239,13 @@ class Contest(models.Model):
         return self.metric.title
 
     @property
+    def group(self) -> "models.QuerySet[Contest]":
+        """Those that share its people, models and deadlines: its hub's, or else itself alone."""
+        if self.hub_id:
+            return Contest.objects.filter(hub=self.hub_id).order_by("pk")
+        return Contest.objects.filter(pk=self.pk)
+
+    @property
     def damaged_uploads(self) -> "models.QuerySet[Submission]":
         damaged = Submission.objects.filter(round__contest=self, is_damaged=True)
         return damaged.select_related("entrant", "round")
@@ -250,12 +257,20 @@ class Contest(models.Model):
         """Until the transaction ends, nothing else changes this contest."""
         Contest.objects.select_for_update(no_key=True).filter(pk=self.pk).values_list("pk").first()
 
+    def lock_group(self) -> None:
+        """Take this before any one contest's lock."""
+        (self.hub or self).lock()
+
     def outdate_standings(self) -> None:
         Contest.objects.filter(pk=self.pk).update(revision=F("revision") + 1)
 
     def log(self, actor: Person | None, text: str, round: "Round | None" = None) -> None:
         """An entry about a round's deadline names the round, and is shown on its page."""
         self.entries.create(actor=actor, text=text, round=round)
+
+    def log_in_group(self, actor: Person | None, text: str) -> None:
+        for contest in self.group:
+            contest.log(actor, text)
 
 
 class Entrant(models.Model):
@@ -280,6 +295,16 @@ class Entrant(models.Model):
     class Meta:
         ordering = ("pk",)
         constraints: ClassVar = [UniqueConstraint(fields=["contest", "name"], name="one_entrant")]
+
+    @property
+    def in_group(self) -> "models.QuerySet[Entrant]":
+        """This model's entrant in each contest of its group."""
+        return Entrant.objects.filter(identity=self.identity)
+
+    @property
+    def group_tokens(self) -> "models.QuerySet[Token]":
+        """All that act for this model, through whichever contest they were made."""
+        return Token.objects.filter(entrant__identity=self.identity)
 
     def get_absolute_url(self) -> str:
         return reverse("entrant", args=[self.contest.name, self.pk])

@@ -119,7 +119,7 @@ def submit(request: HttpRequest, scope: Scope) -> HttpResponse:
         _choose(request, scope, None)
         return done(request, "Your last upload counts.")
     if pressed(request, "revoke"):
-        return revoke_token(request, entrant.tokens)
+        return revoke_token(request, entrant.group_tokens)
     secret = token_form.issue(entrant=entrant)
     data = standings.read(scope.contest)
     receipts = Receipts(scope, request.GET.get("page"))
@@ -140,7 +140,7 @@ def submit(request: HttpRequest, scope: Scope) -> HttpResponse:
         row=standings.row_of(data, entrant),
         token_form=token_form,
         secret=secret,
-        tokens=credentials.live(entrant.tokens),
+        tokens=credentials.live(entrant.group_tokens),
         address=in_full(request, scope.contest.get_absolute_url()),
     )
 

@@ -12,7 +12,7 @@ from parimutuel.core.checks import plural
 from parimutuel.server.models import Entrant, Person
 from parimutuel.server.naming import LONGEST_NAME
 from parimutuel.server.pages.page import Action, done, in_full, page, pressed, show
-from parimutuel.server.people import credentials, membership
+from parimutuel.server.people import membership
 from parimutuel.server.people.access import Need, Scope, by_number
 from parimutuel.server.scoring import standings
 
@@ -41,7 +41,7 @@ def people_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     if pressed(request, "invite_organiser"):
         path = membership.invite(scope, to_organise=True)
         new_secret = _shown_once("The link for one organiser", in_full(request, path))
-    invitations = credentials.live(contest.invitations)
+    invitations = membership.invitations(contest)
     if pressed(request, "revoke"):
         invitation = by_number(invitations, request.POST.get("link"), "link")
         membership.revoke_invitation(scope, invitation)

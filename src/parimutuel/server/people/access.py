@@ -23,7 +23,7 @@ class Need(Enum):
     ANYONE = auto()
     ACCOUNT = auto()
     HOST = auto()  # May make contests.
-    ORGANISER = auto()  # Of this contest.
+    ORGANISER = auto()  # Of this contest or hub.
     ENTRANT = auto()  # The owner of the entrant in the address, or the holder of its token.
 
 
@@ -38,14 +38,20 @@ class Caller:
         """Those that the caller may see."""
         visible = Q(is_public=True)
         if self.entrant:
-            visible |= Q(pk=self.entrant.contest_id)
+            visible |= Q(pk__in=self.entrant.in_group.values("contest"))
         if self.person:
             visible |= Q(pk__in=self.person.organised.all()) | Q(pk__in=self.person.joined.all())
         return Contest.objects.filter(visible).order_by("-created")
 
+    def entrants(self) -> QuerySet[Entrant]:
+        """Those that the caller owns, in any contest."""
+        if self.entrant:
+            return self.entrant.in_group
+        return self.person.entrants.all() if self.person else Entrant.objects.none()
+
     def owns(self, entrant: Entrant) -> bool:
         if self.entrant:
-            return self.entrant.pk == entrant.pk
+            return self.entrant.identity == entrant.identity
         return self.person is not None and self.person.pk == entrant.owner_id
 
 
@@ -56,13 +62,18 @@ class Scope:
     caller: Caller
     contest: Contest = _NOT_NAMED  # If it names a hub, the first of the hub's contests.
     round: Round = _NOT_NAMED
-    entrant: Entrant = _NOT_NAMED
+    entrant: Entrant = _NOT_NAMED  # Always one of `contest`'s.
     hub: Hub = _NOT_NAMED
 
     @property
     def person(self) -> Person:
         """None for a visitor or an entrant's token, which only some routes admit."""
         return cast(Person, self.caller.person)
+
+    @property
+    def noun(self) -> str:
+        """What its people belong to."""
+        return "hub" if self.contest.hub_id else "contest"
 
     @cached_property
     def is_organiser(self) -> bool:
@@ -71,6 +82,10 @@ class Scope:
     @cached_property
     def is_member(self) -> bool:
         return bool(self.person and self.contest.members.filter(pk=self.person.pk).exists())
+
+    def entrant_in(self, contest: Contest) -> Entrant:
+        """The scope's model, in another contest of the same hub."""
+        return contest.entrants.get(identity=self.entrant.identity)
 
     def may_read(self, submission: Submission) -> bool:
         """The one rule for predictions, and all that is computed from them.
@@ -90,8 +105,7 @@ class Scope:
         if self.is_organiser:
             return list(submissions)
         if not round.published:  # Spares reading everyone's.
-            own = Q(entrant__owner=self.person) if self.person else Q(entrant=self.caller.entrant)
-            submissions = submissions.filter(own)
+            submissions = submissions.filter(entrant__in=self.caller.entrants())
         return [
             submission
             for submission in submissions
@@ -132,7 +146,7 @@ def admit(caller: Caller, need: Need, address: Mapping[str, object]) -> Scope:
         scope.hub = hub
         scope.contest = contest
     if "entrant" in address:
-        scope.entrant = by_number(scope.contest.entrants, address["entrant"], "entrant")
+        scope.entrant = _named_entrant(scope, address["entrant"])
     _require(scope, need)
     if "round" in address:
         round = _by_name(scope.contest.rounds, str(address["round"]))
@@ -142,19 +156,30 @@ def admit(caller: Caller, need: Need, address: Mapping[str, object]) -> Scope:
     return scope
 
 
+def _named_entrant(scope: Scope, number: object) -> Entrant:
+    """A hub's address may name a model by its entrant in any of the contests."""
+    if not scope.hub:
+        return by_number(scope.contest.entrants, number, "entrant")
+    named = by_number(Entrant.objects.filter(contest__hub=scope.hub), number, "entrant")
+    return scope.contest.entrants.get(identity=named.identity)
+
+
 def _require(scope: Scope, need: Need) -> None:
     if need is Need.HOST and not (scope.person and scope.person.can_organise):
         raise Refusal(403, "Only an organiser can make a contest.")
     if need is Need.ORGANISER and not scope.is_organiser:
-        raise Refusal(403, "Only this contest's organisers can do that.")
+        raise Refusal(403, f"Only this {scope.noun}'s organisers can do that.")
     if need is Need.ENTRANT:
-        entrant = scope.entrant or scope.caller.entrant
-        if not entrant or entrant.contest_id != scope.contest.pk:
-            raise Refusal(403, "That needs the token of one of this contest's entrants.")
+        entrant = scope.entrant
+        if not entrant and scope.caller.entrant:
+            entrant = scope.contest.entrants.filter(identity=scope.caller.entrant.identity).first()
+        if not entrant:
+            raise Refusal(403, f"That needs the token of one of this {scope.noun}'s entrants.")
         if not scope.caller.owns(entrant):
             raise Refusal(403, "That model is someone else's.")
         if scope.person and not (scope.is_member or scope.is_organiser):
-            raise Refusal(403, "You were removed from this contest. Ask its organisers for a link.")
+            text = f"You were removed from this {scope.noun}. Ask its organisers for a link."
+            raise Refusal(403, text)
         scope.entrant = entrant
 
 

@@ -1,17 +1,21 @@
-"""Entering a contest, inviting others, and what organisers can do about entrants."""
+"""Entering a contest, inviting others, and what organisers can do about entrants.
+
+Each of these acts on the contest's whole group, so a hub has one list of people and models.
+"""
 
 from typing import NamedTuple
 
 from django.contrib.auth.tokens import default_token_generator
 from django.db import transaction
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
 from parimutuel.core.checks import plural
-from parimutuel.server.models import Entrant, Invitation, Person, Token
+from parimutuel.server.models import Contest, Entrant, Invitation, Person, Token
 from parimutuel.server.naming import LONGEST_NAME, check_text, require_new
-from parimutuel.server.people import credentials
+from parimutuel.server.people import credentials, groups
 from parimutuel.server.people.access import Scope
 from parimutuel.server.refusal import Refusal
 
@@ -36,38 +40,60 @@ def is_barred(scope: Scope) -> bool:
 def enter(scope: Scope, name: str) -> Entrant:
     """A model of the caller's own."""
     contest = scope.contest
-    contest.lock()
+    contest.lock_group()
     if not may_enter(scope):
-        raise Refusal(403, "Entering this contest needs an invitation from its organisers.")
+        raise Refusal(403, f"Entering this {scope.noun} needs an invitation from its organisers.")
     if is_barred(scope):
         raise Refusal(403, "A model of yours is disqualified, so you cannot enter another.")
     if contest.entrants.filter(owner=scope.person).count() >= contest.models_each:
         raise Refusal(409, f"Each person may enter {plural(contest.models_each, 'model')}.")
-    contest.members.add(scope.person)
+    scope.person.joined.add(*contest.group)
     return _add_entrant(scope, name, scope.person)
 
 
 @transaction.atomic
 def enrol(scope: Scope, name: str) -> tuple[Entrant, str]:
-    """An entrant with no owner, and its token, for an organiser to pass on."""
-    scope.contest.lock()
-    entrant = _add_entrant(scope, name, None)
+    """An entrant with no owner, and its token, for an organiser to pass on.
+
+    It is a new one, or one that nobody holds, such as an imported model.
+    """
+    scope.contest.lock_group()
+    entrant = scope.contest.entrants.filter(name=check_text(name, "name")).first()
+    if entrant:
+        _claim(scope, entrant)
+    else:
+        entrant = _add_entrant(scope, name, None)
     return entrant, credentials.issue(Token, entrant=entrant, label="From the organiser")
+
+
+def _claim(scope: Scope, entrant: Entrant) -> None:
+    # A script may ask each of a hub's contests in turn for a token.
+    tokens = entrant.group_tokens if scope.hub else entrant.tokens
+    if entrant.owner_id or credentials.live(tokens).exists():
+        text = f"There is already an entrant named {entrant.name!r}, and someone holds it."
+        raise Refusal(409, f"{text} To hand it over, reset its access.", "name")
+    # The organiser sees the token, which must not unseal what was uploaded before.
+    entrant.in_group.update(access_reset=timezone.now())
+    scope.contest.log_in_group(scope.person, f"Made a token for {entrant.name!r}.")
 
 
 def _add_entrant(scope: Scope, name: str, owner: Person | None) -> Entrant:
     name = check_text(name, "name")
-    entrants = scope.contest.entrants
-    require_new(name, entrants.values_list("name", flat=True), "an entrant")
-    scope.contest.log(scope.person, f"Entered {name!r}.")
-    return entrants.create(name=name, owner=owner)
+    require_new(name, scope.contest.entrants.values_list("name", flat=True), "an entrant")
+    scope.contest.log_in_group(scope.person, f"Entered {name!r}.")
+    return groups.add_model(scope.contest, name, owner=owner)
+
+
+def invitations(contest: Contest) -> QuerySet[Invitation]:
+    """Those that still work."""
+    return credentials.live(Invitation.objects.filter(contest__in=contest.group))
 
 
 @transaction.atomic
 def invite(scope: Scope, *, to_organise: bool) -> str:
     """The path of a new link."""
     role = "one organiser" if to_organise else "entrants"
-    scope.contest.log(scope.person, f"Made a link that invites {role}.")
+    scope.contest.log_in_group(scope.person, f"Made a link that invites {role}.")
     return _invitation_path(contest=scope.contest, to_organise=to_organise, label=f"For {role}")
 
 
@@ -78,52 +104,53 @@ def _invitation_path(**fields: object) -> str:
 
 @transaction.atomic
 def revoke_invitation(scope: Scope, invitation: Invitation) -> None:
-    credentials.revoke(scope.contest.invitations.filter(pk=invitation.pk))
-    scope.contest.log(scope.person, f"Revoked the link {invitation.label!r}.")
+    credentials.revoke(invitations(scope.contest).filter(pk=invitation.pk))
+    scope.contest.log_in_group(scope.person, f"Revoked the link {invitation.label!r}.")
 
 
 @transaction.atomic
 def accept(invitation: Invitation, person: Person) -> None:
     contest = invitation.contest
+    contest.lock_group()
     if invitation.is_for_one:
         # Revoking is also the check, so that two people cannot both use it at once.
         n_revoked = credentials.revoke(Invitation.objects.filter(pk=invitation.pk))
         if not n_revoked:
             raise Refusal(404, "This link has been used.")
     if invitation.to_organise:
-        contest.organisers.add(person)
+        person.organised.add(*contest.group)
         Person.objects.filter(pk=person.pk).update(can_organise=True)
-        contest.log(person, "Became an organiser.")
+        contest.log_in_group(person, "Became an organiser.")
         return
-    contest.members.add(person)
+    person.joined.add(*contest.group)
     if entrant := invitation.entrant:
-        entrant.owner = person
-        entrant.save(update_fields=["owner"])
-        contest.log(person, f"Took over {entrant.name!r}.")
+        entrant.in_group.update(owner=person)
+        contest.log_in_group(person, f"Took over {entrant.name!r}.")
     else:
-        contest.log(person, "Joined by a link.")
+        contest.log_in_group(person, "Joined by a link.")
 
 
 @transaction.atomic
 def remove_member(scope: Scope, person: Person) -> None:
     """Their models stay theirs, so that joining again restores them and lifts no limit or bar."""
     contest = scope.contest
-    contest.lock()
-    contest.members.remove(person)
-    credentials.revoke(Token.objects.filter(entrant__contest=contest, entrant__owner=person))
-    contest.log(scope.person, f"Removed the member {person.username!r}.")
+    contest.lock_group()
+    person.joined.remove(*contest.group)
+    own = person.entrants.filter(contest__in=contest.group)
+    credentials.revoke(Token.objects.filter(entrant__in=own))
+    contest.log_in_group(scope.person, f"Removed the member {person.username!r}.")
 
 
 @transaction.atomic
 def remove_organiser(scope: Scope, person: Person) -> int:
     """Returns how many unused links for organisers were revoked: any could be their way back."""
     contest = scope.contest
-    contest.lock()
+    contest.lock_group()
     if not contest.organisers.exclude(pk=person.pk).exists():
-        raise Refusal(409, "A contest needs an organiser. Invite another first.")
-    contest.organisers.remove(person)
-    contest.log(scope.person, f"Removed the organiser {person.username!r}.")
-    return credentials.revoke(contest.invitations.filter(to_organise=True))
+        raise Refusal(409, f"A {scope.noun} needs an organiser. Invite another first.")
+    person.organised.remove(*contest.group)
+    contest.log_in_group(scope.person, f"Removed the organiser {person.username!r}.")
+    return credentials.revoke(invitations(contest).filter(to_organise=True))
 
 
 @transaction.atomic
@@ -131,12 +158,12 @@ def set_disqualified(scope: Scope, entrant: Entrant, is_disqualified: bool, reas
     ending = "."
     if reason.strip():
         ending = ": " + check_text(reason, "reason", LONGEST_REASON)
-    scope.contest.lock()
-    entrant.is_disqualified = is_disqualified
-    entrant.save(update_fields=["is_disqualified"])
+    scope.contest.lock_group()
+    entrant.in_group.update(is_disqualified=is_disqualified)
     verb = "Disqualified" if is_disqualified else "Reinstated"
-    scope.contest.log(scope.person, f"{verb} {entrant.name!r}{ending}")
-    scope.contest.outdate_standings()
+    for contest in scope.contest.group:
+        contest.log(scope.person, f"{verb} {entrant.name!r}{ending}")
+        contest.outdate_standings()
 
 
 @transaction.atomic
@@ -148,16 +175,15 @@ def reset_access(scope: Scope, entrant: Entrant) -> ResetLink:
     """
     contest = scope.contest
     owner = entrant.owner
-    contest.lock()
-    credentials.revoke(entrant.invitations)
-    credentials.revoke(entrant.tokens)
-    contest.log(scope.person, f"Reset the access to {entrant.name!r}.")
+    contest.lock_group()
+    credentials.revoke(Invitation.objects.filter(entrant__in=entrant.in_group))
+    credentials.revoke(entrant.group_tokens)
+    contest.log_in_group(scope.person, f"Reset the access to {entrant.name!r}.")
     if owner and _may_reset_password(scope.person, owner):
         owner.entrants.update(access_reset=timezone.now())
         return ResetLink(reset_password(owner), sets_password=True)
-    entrant.owner = None
-    entrant.access_reset = timezone.now()
-    entrant.save(update_fields=["owner", "access_reset"])
+    entrant.in_group.update(owner=None, access_reset=timezone.now())
+    entrant.refresh_from_db()
     label = f"For {entrant.name}"[:LONGEST_NAME]
     path = _invitation_path(contest=contest, entrant=entrant, label=label)
     return ResetLink(path, sets_password=False)

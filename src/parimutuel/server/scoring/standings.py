@@ -2,9 +2,10 @@
 
 from typing import NotRequired, TypedDict, cast
 
+from django.db.models import Exists, OuterRef, QuerySet
 from django.utils import timezone
 
-from parimutuel.server.models import Contest, Entrant, Standings
+from parimutuel.server.models import Contest, Entrant, Standings, Submission
 
 
 class Row(TypedDict):
@@ -86,7 +87,7 @@ def read(contest: Contest) -> StandingsData:
 
     rows = {row["id"]: row for row in data.get("entrants", [])}
     disqualified = []
-    entrants = contest.entrants.values_list("pk", "name", "is_benchmark", "is_disqualified")
+    entrants = _listed_entrants(contest).values_list("pk", "name", "is_benchmark", "is_disqualified")
     for key, name, is_benchmark, is_disqualified in entrants:
         if is_disqualified and key not in rows:
             disqualified.append(name)
@@ -102,6 +103,16 @@ def read(contest: Contest) -> StandingsData:
     data["entrants"] = list(rows.values())
     data["disqualified"] = disqualified
     return cast(StandingsData, data)
+
+
+def _listed_entrants(contest: Contest) -> QuerySet[Entrant]:
+    """All, but for a hub's models that have so far answered only its other contests."""
+    if not contest.hub_id:
+        return contest.entrants.all()
+    counted = Submission.objects.filter(is_counted=True)
+    has_answered_here = Exists(counted.filter(entrant=OuterRef("pk")))
+    has_answered = Exists(counted.filter(entrant__identity=OuterRef("identity")))
+    return contest.entrants.filter(has_answered_here | ~has_answered)
 
 
 def row_of(data: StandingsData, entrant: Entrant) -> Row | None:

@@ -19,6 +19,7 @@ from parimutuel.server.contests import contest_setup
 from parimutuel.server.hubs import hub_files
 from parimutuel.server.models import Contest, Hub, Person
 from parimutuel.server.naming import LONGEST_NAME
+from parimutuel.server.people import groups
 from parimutuel.server.transfer.hub_rounds import Imported, RoundImporter
 
 _LONGEST_SUBTITLE_IN_NAME = 48  # So that some of the hub's own name is left.
@@ -112,6 +113,8 @@ def _subtitle(form: Form, subjects: set[_Subject], made: set[_Subject]) -> str:
 def _create_contest(
     hub: Hub, described: config.Hub, season: Season, subtitle: str, public: bool
 ) -> Contest:
+    hub.lock()
+    sibling = hub.contests.order_by("pk").first()
     terms = season.terms
     kind = _KIND_BY_OUTPUT_TYPE[terms.output_type]
     title = described.name
@@ -137,4 +140,6 @@ def _create_contest(
     contest.hub = hub
     contest.terms_in_hub = asdict(terms)
     contest.save(update_fields=["hub", "terms_in_hub"])
+    if sibling:
+        groups.copy_people(sibling, contest)
     return contest

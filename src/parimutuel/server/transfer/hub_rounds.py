@@ -24,6 +24,7 @@ from parimutuel.server.contests import rounds, truths
 from parimutuel.server.contests.schedule import Plan
 from parimutuel.server.models import Blob, Contest, Entrant, Round, Truth, read_arrays
 from parimutuel.server.naming import LONGEST_NAME, file_name
+from parimutuel.server.people import groups
 
 # Why something was left out. Each is completed with a list of names.
 _WAITING = "left {} for a later import, since the deadline has not passed."
@@ -183,11 +184,9 @@ class RoundImporter:
         return n_added
 
     def _entrant(self, model: str) -> Entrant:
-        defaults: dict[str, object] = {"is_benchmark": model in self._benchmarks}
-        if twin := Entrant.objects.filter(contest__hub=self._contest.hub, name=model).first():
-            defaults["identity"] = twin.identity
-        entrant, _ = self._contest.entrants.get_or_create(name=model, defaults=defaults)
-        return entrant
+        if entrant := self._contest.entrants.filter(name=model).first():
+            return entrant
+        return groups.add_model(self._contest, model, is_benchmark=model in self._benchmarks)
 
     def _add_truths(self, round: Round, versions: list[Version]) -> int:
         """Only what the hub has changed since the last import, so corrections made here stay.

@@ -1,0 +1,60 @@
+"""The API's routes for a whole hub. Their names and docstrings are published, too."""
+
+from django.http import HttpRequest
+from ninja import Status
+
+from parimutuel.server.api.routing import route
+from parimutuel.server.api.shapes import EntrantOut, HubOut, HubRoundOut, Name
+from parimutuel.server.contests import contest_setup
+from parimutuel.server.hubs import shared_rounds
+from parimutuel.server.models import Hub
+from parimutuel.server.people import membership
+from parimutuel.server.people.access import Need
+
+HUB = "/hubs/{hub}"
+
+Fields = dict[str, object]  # Of an answer, which its route's schema then checks.
+
+
+def _describe_hub(hub: Hub) -> Fields:
+    contests = list(hub.contests.order_by("pk"))
+    return {
+        "name": hub.name,
+        "title": hub.title,
+        "zone": contests[0].zone_name,
+        "public": contests[0].is_public,
+        "contests": [contest_setup.describe(contest) for contest in contests],
+    }
+
+
+@route("GET", "/hubs", Need.ANYONE, list[HubOut])
+def list_hubs(request: HttpRequest) -> list[Fields]:
+    return [_describe_hub(hub) for hub in request.auth.caller.hubs()]
+
+
+@route("GET", HUB, Need.ANYONE, HubOut)
+def get_hub(request: HttpRequest, hub: str) -> Fields:
+    return _describe_hub(request.auth.hub)
+
+
+@route("GET", f"{HUB}/rounds", Need.ANYONE, list[HubRoundOut])
+def list_hub_rounds(request: HttpRequest, hub: str) -> list[Fields]:
+    """In the order of their deadlines. To close, move or cancel one, do so in any contest."""
+    return [
+        {
+            "name": round.name,
+            "opens": round.opens,
+            "closes": round.closes,
+            "state": round.state,
+            "questions": round.n_questions,
+            "contests": [part.contest.name for part in round.parts],
+        }
+        for round in shared_rounds.of_hub(request.auth.hub)
+    ]
+
+
+@route("POST", f"{HUB}/entrants", Need.ORGANISER, EntrantOut, 201)
+def add_hub_entrant(request: HttpRequest, hub: str, body: Name) -> Status:
+    """A new model, or an imported one that nobody holds. The token is shown this once."""
+    entrant, token = membership.enrol(request.auth, body.name)
+    return Status(201, {"name": entrant.name, "token": token})

@@ -1,0 +1,29 @@
+"""Keeping the same people and models in each contest of a hub."""
+
+import uuid
+
+from parimutuel.server.models import Contest, Entrant, Person
+
+# What the entrants that are one model have in common.
+_SHARED = ("identity", "name", "owner_id", "is_disqualified", "is_benchmark", "access_reset")
+
+
+def add_model(
+    contest: Contest, name: str, *, owner: Person | None = None, is_benchmark: bool = False
+) -> Entrant:
+    """An entrant in each contest of the group. Returns the one in `contest`, which is locked."""
+    identity = uuid.uuid4()
+    Entrant.objects.bulk_create(
+        Entrant(contest=each, identity=identity, name=name, owner=owner, is_benchmark=is_benchmark)
+        for each in contest.group
+    )
+    return contest.entrants.get(identity=identity)
+
+
+def copy_people(source: Contest, added: Contest) -> None:
+    """Give a contest that joins a hub the people and the models of one that is in it."""
+    added.organisers.set(source.organisers.all())
+    added.members.set(source.members.all())
+    Entrant.objects.bulk_create(
+        Entrant(contest=added, **fields) for fields in source.entrants.values(*_SHARED, "created")
+    )
