@@ -7,6 +7,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 from hosted import Hosted, answers_to, as_file, browser, content, in_hours, person, truth_of
+from hosted_hub import OPEN, HostedHub
 
 from parimutuel.server.api.routes import api
 from parimutuel.server.models import Invitation, Person, Token
@@ -77,6 +78,10 @@ API = {
     ("get", R + "median.csv"): NOBODY,
     ("get", R + "truth.csv"): ORGANISER,
     ("get", R + "submissions/<uuidstr:receipt>.csv"): OWNER,
+    ("get", "api/hubs"): ALL,
+    ("get", "api/hubs/<hub>"): ALL,
+    ("get", "api/hubs/<hub>/rounds"): ALL,
+    ("post", "api/hubs/<hub>/entrants"): ORGANISER,
 }
 TRUTH = truth_of("classes", 5)
 ANSWERS = answers_to(TRUTH, "classes", 1, 0)
@@ -121,8 +126,37 @@ class World:
             "token": "wrong",
         }
 
+    def has(self, route):
+        return "<hub>" not in route
+
     def address(self, route, **parts):
         return "/" + re.sub(r"<(?:\w+:)?(\w+)>", lambda it: str((self.parts | parts)[it[1]]), route)
+
+
+class HubWorld(World):
+    """For the routes that name a hub. Its people have the same roles."""
+
+    def __init__(self, is_public):
+        self.hosted = hosted = HostedHub(public=is_public)
+        other = Hosted(name="other", entrants=["stranger"])
+        self.people = {"visitor": None, "stranger": other.organiser, "organiser": hosted.organiser}
+        for name in ENTRANTS:
+            hosted.enrol(name)
+            self.people[name] = person(name)
+            hosted.entrant(name).in_group.update(owner=self.people[name])
+            self.people[name].joined.add(*hosted.contests)
+        hosted.tokens |= {"visitor": None, "stranger": other.tokens["organiser"]}
+        hosted.tokens["stranger's entrant"] = other.tokens["stranger"]
+        self.parts = {"hub": "flu", "round": OPEN, "entrant": hosted.entrant("owner").pk}
+
+    def has(self, route):
+        return "<hub>" in route
+
+
+@pytest.fixture(params=[World, HubWorld])
+def make_world(request, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    return request.param
 
 
 def is_let_in(response):
@@ -132,14 +166,17 @@ def is_let_in(response):
 
 
 def allowed(route, roles, is_public):
-    return roles if is_public or "<contest>" not in route else roles & INSIDE
+    names_something = "<contest>" in route or "<hub>" in route
+    return roles & INSIDE if names_something and not is_public else roles
 
 
 @pytest.mark.parametrize("is_public", [True, False])
-def test_pages(is_public):
-    world = World(is_public)
+def test_pages(make_world, is_public):
+    world = make_world(is_public)
     browsers = {role: browser(it) for role, it in world.people.items()}
     for route, roles in PAGES.items():
+        if not world.has(route):
+            continue
         expected = allowed(route, roles, is_public)
         found = {role for role in ALL if is_let_in(browsers[role].get(world.address(route)))}
         assert found == expected, route
@@ -149,9 +186,11 @@ def test_pages(is_public):
 
 
 @pytest.mark.parametrize("is_public", [True, False])
-def test_api(is_public):
-    world = World(is_public)
+def test_api(make_world, is_public):
+    world = make_world(is_public)
     for (method, route), roles in API.items():
+        if not world.has(route):
+            continue
         found = set()
         for role in [*ALL, "stranger's entrant"]:
             with transaction.atomic():
@@ -195,7 +234,7 @@ def test_one_contests_things_cannot_be_reached_through_another():
     world = World(is_public=True)
     stranger, token = browser(world.people["stranger"]), Token.objects.get(entrant__name="owner")
     for route in PAGES:
-        if "<int:" in route:
+        if "<int:" in route and world.has(route):
             assert stranger.get(world.address(route, contest="other")).status_code == 404
     attempts = {
         "/contests/other/manage/people/": {"do": "revoke", "link": Invitation.objects.get().pk},

@@ -2,6 +2,7 @@
 
 from django.urls import include, path
 
+from parimutuel.server.api import hub_routes  # noqa: F401  (It adds its routes to `api`.)
 from parimutuel.server.api.health import health
 from parimutuel.server.api.routes import api
 from parimutuel.server.pages import (

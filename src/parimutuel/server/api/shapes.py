@@ -63,6 +63,14 @@ class ContestOut(Schema):
     least_coverage: float
 
 
+class HubOut(Schema):
+    name: str
+    title: str
+    zone: str
+    public: bool
+    contests: list[ContestOut]
+
+
 # Rounds
 
 _DATE_ORDER = "dmy or mdy, for dates such as 09/01/2027 that could be either."
@@ -90,6 +98,10 @@ class RoundOut(Schema):
     state: Literal["scheduled", "open", "closing", "closed"]
     questions: int
     notes: list[str] = []  # noqa: RUF012
+
+
+class HubRoundOut(RoundOut):
+    contests: list[str] = Field(description="The names of those that have this round.")
 
 
 class Deadline(Schema):

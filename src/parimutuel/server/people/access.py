@@ -43,6 +43,10 @@ class Caller:
             visible |= Q(pk__in=self.person.organised.all()) | Q(pk__in=self.person.joined.all())
         return Contest.objects.filter(visible).order_by("-created")
 
+    def hubs(self) -> QuerySet[Hub]:
+        """Those that the caller may see."""
+        return Hub.objects.filter(pk__in=self.contests().values("hub")).order_by("-created")
+
     def entrants(self) -> QuerySet[Entrant]:
         """Those that the caller owns, in any contest."""
         if self.entrant:

@@ -87,7 +87,9 @@ def read(contest: Contest) -> StandingsData:
 
     rows = {row["id"]: row for row in data.get("entrants", [])}
     disqualified = []
-    entrants = _listed_entrants(contest).values_list("pk", "name", "is_benchmark", "is_disqualified")
+    entrants = _listed_entrants(contest).values_list(
+        "pk", "name", "is_benchmark", "is_disqualified"
+    )
     for key, name, is_benchmark, is_disqualified in entrants:
         if is_disqualified and key not in rows:
             disqualified.append(name)
