@@ -8,6 +8,7 @@ from django.core import signals
 from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, transaction
 from hosted import Hosted, answers_to, as_file, in_hours, truth_of
+from hosted_hub import HostedHub
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
@@ -56,19 +57,31 @@ VALID = {
 
 
 @pytest.fixture
-def hosted():
-    """With a round in each state, so that requests get past their address."""
-    hosted, truth = Hosted("number", entrants="a"), truth_of("number", 2)
-    hosted.play("closed", truth, {"a": answers_to(truth, "number", 1, 0)})
-    hosted.open("open", truth[["id"]])
-    later = {"opens": in_hours(1), "closes": in_hours(1.5), "file": as_file(truth)}
-    hosted.must("post", "rounds", name="scheduled", **later)
+def hosted(label, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    hosted = a_hub() if "{hub}" in label else a_contest()
     both = signals.request_started, signals.request_finished
     for it in both:  # As Django's own client does, to keep the test's transaction.
         it.disconnect(close_old_connections)
     yield hosted
     for it in both:
         it.connect(close_old_connections)
+
+
+def a_hub():
+    hosted = HostedHub()
+    hosted.enrol("a")
+    return hosted
+
+
+def a_contest():
+    """With a round in each state, so that requests get past their address."""
+    hosted, truth = Hosted("number", entrants="a"), truth_of("number", 2)
+    hosted.play("closed", truth, {"a": answers_to(truth, "number", 1, 0)})
+    hosted.open("open", truth[["id"]])
+    later = {"opens": in_hours(1), "closes": in_hours(1.5), "file": as_file(truth)}
+    hosted.must("post", "rounds", name="scheduled", **later)
+    return hosted
 
 
 @pytest.mark.parametrize("label", OPERATIONS)
@@ -79,7 +92,8 @@ def test_no_request_breaks_it(label, hosted):
     )
     Contest.objects.update(is_fixed=label.endswith("choose"))
     headers = {"Authorization": f"Bearer {hosted.tokens[who]}", "Host": "localhost"}
-    receipt = str(Submission.objects.get().receipt)
+    receipt = str(Submission.objects.last().receipt)
+    names = {"contest": "pets", "hub": "flu", "receipt": receipt}
     valid = VALID.get(label.rpartition("/")[2], {})
     cases = [operation.as_strategy(generation_mode=it) for it in schemathesis.GenerationMode]
     rounds = st.sampled_from(["open", "closed", "scheduled", None])
@@ -87,7 +101,7 @@ def test_no_request_breaks_it(label, hosted):
     @given(st.one_of(cases), rounds, st.sampled_from(["", *valid, "all"]), TABLES | st.none())
     @settings(max_examples=EXAMPLES if valid else EXAMPLES // 2)
     def check(case, round, left_as_drawn, table):
-        real = {"contest": "pets", "round": round, "receipt": receipt} if round else {}
+        real = names | {"round": round} if round else {}
         case.path_parameters |= {it: real[it] for it in case.path_parameters if it in real}
         if isinstance(case.body, dict) and left_as_drawn != "all":
             case.body |= {"file": table} if table and "file" in valid else {}

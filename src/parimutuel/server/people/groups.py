@@ -5,7 +5,15 @@ import uuid
 from parimutuel.server.models import Contest, Entrant, Person
 
 # What the entrants that are one model have in common.
-_SHARED = ("identity", "name", "owner_id", "is_disqualified", "is_benchmark", "access_reset")
+_SHARED = (
+    "identity",
+    "name",
+    "owner_id",
+    "is_disqualified",
+    "is_benchmark",
+    "is_designated",
+    "access_reset",
+)
 
 
 def add_model(
