@@ -2,7 +2,7 @@
 
 import json
 import shutil
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 
@@ -10,35 +10,18 @@ import hubs
 import numpy as np
 import pandas as pd
 import pytest
-from hosted import Hosted, browser, content, frame, person
-from hubs import MODELS, ROUNDS, TRUTH, WEEKS, later, path_of, submission, write, write_hub
+from hosted import Hosted, browser, content, frame
+from hubs import MODELS, ROUNDS, TRUTH, WEEKS, path_of, submission, write, write_hub
+from imported import SERIES, Imported, bring_in, versions
 from pandas.testing import assert_frame_equal
 
 import parimutuel
 from parimutuel.server.models import Contest, Submission, Token, Truth
 from parimutuel.server.people import credentials
 from parimutuel.server.transfer import commands
-from parimutuel.server.worker import heartbeats
 
-SERIES = "hub/target-data/time-series.csv"
+pytestmark = pytest.mark.usefixtures("importing")
 IDS = ["horizon", "location", "target_end_date"]
-
-
-@pytest.fixture(autouse=True)
-def _alone(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    # Another thread could not see this test's transaction.
-    monkeypatch.setattr(heartbeats, "beating", lambda _: nullcontext())
-    person("organiser", can_organise=True)
-
-
-def versions(error=0.0, n_weeks=8):
-    """Each week's truth comes out three days later, this far off, and is put right in 30 more."""
-    truth = TRUTH.assign(target="cases")[: 3 * n_weeks]
-    first = truth.assign(
-        as_of=later(truth.target_end_date, 3), observation=truth.observation + error
-    )
-    return pd.concat([first, truth.assign(as_of=later(truth.target_end_date, 33))])
 
 
 @contextmanager
@@ -46,22 +29,6 @@ def changed_tasks():
     config = json.loads((path := Path("hub/hub-config/tasks.json")).read_text())
     yield config["rounds"]
     path.write_text(json.dumps(config))
-
-
-def bring_in(name="flu", folder="hub", **options):
-    usual = {"target": None, "benchmark": [], "ignore": [], "public": True, "schedule": False}
-    return commands.bring_in(Path(folder), name=name, **usual | options).as_data(lambda *it: "")
-
-
-class Imported(Hosted):
-    def __init__(self, name):
-        self.name, self.page = name, f"/contests/{name}/"
-        self.organiser = self.contest.organisers.get()
-        self.tokens = {"organiser": credentials.issue(Token, person=self.organiser)}
-
-    def markets(self):
-        closed = [it["name"] for it in self.must("get", "rounds") if it["state"] == "closed"]
-        return pd.concat({it: self.market(it) for it in closed})
 
 
 def test_the_scores_are_the_weighted_interval_scores_of_the_files():

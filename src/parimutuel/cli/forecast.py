@@ -51,6 +51,7 @@ def forecast(
     round: Annotated[
         str | None, Option(metavar="ID|all", help="A hub's round to write. By default its latest.")
     ] = None,
+    truth: options.Truth = None,
     share: Annotated[bool, Option("--share", help="One set of weights for all series.")] = False,
     pool: Annotated[bool, Option("--pool", help="Keep the guarantee when truth is late.")] = False,
     rule: Annotated[str, Option("--rule", metavar="RULE", help=_RULES)] = "auto",
@@ -94,7 +95,7 @@ def forecast(
     from parimutuel.tables.write import check_outputs
     from parimutuel.workflows import forecast as workflow
 
-    check_outputs(out, [report], [table])
+    check_outputs(out, [report], [table, truth] if truth else [table])
     result = workflow.forecast(
         table,
         target=target,
@@ -107,6 +108,7 @@ def forecast(
         known_at=known_at,
         known_by=known_by,
         round=round,
+        truth=truth,
         share=share,
         pool=pool,
         rule=rule,

@@ -57,6 +57,7 @@ KeepWild = Annotated[
     bool, Option("--keep-wild", help="Use even the values that are far from all the others.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
+Truth = Annotated[Path | None, file("A hub's table of truths, in place of its target-data.")]
 Report = Annotated[Path | None, file("Write the summary and plots as one HTML page.")]
 
 Encoding = Annotated[

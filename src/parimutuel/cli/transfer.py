@@ -20,6 +20,7 @@ def import_hub(
         ),
     ] = None,
     target: Annotated[str | None, Option(metavar="NAME", help="Take this target only.")] = None,
+    truth: options.Truth = None,
     benchmark: Annotated[
         list[str] | None,
         Option(metavar="MODEL", help="A model to score without using it. Repeatable."),
@@ -46,6 +47,7 @@ def import_hub(
             folder,
             name=name,
             target=target,
+            truth=truth,
             benchmark=benchmark or [],
             ignore=ignore or [],
             public=public,

@@ -7,7 +7,7 @@ import logging
 import uuid
 from datetime import datetime
 from functools import cached_property
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
 import numpy as np
@@ -183,6 +183,13 @@ class HubFile(models.Model):
         constraints: ClassVar = [UniqueConstraint(fields=["hub", "path"], name="one_hub_file")]
 
 
+class TimeColumns(NamedTuple):
+    """Of a contest's id columns; None where it has none, or nobody has said."""
+
+    date: str | None
+    horizon: str | None
+
+
 class Contest(models.Model):
     name = models.CharField(max_length=64, unique=True)
     title = models.CharField(max_length=120)
@@ -198,6 +205,9 @@ class Contest(models.Model):
     daily_quota = models.PositiveIntegerField()
     models_each = models.PositiveIntegerField()  # The most that one person may enter.
     least_coverage = models.FloatField(default=0.5)  # The share to answer, to be ranked.
+    # In a contest about time, those of the id columns, if its organiser has said which they are.
+    date_column = models.CharField(max_length=64, blank=True, default="")
+    horizon_column = models.CharField(max_length=64, blank=True, default="")
     hub = models.ForeignKey(Hub, PROTECT, null=True, related_name="contests")
     terms_in_hub = models.JSONField(null=True, decoder=_Floats)  # The fields of a `HubTerms`.
     ceilings = _blob(null=True)  # The most that may be predicted for each series.
@@ -229,6 +239,14 @@ class Contest(models.Model):
             return HubTerms(**self.terms_in_hub)
         output = self.target.hub_output(self.metric)
         return output and HubTerms(output.output_type, output.ids, value=output.bounds or {})
+
+    @property
+    def time_columns(self) -> TimeColumns:
+        """A hub's come from its config. A column that is called the horizon needs no saying."""
+        date = self.terms_in_hub["date_column"] if self.terms_in_hub else self.date_column
+        called_so = (name for name in self.id_columns if name.lower() == "horizon" and name != date)
+        horizon = self.horizon_column or next(called_so, None)
+        return TimeColumns(date if date in self.id_columns else None, horizon)
 
     @property
     def zone(self) -> ZoneInfo:
@@ -392,6 +410,18 @@ class Truth(models.Model):
     arrays = _blob()  # The fields of `truths.Known`.
     counts = models.JSONField()  # Of the questions, by status.
     first_values = models.JSONField()  # As text, for the round's page.
+
+    class Meta:
+        ordering = ("pk",)
+
+
+class Observations(models.Model):
+    """What one upload or import added to a contest's observed series."""
+
+    contest = models.ForeignKey(Contest, PROTECT, related_name="observations")
+    recorded = models.DateTimeField(default=timezone.now)
+    file = _blob(null=True)  # None for an import.
+    rows = _blob()  # As Parquet; see `contests/observations.py`.
 
     class Meta:
         ordering = ("pk",)

@@ -59,6 +59,7 @@ def forecast(
     known_at: str | None = None,
     known_by: str | None = None,
     round: str | None = None,
+    truth: Any = None,
     share: bool = False,
     pool: bool = False,
     rule: str = "auto",
@@ -94,6 +95,7 @@ def forecast(
         known_at: The column that says when each truth became known; later rows use it.
         known_by: As `known_at`, but rows of that very time use the truth too.
         round: The round of a hub to forecast, or `"all"`. By default its latest.
+        truth: A hub's table of truths, as a path or a frame, in place of what `target-data` holds.
         share: Whether all series have one set of weights.
         pool: Whether to keep the guarantee when truth is late.
         rule: As for `Aggregator`.
@@ -129,6 +131,7 @@ def forecast(
         ignored=as_names(ignore),
         benchmarks=as_names(benchmark),
         round=as_name(round),
+        truth=None if truth is None else as_source(truth, "truth"),
         loss=loss,
         metric=metric,
         level=level,
@@ -148,7 +151,8 @@ def forecast(
 
     found = read_layout(Given(source, _checked(request, rule), reading))
     if isinstance(found, Bundle):
-        return Result(*_combine_each(found, method), [source])
+        sources = [source, request.truth] if request.truth else [source]
+        return Result(*_combine_each(found, method), sources)
     if recalibrate and len(found.rounds.target.levels or ()) < 2:
         advice = "{recalibrate} is for two or more quantiles; for point forecasts, see {interval}"
         raise InputError(advice=advice)

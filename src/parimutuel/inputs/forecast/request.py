@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 
 from parimutuel.core.errors import InputError
+from parimutuel.tables.source import Source
 from parimutuel.targets.metric import Metric, metrics_called
 from parimutuel.targets.target import Target, kinds_for
 
@@ -30,6 +31,7 @@ class Request:
     delay: int | None = None
     benchmarks: list[str] = field(default_factory=list)
     round: str | None = None
+    truth: Source | None = None
 
     @property
     def roles(self) -> list[tuple[str, str]]:

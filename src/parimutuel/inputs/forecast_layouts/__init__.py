@@ -13,7 +13,7 @@ from functools import cached_property
 from types import ModuleType
 
 from parimutuel.core.arrays import Floats
-from parimutuel.core.errors import Note
+from parimutuel.core.errors import InputError, Note
 from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast.rounds import Panel, read_rounds
 from parimutuel.tables.options import ReadOptions
@@ -49,6 +49,11 @@ class Bundle:
 
 
 def read_layout(given: Given) -> Panel | Bundle:
+    path = given.source.path
+    if given.request.truth and not (path and (path / "hub-config").is_dir()):
+        raise InputError(
+            advice="{truth} is for a hub's folder; in a table, {target} names the truth"
+        )
     for layout in _layouts():
         if found := layout.read(given):
             return found

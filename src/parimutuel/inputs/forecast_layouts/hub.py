@@ -28,7 +28,9 @@ def read(given: Given) -> Bundle | None:
     _refuse_table_options(request)
     hub = read_hub(folder)
     rounds = _rounds_to_read(hub, request)
-    contents = read_folder(hub, rounds, request.ignored, request.benchmarks, given.options)
+    contents = read_folder(
+        hub, rounds, request.ignored, request.benchmarks, given.options, request.truth
+    )
     questions = _line_up_questions(contents, request.target)
     if request.metric and not any(request.suits(asked.rounds.target) for asked in questions):
         text = f"{request.metric} suits none of the hub's output types"

@@ -8,7 +8,9 @@ from parimutuel.inputs.hub.config import Hub, Round
 from parimutuel.inputs.hub.models import Entry, find_ensembles, list_models, read_entries
 from parimutuel.inputs.hub.panels import Asked, line_up
 from parimutuel.inputs.hub.submissions import Question
-from parimutuel.inputs.hub.truth import Truth, find_time_unit, read_truth
+from parimutuel.inputs.hub.target_dates import find_time_unit
+from parimutuel.inputs.hub.truth import Truth
+from parimutuel.inputs.hub.truth_files import read_truth
 from parimutuel.tables.names import find_name
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
@@ -72,8 +74,15 @@ def is_hub(source: Source) -> bool:
 
 
 def read_folder(
-    hub: Hub, rounds: list[Round], ignore: list[str], benchmark: list[str], options: ReadOptions
+    hub: Hub,
+    rounds: list[Round],
+    ignore: list[str],
+    benchmark: list[str],
+    options: ReadOptions,
+    truth_table: Source | None = None,
 ) -> Contents:
+    """`truth_table` is read in place of what `target-data` holds."""
+    truth, truth_notes = read_truth(hub, options, truth_table)
     models = list_models(hub)
     ignored = _find_models(hub, models, ignore, "ignore")
     named = _find_models(hub, models, benchmark, "benchmark")
@@ -82,11 +91,7 @@ def read_folder(
     benchmarks = [model for model in models if model in named or model in ensembles]
     entries, faults = read_entries(hub, models, rounds, options)
     unasked = {model: ensembles[model] for model in benchmarks if model not in named}
-    notes = _note_output_types(entries) + _note_ensembles(unasked)
-    truth = read_truth(hub, options)
-    if not truth.has_any:
-        text = "target-data has no time-series or oracle-output, so nothing is learned."
-        notes.append(Note(text))
+    notes = _note_output_types(entries) + _note_ensembles(unasked) + truth_notes
     return Contents(hub, entries, benchmarks, truth, notes, faults)
 
 

@@ -18,6 +18,7 @@ from parimutuel.inputs.forecast.timing import just_before
 from parimutuel.inputs.hub.config import Hub
 from parimutuel.inputs.hub.models import Entry
 from parimutuel.inputs.hub.submissions import Question
+from parimutuel.inputs.hub.target_dates import target_dates
 from parimutuel.inputs.hub.truth import (
     AS_OF,
     DATE,
@@ -26,7 +27,6 @@ from parimutuel.inputs.hub.truth import (
     Truth,
     assume_versions,
     match_truth,
-    target_dates,
 )
 from parimutuel.tables.names import in_order
 from parimutuel.targets.kinds.classes import Classes

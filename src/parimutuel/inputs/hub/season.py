@@ -20,6 +20,7 @@ from parimutuel.inputs.hub.forms import Form
 from parimutuel.inputs.hub.long_answers import tidied
 from parimutuel.inputs.hub.panels import MODEL, ROUND, gather, in_natural_order
 from parimutuel.inputs.hub.submissions import Question
+from parimutuel.inputs.hub.target_dates import find_time_unit, target_dates
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.hub.truth import (
     AS_OF,
@@ -28,10 +29,11 @@ from parimutuel.inputs.hub.truth import (
     ROW,
     VALUE,
     Matched,
+    absent_series,
     assume_versions,
-    find_time_unit,
     match_truth,
-    target_dates,
+    question_in,
+    truth_about,
 )
 
 BLANK = "NA"  # An id cannot be empty.
@@ -133,16 +135,29 @@ class Season:
             start = end
         return found
 
+    def observations(self) -> pd.DataFrame | None:
+        """All the target's truths, asked for or not: from the time series, or else the oracle."""
+        truth = truth_about(self._contents.truth, question_in(self.terms), self._is_sole, [])
+        for frame in truth:
+            if frame is not None and not absent_series(frame, self._lines, self._keys):
+                return frame
+        return None
+
     def _lines_of(self, round: Round) -> pd.DataFrame:
         return self._lines.iloc[self._rows_of_round.get(round.id, [])]
 
     def _match_truth(self, tasks: pd.DataFrame) -> Matched:
-        keys = [name for name in self.id_columns if name not in self._hub.date_columns]
-        is_sole = is_sole_target(self._question, [self._question, *self._contents.questions])
-        # The contest's categories, which the hub may since have put in another order.
-        output = self._question.output._replace(ids=tuple(self.terms.ids))
-        question = self._question._replace(output=output)
-        return match_truth(self._contents.truth, question, tasks, keys, is_sole)
+        return match_truth(
+            self._contents.truth, question_in(self.terms), tasks, self._keys, self._is_sole
+        )
+
+    @property
+    def _keys(self) -> list[str]:
+        return [name for name in self.id_columns if name not in self._hub.date_columns]
+
+    @property
+    def _is_sole(self) -> bool:
+        return is_sole_target(self._question, [self._question, *self._contents.questions])
 
     def _gather(self, question: Question) -> _Forecasts:
         lines, values, _, remarks = gather(self._hub, question, self._entries, self._unit)

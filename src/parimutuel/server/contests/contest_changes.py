@@ -131,6 +131,7 @@ def delete(scope: Scope) -> None:
         Token.objects.filter(entrant__contest=contest),
         contest.entrants.all(),
         Truth.objects.filter(round__contest=contest),
+        contest.observations.all(),
         contest.rounds.all(),
         Standings.objects.filter(contest=contest),
         Contest.objects.filter(pk=contest.pk),

@@ -92,6 +92,56 @@ class Migration(migrations.Migration):
             model_name="submission",
             constraint=models.UniqueConstraint(fields=("receipt", "round"), name="one_receipt"),
         ),
+        migrations.AddField(
+            model_name="contest",
+            name="date_column",
+            field=models.CharField(blank=True, default="", max_length=64),
+        ),
+        migrations.AddField(
+            model_name="contest",
+            name="horizon_column",
+            field=models.CharField(blank=True, default="", max_length=64),
+        ),
+        migrations.CreateModel(
+            name="Observations",
+            fields=[
+                (
+                    "id",
+                    models.BigAutoField(
+                        auto_created=True, primary_key=True, serialize=False, verbose_name="ID"
+                    ),
+                ),
+                ("recorded", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "contest",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="observations",
+                        to="server.contest",
+                    ),
+                ),
+                (
+                    "file",
+                    models.ForeignKey(
+                        db_index=False,
+                        null=True,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="server.blob",
+                    ),
+                ),
+                (
+                    "rows",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.PROTECT,
+                        related_name="+",
+                        to="server.blob",
+                    ),
+                ),
+            ],
+            options={"ordering": ("pk",)},
+        ),
         migrations.RenameField(model_name="contest", old_name="hub", new_name="terms_in_hub"),
         migrations.AddField(
             model_name="contest",

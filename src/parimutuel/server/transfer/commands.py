@@ -24,7 +24,7 @@ from parimutuel.server.transfer.hub_import import find_forms, import_hub, slug
 from parimutuel.server.transfer.hub_rounds import Imported
 from parimutuel.server.worker import heartbeats, loop
 from parimutuel.tables.options import ReadOptions
-from parimutuel.tables.source import Source
+from parimutuel.tables.source import Source, as_source
 
 _PAUSE = 0.2  # seconds
 
@@ -38,11 +38,14 @@ def bring_in(
     ignore: list[str],
     public: bool,
     schedule: bool,
+    truth: Path | None = None,
 ) -> Summary:
     if not is_hub(Source(str(folder), folder)):
         raise InputError("this is not a hub's folder, with hub-config in it", source=str(folder))
     hub = read_hub(folder)
-    contents = read_folder(hub, list(hub.rounds.values()), ignore, benchmark, ReadOptions())
+    truth_table = as_source(truth, "truth") if truth else None
+    rounds = list(hub.rounds.values())
+    contents = read_folder(hub, rounds, ignore, benchmark, ReadOptions(), truth_table)
     forms = find_forms(contents, schedule=schedule)
     if not forms:
         raise contents.nothing_to_combine()

@@ -20,6 +20,7 @@ from parimutuel.server.hubs import hub_files
 from parimutuel.server.models import Contest, Hub, Person
 from parimutuel.server.naming import LONGEST_NAME
 from parimutuel.server.people import groups
+from parimutuel.server.transfer.hub_observations import import_observations
 from parimutuel.server.transfer.hub_rounds import Imported, RoundImporter
 
 _LONGEST_SUBTITLE_IN_NAME = 48  # So that some of the hub's own name is left.
@@ -92,6 +93,7 @@ def import_hub(
             subtitle = _subtitle(form, subjects, made)
             contest = _create_contest(hub, contents.hub, season, subtitle, public)
             made.add(_Subject.of(form))
+        import_observations(contest, season)
         yield RoundImporter(contents, season, contest).run(form.tasks, schedule=schedule)
 
 
