@@ -40,6 +40,7 @@ nav:
       - names.md
   - The hosted market:
       - organisers.md
+      - running-a-hub.md
       - entrants.md
       - moving.md
       - operation.md

@@ -60,6 +60,12 @@ PAGES = {
     E + "manage/": ORGANISER,
     **dict.fromkeys(["api/docs", "api/openapi.json"], ALL),
     "api/": NOBODY,
+    "hubs/<hub>/": ALL,
+    "hubs/<hub>/rounds/": ALL,
+    "hubs/<hub>/enter/": KNOWN,
+    "hubs/<hub>/rounds/<round>/manage/": ORGANISER,
+    "hubs/<hub>/entrants/<int:entrant>/manage/": ORGANISER,
+    **{f"hubs/<hub>/manage/{page}": ORGANISER for page in ("", "people/", "settings/", "log/")},
 }
 C, R = "api/contests/<contest>", "api/contests/<contest>/rounds/<round>/"
 API = {

@@ -157,7 +157,13 @@ class Hub(models.Model):
 
     name = models.CharField(max_length=64, unique=True)
     title = models.CharField(max_length=120)
+    description = models.TextField(blank=True)
     created = models.DateTimeField(default=timezone.now)
+
+    noun = "hub"
+
+    def get_absolute_url(self) -> str:
+        return reverse("hub", args=[self.name])
 
     def lock(self) -> None:
         """All its contests, always in one order, so that two requests cannot block each other."""
@@ -224,6 +230,8 @@ class Contest(models.Model):
     failure = models.TextField(blank=True)
     worker = models.CharField(max_length=300, blank=True)  # The one working on it now, if any.
 
+    noun = "contest"
+
     @cached_property
     def target(self) -> Target:
         return KINDS[self.kind_name].of_parts(self.parts)
@@ -257,6 +265,18 @@ class Contest(models.Model):
         return self.metric.title
 
     @property
+    def whole(self) -> "Hub | Contest":
+        """What its people join."""
+        return self.hub or self
+
+    @property
+    def title_in_hub(self) -> str:
+        """Without the hub's own name, with which an import begins it."""
+        terms = self.terms_in_hub or {}
+        hub_name = terms.get("admin", {}).get("name") or self.whole.title
+        return self.title.removeprefix(f"{hub_name}: ")
+
+    @property
     def group(self) -> "models.QuerySet[Contest]":
         """Those that share its people, models and deadlines: its hub's, or else itself alone."""
         if self.hub_id:
@@ -277,7 +297,7 @@ class Contest(models.Model):
 
     def lock_group(self) -> None:
         """Take this before any one contest's lock."""
-        (self.hub or self).lock()
+        self.whole.lock()
 
     def outdate_standings(self) -> None:
         Contest.objects.filter(pk=self.pk).update(revision=F("revision") + 1)
@@ -371,6 +391,12 @@ class Round(models.Model):
         if now < self.opens:
             return "scheduled"
         return "open" if self.is_open_at(now) else "closing"
+
+    @property
+    def in_group(self) -> "list[Round]":
+        """This round, and then those of its name in the other contests of its hub."""
+        others = Round.objects.filter(contest__in=self.contest.group, name=self.name)
+        return [self, *others.exclude(pk=self.pk).brief().order_by("contest")]
 
     def is_open_at(self, moment: datetime) -> bool:
         return not self.is_frozen and self.opens <= moment < self.closes

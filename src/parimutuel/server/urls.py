@@ -10,10 +10,13 @@ from parimutuel.server.pages import (
     entering,
     errors,
     files,
+    log,
     managing_people,
     organising,
+    organising_hubs,
     setting_up,
     visiting,
+    visiting_hubs,
 )
 
 _round = [
@@ -44,7 +47,18 @@ _contest = [
     path("manage/terms/", setting_up.terms_page, name="terms"),
     path("manage/export.zip", files.tables, name="export"),
     path("manage/hub.zip", files.hub, name="export_hub"),
-    path("manage/log/", organising.log, name="log"),
+    path("manage/log/", log.log_page, name="log"),
+]
+_hub = [
+    path("", visiting_hubs.overview, name="hub"),
+    path("rounds/", visiting_hubs.rounds, name="hub_rounds"),
+    path("rounds/<round>/manage/", organising_hubs.round_page, name="hub_manage_round"),
+    path("enter/", entering.enter, name="hub_enter"),
+    path("entrants/<int:entrant>/manage/", managing_people.entrant_page, name="hub_manage_entrant"),
+    path("manage/", organising_hubs.overview, name="hub_manage"),
+    path("manage/people/", managing_people.people_page, name="hub_people"),
+    path("manage/settings/", organising_hubs.settings_page, name="hub_settings"),
+    path("manage/log/", log.log_page, name="hub_log"),
 ]
 urlpatterns = [
     path("", visiting.home, name="home"),
@@ -58,6 +72,7 @@ urlpatterns = [
     path("account/", accounts.account, name="account"),
     path("new/", setting_up.new_contest, name="new_contest"),
     path("contests/<contest>/", include(_contest)),
+    path("hubs/<hub>/", include(_hub)),
 ]
 
 handler400 = errors.bad_request

@@ -7,7 +7,8 @@ from django.db import transaction
 from parimutuel.core.checks import listed
 from parimutuel.server.contests import contest_setup, rounds, truths
 from parimutuel.server.contests.new_questions import set_questions
-from parimutuel.server.models import Contest, Round, Standings, Submission, Token, Truth
+from parimutuel.server.models import Contest, Hub, Round, Standings, Submission, Token, Truth
+from parimutuel.server.people import groups
 from parimutuel.server.people.access import Scope
 from parimutuel.server.refusal import Refusal
 
@@ -23,8 +24,8 @@ _NAMES_IN_LOG = {
 logger = logging.getLogger(__name__)
 
 
-def has_uploads(contest: Contest) -> bool:
-    return Submission.objects.filter(round__contest=contest).exists()
+def has_uploads(*contests: Contest) -> bool:
+    return Submission.objects.filter(round__contest__in=contests).exists()
 
 
 @transaction.atomic
@@ -119,10 +120,22 @@ def _rename_ids(contest: Contest, names: list[str]) -> list[str]:
 
 @transaction.atomic
 def delete(scope: Scope) -> None:
-    contest = scope.contest
-    contest.lock()
-    if has_uploads(contest):
-        raise Refusal(409, "The contest has uploads, so it cannot be deleted.")
+    """The contest or the hub that the address names. A hub goes with its last contest."""
+    hub = scope.contest.hub
+    scope.contest.lock_group()
+    unwanted = list(scope.contest.group) if scope.hub else [scope.contest]
+    if has_uploads(*unwanted):
+        raise Refusal(409, f"The {scope.place.noun} has uploads, so it cannot be deleted.")
+    for contest in unwanted:
+        groups.hand_on_secrets(contest)
+        _delete_contest(contest)
+        logger.warning("%r deleted the contest %r", scope.person.username, contest.name)
+    if hub and not hub.contests.exists():
+        hub.files.all().delete()
+        Hub.objects.filter(pk=hub.pk).delete()
+
+
+def _delete_contest(contest: Contest) -> None:
     # Each comes before whatever it points to.
     for rows in (
         contest.entries.all(),
@@ -137,4 +150,3 @@ def delete(scope: Scope) -> None:
         Contest.objects.filter(pk=contest.pk),
     ):
         rows.delete()
-    logger.warning("%r deleted the contest %r", scope.person.username, contest.name)

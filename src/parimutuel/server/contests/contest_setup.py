@@ -43,6 +43,9 @@ _NAMES_IN_LOG = {
     "least_coverage": "the share to answer for a rank",
 }
 
+# The fields that are the same in each contest of a hub.
+SHARED = ("zone_name", "is_public", "has_open_sign_up", "daily_quota", "models_each")
+
 # What was given under each of `classes`, `levels` and `labels`.
 Parts = Mapping[str, Sequence[str | float] | None]
 
@@ -146,23 +149,28 @@ def describe(contest: Contest) -> Description:
 
 
 def change(scope: Scope, settings: Settings) -> None:
+    """A change to a shared setting holds for the contest's whole group."""
     contest = scope.contest
     before = {field: getattr(contest, field) for field in _NAMES_IN_LOG}
     _apply_settings(contest, settings)
     changed = [field for field, value in before.items() if getattr(contest, field) != value]
     with transaction.atomic():
-        contest.save(update_fields=changed)
+        contest.lock_group()
         for field in changed:
+            value = getattr(contest, field)
             text = f"Changed {_NAMES_IN_LOG[field]}"
             if field != "description":  # Too long to repeat in the log.
-                text += f" to {getattr(contest, field)!r}"
-            contest.log(scope.person, f"{text}.")
+                text += f" to {value!r}"
+            for affected in contest.group if field in SHARED else [contest]:
+                setattr(affected, field, value)
+                affected.save(update_fields=[field])
+                affected.log(scope.person, f"{text}.")
         if "least_coverage" in changed:
             contest.outdate_standings()
 
 
 def _apply_settings(contest: Contest, settings: Settings) -> None:
-    _check_settings(settings)
+    check_settings(settings)
     contest.title = check_text(settings.title or contest.name, "title", LONGEST_TITLE)
     contest.description = settings.description
     contest.zone_name = settings.zone
@@ -175,7 +183,7 @@ def _apply_settings(contest: Contest, settings: Settings) -> None:
         contest.least_coverage = LEAST_COVERAGE
 
 
-def _check_settings(settings: Settings) -> None:
+def check_settings(settings: Settings) -> None:
     description = settings.description
     if len(description) > limits.DESCRIPTION or _CONTROL_CHARACTERS.search(description):
         text = f"Write at most {limits.DESCRIPTION:,} characters, with no control characters."

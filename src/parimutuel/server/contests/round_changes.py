@@ -1,4 +1,7 @@
-"""Putting a round right, alone or with the rest of its season: its times, or its being there."""
+"""Putting a round right, alone or with the rest of its season: its times, or its being there.
+
+In a hub, the round of that name changes in every contest, or in none.
+"""
 
 from datetime import datetime
 
@@ -34,10 +37,11 @@ def reschedule(
 ) -> list[Round]:
     """Returns the rounds that changed. With `rest`, later ones follow at their usual distance."""
     zone = scope.contest.zone
+    scope.contest.lock_group()
     first = locked(scope)
     closes = as_deadline(closes)
     opens = as_instant(opens, "opens") if opens else None
-    if first.is_frozen:
+    if any(round.is_frozen for round in first.in_group):
         raise Refusal(409, "The round has closed, and a closed round never reopens.")
 
     changed = []
@@ -52,14 +56,25 @@ def reschedule(
         else:
             new_opens = round.opens
         moved_deadlines[round.closes] = new_closes
-        if (new_opens, new_closes) != (round.opens, round.closes):
-            _set_times(scope, round, new_opens, new_closes)
+        if _move_in_group(scope, round, new_opens, new_closes):
             changed.append(round)
     return changed
 
 
+def _move_in_group(scope: Scope, named: Round, opens: datetime, closes: datetime) -> bool:
+    """Returns whether anything moved."""
+    moves_opening = opens != named.opens
+    has_moved = False
+    for round in named.in_group:
+        own_opens = opens if moves_opening else round.opens
+        if not round.is_frozen and (own_opens, closes) != (round.opens, round.closes):
+            _set_times(scope, round, own_opens, closes)
+            has_moved = True
+    return has_moved
+
+
 def _set_times(scope: Scope, round: Round, opens: datetime, closes: datetime) -> None:
-    contest = scope.contest
+    contest = round.contest
     if opens != round.opens and round.state != "scheduled":
         raise Refusal(409, f"The round {round.name!r} has already opened.", "opens")
     if closes <= opens:
@@ -87,20 +102,30 @@ def _from_and_to(before: datetime, after: datetime, contest: Contest) -> str:
 @transaction.atomic
 def cancel(scope: Scope, *, rest: bool = False) -> list[Round]:
     """Returns the rounds as they were."""
+    scope.contest.lock_group()
     cancelled = chosen_rounds(locked(scope), rest=rest)
-    for round in cancelled:
-        if obstacle := obstacle_to_cancelling(round):
+    for named in cancelled:
+        if obstacle := obstacle_to_cancelling(named):
             raise Refusal(409, obstacle)
-        round.entries.update(round=None)
-        round.truths.all().delete()
-        round.submissions.all().delete()
-        scope.contest.log(scope.person, f"Cancelled {round.name!r}.")
-        Round.objects.filter(pk=round.pk).delete()
-    scope.contest.outdate_standings()
+        for round in named.in_group:
+            _remove(scope, round)
     return cancelled
 
 
+def _remove(scope: Scope, round: Round) -> None:
+    round.entries.update(round=None)
+    round.truths.all().delete()
+    round.submissions.all().delete()
+    round.contest.log(scope.person, f"Cancelled {round.name!r}.")
+    Round.objects.filter(pk=round.pk).delete()
+    round.contest.outdate_standings()
+
+
 def obstacle_to_cancelling(round: Round) -> str | None:
+    return next(filter(None, map(_obstacle_in_own_contest, round.in_group)), None)
+
+
+def _obstacle_in_own_contest(round: Round) -> str | None:
     # Only an import brings files to a round that has not opened, and it can bring them again.
     if round.state != "scheduled" and round.submissions.exists():
         return f"The round {round.name!r} has uploads, so it cannot be cancelled. Void its truth."

@@ -111,6 +111,12 @@ def add_round(contest: Contest, actor: Person | None, plan: Plan) -> Round:
     return round
 
 
+def in_step(contest: Contest, plan: Plan) -> Plan:
+    """With the times that its round has in the hub's other contests, where they may have moved."""
+    shared = Round.objects.brief().filter(contest__in=contest.group, name=plan.name).first()
+    return plan._replace(opens=shared.opens, closes=shared.closes) if shared else plan
+
+
 def require_room(contest: Contest, n_questions: int) -> None:
     if n_questions * len(contest.target.columns) > limits.NUMBERS_A_ROUND:
         text = f"A round can ask for {limits.NUMBERS_A_ROUND:,} numbers: rows times columns."
@@ -128,16 +134,18 @@ def store_questions(questions: pa.Table) -> dict[str, object]:
 
 @transaction.atomic
 def close(scope: Scope) -> None:
-    """Bring the deadline to now; the worker does the rest."""
-    round = locked(scope)
+    """Bring the deadline to now, in the whole group; the worker does the rest."""
+    scope.contest.lock_group()
+    named = locked(scope)
     now = timezone.now()
-    if round.state == "scheduled":
+    if named.state == "scheduled":
         raise Refusal(409, "The round has not opened. Cancel it, if it is not wanted.")
-    if round.is_open_at(now):
-        planned = in_zone(round.closes, scope.contest)
-        scope.contest.log(scope.person, f"Closed {round.name!r} before {planned}.", round)
-        round.closes = now
-        round.save(update_fields=["closes"])
+    for round in named.in_group:
+        if round.is_open_at(now):
+            planned = in_zone(round.closes, scope.contest)
+            round.contest.log(scope.person, f"Closed {round.name!r} before {planned}.", round)
+            round.closes = now
+            round.save(update_fields=["closes"])
 
 
 def refresh(round: Round) -> None:

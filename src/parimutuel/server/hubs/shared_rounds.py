@@ -51,3 +51,11 @@ def next_to_close(rounds: list[SharedRound]) -> SharedRound | None:
     """The open one that closes first, or else the next that is scheduled."""
     coming = [round for round in rounds if round.state in {"open", "scheduled"}]
     return min(coming, key=lambda round: (round.state != "open", round.closes), default=None)
+
+
+def for_listing(hub: Hub) -> list[SharedRound]:
+    """The newest first. Those that have not opened come last, since a season of them is long."""
+    rounds = of_hub(hub)
+    begun = [round for round in rounds if round.state != "scheduled"]
+    scheduled = [round for round in rounds if round.state == "scheduled"]
+    return begun[::-1] + scheduled

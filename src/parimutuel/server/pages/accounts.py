@@ -10,13 +10,13 @@ from django.db import IntegrityError, transaction
 from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect
-from django.urls import reverse, reverse_lazy
+from django.urls import reverse_lazy
 from django.utils.http import url_has_allowed_host_and_scheme
 
 from parimutuel.server import limits
 from parimutuel.server.models import Contest, Entrant, Invitation, Person, Token
 from parimutuel.server.naming import LONGEST_NAME, check_text
-from parimutuel.server.pages.page import Action, done, page, pressed, show
+from parimutuel.server.pages.page import Action, done, page, path_of, pressed, show
 from parimutuel.server.people import credentials, membership
 from parimutuel.server.people.access import Need, Scope, by_number
 from parimutuel.server.refusal import Refusal
@@ -113,8 +113,8 @@ def join(request: HttpRequest, scope: Scope, secret: str) -> HttpResponse:
     if person:
         membership.accept(invitation, person)
         next_page = "manage" if invitation.to_organise else "enter"
-        then = reverse(next_page, args=[invitation.contest.name])
-        return done(request, f"You have joined {invitation.contest.title}.", then=then)
+        joined = invitation.contest.whole
+        return done(request, f"You have joined {joined.title}.", then=path_of(joined, next_page))
     return show(request, scope, "join", invitation=invitation, form=form)
 
 
@@ -203,6 +203,7 @@ def account(request: HttpRequest, scope: Scope) -> HttpResponse:
     if pressed(request, "revoke"):
         return revoke_token(request, person.tokens)
     secret = token_form.issue(person=person) if person.can_organise else None
+    models = {entrant.identity: entrant for entrant in person.entrants.select_related("contest")}
     return show(
         request,
         scope,
@@ -211,5 +212,5 @@ def account(request: HttpRequest, scope: Scope) -> HttpResponse:
         token_form=token_form,
         secret=secret,
         tokens=credentials.live(person.tokens),
-        entrants=person.entrants.select_related("contest"),
+        entrants=models.values(),
     )

@@ -100,7 +100,7 @@ class _WithSettings(Action):
             open_sign_up=given["access"] == "open",
             daily_quota=given["daily_quota"],
             models_each=given["models_each"],
-            least_coverage=given["least_coverage"],
+            least_coverage=given.get("least_coverage"),
         )
 
 
@@ -232,6 +232,17 @@ class ChangedSettings(Editing, _WithSettings):
             "models_each": contest.models_each,
             "least_coverage": contest.least_coverage,
         }
+
+
+class ChangedHubSettings(ChangedSettings):
+    """It is given any one of the hub's contests."""
+
+    least_coverage = None  # Each contest has its own.
+
+    def stored(self, contest: Contest) -> Values:
+        values = dict(super().stored(contest))
+        del values["least_coverage"]
+        return values | {"title": contest.hub.title, "description": contest.hub.description}
 
 
 class NewAttachment(Action):

@@ -48,7 +48,7 @@ class Editing(Action):
         The scope has its own copy of the contest, so that a refused change leaves no trace.
         """
         with transaction.atomic():
-            scope.contest.lock()
+            scope.contest.lock_group()
             contest = Contest.objects.filter(pk=scope.contest.pk).first()
             if not contest:
                 raise missing("contest")

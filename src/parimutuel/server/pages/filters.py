@@ -10,6 +10,7 @@ from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from parimutuel.core import figures
+from parimutuel.server.pages.page import path_of
 
 register = template.Library()
 # No markup of the writer's own, and no picture, which would be fetched from elsewhere.
@@ -56,10 +57,16 @@ def by_status(counts: dict[str, int]) -> str:
 
 
 @register.simple_tag(takes_context=True)
+def here(context: template.Context, name: str, *arguments: object) -> str:
+    """The address of another page of the hub or the contest that is being shown."""
+    return path_of(context["scope"].place, name, *arguments)
+
+
+@register.simple_tag(takes_context=True)
 def tab(context: template.Context, text: str, *pages: str) -> SafeString:
     """A link to the first of these pages, which is marked as current on any of them."""
     is_current = context["request"].resolver_match.url_name in pages
-    address = reverse(pages[0], args=[context["contest"].name])
+    address = reverse(pages[0], args=[context["scope"].place.name])
     if is_current:
         return format_html('<a href="{}" aria-current="page">{}</a>', address, text)
     return format_html('<a href="{}">{}</a>', address, text)

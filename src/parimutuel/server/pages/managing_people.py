@@ -52,20 +52,30 @@ def people_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         return done(request, f"{person.username} is no longer a member.")
     if pressed(request, "remove_organiser"):
         return _remove_organiser(request, scope)
-    entrants = contest.entrants.select_related("owner").defer("record").in_bulk()
-    copies = standings.read(contest).get("copies", [])
+    entrants = contest.entrants.select_related("owner").defer("record")
     return show(
         request,
         scope,
         "people",
         form=form,
         invitations=invitations,
-        entrants=sorted(entrants.values(), key=lambda entrant: entrant.name.casefold()),
-        members=_with_models(contest.members.order_by(Lower("username")), entrants.values()),
+        entrants=sorted(entrants, key=lambda entrant: entrant.name.casefold()),
+        members=_with_models(contest.members.order_by(Lower("username")), entrants),
         organisers=contest.organisers.order_by(Lower("username")),
-        copies=[(entrants[one], entrants[other]) for one, other in copies],
+        copies=_near_copies(scope),
         **new_secret,
     )
+
+
+def _near_copies(scope: Scope) -> list[tuple[Entrant, Entrant]]:
+    """On a hub's page, the pairs that are alike on any target."""
+    pairs = {}
+    for contest in scope.contest.group if scope.hub else [scope.contest]:
+        entrants = contest.entrants.defer("record").in_bulk()
+        for keys in standings.read(contest).get("copies", []):
+            one, other = (entrants[key] for key in keys)
+            pairs[frozenset([one.identity, other.identity])] = one, other
+    return list(pairs.values())
 
 
 def _remove_organiser(request: HttpRequest, scope: Scope) -> HttpResponse:

@@ -1,23 +1,20 @@
-"""An organiser's pages for running a contest: rounds, truth and the log."""
+"""An organiser's pages for running a contest: its rounds and their truth."""
 
 from typing import NamedTuple
 
 import pyarrow as pa
-from django.core.paginator import Paginator
 from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from parimutuel.core.checks import plural
-from parimutuel.server.contests import new_questions, round_changes, rounds
-from parimutuel.server.models import Round
+from parimutuel.server.contests import new_questions, rounds
 from parimutuel.server.pages import truth_forms
-from parimutuel.server.pages.page import done, page, pressed, show
-from parimutuel.server.pages.round_forms import Cancellation, NewQuestions, NewRound, NewTimes
+from parimutuel.server.pages.page import done, page, show
+from parimutuel.server.pages.round_cards import TimesCard, named, who_submitted
+from parimutuel.server.pages.round_forms import NewQuestions, NewRound
 from parimutuel.server.pages.visiting import with_truths
 from parimutuel.server.people.access import Need, Scope
 
-_LOG_ENTRIES_A_PAGE = 100
 _PREVIEWED_ROWS = 3  # Of each round.
 
 
@@ -75,44 +72,23 @@ def _open_rounds(request: HttpRequest, scope: Scope, form: NewRound) -> HttpResp
 
 @page(Need.ORGANISER, has_forms=True)
 def round_page(request: HttpRequest, scope: Scope) -> HttpResponse:
-    round = scope.round
-    later = round_changes.later_in_season(round)
+    times = TimesCard(request, scope)
     truth_form = truth_forms.NewTruth(request)
-    times = NewTimes(request, round, later)
-    questions = NewQuestions(request, scope.contest, later)
-    cancellation = Cancellation(request, later=later)
-    for form, act in {times: _move, questions: _replace_questions, cancellation: _cancel}.items():
-        if form.is_valid():
-            with form.showing_refusals():
-                return act(request, scope, form)
-    if response := truth_forms.act(request, scope, truth_form):
+    questions = NewQuestions(request, scope.contest, times.later)
+    if questions.is_valid():
+        with questions.showing_refusals():
+            return _replace_questions(request, scope, questions)
+    if response := times.act() or truth_forms.act(request, scope, truth_form):
         return response
-    if pressed(request, "close"):
-        rounds.close(scope)
-        return done(request, f"{round.name} is closed.")
-    latest = {submission.entrant_id: submission for submission in scope.receipts(round)}
-    eligible = scope.contest.entrants.filter(is_disqualified=False)
     return show(
         request,
         scope,
         "manage_round",
-        times=times,
         questions=questions,
-        cancellation=cancellation,
-        may_cancel=not round_changes.obstacle_to_cancelling(round),
-        later=later,
-        latest=latest.values(),
-        absent=eligible.exclude(submissions__round=round),
+        **times.context(),
+        **who_submitted(scope, [scope.round]),
         **truth_forms.card(scope, truth_form),
     )
-
-
-def _move(request: HttpRequest, scope: Scope, form: NewTimes) -> HttpResponse:
-    closes = form.cleaned_data["closes"]
-    moved = round_changes.reschedule(scope, closes, form.opening, rest=form.is_for_rest)
-    if not moved:
-        return done(request, "Nothing was moved: those are the present times.")
-    return done(request, f"Moved {_named(moved)}.")
 
 
 def _replace_questions(request: HttpRequest, scope: Scope, form: NewQuestions) -> HttpResponse:
@@ -128,22 +104,4 @@ def _replace_questions(request: HttpRequest, scope: Scope, form: NewQuestions) -
     changed, notes = new_questions.replace(scope, questions, rest=rest, date_order=order)
     if not changed:
         return done(request, "Nothing was replaced: those are the present questions.")
-    return done(request, f"Replaced the questions of {_named(changed)}.", notes)
-
-
-def _cancel(request: HttpRequest, scope: Scope, form: Cancellation) -> HttpResponse:
-    cancelled = round_changes.cancel(scope, rest=form.is_for_rest)
-    then = reverse("manage", args=[scope.contest.name])
-    return done(request, f"Cancelled {_named(cancelled)}.", then=then)
-
-
-def _named(changed: list[Round]) -> str:
-    if len(changed) == 1:
-        return changed[0].name
-    return f"{plural(len(changed), 'round')}, from {changed[0].name} to {changed[-1].name}"
-
-
-@page(Need.ORGANISER)
-def log(request: HttpRequest, scope: Scope) -> HttpResponse:
-    entries = Paginator(scope.contest.entries.select_related("actor"), _LOG_ENTRIES_A_PAGE)
-    return show(request, scope, "log", entries=entries.get_page(request.GET.get("page")))
+    return done(request, f"Replaced the questions of {named(changed)}.", notes)

@@ -10,10 +10,12 @@ from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
 from parimutuel.server import limits
+from parimutuel.server.models import Contest, Hub
 from parimutuel.server.pages.errors import ask_to_sign_in, refused
 from parimutuel.server.people.access import Caller, Need, Scope, admit
 from parimutuel.server.refusal import Refusal
@@ -49,9 +51,9 @@ def page(need: Need, *, has_forms: bool = False) -> Callable[[View], View]:
 def show(request: HttpRequest, scope: Scope, template: str, **context: object) -> HttpResponse:
     """If the context holds a form that was refused, the page has that refusal's status."""
     faulty = [form for form in context.values() if isinstance(form, Action) and form.errors]
-    context = {"scope": scope, "contest": scope.contest, "round": scope.round} | context
+    named = {"scope": scope, "hub": scope.hub, "contest": scope.contest, "round": scope.round}
     status = faulty[0].http_status if faulty else 200
-    return render(request, f"server/{template}.html", context, status=status)
+    return render(request, f"server/{template}.html", named | context, status=status)
 
 
 def done(
@@ -62,6 +64,12 @@ def done(
     for note in notes or []:
         messages.info(request, note)
     return redirect(then or request.get_full_path())
+
+
+def path_of(place: Hub | Contest, name: str, *arguments: object) -> str:
+    """For a page that hubs and contests both have. A hub's is named as `hub_people` is."""
+    prefix = "hub_" if isinstance(place, Hub) else ""
+    return reverse(prefix + name, args=[place.name, *arguments])
 
 
 def pressed(request: HttpRequest, button: str) -> bool:

@@ -67,9 +67,11 @@ class Rival:
 
 @page(Need.ANYONE)
 def home(request: HttpRequest, scope: Scope) -> HttpResponse:
-    contests = list(scope.caller.contests().annotate(n_entrants=Count("entrants")))
+    visible = scope.caller.contests().select_related("hub").annotate(n_entrants=Count("entrants"))
+    # Any one of a hub's contests stands for it.
+    contests = list({contest.whole: contest for contest in visible}.values())
     for contest in contests:
-        contest.next_round = open_rounds(contest).first()
+        contest.next_round = open_rounds(*contest.group).first()
     return show(request, scope, "home", contests=contests)
 
 
@@ -211,9 +213,10 @@ def about(request: HttpRequest, scope: Scope) -> HttpResponse:
     )
 
 
-def open_rounds(contest: Contest) -> QuerySet[Round]:
+def open_rounds(*contests: Contest) -> QuerySet[Round]:
     now = timezone.now()
-    return contest.rounds.brief().filter(is_frozen=False, opens__lte=now, closes__gt=now)
+    still_open = Round.objects.brief().filter(is_frozen=False, opens__lte=now, closes__gt=now)
+    return still_open.filter(contest__in=contests)
 
 
 def with_truths(scope: Scope) -> list[Round]:

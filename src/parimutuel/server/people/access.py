@@ -64,7 +64,7 @@ class Scope:
     """A caller, and the things that the address names, which it has been allowed to reach."""
 
     caller: Caller
-    contest: Contest = _NOT_NAMED  # If it names a hub, the first of the hub's contests.
+    contest: Contest = _NOT_NAMED  # If it names a hub, its first contest that has the round.
     round: Round = _NOT_NAMED
     entrant: Entrant = _NOT_NAMED  # Always one of `contest`'s.
     hub: Hub = _NOT_NAMED
@@ -75,9 +75,14 @@ class Scope:
         return cast(Person, self.caller.person)
 
     @property
+    def place(self) -> Hub | Contest:
+        """The one that the address names."""
+        return self.hub or self.contest
+
+    @property
     def noun(self) -> str:
         """What its people belong to."""
-        return "hub" if self.contest.hub_id else "contest"
+        return self.contest.whole.noun
 
     @cached_property
     def is_organiser(self) -> bool:
@@ -149,6 +154,8 @@ def admit(caller: Caller, need: Need, address: Mapping[str, object]) -> Scope:
             raise missing("hub") if is_known else _unknown_caller()
         scope.hub = hub
         scope.contest = contest
+        if "round" in address and (shared := _leading_round(hub, str(address["round"]))):
+            scope.contest = shared.contest
     if "entrant" in address:
         scope.entrant = _named_entrant(scope, address["entrant"])
     _require(scope, need)
@@ -158,6 +165,12 @@ def admit(caller: Caller, need: Need, address: Mapping[str, object]) -> Scope:
             raise missing("round")
         scope.round = round
     return scope
+
+
+def _leading_round(hub: Hub, name: str) -> Round | None:
+    """Not every contest of a hub has every round."""
+    in_hub = Round.objects.brief().filter(contest__hub=hub)
+    return _by_name(in_hub.order_by("is_frozen", "contest"), name)
 
 
 def _named_entrant(scope: Scope, number: object) -> Entrant:

@@ -2,7 +2,7 @@
 
 import uuid
 
-from parimutuel.server.models import Contest, Entrant, Person
+from parimutuel.server.models import Contest, Entrant, Person, Token
 
 # What the entrants that are one model have in common.
 _SHARED = (
@@ -12,6 +12,7 @@ _SHARED = (
     "is_disqualified",
     "is_benchmark",
     "is_designated",
+    "is_designation_fixed",
     "access_reset",
 )
 
@@ -35,3 +36,15 @@ def copy_people(source: Contest, added: Contest) -> None:
     Entrant.objects.bulk_create(
         Entrant(contest=added, **fields) for fields in source.entrants.values(*_SHARED, "created")
     )
+
+
+def hand_on_secrets(leaving: Contest) -> None:
+    """So that tokens and links that were made through this contest go on opening its hub."""
+    heir = leaving.group.exclude(pk=leaving.pk).first()
+    if not heir:
+        return
+    heirs = dict(heir.entrants.values_list("identity", "pk"))
+    for identity, key in leaving.entrants.values_list("identity", "pk"):
+        Token.objects.filter(entrant=key).update(entrant=heirs[identity])
+        leaving.invitations.filter(entrant=key).update(entrant=heirs[identity])
+    leaving.invitations.update(contest=heir)

@@ -54,7 +54,10 @@ def bring_in(
     source = check_address_name(name) if name else slug(hub.name)
     results = list(import_hub(contents, forms, source, public=public, schedule=schedule))
     _work_until_current([result.contest for result in results])
-    return _summarise(contents, results)
+    summary = _summarise(contents, results)
+    if public and not results[0].contest.is_public:
+        summary.notes.append(Note("The hub stays private. Make it public on its page of settings."))
+    return summary
 
 
 def take_out(name: str, folder: Path, *, as_hub: bool) -> None:

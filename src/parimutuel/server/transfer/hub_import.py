@@ -141,7 +141,9 @@ def _create_contest(
     )
     contest.hub = hub
     contest.terms_in_hub = asdict(terms)
-    contest.save(update_fields=["hub", "terms_in_hub"])
     if sibling:
+        for field in contest_setup.SHARED:
+            setattr(contest, field, getattr(sibling, field))
         groups.copy_people(sibling, contest)
+    contest.save()
     return contest

@@ -125,7 +125,7 @@ class RoundImporter:
         if round is None:
             opens = self._start_of(hub_round.first_day)
             plan = Plan(hub_round.id, opens, self._deadline(hub_round), questions)
-            round = rounds.add_round(self._contest, None, plan)
+            round = rounds.add_round(self._contest, None, rounds.in_step(self._contest, plan))
             self._result.n_rounds += 1
 
         n_files = self._add_files(round, hub_round, questions, is_new)
