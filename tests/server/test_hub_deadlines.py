@@ -85,8 +85,9 @@ def test_the_hubs_page_finds_a_round_that_its_first_contest_lacks():
 
 def test_a_contest_that_is_added_later_takes_the_hubs_deadlines_and_settings():
     hosted = HostedHub(target="cases")
-    hosted.must("post", f"{CASES}{OPEN}/close")
-    hosted.must("post", f"{CASES}{COMING}/extend", json={"closes": in_hours(900)})
+    rounds = "/api/contests/flu/rounds/"
+    hosted.must("post", f"{rounds}{OPEN}/close")
+    hosted.must("post", f"{rounds}{COMING}/extend", json={"closes": in_hours(900)})
     hosted.hub.contests.update(daily_quota=7)
     summary = import_hub(public=True)
     for name in (OPEN, COMING):
