@@ -43,6 +43,7 @@ class Rounds:
     benchmarks: dict[str, Floats] = field(default_factory=dict)  # Scored, and not used.
     vintages: Vintages | None = None  # What is learned from, if `y` is only for scoring.
     delay: int = 0
+    noun: str = "round"  # What a summary calls one. A hub's round is many of these, its tasks.
 
     def settlements(self, y: Floats) -> Integers:
         """Each round that has one of these truths, and how many are issued before it is known."""

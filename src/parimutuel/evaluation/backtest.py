@@ -20,6 +20,7 @@ from parimutuel.evaluation.recalibration import recalibrated
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.learners import Learners
 from parimutuel.experts.replay import Run
+from parimutuel.targets.kinds.quantiles.columns import inner_levels
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.rule_terms import RuleTerms
 from parimutuel.targets.screen import Wild
@@ -169,7 +170,7 @@ def _fan(
     if len(levels) < 2:
         return None
     if recalibrate:
-        stretch = partial(recalibrated, forecasts, levels=levels)
+        stretch = partial(recalibrated, forecasts, levels=inner_levels(levels))
         forecasts = _calibrate_in_stages(stretch, rounds, followed.stages)
     return Fan(forecasts, levels)
 

@@ -23,6 +23,8 @@ def score_intervals(quantiles: Floats, y: Floats, levels: list[float]) -> list[I
         return []
     truth = y[scored]
     pairs = [(lower, upper) for lower, upper in enumerate(mirrors(levels)) if lower < upper]
+    # The whole range has no interval score, since a miss would cost without limit.
+    pairs = [(lower, upper) for lower, upper in pairs if levels[lower] > 0]
     intervals = []
     for lower, upper in reversed(pairs):
         low = quantiles[scored, lower]

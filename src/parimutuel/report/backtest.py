@@ -62,9 +62,12 @@ def summarise_backtest(title: str, lead: str, test: Backtest, metric: Metric) ->
     standings = _score_methods(test, metric)
     n_scored = standings.ours.rounds
     ranked = _ranked(standings.experts, n_scored)
-    summary = Summary(title, lead, [], "No round has both a forecast and a truth to score it.", {})
+    unscored = f"No {rounds.noun} has both a forecast and a truth to score it."
+    summary = Summary(title, lead, [], unscored, {})
     if n_scored:
-        summary.listings.append(_listing("Scores", _headline(standings), metric, n_scored, ours=0))
+        summary.listings.append(
+            _listing("Scores", _headline(standings), metric, n_scored, rounds.noun, ours=0)
+        )
         summary.verdict = _verdict(standings, ranked, metric)
     summary.figures = choose_figures(rounds, test, metric)
     summary.data = _data(standings, test, metric)
@@ -73,7 +76,7 @@ def summarise_backtest(title: str, lead: str, test: Backtest, metric: Metric) ->
     add_totals(summary, rounds, test, metric)
     add_regret(summary, rounds, test, metric)
     if n_scored:
-        summary.listings.append(_listing("The experts", ranked, metric, n_scored))
+        summary.listings.append(_listing("The experts", ranked, metric, n_scored, rounds.noun))
         summary.notes += _expert_cautions(test, standings.experts)
         summary.notes += _hindsight_cautions(test)
     summary.listings.append(_weights(rounds, test.weights))
@@ -184,7 +187,12 @@ def _ranked(experts: dict[str, Standing], n_rounds: int) -> dict[str, Standing]:
 
 
 def _listing(
-    title: str, named: dict[str, Standing], metric: Metric, n_rounds: int, ours: int | None = None
+    title: str,
+    named: dict[str, Standing],
+    metric: Metric,
+    n_rounds: int,
+    noun: str,
+    ours: int | None = None,
 ) -> Listing:
     shown = list(named.items())
     if ours is None:
@@ -193,7 +201,7 @@ def _listing(
     header = ["", metric.heading]
     rows = [[name, figure(standing.score)] for name, standing in shown]
     if any(standing.rounds < n_rounds for _, standing in shown):
-        header += ["Rounds", "Combination on those"]
+        header += [f"{noun.title()}s", "Combination on those"]
         for row, (_, standing) in zip(rows, shown, strict=True):
             on_those = figure(standing.combination) if standing.rounds < n_rounds else ""
             row.extend([f"{standing.rounds:,}", on_those])
@@ -261,7 +269,9 @@ def _hindsight_cautions(test: Backtest) -> list[Note]:
         notes.append(Note(text))
     n_sampled = test.oracles.n_sampled
     if n_sampled:
-        notes.append(Note(f"The best blends were fitted on {n_sampled:,} of the rounds."))
+        notes.append(
+            Note(f"The best blends were fitted on {n_sampled:,} of the {test.rounds.noun}s.")
+        )
     return notes
 
 

@@ -72,7 +72,9 @@ def _regret_figure(rounds: Rounds, test: Backtest, metric: Metric) -> Figure:
             curves["bound"] = gaps(theirs[rows] + bounds / counts[rows], rows)
         _plots().plot_regret(curves, f"Excess {metric.title}", ax)
 
-    caption = f"The {metric.title} so far, less that of {rounds.experts[i]} on its own rounds."
+    caption = (
+        f"The {metric.title} so far, less that of {rounds.experts[i]} on its own {rounds.noun}s."
+    )
     return Figure("Regret", caption, draw, _WIDE)
 
 
@@ -81,7 +83,7 @@ def _forecast_figure(rounds: Rounds, test: Backtest, rows: Integers, n_series: i
     target = rounds.target
     has_classes = target.is_bounded
     shown = -1 if len(target.columns) == 2 else 0  # The class whose probability is drawn.
-    caption = "The latest rounds, by the time at which each was forecast."
+    caption = f"The latest {rounds.noun}s, by the time at which each was forecast."
     if len(rows) < (rounds.series == rounds.series[rows[0]]).sum():
         caption += " The nearest horizon."
     if has_classes:

@@ -104,7 +104,7 @@ def _add_totals_by(
         for g in shown
     ]
     if len(rows) > 1:
-        header = ["", "Rounds", "Combination", "Plain average", "Median"]
+        header = ["", f"{test.rounds.noun.title()}s", "Combination", "Plain average", "Median"]
         summary.listings.append(Listing(title, header, rows))
 
 
@@ -137,7 +137,7 @@ def add_regret(summary: Summary, rounds: Rounds, test: Backtest, metric: Metric)
     whose = "the combination's uncalibrated" if test.is_recalibrated else "the combination's"
     text = (
         f"The regret is {figure(found.regret)}: {whose} {metric.title} less that of "
-        f"{found.expert}, on that expert's rounds. "
+        f"{found.expert}, on that expert's {rounds.noun}s. "
     )
     if found.bound is not None:
         text += f"It is guaranteed to be at most {figure(found.bound)}."

@@ -23,7 +23,7 @@ def summarise_bundle(title: str, lead: str, parts: list[tuple[str, str, Summary]
     )
     if len(parts) == 1:
         return summary
-    header = ["", "Score", "Rounds", "Combination", "Plain average", "Median", "p, against those"]
+    header = ["", "Score", "Tasks", "Combination", "Plain average", "Median", "p, against those"]
     overview = Listing("Every target", header, [_overview(part) for part in data], ours=0)
     summary.listings.insert(0, overview)
     for target, kind, part in parts[1:]:

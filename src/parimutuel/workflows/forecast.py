@@ -198,7 +198,7 @@ def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[C
     add_wild_cells(summary, test.wild, rounds.experts, partial(_cite, panel), "forecast")
     if test.run.n_missing:
         first = panel.index[0].text[int(np.argmin(answered(test.forecasts)))].as_py()
-        text = f"No expert forecast {test.run.n_missing:,} of the rounds, first at {first}."
+        text = f"No expert forecast {test.run.n_missing:,} of the {rounds.noun}s, first at {first}."
         summary.notes.append(Note(text))
     if method.rule == "auto" and not target.levels:
         text = "auto corrects the weighted mean for recent errors, which no weight shows."
@@ -310,7 +310,7 @@ def _aggregator(
 def _describe(panel: Panel, method: _Method, terms: RuleTerms) -> str:
     rounds = panel.rounds
     request = panel.request
-    sizes = [plural(len(rounds.y), "round"), plural(len(rounds.experts), "expert")]
+    sizes = [plural(len(rounds.y), rounds.noun), plural(len(rounds.experts), "expert")]
     if len(rounds.keys) > 1:
         weights = "partly shared" if method.rule == "auto" else "apart"
         weights = "shared" if method.share else weights

@@ -104,7 +104,7 @@ def settle_experts(
     target = rounds.target
     if isinstance(target, Quantiles):
         is_kept = find_usual_levels(values[:, :n_used]) | np.array(wanted)
-        remarks += describe_completion(values[:, :, is_kept], list(names))
+        remarks += describe_completion(values[:, :, is_kept], list(names), rounds.noun)
         values = complete_levels(values, target.levels, n_used)
         if not is_kept.all():
             parts = np.array(target.columns)

@@ -6,6 +6,7 @@ from scipy.special import ndtri
 from parimutuel.core.arrays import Floats, Mask
 from parimutuel.core.averages import median_of_given
 from parimutuel.core.checks import listed, plural
+from parimutuel.targets.kinds.quantiles.columns import inner_levels
 
 _LEAST_USE = 0.1  # The share of an expert's forecasts that makes a level usual.
 
@@ -34,7 +35,7 @@ def complete_levels(values: Floats, levels: list[float], n_lenders: int) -> Floa
     full = values.copy()
     has_spread = n_given > 1
     to_interpolate = is_partial & has_spread
-    full[to_interpolate] = _interpolate(values[to_interpolate], ndtri(levels))
+    full[to_interpolate] = _interpolate(values[to_interpolate], ndtri(inner_levels(levels)))
 
     is_point = n_given == 1
     for level in np.flatnonzero(given[is_point].any(axis=0)):
@@ -69,8 +70,8 @@ def _interpolate(values: Floats, z: Floats) -> Floats:
     return np.where(given, values, on_line)
 
 
-def describe_completion(values: Floats, experts: list[str]) -> list[str]:
-    """What `complete_levels` does to these forecasts, for the user."""
+def describe_completion(values: Floats, experts: list[str], noun: str) -> list[str]:
+    """What `complete_levels` does to these forecasts, for the user. `noun` names a row."""
     n_given = (~np.isnan(values)).sum(axis=2)
     is_partial = n_given < values.shape[2]
     is_interpolated = is_partial & (n_given > 1)
@@ -93,5 +94,5 @@ def describe_completion(values: Floats, experts: list[str]) -> list[str]:
         )
     has_only_points = is_point.any(axis=1) & (n_given.max(axis=1) == 1)
     if has_only_points.any():
-        remarks.append(f"no expert gave a spread in {plural(has_only_points.sum(), 'round')}.")
+        remarks.append(f"no expert gave a spread in {plural(has_only_points.sum(), noun)}.")
     return remarks

@@ -29,8 +29,15 @@ def read(given: Given) -> Bundle | None:
     hub = read_hub(folder)
     rounds = _rounds_to_read(hub, request)
     contents = read_folder(
-        hub, rounds, request.ignored, request.benchmarks, given.options, request.truth
+        hub,
+        rounds,
+        request.ignored,
+        request.benchmarks,
+        given.options,
+        request.truth,
+        request.target,
     )
+    hub = contents.hub
     questions = _line_up_questions(contents, request.target)
     if request.metric and not any(request.suits(asked.rounds.target) for asked in questions):
         text = f"{request.metric} suits none of the hub's output types"
@@ -121,7 +128,9 @@ def _describe_output(written: list[Round], questions: list[Asked]) -> list[Note]
         text = f"The forecasts are for all {len(written):,} rounds; a submission holds only one."
         return [Note(text)]
     name = written[0].id
-    text = f"The forecasts are for the round {name}, to be submitted as {name}-TEAM-MODEL.csv."
+    formats = written[0].file_formats
+    ending = "csv" if "csv" in formats or not formats else formats[0]
+    text = f"The forecasts are for the round {name}, to be submitted as {name}-TEAM-MODEL.{ending}."
     notes = [Note(text, advice="For another round pass {round}, and for every one {round:all}.")]
     lacks = find_lacks(written[0], questions)
     if lacks:

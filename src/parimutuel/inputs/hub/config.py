@@ -4,7 +4,8 @@ import json
 import re
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -17,6 +18,8 @@ from parimutuel.inputs.hub.terms import Values
 TASKS = "hub-config/tasks.json"
 ADMIN = "hub-config/admin.json"
 TARGET_DATA = "hub-config/target-data.json"
+# The key, in a round's `additional_metadata`, under which an export keeps exact deadlines.
+DEADLINES = "parimutuel_deadlines"
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 ORIGINS = ("origin_date", "reference_date", "forecast_date", "nowcast_date")
 _LONGEST_SAMPLE_ID = 100  # If a hub does not say.
@@ -38,7 +41,6 @@ class Output(NamedTuple):
     required_ids: frozenset[str]
     is_required: bool
     values: Values
-    has_text_ids: bool
     sampling: Sampling | None = None
 
 
@@ -67,8 +69,9 @@ class Round:
     first_day: np.datetime64
     last_day: np.datetime64  # It closes as this day ends, in the hub's time zone.
     tasks: list[Task]
-    file_formats: tuple[str, ...] = ()  # If it has its own.
+    file_formats: tuple[str, ...] = ()  # Those that the hub takes for it, if it says.
     derived_columns: tuple[str, ...] = ()  # Those whose cells follow from the others'.
+    closes: datetime | None = None  # In an export, a deadline that is not the end of its window.
 
     @property
     def columns(self) -> list[str]:
@@ -82,7 +85,7 @@ class Hub:
     timezone: str
     output_folder: Path
     rounds: dict[str, Round]  # In time order.
-    id_type: str  # Its `output_type_id_datatype`.
+    config: dict[str, Any]  # Its `tasks.json`.
     truth_date: str | None  # The `date_col` of `target-data.json`.
     admin: dict[str, Any]
 
@@ -149,6 +152,8 @@ class Hub:
             is_listed_as_number = number in values and not isinstance(values[number], str)
             if is_listed_as_number:
                 return number
+        if cell == "" and "NA" in values:  # R writes it to Parquet as a null.
+            return "NA"
         return "" if cell == "NA" else cell
 
 
@@ -160,6 +165,14 @@ def as_text(value: object) -> str:
     if isinstance(value, float):
         return str(int(value)) if value.is_integer() else repr(round(value, 6))
     return "" if value is None else str(value)
+
+
+def is_date(text: str) -> bool:
+    """As a hub writes one."""
+    try:
+        return date.fromisoformat(text).isoformat() == text
+    except ValueError:
+        return False
 
 
 def read_hub(folder: Path) -> Hub:
@@ -176,11 +189,16 @@ def describe_hub(read_file: Callable[[str], bytes | None], folder: Path) -> Hub:
     tasks_file = read_file(TASKS)
     if tasks_file is None:
         raise InputError("no such file, which a hub must have", source=source)
-    config = _parse(tasks_file, folder / TASKS)
-    admin = _parse(read_file(ADMIN), folder / ADMIN)
-    truth = _parse(read_file(TARGET_DATA), folder / TARGET_DATA)
+    config = parse_json(tasks_file, folder / TASKS)
+    admin = parse_json(read_file(ADMIN), folder / ADMIN)
+    truth = parse_json(read_file(TARGET_DATA), folder / TARGET_DATA)
     try:
-        rounds = [round for entry in config["rounds"] for round in _read_rounds(entry, config)]
+        not_text = _columns_without_text(config)
+        rounds = [
+            round
+            for entry in config["rounds"]
+            for round in _read_rounds(entry, config, admin, not_text)
+        ]
     except KeyError as error:
         raise InputError(f"it lacks {error}, which a hub must give", source=source) from None
     except (AttributeError, TypeError, ValueError) as error:
@@ -194,69 +212,135 @@ def describe_hub(read_file: Callable[[str], bytes | None], folder: Path) -> Hub:
         timezone=str(admin.get("timezone") or "UTC"),
         output_folder=folder / str(admin.get("model_output_dir") or "model-output"),
         rounds={round.id: round for round in rounds},
-        id_type=config.get("output_type_id_datatype") or "auto",
+        config=config,
         truth_date=truth.get("date_col"),
         admin=admin,
     )
 
 
-def _parse(data: bytes | None, path: Path) -> dict[str, Any]:
+def parse_json(data: bytes | None, path: Path) -> dict[str, Any]:
+    """One of the files of `hub-config`. It is empty if there is none."""
     if data is None:
         return {}
     try:
-        content = json.loads(data)
-    except ValueError as error:
+        content = _parse_with_comments(data)
+    except (ValueError, RecursionError) as error:
         raise InputError(f"the file is not JSON: {error}", source=str(path)) from None
     if not isinstance(content, dict):
         raise InputError("the file must hold a JSON object", source=str(path))
     return content
 
 
-def _read_rounds(entry: dict[str, Any], config: dict[str, Any]) -> list[Round]:
+def _parse_with_comments(data: bytes) -> object:
+    """R, which the hubverse's tools are written in, allows comments."""
+    try:
+        return json.loads(data)
+    except ValueError:
+        import json5  # Hundreds of times slower, so it comes second.
+
+        return json5.loads(data.decode("utf-8-sig"))
+
+
+def _columns_without_text(config: dict[str, Any]) -> set[str]:
+    """Those of numbers or dates. There "NA" means no value, but elsewhere it may be Namibia."""
+    listed = [
+        (name, value)
+        for entry in config["rounds"]
+        for task in entry["model_tasks"]
+        for name, listing in task["task_ids"].items()
+        for value in listed_values(listing)
+        if value != "NA"
+    ]
+    with_text = {name for name, value in listed if isinstance(value, str) and not is_date(value)}
+    return {name for name, _ in listed} - with_text
+
+
+def _read_rounds(
+    entry: dict[str, Any], config: dict[str, Any], admin: dict[str, Any], not_text: set[str]
+) -> list[Round]:
     """An entry of `rounds` is one round, or one for each value of a task column."""
-    tasks = list(map(_read_task, entry["model_tasks"]))
-    formats = tuple(_as_list(entry.get("file_format")))
-    derived = tuple(_as_list(entry.get("derived_task_ids", config.get("derived_task_ids"))))
+    tasks = [_read_task(task, not_text) for task in entry["model_tasks"]]
     due = entry.get("submissions_due") or {}
     column = entry["round_id"] if entry["round_id_from_variable"] else None
-    if column:
-        ids = [value for task in tasks for value in task.allowed[column]]
-    else:
-        ids = [entry["round_id"]]
+    names = _cells_of(column, tasks) if column else [as_text(entry["round_id"])]
+    relative_to = due.get("relative_to") or ""
+    origins = _cells_of(relative_to, tasks)
+    formats = tuple(_as_list(entry.get("file_format") or admin.get("file_format")))
+    derived = tuple(_as_list(entry.get("derived_task_ids", config.get("derived_task_ids"))))
+    deadlines = (entry.get("additional_metadata") or {}).get(DEADLINES, {})
+    end = due.get("end", 0)
 
     rounds = []
-    for name in dict.fromkeys(map(as_text, ids)):
-        end = due.get("end", 0)
+    for position, name in enumerate(names):
         # The round's date is the one that its deadline counts from, its id, or else its deadline.
-        dates = []
-        if not column:
-            relative_to = due.get("relative_to") or ""
-            dates += [value for task in tasks for value in task.allowed.get(relative_to, [])]
-        if ISO_DATE.fullmatch(name):
-            dates.append(name)
-        if isinstance(end, str):
-            dates.append(end)
-        if not dates:
-            raise ValueError(f"the round {name!r} has no date")
-        date = np.datetime64(dates[0], "D")
-        first_day = _day(due.get("start", end), date)
-        last_day = _day(end, date)
-        rounds.append(Round(name, column, date, first_day, last_day, tasks, formats, derived))
+        own_tasks = tasks
+        if name in origins:
+            day = name
+        elif len(origins) == len(names) > 1:  # They are listed in step.
+            day = origins[position]
+            own_tasks = [_with_only(task, relative_to, day) for task in tasks]
+        elif origins and not (column and is_date(name)) and 1 in {len(origins), len(names)}:
+            day = origins[0]
+        elif is_date(name):
+            day = name
+        elif isinstance(end, str):
+            day = end
+        else:
+            raise ValueError(
+                f"the round {name!r} has no date. Give submissions_due in dates, or list one date "
+                "for each round in the column that it is relative_to"
+            )
+        origin = np.datetime64(day, "D")
+        first_day = _day(due.get("start", end), origin)
+        last_day = _day(end, origin)
+        round = Round(name, column, origin, first_day, last_day, own_tasks, formats, derived)
+        rounds.append(_closing_at(round, deadlines[name]) if name in deadlines else round)
     return rounds
 
 
-def _day(given: str | int, date: np.datetime64) -> np.datetime64:
+def _cells_of(column: str, tasks: list[Task]) -> list[str]:
+    cells = (as_text(value) for task in tasks for value in task.allowed.get(column, []))
+    return [cell for cell in dict.fromkeys(cells) if cell]
+
+
+def _with_only(task: Task, column: str, cell: str) -> Task:
+    if not task.allowed.get(column):
+        return task
+    required = [cell] if task.required[column] else []
+    return replace(
+        task, allowed=task.allowed | {column: [cell]}, required=task.required | {column: required}
+    )
+
+
+def _closing_at(round: Round, deadline: str) -> Round:
+    """`deadline` is written in the hub's time zone."""
+    closes = datetime.fromisoformat(deadline)
+    if closes.tzinfo is None:
+        raise ValueError(f"the deadline {deadline!r} has no time zone")
+    last_day = np.datetime64(last_day_before(closes), "D")
+    first_day = min(round.first_day, last_day)
+    return replace(round, first_day=first_day, last_day=last_day, closes=closes)
+
+
+def last_day_before(closes: datetime) -> date:
+    return (closes - timedelta(microseconds=1)).date()
+
+
+def _day(given: str | int, origin: np.datetime64) -> np.datetime64:
     """A date, or a number of days after the round's."""
     if isinstance(given, str):
         return np.datetime64(given, "D")
-    return date + np.timedelta64(int(given), "D")
+    return origin + np.timedelta64(int(given), "D")
 
 
-def _read_task(entry: dict[str, Any]) -> Task:
+def _read_task(entry: dict[str, Any], not_text: set[str]) -> Task:
+    def read(name: str, values: list[Any]) -> list[Any]:
+        return [None if value == "NA" and name in not_text else value for value in values]
+
     columns = entry["task_ids"]
     return Task(
-        allowed={name: _allowed(column) for name, column in columns.items()},
-        required={name: _required(column) for name, column in columns.items()},
+        allowed={name: read(name, listed_values(column)) for name, column in columns.items()},
+        required={name: read(name, _required(column)) for name, column in columns.items()},
         outputs={kind: _read_output(kind, output) for kind, output in entry["output_type"].items()},
         targets=list(map(dict, entry.get("target_metadata") or [])),
     )
@@ -264,7 +348,7 @@ def _read_task(entry: dict[str, Any]) -> Task:
 
 def _read_output(kind: str, entry: dict[str, Any]) -> Output:
     listing = entry.get("output_type_id") or {}
-    ids = _allowed(listing)
+    ids = listed_values(listing)
     required = _required(listing)
     samples = entry.get("output_type_id_params") or {}
     # Before version 4 of the schema, a type was required by having a required id.
@@ -274,13 +358,11 @@ def _read_output(kind: str, entry: dict[str, Any]) -> Output:
         required = list(map(float, required))
     elif kind in {"mean", "median"}:
         ids = required = [""]
-    lists_text = any(value and isinstance(value, str) for value in ids)
     return Output(
         ids=tuple(dict.fromkeys(map(as_text, ids))),
         required_ids=frozenset(map(as_text, required)),
         is_required=bool(entry.get("is_required", was_required)),
         values=Values.of(entry.get("value") or {}),
-        has_text_ids=lists_text or samples.get("type") == "character",
         sampling=_read_sampling(samples) if samples else None,
     )
 
@@ -300,7 +382,7 @@ def _required(listing: dict[str, Any]) -> list[Any]:
     return _as_list(listing.get("required"))
 
 
-def _allowed(listing: dict[str, Any]) -> list[Any]:
+def listed_values(listing: dict[str, Any]) -> list[Any]:
     return _required(listing) + _as_list(listing.get("optional"))
 
 

@@ -11,6 +11,7 @@ from parimutuel.inputs.hub.submissions import Question
 from parimutuel.inputs.hub.target_dates import find_time_unit
 from parimutuel.inputs.hub.truth import Truth
 from parimutuel.inputs.hub.truth_files import read_truth
+from parimutuel.inputs.hub.windows import close_long_windows
 from parimutuel.tables.names import find_name
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
@@ -80,18 +81,24 @@ def read_folder(
     benchmark: list[str],
     options: ReadOptions,
     truth_table: Source | None = None,
+    target: str = "",
 ) -> Contents:
-    """`truth_table` is read in place of what `target-data` holds."""
+    """`truth_table` is read in place of what `target-data` holds.
+
+    With a `target`, faults that concern only the others go unmentioned.
+    """
     truth, truth_notes = read_truth(hub, options, truth_table)
+    hub, notes = close_long_windows(hub, truth.newest)
+    rounds = [hub.rounds[round.id] for round in rounds]
     models = list_models(hub)
     ignored = _find_models(hub, models, ignore, "ignore")
     named = _find_models(hub, models, benchmark, "benchmark")
     ensembles = dict(find_ensembles(hub, models))
     models = [model for model in models if model not in ignored]
     benchmarks = [model for model in models if model in named or model in ensembles]
-    entries, faults = read_entries(hub, models, rounds, options)
+    entries, faults = read_entries(hub, models, rounds, options, target)
     unasked = {model: ensembles[model] for model in benchmarks if model not in named}
-    notes = _note_output_types(entries) + _note_ensembles(unasked) + truth_notes
+    notes += _note_output_types(entries) + _note_ensembles(unasked) + truth_notes
     return Contents(hub, entries, benchmarks, truth, notes, faults)
 
 

@@ -39,10 +39,10 @@ def list_models(hub: Hub) -> list[str]:
 
 
 def read_entries(
-    hub: Hub, models: list[str], rounds: list[Round], options: ReadOptions
+    hub: Hub, models: list[str], rounds: list[Round], options: ReadOptions, target: str
 ) -> tuple[list[Entry], list[Note]]:
     """Every file for these rounds that can be read, and a note on all that was left out."""
-    readers = {round: RoundReader(hub, round, options) for round in rounds}
+    readers = {round: RoundReader(hub, round, options, target) for round in rounds}
     paths = [path for model in models for path in _visible(hub.output_folder / model)]
     paths = [path for path in paths if not path.name.lower().startswith(_NOT_FORECASTS)]
 

@@ -77,6 +77,7 @@ def line_up(
         experts=list(models),
         keys=series_names,
         key_names=keys,
+        noun="task",
     )
     is_required = [part in question.output.required_ids for part in ids]
     rounds, expert_remarks = settle_experts(rounds, benchmarks, is_required)

@@ -227,7 +227,7 @@ class Season:
         values = values[is_usable]
         if question.output_type == "quantile":
             for model, rows in lines.groupby(MODEL).indices.items():
-                self.remarks += describe_completion(values[rows, None], [model])
+                self.remarks += describe_completion(values[rows, None], [model], "task")
         return _Forecasts(question, lines, tidied(values, self.terms))
 
     def _allowed_tasks(self, round: Round, task: Task) -> pd.DataFrame:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -16,6 +17,7 @@ from parimutuel.core.checks import SUM_TOLERANCE, listed, plural
 from parimutuel.core.errors import Note
 from parimutuel.inputs.hub.config import Hub, Output, Round, Task, as_text
 from parimutuel.inputs.hub.terms import LONG_COLUMNS, Values
+from parimutuel.tables.names import find_name
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
 from parimutuel.tables.source import Source
@@ -109,13 +111,17 @@ def encode(table: Table, name: str, spell: Callable[[str], str] = str) -> tuple[
 
 
 class RoundReader:
-    """Reads the submissions to one round. A fault in a whole file raises an `InputError`."""
+    """Reads the submissions to one round. A fault in a whole file raises an `InputError`.
 
-    def __init__(self, hub: Hub, round: Round, options: ReadOptions) -> None:
+    With a `target`, what is left out of the hub's other targets gets no note.
+    """
+
+    def __init__(self, hub: Hub, round: Round, options: ReadOptions, target: str = "") -> None:
         self._hub = hub
         self._round = round
         self._options = options
         self._columns = round.columns
+        self._other_targets = _other_targets(hub, target)
         self._allowed = {task: self._allowed_in(task) for task in round.tasks}
         self._questions: dict[tuple[str, ...], Question | _Misfit] = {}
         self._known: dict[Question | _Misfit, Question | _Misfit] = {}  # One object for equal ones.
@@ -128,10 +134,22 @@ class RoundReader:
             return Submission({}, passed_over, [])
         table.notes.clear()  # Only what is left out from here on is worth a note.
         answers, flaws = self.read_answers(table)
+        is_noted = self._are_noted(table)
         for rows, unit, explain in flaws:
-            _, reason = explain(rows[0])
-            table.note(f"{reason}; left out {plural(len(rows), f'such {unit}')}.", rows[0])
+            noted = rows[is_noted[rows]]
+            if noted.size:
+                _, reason = explain(noted[0])
+                table.note(f"{reason}; left out {plural(len(noted), f'such {unit}')}.", noted[0])
         return Submission(answers, passed_over, table.notes)
+
+    def _are_noted(self, table: Table) -> Mask:
+        """The rows whose flaws are worth a note."""
+        if not self._other_targets:
+            return np.ones(len(table), bool)
+        tasks, task_of_row = self.read_tasks(table)
+        named = [dict(zip(self._columns, cells[:-1], strict=True)) for cells in tasks]
+        targets = [" ".join(_target_keys(self._hub, cells).values()) for cells in named]
+        return np.array([target not in self._other_targets for target in targets])[task_of_row]
 
     def _read_table(self, source: Source) -> Table:
         expected = [*self._columns, *LONG_COLUMNS]
@@ -238,8 +256,20 @@ def _group_rows(columns: list[tuple[Texts, Integers]]) -> tuple[Integers, Intege
     return starts[first_runs], group_of_run[run_of_row]
 
 
+def _other_targets(hub: Hub, target: str) -> set[str]:
+    """Their names. There are none if `target` is not one of the hub's."""
+    choices = product(*(hub.values[name] for name in hub.target_columns))
+    names = [" ".join(filter(None, cells)) for cells in choices]
+    position = find_name(target, names) if target else None
+    return set() if position is None else set(names) - {names[position]}
+
+
+def _target_keys(hub: Hub, cells: dict[str, str]) -> dict[str, str]:
+    return {name: cells[name] for name in hub.target_columns if cells.get(name)}
+
+
 def question_of(hub: Hub, task: Task, cells: dict[str, str], kind: str) -> Question:
-    keys = {name: cells[name] for name in hub.target_columns if cells.get(name)}
+    keys = _target_keys(hub, cells)
     about = task.about(keys)
     target = " ".join(keys.values()) or str(about.get("target_id", "the target"))
     return Question(target, kind, task.outputs[kind], tuple(keys.items()), about.get("time_unit"))

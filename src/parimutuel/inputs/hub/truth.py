@@ -34,6 +34,12 @@ class Truth(NamedTuple):
     def has_any(self) -> bool:
         return self.series is not None or self.oracle is not None
 
+    @property
+    def newest(self) -> np.datetime64:
+        """The latest date that has been observed, or NaT."""
+        dates = [frame[DATE].max() for frame in self if frame is not None and DATE in frame]
+        return pd.DatetimeIndex(dates).max().to_datetime64()
+
 
 class Matched(NamedTuple):
     latest: Floats  # For each task, NaN if there is none.

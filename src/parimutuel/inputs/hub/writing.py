@@ -8,19 +8,11 @@ import pyarrow as pa
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
-from parimutuel.inputs.hub.config import Hub, Output, Round, Task, as_text
+from parimutuel.inputs.hub.column_types import schema_of
+from parimutuel.inputs.hub.config import Hub, Round, Task, as_text
 from parimutuel.inputs.hub.panels import ROUND, TIME, Asked
 from parimutuel.inputs.hub.submissions import Question
 from parimutuel.tables.write import Column
-
-# By the names that `output_type_id_datatype` takes, which are R's.
-_ID_TYPES = {
-    "character": pa.string(),
-    "double": pa.float64(),
-    "integer": pa.int32(),
-    "logical": pa.bool_(),
-    "Date": pa.date32(),
-}
 
 
 def as_submission(
@@ -34,17 +26,13 @@ def as_submission(
     ]
     frame = pd.concat(parts).sort_values(TIME, kind="stable")
 
-    types = {name: _column_type(hub, name) for name in names}
-    types |= {"output_type": pa.string(), "output_type_id": _id_type(hub)}
+    schema = schema_of(hub.config)
     columns = []
-    for name, column_type in types.items():
+    for name in [*names, "output_type", "output_type_id"]:
         cells = frame[name].to_numpy(object)
         text = pa.array(cells, pa.string(), mask=cells == "")
-        columns.append(Column(name, text.cast(column_type), text.fill_null("NA")))
-
-    values = pa.array(frame.value.to_numpy())
-    if all(output.values.is_whole for output in _outputs(hub)):
-        values = values.cast(pa.int32())
+        columns.append(Column(name, text.cast(schema.field(name).type), text.fill_null("NA")))
+    values = pa.array(frame.value.to_numpy()).cast(schema.field("value").type)
     return [*columns, Column("value", values)]
 
 
@@ -65,29 +53,6 @@ def _nearest_allowed(values: Floats, question: Question) -> Floats:
     if question.output_type == "pmf":
         return values / values.sum(axis=1, keepdims=True)
     return question.output.values.nearest(values)
-
-
-def _outputs(hub: Hub) -> list[Output]:
-    return [output for task in hub.tasks for output in task.outputs.values()]
-
-
-def _column_type(hub: Hub, name: str) -> pa.DataType:
-    types = {type(value) for value in hub.values[name].values() if value is not None}
-    if not types:
-        return pa.string()
-    if name in hub.date_columns:
-        return pa.date32()
-    if types == {int}:
-        return pa.int32()
-    return pa.float64() if types <= {int, float} else pa.string()
-
-
-def _id_type(hub: Hub) -> pa.DataType:
-    """As the hub fixes it; else a number, unless one of its output types has other ids."""
-    if hub.id_type in _ID_TYPES:
-        return _ID_TYPES[hub.id_type]
-    has_text_ids = any(output.has_text_ids for output in _outputs(hub))
-    return pa.string() if has_text_ids else pa.float64()
 
 
 def find_lacks(round: Round, questions: list[Asked]) -> list[str]:

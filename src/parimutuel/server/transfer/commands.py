@@ -45,7 +45,7 @@ def bring_in(
     hub = read_hub(folder)
     truth_table = as_source(truth, "truth") if truth else None
     rounds = list(hub.rounds.values())
-    contents = read_folder(hub, rounds, ignore, benchmark, ReadOptions(), truth_table)
+    contents = read_folder(hub, rounds, ignore, benchmark, ReadOptions(), truth_table, target or "")
     forms = find_forms(contents, schedule=schedule)
     if not forms:
         raise contents.nothing_to_combine()

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Iterable
-from datetime import date
 
 from parimutuel.inputs.export import MARKET_MODEL
+from parimutuel.inputs.hub.config import is_date
 
 _MODEL_ID = re.compile(r"\w+-\w+", re.ASCII)  # A team, and then a model.
 
@@ -25,18 +25,11 @@ def unused_name(wanted: str, taken: Iterable[str]) -> str:
 
 
 def _round_id(name: str) -> str:
-    return name if _is_iso_date(name) else _as_word(name)
+    return name if is_date(name) else _as_word(name)
 
 
 def _model_id(name: str) -> str:
     return name if _MODEL_ID.fullmatch(name) else f"{_as_word(name)}-model"
-
-
-def _is_iso_date(text: str) -> bool:
-    try:
-        return date.fromisoformat(text).isoformat() == text
-    except ValueError:
-        return False
 
 
 def _as_word(text: str) -> str:

@@ -228,7 +228,7 @@ class RoundImporter:
         return max(filter(None, [last_close, last_recorded]), default=None)
 
     def _deadline(self, hub_round: config.Round) -> datetime:
-        return self._start_of(hub_round.last_day + DAY)
+        return hub_round.closes or self._start_of(hub_round.last_day + DAY)
 
     def _start_of(self, day: np.datetime64) -> datetime:
         return datetime.fromisoformat(str(day)).replace(tzinfo=self._contest.zone)

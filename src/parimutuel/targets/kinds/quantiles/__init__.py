@@ -17,6 +17,7 @@ from parimutuel.targets.kinds.quantiles.columns import (
     LEVEL_DIGITS,
     by_level,
     has_several_levels,
+    inner_levels,
     named_levels,
 )
 from parimutuel.targets.kinds.quantiles.submission import QuantileSubmission
@@ -35,6 +36,7 @@ from parimutuel.targets.reading.experts import (
     read_numeric_truth,
 )
 from parimutuel.targets.reading.schema import Evidence, ModelTable, Reading, Schema
+from parimutuel.targets.rule_terms import RuleTerms
 from parimutuel.targets.target import Target, kind
 
 
@@ -77,7 +79,10 @@ class Quantiles(Target):
             levels = sorted(round(float(part), LEVEL_DIGITS) for part in parts)
         except ValueError:
             levels = []
-        if not levels or not (np.diff([0, *levels, 1]) > 0).all():
+        # Some hubs ask for the least and the greatest value, as the levels 0 and 1.
+        has_both_ends = levels[:1] == [0] and levels[-1:] == [1]
+        inner = levels[1:-1] if has_both_ends else levels
+        if not inner or not (np.diff([0, *inner, 1]) > 0).all():
             raise InputError("Give different levels between 0 and 1, such as 0.1, 0.5 and 0.9.")
         return cls.at(levels, prefix="")
 
@@ -99,7 +104,7 @@ class Quantiles(Target):
 
     def read_entry(self, table: Table, schema: Schema) -> ModelTable:
         offered = offered_columns(table, schema)
-        named = named_levels(offered)
+        named = self._named_levels(offered)
         remarks = table.remarks([name for name in offered if name not in named])
         for name in offered:
             is_wanted = name in named and named[name][0] in self.levels
@@ -128,10 +133,16 @@ class Quantiles(Target):
             table.note(text, crosses.argmax())
         return ModelTable(self.tidy(values), columns, Reading(None, "quantiles"))
 
+    def _named_levels(self, names: list[str]) -> dict[str, tuple[float, str]]:
+        """Columns called 0 and 1 are levels only where they are known to be."""
+        own = dict(zip(self.spellings, self.levels, strict=True))
+        ends = {name: (own[name], name) for name in names if own.get(name) in {0, 1}}
+        return ends | named_levels([name for name in names if name not in ends])
+
     def _find_columns(self, table: Table, names: list[str]) -> list[str]:
         """In the order of the levels."""
         found: dict[float, str] = {}
-        for name, (level, _) in named_levels(names).items():
+        for name, (level, _) in self._named_levels(names).items():
             twin = found.setdefault(level, name)
             if twin != name:
                 text = f"the column {name!r} is for the same level as {twin!r}"
@@ -185,7 +196,10 @@ class Quantiles(Target):
 
         if max_agents is not None and max_agents < len(names):
             raise InputError(advice="{max_agents} is not for quantiles; use {ignore}")
-        return QuantilesBlender.fit(predictions, y, names, np.array(self.levels))
+        return QuantilesBlender.fit(predictions, y, names, np.array(inner_levels(self.levels)))
+
+    def rule_terms(self, metric: Metric) -> RuleTerms:
+        return super().rule_terms(metric)._replace(quantiles=inner_levels(self.levels))
 
     def describe(self) -> str:
         return f"{len(self.levels):,} quantiles" if len(self.levels) > 1 else ""

@@ -11,6 +11,7 @@ from parimutuel.targets.reading.experts import Columns, arrange
 
 LEVEL_DIGITS = 4  # Levels that agree to so many decimals are the same.
 _MEDIAN = 0.5
+_NEAR_END = 10.0**-LEVEL_DIGITS / 2  # Nearer to 0 than any other level can be.
 _LEVEL = re.compile(r"(?i)(?:(?:q|p|quantile)[ _=-]?)?(\d*[.,]?\d+) ?(%?)")
 _EXPERT_AND_LEVEL = re.compile(r"(?i)(.+?)[ _.:-]+((?:q|p|quantile)[ _]?\d*[.,]?\d+|0[.,]\d+)")
 # As Nixtla's libraries name them: ETS-lo-90, NHITS-median, TimeGPT-q-10, NHITS_ql0.1.
@@ -39,6 +40,12 @@ def find_levels(names: list[str]) -> list[float] | None:
     if has_percent_sign or levels.max() >= 10:  # q1, q2, q3 could be anything.
         levels /= 100
     return levels.tolist() if ((levels > 0) & (levels < 1)).all() else None
+
+
+def inner_levels(levels: list[float]) -> list[float]:
+    """A hub may ask for the levels 0 and 1. No answer is best there, so learning stays inside."""
+    inside = {0.0: _NEAR_END, 1.0: 1 - _NEAR_END}
+    return [inside.get(level, level) for level in levels]
 
 
 def _matches(pattern: re.Pattern[str], names: list[str]) -> list[re.Match[str]]:
