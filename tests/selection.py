@@ -18,7 +18,7 @@ QUICK = {
     "games/test_solver.py": ["test_games_with_nothing_to_decide", "test_bad_input*"],
     "release/test_interface.py": ["test_signatures_*", "test_flags_*"],
     "release/test_saved.py": ["test_it_carries_on_*-market-features]", "test_it_carries_on_*-run]"],
-    "server/test_access.py": ["test_api*"],
+    "server/test_access.py": ["test_api?World-*"],
     "server/test_forms_act_once.py": ["test_every_form_in_the_templates_*"],
     "server/test_rules.py": [
         "test_scores_are_mean_losses_*",

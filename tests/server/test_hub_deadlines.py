@@ -8,10 +8,7 @@ from parimutuel.server.models import Round
 
 CASES, TREND = "/api/contests/flu-cases/rounds/", "/api/contests/flu-trend/rounds/"
 
-
-@pytest.fixture(autouse=True)
-def _in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("folder")
 
 
 def times(name):
@@ -40,9 +37,8 @@ def test_a_round_moves_in_every_contest():
     first, second = times(COMING)
     assert first == second != before
     for contest in hosted.contests:
-        assert (
-            contest.rounds.get(name=COMING).entries.filter(text__contains="Extended").count() == 1
-        )
+        entries = contest.rounds.get(name=COMING).entries
+        assert entries.filter(text__contains="Extended").count() == 1
 
 
 def test_an_upload_for_one_target_keeps_the_round_as_it_is_for_all():

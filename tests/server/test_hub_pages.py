@@ -6,10 +6,7 @@ from hosted_hub import OPEN, HostedHub, import_hub
 
 from parimutuel.server.models import Contest, Hub
 
-
-@pytest.fixture(autouse=True)
-def _in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("folder")
 
 
 def test_the_home_page_lists_a_hub_once_and_its_contests_link_to_it():

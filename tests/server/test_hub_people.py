@@ -10,10 +10,7 @@ from parimutuel.server.models import Entrant
 
 PEOPLE = "/contests/flu-cases/manage/people/"
 
-
-@pytest.fixture(autouse=True)
-def _in_a_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+pytestmark = pytest.mark.usefixtures("folder")
 
 
 def link_on(response):
