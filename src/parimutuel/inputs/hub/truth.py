@@ -100,7 +100,7 @@ def _latest_values(best_first: list[pd.DataFrame], n_tasks: int, remarks: list[s
 
 def question_in(terms: HubTerms) -> Question:
     """With the contest's categories, which the hub may since have put in another order."""
-    output = Output(tuple(terms.ids), frozenset(), False, terms.values, False)
+    output = Output(tuple(terms.ids), frozenset(), False, terms.values)
     target_keys = tuple(terms.target_keys.items())
     return Question(
         terms.target, terms.output_type, output, target_keys, terms.about.get("time_unit")
