@@ -40,6 +40,7 @@ PAGES = {
     "welcome/<uidb64>/<token>/": ALL,
     "account/": KNOWN,
     "new/": HOSTS,
+    "new/hub/": HOSTS,
     C: ALL,
     **{
         C + it: ALL
@@ -63,6 +64,7 @@ PAGES = {
     "hubs/<hub>/": ALL,
     "hubs/<hub>/rounds/": ALL,
     "hubs/<hub>/enter/": KNOWN,
+    "hubs/<hub>/manage/tasks/": ORGANISER,
     "hubs/<hub>/rounds/<round>/manage/": ORGANISER,
     "hubs/<hub>/entrants/<int:entrant>/manage/": ORGANISER,
     **{f"hubs/<hub>/manage/{page}": ORGANISER for page in ("", "people/", "settings/", "log/")},

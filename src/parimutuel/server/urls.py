@@ -11,6 +11,7 @@ from parimutuel.server.pages import (
     errors,
     files,
     log,
+    making_hubs,
     managing_people,
     organising,
     organising_hubs,
@@ -58,6 +59,7 @@ _hub = [
     path("manage/", organising_hubs.overview, name="hub_manage"),
     path("manage/people/", managing_people.people_page, name="hub_people"),
     path("manage/settings/", organising_hubs.settings_page, name="hub_settings"),
+    path("manage/tasks/", making_hubs.tasks_page, name="hub_tasks"),
     path("manage/log/", log.log_page, name="hub_log"),
 ]
 urlpatterns = [
@@ -71,6 +73,7 @@ urlpatterns = [
     path("welcome/<uidb64>/<token>/", accounts.Welcome.as_view(), name="welcome"),
     path("account/", accounts.account, name="account"),
     path("new/", setting_up.new_contest, name="new_contest"),
+    path("new/hub/", making_hubs.new_hub, name="new_hub"),
     path("contests/<contest>/", include(_contest)),
     path("hubs/<hub>/", include(_hub)),
 ]

@@ -14,7 +14,7 @@ from parimutuel.server.pages.page import Action, file_field, pressed
 from parimutuel.targets.metric import METRICS
 from parimutuel.targets.target import KINDS
 
-_ACCESS = {
+ACCESS = {
     "private": "By invitation: only those invited see it",
     "public": "Public: anyone may look, and entering needs an invitation",
     "open": "Open: anyone may look, sign up and enter",
@@ -63,7 +63,7 @@ class _WithSettings(Action):
         help_text="What is to be predicted, and any rules of your own. Markdown works.",
     )
     access = forms.ChoiceField(
-        label="Who may take part", choices=_ACCESS, initial="private", widget=forms.RadioSelect
+        label="Who may take part", choices=ACCESS, initial="private", widget=forms.RadioSelect
     )
     zone = forms.ChoiceField(
         label="Time zone",

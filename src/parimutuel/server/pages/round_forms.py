@@ -1,22 +1,21 @@
 """The forms by which an organiser makes rounds and puts them right."""
 
-import hashlib
 from datetime import datetime
 from typing import Any
 
 import pyarrow as pa
 from django import forms
-from django.core import signing
-from django.http import HttpRequest, QueryDict
+from django.http import HttpRequest
 from django.utils import timezone
 
 from parimutuel.core.checks import plural
 from parimutuel.server.contests import rounds
 from parimutuel.server.contests.schedule import Repeats
 from parimutuel.server.contests.uploads import Upload
-from parimutuel.server.models import Blob, Contest, Round, read_ids
+from parimutuel.server.models import Contest, Round, read_ids
 from parimutuel.server.naming import LONGEST_NAME
 from parimutuel.server.pages.page import Action, file_field
+from parimutuel.server.pages.previews import Previewed
 from parimutuel.tables.write import parquet_bytes
 
 
@@ -34,8 +33,8 @@ class _WithDeadline(Action):
         self.fields["closes"].help_text = f"In the contest's zone, {zone}."
 
 
-class _WithQuestions(Action):
-    """A browser forgets a chosen file, so the server holds its ids until the form is taken."""
+class _WithQuestions(Previewed):
+    """Only the file's ids are held."""
 
     file = file_field("Questions", "A table with the id columns, and a row for each question.")
     date_order = forms.ChoiceField(
@@ -47,28 +46,11 @@ class _WithQuestions(Action):
         required=False,
         widget=forms.RadioSelect,
     )
-    held = forms.CharField(required=False, widget=forms.HiddenInput)
-    previewed = forms.CharField(required=False, widget=forms.HiddenInput)
 
     def __init__(self, request: HttpRequest, *, contest: Contest, **options: Any) -> None:
-        super().__init__(request, **options)
-        self.data: QueryDict = self.data.copy()
+        super().__init__(request, purpose=f"questions {contest.pk} {contest.id_columns}", **options)
         self.notes: list[str] = []
         self._contest = contest
-        # Signed, or else a form could name any stored file.
-        self._signer = signing.Signer(salt=f"questions {contest.pk} {contest.id_columns}")
-        self._held_sha256 = ""
-        try:
-            sha256, name = self._signer.unsign_object(self.data.get("held", ""))
-        except signing.BadSignature:
-            return
-        self._hold(sha256, name)
-
-    def _hold(self, sha256: str, name: str) -> None:
-        self._held_sha256 = sha256
-        self.data["held"] = self._signer.sign_object([sha256, name])
-        self.fields["file"].required = False
-        self["file"].help_text = f"{name} is kept. Choose a file only to replace it."
 
     def visible_fields(self) -> list[forms.BoundField]:
         """The order of day and month is asked for only if the dates leave it open."""
@@ -77,23 +59,13 @@ class _WithQuestions(Action):
         return [field for field in fields if field.name != "date_order" or is_asked]
 
     def read_questions(self) -> pa.Table:
-        if not self.cleaned_data["file"]:
-            return read_ids(self._held_sha256)
+        held = self.held_sha256("file")
+        if held and not self.cleaned_data["file"]:
+            return read_ids(held)
         upload = Upload.of(self.cleaned_data["file"])
         questions, self.notes = rounds.read_question_upload(self._contest, upload)
-        self._hold(Blob.of(parquet_bytes(questions)).store().sha256, upload.name)
+        self.hold("file", parquet_bytes(questions), upload.name)
         return questions
-
-    def confirm_or_preview(self) -> bool:
-        """True if just this was previewed. If not, the caller must show the preview."""
-        choices = {
-            name: value
-            for name, value in self.cleaned_data.items()
-            if name not in {"file", "held", "previewed"}
-        }
-        digest = hashlib.sha256(repr([self._held_sha256, choices]).encode()).hexdigest()
-        self.data["previewed"] = digest
-        return self.cleaned_data["previewed"] == digest and "again" not in self.data
 
 
 class _ForSeason(Action):

@@ -14,13 +14,14 @@ from parimutuel.core.figures import figure
 from parimutuel.inputs.hub.config import read_hub
 from parimutuel.inputs.hub.folder import Contents, is_hub, of_target, read_folder
 from parimutuel.report.summary import Listing, Summary
-from parimutuel.server.models import Contest
+from parimutuel.server.hubs import hub_files
+from parimutuel.server.models import Contest, Person
 from parimutuel.server.naming import check_address_name
 from parimutuel.server.people.access import Caller, Scope
 from parimutuel.server.scoring import standings
 from parimutuel.server.scoring.standings import Row, StandingsData
 from parimutuel.server.transfer import export, hub_export
-from parimutuel.server.transfer.hub_import import find_forms, import_hub, slug
+from parimutuel.server.transfer.hub_import import find_forms, import_hub, open_hub, slug
 from parimutuel.server.transfer.hub_rounds import Imported
 from parimutuel.server.worker import heartbeats, loop
 from parimutuel.tables.options import ReadOptions
@@ -51,8 +52,10 @@ def bring_in(
         raise contents.nothing_to_combine()
     chosen = of_target(hub, [form.latest for form in forms], target or "")
     forms = [form for form in forms if form.latest in chosen]
-    source = check_address_name(name) if name else slug(hub.name)
-    results = list(import_hub(contents, forms, source, public=public, schedule=schedule))
+    stored = open_hub(check_address_name(name) if name else slug(hub.name), hub)
+    hub_files.keep_folder(stored, hub)
+    maker = Person.objects.earliest("pk")
+    results = list(import_hub(contents, forms, stored, maker, public=public, schedule=schedule))
     _work_until_current([result.contest for result in results])
     summary = _summarise(contents, results)
     if public and not results[0].contest.is_public:

@@ -16,9 +16,8 @@ from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.forms import Form, list_forms
 from parimutuel.inputs.hub.season import Season, is_answered
 from parimutuel.server.contests import contest_setup
-from parimutuel.server.hubs import hub_files
 from parimutuel.server.models import Contest, Hub, Person
-from parimutuel.server.naming import LONGEST_NAME
+from parimutuel.server.naming import LONGEST_NAME, check_text
 from parimutuel.server.people import groups
 from parimutuel.server.transfer.hub_observations import import_observations
 from parimutuel.server.transfer.hub_rounds import Imported, RoundImporter
@@ -73,13 +72,22 @@ def find_forms(contents: Contents, *, schedule: bool) -> list[Form]:
     ]
 
 
+def open_hub(name: str, described: config.Hub) -> Hub:
+    """The hub of that name, which is made if there is none."""
+    title = described.name[: contest_setup.LONGEST_TITLE]
+    title = check_text(title, "title", contest_setup.LONGEST_TITLE)
+    hub, _ = Hub.objects.get_or_create(name=name, defaults={"title": title})
+    return hub
+
+
 def import_hub(
-    contents: Contents, forms: list[Form], source: str, *, public: bool, schedule: bool
+    contents: Contents, forms: list[Form], hub: Hub, maker: Person, *, public: bool, schedule: bool
 ) -> Iterator[Imported]:
-    """A contest for each form. One that was imported from this `source` before is added to."""
-    title = contents.hub.name[: contest_setup.LONGEST_TITLE]
-    hub, _ = Hub.objects.get_or_create(name=source, defaults={"title": title})
-    hub_files.keep_folder(hub, contents.hub)
+    """A contest for each form. One that the hub has already is added to.
+
+    `maker` and `public` are for the hub's first contest. Any later one follows the others.
+    """
+    source = hub.name
     earlier = list(hub.contests.all())
     earlier_by_form = {contest.hub_terms.form: contest for contest in earlier}
     made = {_Subject(own.hub_terms.target, own.hub_terms.output_type) for own in earlier}
@@ -91,7 +99,7 @@ def import_hub(
         else:
             season = Season(contents, form, source)
             subtitle = _subtitle(form, subjects, made)
-            contest = _create_contest(hub, contents.hub, season, subtitle, public)
+            contest = _create_contest(hub, contents.hub, season, subtitle, maker, public)
             made.add(_Subject.of(form))
         import_observations(contest, season)
         yield RoundImporter(contents, season, contest).run(form.tasks, schedule=schedule)
@@ -113,7 +121,7 @@ def _subtitle(form: Form, subjects: set[_Subject], made: set[_Subject]) -> str:
 
 @transaction.atomic
 def _create_contest(
-    hub: Hub, described: config.Hub, season: Season, subtitle: str, public: bool
+    hub: Hub, described: config.Hub, season: Season, subtitle: str, maker: Person, public: bool
 ) -> Contest:
     hub.lock()
     sibling = hub.contests.order_by("pk").first()
@@ -131,7 +139,7 @@ def _create_contest(
         public=public,
     )
     contest = contest_setup.create(
-        Person.objects.earliest("pk"),
+        maker,
         name=hub.name[: LONGEST_NAME - len(ending)] + ending,
         kind=kind.name,
         id=season.id_columns,
