@@ -2,6 +2,7 @@
 
 import re
 
+import hubs
 import pytest
 from django.db import transaction
 from django.test import Client
@@ -90,6 +91,8 @@ API = {
     ("get", "api/hubs/<hub>"): ALL,
     ("get", "api/hubs/<hub>/rounds"): ALL,
     ("post", "api/hubs/<hub>/entrants"): ORGANISER,
+    ("post", "api/hubs/<hub>/truth"): ORGANISER,
+    ("post", C + "/truth"): ORGANISER,
 }
 TRUTH = truth_of("classes", 5)
 ANSWERS = answers_to(TRUTH, "classes", 1, 0)
@@ -137,6 +140,10 @@ class World:
     def has(self, route):
         return "<hub>" not in route
 
+    def observations(self):
+        self.hosted.contest.group.update(date_column="id")
+        return {"file": as_file(TRUTH)}
+
     def address(self, route, **parts):
         return "/" + re.sub(r"<(?:\w+:)?(\w+)>", lambda it: str((self.parts | parts)[it[1]]), route)
 
@@ -159,6 +166,9 @@ class HubWorld(World):
 
     def has(self, route):
         return "<hub>" in route
+
+    def observations(self):
+        return {"file": as_file(hubs.TRUTH)}
 
 
 @pytest.fixture(params=[World, HubWorld])
@@ -203,6 +213,7 @@ def test_api(make_world, is_public):
         for role in [*ALL, "stranger's entrant"]:
             with transaction.atomic():
                 body = bodies().get(route.rpartition("/")[2], {}) if method == "post" else {}
+                body = world.observations() if re.search("(contest|hub)>/truth", route) else body
                 response = world.hosted.ask(method, world.address(route), role, **body)
                 transaction.set_rollback(True)
             assert response.status_code != 422, content(response)

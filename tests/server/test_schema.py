@@ -54,6 +54,7 @@ VALID = {
     "truth": {"file": b"id,truth\n00-0,1\n"},
     **dict.fromkeys(["submissions", "check"], {"file": b"id,x\n00-0,1\n"}),  # noqa: RUF024
 }
+HUB_TRUTH = {"file": b"location,date,value\nUS,2024-01-06,100\n"}
 
 
 @pytest.fixture
@@ -76,7 +77,7 @@ def a_hub():
 
 def a_contest():
     """With a round in each state, so that requests get past their address."""
-    hosted, truth = Hosted("number", entrants="a"), truth_of("number", 2)
+    hosted, truth = Hosted("number", entrants="a", date_column="id"), truth_of("number", 2)
     hosted.play("closed", truth, {"a": answers_to(truth, "number", 1, 0)})
     hosted.open("open", truth[["id"]])
     later = {"opens": in_hours(1), "closes": in_hours(1.5), "file": as_file(truth)}
@@ -95,6 +96,8 @@ def test_no_request_breaks_it(label, hosted):
     receipt = str(Submission.objects.last().receipt)
     names = {"contest": "pets", "hub": "flu", "receipt": receipt}
     valid = VALID.get(label.rpartition("/")[2], {})
+    if label.endswith("{hub}/truth"):
+        valid = HUB_TRUTH
     cases = [operation.as_strategy(generation_mode=it) for it in schemathesis.GenerationMode]
     rounds = st.sampled_from(["open", "closed", "scheduled", None])
 

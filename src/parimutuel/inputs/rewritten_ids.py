@@ -4,14 +4,16 @@
 id if they have the same key, which is the number, the time of day or the date written in one way.
 """
 
+from collections.abc import Sequence
+
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from parimutuel.core.arrays import Moments
-from parimutuel.tables.cells import all_match
+from parimutuel.tables.cells import CellError, all_match
 from parimutuel.tables.date_spellings import MONTH
-from parimutuel.tables.dates import DATE_ORDERS, dates_in_order
+from parimutuel.tables.dates import DATE_ORDERS, dates_in_order, parse_dates
 
 # A spreadsheet leaves a time with a zone as it is, so these have none.
 _TIME = r"\d\d?:\d\d(:\d\d(\.\d+)?)?( ?[AP]M)?"
@@ -19,6 +21,7 @@ _DAY = rf"(\d{{1,4}}[-/. ]+(\d\d?|{MONTH})|{MONTH} \d\d?)[-/., ]+\d{{1,4}}"
 _DATE = rf"(?i)^{_DAY}([ T,]+{_TIME})?$"
 _ISO_MONTH = r"^\d{4}-\d\d$"
 _NAMED_MONTH = rf"(?i)^({MONTH})[- ](\d\d|\d{{4}})$"
+_ANY_DATE = rf"(?i)^({_DAY}([ T,]|$)|\d{{4}}-(W\d\d|0[1-9]|1[0-2])$)"  # A week or a month too.
 _MOST_DATES = 100_000  # Each is parsed in Python.
 
 _LEADING_ZEROS = r"^(-?)0+(\d+(?:\.\d+)?)$"
@@ -35,6 +38,24 @@ def restored_ids(ids: pa.Table, questions: pa.Table) -> list[pa.Table]:
     """The ids under each order of day, month and year. What fits no question stays as it is."""
     columns = [_restored_column(ids[name], questions[name]) for name in ids.column_names]
     return [pa.table(list(reading), ids.column_names) for reading in zip(*columns, strict=True)]
+
+
+def are_dates(spellings: Sequence[str]) -> bool:
+    return bool(spellings) and all_match(pa.array(spellings, pa.string()), _ANY_DATE)
+
+
+def dates_in_iso(spellings: Sequence[str]) -> dict[str, str]:
+    """Each as ISO 8601 writes it. Empty if any is no date, or could be two."""
+    try:
+        moments = parse_dates(pa.chunked_array([spellings], pa.string()), None).values
+    except CellError:
+        return {}
+    return dict(zip(spellings, in_iso(moments), strict=True))
+
+
+def in_iso(moments: Moments) -> list[str]:
+    """With a time of day only where it is not midnight."""
+    return [text.removesuffix("T00:00:00") for text in np.datetime_as_string(moments, "s").tolist()]
 
 
 def _restored_column(cells: pa.ChunkedArray, questions: pa.ChunkedArray) -> list[pa.ChunkedArray]:

@@ -241,6 +241,11 @@ class Contest(models.Model):
         return self.target.find_metric(self.score)
 
     @property
+    def imported_terms(self) -> HubTerms | None:
+        """None unless it came from a hub's config."""
+        return HubTerms(**self.terms_in_hub) if self.terms_in_hub else None
+
+    @property
     def hub_terms(self) -> HubTerms | None:
         """None if a hub has no output type for its kind."""
         if self.terms_in_hub:

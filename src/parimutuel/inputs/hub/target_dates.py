@@ -28,12 +28,12 @@ def target_dates(
 ) -> NDArray[np.datetime64]:
     """The date that each task is about: as given, or its horizon after its origin; else NaT."""
     if is_filled_in(tasks, hub.target_date):
-        return _as_dates(tasks[hub.target_date])
+        return as_dates(tasks[hub.target_date])
     if not is_filled_in(tasks, "horizon"):
         return np.full(len(tasks), np.datetime64("NaT", "us"))
 
     if hub.horizon_origin in tasks:
-        own_origins = _as_dates(tasks[hub.horizon_origin])
+        own_origins = as_dates(tasks[hub.horizon_origin])
         origins = np.where(np.isnat(own_origins), origins, own_origins)
     return dates_ahead(origins, tasks.horizon, unit)
 
@@ -50,7 +50,7 @@ def dates_ahead(
     return (origins + pd.to_timedelta(days, "D").to_numpy()).astype("M8[us]")
 
 
-def _as_dates(cells: pd.Series) -> NDArray[np.datetime64]:
+def as_dates(cells: pd.Series) -> NDArray[np.datetime64]:
     return pd.to_datetime(cells, format="%Y-%m-%d", errors="coerce").to_numpy("M8[us]")
 
 

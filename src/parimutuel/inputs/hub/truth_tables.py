@@ -9,9 +9,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from parimutuel.core.checks import listed
-from parimutuel.inputs.hub.config import ISO_DATE, Hub
+from parimutuel.inputs.hub.config import Hub
 from parimutuel.inputs.hub.submissions import encode
 from parimutuel.inputs.hub.truth import AS_OF, DATE, VALUE
+from parimutuel.inputs.rewritten_ids import are_dates
 from parimutuel.tables.table import Table
 
 ORACLE_VALUE = "oracle_value"
@@ -82,7 +83,7 @@ def find_date_column(
 
 
 def _holds_dates(table: Table, name: str) -> bool:
-    return bool(ISO_DATE.match(table.cells(name, 1)[0].as_py()))
+    return are_dates(table.cells(name, 1).to_pylist())
 
 
 def read_days(

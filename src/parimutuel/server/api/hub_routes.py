@@ -1,11 +1,12 @@
 """The API's routes for a whole hub. Their names and docstrings are published, too."""
 
 from django.http import HttpRequest
-from ninja import Status
+from ninja import File, Form, Status, UploadedFile
 
 from parimutuel.server.api.routing import route
-from parimutuel.server.api.shapes import EntrantOut, HubOut, HubRoundOut, Name
-from parimutuel.server.contests import contest_setup
+from parimutuel.server.api.shapes import EntrantOut, HubOut, HubRoundOut, Name, ObservedOut
+from parimutuel.server.contests import contest_setup, observation_uploads
+from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.hubs import shared_rounds
 from parimutuel.server.models import Hub
 from parimutuel.server.people import membership
@@ -58,3 +59,11 @@ def add_hub_entrant(request: HttpRequest, hub: str, body: Name) -> Status:
     """A new model, or an imported one that nobody holds. The token is shown this once."""
     entrant, token = membership.enrol(request.auth, body.name)
     return Status(201, {"name": entrant.name, "token": token})
+
+
+@route("POST", f"{HUB}/truth", Need.ORGANISER, ObservedOut)
+def set_hub_observations(
+    request: HttpRequest, hub: str, file: File[UploadedFile], status: Form[str] = "final"
+) -> observation_uploads.Recorded:
+    """`file` is the hub's time series or oracle output. If it is refused, no contest changes."""
+    return observation_uploads.record_for_hub(request.auth, Upload.of(file), status)

@@ -16,6 +16,7 @@ from parimutuel.server.api.shapes import (
     NewContest,
     NewQuestions,
     NewRound,
+    ObservedOut,
     Receipt,
     RoundOut,
     StandingsOut,
@@ -24,6 +25,8 @@ from parimutuel.server.api.shapes import (
 from parimutuel.server.contests import (
     contest_setup,
     new_questions,
+    observation_uploads,
+    opening,
     round_changes,
     rounds,
     submissions,
@@ -99,6 +102,8 @@ def make_contest(request: HttpRequest, body: NewContest) -> Status:
         daily_quota=body.daily_quota,
         models_each=body.models_each,
         least_coverage=body.least_coverage,
+        date_column=body.date_column,
+        horizon_column=body.horizon_column,
     )
     made = contest_setup.create(
         request.auth.person,
@@ -143,6 +148,14 @@ def add_entrant(request: HttpRequest, contest: str, body: Name) -> Status:
     return Status(201, {"name": entrant.name, "token": token})
 
 
+@route("POST", f"{CONTEST}/truth", Need.ORGANISER, ObservedOut)
+def set_observations(
+    request: HttpRequest, contest: str, file: File[UploadedFile], status: Form[str] = "final"
+) -> observation_uploads.Recorded:
+    """`file` is a time series. It reaches every round and horizon that asks for it."""
+    return observation_uploads.record_for_contest(request.auth, Upload.of(file), status)
+
+
 @route("GET", f"{CONTEST}/rounds", Need.ANYONE, list[RoundOut])
 def list_rounds(request: HttpRequest, contest: str) -> list[Fields]:
     """In the order of their deadlines."""
@@ -158,7 +171,7 @@ def open_round(
     repeats = Repeats(body.opens, body.repeat, body.every_days, body.date_order)
     questions, file_notes = rounds.read_question_upload(scope.contest, Upload.of(file))
     plans = rounds.plan_rounds(scope.contest, body.name, body.closes, questions, repeats)
-    first, notes = rounds.open_rounds(scope, plans)
+    first, notes = opening.open_rounds(scope, plans)
     return Status(201, _describe_round(first) | {"notes": file_notes + notes})
 
 

@@ -48,6 +48,8 @@ class NewContest(Schema):
     least_coverage: float | None = Field(
         None, description="The share of the questions to answer, to be ranked. By default 0.5."
     )
+    date_column: str | None = Field(None, description="The id of the date that is forecast.")
+    horizon_column: str | None = Field(None, description="The id that says how far ahead that is.")
 
 
 class ContestOut(Schema):
@@ -61,6 +63,8 @@ class ContestOut(Schema):
     public: bool
     fixed: bool
     least_coverage: float
+    date_column: str | None
+    horizon_column: str | None
 
 
 class HubOut(Schema):
@@ -156,6 +160,19 @@ class TruthOut(Schema):
     void: int
     held: int = Field(0, description="Far from every entrant, and waiting to be confirmed.")
     changed: str
+    notes: list[str]
+
+
+class ObservedInContest(Schema):
+    name: str
+    observations: int = Field(description="Those that are new, or new versions.")
+    rounds: list[str] = Field(description="Those whose truth changed.")
+    changed: str
+
+
+class ObservedOut(Schema):
+    changed: str
+    contests: list[ObservedInContest] = Field(description="Those that the file is about.")
     notes: list[str]
 
 

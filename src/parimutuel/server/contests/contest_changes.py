@@ -5,7 +5,7 @@ import logging
 from django.db import transaction
 
 from parimutuel.core.checks import listed
-from parimutuel.server.contests import contest_setup, rounds, truths
+from parimutuel.server.contests import contest_setup, observations, rounds, truths
 from parimutuel.server.contests.new_questions import set_questions
 from parimutuel.server.models import Contest, Hub, Round, Standings, Submission, Token, Truth
 from parimutuel.server.people import groups
@@ -39,6 +39,7 @@ def redefine(scope: Scope, draft: Contest, *, may_drop_truth: bool = False) -> l
     if set(changed) & set(rounds.TERMS):
         _require_rounds_to_fit(contest, draft)
     notes = _drop_unfit_truth(scope, draft, is_allowed=may_drop_truth)
+    notes += _drop_unfit_observations(scope, draft, is_allowed=may_drop_truth)
     if "id_columns" in changed:
         notes += _rename_ids(contest, draft.id_columns)
 
@@ -89,6 +90,20 @@ def _drop_unfit_truth(scope: Scope, draft: Contest, *, is_allowed: bool) -> list
     return [f"Dropped the truth of {names}. Upload it again."]
 
 
+def _drop_unfit_observations(scope: Scope, draft: Contest, *, is_allowed: bool) -> list[str]:
+    contest = scope.contest
+    has_same_meaning = _meaning_of_truth(contest) == _meaning_of_truth(draft)
+    has_same_ids = len(draft.id_columns) == len(contest.id_columns)
+    if (has_same_meaning and has_same_ids) or not contest.observations.exists():
+        return []
+    if not is_allowed:
+        text = "The observed series would no longer fit. To go on, choose to drop it."
+        raise Refusal(409, text, "truth")
+    contest.observations.all().delete()
+    contest.log(scope.person, "Dropped the observed series.")
+    return ["Dropped the observed series. Upload it again."]
+
+
 def _truth_fits(round: Round, draft: Contest) -> bool:
     if _meaning_of_truth(round.contest) != _meaning_of_truth(draft):
         return False
@@ -108,6 +123,11 @@ def _rename_ids(contest: Contest, names: list[str]) -> list[str]:
     gone = [name for name in contest.id_columns if name not in names]
     new = [name for name in names if name not in contest.id_columns]
     renamed = dict(zip(gone, new, strict=False))  # With no rounds, their numbers may differ.
+    observations.rename_ids(contest, renamed)
+    for field in ("date_column", "horizon_column"):
+        name = renamed.get(getattr(contest, field), getattr(contest, field))
+        setattr(contest, field, name if name in names else "")
+        contest.save(update_fields=[field])
     stored = list(contest.rounds.all())
     for round in stored:
         questions = round.read_questions()

@@ -10,6 +10,7 @@ from zoneinfo import available_timezones
 
 from django.db import IntegrityError, transaction
 
+from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
 from parimutuel.server import limits
 from parimutuel.server.models import Contest, Person
@@ -41,6 +42,8 @@ _NAMES_IN_LOG = {
     "daily_quota": "the daily quota",
     "models_each": "the models for each person",
     "least_coverage": "the share to answer for a rank",
+    "date_column": "the column of the date",
+    "horizon_column": "the column of the horizon",
 }
 
 # The fields that are the same in each contest of a hub.
@@ -62,6 +65,8 @@ class Settings:
     daily_quota: int | None = None
     models_each: int | None = None
     least_coverage: float | None = None
+    date_column: str | None = None
+    horizon_column: str | None = None
 
 
 class Description(TypedDict):
@@ -77,6 +82,8 @@ class Description(TypedDict):
     public: bool
     fixed: bool
     least_coverage: float
+    date_column: str | None
+    horizon_column: str | None
 
 
 @cache
@@ -145,6 +152,8 @@ def describe(contest: Contest) -> Description:
         "public": contest.is_public,
         "fixed": contest.is_fixed,
         "least_coverage": contest.least_coverage,
+        "date_column": contest.time_columns.date,
+        "horizon_column": contest.time_columns.horizon,
     }
 
 
@@ -165,7 +174,7 @@ def change(scope: Scope, settings: Settings) -> None:
                 setattr(affected, field, value)
                 affected.save(update_fields=[field])
                 affected.log(scope.person, f"{text}.")
-        if "least_coverage" in changed:
+        if {"least_coverage", "date_column", "horizon_column"} & set(changed):
             contest.outdate_standings()
 
 
@@ -181,6 +190,19 @@ def _apply_settings(contest: Contest, settings: Settings) -> None:
     contest.least_coverage = settings.least_coverage
     if settings.least_coverage is None:
         contest.least_coverage = LEAST_COVERAGE
+    contest.date_column = _find_id_column(contest, settings.date_column, "date_column")
+    contest.horizon_column = _find_id_column(contest, settings.horizon_column, "horizon_column")
+    if contest.date_column and contest.date_column == contest.horizon_column:
+        raise Refusal(422, "The date and the horizon must be different columns.", "horizon_column")
+
+
+def _find_id_column(contest: Contest, name: str | None, field: str) -> str:
+    if not name:
+        return ""
+    for column in contest.id_columns:
+        if fold(column) == fold(name):
+            return column
+    raise Refusal(422, f"Name one of the id columns: {listed(contest.id_columns)}.", field)
 
 
 def check_settings(settings: Settings) -> None:

@@ -11,6 +11,7 @@ from parimutuel.core.checks import plural
 from parimutuel.inputs.questions import positions_in
 from parimutuel.server import limits
 from parimutuel.server.contests import rounds, truths
+from parimutuel.server.contests.observed_truths import give_known_truths
 from parimutuel.server.contests.round_changes import chosen_rounds, require_no_uploads
 from parimutuel.server.contests.schedule import Pattern
 from parimutuel.server.models import Round
@@ -89,7 +90,7 @@ def replace(
             scope.contest.log(scope.person, note)
             notes.append(f"{note} Upload the truth of any that were added.")
         changed.append(round)
-    return changed, notes
+    return changed, notes + give_known_truths(scope.caller, scope.contest, changed)
 
 
 def set_questions(round: Round, questions: pa.Table) -> None:

@@ -58,7 +58,7 @@ def _keep_a_row_for_each_task(table: Table, output_type: str, ids: list[str]) ->
 def plan_rounds(
     contest: Contest, name: str, closes: datetime, questions: pa.Table, repeats: Repeats
 ) -> list[Plan]:
-    """What `open_rounds` would make. Nothing is stored."""
+    """What `opening.open_rounds` would make. Nothing is stored."""
     closes = as_deadline(closes)
     opens = as_instant(repeats.opens, "opens") if repeats.opens else timezone.now()
     if repeats.opens and opens >= closes:
@@ -72,24 +72,13 @@ def plan_rounds(
     return plans
 
 
-def open_rounds(scope: Scope, plans: list[Plan]) -> tuple[Round, list[str]]:
-    """Returns the first of the rounds, and notes for the organiser."""
-    contest = scope.contest
-    with transaction.atomic():
-        first, *later = [add_round(contest, scope.person, plan) for plan in plans]
-    if not later:
-        return first, []
-    last = f"{later[-1].name!r}, which closes {in_zone(later[-1].closes, contest)}"
-    return first, [f"Scheduled {plural(len(later), 'more round')}. The last is {last}."]
-
-
 def add_round(contest: Contest, actor: Person | None, plan: Plan) -> Round:
     """The caller must be in a transaction."""
     name = check_address_name(plan.name)
     questions = plan.questions
     require_room(contest, len(questions))
     contest.lock()
-    _require_same_terms(contest)
+    require_same_terms(contest)
     require_new(name, contest.rounds.values_list("name", flat=True), "a round")
     if contest.is_fixed and contest.rounds.exists():
         raise Refusal(409, "A contest on a fixed test set has only one round.")
@@ -161,10 +150,10 @@ def refresh(round: Round) -> None:
     if questions != round.questions_id:
         text = f"The questions of {round.name!r} have just been replaced. Look, and try again."
         raise Refusal(409, text)
-    _require_same_terms(round.contest)
+    require_same_terms(round.contest)
 
 
-def _require_same_terms(contest: Contest) -> None:
+def require_same_terms(contest: Contest) -> None:
     stored = Contest.objects.filter(pk=contest.pk).values(*TERMS).first()
     if stored != {field: getattr(contest, field) for field in TERMS}:
         raise Refusal(409, "The contest has just been changed. Look, and try again.")

@@ -1,5 +1,6 @@
 """What an organiser can do to a round's truth. Each change says what it did."""
 
+from collections import Counter
 from collections.abc import Callable
 from copy import deepcopy
 from typing import NamedTuple
@@ -20,6 +21,7 @@ from parimutuel.server.refusal import Refusal
 class Changed(NamedTuple):
     truth: Truth  # The latest version, which is no new one if nothing changed.
     text: str
+    counts: Counter[str]  # Of rows, by what happened to them.
 
 
 def void_all(scope: Scope) -> Changed:
@@ -67,13 +69,13 @@ def apply_change(
     edit(known)
     _keep_scored_rows_apart(round, before.is_public != known.is_public)
 
-    changes = _describe(before, known)
-    if last and not changes:
-        return Changed(last, "Nothing changed: the truth was already so.")
+    counts = _count_changes(before, known)
+    if last and not counts:
+        return Changed(last, "Nothing changed: the truth was already so.", counts)
     truth = truths.add_version(round, known, file=file.store() if file else None)
-    changes = changes or "no row changed"
+    changes = describe(counts) or "no row changed"
     contest.log(scope.person, f"Set the truth of {round.name!r}{how}: {changes}.")
-    return Changed(truth, f"The truth is recorded{how}: {changes}.")
+    return Changed(truth, f"The truth is recorded{how}: {changes}.", counts)
 
 
 def _keep_scored_rows_apart(round: Round, is_moved: Mask) -> None:
@@ -86,7 +88,7 @@ def _keep_scored_rows_apart(round: Round, is_moved: Mask) -> None:
             raise Refusal(409, text, "file")
 
 
-def _describe(before: Known, after: Known) -> str:
+def _count_changes(before: Known, after: Known) -> Counter[str]:
     had_value = answered(before.given)
     has_value = answered(after.given)
     is_same = ~truths.has_new_value(before, after)
@@ -107,5 +109,8 @@ def _describe(before: Known, after: Known) -> str:
         "made public": after.is_public & ~before.is_public,
         "made private": before.is_public & ~after.is_public,
     }
-    counts = {what: int(rows.sum()) for what, rows in changes.items() if rows.any()}
+    return Counter({what: int(rows.sum()) for what, rows in changes.items() if rows.any()})
+
+
+def describe(counts: Counter[str]) -> str:
     return ", ".join(f"{plural(count, 'row')} {what}" for what, count in counts.items())

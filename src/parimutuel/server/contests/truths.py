@@ -54,7 +54,7 @@ class Known(NamedTuple):
 
     def set(self, rows: Integers, y: Floats, status: Statuses | int) -> None:
         """A truth that is only repeated stays held, or confirmed."""
-        is_new = ~_are_same(self.given[rows], y)
+        is_new = ~are_same(self.given[rows], y)
         self.y[rows[is_new]] = y[is_new]
         self.held[rows[is_new]] = np.nan
         self.is_confirmed[rows[is_new]] = False
@@ -96,7 +96,7 @@ def changed_rows(before: Known | None, after: Known) -> Integers:
 
 
 def has_new_value(before: Known, after: Known) -> Mask:
-    return ~_are_same(before.given, after.given)
+    return ~are_same(before.given, after.given)
 
 
 def add_version(
@@ -120,7 +120,7 @@ def add_version(
     )
 
 
-def _are_same(one: Floats, other: Floats) -> Mask:
+def are_same(one: Floats, other: Floats) -> Mask:
     """By row. To have no truth is the same too."""
     is_same = (one == other) | (np.isnan(one) & np.isnan(other))
     return np.asarray(is_same.all(axis=tuple(range(1, one.ndim))))

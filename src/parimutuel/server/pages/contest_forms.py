@@ -89,6 +89,16 @@ class _WithSettings(Action):
         max_value=1,
         help_text="From 0 to 1. An entrant that answers fewer of the questions is listed unranked.",
     )
+    date_column = forms.CharField(
+        label="Column of the date",
+        required=False,
+        help_text="In a contest about time: the id column of the date that is forecast.",
+    )
+    horizon_column = forms.CharField(
+        label="Column of the horizon",
+        required=False,
+        help_text="The id column that says how far ahead that date is, if not called horizon.",
+    )
 
     def settings(self) -> contest_setup.Settings:
         given = self.cleaned_data
@@ -101,6 +111,8 @@ class _WithSettings(Action):
             daily_quota=given["daily_quota"],
             models_each=given["models_each"],
             least_coverage=given.get("least_coverage"),
+            date_column=given.get("date_column"),
+            horizon_column=given.get("horizon_column"),
         )
 
 
@@ -185,7 +197,7 @@ class ChangedTerms(Editing, _WithTerms):
 
     def __init__(self, request: HttpRequest, contest: Contest) -> None:
         super().__init__(request, contest)
-        if not contest.rounds.exclude(truths=None).exists():
+        if not (contest.rounds.exclude(truths=None).exists() or contest.observations.exists()):
             del self.fields["truth"]
         # A score that takes a number, such as pinball@0.9, can be set only by script.
         if not self.fields["score"].valid_value(contest.score):
@@ -213,6 +225,11 @@ class ChangedSettings(Editing, _WithSettings):
     do = "settings"
     button = "Save"
 
+    def __init__(self, request: HttpRequest, contest: Contest) -> None:
+        super().__init__(request, contest)
+        if contest.is_fixed or contest.terms_in_hub:  # A hub's come from its config.
+            del self.fields["date_column"], self.fields["horizon_column"]
+
     def is_sent(self, request: HttpRequest) -> bool:
         return pressed(request, self.do) or "seen" in request.POST
 
@@ -223,7 +240,7 @@ class ChangedSettings(Editing, _WithSettings):
             access = "public"
         else:
             access = "private"
-        return {
+        values = {
             "title": contest.title,
             "description": contest.description,
             "access": access,
@@ -231,7 +248,10 @@ class ChangedSettings(Editing, _WithSettings):
             "daily_quota": contest.daily_quota,
             "models_each": contest.models_each,
             "least_coverage": contest.least_coverage,
+            "date_column": contest.date_column,
+            "horizon_column": contest.horizon_column,
         }
+        return {name: value for name, value in values.items() if name in self.fields}
 
 
 class ChangedHubSettings(ChangedSettings):
@@ -241,7 +261,6 @@ class ChangedHubSettings(ChangedSettings):
 
     def stored(self, contest: Contest) -> Values:
         values = dict(super().stored(contest))
-        del values["least_coverage"]
         return values | {"title": contest.hub.title, "description": contest.hub.description}
 
 

@@ -7,8 +7,9 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from parimutuel.server.contests import new_questions, rounds
+from parimutuel.server.contests import new_questions, observation_uploads, opening, rounds
 from parimutuel.server.pages import truth_forms
+from parimutuel.server.pages.observation_forms import NewObservations
 from parimutuel.server.pages.page import done, page, show
 from parimutuel.server.pages.round_cards import TimesCard, named, who_submitted
 from parimutuel.server.pages.round_forms import NewQuestions, NewRound
@@ -37,13 +38,22 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             return _open_rounds(request, scope, form)
+    observations = NewObservations(request)
+    if response := observations.act(request, scope, observation_uploads.record_for_contest):
+        return response
     listed = with_truths(scope)
     n_entrants = Count("submissions__entrant", distinct=True)
     entrants_by_round = dict(contest.rounds.values_list("pk").annotate(n_entrants))
     for round in listed:
         round.n_entrants = entrants_by_round.get(round.pk, 0)
     return show(
-        request, scope, "manage", form=form, rounds=listed, has_entrants=contest.entrants.exists()
+        request,
+        scope,
+        "manage",
+        form=form,
+        observations=observations,
+        rounds=listed,
+        has_entrants=contest.entrants.exists(),
     )
 
 
@@ -65,7 +75,7 @@ def _open_rounds(request: HttpRequest, scope: Scope, form: NewRound) -> HttpResp
             n_questions=len(questions),
             moving=[name for name in contest.id_columns if questions[name] != second[name]],
         )
-    round, notes = rounds.open_rounds(scope, plans)
+    round, notes = opening.open_rounds(scope, plans)
     then = reverse("manage_round", args=[contest.name, round.name])
     return done(request, f"{round.name} is {round.state}.", form.notes + notes, then=then)
 

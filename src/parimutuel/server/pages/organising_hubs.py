@@ -4,10 +4,11 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from parimutuel.server.contests import contest_changes
+from parimutuel.server.contests import contest_changes, observation_uploads
 from parimutuel.server.hubs import hub_setup, shared_rounds
 from parimutuel.server.models import Submission
 from parimutuel.server.pages.contest_forms import ChangedHubSettings
+from parimutuel.server.pages.observation_forms import NewObservations
 from parimutuel.server.pages.page import done, page, pressed, show
 from parimutuel.server.pages.round_cards import TimesCard, who_submitted
 from parimutuel.server.people.access import Need, Scope
@@ -15,6 +16,9 @@ from parimutuel.server.people.access import Need, Scope
 
 @page(Need.ORGANISER, has_forms=True)
 def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
+    observations = NewObservations(request)
+    if response := observations.act(request, scope, observation_uploads.record_for_hub):
+        return response
     uploads = Submission.objects.filter(round__contest__hub=scope.hub).order_by()
     n_models = Count("entrant__identity", distinct=True)
     models_by_round = dict(uploads.values_list("round__name").annotate(n_models))
@@ -23,6 +27,7 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
         request,
         scope,
         "manage_hub",
+        observations=observations,
         rounds=[(round, models_by_round.get(round.name, 0)) for round in rounds],
         has_entrants=scope.contest.entrants.exists(),
     )

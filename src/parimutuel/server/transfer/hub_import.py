@@ -19,7 +19,7 @@ from parimutuel.server.contests import contest_setup
 from parimutuel.server.models import Contest, Hub, Person
 from parimutuel.server.naming import LONGEST_NAME, check_text
 from parimutuel.server.people import groups
-from parimutuel.server.transfer.hub_observations import import_observations
+from parimutuel.server.transfer.hub_observations import give_uploaded_truths, import_observations
 from parimutuel.server.transfer.hub_rounds import Imported, RoundImporter
 
 _LONGEST_SUBTITLE_IN_NAME = 48  # So that some of the hub's own name is left.
@@ -102,7 +102,9 @@ def import_hub(
             contest = _create_contest(hub, contents.hub, season, subtitle, maker, public)
             made.add(_Subject.of(form))
         import_observations(contest, season)
-        yield RoundImporter(contents, season, contest).run(form.tasks, schedule=schedule)
+        imported = RoundImporter(contents, season, contest).run(form.tasks, schedule=schedule)
+        give_uploaded_truths(contest)
+        yield imported
 
 
 def _subtitle(form: Form, subjects: set[_Subject], made: set[_Subject]) -> str:

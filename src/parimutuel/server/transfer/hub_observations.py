@@ -7,7 +7,9 @@ from django.db import transaction
 from parimutuel.inputs.hub.season import BLANK, Season
 from parimutuel.inputs.hub.truth import AS_OF, DATE, VALUE, is_filled_in
 from parimutuel.server.contests import observations
+from parimutuel.server.contests.observed_truths import give_known_truths
 from parimutuel.server.models import Contest
+from parimutuel.server.people.access import Caller
 
 
 @transaction.atomic
@@ -34,3 +36,11 @@ def import_observations(contest: Contest, season: Season) -> None:
     rows = rows.dropna(subset=ids).drop_duplicates().drop_duplicates([*ids, AS_OF], keep=False)
     contest.lock()
     observations.add(contest, rows.assign(**{observations.IS_PROVISIONAL: False}))
+
+
+@transaction.atomic
+def give_uploaded_truths(contest: Contest) -> None:
+    """The rounds that an import adds get what organisers have uploaded, and the hub lacks."""
+    contest.lock()
+    if contest.observations.exclude(file=None).exists():
+        give_known_truths(Caller(), contest, list(contest.rounds.brief()))

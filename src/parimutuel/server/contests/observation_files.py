@@ -1,0 +1,222 @@
+"""A time series or a hub's oracle output, as its agency publishes it, read for one contest."""
+
+import numpy as np
+import pandas as pd
+
+from parimutuel.core.arrays import answered
+from parimutuel.core.checks import listed, plural
+from parimutuel.core.errors import raise_together
+from parimutuel.inputs.hub.season import BLANK
+from parimutuel.inputs.hub.terms import HubTerms
+from parimutuel.inputs.hub.truth import (
+    AS_OF,
+    DATE,
+    ROW,
+    VALUE,
+    may_share_truth,
+    question_in,
+    rows_about,
+)
+from parimutuel.inputs.hub.truth_tables import (
+    OUTPUT_COLUMNS,
+    find_date_column,
+    find_value_column,
+    read_days,
+)
+from parimutuel.inputs.rewritten_ids import dates_in_iso, in_iso
+from parimutuel.server import limits
+from parimutuel.server.contests import observations
+from parimutuel.server.contests.dated_questions import ROUND, DatedQuestions
+from parimutuel.tables.table import Table
+
+_SAY_WHICH = "under Settings, say which of the id columns are the date and the horizon"
+
+
+class ObservationReader:
+    def __init__(self, asked: DatedQuestions, table: Table) -> None:
+        self._asked = asked
+        self._contest = asked.contest
+        self._terms = self._contest.imported_terms
+        self._table = table
+        self._columns = self._find_id_columns()
+
+    def read(self) -> pd.DataFrame | None:
+        """Observations, as `observations.add` takes them; None if no row is about the contest."""
+        table = self._table
+        value_columns = self._find_value_columns()
+        if self._terms:
+            rows = self._read_hub_values(self._terms, value_columns[0])
+        else:
+            rows = self._read_values(value_columns)
+        if rows is None or rows.empty:
+            return None
+
+        ids = self._read_ids(rows.index)
+        has_no_dates = self._terms and not self._asked.date_column
+        if has_no_dates and DATE in ids:  # A series says nothing of a season's peak.
+            return None
+        rows = pd.concat([self._completed(ids), rows], axis=1)
+        rows[AS_OF] = np.datetime64("NaT", "us")
+        if version := table.match("as_of"):
+            days = np.resize(read_days(table, version), len(table))
+            rows[AS_OF] = days[rows.index].astype("M8[us]")
+        rows = self._without_contradictions(rows.drop_duplicates())
+        self._refuse_undefined(rows, value_columns[0])
+        return rows.sort_values(AS_OF, kind="stable", na_position="last")
+
+    def _find_id_columns(self) -> dict[str, str]:
+        """From each of the questions' columns that the table has, to its name there."""
+        table = self._table
+        asked = self._asked
+        date = asked.date_column or DATE
+        found = {name: table.match(name) for name in asked.columns if name != date}
+        columns = {name: column for name, column in found.items() if column}
+        taken = set(columns.values())
+        # With no horizon beside it, a hub's column for the round may hold the date observed.
+        if date == DATE and self._terms and self._contest.time_columns.horizon not in columns:
+            taken -= {columns.get(self._terms.round_column or "")}
+        if (asked.date_column or self._terms) and (
+            column := find_date_column(table, [date], taken)
+        ):
+            columns = {name: own for name, own in columns.items() if own != column}
+            columns[date] = column
+        return columns
+
+    def _find_value_columns(self) -> list[str]:
+        names = self._contest.target.truth_columns
+        if len(names) > 1 or self._table.match(names[0]):
+            return [self._table.find(name) for name in names]
+        target_keys = self._terms.target_keys if self._terms else ()
+        others = {*self._columns.values(), *target_keys, *OUTPUT_COLUMNS}
+        return [find_value_column(self._table, others)]
+
+    def _read_values(self, columns: list[str]) -> pd.DataFrame:
+        """Here and below, a row is known by its position in the table."""
+        target = self._contest.target
+        y = target.read_truth(self._table, columns).reshape(len(self._table), -1)
+        limits.refuse_large_numbers(self._table, columns, y)
+        return pd.DataFrame(y, columns=target.truth_columns)[answered(y)]
+
+    def _read_hub_values(self, terms: HubTerms, column: str) -> pd.DataFrame | None:
+        """Only those of the contest's target and output type."""
+        table = self._table
+        frame = pd.DataFrame({VALUE: table.numbers(column)})
+        limits.refuse_large_numbers(table, [column], frame.to_numpy())
+        for name in filter(table.match, [*terms.target_keys, *OUTPUT_COLUMNS]):
+            frame[name] = table.text(name)
+        rows = rows_about(frame.dropna(subset=VALUE), question_in(terms), True, [])
+        if rows is None:
+            return None
+        return rows[[VALUE]].set_axis(self._contest.target.truth_columns, axis=1)
+
+    def _read_ids(self, rows: pd.Index) -> pd.DataFrame:
+        """A column that is blank in all these rows is left out, as the table might have."""
+        ids = pd.DataFrame(index=rows)
+        for name, column in self._columns.items():
+            cells = pd.Series(self._table.text(column)[rows], rows, str).replace("", BLANK)
+            is_asked = name in self._asked.columns
+            takes_blanks = is_asked and (self._asked.frame[name] == BLANK).any()
+            if (cells == BLANK).all() and not takes_blanks:
+                continue
+            if name in self._asked.dated_columns:
+                cells = self._readable_dates(name, column, cells)
+            ids[name] = self._asked.spelled_alike(name, cells)[0] if is_asked else cells
+        return ids
+
+    def _readable_dates(self, name: str, column: str, cells: pd.Series) -> pd.Series:
+        """Where the questions' dates can be read, so must the table's, or it is refused."""
+        asked = sorted(set(self._asked.frame[name]) - {BLANK})
+        given = sorted(set(cells) - {BLANK})
+        if not dates_in_iso(asked) or dates_in_iso([*given, *asked]):
+            return cells
+        moments = self._table.times(column).values
+        if moments.dtype.kind != "M":
+            raise self._table.fault(f"{column!r} must hold dates such as 2024-01-31", column=column)
+        return pd.Series(in_iso(moments[cells.index]), cells.index, str).replace("NaT", BLANK)
+
+    def _completed(self, ids: pd.DataFrame) -> pd.DataFrame:
+        """Refuses ids that leave in doubt which questions they are for."""
+        asked = self._asked
+        given = list(ids)
+        self._require_date(given)
+        lacking = []
+        for name in self._contest.id_columns:
+            if name in given or self._only_says_when_asked(name, given):
+                continue
+            cells = asked.frame[name].unique()
+            if len(cells) == 1:  # So that it reaches no other series that a later round adds.
+                ids[name] = cells[0]
+            else:
+                lacking.append(name)
+        text = "the table has no column {!r}, so a row could be for several different questions"
+        raise_together(self._table.fault(text.format(name), column=name) for name in lacking)
+        return ids
+
+    def _require_date(self, given: list[str]) -> None:
+        asked = self._asked
+        dated = list(filter(None, [asked.date_column, *asked.dated_columns]))
+        if set(dated) & set(given) or (self._terms and not asked.date_column):
+            return
+        if asked.date_column:
+            name = asked.date_column.strip()
+            text = f"the table has no column {name!r}, for the date that was observed"
+            raise self._table.fault(text, column=name)
+        text = "none of the contest's id columns is known to hold the date that is forecast"
+        if dated:
+            text = f"the table's dates could be those of {listed(dated)}"
+        raise self._table.fault(text, advice=_SAY_WHICH)
+
+    def _only_says_when_asked(self, name: str, given: list[str]) -> bool:
+        """As a horizon does. Questions that differ in such a column alone have one truth."""
+        asked = self._asked
+        is_horizon = name == self._contest.time_columns.horizon
+        is_scenario = self._terms and may_share_truth(name) and name != asked.date_column
+        if is_horizon:
+            return asked.date_column in given or not asked.varies(name, [ROUND, *given])
+        if is_scenario:
+            return True
+        if asked.varies(name, [ROUND, *given]):
+            return False
+        if name in asked.dated_columns or may_share_truth(name):
+            return True
+        dates = [column for column in given if column in {asked.date_column, *asked.dated_columns}]
+        counts_steps = pd.to_numeric(asked.frame[name], errors="coerce").notna().all()
+        follows_date = asked.varies(name, [ROUND]) and not asked.varies(name, [ROUND, *dates])
+        return bool(counts_steps and follows_date)
+
+    def _without_contradictions(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Rows that give one observation two values are refused, if a round asks for it."""
+        keys = [*observations.ids_of(self._contest, rows), AS_OF]
+        is_contradicted = rows.duplicated(keys, keep=False)
+        if not is_contradicted.any():
+            return rows
+        first_rows = (
+            rows.assign(**{ROW: rows.index}).groupby(keys, dropna=False)[ROW].transform("first")
+        )
+        seconds = rows[rows.duplicated(keys)].drop_duplicates(keys[:-1])
+        positions = self._asked.locate(seconds)
+        text = "gives another truth than line {} does for the same observation"
+        advice = "keep one row for each series and date, or tell versions apart by as_of"
+        raise_together(
+            self._table.fault(text.format(self._table.lines[first_rows[row]]), row, advice=advice)
+            for row in seconds.index[np.unique(positions[positions >= 0])]
+        )
+        count = plural(is_contradicted.sum(), "row")
+        self._table.note(
+            f"left out {count} that contradict each other, and that no round asks for."
+        )
+        return rows[~is_contradicted]
+
+    def _refuse_undefined(self, rows: pd.DataFrame, column: str) -> None:
+        """Only a truth that will be scored must suit the score."""
+        undefined = self._contest.metric.undefined
+        if not undefined:
+            return
+        latest = observations.latest_of(self._contest, rows.sort_values(AS_OF, kind="stable"))
+        positions = self._asked.locate(latest)
+        positions = positions[positions >= 0]
+        is_faulty = np.zeros(len(self._table), bool)
+        is_faulty[latest.index[positions]] = undefined.find(
+            self._asked.truths_in(latest, positions)
+        )
+        self._table.refuse(is_faulty, column, undefined.reason)
