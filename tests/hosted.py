@@ -21,6 +21,9 @@ TARGETS = {
     "labels": {"labels": CLASSES},
     "number": {},
     "quantiles": {"levels": LEVELS},
+    "ordered": {"classes": CLASSES},
+    "cdf": {"thresholds": [40, 50, 60]},
+    "samples": {"samples": 20},
 }
 PASSWORD = "a long enough password"
 

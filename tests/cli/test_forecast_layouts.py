@@ -8,7 +8,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy.stats import norm
 
 from parimutuel import Aggregator, forecast
-from parimutuel.inputs.forecast.levels import complete_levels
+from parimutuel.targets.kinds.quantiles.levels import complete_levels
 
 pytestmark = pytest.mark.usefixtures("folder")
 

@@ -76,6 +76,7 @@ def test_a_status_is_no_class():
         ),
         (hub_rows("pmf", ["up", "down"]), {"kind": "classes", "classes": ["up", "down"]}),
         (hub_rows("median", ["NA"]), {"kind": "number"}),
+        (hub_rows("cdf", ["10", "5"]), {"kind": "cdf", "thresholds": ["5", "10"]}),
     ],
 )
 def test_a_hubverse_file_makes_a_contest_that_takes_it(rows, expected):
@@ -90,6 +91,6 @@ def test_a_hubverse_file_makes_a_contest_that_takes_it(rows, expected):
     assert hosted.submit("a", "r1", file).json()["answered"] == 2
 
 
-def test_a_hubverse_file_of_samples_is_refused():
-    with pytest.raises(Refusal, match="and not 'sample'"):
-        proposed(HUB_HEADER + hub_rows("sample", "12"))
+def test_a_hubverse_file_of_an_unknown_output_type_is_refused():
+    with pytest.raises(Refusal, match="and not 'mode'"):
+        proposed(HUB_HEADER + hub_rows("mode", "12"))

@@ -173,7 +173,7 @@ def test_a_malformed_file_is_named_and_costs_only_itself():
 
 
 @pytest.mark.usefixtures("_hub")
-def test_ensembles_are_scored_and_not_used_and_samples_are_passed_over():
+def test_ensembles_are_scored_and_not_used_and_an_unasked_output_type_is_left_out():
     expected = forecast("hub").predictions
     for name in ("FluHub-ensemble", "d-stack"):
         shutil.copytree("hub/model-output/a-good", f"hub/model-output/{name}")
@@ -184,7 +184,7 @@ def test_ensembles_are_scored_and_not_used_and_samples_are_passed_over():
     result = forecast("hub")
     assert result.predictions.equals(expected)
     assert list(result.summary["benchmarks"]) == ["FluHub-ensemble", "d-stack"]
-    assert told(result, "the sample rows of 'b-fair'")
+    assert told(result, "the hub does not ask for output_type 'sample' here")
     assert list(forecast("hub", benchmark="a-good", ignore="c-poor").summary["experts"]) == [
         "b-fair"
     ]

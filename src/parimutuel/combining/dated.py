@@ -21,9 +21,11 @@ from parimutuel.targets.screen import Wild
 from parimutuel.targets.screen.consensus import LARGEST, find_codes, find_huge
 from parimutuel.targets.screen.predictions import PAYOFF, Screen, count_sample_rows, unless_all
 from parimutuel.targets.target import Target
+from parimutuel.targets.tasks import Tasks
 
 # An expert's first forecasts show how sure it is apt to be, so only later ones are screened.
 _LEAST_RECORD = 30
+_TINY = 1e-300
 _GROWTH = 1.5  # The screen is learned afresh whenever the rounds have grown by this factor.
 
 
@@ -44,6 +46,15 @@ class Rounds:
     vintages: Vintages | None = None  # What is learned from, if `y` is only for scoring.
     delay: int = 0
     noun: str = "round"  # What a summary calls one. A hub's round is many of these, its tasks.
+    tasks: Tasks | None = None  # For a kind that joins rows.
+
+    def marginal(self) -> "Rounds":
+        """As what they say of each row alone."""
+        target = self.target
+        if not target.is_joint:
+            return self
+        forecasts = target.marginals(self.forecasts)
+        return replace(self, target=target.marginal, forecasts=forecasts, benchmarks={})
 
     def settlements(self, y: Floats) -> Integers:
         """Each round that has one of these truths, and how many are issued before it is known."""
@@ -79,10 +90,12 @@ def follow(rounds: Rounds, aggregator: Aggregator, terms: RuleTerms) -> Followed
         plan = stages(rounds.time, rounds.vintages)
     if aggregator.rule == "auto":
         plan = [stage._replace(y=_without_huge(stage.y)) for stage in plan]
-        wild = Wild(_screen_ahead(rounds, plan[0].y), np.abs(rounds.y) > LARGEST)
+        wild = Wild(_screen_ahead(rounds.marginal(), plan[0].y), np.abs(rounds.y) > LARGEST)
         rounds = rounds.without(wild)
 
     run = _run_in_stages(aggregator, rounds, terms, plan)
+    if rounds.target.is_bounded:  # No outcome is impossible, though the rule may see numbers.
+        run = replace(run, wild_truths=np.zeros(n_rounds, bool))
     # `auto` screens numbers itself as they arrive, since a service has no table to look over.
     was_scored_truth = run.wild_truths & (plan[-1].y == rounds.y)
     wild = Wild(wild.predictions | run.wild_forecasts, wild.truths | was_scored_truth)
@@ -90,7 +103,20 @@ def follow(rounds: Rounds, aggregator: Aggregator, terms: RuleTerms) -> Followed
         stage._replace(y=np.where(run.wild_truths & (stage.y == plan[-1].y), np.nan, stage.y))
         for stage in plan
     ]
-    return Followed(terms.from_rule(run.forecasts), run, wild, sound_plan)
+    if terms.pool:
+        weights = pooling_weights(run, answering(rounds.forecasts) & ~wild.predictions)
+        forecasts = terms.pool(rounds.forecasts, weights, rounds.tasks)
+    else:
+        forecasts = terms.from_rule(run.forecasts)
+    return Followed(forecasts, run, wild, sound_plan)
+
+
+def pooling_weights(run: Run, is_sound: Mask) -> Floats:
+    """One for each round and expert, and NaN for a forecast that is absent or wild."""
+    by_level = np.nan_to_num(run.weights).reshape(*is_sound.shape, -1)
+    weights = np.where(is_sound, by_level.mean(axis=2).clip(0), 0)
+    weights = np.where(weights.any(axis=1, keepdims=True), weights, is_sound)
+    return np.where(is_sound, weights, np.nan) / weights.sum(axis=1, keepdims=True).clip(_TINY)
 
 
 def run_rule(

@@ -11,7 +11,6 @@ import numpy as np
 from parimutuel.combining.dated import Followed, Rounds, follow, run_rule
 from parimutuel.combining.vintages import Stage
 from parimutuel.core.arrays import Floats, Integers, Moments, answered, any_answered
-from parimutuel.core.averages import mean_of_given
 from parimutuel.evaluation.conformal import Timing, conformal_quantiles, expert_spread
 from parimutuel.evaluation.credit import Credit
 from parimutuel.evaluation.earned_credit import as_credit, earned_shares
@@ -99,7 +98,11 @@ def backtest(
     last_truth = np.concatenate(
         [last_known_truth(rounds, y)[start:stop] for start, stop, y in followed.stages]
     )
-    shares = earned_shares(rounds, metric, lambda some: follow(some, fresh, terms).run, run)
+    each_alone = target.marginal_metric(metric)
+    terms_alone = target.marginal.rule_terms(each_alone)
+    shares = earned_shares(
+        rounds.marginal(), each_alone, lambda some: follow(some, fresh, terms_alone).run, run
+    )
     return Backtest(
         rounds=rounds,
         wild=followed.wild,
@@ -110,7 +113,7 @@ def backtest(
         is_recalibrated=is_recalibrated,
         combined=losses(forecasts),
         uncalibrated=losses(followed.forecasts),
-        mean=losses(mean_of_given(rounds.forecasts)),
+        mean=losses(target.mean(rounds.forecasts, rounds.tasks)),
         median=losses(target.median(rounds.forecasts)),
         benchmarks={name: losses(theirs) for name, theirs in rounds.benchmarks.items()},
         last_truth=losses(target.certain(last_truth)),

@@ -224,7 +224,8 @@ class ExportedRound:
 def _target_of(record: dict[str, Any]) -> Target:
     if record["kind"] not in KINDS:
         raise ValueError(f"there is no kind of target {record['kind']!r}")
-    return KINDS[record["kind"]].of_parts(record["levels"] or record["columns"])
+    parts = record.get("parts") or record["levels"] or record["columns"]
+    return KINDS[record["kind"]].of_parts(parts)
 
 
 def _read_file(path: Path) -> Table:

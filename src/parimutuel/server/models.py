@@ -251,7 +251,7 @@ class Contest(models.Model):
         if self.terms_in_hub:
             return HubTerms(**self.terms_in_hub)
         output = self.target.hub_output(self.metric)
-        return output and HubTerms(output.output_type, output.ids, value=output.bounds or {})
+        return output and HubTerms.of(output)
 
     @property
     def time_columns(self) -> TimeColumns:

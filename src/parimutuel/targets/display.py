@@ -1,6 +1,6 @@
 """How a target's predictions are shown on a page, and written by a hub."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -34,6 +34,8 @@ class HubOutput(NamedTuple):
     output_type: str
     ids: list[str]  # The `output_type_id` of each of a prediction's columns.
     bounds: dict[str, float] | None = None
+    sampling: dict[str, Any] | None = None  # Its `output_type_id_params`.
+    about: dict[str, Any] | None = None  # What its `target_metadata` must say.
 
 
 def by_probability(given: Floats, happened: Truths) -> Points:

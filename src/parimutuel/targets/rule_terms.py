@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from parimutuel.core.arrays import Floats
+from parimutuel.targets.tasks import Tasks
 
 
 def _unchanged(values: Floats) -> Floats:
@@ -18,6 +19,9 @@ class RuleTerms(NamedTuple):
     to_rule: Callable[[Floats], Floats] = _unchanged
     from_rule: Callable[[Floats], Floats] = _unchanged
     truth_to_rule: Callable[[Floats], Floats] = _unchanged
+    # If given, the rule only weighs the models, and this pools their own predictions. Its weights
+    # have the shape (rows, models), with NaN for an answer that is absent or wild.
+    pool: Callable[[Floats, Floats, Tasks | None], Floats] | None = None
 
     @property
     def loss_name(self) -> str:

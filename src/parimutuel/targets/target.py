@@ -1,6 +1,7 @@
 """What every job must know about a kind of target."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, fields
 from typing import TYPE_CHECKING, ClassVar, Self, TypeVar
 
@@ -9,7 +10,7 @@ import numpy as np
 from parimutuel.blending.blender import Blender
 from parimutuel.blending.predictions import Predictions
 from parimutuel.core.arrays import Floats, Truths
-from parimutuel.core.averages import median_of_given, middle_mean
+from parimutuel.core.averages import mean_of_given, median_of_given, middle_mean
 from parimutuel.core.errors import InputError
 from parimutuel.core.figures import figure
 from parimutuel.core.state import State
@@ -28,6 +29,7 @@ from parimutuel.targets.reading.experts import (
 from parimutuel.targets.reading.schema import Evidence, ModelTable, Reading, Schema
 from parimutuel.targets.rule_terms import RuleTerms
 from parimutuel.targets.submission import Submission
+from parimutuel.targets.tasks import Tasks
 
 if TYPE_CHECKING:
     from parimutuel.targets.wagers import Wagers
@@ -47,9 +49,13 @@ class Target(ABC):
     metric_names: ClassVar[tuple[str, ...]]  # Those that a summary shows. The first is the default.
     scored_as: ClassVar[tuple[str, ...]] = ()  # Other kinds whose metrics it takes too.
     contest_metric: ClassVar[str | None] = None  # A contest's default, if it is another.
-    parts_are: ClassVar[str | None] = None  # What an organiser lists: classes, labels or levels.
+    parts_are: ClassVar[str | None] = None  # What an organiser gives, such as classes or levels.
     is_hosted: ClassVar[bool] = True  # Whether a contest can be held on it.
     is_dated: ClassVar[bool] = True  # Whether an `Aggregator` can follow it over time.
+    # Whether `blend` and `forecast` read it from tables. If not, it has no `blender` or `fit`, and
+    # a contest always follows it over time.
+    is_in_tables: ClassVar[bool] = True
+    is_joint: ClassVar[bool] = False  # Whether a prediction may be joined to other rows'.
     is_bounded: ClassVar[bool] = False  # As probabilities are, whose distances need no unit.
     has_partial_answers: ClassVar[bool] = False  # Whether a model may answer a part of a row.
     submission_type: ClassVar[type[Submission]] = Submission
@@ -89,6 +95,11 @@ class Target(ABC):
     @property
     def truth_columns(self) -> list[str]:
         return ["truth"]
+
+    @property
+    def truth_names(self) -> list[str] | None:
+        """If a truth is a position among some names, those."""
+        return None
 
     @property
     def truth_shape(self) -> tuple[int, ...]:
@@ -181,6 +192,13 @@ class Target(ABC):
         """Valid predictions, from averages that were taken column by column."""
         return predictions
 
+    def amounts(self, predictions: Floats) -> Floats:
+        """A view of the numbers that are predicted, to which any bounds apply."""
+        return predictions
+
+    def mean(self, predictions: Floats, tasks: Tasks | None) -> Floats:
+        return mean_of_given(predictions)
+
     def median(self, predictions: Floats) -> Floats:
         return self.tidy(median_of_given(predictions))
 
@@ -192,6 +210,25 @@ class Target(ABC):
         """How far each prediction is from a centre. The two broadcast."""
         gaps = np.abs(predictions - centre)
         return gaps.max(axis=-1) if self.shape else gaps
+
+    # A joint kind is screened, compared and weighed by what it says of each row alone.
+
+    @property
+    def marginal(self) -> "Target":
+        return self
+
+    def marginals(self, predictions: Floats) -> Floats:
+        """As predictions of the kind `marginal`."""
+        return predictions
+
+    def marginal_metric(self, metric: Metric) -> Metric:
+        return metric
+
+    def draw(
+        self, predictions_of: Callable[[int], Floats], weights: Floats, tasks: Tasks
+    ) -> Floats:
+        """A joint kind's pool for one round, from each model's predictions in turn."""
+        raise TypeError(f"the kind {self.name!r} joins no rows")
 
     # Scoring it.
 
@@ -233,11 +270,10 @@ class Target(ABC):
     # Combining it. These import the compiler, which a web process never needs.
 
     @classmethod
-    @abstractmethod
     def blender(cls) -> type[Blender]:
         """The type that `fit` returns."""
+        raise cls.refuse_tables()
 
-    @abstractmethod
     def fit(
         self,
         predictions: Predictions,
@@ -247,6 +283,12 @@ class Target(ABC):
         max_agents: int | None,
     ) -> Blender:
         """For rows that come in no order."""
+        raise self.refuse_tables()
+
+    @classmethod
+    def refuse_tables(cls) -> InputError:
+        text = f"the kind {cls.name!r} is combined only in a hub's folder, or in a contest"
+        return InputError(text, advice="see {metric}")
 
     def rule_terms(self, metric: Metric) -> RuleTerms:
         """For rows that come in time order."""

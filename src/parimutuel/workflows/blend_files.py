@@ -47,7 +47,7 @@ def save_blend(fitted: FittedBlend, path: Path) -> None:
 
 
 def load_blend(path: Path) -> FittedBlend:
-    blenders = [kind.blender() for kind in KINDS.values()]
+    blenders = [kind.blender() for kind in KINDS.values() if kind.is_in_tables]
     return load_either(path, {blender.saved_as: partial(_restore, blender) for blender in blenders})
 
 

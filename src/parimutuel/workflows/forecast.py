@@ -200,7 +200,7 @@ def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[C
         first = panel.index[0].text[int(np.argmin(answered(test.forecasts)))].as_py()
         text = f"No expert forecast {test.run.n_missing:,} of the {rounds.noun}s, first at {first}."
         summary.notes.append(Note(text))
-    if method.rule == "auto" and not target.levels:
+    if method.rule == "auto" and not terms.pool and not target.levels:
         text = "auto corrects the weighted mean for recent errors, which no weight shows."
         summary.notes.append(Note(text))
     return summary, outputs
@@ -234,7 +234,8 @@ def _cite(panel: Panel, row: int, expert: int | None) -> Note:
     task = ", ".join(f"{column.name} {column.text[row].as_py()}" for column in panel.index)
     if expert is None:
         return Note(f"The truth for {task}, {rounds.y[row]:g},")
-    _, value = find_oddest(rounds.target, rounds.forecasts[row], expert)
+    target = rounds.target
+    _, value = find_oddest(target.marginal, target.marginals(rounds.forecasts[row]), expert)
     return Note(f"The forecast of {rounds.experts[expert]!r} for {task}, {value:g},")
 
 

@@ -59,6 +59,8 @@ class Judging:
             if metric not in get_scorer_names():
                 raise
             return replace(options, name=metric, function=get_scorer(metric))
+        if not kinds[0].is_in_tables:
+            raise kinds[0].refuse_tables()
         if loss:
             kinds = [kind for kind in kinds if kind in by_loss]
         if not kinds:

@@ -26,6 +26,8 @@ from parimutuel.targets.target import Target
 def read_cells(table: Table, names: list[str], request: Request) -> tuple[Cells, bool]:
     """From the columns with no other role; and whether points were taken for medians."""
     kinds = request.kinds or [Number, Quantiles]
+    if not kinds[0].is_in_tables:
+        raise kinds[0].refuse_tables()
     numeric_truth = None
     if not kinds[0].is_bounded:
         with suppress(InputError):  # The kind of target says what is wrong with it.

@@ -8,16 +8,16 @@ import numpy as np
 from parimutuel.combining.dated import Rounds
 from parimutuel.core.arrays import Floats, Mask
 from parimutuel.core.checks import listed
-from parimutuel.inputs.forecast.levels import (
-    complete_levels,
-    describe_completion,
-    find_usual_levels,
-)
 from parimutuel.inputs.forecast.request import Request
 from parimutuel.tables.names import find_name, read_names
 from parimutuel.tables.table import Table
 from parimutuel.targets.kinds.quantiles import Quantiles
 from parimutuel.targets.kinds.quantiles.columns import owner_of
+from parimutuel.targets.kinds.quantiles.levels import (
+    complete_levels,
+    describe_completion,
+    find_usual_levels,
+)
 from parimutuel.targets.reading.experts import Columns
 
 

@@ -13,7 +13,6 @@ from parimutuel.inputs.forecast_layouts import Bundle, Given
 from parimutuel.inputs.hub.config import Hub, Round, read_hub
 from parimutuel.inputs.hub.folder import Contents, is_hub, is_sole_target, of_target, read_folder
 from parimutuel.inputs.hub.panels import ROUND, Asked, add_truth
-from parimutuel.inputs.hub.submissions import COMBINED
 from parimutuel.inputs.hub.writing import as_submission, find_lacks
 from parimutuel.tables.write import Column
 
@@ -109,7 +108,7 @@ def _rounds_to_read(hub: Hub, request: Request) -> list[Round]:
 def _prominence(asked: Asked) -> tuple[bool, int, int, str]:
     """First what can be scored, quantiles before the rest, and then what is most forecast."""
     has_no_truth = bool(np.isnan(asked.rounds.y).all())
-    rank_of_type = COMBINED.index(asked.question.output_type)
+    rank_of_type = asked.question.rules.place
     n_forecasts = int((~np.isnan(asked.rounds.forecasts)).sum()) // len(asked.ids)
     return has_no_truth, rank_of_type, -n_forecasts, asked.question.target
 
@@ -143,7 +142,7 @@ def _panel(asked: Asked, request: Request) -> Panel:
     question = asked.question
     rounds = asked.rounds
     is_chosen = request.kinds is not None and request.suits(rounds.target)
-    usual = Request(metric="mae" if question.output_type == "median" else None)
+    usual = Request(metric=question.rules.metric)
     metric = (request if is_chosen else usual).metric_for(rounds.target)
     metric.check_truth(rounds.y)
 

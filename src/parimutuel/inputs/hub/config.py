@@ -13,7 +13,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from parimutuel.core.errors import InputError
+from parimutuel.inputs.hub.samples import Sampling
 from parimutuel.inputs.hub.terms import Values
+from parimutuel.targets.output_type import OUTPUT_TYPES
 
 TASKS = "hub-config/tasks.json"
 ADMIN = "hub-config/admin.json"
@@ -22,20 +24,13 @@ TARGET_DATA = "hub-config/target-data.json"
 DEADLINES = "parimutuel_deadlines"
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 ORIGINS = ("origin_date", "reference_date", "forecast_date", "nowcast_date")
-_LONGEST_SAMPLE_ID = 100  # If a hub does not say.
-
-
-class Sampling(NamedTuple):
-    """A hub's `output_type_id_params`, which say how samples are given."""
-
-    least: int  # For each task.
-    most: int
-    compound: tuple[str, ...] | None  # The columns that one sample holds fixed; None for all.
-    longest_id: int | None  # None if the ids are integers.
 
 
 class Output(NamedTuple):
-    """One output type of a task. `ids` are levels or categories; a mean or a median has ""."""
+    """One output type of a task. `ids` are levels, categories or thresholds.
+
+    A mean or a median has "", and samples have the columns of their prediction.
+    """
 
     ids: tuple[str, ...]
     required_ids: frozenset[str]
@@ -353,28 +348,18 @@ def _read_output(kind: str, entry: dict[str, Any]) -> Output:
     samples = entry.get("output_type_id_params") or {}
     # Before version 4 of the schema, a type was required by having a required id.
     was_required = samples.get("is_required", bool(required))
-    if kind == "quantile":
-        ids = sorted(map(float, ids))
-        required = list(map(float, required))
-    elif kind in {"mean", "median"}:
-        ids = required = [""]
+    if kind in OUTPUT_TYPES:
+        ids = OUTPUT_TYPES[kind].ids_of(ids)
+        required = OUTPUT_TYPES[kind].ids_of(required)
+    sampling = Sampling.of(samples) if kind == "sample" else None
+    if sampling:
+        ids = required = sampling.columns
     return Output(
         ids=tuple(dict.fromkeys(map(as_text, ids))),
         required_ids=frozenset(map(as_text, required)),
         is_required=bool(entry.get("is_required", was_required)),
         values=Values.of(entry.get("value") or {}),
-        sampling=_read_sampling(samples) if samples else None,
-    )
-
-
-def _read_sampling(params: dict[str, Any]) -> Sampling:
-    compound = params.get("compound_taskid_set")
-    has_text_ids = params.get("type") == "character"
-    return Sampling(
-        least=int(params["min_samples_per_task"]),
-        most=int(params["max_samples_per_task"]),
-        compound=None if compound is None else tuple(_as_list(compound)),
-        longest_id=int(params.get("max_length", _LONGEST_SAMPLE_ID)) if has_text_ids else None,
+        sampling=sampling,
     )
 
 

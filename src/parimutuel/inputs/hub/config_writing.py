@@ -21,6 +21,7 @@ METADATA_SCHEMA = {
     "properties": {name: {"type": kind} for name, kind in _METADATA.items()},
     "required": ["team_abbr", "model_abbr"],
 }
+_R_TYPES = {pa.string(): "character", pa.float64(): "double", pa.int32(): "integer"}
 _WHOLE_NUMBER = re.compile(r"0|-?[1-9][0-9]{0,8}")  # Short enough for 32 bits.
 # The lengths that the schema allows.
 _MAX_TARGET_ID = 30
@@ -45,7 +46,7 @@ def admin(terms: HubTerms, title: str, zone: str) -> dict[str, Any]:
 
 
 def tasks(terms: HubTerms, rounds: list[dict[str, Any]]) -> dict[str, Any]:
-    id_type = "double" if terms.output_type == "quantile" else "character"
+    id_type = _R_TYPES[terms.id_type]
     return {
         "schema_version": _SCHEMA.format("tasks"),
         "rounds": rounds,
@@ -94,11 +95,11 @@ def round_entry(
 
 def _output(terms: HubTerms) -> dict[str, Any]:
     """The values may have fractions even if the hub's had none, since levels were filled in."""
-    return {
-        "output_type_id": {"required": terms.typed_ids.drop_null().to_pylist() or None},
-        "is_required": True,
-        "value": terms.value | {"type": "double"},
-    }
+    if terms.sampling:
+        ids = {"output_type_id_params": terms.sampling}
+    else:
+        ids = {"output_type_id": {"required": terms.typed_ids.drop_null().to_pylist() or None}}
+    return ids | {"is_required": True, "value": terms.value | {"type": "double"}}
 
 
 def _target(terms: HubTerms, title: str) -> dict[str, Any]:
@@ -106,7 +107,7 @@ def _target(terms: HubTerms, title: str) -> dict[str, Any]:
         "target_id": (terms.target or title)[:_MAX_TARGET_ID],
         "target_name": title[:_MAX_TARGET_NAME],
         "target_units": "unknown",
-        "target_type": "nominal" if terms.output_type == "pmf" else "continuous",
+        "target_type": terms.target_type,
         "target_keys": terms.target_keys or None,
         "is_step_ahead": False,
     }

@@ -49,7 +49,7 @@ class Contents:
         return line_up(self.hub, question, self.entries, self.benchmarks, unit)
 
     def nothing_to_combine(self) -> InputError:
-        text = "no model has a quantile, pmf, median or mean forecast to combine"
+        text = "no model has a forecast to combine"
         if self.benchmarks:
             text += f", apart from the benchmarks {listed(self.benchmarks)}"
         if self.faults:
@@ -104,9 +104,9 @@ def read_folder(
 
 def is_sole_target(question: Question, questions: list[Question]) -> bool:
     """Whether a table of truths that names no target can only be about this one."""
-    numeric = {other.target for other in questions if other.output_type != "pmf"}
+    numeric = {other.target for other in questions if other.is_about_number}
     categorical = {other.target for other in questions} - numeric
-    same_kind = categorical if question.output_type == "pmf" else numeric
+    same_kind = numeric if question.is_about_number else categorical
     return len(same_kind) == 1
 
 

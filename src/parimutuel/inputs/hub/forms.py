@@ -7,7 +7,8 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from parimutuel.inputs.hub.config import Hub, Round, Task, as_text
-from parimutuel.inputs.hub.submissions import COMBINED, Question, question_of
+from parimutuel.inputs.hub.submissions import Question, question_of
+from parimutuel.targets.output_type import output_type_names
 
 
 @dataclass
@@ -52,7 +53,9 @@ def _questions_by_form(hub: Hub, round: Round) -> dict[str, list[tuple[Question,
 def _needed_ids(question: Question) -> tuple[str, ...]:
     """Optional levels may come and go within one form."""
     output = question.output
-    if question.output_type == "quantile" and output.required_ids:
+    if output.sampling:  # One contest has one set of rules for its samples.
+        return (json.dumps(output.sampling),)
+    if question.rules.has_optional_ids and output.required_ids:
         return tuple(sorted(output.required_ids))
     return tuple(sorted(output.ids))
 
@@ -62,6 +65,6 @@ def _questions_of(hub: Hub, task: Task) -> Iterator[Question]:
     choices = [map(as_text, task.allowed[name]) for name in names]
     for cells in product(*choices):
         target_keys = dict(zip(names, cells, strict=True))
-        for output_type in COMBINED:
+        for output_type in output_type_names():
             if output_type in task.outputs:
                 yield question_of(hub, task, target_keys, output_type)

@@ -8,15 +8,14 @@ import pyarrow as pa
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, raise_together
-from parimutuel.inputs.forecast.levels import complete_levels
 from parimutuel.inputs.hub.config import ISO_DATE, ORIGINS
-from parimutuel.inputs.hub.submissions import LARGEST, encode, find_faults, find_id
+from parimutuel.inputs.hub.grids import LARGEST, Grid, sample_grid, widened
+from parimutuel.inputs.hub.submissions import encode, find_parts
 from parimutuel.inputs.hub.terms import LONG_COLUMNS, HubTerms
 from parimutuel.inputs.questions import best_matches, find_questions
 from parimutuel.tables.header import fold
 from parimutuel.tables.table import Table
 
-_OTHER_POINT = {"mean": "median", "median": "mean"}
 _MOST_LISTED = 30
 
 
@@ -35,38 +34,33 @@ def read_long(
         _keep_only(table, name, cell)
     output_type = _choose_output_type(table, terms)
     _keep_only(table, "output_type", output_type)
-    part_of_row = _find_parts(table, terms)
+    part_of_row = None if terms.samples else _find_parts(table, terms)
     ids = {name: _task_ids(table, name) for name in questions.column_names}
     question_of_row = find_questions(table.with_columns(ids), questions)
     answered, forecast_of_row = np.unique(question_of_row, return_inverse=True)
 
-    # Each row fills one slot of a grid, of shape (forecasts, levels or categories).
-    shape = (len(answered), len(terms.ids))
-    slots = forecast_of_row * len(terms.ids) + part_of_row
-    grid = np.full(shape, np.nan)
-    grid.flat[slots] = table.numbers("value")
-    row_of_slot = np.full(shape, -1)
-    row_of_slot.flat[slots] = np.arange(len(table))
-    counts = np.bincount(slots, minlength=grid.size).reshape(shape)
-
-    faults = find_faults(output_type, terms.values, grid, counts, largest)
-    if output_type == "quantile":
+    values = table.numbers("value")
+    if terms.samples:
+        grid = sample_grid(terms.samples, forecast_of_row, *encode(table, "output_type_id"), values)
+    else:
+        assert part_of_row is not None
+        grid = Grid.of((len(answered), len(terms.ids)), forecast_of_row, part_of_row, values)
+    faults = grid.find_faults(terms.rules, terms.values, largest)
+    if terms.rules.has_optional_ids:
         # An optional level can be filled in, but only from two others.
-        has_too_few = counts.sum(axis=1, keepdims=True) < 2
+        has_too_few = grid.counts.sum(axis=1, keepdims=True) < 2
         is_needed = ~np.isin(terms.ids, terms.optional_ids) | has_too_few
-        faults["it lacks the level {}"] = (counts == 0) & is_needed
-    raise_together(_errors(table, faults, row_of_slot, terms.ids))
-    return answered, tidied(grid, terms)
+        faults["it lacks the level {}"] = (grid.counts == 0) & is_needed
+    raise_together(_errors(table, faults, grid.last_rows, terms.ids))
+    return answered, tidied(grid.values, terms)
 
 
 def tidied(values: Floats, terms: HubTerms) -> Floats:
     """Forecasts that a hub takes, with all their levels and without their errors of rounding."""
-    if terms.output_type == "pmf":
-        return np.nan_to_num(values) / np.nansum(values, axis=1, keepdims=True)
-    if terms.output_type == "quantile":
-        levels = list(map(float, terms.ids))
-        values = complete_levels(values[:, None], levels, n_lenders=1)[:, 0]
-    return np.sort(values, axis=1).clip(terms.values.low, terms.values.high)
+    values = terms.rules.tidied(widened(values, len(terms.ids)), terms.ids).copy()
+    amounts = terms.rules.target(terms.ids).amounts(values)
+    amounts.clip(terms.values.low, terms.values.high, out=amounts)
+    return values
 
 
 def _refuse_other_rounds(table: Table, round_name: str, terms: HubTerms) -> None:
@@ -89,7 +83,7 @@ def _choose_output_type(table: Table, terms: HubTerms) -> str:
     """A contest that came from no hub takes a mean for a median, and the reverse."""
     wanted = terms.output_type
     given, _ = encode(table, "output_type")
-    stand_in = _OTHER_POINT.get(wanted)
+    stand_in = terms.rules.stand_in
     if wanted in given or terms.source or stand_in is None or stand_in not in given:
         return wanted
     table.note(f"took its {stand_in} as the prediction, though a {wanted} scores best.")
@@ -112,7 +106,7 @@ def _keep_only(table: Table, name: str, wanted: str) -> None:
 def _find_parts(table: Table, terms: HubTerms) -> Integers:
     """Each row's level or category, once those that only the hub asks for are gone."""
     texts, codes = encode(table, "output_type_id")
-    parts = np.array([find_id(text, terms.ids + terms.spare_ids) for text in texts])[codes]
+    parts = find_parts(texts, codes, terms.ids + terms.spare_ids)
     expected = listed([text or "NA" for text in terms.ids], _MOST_LISTED)
     table.refuse(parts < 0, "output_type_id", f"is not one of {expected}")
 

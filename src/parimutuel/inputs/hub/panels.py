@@ -16,6 +16,7 @@ from parimutuel.inputs.forecast.experts import settle_experts
 from parimutuel.inputs.forecast.rounds import MAX_FORECASTS
 from parimutuel.inputs.forecast.timing import just_before
 from parimutuel.inputs.hub.config import Hub
+from parimutuel.inputs.hub.grids import widened
 from parimutuel.inputs.hub.models import Entry
 from parimutuel.inputs.hub.submissions import Question
 from parimutuel.inputs.hub.target_dates import target_dates
@@ -29,10 +30,7 @@ from parimutuel.inputs.hub.truth import (
     match_truth,
 )
 from parimutuel.tables.names import in_order
-from parimutuel.targets.kinds.classes import Classes
-from parimutuel.targets.kinds.number import Number
-from parimutuel.targets.kinds.quantiles import Quantiles
-from parimutuel.targets.target import Target
+from parimutuel.targets.tasks import Tasks
 
 # Columns added here, named so that no hub's can clash with them.
 MODEL = " model"
@@ -65,10 +63,10 @@ def line_up(
     forecasts = np.full(shape, np.nan)
     forecasts[task_of_line[is_kept], model_of_line] = values[is_kept]
 
-    ids = list(question.output.ids)
+    ids = list(question.output.ids[: values.shape[1]])
     series_names, series = _find_series(tasks, keys)
     rounds = Rounds(
-        target=_target_of(question),
+        target=question.rules.target(ids, is_ordered=question.is_ordered),
         forecasts=forecasts,
         y=np.full(len(tasks), np.nan),
         time=tasks[TIME].to_numpy(),
@@ -78,6 +76,7 @@ def line_up(
         keys=series_names,
         key_names=keys,
         noun="task",
+        tasks=_tasks_of(hub, question, tasks),
     )
     is_required = [part in question.output.required_ids for part in ids]
     rounds, expert_remarks = settle_experts(rounds, benchmarks, is_required)
@@ -86,11 +85,12 @@ def line_up(
     return Asked(question, rounds, tasks, ids, remarks + expert_remarks)
 
 
-def _target_of(question: Question) -> Target:
-    ids = list(question.output.ids)
-    if question.output_type == "quantile":
-        return Quantiles(list(map(float, ids)), [f"q{level}" for level in ids])
-    return Classes(ids) if question.output_type == "pmf" else Number()
+def _tasks_of(hub: Hub, question: Question, tasks: pd.DataFrame) -> Tasks | None:
+    sampling = question.output.sampling
+    if sampling is None:
+        return None
+    columns = {name: tasks[name].tolist() for name in hub.values if name in tasks}
+    return Tasks.of(columns, sampling.fixed_among(columns), tasks[ROUND].tolist())
 
 
 def _find_tasks(
@@ -144,7 +144,8 @@ def _stack(question: Question, entries: list[Entry]) -> tuple[pd.DataFrame, Floa
     columns[MODEL] = np.repeat([entry.model for entry in entries], counts)
     columns[ROUND] = np.repeat([entry.round.id for entry in entries], counts)
     columns[TIME] = np.repeat([entry.round.date for entry in entries], counts).astype("M8[us]")
-    return pd.DataFrame(columns), np.concatenate(values)
+    width = max(own.shape[1] for own in values)
+    return pd.DataFrame(columns), np.concatenate([widened(own, width) for own in values])
 
 
 def _task_cells(entry: Entry, question: Question, name: str) -> NDArray[np.object_ | np.str_]:

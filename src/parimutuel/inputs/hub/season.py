@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
-from parimutuel.inputs.forecast.levels import describe_completion, find_usual_levels
 from parimutuel.inputs.hub.config import Round, Task, as_text
 from parimutuel.inputs.hub.folder import Contents, is_sole_target
 from parimutuel.inputs.hub.forms import Form
@@ -35,6 +34,8 @@ from parimutuel.inputs.hub.truth import (
     question_in,
     truth_about,
 )
+from parimutuel.targets.kinds.quantiles.levels import describe_completion, find_usual_levels
+from parimutuel.targets.target import Target
 
 BLANK = "NA"  # An id cannot be empty.
 _MOST_TASKS = 2_000_000
@@ -95,6 +96,11 @@ class Season:
         self._lines = lines.reindex(columns=[*self.id_columns, MODEL, ROUND]).fillna("")
         self._values = np.concatenate([part.values for part in parts] or [np.empty((0, 0))])
         self._rows_of_round = self._lines.groupby(ROUND).indices
+
+    @property
+    def target(self) -> Target:
+        """For a new contest."""
+        return self.terms.rules.target(self.terms.ids, is_ordered=self._question.is_ordered)
 
     def asked_in(self, round: Round) -> pa.Table:
         """All the questions that `tasks.json` allows, which may be none."""
@@ -180,6 +186,7 @@ class Season:
             spare_ids=[part for part in output.ids if part not in ids],
             optional_ids=[part for part in ids if part not in output.required_ids],
             value=output.values.as_config(),
+            sampling=output.sampling.as_config() if output.sampling else {},
             round_column=round_column,
             date_column=hub.target_date if hub.target_date not in blank else None,
             target_keys=dict(question.target_keys),
@@ -194,7 +201,7 @@ class Season:
     def _propose_parts(self, gathered: list[_Forecasts]) -> list[str]:
         """Every category. Of levels, those that the hub requires, or else those that teams give."""
         output = self._question.output
-        if self._question.output_type != "quantile":
+        if not self._question.rules.has_optional_ids:
             return list(output.ids)
         if output.required_ids:
             return [level for level in output.ids if level in output.required_ids]
@@ -214,7 +221,7 @@ class Season:
     def _in_terms(self, forecasts: _Forecasts) -> _Forecasts:
         """With the contest's levels or categories, in its order."""
         question, lines, values = forecasts
-        by_id = pd.DataFrame(values, columns=list(question.output.ids))
+        by_id = pd.DataFrame(values, columns=list(question.output.ids[: values.shape[1]]))
         values = by_id.reindex(columns=self.terms.ids).to_numpy()
         n_given = (~np.isnan(values)).sum(axis=1)
         is_usable = n_given >= min(2, len(self.terms.ids))
@@ -225,7 +232,7 @@ class Season:
             )
         lines = lines[is_usable]
         values = values[is_usable]
-        if question.output_type == "quantile":
+        if question.rules.has_optional_ids:
             for model, rows in lines.groupby(MODEL).indices.items():
                 self.remarks += describe_completion(values[rows, None], [model], "task")
         return _Forecasts(question, lines, tidied(values, self.terms))

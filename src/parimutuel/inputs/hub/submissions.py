@@ -13,21 +13,19 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from parimutuel.core.arrays import Floats, Integers, Mask
-from parimutuel.core.checks import SUM_TOLERANCE, listed, plural
+from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import Note
 from parimutuel.inputs.hub.config import Hub, Output, Round, Task, as_text
-from parimutuel.inputs.hub.terms import LONG_COLUMNS, Values
+from parimutuel.inputs.hub.grids import Grid, sample_grid
+from parimutuel.inputs.hub.terms import LONG_COLUMNS
 from parimutuel.tables.names import find_name
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
 from parimutuel.tables.source import Source
 from parimutuel.tables.table import Table
+from parimutuel.targets.output_type import OUTPUT_TYPES, OutputType
 
-COMBINED = ("quantile", "pmf", "median", "mean")
-_NEVER_COMBINED = {"sample", "cdf"}
 _TEXT = pa.dictionary(pa.int32(), pa.string())
-LARGEST = 1e100  # Losses of larger numbers could overflow.
-_ROUNDING = 1e-6  # Of a forecast's size.
 _BLOCK_BYTES = 2**24
 _MOST_QUOTED = 60  # characters
 _FIRST_LINE = 2  # Of data, below the header.
@@ -43,11 +41,21 @@ class Question(NamedTuple):
     output: Output
     target_keys: tuple[tuple[str, str], ...]
     time_unit: str | None
+    is_ordered: bool = False  # Whether it has categories that the hub puts in order.
+
+    @property
+    def rules(self) -> OutputType:
+        return OUTPUT_TYPES[self.output_type]
+
+    @property
+    def is_about_number(self) -> bool:
+        return self.rules.is_about_number(self.output.ids)
 
 
 class Answers(NamedTuple):
     tasks: Texts  # (forecasts, the round's columns)
     values: Floats  # (forecasts, the output's ids), NaN for a level that is not given
+    # Samples have only as many columns as the file needs.
 
 
 class Submission(NamedTuple):
@@ -165,7 +173,7 @@ class RoundReader:
         """Drop the rows of sound output types that cannot be combined, and return those types."""
         kinds, kind_of_row = encode(table, "output_type")
         offered = {kind for task in self._round.tasks for kind in task.outputs}
-        uncombined = (offered | _NEVER_COMBINED) - set(COMBINED)
+        uncombined = offered - set(OUTPUT_TYPES)
         passed_over = set(kinds) & uncombined
         if passed_over:
             is_kept = ~np.isin(kinds, list(passed_over))
@@ -272,7 +280,11 @@ def question_of(hub: Hub, task: Task, cells: dict[str, str], kind: str) -> Quest
     keys = _target_keys(hub, cells)
     about = task.about(keys)
     target = " ".join(keys.values()) or str(about.get("target_id", "the target"))
-    return Question(target, kind, task.outputs[kind], tuple(keys.items()), about.get("time_unit"))
+    output = task.outputs[kind]
+    order = OUTPUT_TYPES[kind].order_of(output.ids, about.get("target_type"))
+    if order:
+        output = output._replace(ids=tuple(order))
+    return Question(target, kind, output, tuple(keys.items()), about.get("time_unit"), bool(order))
 
 
 def _arrange(
@@ -288,55 +300,35 @@ def _arrange(
     """
     output = question.output
     texts, codes = ids
-    part_of_row = np.array([find_id(text, output.ids) for text in texts])[codes]
-    is_own = forecast_of_row >= 0
-    flaws += _faulty_rows(
-        is_own & (part_of_row < 0), lambda row: _Misfit.of("output_type_id", texts[codes[row]])
-    )
+    rows = np.flatnonzero(forecast_of_row >= 0)
+    if output.sampling:
+        grid = sample_grid(output.sampling, forecast_of_row[rows], texts, codes[rows], values[rows])
+    else:
+        part_of_row = find_parts(texts, codes[rows], output.ids)
+        if (part_of_row < 0).any():
+            unasked = rows[part_of_row < 0]
+            flaws.append(
+                Flaw(unasked, "row", lambda row: _Misfit.of("output_type_id", texts[codes[row]]))
+            )
+        shape = (forecast_of_row.max() + 1, len(output.ids))
+        grid = Grid.of(shape, forecast_of_row[rows], part_of_row, values[rows])
 
-    # Each row fills one slot of a grid, of shape (forecasts, levels or categories).
-    rows = np.flatnonzero(is_own & (part_of_row >= 0))
-    forecasts = forecast_of_row[rows]
-    slots = forecasts * len(output.ids) + part_of_row[rows]
-    grid = np.full((forecast_of_row.max() + 1, len(output.ids)), np.nan)
-    grid.flat[slots] = values[rows]
-    counts = np.bincount(slots, minlength=grid.size).reshape(grid.shape)
-
-    is_sound = np.asarray(counts.any(axis=1))
-    faults = find_faults(question.output_type, output.values, grid, counts)
-    for reason, is_faulty_slot in faults.items():
+    is_sound = np.asarray(grid.counts.any(axis=1))
+    for reason, is_faulty_slot in grid.find_faults(question.rules, output.values).items():
         is_faulty = is_faulty_slot.any(axis=1) & is_sound
         if is_faulty.any():
-            at_fault = (
-                np.broadcast_to(is_faulty_slot, grid.shape).flat[slots] & is_faulty[forecasts]
-            )
-            flaws.append(_faulty_forecasts(rows[at_fault], forecasts[at_fault], reason))
+            at_fault = rows[grid.rows_at_fault(is_faulty_slot, is_faulty)]
+            flaws.append(_faulty_forecasts(at_fault, reason))
             is_sound &= ~is_faulty
-    if question.output_type == "pmf":  # A category with no row has probability 0.
-        grid = np.nan_to_num(grid)
-    return grid, is_sound
+    return question.rules.filled(grid.values), is_sound
 
 
-def find_faults(
-    kind: str, values: Values, grid: Floats, counts: Integers, largest: float = LARGEST
-) -> dict[str, Mask]:
-    """For each fault that a hub refuses, where it is. `counts` holds the rows for each number."""
-    faults = {
-        "a row is repeated": counts > 1,
-        "a value is missing": (counts > 0) & np.isnan(grid),
-        f"a value is beyond {largest:g}": np.abs(grid) > largest,
-        f"a value is outside {values.low:g} to {values.high:g}": (
-            (grid < values.low) | (grid > values.high)
-        ),
-    }
-    if kind == "quantile":
-        slack = _ROUNDING * np.abs(grid)
-        highest_so_far = np.fmax.accumulate(grid, axis=1)
-        faults["its quantiles fall as the level rises"] = grid + slack < highest_so_far
-    elif kind == "pmf":
-        is_off = np.abs(np.nansum(grid, axis=1, keepdims=True) - 1) > SUM_TOLERANCE
-        faults["its values are not probabilities that sum to 1"] = is_off | (grid < 0)
-    return faults
+def find_parts(texts: Texts, codes: Integers, ids: Sequence[str]) -> Integers:
+    """Each row's position among these ids, or -1. A file's other texts may be thousands."""
+    parts = np.full(len(texts), -1)
+    for code in np.flatnonzero(np.bincount(codes)):
+        parts[code] = find_id(texts[code], ids)
+    return parts[codes]
 
 
 def find_id(text: str, ids: Sequence[str]) -> int:
@@ -351,7 +343,5 @@ def _faulty_rows(faulty: Mask, explain: Callable[[int], tuple[str, str]]) -> lis
     return [Flaw(np.flatnonzero(faulty), "row", explain)] if faulty.any() else []
 
 
-def _faulty_forecasts(rows: Integers, forecasts: Integers, reason: str) -> Flaw:
-    """`rows` are at fault, and `forecasts` has the forecast of each."""
-    _, first = np.unique(forecasts, return_index=True)
-    return Flaw(np.sort(rows[first]), "forecast", lambda _: ("value", reason))
+def _faulty_forecasts(rows: Integers, reason: str) -> Flaw:
+    return Flaw(np.sort(rows), "forecast", lambda _: ("value", reason))

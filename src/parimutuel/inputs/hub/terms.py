@@ -8,6 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from parimutuel.core.arrays import Floats, Integers
+from parimutuel.inputs.hub.samples import Sampling, as_lines
+from parimutuel.targets.display import HubOutput
+from parimutuel.targets.output_type import OUTPUT_TYPES, OutputType
 
 LONG_COLUMNS = ("output_type", "output_type_id", "value")
 
@@ -41,13 +44,14 @@ class Values(NamedTuple):
 
 @dataclass(frozen=True)
 class HubTerms:
-    """A contest that came from a hub keeps all of these; any other has only the first two."""
+    """A contest that came from a hub keeps all of these; any other has what its kind says."""
 
     output_type: str
     ids: list[str]  # The `output_type_id` of each of a prediction's columns.
     spare_ids: list[str] = field(default_factory=list)  # Those that the hub takes besides.
     optional_ids: list[str] = field(default_factory=list)  # Those of `ids` that it does not need.
     value: dict[str, Any] = field(default_factory=dict)  # As in `tasks.json`.
+    sampling: dict[str, Any] = field(default_factory=dict)  # Its `output_type_id_params`.
     round_column: str | None = None
     date_column: str | None = None  # Of the date that is forecast.
     target_keys: dict[str, str] = field(default_factory=dict)
@@ -58,14 +62,44 @@ class HubTerms:
     target: str = ""
     form: str = ""  # The key by which a later import finds it.
 
+    @classmethod
+    def of(cls, output: HubOutput) -> Self:
+        return cls(
+            output.output_type,
+            output.ids,
+            value=output.bounds or {},
+            sampling=output.sampling or {},
+            about=output.about or {},
+        )
+
     @property
     def values(self) -> Values:
         return Values.of(self.value)
 
     @property
+    def rules(self) -> OutputType:
+        return OUTPUT_TYPES[self.output_type]
+
+    @property
+    def samples(self) -> Sampling | None:
+        return Sampling.of(self.sampling) if self.sampling else None
+
+    @property
+    def target_type(self) -> str:
+        return "continuous" if self.rules.is_about_number(self.ids) else "nominal"
+
+    @property
+    def id_type(self) -> pa.DataType:
+        if self.samples and self.samples.longest_id is None:
+            return pa.int32()
+        return pa.float64() if self.rules.has_numeric_ids(self.ids) else pa.string()
+
+    @property
     def typed_ids(self) -> pa.Array:
-        ids = pa.array([text or None for text in self.ids], pa.string())
-        return ids.cast(pa.float64()) if self.output_type == "quantile" else ids
+        return self._typed(self.ids)
+
+    def _typed(self, ids: list[str]) -> pa.Array:
+        return pa.array([text or None for text in ids], pa.string()).cast(self.id_type)
 
     def tasks(self, round_id: str, questions: pa.Table) -> pa.Table:
         """A round's questions with all the hub's task columns, as text."""
@@ -82,9 +116,9 @@ class HubTerms:
         self, tasks: pa.Table, rows: Integers, values: Floats, name: str = "value"
     ) -> pa.Table:
         """The forecasts of the tasks at `rows`, with a line for each number."""
-        n_parts = values.shape[1]
-        lines = tasks.take(rows.repeat(n_parts))
+        found = as_lines(values, self.ids, self.samples)
+        lines = tasks.take(rows[found.forecasts])
         output_types = pa.repeat(self.output_type, len(lines))
-        ids = self.typed_ids.take(np.tile(np.arange(n_parts), len(rows)))
-        columns = [*lines.columns, output_types, ids, pa.array(values.ravel())]
+        ids = self._typed(found.ids).take(found.id_of_line)
+        columns = [*lines.columns, output_types, ids, pa.array(found.values)]
         return pa.table(columns, names=[*lines.column_names, "output_type", "output_type_id", name])

@@ -9,7 +9,8 @@ import pandas as pd
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed, plural
 from parimutuel.inputs.hub.config import Output
-from parimutuel.inputs.hub.submissions import Question, find_id
+from parimutuel.inputs.hub.oracle_marks import are_marks, are_numbers, marked_truths
+from parimutuel.inputs.hub.submissions import Question
 from parimutuel.inputs.hub.terms import HubTerms
 
 # Columns added here, named so that no hub's can clash with them.
@@ -72,6 +73,8 @@ def match_truth(
     ]
     joined = [join_truths(frame, tasks, remarks) for frame in usable]
     found = [truths for truths in joined if len(truths)]
+    if len(found) == 2 and question.rules.is_marked:
+        found[0] = _as_observed(question, *found)
     # The best goes first. That is the oracle, which the hub scores on, unless the series has
     # versions.
     if len(found) == 2 and AS_OF in found[1]:
@@ -80,6 +83,15 @@ def match_truth(
     latest = _latest_values(found, len(tasks), remarks)
     versions = found[0] if found and AS_OF in found[0] else None
     return Matched(latest, versions, remarks)
+
+
+def _as_observed(question: Question, marked: pd.DataFrame, series: pd.DataFrame) -> pd.DataFrame:
+    """Marks say only which thresholds a truth is between. The series may have the number."""
+    target = question.rules.target(question.output.ids)
+    latest = series.drop_duplicates(ROW, keep="last").set_index(ROW)[VALUE]
+    numbers = latest.reindex(marked[ROW]).to_numpy()
+    agrees = (target.certain(numbers) == target.certain(marked[VALUE].to_numpy())).all(axis=1)
+    return marked.assign(**{VALUE: np.where(agrees, numbers, marked[VALUE])})
 
 
 def _latest_values(best_first: list[pd.DataFrame], n_tasks: int, remarks: list[str]) -> Floats:
@@ -121,8 +133,7 @@ def rows_about(
     frame: pd.DataFrame | None, question: Question, is_sole_target: bool, remarks: list[str]
 ) -> pd.DataFrame | None:
     """The truths of this question's target and output type, if there are any."""
-    is_pmf = question.output_type == "pmf"
-    if frame is None or (is_pmf and "output_type_id" not in frame):
+    if frame is None or not (question.is_about_number or "output_type_id" in frame):
         return None
     for name, cell in question.target_keys:
         if name in frame:
@@ -130,22 +141,13 @@ def rows_about(
         elif not is_sole_target:
             remarks.append(f"a table of truths has no column {name!r}, so it was not used.")
             return None
-    if "output_type" in frame:
-        holds_number = ~frame.output_type.isin(["pmf", "cdf"])
-        frame = frame[frame.output_type == "pmf" if is_pmf else holds_number]
-    if is_pmf:
-        frame = _observed_categories(frame, question.output.ids)
+    is_mark = are_marks(frame, question)
+    if is_mark.any() or not question.is_about_number:
+        frame = marked_truths(frame[is_mark], question, VALUE)
+    else:
+        frame = frame[are_numbers(frame)]
     blank = [name for name in (DATE, AS_OF) if name in frame and frame[name].isna().all()]
     return frame.drop(columns=blank) if len(frame) else None
-
-
-def _observed_categories(frame: pd.DataFrame, categories: tuple[str, ...]) -> pd.DataFrame:
-    """The rows that mark a category with 1, with its position as their value."""
-    frame = frame[frame[VALUE] == 1]
-    ids = frame.output_type_id.astype(str)
-    place = {text: find_id(text, categories) for text in ids.unique()}
-    frame = frame.assign(**{VALUE: ids.map(place).astype(float)})
-    return frame[frame[VALUE] >= 0]
 
 
 def _is_only_stamped(oracle: pd.DataFrame) -> bool:

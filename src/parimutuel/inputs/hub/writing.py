@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from parimutuel.core.arrays import Floats
+from parimutuel.core.arrays import Floats, answered
 from parimutuel.core.checks import listed
 from parimutuel.inputs.hub.column_types import schema_of
 from parimutuel.inputs.hub.config import Hub, Round, Task, as_text
 from parimutuel.inputs.hub.panels import ROUND, TIME, Asked
-from parimutuel.inputs.hub.submissions import Question
+from parimutuel.inputs.hub.samples import as_lines
 from parimutuel.tables.write import Column
 
 
@@ -20,10 +20,13 @@ def as_submission(
 ) -> list[Column]:
     """The rows of these rounds, with the types that the hub's validation expects of Parquet."""
     names = list(dict.fromkeys(name for round in rounds for name in round.columns))
-    parts = [
-        _long_rows(asked, values, rounds, names)
-        for asked, values in zip(questions, forecasts, strict=True)
-    ]
+    parts = []
+    n_samples = 0
+    for asked, values in zip(questions, forecasts, strict=True):
+        target = asked.rounds.target
+        parts.append(_long_rows(asked, target.tidy(values), rounds, names, n_samples))
+        if target.is_joint:
+            n_samples += parts[-1].output_type_id.nunique()
     frame = pd.concat(parts).sort_values(TIME, kind="stable")
 
     schema = schema_of(hub.config)
@@ -37,22 +40,24 @@ def as_submission(
 
 
 def _long_rows(
-    asked: Asked, forecasts: Floats, rounds: list[Round], names: list[str]
+    asked: Asked, forecasts: Floats, rounds: list[Round], names: list[str], n_samples: int
 ) -> pd.DataFrame:
-    """A row for each number that is forecast in these rounds. `names` are the task columns."""
-    rows = np.flatnonzero(asked.tasks[ROUND].isin([round.id for round in rounds]))
-    tasks = asked.tasks.iloc[rows.repeat(len(asked.ids))]
+    """A row for each number that is forecast in these rounds. `names` are the task columns.
+
+    The ids of its samples follow those of the `n_samples` that other targets have.
+    """
+    is_written = asked.tasks[ROUND].isin([round.id for round in rounds]).to_numpy()
+    rows = np.flatnonzero(is_written & answered(forecasts))
+    output = asked.question.output
+    lines = as_lines(forecasts[rows], asked.ids, output.sampling, n_samples)
+    # Probabilities would no longer sum to 1 if they were moved.
+    values = lines.values if asked.rounds.target.is_bounded else output.values.nearest(lines.values)
+    tasks = asked.tasks.iloc[rows[lines.forecasts]]
     return tasks.reindex(columns=[*names, TIME], fill_value="").assign(
         output_type=asked.question.output_type,
-        output_type_id=np.tile(np.array(asked.ids, object), len(rows)),
-        value=_nearest_allowed(forecasts[rows], asked.question).ravel(),
+        output_type_id=np.array(lines.ids, object)[lines.id_of_line],
+        value=values,
     )
-
-
-def _nearest_allowed(values: Floats, question: Question) -> Floats:
-    if question.output_type == "pmf":
-        return values / values.sum(axis=1, keepdims=True)
-    return question.output.values.nearest(values)
 
 
 def find_lacks(round: Round, questions: list[Asked]) -> list[str]:

@@ -28,11 +28,13 @@ class Errors(Schema):
 
 class NewContest(Schema):
     name: str
-    kind: str = Field(description="classes, number, quantiles or labels")
+    kind: str = Field(description="classes, ordered, number, quantiles, cdf, samples or labels")
     id: list[str] = Field(description="The columns that tell questions apart.")
     classes: list[str | int] | None = None
     levels: list[float] | None = None
     labels: list[str | int] | None = None
+    thresholds: list[str | int | float] | None = None
+    samples: int | None = Field(None, description="The most that an entrant gives for a question.")
     public: bool = False
     title: str = ""
     description: str = Field("", description="In Markdown.")

@@ -74,7 +74,12 @@ def _read_wide(contest: Contest, questions: pa.Table, table: Table) -> tuple[Int
     limits.refuse_large_numbers(table, entry.columns, values)
     if terms := contest.hub_terms:
         allowed = terms.values
-        is_outside = (values < allowed.low) | (values > allowed.high)
+        amounts = contest.target.amounts(values)
+        is_outside = (amounts < allowed.low) | (amounts > allowed.high)
         reason = f"has a prediction outside {allowed.low:g} to {allowed.high:g}"
         table.refuse(np.asarray(is_outside.any(axis=1)), ids[0], reason)
+        if sampling := terms.samples:
+            counts = (~np.isnan(amounts)).sum(axis=1)
+            reason = f"has fewer than {sampling.least:,} samples"
+            table.refuse((counts > 0) & (counts < sampling.least), ids[0], reason)
     return rows, values

@@ -113,9 +113,8 @@ def _truth_fits(round: Round, draft: Contest) -> bool:
 
 def _meaning_of_truth(contest: Contest) -> tuple[object, ...]:
     """Classes and labels are stored by position, and only a fixed test set has public rows."""
-    if contest.target.parts_are in {"classes", "labels"}:
-        return contest.is_fixed, contest.kind_name, contest.parts
-    return (contest.is_fixed,)
+    target = contest.target
+    return contest.is_fixed, target.truth_names, target.truth_columns, target.truth_shape
 
 
 def _rename_ids(contest: Contest, names: list[str]) -> list[str]:

@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from typing import TypedDict
+from typing import TypedDict, cast
 
 import numpy as np
 import pyarrow as pa
@@ -11,7 +11,6 @@ import pyarrow.compute as pc
 from parimutuel.core.checks import SUM_TOLERANCE, listed
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.hub.long_answers import is_long
-from parimutuel.inputs.hub.submissions import COMBINED
 from parimutuel.inputs.hub.terms import LONG_COLUMNS
 from parimutuel.inputs.questions import joined
 from parimutuel.server import limits
@@ -21,6 +20,7 @@ from parimutuel.tables.labels import read_labels
 from parimutuel.tables.numbers import is_missing
 from parimutuel.tables.table import Table
 from parimutuel.targets.kinds.quantiles.columns import find_levels
+from parimutuel.targets.output_type import OUTPUT_TYPES, output_type_names
 
 _SAMPLE_ROWS = 50_000
 _SAMPLE_CELLS = 100  # Of a column, in which dates are looked for.
@@ -43,6 +43,8 @@ class Proposal(TypedDict, total=False):
     classes: list[str]
     labels: list[str]
     levels: list[float]
+    thresholds: list[str]
+    samples: list[int]
     style: str
 
 
@@ -89,9 +91,10 @@ def _from_hub_file(table: Table) -> Proposal:
     """It has a row for each level or category, and may mix several types of output."""
     types = table.text("output_type")
     given = list(dict.fromkeys(types))
-    chosen = next((output_type for output_type in COMBINED if output_type in given), None)
+    known = output_type_names()
+    chosen = next((output_type for output_type in known if output_type in given), None)
     if not chosen:
-        text = f"a contest takes the output types {listed(COMBINED)}, and not {listed(given)}"
+        text = f"a contest takes the output types {', '.join(known)}, and not {listed(given)}"
         raise table.fault(text, column=table.find("output_type"))
     if others := [output_type for output_type in given if output_type != chosen]:
         table.note(f"took the {chosen!r} rows. A contest has one kind, so not {listed(others)}.")
@@ -99,14 +102,9 @@ def _from_hub_file(table: Table) -> Proposal:
 
     tasks = [name for name in table.names if fold(name) not in _NOT_TASKS]
     ids = [name for name in tasks if not is_missing(table.cells(name)).all()]
-    if chosen == "quantile":
-        levels = table.numbers("output_type_id")
-        table.refuse(np.isnan(levels), "output_type_id", "is not a quantile level")
-        return {"kind": "quantiles", "id": ids, "levels": np.unique(levels).tolist()}
-    if chosen == "pmf":
-        classes = table.filled("output_type_id").unique().to_pylist()
-        return {"kind": "classes", "id": ids, "classes": classes}
-    return {"kind": "number", "id": ids}
+    target = OUTPUT_TYPES[chosen].target_in(table, ids)
+    proposal = {"kind": target.name, "id": ids}
+    return cast(Proposal, proposal | ({target.parts_are: target.parts} if target.parts_are else {}))
 
 
 def _find_target(table: Table) -> tuple[Proposal, list[str]]:

@@ -135,9 +135,13 @@ class _WithTerms(Action):
         widget=forms.RadioSelect,
     )
     id = _lines("Id columns", "Those that tell questions apart, one a line.", required=True)
-    classes = _lines("Classes", "One a line.")
+    classes = _lines("Classes", "One a line. If they are ordered, from lowest to highest.")
     labels = _lines("Labels", "One a line. A question may have any number of them.")
     levels = _lines("Quantile levels", "Such as 0.1 0.5 0.9")
+    thresholds = _lines("Thresholds", "One a line: numbers, dates, or words from low to high.")
+    samples = forms.CharField(
+        label="Samples", required=False, help_text="The most that an entrant gives for a question."
+    )
     score = forms.ChoiceField(
         choices=_score_choices,
         required=False,
@@ -172,7 +176,19 @@ class NewContest(_WithTerms, _WithSettings):
     do = "contest"
     button = "Make the contest"
 
-    field_order = ("name", "title", "style", "kind", "id", "classes", "labels", "levels", "score")
+    field_order = (
+        "name",
+        "title",
+        "style",
+        "kind",
+        "id",
+        "classes",
+        "labels",
+        "levels",
+        "thresholds",
+        "samples",
+        "score",
+    )
 
 
 def as_form_text(values: Values) -> dict[str, str]:

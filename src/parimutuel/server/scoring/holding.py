@@ -48,7 +48,10 @@ def _find_doubtful(round: Round, known: truths.Known) -> Integers:
         return rows[:0]
     y = known.given
     entries = Entries(stored, list(stored.counted), target)
-    parts = [measure_misses(target, entries.at(part), y[part]) for part in entries.in_parts(rows)]
+    parts = [
+        measure_misses(target.marginal, entries.marginals_at(part), y[part])
+        for part in entries.in_parts(rows)
+    ]
     misses = Misses(*np.concatenate(parts, axis=1))
     doubtful = rows[find_doubtful(misses, y[rows])]
     return doubtful[known.is_scored[doubtful] & ~known.is_confirmed[doubtful]]

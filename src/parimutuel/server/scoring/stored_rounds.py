@@ -16,8 +16,12 @@ from parimutuel.workflows.contest.closed_rounds import Terms
 
 
 def terms_of(contest: Contest) -> Terms:
-    values = contest.hub_terms.values if contest.hub_terms else Values()
-    return Terms(contest.target, contest.metric, values, contest.is_fixed, bool(contest.hub_id))
+    in_hub = contest.hub_terms
+    values = in_hub.values if in_hub else Values()
+    sampling = in_hub.samples if in_hub and contest.terms_in_hub else None
+    compound = sampling.fixed_among(contest.id_columns) if sampling else None
+    is_from_hub = bool(contest.hub_id)
+    return Terms(contest.target, contest.metric, values, contest.is_fixed, is_from_hub, compound)
 
 
 class StoredRound:

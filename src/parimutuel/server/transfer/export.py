@@ -126,6 +126,8 @@ class Tables:
             "rounds": [self._how_round_was_made(round, entrant_names) for round in self.published],
             "n_damaged": self._contest.damaged_uploads.count(),
             "levels": self._target.levels,
+            "parts": self._target.parts,
+            "compound": terms_of(self._contest).compound,
             "from_hub": bool(self._contest.hub_id),
             "value": terms_of(self._contest).values.as_config(),
         }

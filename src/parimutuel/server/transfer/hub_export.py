@@ -140,20 +140,19 @@ class _Hub:
         if not oracle_parts:
             return
         yield _parquet("target-data/oracle-output.parquet", pa.concat_tables(oracle_parts))
-        if self._terms.output_type != "pmf":
+        if self._terms.rules.is_about_number(self._terms.ids):
             yield File("target-data/time-series.parquet", [self._time_series(pd.concat(changes))])
 
     def _oracle_output(self, tasks: pa.Table, known: truths.Known) -> pa.Table:
         """The truth, as the forecast of a model that knew it."""
         terms = self._terms
         rows = np.flatnonzero(known.is_scored)
-        y = known.y[rows, None]
-        if terms.output_type == "pmf":
-            happened = y == np.arange(len(terms.ids))
-            return terms.long(tasks, rows, happened.astype(float), "oracle_value")
-        # One value serves for every quantile level, so it names none.
-        table = terms.long(tasks, rows, y, "oracle_value")
-        blank = pa.nulls(len(table), table["output_type_id"].type)
+        y = known.y[rows]
+        if terms.rules.is_marked:
+            return terms.long(tasks, rows, self._contest.target.certain(y), "oracle_value")
+        # One value serves for every quantile level or sample, so it names none.
+        table = replace(terms, ids=[""], sampling={}).long(tasks, rows, y[:, None], "oracle_value")
+        blank = pa.nulls(len(table), terms.id_type)
         position = table.column_names.index("output_type_id")
         return table.set_column(position, "output_type_id", blank)
 

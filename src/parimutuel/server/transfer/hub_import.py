@@ -21,22 +21,9 @@ from parimutuel.server.naming import LONGEST_NAME, check_text
 from parimutuel.server.people import groups
 from parimutuel.server.transfer.hub_observations import give_uploaded_truths, import_observations
 from parimutuel.server.transfer.hub_rounds import Imported, RoundImporter
+from parimutuel.targets.output_type import OUTPUT_TYPES
 
 _LONGEST_SUBTITLE_IN_NAME = 48  # So that some of the hub's own name is left.
-
-
-class _ContestKind(NamedTuple):
-    name: str
-    parts_are: str | None
-    score: str
-
-
-_KIND_BY_OUTPUT_TYPE = {
-    "quantile": _ContestKind("quantiles", "levels", "wis"),
-    "pmf": _ContestKind("classes", "classes", "log"),
-    "median": _ContestKind("number", None, "absolute"),
-    "mean": _ContestKind("number", None, "square"),
-}
 
 
 class _Subject(NamedTuple):
@@ -49,6 +36,10 @@ class _Subject(NamedTuple):
     def of(cls, form: Form) -> "_Subject":
         target, output_type, *_ = form.latest
         return cls(target, output_type)
+
+    @property
+    def is_always_named(self) -> bool:
+        return OUTPUT_TYPES[self.output_type].is_always_named
 
 
 def slug(text: str) -> str:
@@ -110,11 +101,15 @@ def import_hub(
 def _subtitle(form: Form, subjects: set[_Subject], made: set[_Subject]) -> str:
     """As few words as tell this form's contest from the hub's others."""
     subject = _Subject.of(form)
-    words = []
-    if len(subjects) > 1:
-        words.append(subject.target)
-    if sum(other.target == subject.target for other in subjects) > 1:
+    if subject.is_always_named:
+        has_several_targets = len({other.target for other in subjects}) > 1
+        words = [subject.target] if has_several_targets else []
         words.append(subject.output_type)
+    else:
+        rivals = [other for other in subjects if not other.is_always_named]
+        words = [subject.target] if len(rivals) > 1 else []
+        if sum(other.target == subject.target for other in rivals) > 1:
+            words.append(subject.output_type)
     if subject in made:  # The hub has changed its levels, categories or columns.
         first_round = next(iter(form.tasks))
         words.append(f"from {first_round.id}")
@@ -128,7 +123,7 @@ def _create_contest(
     hub.lock()
     sibling = hub.contests.order_by("pk").first()
     terms = season.terms
-    kind = _KIND_BY_OUTPUT_TYPE[terms.output_type]
+    target = season.target
     title = described.name
     ending = ""
     if subtitle:
@@ -143,11 +138,11 @@ def _create_contest(
     contest = contest_setup.create(
         maker,
         name=hub.name[: LONGEST_NAME - len(ending)] + ending,
-        kind=kind.name,
+        kind=target.name,
         id=season.id_columns,
-        parts={kind.parts_are: terms.ids} if kind.parts_are else {},
+        parts={target.parts_are: target.parts} if target.parts_are else {},
         settings=settings,
-        score=kind.score,
+        score=terms.rules.contest_metric,
     )
     contest.hub = hub
     contest.terms_in_hub = asdict(terms)

@@ -56,7 +56,7 @@ def _size_of(contest: Contest) -> _Size:
     """Both closing and scoring may read every round so far."""
     opened = contest.rounds.filter(opens__lte=timezone.now())
     n_questions = opened.aggregate(total=Sum("n_questions", default=0))["total"]
-    n_columns = max(1, len(contest.parts))
+    n_columns = len(contest.target.columns)
     if n_questions * n_columns * (contest.entrants.count() + _BASELINES) < _LARGE:
         return _Size.SMALL
     # An attempt that ends, well or badly, clears its claim.

@@ -1,7 +1,7 @@
 """One number a row."""
 
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from parimutuel.core.figures import figure
 from parimutuel.tables.table import Table
 from parimutuel.targets.display import Calibration, HubOutput, Points, Shown, bin_means
 from parimutuel.targets.metric import Metric
+from parimutuel.targets.output_type import Ids, OutputType, output_type
 from parimutuel.targets.reading.columns import choose_columns, finite_numbers, only_candidates
 from parimutuel.targets.reading.experts import (
     Cells,
@@ -116,6 +117,33 @@ class Number(Target):
 
     def hub_output(self, metric: Metric) -> HubOutput:
         return HubOutput("median" if metric.fitted_aim.level == 0.5 else "mean", [""])
+
+
+class _PointOutput(OutputType):
+    def ids_of(self, listed: list[Any]) -> list[Any]:
+        return [""]
+
+    def target(self, ids: Ids, *, is_ordered: bool = False) -> Number:
+        return Number()
+
+    def target_in(self, table: Table, task_columns: list[str]) -> Number:
+        return Number()
+
+
+@output_type
+class MedianOutput(_PointOutput):
+    name: ClassVar = "median"
+    place: ClassVar = 2
+    metric: ClassVar = "mae"
+    contest_metric: ClassVar = "absolute"
+    stand_in: ClassVar = "mean"
+
+
+@output_type
+class MeanOutput(_PointOutput):
+    name: ClassVar = "mean"
+    place: ClassVar = 3
+    stand_in: ClassVar = "median"
 
 
 def _in_logs(values: Floats) -> Floats:

@@ -26,6 +26,12 @@ class Terms(NamedTuple):
     values: Values
     is_fixed: bool
     is_from_hub: bool
+    compound: list[str] | None = None  # The id columns that a hub's sample holds fixed.
+
+    def marginal(self) -> "Terms":
+        """Those on which each question alone is weighed."""
+        target = self.target
+        return self._replace(target=target.marginal, metric=target.marginal_metric(self.metric))
 
 
 class ClosedRound(Protocol[Entrant]):
@@ -68,6 +74,9 @@ class Entries(Generic[Entrant]):
                 own = answers_at(*answers, rows, self._round.n_questions)
                 predictions[:, i] = own.reshape(len(rows), *shape)
         return predictions
+
+    def marginals_at(self, rows: Integers) -> Floats:
+        return self._target.marginals(self.at(rows))
 
 
 def answers_at(given: Integers, values: Floats, rows: Integers, n_questions: int) -> Floats:

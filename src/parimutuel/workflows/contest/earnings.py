@@ -25,7 +25,8 @@ def earned_by_round(
     terms: Terms,
 ) -> dict[str, Floats] | None:
     """Each round's `earned_shares`, oldest first; or None, if the questions are no series."""
-    target = terms.target
+    alone = terms.marginal()
+    target = alone.target
     history = RoundHistory(last, earlier, entrants, terms, known_by=_EVER)
     if not (target.is_dated and entrants and history.may_be_series):
         return None
@@ -34,7 +35,7 @@ def earned_by_round(
     if not len(now.truth) or not (history.is_about_time or timeline.has_series(target)):
         return None
     timeline.y[timeline.closing] = now.truth
-    shares = earned_in(timeline, target, terms.metric)
+    shares = earned_in(timeline, target, alone.metric)
     n_in_timeline = timeline.round[-1] + 1  # It may lack the oldest.
     names = [round.name for round in (*earlier, last)][-n_in_timeline:]
     return {name: shares[np.equal(timeline.round, n)] for n, name in enumerate(names)}

@@ -80,7 +80,7 @@ class RoundHistory(Generic[Entrant]):
         entries = Entries(round, self._entrants, target)
         rows = rows[at_most_rows(len(rows), entries.most_rows)]
         series = self.series_of(round.read_questions().take(rows)) if len(rows) else None
-        return rows, Past(entries.at(rows), y[rows], series, delay[rows])
+        return rows, Past(entries.marginals_at(rows), y[rows], series, delay[rows])
 
 
 def _recurs(now: pa.ChunkedArray, before: pa.ChunkedArray) -> bool:

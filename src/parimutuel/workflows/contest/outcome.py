@@ -9,6 +9,7 @@ from parimutuel.core.arrays import Floats, Integers, Mask, answered, any_answere
 from parimutuel.core.averages import mean_of_given
 from parimutuel.core.parallel import at_most_rows, one_blas_thread
 from parimutuel.targets.screen import Wild
+from parimutuel.targets.tasks import Tasks
 from parimutuel.workflows.contest.closed_rounds import ClosedRound, Entrant, Entries, Terms
 from parimutuel.workflows.contest.history import RoundHistory
 from parimutuel.workflows.contest.publish import Published, publish
@@ -53,6 +54,8 @@ def combine(
     is_overfitted = np.zeros(len(entrants), bool)
     if terms.is_fixed and learn:
         is_overfitted = _find_overfitted(round, entries, terms)
+    alone = terms.marginal()
+    weights = np.full((round.n_questions, len(entrants) if target.is_joint else 0), np.nan)
     for part in entries.in_parts(np.arange(round.n_questions)):
         predictions = entries.at(part)
         is_answered = any_answered(predictions)
@@ -62,19 +65,44 @@ def combine(
         predictions = predictions[is_answered]
         series = history.series_of(questions.take(rows))
         past = history.newest_first() if learn else []
-        timeline = Timeline.of(past, predictions, series, target.truth_shape)
+        timeline = Timeline.of(past, target.marginals(predictions), series, target.truth_shape)
         timeline.predictions[:, is_overfitted] = np.nan
         with one_blas_thread():
-            are_series = history.is_about_time and learn
-            published = publish(timeline, target, terms.metric, are_series=are_series)
+            are_series = (history.is_about_time and learn) or not target.is_in_tables
+            published = publish(timeline, alone.target, alone.metric, are_series=are_series)
         is_wild = published.wild.predictions[timeline.closing]
         predictions[is_wild] = np.nan
-        combined["market"][rows] = terms.values.nearest(published.market.reshape(len(rows), -1))
-        combined["mean"][rows] = mean_of_given(predictions).reshape(len(rows), -1)
+        if not target.is_joint:
+            combined["market"][rows] = published.market.reshape(len(rows), -1)
+            combined["mean"][rows] = mean_of_given(predictions).reshape(len(rows), -1)
+        elif published.weights is not None:
+            is_used = any_answered(published.market)[:, None] & ~is_wild
+            weights[rows] = np.where(is_used, published.weights, np.nan)
         combined["median"][rows] = target.median(predictions).reshape(len(rows), -1)
         set_aside += _newly_set_aside(history, timeline, published)
         set_aside += _set_aside(round, rows, Wild(is_wild, np.zeros(len(rows), bool)))
+    if target.is_joint:
+        combined |= _draw(round, entrants, terms, weights)
+    amounts = target.amounts(combined["market"])
+    amounts[:] = terms.values.nearest(amounts)
     return Outcome(combined, set_aside, np.flatnonzero(is_overfitted).tolist())
+
+
+def _draw(
+    round: ClosedRound[Entrant], entrants: Sequence[Entrant], terms: Terms, weights: Floats
+) -> dict[str, Floats]:
+    """The market and the mean of a joint kind, which need the whole round at once."""
+    tasks = Tasks.of(round.read_questions().to_pydict(), terms.compound)
+    rows = np.arange(round.n_questions)
+
+    def predictions_of(place: int) -> Floats:
+        return Entries(round, [entrants[place]], terms.target).at(rows)[:, 0]
+
+    equal = np.where(np.isnan(weights), np.nan, 1.0)
+    return {
+        "market": terms.target.draw(predictions_of, weights, tasks),
+        "mean": terms.target.draw(predictions_of, equal, tasks),
+    }
 
 
 def _find_overfitted(round: ClosedRound[Entrant], entries: Entries[Entrant], terms: Terms) -> Mask:
@@ -85,9 +113,9 @@ def _find_overfitted(round: ClosedRound[Entrant], entries: Entries[Entrant], ter
         rows[at_most_rows(len(rows), most)]
         for rows in map(np.flatnonzero, (answered(y), ~answered(y)))
     )
-    return find_overfitted(
-        terms.target, terms.metric, entries.at(public), y[public], entries.at(private)
-    )
+    alone = terms.marginal()
+    at = entries.marginals_at
+    return find_overfitted(alone.target, alone.metric, at(public), y[public], at(private))
 
 
 def _newly_set_aside(

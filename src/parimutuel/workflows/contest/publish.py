@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parimutuel.blending.predictions import without
-from parimutuel.combining.dated import follow
+from parimutuel.combining.dated import follow, pooling_weights
 from parimutuel.combining.undated import Combination, History, combine_unlearned
 from parimutuel.core.arrays import Floats, Integers, Mask, answered, answering, any_answered
 from parimutuel.evaluation.copies import Families, find_families, join_noisy_copies
@@ -30,6 +30,7 @@ _LEAST_NOISY_BLOC = 6
 class Published(NamedTuple):
     market: Floats  # For the closing rows; NaN for one that has no sound answer.
     wild: Wild  # For all the timeline's rows and entrants.
+    weights: Floats | None = None  # (closing rows, entrants), if they were followed.
 
 
 def publish(
@@ -51,12 +52,12 @@ def publish(
     if is_wild.any():
         timeline = timeline._replace(predictions=timeline.predictions.copy())
         timeline.predictions[closing] = without(new, is_wild)[:]
-    market, wild = _publish_blocs(timeline, target, metric, are_series=are_series)
+    market, wild, weights = _publish_blocs(timeline, target, metric, are_series=are_series)
     is_wild |= wild.predictions[closing]
     is_discredited = find_discredited(new, is_wild)
     market[is_discredited.any(axis=1)] = np.nan
     wild.predictions[closing] = is_wild | is_discredited
-    return Published(market, wild)
+    return Published(market, wild, weights)
 
 
 def _publish_blocs(
@@ -74,13 +75,25 @@ def _publish_blocs(
     blocs = _find_blocs(timeline, target)
     timeline = timeline._replace(predictions=blocs.merge(timeline.predictions))
     if is_dated:
-        market, found = _follow(timeline, target, metric)
+        market, found, weights = _follow(timeline, target, metric)
     else:
         heads = np.array([len(bloc) for bloc in blocs.members])
-        market, found = _blend(timeline, target, metric, heads)
+        market, found, weights = _blend(timeline, target, metric, heads)
     for bloc, is_wild in zip(blocs.members, found.predictions.T, strict=True):
         wild.predictions[:, entrants[bloc]] = is_wild[:, None] & answers[:, entrants[bloc]]
-    return Published(market, wild._replace(truths=found.truths))
+    if weights is not None:
+        weights = _shared_out(weights, blocs, entrants, answers[timeline.closing])
+    return Published(market, wild._replace(truths=found.truths), weights)
+
+
+def _shared_out(weights: Floats, blocs: Families, entrants: Integers, answers: Mask) -> Floats:
+    """Each bloc's weight goes equally to those of its members who answer."""
+    shared = np.full(answers.shape, np.nan)
+    for bloc, own in zip(blocs.members, weights.T, strict=True):
+        members = answers[:, entrants[bloc]]
+        each = own / members.sum(axis=1).clip(1)
+        shared[:, entrants[bloc]] = np.where(members, each[:, None], np.nan)
+    return shared
 
 
 def _find_blocs(timeline: Timeline, target: Target) -> Families:
@@ -108,7 +121,10 @@ def _follow(timeline: Timeline, target: Target, metric: Metric) -> Published:
     terms = target.rule_terms(metric)
     aggregator = Aggregator(loss=terms.loss, quantiles=terms.quantiles)
     followed = follow(timeline.as_rounds(target), aggregator, terms)
-    return Published(followed.forecasts[timeline.closing], followed.wild)
+    closing = timeline.closing
+    is_sound = answering(timeline.predictions) & ~followed.wild.predictions
+    weights = pooling_weights(followed.run, is_sound)
+    return Published(followed.forecasts[closing], followed.wild, weights[closing])
 
 
 def _blend(timeline: Timeline, target: Target, metric: Metric, heads: Integers) -> Published:
@@ -123,7 +139,7 @@ def _blend(timeline: Timeline, target: Target, metric: Metric, heads: Integers) 
     if stays.all() or not stays.any():
         return first
     rest = timeline._replace(predictions=timeline.predictions[:, stays])
-    market, wild = _blend_all(rest, target, metric, heads[stays])
+    market, wild, _ = _blend_all(rest, target, metric, heads[stays])
     first.wild.predictions[:, stays] = wild.predictions
     return Published(market, Wild(first.wild.predictions, wild.truths))
 

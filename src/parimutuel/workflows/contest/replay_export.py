@@ -23,7 +23,14 @@ def replay(export: Export, round_name: str | None) -> tuple[Summary, list[Column
     record = export.record
     metric = export.target.find_metric(record["score"])
     is_from_hub = record.get("from_hub", False)
-    terms = Terms(export.target, metric, Values.of(record["value"]), record["fixed"], is_from_hub)
+    terms = Terms(
+        export.target,
+        metric,
+        Values.of(record["value"]),
+        record["fixed"],
+        is_from_hub,
+        record.get("compound"),
+    )
     rounds = _choose(export, round_name)
     as_table = _as_hub if export.hub else _as_table
     parts = []

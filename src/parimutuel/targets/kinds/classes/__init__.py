@@ -51,7 +51,7 @@ class Classes(Target):
 
     name: ClassVar = "classes"
     title: ClassVar = "Probabilities of classes"
-    metric_names: ClassVar = ("log", "brier", "accuracy", "auc")
+    metric_names: ClassVar[tuple[str, ...]] = ("log", "brier", "accuracy", "auc")
     parts_are: ClassVar = "classes"
     is_bounded: ClassVar = True
     submission_type: ClassVar = ClassSubmission
@@ -67,6 +67,10 @@ class Classes(Target):
 
     @property
     def parts(self) -> list[str]:
+        return self.classes
+
+    @property
+    def truth_names(self) -> list[str]:
         return self.classes
 
     @property

@@ -1,13 +1,13 @@
 """Quantiles of a number."""
 
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
 from parimutuel.blending.blender import Blender
 from parimutuel.blending.predictions import Predictions
-from parimutuel.core.arrays import Floats, Truths
+from parimutuel.core.arrays import Floats, Mask, Truths
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
 from parimutuel.core.figures import figure
@@ -20,8 +20,10 @@ from parimutuel.targets.kinds.quantiles.columns import (
     inner_levels,
     named_levels,
 )
+from parimutuel.targets.kinds.quantiles.levels import complete_levels
 from parimutuel.targets.kinds.quantiles.submission import QuantileSubmission
 from parimutuel.targets.metric import Metric
+from parimutuel.targets.output_type import Ids, OutputType, output_type
 from parimutuel.targets.reading.columns import (
     finite_numbers,
     offered_columns,
@@ -38,6 +40,8 @@ from parimutuel.targets.reading.experts import (
 from parimutuel.targets.reading.schema import Evidence, ModelTable, Reading, Schema
 from parimutuel.targets.rule_terms import RuleTerms
 from parimutuel.targets.target import Target, kind
+
+_ROUNDING = 1e-6  # Of a forecast's size.
 
 
 @kind
@@ -223,3 +227,34 @@ class Quantiles(Target):
 
     def hub_output(self, metric: Metric) -> HubOutput:
         return HubOutput("quantile", self.columns)
+
+
+@output_type
+class QuantileOutput(OutputType):
+    name: ClassVar = "quantile"
+    place: ClassVar = 0
+    contest_metric: ClassVar = "wis"
+    has_optional_ids: ClassVar = True
+
+    def ids_of(self, listed: list[Any]) -> list[Any]:
+        return sorted(map(float, listed))
+
+    def target(self, ids: Ids, *, is_ordered: bool = False) -> Quantiles:
+        return Quantiles(list(map(float, ids)), [f"q{level}" for level in ids])
+
+    def target_in(self, table: Table, task_columns: list[str]) -> Quantiles:
+        levels = table.numbers("output_type_id")
+        table.refuse(np.isnan(levels), "output_type_id", "is not a quantile level")
+        return Quantiles.at(np.unique(levels).tolist())
+
+    def has_numeric_ids(self, ids: Ids) -> bool:
+        return True
+
+    def find_faults(self, forecasts: Floats) -> dict[str, Mask]:
+        slack = _ROUNDING * np.abs(forecasts)
+        highest_so_far = np.fmax.accumulate(forecasts, axis=1)
+        return {"its quantiles fall as the level rises": forecasts + slack < highest_so_far}
+
+    def tidied(self, forecasts: Floats, ids: Ids) -> Floats:
+        levels = list(map(float, ids))
+        return np.sort(complete_levels(forecasts[:, None], levels, n_lenders=1)[:, 0], axis=1)

@@ -1,0 +1,27 @@
+"""The ranked probability score, for outcomes that come in order."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from parimutuel.core.arrays import Floats, Truths
+from parimutuel.targets.metric import Metric, enrol
+from parimutuel.targets.ranked import Ranked
+from parimutuel.targets.target import Target
+
+
+def rps(target: Ranked, predictions: Floats, y: Truths) -> Floats:
+    """The sum over the thresholds of each one's Brier score."""
+    errors = target.cumulative(predictions) - target.cumulative(target.certain(y))
+    return (errors**2).sum(axis=1)
+
+
+def _rps_for(target: Target) -> Metric:
+    assert isinstance(target, Ranked)
+    target.cumulative(target.certain(np.zeros(0)))  # Raises now if the order is not known.
+    return replace(_RPS, row_loss=partial(rps, target))
+
+
+_RPS = Metric("rps", "RPS", "ordered", is_ordered=True)
+enrol(replace(_RPS, for_target=_rps_for))
