@@ -55,6 +55,7 @@ PAGES = {
     # The round is still open.
     R + "market.csv": NOBODY,
     R + "median.csv": NOBODY,
+    R + "mean.csv": NOBODY,
     R + "truth.csv": ORGANISER,
     R + "submissions/<uuid:receipt>.csv": OWNER,
     E: ALL,
@@ -68,6 +69,7 @@ PAGES = {
     "hubs/<hub>/manage/tasks/": ORGANISER,
     "hubs/<hub>/rounds/<round>/manage/": ORGANISER,
     "hubs/<hub>/entrants/<int:entrant>/manage/": ORGANISER,
+    "hubs/<hub>/entrants/<int:entrant>/metadata/": OWNER,
     **{f"hubs/<hub>/manage/{page}": ORGANISER for page in ("", "people/", "settings/", "log/")},
 }
 C, R = "api/contests/<contest>", "api/contests/<contest>/rounds/<round>/"
@@ -85,9 +87,12 @@ API = {
     **{("get", R + it): ALL for it in ("submissions", "questions.csv", "template.csv")},
     ("get", R + "market.csv"): NOBODY,
     ("get", R + "median.csv"): NOBODY,
+    ("get", R + "mean.csv"): NOBODY,
     ("get", R + "truth.csv"): ORGANISER,
     ("get", R + "submissions/<uuidstr:receipt>.csv"): OWNER,
     ("get", "api/hubs"): ALL,
+    ("post", "api/hubs/<hub>/metadata"): ENTRANTS,
+    ("post", "api/hubs/<hub>/designate"): ORGANISER,
     ("get", "api/hubs/<hub>"): ALL,
     ("get", "api/hubs/<hub>/rounds"): ALL,
     ("post", "api/hubs/<hub>/entrants"): ORGANISER,
@@ -226,6 +231,8 @@ def test_api(make_world, is_public):
 
 def bodies():
     return {
+        "metadata": {"file": as_file("license: CC-BY-4.0", "model.yml")},
+        "designate": {"json": {"name": "owner", "designated": False}},
         "contests": {"json": {"name": "new", "kind": "number", "id": ["id"]}},
         "entrants": {"json": {"name": "new"}},
         "rounds": {"name": "new", "closes": in_hours(1), "file": as_file(TRUTH)},

@@ -43,6 +43,7 @@ class Rounds:
     keys: list[tuple[str, ...]]
     key_names: list[str] = field(default_factory=list)
     benchmarks: dict[str, Floats] = field(default_factory=dict)  # Scored, and not used.
+    undesignated: dict[str, Floats] = field(default_factory=dict)  # Also ranked with the experts.
     vintages: Vintages | None = None  # What is learned from, if `y` is only for scoring.
     delay: int = 0
     noun: str = "round"  # What a summary calls one. A hub's round is many of these, its tasks.

@@ -58,6 +58,7 @@ class Backtest:
     mean: Floats
     median: Floats
     benchmarks: dict[str, Floats]
+    undesignated: dict[str, Floats]
     last_truth: Floats
     experts: Floats  # (rounds, experts)
     oracles: Oracles
@@ -116,6 +117,7 @@ def backtest(
         mean=losses(target.mean(rounds.forecasts, rounds.tasks)),
         median=losses(target.median(rounds.forecasts)),
         benchmarks={name: losses(theirs) for name, theirs in rounds.benchmarks.items()},
+        undesignated={name: losses(theirs) for name, theirs in rounds.undesignated.items()},
         last_truth=losses(target.certain(last_truth)),
         experts=np.column_stack([losses(own) for own in rounds.forecasts.swapaxes(0, 1)]),
         oracles=find_oracles(rounds, terms, losses),

@@ -55,6 +55,7 @@ class _Standings(NamedTuple):
     benchmarks: dict[str, Standing]
     oracles: dict[str, Standing]
     experts: dict[str, Standing]
+    undesignated: dict[str, Standing]
 
 
 def summarise_backtest(title: str, lead: str, test: Backtest, metric: Metric) -> Summary:
@@ -76,7 +77,9 @@ def summarise_backtest(title: str, lead: str, test: Backtest, metric: Metric) ->
     add_totals(summary, rounds, test, metric)
     add_regret(summary, rounds, test, metric)
     if n_scored:
-        summary.listings.append(_listing("The experts", ranked, metric, n_scored, rounds.noun))
+        others = {f"{name} (not designated)": own for name, own in standings.undesignated.items()}
+        everyone = _ranked(standings.experts | others, n_scored)
+        summary.listings.append(_listing("The experts", everyone, metric, n_scored, rounds.noun))
         summary.notes += _expert_cautions(test, standings.experts)
         summary.notes += _hindsight_cautions(test)
     summary.listings.append(_weights(rounds, test.weights))
@@ -103,6 +106,7 @@ def _score_methods(test: Backtest, metric: Metric) -> _Standings:
         benchmarks={name: standing(losses) for name, losses in test.benchmarks.items()},
         oracles={kind: standing(hindsight[kind]) for kind in _ORACLES if kind in hindsight},
         experts=dict(zip(test.rounds.experts, map(standing, test.experts.T), strict=True)),
+        undesignated={name: standing(losses) for name, losses in test.undesignated.items()},
     )
 
 
@@ -139,6 +143,8 @@ def _data(standings: _Standings, test: Backtest, metric: Metric) -> State:
         "guarantee": test.run.guarantee,
         "series": _by_series(test.rounds, test, metric),
     }
+    if standings.undesignated:
+        data["not_designated"] = _as_data(standings.undesignated)
     if standings.uncalibrated is not None:
         data["uncalibrated"] = standings.uncalibrated._asdict()
     return data

@@ -2,11 +2,15 @@
 
 from django.urls import include, path
 
-from parimutuel.server.api import hub_routes  # noqa: F401  (It adds its routes to `api`.)
+from parimutuel.server.api import (  # noqa: F401  (They add their routes to `api`.)
+    hub_routes,
+    metadata_routes,
+)
 from parimutuel.server.api.health import health
 from parimutuel.server.api.routes import api
 from parimutuel.server.pages import (
     accounts,
+    describing_models,
     entering,
     errors,
     files,
@@ -27,6 +31,7 @@ _round = [
     path("template.csv", files.template, name="template"),
     path("market.csv", files.market, name="market"),
     path("median.csv", files.median, name="median"),
+    path("mean.csv", files.mean, name="mean"),
     path("truth.csv", files.truth, name="truth"),
     path("submissions/<uuid:receipt>.csv", files.submission, name="submission"),
 ]
@@ -56,6 +61,7 @@ _hub = [
     path("rounds/<round>/manage/", organising_hubs.round_page, name="hub_manage_round"),
     path("enter/", entering.enter, name="hub_enter"),
     path("entrants/<int:entrant>/manage/", managing_people.entrant_page, name="hub_manage_entrant"),
+    path("entrants/<int:entrant>/metadata/", describing_models.metadata_page, name="hub_metadata"),
     path("manage/", organising_hubs.overview, name="hub_manage"),
     path("manage/people/", managing_people.people_page, name="hub_people"),
     path("manage/settings/", organising_hubs.settings_page, name="hub_settings"),

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -171,11 +171,12 @@ def is_date(text: str) -> bool:
 
 
 def read_hub(folder: Path) -> Hub:
-    def read_file(name: str) -> bytes | None:
-        path = folder / name
-        return path.read_bytes() if path.is_file() else None
+    return describe_hub(partial(read_if_there, folder), folder)
 
-    return describe_hub(read_file, folder)
+
+def read_if_there(folder: Path, name: str) -> bytes | None:
+    path = folder / name
+    return path.read_bytes() if path.is_file() else None
 
 
 def describe_hub(read_file: Callable[[str], bytes | None], folder: Path) -> Hub:

@@ -1,10 +1,12 @@
 """A hub's folder, read whole: its files of forecasts, its benchmarks and its truth."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from functools import partial
 
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note
-from parimutuel.inputs.hub.config import Hub, Round
+from parimutuel.inputs.hub.config import Hub, Round, read_if_there
+from parimutuel.inputs.hub.metadata import IS_DISQUALIFIED, is_designated, read_metadata, says
 from parimutuel.inputs.hub.models import Entry, find_ensembles, list_models, read_entries
 from parimutuel.inputs.hub.panels import Asked, line_up
 from parimutuel.inputs.hub.submissions import Question
@@ -27,11 +29,19 @@ class Contents:
     truth: Truth
     notes: list[Note]  # On what was passed over.
     faults: list[Note]  # In teams' files.
+    undesignated: list[str] = field(default_factory=list)  # Ranked, but not combined.
+    disqualified: list[str] = field(default_factory=list)  # On the server that it came from.
+
+    @property
+    def unused(self) -> list[str]:
+        """The models that are no experts."""
+        return [*self.benchmarks, *self.undesignated, *self.disqualified]
 
     @property
     def questions(self) -> list[Question]:
         """Those that an expert answers."""
-        entries = [entry for entry in self.entries if entry.model not in self.benchmarks]
+        unused = self.unused
+        entries = [entry for entry in self.entries if entry.model not in unused]
         questions = [question for entry in entries for question in entry.submission.answers]
         return list(dict.fromkeys(questions))
 
@@ -46,7 +56,15 @@ class Contents:
 
     def line_up(self, question: Question) -> Asked:
         unit = find_time_unit(self.truth)
-        return line_up(self.hub, question, self.entries, self.benchmarks, unit)
+        entries = [entry for entry in self.entries if entry.model not in self.disqualified]
+        asked = line_up(self.hub, question, entries, self.unused, unit)
+        scored = asked.rounds.benchmarks
+        rounds = replace(
+            asked.rounds,
+            benchmarks={name: scored[name] for name in scored if name in self.benchmarks},
+            undesignated={name: scored[name] for name in scored if name in self.undesignated},
+        )
+        return asked._replace(rounds=rounds)
 
     def nothing_to_combine(self) -> InputError:
         text = "no model has a forecast to combine"
@@ -93,13 +111,45 @@ def read_folder(
     models = list_models(hub)
     ignored = _find_models(hub, models, ignore, "ignore")
     named = _find_models(hub, models, benchmark, "benchmark")
-    ensembles = dict(find_ensembles(hub, models))
+    read_file = partial(read_if_there, hub.folder)
+    metadata = {model: read_metadata(read_file, model) for model in models}
+    ensembles = dict(find_ensembles(metadata))
     models = [model for model in models if model not in ignored]
     benchmarks = [model for model in models if model in named or model in ensembles]
     entries, faults = read_entries(hub, models, rounds, options, target)
     unasked = {model: ensembles[model] for model in benchmarks if model not in named}
     notes += _note_output_types(entries) + _note_ensembles(unasked) + truth_notes
-    return Contents(hub, entries, benchmarks, truth, notes, faults)
+
+    active = sorted({entry.model for entry in entries})
+    disqualified = [model for model in active if says(metadata[model], IS_DISQUALIFIED)]
+    experts = [model for model in active if model not in [*benchmarks, *disqualified]]
+    undesignated = [model for model in experts if not is_designated(metadata[model])]
+    if experts and undesignated == experts:
+        notes.append(Note("Every model has designated_model: false, so all of them were used."))
+        undesignated = []
+    contents = Contents(hub, entries, benchmarks, truth, notes, faults, undesignated, disqualified)
+    notes += _note_unused(contents, target)
+    return contents
+
+
+def _note_unused(contents: Contents, target: str) -> list[Note]:
+    notes = []
+    if contents.disqualified:
+        notes.append(Note(f"Left out as disqualified: {_all_of(contents.disqualified)}."))
+    if contents.undesignated:
+        names = _all_of(contents.undesignated)
+        notes.append(Note(f"Scored and did not use those with designated_model: false: {names}."))
+    entries = [entry for entry in contents.entries if entry.model in contents.undesignated]
+    subjects = {question[:2] for entry in entries for question in entry.submission.answers}
+    subjects -= {question[:2] for question in contents.questions}
+    if subjects and not target:
+        names = _all_of([f"{name} ({output_type})" for name, output_type in sorted(subjects)])
+        notes.append(Note(f"Passed over {names}, which no designated model forecasts."))
+    return notes
+
+
+def _all_of(names: list[str]) -> str:
+    return listed(names, len(names))
 
 
 def is_sole_target(question: Question, questions: list[Question]) -> bool:

@@ -8,19 +8,18 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-import yaml
-
 from parimutuel.core.errors import InputError, Note, note_of
 from parimutuel.core.parallel import count_threads
 from parimutuel.core.progress import counted
 from parimutuel.inputs.hub.config import Hub, Round
+from parimutuel.inputs.hub.metadata import IS_ENSEMBLE, Metadata, says
 from parimutuel.inputs.hub.submissions import RoundReader, Submission
 from parimutuel.tables.formats import SUFFIXES
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
 
 _MOST_THREADS = 4  # Only the parsing, about half of the work, lets other threads run.
-_NOT_FORECASTS = ("readme", "licen", "metadata")  # How such files' names start.
+NOT_FORECASTS = ("readme", "licen", "metadata")  # How such files' names start.
 _HUB_ENSEMBLE = re.compile(r"(?i)hub.?ens")
 _ENSEMBLE = re.compile(r"(?i)lop|.*ensemble")  # A linear opinion pool is one too.
 
@@ -44,7 +43,7 @@ def read_entries(
     """Every file for these rounds that can be read, and a note on all that was left out."""
     readers = {round: RoundReader(hub, round, options, target) for round in rounds}
     paths = [path for model in models for path in _visible(hub.output_folder / model)]
-    paths = [path for path in paths if not path.name.lower().startswith(_NOT_FORECASTS)]
+    paths = [path for path in paths if not path.name.lower().startswith(NOT_FORECASTS)]
 
     entries: dict[tuple[str, Round], Entry] = {}
     notes = []
@@ -94,12 +93,12 @@ def _visible(folder: Path) -> list[Path]:
     return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
 
 
-def find_ensembles(hub: Hub, models: list[str]) -> Iterator[tuple[str, str]]:
+def find_ensembles(models: dict[str, Metadata]) -> Iterator[tuple[str, str]]:
     """The models that combine the hub's others, and whether "metadata" or "name" tells so."""
     baselines = [model for model in models if model.lower().endswith("-baseline")]
     organisers = {model.partition("-")[0] for model in baselines}
-    for model in models:
-        declared = _declares_ensemble(hub, model)
+    for model, metadata in models.items():
+        declared = says(metadata, IS_ENSEMBLE)
         if declared:
             yield model, "metadata"
         elif declared is None and _is_called_ensemble(model, organisers):
@@ -113,16 +112,3 @@ def _is_called_ensemble(model: str, organisers: set[str]) -> bool:
     team, _, name = model.partition("-")
     is_organiser = team in organisers or "hub" in team.lower()
     return is_organiser and bool(_ENSEMBLE.match(name))
-
-
-def _declares_ensemble(hub: Hub, model: str) -> bool | None:
-    """None if the model's metadata does not say."""
-    for ending in ("yml", "yaml"):
-        path = hub.folder / "model-metadata" / f"{model}.{ending}"
-        try:
-            metadata = yaml.safe_load(path.read_bytes())
-        except (OSError, ValueError, RecursionError, yaml.YAMLError):
-            continue
-        declared = metadata.get("ensemble_of_hub_models") if isinstance(metadata, dict) else None
-        return declared if isinstance(declared, bool) else None
-    return None

@@ -58,10 +58,11 @@ class _Forecasts(NamedTuple):
 
 def is_answered(contents: Contents, form: Form) -> bool:
     """Whether an expert gave a forecast in this form, in a round that asks for it."""
+    unused = contents.unused
     return any(
         question in entry.submission.answers
         for entry in contents.entries
-        if entry.model not in contents.benchmarks and entry.round in form.tasks
+        if entry.model not in unused and entry.round in form.tasks
         for question in form.questions
     )
 
@@ -110,7 +111,7 @@ class Season:
     def answered_in(self, round: Round) -> pa.Table:
         """The questions that an expert answered, which may be none."""
         lines = self._lines_of(round)
-        return self._as_questions(lines[~lines[MODEL].isin(self._contents.benchmarks)])
+        return self._as_questions(lines[~lines[MODEL].isin(self._contents.unused)])
 
     def answers(self, round: Round) -> Iterator[tuple[str, pa.Table, Floats]]:
         """Each model's name, the ids of its forecasts, and their numbers."""

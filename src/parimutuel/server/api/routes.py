@@ -289,6 +289,12 @@ def get_median(request: HttpRequest, contest: str, round: str) -> FileResponse:
     return downloads.median(request.auth)
 
 
+@route("GET", f"{ROUND}/mean.csv", Need.ANYONE, None)
+def get_mean(request: HttpRequest, contest: str, round: str) -> FileResponse:
+    """The entrants' plain mean. It comes with the market's prediction."""
+    return downloads.mean(request.auth)
+
+
 @route("GET", f"{ROUND}/truth.csv", Need.ANYONE, None)
 def get_truth(
     request: HttpRequest, contest: str, round: str, version: int | None = None

@@ -123,6 +123,18 @@ class Name(Schema):
     name: str
 
 
+class Designation(Schema):
+    name: str
+    designated: bool
+
+
+class ModelOut(Schema):
+    name: str
+    designated: bool
+    benchmark: bool
+    notes: list[str]
+
+
 class EntrantOut(Schema):
     name: str
     token: str
@@ -191,6 +203,7 @@ class Standing(Score):
     coverage: float | None
     credit: float | None
     benchmark: bool = Field(description="Scored, but no part of the market.")
+    designated: bool = Field(description="If not, it is ranked, and the market leaves it out.")
 
 
 class StandingsOut(Schema):

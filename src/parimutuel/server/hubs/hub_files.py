@@ -6,6 +6,7 @@ from pathlib import Path
 from django.db import transaction
 
 from parimutuel.inputs.hub import config
+from parimutuel.inputs.hub.models import NOT_FORECASTS
 from parimutuel.server.models import Blob, Hub
 
 _KEPT_FOLDERS = ("hub-config", "model-metadata", "target-data", "auxiliary-data")
@@ -13,13 +14,17 @@ _KEPT_AT_TOP = ("licen", "readme", "citation", "copying", "notice")  # How their
 
 
 def keep_folder(hub: Hub, described: config.Hub) -> None:
-    for path in _kept_paths(described.folder):
-        keep(hub, path.relative_to(described.folder).as_posix(), path.read_bytes())
+    """What a team has uploaded here stays."""
+    uploaded = set(hub.files.filter(is_uploaded=True).values_list("path", flat=True))
+    for name, path in _kept_paths(described):
+        if name not in uploaded:
+            keep(hub, name, path.read_bytes())
 
 
 @transaction.atomic
-def keep(hub: Hub, path: str, data: bytes) -> None:
-    hub.files.update_or_create(path=path, defaults={"file": Blob.of(data).store()})
+def keep(hub: Hub, path: str, data: bytes, *, is_uploaded: bool = False) -> None:
+    fields = {"file": Blob.of(data).store(), "is_uploaded": is_uploaded}
+    hub.files.update_or_create(path=path, defaults=fields)
 
 
 def read_config(hub: Hub) -> config.Hub | None:
@@ -29,12 +34,17 @@ def read_config(hub: Hub) -> config.Hub | None:
     return config.describe_hub(hub.read_file, Path(hub.name))
 
 
-def _kept_paths(folder: Path) -> Iterator[Path]:
-    """No link is followed out of the folder, since all of these can be downloaded."""
+def _kept_paths(described: config.Hub) -> Iterator[tuple[str, Path]]:
+    """Each with its name in an archive. No link is followed out, since they can be downloaded."""
+    folder = described.folder
     paths = [path for path in folder.iterdir() if path.name.lower().startswith(_KEPT_AT_TOP)]
     paths += [path for name in _KEPT_FOLDERS for path in (folder / name).rglob("*")]
-    for path in sorted(paths):
-        is_hidden = any(part.startswith(".") for part in path.relative_to(folder).parts)
+    named = {path.relative_to(folder).as_posix(): path for path in paths}
+    for path in described.output_folder.glob("*/*"):
+        if path.name.lower().startswith(NOT_FORECASTS):  # Such as a model's own licence.
+            named[f"model-output/{path.parent.name}/{path.name}"] = path
+    for name, path in sorted(named.items()):
+        is_hidden = any(part.startswith(".") for part in name.split("/"))
         is_inside = path.resolve().is_relative_to(folder.resolve())
         if path.is_file() and is_inside and not is_hidden:
-            yield path
+            yield name, path

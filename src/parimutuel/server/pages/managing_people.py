@@ -9,6 +9,7 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from parimutuel.core.checks import plural
+from parimutuel.server.hubs import designation
 from parimutuel.server.models import Entrant, Person
 from parimutuel.server.naming import LONGEST_NAME
 from parimutuel.server.pages.page import Action, done, in_full, page, pressed, show
@@ -120,6 +121,12 @@ def entrant_page(request: HttpRequest, scope: Scope) -> HttpResponse:
             membership.set_disqualified(scope, entrant, disqualify, form.cleaned_data["reason"])
             outcome = "disqualified" if disqualify else "reinstated"
             return done(request, f"{entrant.name} is {outcome}.")
+    if scope.contest.hub_id and pressed(request, "designate"):
+        designation.decide(scope, entrant, True)
+        return done(request, f"{entrant.name} is designated.")
+    if scope.contest.hub_id and pressed(request, "undesignate"):
+        designation.decide(scope, entrant, False)
+        return done(request, f"{entrant.name} is no longer designated.")
     if pressed(request, "reset"):
         link = membership.reset_access(scope, entrant)
         if link.sets_password:

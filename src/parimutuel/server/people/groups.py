@@ -17,13 +17,14 @@ _SHARED = (
 )
 
 
-def add_model(
-    contest: Contest, name: str, *, owner: Person | None = None, is_benchmark: bool = False
-) -> Entrant:
-    """An entrant in each contest of the group. Returns the one in `contest`, which is locked."""
+def add_model(contest: Contest, name: str, *, owner: Person | None = None, **role: bool) -> Entrant:
+    """An entrant in each contest of the group. Returns the one in `contest`, which is locked.
+
+    `role` sets flags such as `is_benchmark`.
+    """
     identity = uuid.uuid4()
     Entrant.objects.bulk_create(
-        Entrant(contest=each, identity=identity, name=name, owner=owner, is_benchmark=is_benchmark)
+        Entrant(contest=each, identity=identity, name=name, owner=owner, **role)
         for each in contest.group
     )
     return contest.entrants.get(identity=identity)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Max
+from django.db.models import Max, Q
 
 from parimutuel.core.arrays import answered
 from parimutuel.core.parallel import one_blas_thread
@@ -30,7 +30,7 @@ class _Snapshot:
     revision: int
     rounds: list[tuple[Round, Truth]]
     entrants: list[int] = field(default_factory=list)  # In the order that breaks ties.
-    benchmarks: list[int] = field(default_factory=list)
+    benchmarks: list[int] = field(default_factory=list)  # With those that are not designated.
     uploads: list[Submission] = field(default_factory=list)  # To a fixed test set that is open.
     n_damaged: int = 0  # Uploads.
 
@@ -87,7 +87,8 @@ def _take_snapshot(contest: Contest) -> _Snapshot:
     if rounds and not rounds[0][0].published:
         return _Snapshot(contest.revision, rounds if uploads else [], uploads=list(uploads))
     last = uploads.filter(is_counted=True).values_list("entrant").annotate(at=Max("arrived"))
-    benchmarks = list(contest.entrants.filter(is_benchmark=True).values_list("pk", flat=True))
+    unused = contest.entrants.filter(Q(is_benchmark=True) | Q(is_designated=False))
+    benchmarks = list(unused.values_list("pk", flat=True))
     entrants = [key for key, _ in last.order_by("at", "entrant")]
     n_damaged = contest.damaged_uploads.count()
     return _Snapshot(contest.revision, rounds, entrants, benchmarks, n_damaged=n_damaged)

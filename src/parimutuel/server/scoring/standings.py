@@ -14,6 +14,7 @@ class Row(TypedDict):
     id: int
     name: str
     benchmark: bool
+    designated: bool
     rank: int | None
     skill: float | None
     skill_error: float | None
@@ -88,13 +89,18 @@ def read(contest: Contest) -> StandingsData:
     rows = {row["id"]: row for row in data.get("entrants", [])}
     disqualified = []
     entrants = _listed_entrants(contest).values_list(
-        "pk", "name", "is_benchmark", "is_disqualified"
+        "pk", "name", "is_benchmark", "is_designated", "is_disqualified"
     )
-    for key, name, is_benchmark, is_disqualified in entrants:
+    for key, name, is_benchmark, is_designated, is_disqualified in entrants:
         if is_disqualified and key not in rows:
             disqualified.append(name)
         else:
-            identity = {"id": key, "name": name, "benchmark": is_benchmark}
+            identity = {
+                "id": key,
+                "name": name,
+                "benchmark": is_benchmark,
+                "designated": is_designated,
+            }
             rows[key] = unscored | rows.get(key, {}) | identity
 
     for baseline in ("market", "mean", "median"):

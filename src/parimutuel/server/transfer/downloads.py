@@ -43,10 +43,18 @@ def market(scope: Scope) -> FileResponse:
 
 
 def median(scope: Scope) -> FileResponse:
+    return _baseline(scope, "median")
+
+
+def mean(scope: Scope) -> FileResponse:
+    return _baseline(scope, "mean")
+
+
+def _baseline(scope: Scope, name: str) -> FileResponse:
     _require_published(scope)
     round = scope.round
-    values = read_arrays(round.combined_id)["median"]
-    return _round_file(scope, "median", shaped_as_submission(round, round.read_questions(), values))
+    values = read_arrays(round.combined_id)[name]
+    return _round_file(scope, name, shaped_as_submission(round, round.read_questions(), values))
 
 
 def _require_published(scope: Scope) -> None:
@@ -117,7 +125,7 @@ def standings_csv(contest: Contest) -> bytes:
     rows = [{**row, "disqualified": False} for row in data["entrants"]]
     rows += [{"name": name, "disqualified": True} for name in data["disqualified"]]
     names = ["rank", "name", "skill", "skill_error", "score", "coverage", "credit"]
-    names += ["benchmark", "disqualified", "median_score"]
+    names += ["benchmark", "disqualified", "median_score", "designated"]
     return csv_bytes([Column(name, pa.array([row.get(name) for row in rows])) for name in names])
 
 

@@ -18,10 +18,10 @@ from parimutuel.inputs.export import AUXILIARY, MARKET_MODEL, model_file
 from parimutuel.inputs.hub import config_writing
 from parimutuel.inputs.hub.terms import LONG_COLUMNS, HubTerms
 from parimutuel.server.contests import truths
+from parimutuel.server.hubs import hub_names
 from parimutuel.server.models import Round, read_arrays
 from parimutuel.server.people.access import Scope
 from parimutuel.server.refusal import Refusal
-from parimutuel.server.transfer import hub_names
 from parimutuel.server.transfer.archives import File, archive, json_file
 from parimutuel.server.transfer.export import Tables
 from parimutuel.tables.header import fold

@@ -16,6 +16,7 @@ from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.forms import Form, list_forms
 from parimutuel.inputs.hub.season import Season, is_answered
 from parimutuel.server.contests import contest_setup
+from parimutuel.server.hubs import designation
 from parimutuel.server.models import Contest, Hub, Person
 from parimutuel.server.naming import LONGEST_NAME, check_text
 from parimutuel.server.people import groups
@@ -79,6 +80,7 @@ def import_hub(
     `maker` and `public` are for the hub's first contest. Any later one follows the others.
     """
     source = hub.name
+    designation.follow_import(hub, contents)
     earlier = list(hub.contests.all())
     earlier_by_form = {contest.hub_terms.form: contest for contest in earlier}
     made = {_Subject(own.hub_terms.target, own.hub_terms.output_type) for own in earlier}

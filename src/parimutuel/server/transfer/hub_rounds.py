@@ -57,7 +57,7 @@ class RoundImporter:
     """
 
     def __init__(self, contents: Contents, season: Season, contest: Contest) -> None:
-        self._benchmarks = contents.benchmarks
+        self._contents = contents
         self._season = season
         self._contest = contest
         self._paths = {(entry.round, entry.model): entry.path for entry in contents.entries}
@@ -111,7 +111,7 @@ class RoundImporter:
     @transaction.atomic
     def _mark_benchmarks(self) -> None:
         self._contest.lock()
-        named = self._contest.entrants.filter(name__in=self._benchmarks)
+        named = self._contest.entrants.filter(name__in=self._contents.benchmarks)
         for entrant in named.filter(is_benchmark=False):
             named.filter(pk=entrant.pk).update(is_benchmark=True)
             self._contest.log(None, f"Made {entrant.name!r} a benchmark.")
@@ -186,7 +186,13 @@ class RoundImporter:
     def _entrant(self, model: str) -> Entrant:
         if entrant := self._contest.entrants.filter(name=model).first():
             return entrant
-        return groups.add_model(self._contest, model, is_benchmark=model in self._benchmarks)
+        return groups.add_model(
+            self._contest,
+            model,
+            is_benchmark=model in self._contents.benchmarks,
+            is_designated=model not in self._contents.undesignated,
+            is_disqualified=model in self._contents.disqualified,
+        )
 
     def _add_truths(self, round: Round, versions: list[Version]) -> int:
         """Only what the hub has changed since the last import, so corrections made here stay.

@@ -38,6 +38,7 @@ def publish_round(round: Round) -> None:
         is_damaged=False,
         entrant__is_disqualified=False,
         entrant__is_benchmark=False,
+        entrant__is_designated=True,
     )
     so_far = used.filter(round__closes__lt=round.closes) | used.filter(round=round)
     entrants = sorted(set(so_far.values_list("entrant", flat=True)))

@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from parimutuel.inputs.export import MARKET_MODEL
 from parimutuel.inputs.hub.config import is_date
 
-_MODEL_ID = re.compile(r"\w+-\w+", re.ASCII)  # A team, and then a model.
+_MODEL_ID = re.compile(r"[\w+]+-[\w+]+", re.ASCII)  # A team, and then a model.
 
 
 def round_ids(names: Iterable[str]) -> dict[str, str]:

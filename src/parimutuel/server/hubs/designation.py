@@ -1,0 +1,47 @@
+"""Which of a hub's models the market may use. The others are still scored and ranked."""
+
+from django.db import transaction
+
+from parimutuel.inputs.hub.folder import Contents
+from parimutuel.inputs.hub.metadata import paths_of
+from parimutuel.server.models import Entrant, Hub, Person
+from parimutuel.server.people.access import Scope
+
+
+@transaction.atomic
+def decide(scope: Scope, entrant: Entrant, is_designated: bool) -> None:
+    """An organiser's word, which overrules the model's metadata from now on."""
+    scope.contest.lock_group()
+    entrant.in_group.update(is_designation_fixed=True)
+    _change(entrant, is_designated, scope.person)
+
+
+def follow_metadata(entrant: Entrant, is_designated: bool, actor: Person | None) -> None:
+    """Unless an organiser has decided. The caller holds the hub's lock."""
+    if not entrant.in_group.filter(is_designation_fixed=True).exists():
+        _change(entrant, is_designated, actor)
+
+
+@transaction.atomic
+def follow_import(hub: Hub, contents: Contents) -> None:
+    """For the models of an earlier import, unless their teams have uploaded metadata here."""
+    hub.lock()
+    uploaded = set(hub.files.filter(is_uploaded=True).values_list("path", flat=True))
+    models = {entry.model for entry in contents.entries} - set(contents.benchmarks)
+    entrants = Entrant.objects.filter(contest=hub.contests.first(), name__in=models)
+    for entrant in entrants.defer("record"):
+        if uploaded.isdisjoint(paths_of(entrant.name)):
+            follow_metadata(entrant, entrant.name not in contents.undesignated, None)
+
+
+def _change(entrant: Entrant, is_designated: bool, actor: Person | None) -> None:
+    if not entrant.in_group.exclude(is_designated=is_designated).update(
+        is_designated=is_designated
+    ):
+        return
+    text = f"Designated {entrant.name!r}, so the market uses it."
+    if not is_designated:
+        text = f"Marked {entrant.name!r} as not designated, so the market leaves it out."
+    for contest in entrant.contest.group:
+        contest.log(actor, text)
+        contest.outdate_standings()
