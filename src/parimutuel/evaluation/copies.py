@@ -25,6 +25,9 @@ _LEAST_SHARED = 10  # rows; on fewer, two entrants may agree by chance
 _MOST_ROWS = 2000
 _LEAST_ROWS = 200
 _MOST_WORK = 1e9
+# Distances are summed in blocks that stay in the processor's cache.
+_CACHED_NUMBERS = 100_000
+_LEAST_BLOCK = 500
 # On fewer rows than this, honest differences pass for noise.
 _LEAST_TESTED = 100
 _MOST_REFERENCES = 15  # Other entrants, toward which noise should not point.
@@ -165,11 +168,12 @@ def join_noisy_copies(
         others = by_distance[by_distance != i][:_MOST_REFERENCES]
         usual = np.broadcast_to(median_of_given(entries[:, i], axis=0), truth.shape)
         references = np.concatenate([np.stack([truth, usual], axis=1), entries[:, others]], axis=1)
+        suspects = np.flatnonzero((nearest == i) & np.isfinite(sizes))
+        agreements = _agreements(entries[:, suspects], entries[:, i], references)
         doubts = np.full(len(distinct), np.inf)
-        for j in np.flatnonzero((nearest == i) & np.isfinite(sizes)):
+        for j, agreement in zip(suspects, agreements.swapaxes(0, 1), strict=True):
             # The truth, the original's median, and the entrants other than this one.
-            independent = references[:, np.r_[True, True, others != j]]
-            doubts[j] = _unlike_noise(entries[:, j], entries[:, i], independent)
+            doubts[j] = _unlike_noise(agreement[:, np.r_[True, True, others != j]])
         # One that just fails the test is known by the size of its noise.
         alike = np.isclose(sizes[:, None], sizes[doubts < _CHANCE], rtol=_SAME_SIZE, atol=0)
         links[distinct[i], distinct] = (doubts < 3 * _CHANCE) & (alike.sum(axis=1) > 1)
@@ -203,11 +207,17 @@ def _sample(rows: Integers, work_a_row: int) -> Integers:
     return rows[at_most_rows(len(rows), most)]
 
 
-def _unlike_noise(copy: Floats, original: Floats, references: Floats) -> float:
+def _agreements(copies: Floats, original: Floats, references: Floats) -> Floats:
+    """Of shape (rows, copies, references): how far the two depart from the original alike."""
+
+    def directions(others: Floats) -> Floats:
+        return (others > original[:, None]).astype(np.float32) - (others < original[:, None])
+
+    return (directions(copies) @ directions(references).swapaxes(1, 2)).astype(float)
+
+
+def _unlike_noise(agreement: Floats) -> float:
     """In standard errors, by sign tests: noise points no more toward a reference than away."""
-    agreement = np.nansum(
-        np.sign(copy - original)[:, None] * np.sign(references - original[:, None]), axis=2
-    )
     z = agreement.sum(axis=0) / np.sqrt(np.maximum((agreement**2).sum(axis=0), 1))
     enough = np.count_nonzero(agreement.any(axis=1)) >= _LEAST_TESTED
     return (z @ z - len(z)) / np.sqrt(2 * len(z)) if enough else np.inf
@@ -225,15 +235,28 @@ def _distances(entries: Floats, least_shared: int) -> Floats:
         share_of_size = _LEAST_SHARE_OF_SIZE + 1 / len(entries)
         from_own_median = np.abs(entries - median_of_given(entries, axis=0))
         variations = np.nansum(from_own_median + share_of_size * np.abs(entries), axis=2)
-    by_entrant = np.ascontiguousarray(entries.swapaxes(0, 1)).reshape(entries.shape[1], -1)
-    sums = np.zeros((len(by_entrant),) * 2)
-    for i, own in enumerate(by_entrant):
-        sums[i, :i] = np.fmax(np.abs(by_entrant[:i] - own), 0).sum(axis=1)
+    sums = _total_gaps(entries)
     own_units = (present * variations).T @ present
     unit = np.maximum((own_units + own_units.T) / 2, 1e-90)
     n_shared = present.T @ present.astype(float)
     distances = np.tril(np.where(n_shared >= least_shared, sums / unit, _APART), -1)
     return distances + distances.T
+
+
+def _total_gaps(entries: Floats) -> Floats:
+    """For each pair of entrants, in the lower triangle: over the numbers that both give."""
+    n_entrants = entries.shape[1]
+    by_entrant = entries.swapaxes(0, 1).reshape(n_entrants, -1)
+    totals = np.zeros((n_entrants, n_entrants))
+    step = max(_LEAST_BLOCK, _CACHED_NUMBERS // n_entrants)
+    for start in range(0, by_entrant.shape[1], step):
+        block = np.ascontiguousarray(by_entrant[:, start : start + step])
+        scratch = np.empty_like(block)
+        for i, own in enumerate(block):
+            gaps = np.subtract(block[:i], own, out=scratch[:i])
+            np.abs(gaps, out=gaps)
+            totals[i, :i] += np.fmax(gaps, 0, out=gaps).sum(axis=1)
+    return totals
 
 
 def _reach(heights: Floats) -> float:

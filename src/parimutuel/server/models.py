@@ -14,9 +14,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet
 from django.contrib.auth.models import AbstractUser
-from django.db import DEFAULT_DB_ALIAS, models, transaction
+from django.db import DEFAULT_DB_ALIAS, connections, models, transaction
 from django.db.models import PROTECT, F, UniqueConstraint
-from django.db.models.functions import Cast
 from django.urls import reverse
 from django.utils import timezone
 from numpy.typing import ArrayLike
@@ -91,16 +90,20 @@ class BlobPart(models.Model):
         constraints: ClassVar = [UniqueConstraint(fields=["blob", "number"], name="one_part")]
 
 
-def read_packed(sha256: str, database: str = DEFAULT_DB_ALIAS) -> bytearray:
+def read_packed(sha256: str, database: str = DEFAULT_DB_ALIAS) -> bytes:
     """A blob's parts, joined, and neither unpacked nor checked."""
-    first_part = Blob.objects.using(database).filter(pk=sha256)
-    later_parts = BlobPart.objects.using(database).filter(blob=sha256)
+    connection = connections[database]
     # SQLite lets a damaged value be of any type.
-    as_bytes = Cast("packed", models.BinaryField())
-    packed = bytearray(first_part.values_list(as_bytes, flat=True).first() or b"")
-    for number in later_parts.order_by("number").values_list("number", flat=True):
-        packed += later_parts.values_list(as_bytes, flat=True).get(number=number)
-    return packed
+    as_bytes = f"CAST(packed AS {models.BinaryField().db_type(connection)})"
+    # A season has thousands of blobs, and building each query would take longer than running it.
+    query = (
+        f"SELECT 0, {as_bytes} FROM {Blob._meta.db_table} WHERE sha256 = %s UNION ALL "
+        f"SELECT number, {as_bytes} FROM {BlobPart._meta.db_table} WHERE blob_id = %s"
+    )
+    with connection.cursor() as cursor:
+        cursor.execute(query, [sha256, sha256])
+        parts = dict(cursor.fetchall())
+    return b"".join(parts[number] or b"" for number in sorted(parts))
 
 
 def _read_if_whole(sha256: str, database: str = DEFAULT_DB_ALIAS) -> bytes | None:
@@ -380,6 +383,8 @@ class Round(models.Model):
     # Whose predictions, and which earlier rounds, they were made from; see `closing.py`.
     made_from = _blob(null=True)
     imported_truth = _blob(null=True)  # As the hub gave it, apart from organisers' corrections.
+    # The hash of the last version of its truth in which nothing was found to hold.
+    sound_truth = models.CharField(max_length=64, blank=True)
     first_predictions = models.JSONField(default=list, decoder=_Floats)
 
     objects = _Rounds.as_manager()

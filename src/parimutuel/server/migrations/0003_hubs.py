@@ -165,6 +165,11 @@ class Migration(migrations.Migration):
             field=models.BooleanField(default=False),
         ),
         migrations.AddField(
+            model_name="round",
+            name="sound_truth",
+            field=models.CharField(blank=True, max_length=64),
+        ),
+        migrations.AddField(
             model_name="entrant",
             name="identity",
             field=models.UUIDField(db_index=True, default=uuid.uuid4),

@@ -12,9 +12,6 @@ from parimutuel.server.scoring.stored_rounds import StoredRound
 from parimutuel.targets.screen.doubts import Misses, find_doubtful, measure_misses
 from parimutuel.workflows.contest.closed_rounds import Entries
 
-# For each round, the truth that was last found sound. It only spares work.
-_sound: dict[int, tuple[object, ...]] = {}
-
 
 def hold_doubtful_truths(contest: Contest) -> bool:
     """Whether there were any. Rounds that are open wait, since their predictions are sealed."""
@@ -26,8 +23,7 @@ def hold_doubtful_truths(contest: Contest) -> bool:
     found_any = False
     for round in rounds:
         version = versions[round.truth]
-        key = (round.closes, version.arrays_id)
-        if _sound.get(round.pk) == key:
+        if round.sound_truth == version.arrays_id:
             continue
         known = truths.read_known(version)
         rows = _find_doubtful(round, known)
@@ -35,7 +31,7 @@ def hold_doubtful_truths(contest: Contest) -> bool:
             _hold(round, version, known, rows)
             found_any = True
         else:
-            _sound[round.pk] = key
+            Round.objects.filter(pk=round.pk).update(sound_truth=version.arrays_id)
     return found_any
 
 

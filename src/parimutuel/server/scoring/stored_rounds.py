@@ -1,18 +1,22 @@
 """The database's closed rounds, as the market's methods read them."""
 
+from collections.abc import Hashable
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.inputs.export import KnownTruth
 from parimutuel.inputs.hub.terms import Values
 from parimutuel.server.contests.damage import read_unless_damaged
-from parimutuel.server.contests.truths import read_known
+from parimutuel.server.contests.truths import Known
 from parimutuel.server.models import Contest, Round
+from parimutuel.server.scoring.memory import remembered
 from parimutuel.workflows.contest.closed_rounds import Terms
+
+_Version = tuple[str, datetime]  # Of a truth: the hash of its arrays, and when it was recorded.
 
 
 def terms_of(contest: Contest) -> Terms:
@@ -40,20 +44,39 @@ class StoredRound:
         return dict(found.order_by("entrant").values_list("entrant", "answers"))
 
     def read_questions(self) -> pa.Table:
-        return self._round.read_questions()
+        return remembered(self._key(self._round.questions_id), self._round.read_questions)
 
     def read_answers(self, entrant: int) -> tuple[Integers, Floats] | None:
-        return read_unless_damaged(self.counted[entrant]) if entrant in self.counted else None
+        sha256 = self.counted.get(entrant)
+        if sha256 is None:
+            return None
+        return remembered(self._key(sha256), partial(read_unless_damaged, sha256))
 
     def read_truth(self, deadline: datetime) -> KnownTruth | None:
-        known = None
-        since = np.full(self.n_questions, np.datetime64("NaT", "us"))
-        for version in self._round.truths.defer("first_values").filter(recorded__lt=deadline):
-            known = read_known(version)
-            recorded = version.recorded.astimezone(UTC).replace(tzinfo=None)
-            since[known.is_scored & np.isnat(since)] = np.datetime64(recorded, "us")
-        if known is None:
+        in_time = self._round.truths.filter(recorded__lt=deadline)
+        versions = tuple(in_time.values_list("arrays", "recorded"))
+        if not versions:
             return None
+        y, since = self._known_after(versions)
+        return KnownTruth(y.copy(), since)
+
+    def _known_after(self, versions: tuple[_Version, ...]) -> KnownTruth:
+        def read() -> KnownTruth:
+            since = np.full(self.n_questions, np.datetime64("NaT", "us"))
+            for sha256, recorded in versions:
+                y, is_scored = remembered(self._key(sha256), partial(self._read_version, sha256))
+                moment = recorded.astimezone(UTC).replace(tzinfo=None)
+                since[is_scored & np.isnat(since)] = np.datetime64(moment, "us")
+            return KnownTruth(y, since)
+
+        return remembered(self._key(versions), read)
+
+    def _read_version(self, sha256: str) -> tuple[Floats, Mask]:
+        """The truths that may be learned from, and which questions are scored."""
+        known = Known.stored_in(sha256)
         if self._round.contest.is_fixed:
             known.y[~known.is_public] = np.nan
-        return KnownTruth(known.y, since)
+        return known.y, known.is_scored
+
+    def _key(self, what: Hashable) -> Hashable:
+        return self._round.pk, self.closes, what

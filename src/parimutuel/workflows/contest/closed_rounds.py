@@ -81,6 +81,8 @@ class Entries(Generic[Entrant]):
 
 def answers_at(given: Integers, values: Floats, rows: Integers, n_questions: int) -> Floats:
     """One submission's predictions for the questions at `rows`."""
+    if np.array_equal(given, rows):
+        return values
     place = np.full(n_questions, -1)
     place[given] = np.arange(len(given))
     return np.where(place[rows, None] < 0, np.nan, values[place[rows]])
