@@ -23,6 +23,7 @@ _LEAST_ROWS = 10
 # Public and private departures differ if by so many standard errors, and by such a ratio.
 _SURPRISE = 3.5
 _LEAST_RATIO = 1.25
+_TINY = 1e-100
 
 
 def find_unsupported(target: Target, new: Floats, y: Floats) -> Mask:
@@ -67,12 +68,18 @@ def find_overfitted(
         return mean_of_given(row_metric.losses(predictions, y).reshape(len(y), -1))
 
     losses = np.column_stack([losses_of(own) for own in public.swapaxes(0, 1)])
-    of_median = np.where(np.isnan(losses), np.nan, losses_of(target.median(public))[:, None])
-    tiny = np.finfo(float).tiny
-    relative = (np.nansum(losses, axis=0) + tiny) / (np.nansum(of_median, axis=0) + tiny)
+
+    def relative_to(rival: Floats) -> Floats:
+        of_rival = np.where(np.isnan(losses), np.nan, losses_of(rival)[:, None])
+        return (np.nansum(losses, axis=0) + _TINY) / (np.nansum(of_rival, axis=0) + _TINY)
+
+    relative = relative_to(target.median(public))
     relative[~answering(public).any(axis=0)] = np.inf
     has_few = answering(public).sum(axis=0) < _FEW_ROWS
     is_too_good = _leads(relative, _TOO_GOOD) | (has_few & _leads(relative, _TOO_GOOD_IF_FEW))
+    # If the base rate does nearly as well, it is the rivals that are poor.
+    base_rate = np.broadcast_to(target.base_rate(y), (len(y), *target.shape))
+    is_too_good &= relative_to(base_rate) < _TOO_GOOD_IF_FEW
     # One that is no better than the rest gets no more weight than they do.
     is_ahead = relative < np.median(relative)
     return is_too_good | (is_ahead & _behaves_otherwise(target, public, private))
