@@ -14,6 +14,7 @@ from pandas.testing import assert_frame_equal
 import parimutuel
 from parimutuel.server import models
 from parimutuel.server.models import Blob, Contest, Submission
+from parimutuel.server.scoring import memory
 from parimutuel.server.worker import loop
 
 TRUTH = truth_of("number", 20)
@@ -101,6 +102,7 @@ def test_damage_after_the_close_leaves_what_was_published_and_blocks_no_later_ro
     finish(hosted)
     published = hosted.market("r1")
     spoil(upload_of(hosted, "b").answers_id)
+    memory._kept.clear()  # As a restart does. Until then the worker has the sound copy.
     truth = truth_of("number", 20, 1)
     hosted.play("r2", truth, {who: answers_to(truth, "number", 1, ord(who)) for who in "abc"})
     assert_frame_equal(hosted.market("r1"), published)

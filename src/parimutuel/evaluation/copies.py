@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
@@ -210,7 +210,7 @@ def _sample(rows: Integers, work_a_row: int) -> Integers:
 def _agreements(copies: Floats, original: Floats, references: Floats) -> Floats:
     """Of shape (rows, copies, references): how far the two depart from the original alike."""
 
-    def directions(others: Floats) -> Floats:
+    def directions(others: Floats) -> NDArray[np.float32]:
         return (others > original[:, None]).astype(np.float32) - (others < original[:, None])
 
     return (directions(copies) @ directions(references).swapaxes(1, 2)).astype(float)

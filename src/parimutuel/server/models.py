@@ -5,6 +5,7 @@ import io
 import json
 import logging
 import uuid
+from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
@@ -28,6 +29,7 @@ from parimutuel.targets.target import KINDS, Target
 _COMPRESSION = "zstd"
 # A message to PostgreSQL holds under 1 GB, in which bytes take twice their room.
 _PART_BYTES = 16 * 10**6
+_PARTS_A_MESSAGE = 10
 # A longer whole number in stored JSON began as a float: no count or key is so large.
 _LONGEST_INTEGER = 16  # characters
 
@@ -59,6 +61,19 @@ class Blob(models.Model):
         file = io.BytesIO()
         np.savez(file, **arrays)  # type: ignore[arg-type]
         return cls.of(file.getvalue())
+
+    @classmethod
+    def store_all(cls, blobs: Iterable["Blob"]) -> None:
+        """As `store`, in fewer queries."""
+        by_hash = {blob.pk: blob for blob in blobs}
+        stored = set(cls.objects.filter(pk__in=by_hash).values_list("pk", flat=True))
+        new = []
+        for sha256, blob in by_hash.items():
+            if sha256 in stored or len(blob.packed) > _PART_BYTES:
+                blob.store()
+            else:
+                new.append(blob)
+        cls.objects.bulk_create(new, _PARTS_A_MESSAGE, ignore_conflicts=True)
 
     def store(self, database: str = DEFAULT_DB_ALIAS) -> "Blob":
         """If it is there already but damaged, this mends it, so that a new receipt holds."""

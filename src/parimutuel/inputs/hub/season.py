@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from parimutuel.core.arrays import Floats
+from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.hub.config import Round, Task, as_text
@@ -34,6 +34,7 @@ from parimutuel.inputs.hub.truth import (
     question_in,
     truth_about,
 )
+from parimutuel.inputs.questions import positions_in
 from parimutuel.targets.kinds.quantiles.levels import describe_completion, find_usual_levels
 from parimutuel.targets.target import Target
 
@@ -113,10 +114,15 @@ class Season:
         lines = self._lines_of(round)
         return self._as_questions(lines[~lines[MODEL].isin(self._contents.unused)])
 
-    def answers(self, round: Round) -> Iterator[tuple[str, pa.Table, Floats]]:
-        """Each model's name, the ids of its forecasts, and their numbers."""
-        for model, lines in self._lines_of(round).groupby(MODEL):
-            yield str(model), self._as_ids(lines), self._values[lines.index]
+    def answers(self, round: Round, questions: pa.Table) -> Iterator[tuple[str, Integers, Floats]]:
+        """Each model's name, its forecasts' positions in `questions` or -1, and their numbers."""
+        lines = self._lines_of(round)
+        if lines.empty:
+            return
+        rows = positions_in(questions, self._as_ids(lines))
+        values = self._values[lines.index]
+        for model, own in sorted(lines.groupby(MODEL).indices.items()):
+            yield str(model), rows[own], values[own]
 
     def truths(self, rounds: dict[Round, pa.Table]) -> dict[Round, list[Version]]:
         """For each round's questions, the versions of their truth, oldest first."""
@@ -134,6 +140,7 @@ class Season:
         if np.isnan(latest).all() and self._contents.truth.has_any:
             self.remarks.append("no row of target-data matches a question.")
 
+        versions = versions.sort_values(ROW, kind="stable")
         found = {}
         start = 0
         for round, questions in rounds.items():
@@ -290,11 +297,12 @@ class Season:
 
 
 def _versions(versions: pd.DataFrame, latest: Floats, start: int) -> Iterator[Version]:
-    """Those of one round, whose tasks have the rows from `start` on."""
-    is_own = versions[ROW].between(start, start + len(latest) - 1)
+    """Those of one round, whose tasks have the rows from `start` on. `versions` is by row."""
+    first, last = np.searchsorted(versions[ROW], [start, start + len(latest)])
+    rows, days, values = (versions[name].to_numpy()[first:last] for name in (ROW, AS_OF, VALUE))
     y = np.full(len(latest), np.nan)
-    for day, changes in versions[is_own].groupby(AS_OF):
+    for day in np.unique(days[~np.isnat(days)]):
         y = y.copy()
-        y[changes[ROW] - start] = changes[VALUE]
+        y[rows[days == day] - start] = values[days == day]
         yield Version(np.datetime64(day, "D"), y)
     yield Version(np.datetime64("NaT", "D"), latest)

@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Callable, Hashable
 from contextlib import suppress
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import cachetools
 
@@ -18,7 +18,7 @@ def _count_bytes(value: object) -> int:
     return _BYTES_BESIDE_ARRAYS + sum(getattr(part, "nbytes", 0) for part in parts)
 
 
-_kept: cachetools.LRUCache = cachetools.LRUCache(_MOST_BYTES, _count_bytes)
+_kept: cachetools.LRUCache[Hashable, Any] = cachetools.LRUCache(_MOST_BYTES, _count_bytes)
 _keeping = threading.Lock()  # Several contests are worked on at once.
 
 

@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
-from hashlib import sha256
 
 import numpy as np
 import pyarrow as pa
@@ -18,11 +17,10 @@ from parimutuel.inputs.hub import config
 from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.season import Season, Version
 from parimutuel.inputs.hub.truth import DAY
-from parimutuel.inputs.questions import positions_in
 from parimutuel.server import limits
 from parimutuel.server.contests import rounds, truths
 from parimutuel.server.contests.schedule import Plan
-from parimutuel.server.models import Blob, Contest, Entrant, Round, Truth, read_arrays
+from parimutuel.server.models import Blob, Contest, Entrant, Round, Submission, Truth, read_arrays
 from parimutuel.server.naming import LONGEST_NAME, file_name
 from parimutuel.server.people import groups
 
@@ -150,13 +148,14 @@ class RoundImporter:
         imported_hashes = {name: file for name, file, is_imported in stored if is_imported}
         uploaders = {name for name, _, is_imported in stored if not is_imported}
 
-        n_added = 0
-        for model, ids, values in self._season.answers(hub_round):
+        entrants = {entrant.name: entrant for entrant in self._contest.entrants.defer("record")}
+        added = []
+        blobs = []
+        for model, rows, values in self._season.answers(hub_round, questions):
             path = self._paths[hub_round, model]
-            data = path.read_bytes()
-            if imported_hashes.get(model) == sha256(data).hexdigest():
+            file = Blob.of(path.read_bytes())
+            if imported_hashes.get(model) == file.sha256:
                 continue
-            rows = positions_in(questions, ids)
             is_asked = rows >= 0
             is_within_limit = (np.abs(values) <= limits.LARGEST_NUMBER).all(axis=1)
             is_kept = is_asked & is_within_limit
@@ -171,21 +170,23 @@ class RoundImporter:
             elif not takes_files:
                 self._left_out[_LATE].append(path.name)
             else:
-                round.submissions.create(
-                    entrant=self._entrant(model),
+                answers = Blob.of_arrays(rows=rows[is_kept], values=values[is_kept])
+                submission = Submission(
+                    round=round,
+                    entrant=entrants.get(model) or self._add_model(model),
                     arrived=arrived,
                     file_name=file_name(path.name),
-                    file=Blob.of(data).store(),
-                    answers=Blob.of_arrays(rows=rows[is_kept], values=values[is_kept]).store(),
+                    file=file,
+                    answers=answers,
                     n_answered=int(is_kept.sum()),
                     is_imported=True,
                 )
-                n_added += 1
-        return n_added
+                added.append(submission)
+                blobs += [file, answers]
+        Blob.store_all(blobs)
+        return len(Submission.objects.bulk_create(added))
 
-    def _entrant(self, model: str) -> Entrant:
-        if entrant := self._contest.entrants.filter(name=model).first():
-            return entrant
+    def _add_model(self, model: str) -> Entrant:
         return groups.add_model(
             self._contest,
             model,
