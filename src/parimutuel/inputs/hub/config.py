@@ -197,7 +197,7 @@ def describe_hub(read_file: Callable[[str], bytes | None], folder: Path) -> Hub:
         ]
     except KeyError as error:
         raise InputError(f"it lacks {error}, which a hub must give", source=source) from None
-    except (AttributeError, TypeError, ValueError) as error:
+    except (AttributeError, OverflowError, TypeError, ValueError) as error:
         raise InputError(f"it does not describe a hub's rounds: {error}", source=source) from None
     if not rounds:
         raise InputError("it lists no rounds", source=source)
@@ -220,6 +220,7 @@ def parse_json(data: bytes | None, path: Path) -> dict[str, Any]:
         return {}
     try:
         content = _parse_with_comments(data)
+        json.dumps(content, allow_nan=False)  # Python reads NaN and Infinity, which JSON lacks.
     except (ValueError, RecursionError) as error:
         raise InputError(f"the file is not JSON: {error}", source=str(path)) from None
     if not isinstance(content, dict):
@@ -289,6 +290,8 @@ def _read_rounds(
         origin = np.datetime64(day, "D")
         first_day = _day(due.get("start", end), origin)
         last_day = _day(end, origin)
+        if not is_date(str(first_day)) or not is_date(str(last_day)):
+            raise ValueError(f"the round {name!r} would be open from {first_day} to {last_day}")
         round = Round(name, column, origin, first_day, last_day, own_tasks, formats, derived)
         rounds.append(_closing_at(round, deadlines[name]) if name in deadlines else round)
     return rounds
@@ -338,8 +341,16 @@ def _read_task(entry: dict[str, Any], not_text: set[str]) -> Task:
         allowed={name: read(name, listed_values(column)) for name, column in columns.items()},
         required={name: read(name, _required(column)) for name, column in columns.items()},
         outputs={kind: _read_output(kind, output) for kind, output in entry["output_type"].items()},
-        targets=list(map(dict, entry.get("target_metadata") or [])),
+        targets=list(map(_read_target, entry.get("target_metadata") or [])),
     )
+
+
+def _read_target(entry: dict[str, Any]) -> dict[str, Any]:
+    if not isinstance(entry.get("target_keys") or {}, dict):
+        raise TypeError("target_keys must be an object, or null")
+    if not isinstance(entry.get("time_unit"), str | None):
+        raise TypeError("time_unit must be day, week or month")
+    return dict(entry)
 
 
 def _read_output(kind: str, entry: dict[str, Any]) -> Output:

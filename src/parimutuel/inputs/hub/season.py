@@ -1,6 +1,7 @@
 """One of a hub's forms, as a contest's rounds, answers and truths."""
 
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import product
 from math import prod
 from typing import NamedTuple
@@ -19,7 +20,7 @@ from parimutuel.inputs.hub.forms import Form
 from parimutuel.inputs.hub.long_answers import tidied
 from parimutuel.inputs.hub.panels import MODEL, ROUND, gather, in_natural_order
 from parimutuel.inputs.hub.submissions import Question
-from parimutuel.inputs.hub.target_dates import find_time_unit, target_dates
+from parimutuel.inputs.hub.target_dates import as_dates, find_time_unit, target_dates
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.hub.truth import (
     AS_OF,
@@ -259,8 +260,24 @@ class Season:
 
         allowed_dates = choices.pop(date_column)
         tasks = self._combinations(round, choices)
-        tasks[date_column] = np.datetime_as_string(self._dates(round, tasks), "D")
+        dates = self._dates(round, tasks) + self._usual_offset
+        tasks[date_column] = np.datetime_as_string(dates, "D")
         return tasks[tasks[date_column].isin(allowed_dates)] if allowed_dates else tasks
+
+    @cached_property
+    def _usual_offset(self) -> np.timedelta64:
+        """How far the teams' target dates are from a whole horizon after the round's date.
+
+        A hub's rounds may be on Wednesdays and its weeks end on Sundays, and only they show how.
+        """
+        date_column = self.terms.date_column
+        for round in reversed(self._form.tasks):
+            lines = self._lines_of(round)
+            by_horizon = self._dates(round, lines.drop(columns=date_column))
+            offsets = pd.Series(as_dates(lines[date_column]) - by_horizon).dropna()
+            if len(offsets):
+                return offsets.mode()[0].to_timedelta64()
+        return 0 * DAY
 
     def _combinations(self, round: Round, choices: dict[str, list[str]]) -> pd.DataFrame:
         columns = [cells or [""] for cells in choices.values()]

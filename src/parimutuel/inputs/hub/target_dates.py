@@ -9,6 +9,7 @@ from parimutuel.inputs.hub.truth import DATE, DAY, Truth, is_filled_in
 
 _DAYS_IN = {"day": 1, "week": 7}
 _DAYS_IN_MONTH = range(28, 32)
+_LONGEST_HORIZON = 10_000  # In any unit. Many more weeks would overflow a span of time.
 
 
 def find_time_unit(truth: Truth) -> str | None:
@@ -43,6 +44,7 @@ def dates_ahead(
 ) -> NDArray[np.datetime64]:
     """`cells` hold each task's horizon. NaT where that is no number, or the unit is not known."""
     horizons = pd.to_numeric(cells, errors="coerce").to_numpy(float)
+    horizons = np.where(np.abs(horizons) <= _LONGEST_HORIZON, horizons, np.nan)
     if unit == "month":
         pairs = zip(pd.to_datetime(origins), horizons, strict=True)
         return np.array([_add_months(origin, n_months) for origin, n_months in pairs], "M8[us]")

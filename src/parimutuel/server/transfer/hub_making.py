@@ -76,11 +76,15 @@ def _fill(hub: Hub, person: Person, wanted: Wanted, contents: Contents, forms: l
     before = {round.name for round in shared_rounds.of_hub(hub)}
     results = list(import_hub(contents, forms, hub, person, public=wanted.public, schedule=True))
     results[0].contest.log_in_group(person, "Uploaded the hub's tasks.json.")
-    new_rounds = [round for round in shared_rounds.of_hub(hub) if round.name not in before]
-    if not before and not new_rounds:
-        text = "No coming round has a question. List each round's target dates in the file."
+    after = {round.name: round for round in shared_rounds.of_hub(hub)}
+    if not any(round.id in after for round in _coming_rounds(contents.hub)):
+        text = (
+            "No coming round has a question, since no target date in the file is a whole horizon "
+            "after a round's date. If that is meant, run `parimutuel import --schedule` on the "
+            "hub's folder, whose forecasts show which date each horizon stands for."
+        )
         raise Refusal(422, text, "tasks")
-    return Made(hub, results, new_rounds)
+    return Made(hub, results, [round for name, round in after.items() if name not in before])
 
 
 def _describe(wanted: Wanted, existing: Hub | None) -> config.Hub:
@@ -93,9 +97,13 @@ def _describe(wanted: Wanted, existing: Hub | None) -> config.Hub:
     return replace(described, timezone=zone or described.timezone)
 
 
-def _require_a_schedule(described: config.Hub, forms: list[Form]) -> None:
+def _coming_rounds(described: config.Hub) -> list[config.Round]:
     today = np.datetime64(timezone.localdate(timezone=ZoneInfo(described.timezone)))
-    coming = [round for round in described.rounds.values() if round.last_day >= today]
+    return [round for round in described.rounds.values() if round.last_day >= today]
+
+
+def _require_a_schedule(described: config.Hub, forms: list[Form]) -> None:
+    coming = _coming_rounds(described)
     if not coming:
         last_day = max(round.last_day for round in described.rounds.values())
         text = (

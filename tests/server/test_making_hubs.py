@@ -1,0 +1,189 @@
+"""An organiser makes a hub in the browser, adds to it, and deletes it."""
+
+import json
+import shutil
+from itertools import product
+from pathlib import Path
+
+import hubs
+import pandas as pd
+import pytest
+from hosted import Hosted, as_file, browser, content, hidden_fields, person
+from hosted_hub import COMING, KINDS, OPEN, HostedHub, import_hub, write_hub_under_way
+
+from parimutuel.server.models import Contest, Hub, HubFile, Invitation, Round, Token
+from parimutuel.server.people import credentials
+
+pytestmark = pytest.mark.usefixtures("folder")
+
+ADMIN = {"name": "Flu hub", "timezone": "America/New_York"}
+
+
+@pytest.fixture
+def tasks():
+    write_hub_under_way()
+    return json.loads(Path("hub/hub-config/tasks.json").read_text())
+
+
+@pytest.fixture
+def host():
+    person("first", can_organise=True)
+    return person("host", can_organise=True)
+
+
+def as_json(value):
+    return as_file(value if isinstance(value, str) else json.dumps(value), "file.json")
+
+
+def send(host, tasks, admin=None, path="/new/hub/", **fields):
+    files = {"tasks": as_json(tasks)} | ({"admin": as_json(admin)} if admin else {})
+    fields = {"do": "hub", "name": "flu", "access": "private"} | fields
+    return browser(host).post(path, fields | files), fields
+
+
+def make(host, tasks, admin=None, path="/new/hub/", **fields):
+    preview, fields = send(host, tasks, admin, path, **fields)
+    assert preview.status_code == 200, content(preview)
+    made = browser(host).post(path, hidden_fields(preview) | fields)
+    assert made.status_code == 302, content(made)
+    return made
+
+
+def schedule_of(hub):
+    rounds = Round.objects.filter(contest__hub__name=hub, name__in=[OPEN, COMING])
+    fields = ("contest__kind_name", "contest__parts", "name", "opens", "closes", "questions")
+    return list(rounds.values_list(*fields))
+
+
+def test_a_preview_shows_the_contests_and_the_rounds_and_stores_none(host, tasks):
+    preview, fields = send(host, tasks, ADMIN)
+    for text in ("Flu hub", "flu-cases", "flu-trend", "2 new rounds", OPEN, COMING, "00:00 E"):
+        assert text in content(preview)
+    assert not Hub.objects.exists()
+    assert not Contest.objects.exists()
+    changed = browser(host).post("/new/hub/", hidden_fields(preview) | fields | {"name": "rsv"})
+    assert "rsv-cases" in content(changed)
+    assert not Hub.objects.exists()
+
+
+def test_it_is_scheduled_as_an_import_would_and_belongs_to_its_maker(host, tasks):
+    assert make(host, tasks, ADMIN, access="public").url == "/hubs/flu/manage/"
+    Path("hub/hub-config/admin.json").write_text(json.dumps(ADMIN))
+    import_hub("imported")
+    assert len(schedule_of("flu")) == 4
+    assert schedule_of("flu") == schedule_of("imported")
+    hub = Hub.objects.get(name="flu")
+    assert json.loads(hub.read_file("hub-config/tasks.json")) == tasks
+    for contest in hub.contests.all():
+        assert contest.organisers.get() == host
+        assert contest.is_public
+
+
+def test_a_zone_can_be_given_in_place_of_admin_json(host, tasks):
+    make(host, tasks, zone="Asia/Tokyo")
+    for round in Round.objects.all():
+        assert round.contest.zone_name == "Asia/Tokyo"
+        assert round.closes.hour == 15
+
+
+def test_a_name_that_is_taken_is_refused_and_nothing_is_left_behind(host, tasks):
+    make(host, tasks)
+    refused, _ = send(person("other", can_organise=True), tasks, name="FLU")
+    assert refused.status_code == 409
+    Hosted(name="rsv-trend")
+    refused, _ = send(host, tasks, name="rsv")
+    assert "already a contest named &#x27;rsv-trend&#x27;" in content(refused)
+    assert (Hub.objects.count(), Contest.objects.count()) == (1, 3)
+
+
+def past(tasks):
+    tasks["rounds"][0]["submissions_due"] |= {"start": -6, "end": -3}
+    return tasks
+
+
+def vast(tasks):
+    ids = tasks["rounds"][0]["model_tasks"][0]["task_ids"]
+    ids["location"] = ids["age"] = {"optional": list(map(str, range(1000)))}
+    return tasks
+
+
+def without_dates(tasks):
+    for task in tasks["rounds"][0]["model_tasks"]:
+        task["task_ids"]["target_end_date"] = {"optional": ["2001-01-06"]}
+    return tasks
+
+
+def odd_unit(tasks):
+    tasks["rounds"][0]["model_tasks"][0]["target_metadata"][0]["time_unit"] = ["week"]
+    return tasks
+
+
+@pytest.mark.parametrize(
+    ("spoil", "admin", "told"),
+    [
+        (lambda _: "id,truth", None, "The file is not JSON"),
+        (lambda _: ADMIN, None, "It lacks &#x27;rounds&#x27;"),
+        (past, None, "Every deadline in the file has passed, the last on 2024-01-31"),
+        (odd_unit, None, "time_unit must be day, week or month"),
+        (lambda tasks: tasks, '{"name": NaN}', "The file is not JSON"),
+        (vast, None, "about 4,000,012 questions"),
+        (without_dates, None, "No coming round has a question"),
+        (lambda tasks: tasks, {"timezone": "Mars"}, "is not a time zone"),
+    ],
+)
+def test_a_file_that_makes_no_hub_is_refused_with_the_cause(host, tasks, spoil, admin, told):
+    refused, _ = send(host, spoil(tasks), admin)
+    assert refused.status_code in {413, 422}
+    assert told in content(refused)
+    assert not Hub.objects.exists()
+
+
+def test_a_scheduled_round_asks_for_the_dates_that_the_teams_horizons_stood_for(host, tasks):
+    """Here a week ends three days before the round's weekday."""
+    for task in tasks["rounds"][0]["model_tasks"]:
+        dates = task["task_ids"]["target_end_date"]
+        dates["optional"] = list(hubs.later(pd.Series(dates["optional"]), -3))
+    Path("hub/hub-config/tasks.json").write_text(json.dumps(tasks))
+    for model, week in product(hubs.MODELS, range(3)):
+        table = hubs.submission(model, week, KINDS)
+        moved = table.assign(target_end_date=hubs.later(table.target_end_date, -3))
+        hubs.write(hubs.path_of(model, week), moved)
+    import_hub()
+    asked = Round.objects.get(contest__name="flu-cases", name=OPEN).read_questions().to_pandas()
+    pairs = set(zip(asked.horizon, asked.target_end_date, strict=True))
+    assert pairs == {("0", "2024-01-24"), ("1", "2024-01-31")}
+
+
+def test_a_new_tasks_json_adds_targets_and_rounds_and_keeps_what_is_there(tasks):
+    hosted = HostedHub(target="cases", schedule=False)
+    hosted.enrol("a-good")
+    before = hosted.must("get", "/api/contests/flu/standings")
+    shutil.rmtree("hub")
+    make(hosted.organiser, tasks, path="/hubs/flu/manage/tasks/", do="tasks")
+    hosted.work()
+    assert hosted.must("get", "/api/contests/flu/standings") == before
+    assert [hosted.send("a-good", contest).status_code for contest in hosted.contests] == [201, 201]
+
+
+def test_a_hub_can_be_deleted_until_its_first_upload(host, tasks):
+    make(host, tasks)
+    browser(host).post("/hubs/flu/manage/people/", {"do": "invite"})
+    browser(host).post("/hubs/flu/manage/people/", {"do": "enrol", "name": "a-good"})
+    assert browser(host).post("/hubs/flu/manage/settings/", {"do": "delete"}).url == "/"
+    for model in (Hub, HubFile, Contest, Round, Token, Invitation):
+        assert not model.objects.exists()
+
+    hosted = HostedHub()
+    hosted.manage("manage/settings/", expecting=409, do="delete")
+    assert len(hosted.contests) == 2
+
+
+def test_tokens_and_links_outlast_the_contest_that_they_were_made_in(host, tasks):
+    make(host, tasks)
+    browser(host).post("/hubs/flu/manage/people/", {"do": "invite"})
+    browser(host).post("/hubs/flu/manage/people/", {"do": "enrol", "name": "a-good"})
+    browser(host).post("/contests/flu-cases/manage/terms/", {"do": "delete"})
+    assert credentials.live(Token.objects).get().entrant.contest.name == "flu-trend"
+    assert credentials.live(Invitation.objects).get().contest.name == "flu-trend"
+    browser(host).post("/contests/flu-trend/manage/terms/", {"do": "delete"})
+    assert not Hub.objects.exists()
