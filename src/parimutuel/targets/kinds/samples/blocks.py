@@ -38,8 +38,9 @@ def find_blocks(
 ) -> Iterator[Block]:
     """`compound` is as in `Tasks`. `weights` has NaN for an answer that is absent or wild."""
     is_sound = ~np.isnan(weights)
-    # A lone answer has all its row's weight, which must not outvote the rows that many answer.
-    votes = np.nan_to_num(weights) * is_sound.sum(axis=1, keepdims=True)
+    # A row counts by the square of its answers. Else one model would be the whole market, just by
+    # answering a few rows that no other does.
+    votes = np.nan_to_num(weights) * is_sound.sum(axis=1, keepdims=True) ** 2
     order = np.lexsort(cells.T)
     order = order[is_sound[order].any(axis=1)]
     rows = _Rows(order, cells[order], np.where(is_sound, groups, np.nan)[order], votes[order])
