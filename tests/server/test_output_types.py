@@ -172,7 +172,8 @@ def test_a_hubs_contests_publish_what_forecast_writes_and_replay():
     visit(hosted, ROUNDS[0])
     replayed(hosted, "export")
     folder, published = replayed(hosted, "hub")
-    for round, own in published.groupby("reference_date"):
+    for round in ROUNDS:
+        own = published[published.reference_date == round]
         expected = written["sample"][written["sample"].reference_date == round]
         assert set(trajectories(own)) == set(trajectories(expected))
     kept = pd.read_parquet(folder / f"model-output/b-fair/{ROUNDS[2]}-b-fair.parquet")

@@ -50,12 +50,11 @@ class Rounds:
     tasks: Tasks | None = None  # For a kind that joins rows.
 
     def marginal(self) -> "Rounds":
-        """As what they say of each row alone."""
+        """With what the experts say of each row alone."""
         target = self.target
         if not target.is_joint:
             return self
-        forecasts = target.marginals(self.forecasts)
-        return replace(self, target=target.marginal, forecasts=forecasts, benchmarks={})
+        return replace(self, target=target.marginal, forecasts=target.marginals(self.forecasts))
 
     def settlements(self, y: Floats) -> Integers:
         """Each round that has one of these truths, and how many are issued before it is known."""

@@ -157,7 +157,7 @@ class RoundImporter:
             if imported_hashes.get(model) == file.sha256:
                 continue
             is_asked = rows >= 0
-            is_within_limit = (np.abs(values) <= limits.LARGEST_NUMBER).all(axis=1)
+            is_within_limit = ~(np.abs(values) > limits.LARGEST_NUMBER).any(axis=1)
             is_kept = is_asked & is_within_limit
             self._n_unasked += int((~is_kept).sum())
 
