@@ -77,14 +77,15 @@ def use_each_contest_apart(old):
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
+def server(tmp_path_factory, django_db_blocker):
     folder = unpack_server(RELEASE, tmp_path_factory.mktemp("joined"))
     file = folder / "data" / "parimutuel.sqlite3"
     with closing(sqlite3.connect(file, isolation_level=None)) as database:
         use_each_contest_apart(Released(database))
     elsewhere = new_database()
     if elsewhere:
-        databases.rebuild_in_postgresql(file, elsewhere[-1])
+        with django_db_blocker.unblock():
+            databases.rebuild_in_postgresql(file, elsewhere[-1])
     with Server(folder, database=elsewhere) as running:
         running.token = read_topic(RELEASE, "secrets")["organiser"]
         yield running
