@@ -62,6 +62,7 @@ def who_submitted(scope: Scope, parts: list[Round]) -> dict[str, object]:
     latest = {upload.entrant.identity: upload for upload in uploads}
     eligible = scope.contest.entrants.filter(is_disqualified=False).defer("record")
     absent = [entrant for entrant in eligible if entrant.identity not in latest]
+    absent.sort(key=lambda entrant: entrant.name.casefold())
     return {"latest": latest.values(), "absent": absent}
 
 
