@@ -124,6 +124,14 @@ def test_a_reset_ends_every_token_and_hands_over_the_whole_model():
     assert [entrant.contest for entrant in ann.entrants.all()] == [first, second]
 
 
+def test_a_token_for_an_imported_model_ends_a_link_that_would_hand_it_over():
+    hosted = HostedHub()
+    page = entrant_page(hosted.contests[1], "a-good")
+    link = link_on(hosted.press(hosted.organiser, page, 200, do="reset"))
+    hosted.enrol("a-good")
+    assert browser().get(link).status_code == 404
+
+
 def test_a_contest_that_is_added_later_gets_the_people_and_the_models():
     hosted = HostedHub(target="cases")
     hosted.enrol("new-model")
@@ -145,6 +153,8 @@ def test_standings_leave_out_a_model_that_answers_only_other_targets():
     standings = hosted.must("get", "/api/contests/flu-trend/standings")
     names = {row["name"] for row in standings["entrants"]}
     assert names == {"a-good", "b-fair", "c-poor", "not-yet"}
+    page = hosted.contests[1].entrants.get(name="cases-only").get_absolute_url()
+    assert "cases-only" in content(browser(hosted.organiser).get(page))
 
 
 def test_the_api_describes_a_hub_and_its_rounds():

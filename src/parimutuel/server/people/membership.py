@@ -72,8 +72,9 @@ def _claim(scope: Scope, entrant: Entrant) -> None:
     if entrant.owner_id or credentials.live(tokens).exists():
         text = f"There is already an entrant named {entrant.name!r}, and someone holds it."
         raise Refusal(409, f"{text} To hand it over, reset its access.", "name")
-    # The organiser sees the token, which must not unseal what was uploaded before.
+    # The organiser sees the token. It must unseal neither earlier uploads nor a later owner's.
     entrant.in_group.update(access_reset=timezone.now())
+    credentials.revoke(Invitation.objects.filter(entrant__in=entrant.in_group))
     scope.contest.log_in_group(scope.person, f"Made a token for {entrant.name!r}.")
 
 
