@@ -8,7 +8,7 @@ from django.db import transaction
 from django.test import Client
 from django.urls import URLResolver, get_resolver
 from hosted import Hosted, answers_to, as_file, browser, content, in_hours, person, truth_of
-from hosted_hub import OPEN, HostedHub
+from hosted_hub import KINDS, OPEN, HostedHub
 
 from parimutuel.server.api.routes import api
 from parimutuel.server.models import Invitation, Person, Token
@@ -48,6 +48,8 @@ PAGES = {
         for it in ("standings/", "standings.csv", "about/", "files/<int:number>", "rounds/")
     },
     C + "enter/": KNOWN,
+    C + "ceilings.csv": NOBODY,  # It has none.
+    C + "manage/ceilings/": ORGANISER,
     **{C + "manage/" + it: ORGANISER for it in ("", "people/", "settings/", "terms/", "log/")},
     **{C + "manage/" + it: ORGANISER for it in ("export.zip", "hub.zip")},
     **{R + it: ALL for it in ("", "questions.csv", "template.csv")},
@@ -67,6 +69,8 @@ PAGES = {
     "hubs/<hub>/rounds/": ALL,
     "hubs/<hub>/enter/": KNOWN,
     "hubs/<hub>/manage/tasks/": ORGANISER,
+    "hubs/<hub>/entrants/<int:entrant>/submit/": OWNER,
+    "hubs/<hub>/manage/ceilings/": ORGANISER,
     "hubs/<hub>/rounds/<round>/manage/": ORGANISER,
     "hubs/<hub>/entrants/<int:entrant>/manage/": ORGANISER,
     "hubs/<hub>/entrants/<int:entrant>/metadata/": OWNER,
@@ -98,6 +102,14 @@ API = {
     ("post", "api/hubs/<hub>/entrants"): ORGANISER,
     ("post", "api/hubs/<hub>/truth"): ORGANISER,
     ("post", C + "/truth"): ORGANISER,
+    ("post", "api/hubs/<hub>/submissions"): ENTRANTS,
+    ("get", "api/hubs/<hub>/submissions"): ENTRANTS,
+    ("post", "api/hubs/<hub>/check"): ENTRANTS,
+    ("post", "api/hubs/<hub>/ceilings"): ORGANISER,
+    ("delete", "api/hubs/<hub>/ceilings"): ORGANISER,
+    ("post", C + "/ceilings"): NOBODY,  # It asks for probabilities.
+    ("delete", C + "/ceilings"): ORGANISER,
+    ("get", C + "/ceilings.csv"): NOBODY,  # It has none.
 }
 TRUTH = truth_of("classes", 5)
 ANSWERS = answers_to(TRUTH, "classes", 1, 0)
@@ -217,7 +229,7 @@ def test_api(make_world, is_public):
         found = set()
         for role in [*ALL, "stranger's entrant"]:
             with transaction.atomic():
-                body = bodies().get(route.rpartition("/")[2], {}) if method == "post" else {}
+                body = bodies(route).get(route.rpartition("/")[2], {}) if method == "post" else {}
                 body = world.observations() if re.search("(contest|hub)>/truth", route) else body
                 response = world.hosted.ask(method, world.address(route), role, **body)
                 transaction.set_rollback(True)
@@ -229,7 +241,8 @@ def test_api(make_world, is_public):
         )
 
 
-def bodies():
+def bodies(route):
+    answers = hubs.submission("a-good", 3, KINDS) if "<hub>" in route else ANSWERS
     return {
         "metadata": {"file": as_file("license: CC-BY-4.0", "model.yml")},
         "designate": {"json": {"name": "owner", "designated": False}},
@@ -239,8 +252,9 @@ def bodies():
         "extend": {"json": {"closes": in_hours(2)}},
         "questions": {"file": as_file(TRUTH)},
         "truth": {"file": as_file(TRUTH)},
-        "submissions": {"file": as_file(ANSWERS)},
-        "check": {"file": as_file(ANSWERS)},
+        "submissions": {"file": as_file(answers)},
+        "check": {"file": as_file(answers)},
+        "ceilings": {"file": as_file("location,ceiling\nUS,1000\n")},
         "choose": {"json": {"receipt": None}},
     }
 

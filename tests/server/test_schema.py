@@ -2,13 +2,14 @@
 
 import os
 
+import hubs
 import pytest
 import schemathesis
 from django.core import signals
 from django.core.wsgi import get_wsgi_application
 from django.db import close_old_connections, transaction
 from hosted import Hosted, answers_to, as_file, in_hours, truth_of
-from hosted_hub import HostedHub
+from hosted_hub import KINDS, OPEN, HostedHub
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from schemathesis.specs.openapi.checks import response_schema_conformance, status_code_conformance
@@ -53,8 +54,11 @@ VALID = {
     "questions": {"file": b"id\n00-0\n", "rest": True},
     "truth": {"file": b"id,truth\n00-0,1\n"},
     **dict.fromkeys(["submissions", "check"], {"file": b"id,x\n00-0,1\n"}),  # noqa: RUF024
+    "ceilings": {"file": b"id,location,ceiling\n00-0,US,9\n", "column": "ceiling", "target": []},
 }
 HUB_TRUTH = {"file": b"location,date,value\nUS,2024-01-06,100\n"}
+WEEKLY = {"file": hubs.submission("a-good", 3, KINDS).to_csv(index=False).encode(), "round": OPEN}
+VALID_IN_HUB = {"submissions": WEEKLY, "check": WEEKLY, "truth": HUB_TRUTH}
 
 
 @pytest.fixture
@@ -80,6 +84,7 @@ def a_contest():
     hosted, truth = Hosted("number", entrants="a", date_column="id"), truth_of("number", 2)
     hosted.play("closed", truth, {"a": answers_to(truth, "number", 1, 0)})
     hosted.open("open", truth[["id"]])
+    hosted.must("post", "ceilings", file=as_file("id,ceiling\n00-0,1000\n"))
     later = {"opens": in_hours(1), "closes": in_hours(1.5), "file": as_file(truth)}
     hosted.must("post", "rounds", name="scheduled", **later)
     return hosted
@@ -95,9 +100,8 @@ def test_no_request_breaks_it(label, hosted):
     headers = {"Authorization": f"Bearer {hosted.tokens[who]}", "Host": "localhost"}
     receipt = str(Submission.objects.last().receipt)
     names = {"contest": "pets", "hub": "flu", "receipt": receipt}
-    valid = VALID.get(label.rpartition("/")[2], {})
-    if label.endswith("{hub}/truth"):
-        valid = HUB_TRUTH
+    last_part = label.rpartition("/")[2]
+    valid = (VALID | VALID_IN_HUB if "{hub}" in label else VALID).get(last_part, {})
     cases = [operation.as_strategy(generation_mode=it) for it in schemathesis.GenerationMode]
     rounds = st.sampled_from(["open", "closed", "scheduled", None])
 

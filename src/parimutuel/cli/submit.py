@@ -8,9 +8,14 @@ from typer import Argument, Option
 
 
 def submit(
-    file: Annotated[Path, Argument(help="The predictions: the ids, and the template's columns.")],
+    file: Annotated[
+        Path, Argument(help="The predictions: a template filled in, or a hubverse file.")
+    ],
     to: Annotated[
-        str, Option(metavar="URL", help="The contest's address, or a round's.", show_default=False)
+        str,
+        Option(
+            metavar="URL", help="The address of a contest, a round or a hub.", show_default=False
+        ),
     ],
     round_name: Annotated[
         str | None,
@@ -41,4 +46,5 @@ def submit(
             f"Receipt: {reply['receipt']}",
             f"SHA-256: {reply['sha256']}",
         ]
+    lines += [f"  {contest}: {count:,}" for contest, count in reply.get("contests", {}).items()]
     print("\n".join(printable(line) for line in lines + reply["notes"]))

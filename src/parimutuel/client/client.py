@@ -11,6 +11,8 @@ import httpx
 import pandas as pd
 import pyarrow as pa
 import pyarrow.csv
+import pyarrow.feather
+import pyarrow.parquet
 
 from parimutuel.client.addresses import Address
 from parimutuel.client.deadlines import ListedRound, refuse_if_likely_late
@@ -19,10 +21,15 @@ from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
 from parimutuel.tables.columnar import read_frame
 from parimutuel.tables.source import Source, as_source
-from parimutuel.tables.write import parquet_bytes, unescaped
+from parimutuel.tables.write import unescaped
 
 _PATIENCE = 300  # Seconds to wait for an answer, or for the market's prediction.
 _POLL_EVERY = 0.5  # seconds
+_WRITERS = {
+    "parquet": pyarrow.parquet.write_table,
+    "csv": pyarrow.csv.write_csv,
+    "arrow": pyarrow.feather.write_feather,
+}
 
 
 class ServerError(OSError):
@@ -39,13 +46,14 @@ class ServerError(OSError):
 
 
 class Client:
-    """One contest of a hosted market. Tables come back as pandas frames, with ids as text.
+    """A contest or a hub of a hosted market. Tables come back as pandas frames, with ids as text.
 
     Every method can raise `ServerError`. A `round` can be left out when the address names one,
-    or only one is open.
+    or only one is open. A hub has `rounds`, `submit` and `receipts`; its templates, markets and
+    standings are each contest's own.
 
     Args:
-        contest: The address of the contest's page, or of a round's.
+        contest: The address of the contest's or the hub's page, or of a round's.
         token: An entrant's token; by default `PARIMUTUEL_TOKEN`. Public contests need none to read.
     """
 
@@ -55,7 +63,8 @@ class Client:
         if not re.fullmatch(r"[\w-]*", token, re.ASCII):
             raise InputError("the token holds characters that no token has; copy it again")
         self._host = address.host
-        self._base = f"{address.host}/api/contests/{address.contest}"
+        self._base = f"{address.host}/api/{address.sort}/{address.name}"
+        self._is_hub = address.sort == "hubs"
         self._round = address.round
         self._round_in_hand: str | None = None  # Whose template is being filled in.
         self._headers = {"Authorization": f"Bearer {token}"} if token else {}
@@ -68,6 +77,7 @@ class Client:
 
     def template(self, round: str | None = None) -> pd.DataFrame:
         """The questions' ids, and the empty columns to fill in."""
+        self._require_contest("template")
         name = round or self._round
         if not name:
             name = self._round_in_hand = _only_open(self._listed_rounds()).name
@@ -81,21 +91,28 @@ class Client:
         Args:
             round: By default the one in the address, or the one whose template was just fetched,
                 or the only open one. Just after a deadline, the next round must be named.
+                A hubverse file that is sent to a hub names its own round.
             check: Only see whether it would be accepted, which spends no quota.
 
         Returns:
             `round`, the number `answered`, `notes` and, unless it was a check, `receipt`,
-            `entrant`, `arrived` and `sha256`.
+            `entrant`, `arrived` and `sha256`. A hub adds the number answered in each of its
+            `contests`.
 
         Raises:
             InputError: For the table's first fault. Its notes list the others.
         """
         source = as_source(predictions, "predictions")
         name, notes = self._destination(round)
-        file = _as_file(source)
-        action = "check" if check else "submissions"
-        path = f"{self._round_path(name)}/{action}"
-        answer = self._ask("POST", path, files={"file": file}, expecting={422})
+        path = "/check" if check else "/submissions"
+        if self._is_hub:
+            files = {"file": _as_file(source, self._frame_format(source))}
+            fields = {"round": name} if name else {}
+        else:
+            files = {"file": _as_file(source, "parquet")}
+            fields = {}
+            path = self._round_path(name) + path
+        answer = self._ask("POST", path, files=files, data=fields, expecting={422})
         if answer.status_code == 422:
             raise _faults_in(source, answer)
         if not check:
@@ -104,12 +121,22 @@ class Client:
         return {"round": name} | reply | {"notes": reply["notes"] + notes}
 
     def receipts(self, round: str | None = None) -> pd.DataFrame:
-        """Your uploads to a round; after its close, also every other that counted."""
+        """Your uploads to a round; after its close, also every other that counted.
+
+        A hub gives only your own, with their `round`, and by default those to every round.
+        """
+        columns = ["receipt", "entrant", "arrived", "sha256", "answered"]
+        if self._is_hub:
+            name = round or self._round
+            own = self._ask("GET", "/submissions").json()
+            found = [receipt for receipt in own if not name or receipt["round"] == name]
+            return pd.DataFrame(found, columns=[*columns, "round"])
         found = self._ask("GET", f"{self._round_path(round)}/submissions").json()
-        return pd.DataFrame(found, columns=["receipt", "entrant", "arrived", "sha256", "answered"])
+        return pd.DataFrame(found, columns=columns)
 
     def market(self, round: str | None = None) -> pd.DataFrame:
         """The market's prediction, by default for the round that closed last. Waits for it."""
+        self._require_contest("market")
         round = round or self._round
         if round is None:
             closed = [found for found in self._listed_rounds() if found.is_closed]
@@ -120,20 +147,36 @@ class Client:
 
     def standings(self) -> pd.DataFrame:
         """The entrants in order of rank, with `skill`, `score`, `coverage` and `credit`."""
+        self._require_contest("standings")
         columns = ["rank", "name", "skill", "skill_error", "score", "coverage", "credit"]
         return pd.DataFrame(self._ask("GET", "/standings").json()["entrants"], columns=columns)
+
+    def _require_contest(self, what: str) -> None:
+        if self._is_hub:
+            names = [contest["name"] for contest in self._ask("GET", "").json()["contests"]]
+            raise InputError(
+                f"each of a hub's contests has its own {what}; use the address "
+                f"{self._host}/contests/NAME, with one of {listed(names, len(names))}"
+            )
+
+    def _frame_format(self, source: Source) -> str:
+        """One that the hub takes. A file is sent as it is."""
+        formats = [] if source.path else self._ask("GET", "").json()["file_formats"]
+        return next((name for name in _WRITERS if name in formats), "parquet")
 
     def _listed_rounds(self) -> list[ListedRound]:
         """In the order of their deadlines."""
         return [ListedRound.of(fields) for fields in self._ask("GET", "/rounds").json()]
 
-    def _destination(self, round: str | None) -> tuple[str, list[str]]:
+    def _destination(self, round: str | None) -> tuple[str | None, list[str]]:
         """The round that an upload is for, and what to say if that had to be assumed."""
         if round and self._round and str(round) != self._round:
             text = f"the address is that of the round {self._round!r}, not of {round!r}"
             raise InputError(text, advice="use the contest's address, or leave out {round}")
         if name := round or self._round or self._round_in_hand:
             return name, []
+        if self._is_hub:  # The file says.
+            return None, []
         rounds = self._listed_rounds()
         current = _only_open(rounds)
         closed = [found for found in rounds if found.is_closed]
@@ -222,14 +265,16 @@ def _only_open(rounds: list[ListedRound]) -> ListedRound:
     return found[0]
 
 
-def _as_file(source: Source) -> tuple[str, bytes]:
+def _as_file(source: Source, frame_format: str) -> tuple[str, bytes]:
     """The name and the bytes to upload."""
     if source.path:
         if not source.path.is_file():
             raise source.fault("no such file")
         return source.title, source.path.read_bytes()
     grid = read_frame(source)
-    return "predictions.parquet", parquet_bytes(pa.table(grid.columns, names=grid.header))
+    file = pa.BufferOutputStream()
+    _WRITERS[frame_format](pa.table(grid.columns, names=grid.header), file)
+    return f"predictions.{frame_format}", file.getvalue().to_pybytes()
 
 
 def _faults_in(source: Source, refusal: httpx.Response) -> InputError:

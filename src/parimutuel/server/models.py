@@ -8,6 +8,7 @@ import uuid
 from collections.abc import Iterable
 from datetime import datetime
 from functools import cached_property
+from pathlib import Path
 from typing import ClassVar, NamedTuple, Self
 from zoneinfo import ZoneInfo
 
@@ -21,6 +22,7 @@ from django.urls import reverse
 from django.utils import timezone
 from numpy.typing import ArrayLike
 
+from parimutuel.inputs.hub import config
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.server.refusal import Refusal
 from parimutuel.targets.metric import Metric
@@ -192,6 +194,21 @@ class Hub(models.Model):
     def read_file(self, path: str) -> bytes | None:
         sha256 = self.files.filter(path=path).values_list("file", flat=True).first()
         return read_bytes(sha256) if sha256 else None
+
+    def read_config(self) -> config.Hub | None:
+        """None for a hub that release 0.1.0 imported, until it is imported again."""
+        if not self.files.filter(path=config.TASKS).exists():
+            return None
+        return config.describe_hub(self.read_file, Path(self.name))
+
+    def file_formats(self, round_name: str | None = None) -> list[str]:
+        """Those that a team's file may have. There are none if any will do."""
+        if described := self.read_config():
+            return described.file_formats(round_name)
+        return list(self.contest_terms()[0].admin.get("file_format", []))
+
+    def contest_terms(self) -> list[HubTerms]:
+        return [contest.hub_terms for contest in self.contests.order_by("pk")]
 
 
 class HubFile(models.Model):

@@ -3,8 +3,10 @@
 from django.urls import include, path
 
 from parimutuel.server.api import (  # noqa: F401  (They add their routes to `api`.)
+    ceiling_routes,
     hub_routes,
     metadata_routes,
+    weekly_routes,
 )
 from parimutuel.server.api.health import health
 from parimutuel.server.api.routes import api
@@ -12,6 +14,7 @@ from parimutuel.server.pages import (
     accounts,
     describing_models,
     entering,
+    entering_hubs,
     errors,
     files,
     log,
@@ -19,6 +22,7 @@ from parimutuel.server.pages import (
     managing_people,
     organising,
     organising_hubs,
+    setting_ceilings,
     setting_up,
     visiting,
     visiting_hubs,
@@ -39,6 +43,7 @@ _contest = [
     path("", visiting.market, name="contest"),
     path("standings/", visiting.standings_page, name="standings"),
     path("standings.csv", files.standings, name="standings_file"),
+    path("ceilings.csv", files.ceilings, name="ceilings_file"),
     path("about/", visiting.about, name="about"),
     path("files/<int:number>", files.attachment, name="attachment"),
     path("rounds/", visiting.rounds, name="rounds"),
@@ -50,6 +55,7 @@ _contest = [
     path("manage/", organising.overview, name="manage"),
     path("manage/people/", managing_people.people_page, name="people"),
     path("manage/settings/", setting_up.settings_page, name="settings"),
+    path("manage/ceilings/", setting_ceilings.ceilings_page, name="ceilings"),
     path("manage/terms/", setting_up.terms_page, name="terms"),
     path("manage/export.zip", files.tables, name="export"),
     path("manage/hub.zip", files.hub, name="export_hub"),
@@ -60,12 +66,14 @@ _hub = [
     path("rounds/", visiting_hubs.rounds, name="hub_rounds"),
     path("rounds/<round>/manage/", organising_hubs.round_page, name="hub_manage_round"),
     path("enter/", entering.enter, name="hub_enter"),
+    path("entrants/<int:entrant>/submit/", entering_hubs.submit, name="hub_submit"),
     path("entrants/<int:entrant>/manage/", managing_people.entrant_page, name="hub_manage_entrant"),
     path("entrants/<int:entrant>/metadata/", describing_models.metadata_page, name="hub_metadata"),
     path("manage/", organising_hubs.overview, name="hub_manage"),
     path("manage/people/", managing_people.people_page, name="hub_people"),
     path("manage/settings/", organising_hubs.settings_page, name="hub_settings"),
     path("manage/tasks/", making_hubs.tasks_page, name="hub_tasks"),
+    path("manage/ceilings/", setting_ceilings.ceilings_page, name="hub_ceilings"),
     path("manage/log/", log.log_page, name="hub_log"),
 ]
 urlpatterns = [

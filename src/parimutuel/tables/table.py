@@ -86,6 +86,13 @@ class Table:
         self.places = self.places[rows]
         self._columns = {name: column.take(rows) for name, column in self._columns.items()}
 
+    def part(self, is_kept: Mask) -> "Table":
+        """Some of the rows, with notes of their own."""
+        other = self.with_columns(self._columns)
+        other.keep(np.flatnonzero(is_kept))
+        other.notes = []
+        return other
+
     def rename(self, names: dict[str, str]) -> None:
         self._columns = {names.get(name, name): column for name, column in self._columns.items()}
 

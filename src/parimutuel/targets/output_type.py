@@ -27,6 +27,11 @@ class OutputType(ABC):
     is_marked: ClassVar[bool] = False  # Whether an oracle has a row of 0 or 1 for each id,
     is_cumulative: ClassVar[bool] = False  # and whether it has 1 from the truth's on.
 
+    @property
+    def is_in_units(self) -> bool:
+        """Whether its values are in the truth's units. Otherwise they are probabilities."""
+        return not self.is_marked
+
     def ids_of(self, listed: list[Any]) -> list[Any]:
         """From those that `tasks.json` lists, in the order of a forecast's numbers."""
         return listed

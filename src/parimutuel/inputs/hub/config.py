@@ -133,8 +133,9 @@ class Hub:
         named = dict.fromkeys(name for target in targets for name in _keys_of(target)) or ["target"]
         return [name for name in named if name in self.values]
 
-    def file_formats(self, round: Round) -> list[str]:
-        """Such as "csv" and "parquet". There are none if the hub does not say."""
+    def file_formats(self, round_id: str | None) -> list[str]:
+        """Such as "csv", for this round or else the last. None at all if the hub does not say."""
+        round = self.rounds.get(round_id or "") or list(self.rounds.values())[-1]
         return list(map(str, round.file_formats or _as_list(self.admin.get("file_format"))))
 
     def spell(self, column: str, cell: str) -> str:

@@ -8,6 +8,7 @@ import pyarrow as pa
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, raise_together
+from parimutuel.inputs.ceilings import refuse_above
 from parimutuel.inputs.hub.config import ISO_DATE, ORIGINS
 from parimutuel.inputs.hub.grids import LARGEST, Grid, sample_grid, widened
 from parimutuel.inputs.hub.submissions import encode, find_parts
@@ -26,20 +27,27 @@ def is_long(table: Table, own_columns: list[str]) -> bool:
 
 
 def read_long(
-    table: Table, questions: pa.Table, round_name: str, terms: HubTerms, largest: float = LARGEST
+    table: Table,
+    questions: pa.Table,
+    round_name: str,
+    terms: HubTerms,
+    largest: float = LARGEST,
+    ceilings: Floats | None = None,
 ) -> tuple[Integers, Floats]:
     """The positions of the questions answered, and a row of numbers for each."""
-    _refuse_other_rounds(table, round_name, terms)
+    refuse_other_rounds(table, round_name, terms)
     for name, cell in terms.target_keys.items():
         _keep_only(table, name, cell)
     output_type = _choose_output_type(table, terms)
     _keep_only(table, "output_type", output_type)
     part_of_row = None if terms.samples else _find_parts(table, terms)
-    ids = {name: _task_ids(table, name) for name in questions.column_names}
+    ids = {name: task_ids(table, name) for name in questions.column_names}
     question_of_row = find_questions(table.with_columns(ids), questions)
     answered, forecast_of_row = np.unique(question_of_row, return_inverse=True)
 
     values = table.numbers("value")
+    if ceilings is not None:
+        refuse_above(table, "value", values, ceilings[question_of_row])
     if terms.samples:
         grid = sample_grid(terms.samples, forecast_of_row, *encode(table, "output_type_id"), values)
     else:
@@ -63,7 +71,7 @@ def tidied(values: Floats, terms: HubTerms) -> Floats:
     return values
 
 
-def _refuse_other_rounds(table: Table, round_name: str, terms: HubTerms) -> None:
+def refuse_other_rounds(table: Table, round_name: str, terms: HubTerms) -> None:
     """Last week's file would often fit this week's questions."""
     column = terms.round_column
     if not column:
@@ -120,7 +128,7 @@ def _find_parts(table: Table, terms: HubTerms) -> Integers:
     return parts[~is_spare]
 
 
-def _task_ids(table: Table, name: str) -> pa.ChunkedArray:
+def task_ids(table: Table, name: str) -> pa.ChunkedArray:
     """A hub writes NA, or nothing, where a task has no such id."""
     texts, codes = encode(table, name, lambda cell: cell or "NA")
     return pa.chunked_array([pa.array(texts, pa.string()).take(codes)])

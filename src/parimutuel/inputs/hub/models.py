@@ -1,7 +1,7 @@
 """A hub's models: their files, and which of them combine the others."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
@@ -83,10 +83,15 @@ def _round_of(source: Source, hub: Hub) -> Round:
     name = source.title
     if Path(name).suffix.lower() not in SUFFIXES:
         raise source.fault("the name does not end in .csv, .parquet or .arrow")
-    ids = [round for round in hub.rounds if name.startswith((f"{round}-", f"{round}."))]
-    if not ids:
+    round_id = round_in_name(name, hub.rounds)
+    if round_id is None:
         raise source.fault("the name does not start with one of the hub's rounds")
-    return hub.rounds[max(ids, key=len)]
+    return hub.rounds[round_id]
+
+
+def round_in_name(file_name: str, round_ids: Iterable[str]) -> str | None:
+    ids = [name for name in round_ids if file_name.startswith((f"{name}-", f"{name}."))]
+    return max(ids, key=len, default=None)
 
 
 def _visible(folder: Path) -> list[Path]:

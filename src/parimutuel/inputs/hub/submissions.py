@@ -318,7 +318,8 @@ def _arrange(
         is_faulty = is_faulty_slot.any(axis=1) & is_sound
         if is_faulty.any():
             at_fault = rows[grid.rows_at_fault(is_faulty_slot, is_faulty)]
-            flaws.append(_faulty_forecasts(at_fault, reason))
+            column = "output_type_id" if reason in grid.faults else "value"
+            flaws.append(_faulty_forecasts(at_fault, column, reason))
             is_sound &= ~is_faulty
     return question.rules.filled(grid.values), is_sound
 
@@ -343,5 +344,5 @@ def _faulty_rows(faulty: Mask, explain: Callable[[int], tuple[str, str]]) -> lis
     return [Flaw(np.flatnonzero(faulty), "row", explain)] if faulty.any() else []
 
 
-def _faulty_forecasts(rows: Integers, reason: str) -> Flaw:
-    return Flaw(np.sort(rows), "forecast", lambda _: ("value", reason))
+def _faulty_forecasts(rows: Integers, column: str, reason: str) -> Flaw:
+    return Flaw(np.sort(rows), "forecast", lambda _: (column, reason))

@@ -24,6 +24,7 @@ def _describe_hub(hub: Hub) -> Fields:
         "title": hub.title,
         "zone": contests[0].zone_name,
         "public": contests[0].is_public,
+        "file_formats": hub.file_formats(),
         "contests": [contest_setup.describe(contest) for contest in contests],
     }
 

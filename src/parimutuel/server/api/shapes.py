@@ -74,7 +74,23 @@ class HubOut(Schema):
     title: str
     zone: str
     public: bool
+    file_formats: list[str] = Field(description="Of a team's file. If empty, any will do.")
     contests: list[ContestOut]
+
+
+class NewCeilings(Schema):
+    column: str | None = Field(
+        None, description="That holds them. By default `ceiling`, `population` or the only other."
+    )
+
+
+class NewHubCeilings(NewCeilings):
+    target: list[str] = Field([], description="May be repeated. By default all.")
+
+
+class CeilingsOut(Schema):
+    contests: list[str] = Field(description="Those whose ceilings have changed.")
+    notes: list[str]
 
 
 # Rounds
@@ -157,6 +173,30 @@ class Receipt(Schema):
     public_score: float | None = Field(
         description="For its entrant, while a fixed test set is open, if it moved the score shown."
     )
+    notes: list[str] = []  # noqa: RUF012
+
+
+_BY_CONTEST = "The number of questions answered in each contest."
+
+
+class WhichRound(Schema):
+    round: str | None = Field(None, description="By default from the file's rows, or its name.")
+
+
+class HubChecked(Checked):
+    round: str
+    contests: dict[str, int] = Field(description=_BY_CONTEST)
+
+
+class HubReceipt(Schema):
+    receipt: str = Field(description="Each of the round's contests lists it too.")
+    entrant: str
+    round: str
+    arrived: datetime
+    sha256: str | None = Field(description="Of the file. Null while it is sealed from the caller.")
+    answered: int | None
+    contests: dict[str, int] | None = Field(description=_BY_CONTEST)
+    counts: bool = Field(description="Whether any of it counts, as things stand.")
     notes: list[str] = []  # noqa: RUF012
 
 

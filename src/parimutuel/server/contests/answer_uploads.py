@@ -8,9 +8,12 @@ import pyarrow as pa
 
 from parimutuel.core.arrays import Floats, Integers, any_answered
 from parimutuel.core.checks import plural
-from parimutuel.inputs.hub.long_answers import is_long, read_long
+from parimutuel.inputs.ceilings import refuse_above
+from parimutuel.inputs.hub import strict, weekly
+from parimutuel.inputs.hub.long_answers import is_long, read_long, refuse_other_rounds
 from parimutuel.inputs.questions import locate_questions
 from parimutuel.server import limits
+from parimutuel.server.contests import ceilings
 from parimutuel.server.contests.uploads import Upload, notes_on, opened_upload, read_past_faults
 from parimutuel.server.models import Contest, Round
 from parimutuel.server.refusal import Refusal
@@ -39,19 +42,55 @@ def read_answer_upload(round: Round, upload: Upload) -> Answers:
 
     with opened_upload(upload, contest.id_columns, most_bytes) as table:
         if terms and is_long(table, columns):
-            rows, values = read_long(table, questions, round.name, terms, limits.LARGEST_NUMBER)
-        else:
-            rows, values = read_past_faults(table, partial(_read_wide, contest, questions))
-        notes = notes_on(table)
+            if contest.hub_id and contest.terms_in_hub:
+                _check_for_hub(round, table)
+            return read_long_answers(round, questions, table)
+        rows, values = read_past_faults(table, partial(_read_wide, contest, questions))
+        return _as_answers(round, rows, values, notes_on(table))
 
+
+def read_long_answers(round: Round, questions: pa.Table, table: Table) -> Answers:
+    """From a hubverse file, or from those of its rows that are for this round's contest."""
+    contest = round.contest
+    highest = ceilings.for_questions(contest, questions)
+    terms = contest.hub_terms
+    rows, values = read_long(table, questions, round.name, terms, limits.LARGEST_NUMBER, highest)
+    return _as_answers(round, rows, values, notes_on(table))
+
+
+def no_answers(round: Round) -> Answers:
+    return Answers(np.empty(0, np.intp), np.empty((0, len(round.contest.target.columns))), [])
+
+
+def _check_for_hub(round: Round, table: Table) -> None:
+    """What the contest's own terms do not cover: the rows that it passes over, and samples' ids.
+
+    A row with a misspelt target would otherwise be passed over too.
+    """
+    contest = round.contest
+    terms = contest.hub_terms
+    refuse_other_rounds(table, round.name, terms)
+    config = contest.hub.read_config()
+    is_covered = weekly.rows_about(table, terms) & (terms.samples is None)
+    if is_covered.all():
+        return
+    if config:
+        strict.check_part(config, round.name, table.part(~is_covered))
+    else:
+        weekly.check_by_terms(table.part(~is_covered), contest.hub.contest_terms())
+
+
+def _as_answers(round: Round, rows: Integers, values: Floats, notes: list[str]) -> Answers:
     is_answered = any_answered(values)
     if not is_answered.any():
         raise Refusal(422, "The file holds no prediction: every row is empty.", "file")
-    n_abstentions = len(questions) - int(is_answered.sum())
+    n_abstentions = round.n_questions - int(is_answered.sum())
     if n_abstentions:
-        notes.append(f"It abstains on {n_abstentions:,} of {plural(len(questions), 'question')}.")
-    if is_answered.sum() < contest.least_coverage * len(questions):
-        notes.append(f"To be ranked, answer {contest.least_coverage:.0%} of the scored questions.")
+        asked = plural(round.n_questions, "question")
+        notes.append(f"It abstains on {n_abstentions:,} of {asked}.")
+    least_coverage = round.contest.least_coverage
+    if is_answered.sum() < least_coverage * round.n_questions:
+        notes.append(f"To be ranked, answer {least_coverage:.0%} of the scored questions.")
     return Answers(rows[is_answered], values[is_answered], notes)
 
 
@@ -82,4 +121,10 @@ def _read_wide(contest: Contest, questions: pa.Table, table: Table) -> tuple[Int
             counts = (~np.isnan(amounts)).sum(axis=1)
             reason = f"has fewer than {sampling.least:,} samples"
             table.refuse((counts > 0) & (counts < sampling.least), ids[0], reason)
+    by_question = ceilings.for_questions(contest, questions)
+    if by_question is not None:
+        by_cell = np.full(values.shape, np.inf)
+        contest.target.amounts(by_cell)[:] = by_question[rows, None]
+        for name, numbers, highest in zip(entry.columns, values.T, by_cell.T, strict=True):
+            refuse_above(table, name, numbers, highest)
     return rows, values

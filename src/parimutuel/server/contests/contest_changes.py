@@ -5,7 +5,7 @@ import logging
 from django.db import transaction
 
 from parimutuel.core.checks import listed
-from parimutuel.server.contests import contest_setup, observations, rounds, truths
+from parimutuel.server.contests import ceilings, contest_setup, observations, rounds, truths
 from parimutuel.server.contests.new_questions import set_questions
 from parimutuel.server.models import Contest, Hub, Round, Standings, Submission, Token, Truth
 from parimutuel.server.people import groups
@@ -40,6 +40,8 @@ def redefine(scope: Scope, draft: Contest, *, may_drop_truth: bool = False) -> l
         _require_rounds_to_fit(contest, draft)
     notes = _drop_unfit_truth(scope, draft, is_allowed=may_drop_truth)
     notes += _drop_unfit_observations(scope, draft, is_allowed=may_drop_truth)
+    if {"id_columns", "kind_name"} & set(changed) and ceilings.remove([contest], scope.person):
+        notes.append("Removed the ceilings, which were set for the old terms. Upload them again.")
     if "id_columns" in changed:
         notes += _rename_ids(contest, draft.id_columns)
 

@@ -1,6 +1,8 @@
 """Checking an entrant's file, storing it for a receipt, and which of its uploads counts."""
 
 from datetime import datetime, time, timedelta
+from typing import NamedTuple
+from uuid import uuid4
 
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
@@ -16,10 +18,18 @@ from parimutuel.server.people.access import missing
 from parimutuel.server.refusal import Refusal
 
 
+class Part(NamedTuple):
+    """What an upload holds for one contest."""
+
+    entrant: Entrant
+    round: Round
+    answers: Answers
+
+
 def check(entrant: Entrant, round: Round, file: UploadedFile, arrived: datetime) -> Answers:
     """As `submit` would, but storing nothing and spending no quota."""
     _require_open(entrant, round, arrived)
-    limits.spend(limits.UPLOADS, "uploads", entrant.pk)
+    spend_rate(entrant)
     return read_answer_upload(round, Upload.of(file))
 
 
@@ -29,30 +39,47 @@ def submit(
     """When this returns, the submission is on disk."""
     _require_open(entrant, round, arrived)
     _require_quota(entrant, round, arrived)
-    limits.spend(limits.UPLOADS, "uploads", entrant.pk)
+    spend_rate(entrant)
     upload = Upload.of(file)
     answers = read_answer_upload(round, upload)
-    file_blob = Blob.of(upload.data)
-    answers_blob = Blob.of_arrays(rows=answers.rows, values=answers.values)
-    with transaction.atomic():
-        round.contest.lock()
-        # The round may have closed, or the quota been spent, while the file was read.
-        rounds.refresh(round)
-        _require_open(entrant, round, arrived)
-        _require_quota(entrant, round, arrived)
-        submission = round.submissions.create(
-            entrant=entrant,
-            arrived=arrived,
-            file_name=upload.name,
-            file=file_blob.store(),
-            answers=answers_blob.store(),
-            n_answered=len(answers.rows),
-        )
-        if round.contest.is_fixed:  # Its public scores follow each upload.
-            round.contest.outdate_standings()
-        if round.submissions.filter(entrant=entrant, is_chosen=True).exists():
-            answers.notes.append("This upload does not count, since you chose an earlier one.")
+    (submission,) = store([Part(entrant, round, answers)], upload, arrived)
     return submission, answers
+
+
+def store(parts: list[Part], upload: Upload, arrived: datetime) -> list[Submission]:
+    """All of them or none, under one receipt. They must be in the order of their contests' keys."""
+    receipt = uuid4()
+    file_blob = Blob.of(upload.data)
+    blobs = [Blob.of_arrays(rows=part.answers.rows, values=part.answers.values) for part in parts]
+    stored = []
+    with transaction.atomic():
+        for entrant, round, _ in parts:
+            round.contest.lock()
+            # The round may have closed, or the quota been spent, while the file was read.
+            rounds.refresh(round)
+            _require_open(entrant, round, arrived)
+            _require_quota(entrant, round, arrived)
+        file_blob.store()
+        for (entrant, round, answers), answers_blob in zip(parts, blobs, strict=True):
+            submission = round.submissions.create(
+                receipt=receipt,
+                entrant=entrant,
+                arrived=arrived,
+                file_name=upload.name,
+                file=file_blob,
+                answers=answers_blob.store(),
+                n_answered=len(answers.rows),
+            )
+            stored.append(submission)
+            if round.contest.is_fixed:  # Its public scores follow each upload.
+                round.contest.outdate_standings()
+            if round.submissions.filter(entrant=entrant, is_chosen=True).exists():
+                answers.notes.append("This upload does not count, since you chose an earlier one.")
+    return stored
+
+
+def spend_rate(entrant: Entrant) -> None:
+    limits.spend(limits.UPLOADS, "uploads", entrant.identity)
 
 
 @transaction.atomic
@@ -77,11 +104,14 @@ def choose(entrant: Entrant, round: Round, receipt: str | None, arrived: datetim
 
 
 def counting(uploads: QuerySet[Submission]) -> set[int]:
-    """The keys of those that count: for each round and entrant, the chosen one or else the last."""
+    """The keys of those that count: for each round and entrant, the chosen one or else the last.
+
+    None does if that is a hub's file which leaves the contest out.
+    """
     weakest_first = uploads.order_by("is_counted", "is_chosen", "arrived", "pk")
-    rows = weakest_first.values_list("round", "entrant", "pk")
-    strongest = {(round, entrant): key for round, entrant, key in rows}
-    return set(strongest.values())
+    rows = weakest_first.values_list("round", "entrant", "pk", "n_answered")
+    strongest = {(round, entrant): (key, n_answered) for round, entrant, key, n_answered in rows}
+    return {key for key, n_answered in strongest.values() if n_answered}
 
 
 def quota_left(entrant: Entrant, round: Round, moment: datetime) -> int:
@@ -96,10 +126,18 @@ def quota_left(entrant: Entrant, round: Round, moment: datetime) -> int:
 
 
 def _require_open(entrant: Entrant, round: Round, arrived: datetime) -> None:
+    require_in_time(round, arrived)
+    require_qualified(entrant)
+
+
+def require_in_time(round: Round, arrived: datetime) -> None:
     if arrived < round.opens:
         raise Refusal(409, f"The round {round.name!r} has not opened yet.")
     if not round.is_open_at(arrived):
         raise Refusal(409, f"The round {round.name!r} has closed.")
+
+
+def require_qualified(entrant: Entrant) -> None:
     if entrant.is_disqualified:
         raise Refusal(403, "This entrant has been disqualified. Ask the organisers why.")
 

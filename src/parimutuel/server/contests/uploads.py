@@ -1,7 +1,7 @@
 """An uploaded file as a table, with all its faults found in one go."""
 
 import threading
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
@@ -64,9 +64,12 @@ def read_upload(
 
 @contextmanager
 def opened_upload(
-    upload: Upload, ids: Collection[str], most_bytes: int = limits.EXPANDED_BYTES
+    upload: Upload,
+    ids: Collection[str],
+    most_bytes: int = limits.EXPANDED_BYTES,
+    advice: Mapping[str, str] | None = None,
 ) -> Iterator[Table]:
-    """Faults in the table become a `Refusal` that lists them."""
+    """Faults in the table become a `Refusal` that lists them. `advice` replaces the usual."""
     require_size(len(upload.data), most_bytes)
     with _readers:
         try:
@@ -77,7 +80,7 @@ def opened_upload(
             table.rename(unescaped_names(table.names))
             yield table
         except InputError as error:
-            raise _refusal(faults_of(error)) from None
+            raise _refusal(faults_of(error), advice) from None
 
 
 def notes_on(table: Table) -> list[str]:
@@ -108,18 +111,19 @@ def read_past_faults(table: Table, read: Callable[[Table], Read]) -> Read:
     raise _refusal(faults)
 
 
-def _refusal(faults: list[Note]) -> Refusal:
+def _refusal(faults: list[Note], advice: Mapping[str, str] | None = None) -> Refusal:
     first = sorted(faults, key=lambda fault: fault.line or 0)[:MOST_FAULTS]
-    worded = [_worded(fault) for fault in first]
+    worded = [_worded(fault, advice) for fault in first]
     if len(faults) > MOST_FAULTS:
         text = f"there are more faults than these {MOST_FAULTS}; mend them and check the file again"
         worded.append(Fault(text))
     return Refusal(422, worded, "file")
 
 
-def _worded(note: Note) -> Fault:
+def _worded(note: Note, own_advice: Mapping[str, str] | None = None) -> Fault:
     """For someone who can change only the file. Its place is kept apart from its message."""
-    advice = _ADVICE_IN_PLACE_OF_OPTION.get(note.option, "") if note.option else note.advice
+    by_option = {**_ADVICE_IN_PLACE_OF_OPTION, **(own_advice or {})}
+    advice = by_option.get(note.option, "") if note.option else note.advice
     text = note.text.rstrip(".") if advice else note.text
     unplaced = replace(note, text=text, advice=advice, source=None, line=None, column=None)
     return Fault(unplaced.word(), note.line, note.column)

@@ -1,4 +1,4 @@
-"""The files of a hub's folder that are kept as they came, and what its `hub-config` says."""
+"""The files of a hub's folder that are kept as they came."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -25,13 +25,6 @@ def keep_folder(hub: Hub, described: config.Hub) -> None:
 def keep(hub: Hub, path: str, data: bytes, *, is_uploaded: bool = False) -> None:
     fields = {"file": Blob.of(data).store(), "is_uploaded": is_uploaded}
     hub.files.update_or_create(path=path, defaults=fields)
-
-
-def read_config(hub: Hub) -> config.Hub | None:
-    """None for a hub that release 0.1.0 imported, until it is imported again."""
-    if not hub.files.filter(path=config.TASKS).exists():
-        return None
-    return config.describe_hub(hub.read_file, Path(hub.name))
 
 
 def _kept_paths(described: config.Hub) -> Iterator[tuple[str, Path]]:

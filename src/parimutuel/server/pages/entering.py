@@ -5,7 +5,6 @@ from datetime import timedelta
 from django import forms
 from django.core.files.uploadedfile import UploadedFile
 from django.http import HttpRequest, HttpResponse
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.http import urlencode
 
@@ -14,7 +13,16 @@ from parimutuel.server.contests import submissions
 from parimutuel.server.models import Entrant, Round
 from parimutuel.server.naming import LONGEST_NAME
 from parimutuel.server.pages.accounts import NewToken, revoke_token
-from parimutuel.server.pages.page import Action, done, file_field, in_full, page, pressed, show
+from parimutuel.server.pages.page import (
+    Action,
+    done,
+    file_field,
+    in_full,
+    page,
+    path_of,
+    pressed,
+    show,
+)
 from parimutuel.server.pages.receipts import Receipts
 from parimutuel.server.pages.visiting import open_rounds
 from parimutuel.server.people import credentials, membership
@@ -42,7 +50,7 @@ def enter(request: HttpRequest, scope: Scope) -> HttpResponse:
     if form.is_valid():
         with form.showing_refusals():
             entrant = membership.enter(scope, form.cleaned_data["name"])
-            then = reverse("submit", args=[contest.name, entrant.pk]) + for_round
+            then = path_of(scope.place, "submit", entrant.pk) + for_round
             return done(request, f"{entrant.name} is entered.", then=then)
     own = contest.entrants.filter(owner=scope.person)
     may_enter = membership.may_enter(scope)

@@ -9,7 +9,7 @@ from parimutuel.server.models import Submission
 from parimutuel.server.people.access import Scope
 from parimutuel.server.scoring.public_scores import own_public_scores
 
-_RECEIPTS_A_PAGE = 20
+RECEIPTS_A_PAGE = 20
 
 
 @dataclass(frozen=True)
@@ -47,7 +47,7 @@ class Receipts:
             for number, upload in enumerate(uploads, 1)
         ]
         newest_first = lines[::-1]
-        self.page = Paginator(newest_first, _RECEIPTS_A_PAGE).get_page(page_number)
+        self.page = Paginator(newest_first, RECEIPTS_A_PAGE).get_page(page_number)
         self.counting_by_round = {line.submission.round_id: line for line in lines if line.counts}
         # The upload that earned the public score now shown.
         self.best = next((line for line in newest_first if line.public_score is not None), None)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from django.http import FileResponse
 
 from parimutuel.core.arrays import Floats
-from parimutuel.server.contests import attachments, damage, truths
+from parimutuel.server.contests import attachments, ceilings, damage, truths
 from parimutuel.server.contests.answer_files import id_columns, shaped_as_submission
 from parimutuel.server.models import Contest, read_arrays, read_bytes
 from parimutuel.server.people.access import Scope, by_number, missing
@@ -114,6 +114,13 @@ def submission(scope: Scope, receipt: UUID) -> FileResponse:
     rows, values = damage.read_answers(found.answers_id)
     ids = scope.round.read_questions().take(rows)
     return _round_file(scope, str(receipt), shaped_as_submission(scope.round, ids, values))
+
+
+def table_of_ceilings(scope: Scope) -> FileResponse:
+    table = ceilings.read(scope.contest)
+    if table is None:
+        raise Refusal(404, "The contest has no ceilings.")
+    return _file(f"{scope.contest.name}-ceilings.csv", csv_bytes(id_columns(table)), _CSV)
 
 
 def table_of_standings(scope: Scope) -> FileResponse:

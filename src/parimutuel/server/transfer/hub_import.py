@@ -16,7 +16,7 @@ from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.forms import Form, list_forms
 from parimutuel.inputs.hub.season import Season, is_answered
 from parimutuel.server.contests import contest_setup
-from parimutuel.server.hubs import designation
+from parimutuel.server.hubs import designation, hub_ceilings
 from parimutuel.server.models import Contest, Hub, Person
 from parimutuel.server.naming import LONGEST_NAME, check_text
 from parimutuel.server.people import groups
@@ -95,6 +95,7 @@ def import_hub(
             contest = _create_contest(hub, contents.hub, season, subtitle, maker, public)
             made.add(_Subject.of(form))
         import_observations(contest, season)
+        season.remarks += hub_ceilings.follow_validations(hub, contest)
         imported = RoundImporter(contents, season, contest).run(form.tasks, schedule=schedule)
         give_uploaded_truths(contest)
         yield imported
