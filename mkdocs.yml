@@ -50,6 +50,7 @@ nav:
       - methods/blends.md
       - methods/screen.md
       - methods/rules.md
+      - methods/pools.md
       - methods/intervals.md
       - methods/credit.md
   - Online learners and games:

@@ -11,13 +11,12 @@ from scipy.special import ndtr
 
 THRESHOLDS = [85, 92.5, 100, 107.5, 115]
 BY_PLACE = ("reference_date", "target", "location")
-TASK = ["reference_date", "target", "horizon", "location", "target_end_date"]
 OBSERVED = TRUTH.assign(target="cases")
 TREND = TRUTH.assign(trend=np.digitize(TRUTH.observation, [93, 107]))
 
 
 def samples(model, week, count=20, *, joins_places=False):
-    """Whole numbers about the model's median. A trajectory's last digits are its own."""
+    """Whole numbers about the model's median."""
     tasks = submission(model, week, ("median",))
     random = np.random.default_rng([MODELS[model], week])
     rows = tasks.loc[tasks.index.repeat(count)].reset_index(drop=True)
@@ -106,6 +105,19 @@ def trajectories(rows):
     """Each sample id's tasks and values."""
     rows = rows[rows.output_type == "sample"].astype({"horizon": int})
     return [
-        frozenset(zip(own.location, own.horizon, own.value, strict=True))
+        frozenset(zip(own.target, own.location, own.horizon, own.value, strict=True))
         for _, own in rows.groupby("output_type_id")
     ]
+
+
+def add_joined_target():
+    """Deaths are a tenth of the cases, and each sample runs over both."""
+    write_full_hub(["sample"], params={"compound_taskid_set": ["reference_date", "location"]})
+    change_tasks('["cases"]', '["cases", "deaths"]')
+    for model, week in product(MODELS, range(len(ROUNDS))):
+        write(path_of(model, week), with_deaths(samples(model, week), "value"))
+    write("hub/target-data/time-series.csv", with_deaths(OBSERVED, "observation"))
+
+
+def with_deaths(rows, column):
+    return pd.concat([rows, rows.assign(target="deaths", **{column: rows[column] // 10})])

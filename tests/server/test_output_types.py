@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import scoringrules
-from full_hub import OBSERVED, file_of, samples, trajectories, write_full_hub
+from full_hub import OBSERVED, add_joined_target, file_of, samples, trajectories, write_full_hub
 from hosted import CLASSES, Hosted, as_file, browser, content, person, truth_of
 from hubs import ROUNDS, path_of, write
 from imported import Imported, bring_in
@@ -192,6 +192,19 @@ def test_an_exported_contest_imports_again_to_the_same_scores(kind):
     folder, _ = replayed(Imported(before["name"]), "hub")
     (after,) = bring_in("again", folder)["contests"]
     assert after["market"] == pytest.approx(before["market"])
+
+
+def test_samples_that_run_over_two_targets_are_one_contest():
+    add_joined_target()
+    (told,) = bring_in()["contests"]
+    hosted = Imported(told["name"])
+    assert "target" in hosted.contest.id_columns
+    assert told["market"] == pytest.approx(
+        parimutuel.forecast("hub").summary["combination"]["score"]
+    )
+    folder, _ = replayed(hosted, "hub")
+    (again,) = bring_in("again", folder)["contests"]
+    assert again["market"] == pytest.approx(told["market"])
 
 
 def test_samples_and_cdfs_do_not_rename_a_hubs_only_other_contest():

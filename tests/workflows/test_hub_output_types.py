@@ -10,11 +10,13 @@ from full_hub import (
     OBSERVED,
     THRESHOLDS,
     TREND,
+    add_joined_target,
     cdf,
     change_tasks,
     marks,
     samples,
     trajectories,
+    with_deaths,
     write_full_hub,
 )
 from hubs import MODELS, ROUNDS, TRENDS, WEEKS, path_of, read, submission, write
@@ -69,6 +71,17 @@ def test_samples_that_join_places_are_pooled_so_whatever_the_names_and_order():
             rows["output_type_id"] = 500 - rows.output_type_id.astype(int)
             write(f"hub/model-output/{name}/{ROUNDS[week]}-{name}.csv", rows)
     assert forecast("hub").predictions.equals(expected)
+
+
+def test_a_trajectory_runs_over_targets_if_the_hub_joins_them():
+    add_joined_target()
+    result = forecast("hub")
+    given = [with_deaths(samples(model, LAST), "value") for model in MODELS]
+    drawn = trajectories(result.predictions)
+    assert len(drawn) == 3 * 20
+    assert set(drawn) <= {own for rows in given for own in trajectories(rows)}
+    assert result.summary["target"] == "cases and deaths"
+    assert result.summary["combination"]["rounds"] == 2 * 30
 
 
 def test_one_absurd_sample_keeps_its_model_out_of_that_place():
@@ -186,3 +199,20 @@ def test_a_table_is_told_that_samples_need_a_hub_or_a_contest():
         forecast(table, target="y", time="day", metric="crps")
     with pytest.raises(InputError, match="only in a hub's folder, or in a contest"):
         blend(table, target="y", metric="crps")
+
+
+def test_tables_of_grades_are_scored_by_the_rps():
+    grades = ["low", "mid", "high"]
+    y = np.resize(grades, 60)
+    beliefs = {"a": [0.2, 0.5, 0.3], "b": [0.6, 0.1, 0.3]}
+    tables = {
+        name: pd.DataFrame([own] * len(y), columns=grades).assign(id=range(len(y)))
+        for name, own in beliefs.items()
+    }
+    of_b = np.mean([0.4**2 + 0.3**2, 0.6**2 + 0.3**2, 0.6**2 + 0.7**2])
+    long = pd.concat(table.assign(model=name, y=y) for name, table in tables.items())
+    result = forecast(long, target="y", time="id", expert="model", metric="rps", benchmark="b")
+    assert result.summary["benchmarks"]["b"]["score"] == pytest.approx(of_b)
+    truth = pd.DataFrame({"id": range(len(y)), "y": y})
+    result = blend(tables, truth, target="y", metric="rps", grades=grades)
+    assert result.summary["models"]["b"]["rps"] == pytest.approx(of_b)

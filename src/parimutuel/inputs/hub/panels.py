@@ -160,6 +160,8 @@ def _find_keys(hub: Hub, lines: pd.DataFrame) -> list[str]:
     used = [name for name in hub.values if name in lines and (lines[name] != "").any()]
     seldom_keys = {*hub.date_columns, *hub.target_columns, *hub.origin_columns}
     keys = [name for name in used if name not in seldom_keys]
+    # Samples may run over several targets.
+    keys += [name for name in hub.target_columns if name in used and lines[name].nunique() > 1]
     if hub.target_date in used and "horizon" not in keys:
         days_ahead = (lines[DATE] - lines[TIME]).dt.days
         lines[_LEAD] = days_ahead.astype("Int64").astype(str).fillna("")

@@ -276,11 +276,25 @@ def _target_keys(hub: Hub, cells: dict[str, str]) -> dict[str, str]:
     return {name: cells[name] for name in hub.target_columns if cells.get(name)}
 
 
+def _joined_columns(hub: Hub, task: Task, output: Output) -> list[str]:
+    """Those of the target that a sample runs over. Such targets are one question's series."""
+    if output.sampling is None:
+        return []
+    fixed = output.sampling.fixed_among(hub.target_columns)
+    varied = [name for name in hub.target_columns if len(task.allowed.get(name, [])) > 1]
+    return [name for name in varied if name not in fixed]
+
+
 def question_of(hub: Hub, task: Task, cells: dict[str, str], kind: str) -> Question:
     keys = _target_keys(hub, cells)
     about = task.about(keys)
     target = " ".join(keys.values()) or str(about.get("target_id", "the target"))
     output = task.outputs[kind]
+    if joined := _joined_columns(hub, task, output):
+        names = [as_text(cell) for name in joined for cell in task.allowed[name]]
+        keys = {name: cell for name, cell in keys.items() if name not in joined}
+        target = " ".join([*keys.values(), " and ".join(names)])
+        about = next(iter(task.targets), {})
     order = OUTPUT_TYPES[kind].order_of(output.ids, about.get("target_type"))
     if order:
         output = output._replace(ids=tuple(order))

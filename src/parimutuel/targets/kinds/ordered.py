@@ -1,6 +1,6 @@
 """Probabilities of classes that come in order, so that a near miss is better than a far one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -12,6 +12,7 @@ from parimutuel.targets.display import HubOutput
 from parimutuel.targets.kinds.classes import Classes
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.ranked import Ranked
+from parimutuel.targets.reading.experts import Cells, Forecasts
 from parimutuel.targets.rule_terms import RuleTerms
 from parimutuel.targets.target import kind
 
@@ -23,6 +24,16 @@ class Ordered(Classes, Ranked):
     title: ClassVar = "Probabilities of ordered classes"
     metric_names: ClassVar[tuple[str, ...]] = ("rps", "log", "brier", "accuracy")
     scored_as: ClassVar = ("classes",)
+
+    @classmethod
+    def read_experts(cls, given: Forecasts) -> Cells:
+        """Words are in the order of their columns."""
+        cells = super().read_experts(given)
+        target = cells.target
+        assert isinstance(target, Ordered)
+        if target.ranks is not None:
+            return cells
+        return cells._replace(target=replace(target, grades=target.classes))
 
     def cumulative(self, predictions: Floats) -> Floats:
         if self.ranks is None:
