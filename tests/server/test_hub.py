@@ -16,6 +16,7 @@ from imported import SERIES, Imported, bring_in, versions
 from pandas.testing import assert_frame_equal
 
 import parimutuel
+from parimutuel.inputs.hub.submissions import RoundReader
 from parimutuel.server.models import Contest, Submission, Token, Truth
 from parimutuel.server.people import credentials
 from parimutuel.server.transfer import commands
@@ -101,6 +102,25 @@ def test_an_import_in_two_steps_equals_one_and_a_third_adds_nothing():
         Truth.objects.count(),
         steps.contest.entries.count(),
     )
+
+
+def test_a_later_import_reads_only_the_latest_rounds_and_those_that_changed(monkeypatch):
+    write_hub()
+    write(SERIES, versions(n_weeks=1)[:3])
+    bring_in()
+    read = []
+    original = RoundReader.read
+    monkeypatch.setattr(
+        RoundReader, "read", lambda self, file: read.append(file.title) or original(self, file)
+    )
+    write(SERIES, versions())
+    bring_in()
+    assert {name[:10] for name in read} == set(ROUNDS[2:])
+    early_truth = frame(Imported("flu").ask("get", f"rounds/{ROUNDS[0]}/truth.csv")).truth
+    assert early_truth.tolist() == TRUTH.observation[:6].tolist()
+
+    write(path_of("a-good", 0), submission("b-fair", 0, ("quantile",)))
+    assert f"{ROUNDS[0]}-a-good.csv" in " ".join(bring_in()["notes"])
 
 
 def test_what_was_published_or_corrected_here_stays():

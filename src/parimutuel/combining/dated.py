@@ -104,16 +104,16 @@ def follow(rounds: Rounds, aggregator: Aggregator, terms: RuleTerms) -> Followed
         for stage in plan
     ]
     if terms.pool:
-        weights = pooling_weights(run, answering(rounds.forecasts) & ~wild.predictions)
+        weights = pooling_weights(run.weights, answering(rounds.forecasts) & ~wild.predictions)
         forecasts = terms.pool(rounds.forecasts, weights, rounds.tasks)
     else:
         forecasts = terms.from_rule(run.forecasts)
     return Followed(forecasts, run, wild, sound_plan)
 
 
-def pooling_weights(run: Run, is_sound: Mask) -> Floats:
+def pooling_weights(of_run: Floats, is_sound: Mask) -> Floats:
     """One for each round and expert, and NaN for a forecast that is absent or wild."""
-    by_level = np.nan_to_num(run.weights).reshape(*is_sound.shape, -1)
+    by_level = np.nan_to_num(of_run).reshape(*is_sound.shape, -1)
     weights = np.where(is_sound, by_level.mean(axis=2).clip(0), 0)
     weights = np.where(weights.any(axis=1, keepdims=True), weights, is_sound)
     return np.where(is_sound, weights, np.nan) / weights.sum(axis=1, keepdims=True).clip(_TINY)

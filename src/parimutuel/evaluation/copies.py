@@ -13,6 +13,7 @@ from parimutuel.core.averages import mean_of_given, median_of_given
 from parimutuel.core.checks import as_floats
 from parimutuel.core.parallel import at_most_rows
 from parimutuel.evaluation.entries import check_finite
+from parimutuel.targets.target import Target
 
 # Near-copies are this share of the usual distance between families apart, or less. The share
 # is smaller where only two or three families show what is usual.
@@ -22,6 +23,7 @@ _LEAST_SHARE_OF_SIZE = 0.01
 _LIKE = 0.8  # Honest entrants that know anything are seldom further apart.
 _LEAST_GAP = 2.0  # From a distinct family to anyone else, in its own widths.
 _LEAST_SHARED = 10  # rows; on fewer, two entrants may agree by chance
+_MOST_LEVELS = 7
 _MOST_ROWS = 2000
 _LEAST_ROWS = 200
 _MOST_WORK = 1e9
@@ -124,6 +126,19 @@ def near_copies(predictions: ArrayLike) -> list[tuple[int, int]]:
     check_finite(values)
     families = find_families(values if values.ndim == 3 else values[:, :, None]).members
     return sorted((int(i), int(j)) for family in families for i in family for j in family if i < j)
+
+
+def as_compared(target: Target, predictions: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Of shape (rows, entrants, numbers), and the truths as such predictions.
+
+    A few quantiles will do, since those between them can differ little.
+    """
+    entries = predictions.reshape(*predictions.shape[:2], -1)
+    truths = target.certain(y).reshape(len(y), -1)
+    if not target.levels or len(target.levels) <= _MOST_LEVELS:
+        return entries, truths
+    kept = np.linspace(0, len(target.levels) - 1, _MOST_LEVELS).round().astype(np.intp)
+    return entries.take(kept, axis=2), truths[:, kept]
 
 
 def find_families(entries: Floats, least_shared: int = _LEAST_SHARED) -> Families:

@@ -12,7 +12,7 @@ import numpy as np
 from parimutuel.combining.dated import Rounds
 from parimutuel.core.arrays import Floats, Mask, answering, any_answered
 from parimutuel.core.parallel import at_most_rows
-from parimutuel.evaluation.copies import find_families, join_noisy_copies
+from parimutuel.evaluation.copies import as_compared, find_families, join_noisy_copies
 from parimutuel.evaluation.credit import Credit
 from parimutuel.experts.replay import Run
 from parimutuel.targets.metric import Metric
@@ -34,8 +34,7 @@ def earned_shares(
         return shares
     rows = np.flatnonzero(is_scored)
     sample = rows[at_most_rows(len(rows), _MOST_ROWS)]
-    entries = rounds.forecasts[sample].reshape(len(sample), len(rounds.experts), -1)
-    truths = rounds.target.certain(rounds.y[sample])
+    entries, truths = as_compared(rounds.target, rounds.forecasts[sample], rounds.y[sample])
     families = join_noisy_copies(find_families(entries), entries, truths)
     merged = rounds
     if len(families.members) < len(rounds.experts):

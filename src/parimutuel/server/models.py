@@ -177,6 +177,7 @@ class Hub(models.Model):
 
     name = models.CharField(max_length=64, unique=True)
     title = models.CharField(max_length=120)
+    settled = models.JSONField(default=dict)  # What the last import read; see `settled_rounds.py`.
     description = models.TextField(blank=True)
     created = models.DateTimeField(default=timezone.now)
 

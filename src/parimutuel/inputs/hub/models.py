@@ -37,13 +37,17 @@ def list_models(hub: Hub) -> list[str]:
     return [path.name for path in _visible(hub.output_folder) if path.is_dir()]
 
 
+def list_files(hub: Hub, model: str) -> list[Path]:
+    paths = _visible(hub.output_folder / model)
+    return [path for path in paths if not path.name.lower().startswith(NOT_FORECASTS)]
+
+
 def read_entries(
     hub: Hub, models: list[str], rounds: list[Round], options: ReadOptions, target: str
 ) -> tuple[list[Entry], list[Note]]:
     """Every file for these rounds that can be read, and a note on all that was left out."""
     readers = {round: RoundReader(hub, round, options, target) for round in rounds}
-    paths = [path for model in models for path in _visible(hub.output_folder / model)]
-    paths = [path for path in paths if not path.name.lower().startswith(NOT_FORECASTS)]
+    paths = [path for model in models for path in list_files(hub, model)]
 
     entries: dict[tuple[str, Round], Entry] = {}
     notes = []

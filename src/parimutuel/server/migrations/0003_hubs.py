@@ -22,6 +22,7 @@ class Migration(migrations.Migration):
                 ),
                 ("name", models.CharField(max_length=64, unique=True)),
                 ("title", models.CharField(max_length=120)),
+                ("settled", models.JSONField(default=dict)),
                 ("description", models.TextField(blank=True)),
                 ("created", models.DateTimeField(default=django.utils.timezone.now)),
             ],

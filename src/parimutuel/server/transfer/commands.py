@@ -20,7 +20,7 @@ from parimutuel.server.naming import check_address_name
 from parimutuel.server.people.access import Caller, Scope
 from parimutuel.server.scoring import standings
 from parimutuel.server.scoring.standings import Row, StandingsData
-from parimutuel.server.transfer import export, hub_export
+from parimutuel.server.transfer import export, hub_export, settled_rounds
 from parimutuel.server.transfer.hub_import import find_forms, import_hub, open_hub, slug
 from parimutuel.server.transfer.hub_rounds import Imported
 from parimutuel.server.worker import heartbeats, loop
@@ -45,17 +45,21 @@ def bring_in(
         raise InputError("this is not a hub's folder, with hub-config in it", source=str(folder))
     hub = read_hub(folder)
     truth_table = as_source(truth, "truth") if truth else None
-    rounds = list(hub.rounds.values())
+    name = check_address_name(name) if name else slug(hub.name)
+    fingerprints = settled_rounds.take_fingerprints(hub, (target, benchmark, ignore))
+    settled = settled_rounds.find_settled(name, fingerprints)
+    rounds = [round for round in hub.rounds.values() if round.id not in settled]
     contents = read_folder(hub, rounds, ignore, benchmark, ReadOptions(), truth_table, target or "")
     forms = find_forms(contents, schedule=schedule)
     if not forms:
         raise contents.nothing_to_combine()
     chosen = of_target(hub, [form.latest for form in forms], target or "")
     forms = [form for form in forms if form.latest in chosen]
-    stored = open_hub(check_address_name(name) if name else slug(hub.name), hub)
+    stored = open_hub(name, hub)
     hub_files.keep_folder(stored, hub)
     maker = Person.objects.earliest("pk")
     results = list(import_hub(contents, forms, stored, maker, public=public, schedule=schedule))
+    settled_rounds.record(stored, fingerprints)
     _work_until_current([result.contest for result in results])
     summary = _summarise(contents, results)
     if public and not results[0].contest.is_public:

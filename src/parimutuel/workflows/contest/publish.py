@@ -12,7 +12,7 @@ from parimutuel.blending.predictions import without
 from parimutuel.combining.dated import follow, pooling_weights
 from parimutuel.combining.undated import Combination, History, combine_unlearned
 from parimutuel.core.arrays import Floats, Integers, Mask, answered, answering, any_answered
-from parimutuel.evaluation.copies import Families, find_families, join_noisy_copies
+from parimutuel.evaluation.copies import Families, as_compared, find_families, join_noisy_copies
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.screen import Wild
@@ -98,10 +98,9 @@ def _shared_out(weights: Floats, blocs: Families, entrants: Integers, answers: M
 
 def _find_blocs(timeline: Timeline, target: Target) -> Families:
     """Honest entrants can look like a bloc, and an absurd few must not then outvote them."""
-    case, predictions, y = target.as_cases(timeline.predictions, timeline.y)
-    entries = predictions.reshape(*predictions.shape[:2], -1)
+    entries, truths = as_compared(*target.as_cases(timeline.predictions, timeline.y))
     near = find_families(entries, least_shared=min(_RECORD, timeline.closing.sum()))
-    noisy = join_noisy_copies(near, entries, case.certain(y), _LEAST_NOISY_BLOC)
+    noisy = join_noisy_copies(near, entries, truths, _LEAST_NOISY_BLOC)
     if len(noisy.members) < len(near.members):
         # By the closing round alone, since its rivals may have been sensible until now.
         now = noisy._replace(distances=_closing_distances(timeline, target))
@@ -113,8 +112,8 @@ def _find_blocs(timeline: Timeline, target: Target) -> Families:
 
 def _closing_distances(timeline: Timeline, target: Target) -> Floats:
     closing = timeline.closing
-    _, new, _ = target.as_cases(timeline.predictions[closing], timeline.y[closing])
-    return find_families(new.reshape(*new.shape[:2], -1), least_shared=1).distances
+    new, _ = as_compared(*target.as_cases(timeline.predictions[closing], timeline.y[closing]))
+    return find_families(new, least_shared=1).distances
 
 
 def _follow(timeline: Timeline, target: Target, metric: Metric) -> Published:
@@ -122,9 +121,9 @@ def _follow(timeline: Timeline, target: Target, metric: Metric) -> Published:
     aggregator = Aggregator(loss=terms.loss, quantiles=terms.quantiles)
     followed = follow(timeline.as_rounds(target), aggregator, terms)
     closing = timeline.closing
-    is_sound = answering(timeline.predictions) & ~followed.wild.predictions
-    weights = pooling_weights(followed.run, is_sound)
-    return Published(followed.forecasts[closing], followed.wild, weights[closing])
+    is_sound = answering(timeline.predictions[closing]) & ~followed.wild.predictions[closing]
+    weights = pooling_weights(followed.run.weights[closing], is_sound)
+    return Published(followed.forecasts[closing], followed.wild, weights)
 
 
 def _blend(timeline: Timeline, target: Target, metric: Metric, heads: Integers) -> Published:
