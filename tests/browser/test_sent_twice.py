@@ -10,6 +10,7 @@ from itertools import pairwise
 from pathlib import Path
 
 import httpx
+import hubs
 import pytest
 from browsing import (
     PASSWORD,
@@ -23,6 +24,7 @@ from browsing import (
     says,
 )
 from hosted import answers_to, truth_of
+from hosted_hub import KINDS, OPEN, write_hub_under_way
 from live import Server, new_database, wait_for
 from playwright.sync_api import expect
 
@@ -34,12 +36,13 @@ POOR = answers_to(TRUTH, "number", 3, 1)
 # The rows that each table has at the end, if every form has acted once.
 STORED = {
     "person": 4,
-    "contest": 1,
+    "hub": 1,
+    "contest": 1 + 2,  # The second number, here and below, is the hub's.
     "attachment": 1,
-    "round": 1,
-    "truth": 6,  # Loaded, mistyped, held, confirmed, voided and restored.
-    "entrant": 2,
-    "submission": 2,
+    "round": 1 + 4,
+    "truth": 6 + 2,  # Six are the loaded, mistyped, held, confirmed, voided and restored.
+    "entrant": 2 + 2,
+    "submission": 2 + 2,
     "invitation": 3,
     "token": 4,  # With the one that the first start makes.
     "sentform": 0,  # A backup has none.
@@ -129,6 +132,7 @@ def secret_that_survives_a_reload(page):
     return secret
 
 
+@pytest.mark.usefixtures("folder")
 def test_every_form_is_sent_twice_and_acts_once(doubler, visit, tmp_path):
     def open_page(address):
         return visit(address, has_scripts=False)
@@ -144,6 +148,9 @@ def test_every_form_is_sent_twice_and_acts_once(doubler, visit, tmp_path):
     rule_on_an_entrant(host, open_page)
     settle(host)
     remove_people(host)
+    make_a_hub(host)
+    enter_the_hub(host)
+    run_the_hub(host)
 
     assert doubler.answered_differently == []
     assert all_forms() - doubler.forms_sent == set(), "add a step that sends each of these"
@@ -151,7 +158,8 @@ def test_every_form_is_sent_twice_and_acts_once(doubler, visit, tmp_path):
     with closing(sqlite3.connect(tmp_path / "backup")) as stored:
         for table, n_rows in STORED.items():
             assert len(stored.execute(f"SELECT * FROM server_{table}").fetchall()) == n_rows, table
-        log = stored.execute("SELECT text FROM server_logentry ORDER BY id").fetchall()
+        in_order = "SELECT contest_id, text FROM server_logentry ORDER BY contest_id, id"
+        log = stored.execute(in_order).fetchall()
     assert [entry for entry, following in pairwise(log) if entry == following] == []
 
 
@@ -315,6 +323,65 @@ def remove_people(host):
         host.locator("li", has_text=f"Remove {name}").locator("summary").last.click()
         press(host, f"Remove {name}")
         says(host, f"{name} is no longer")
+
+
+def make_a_hub(host):
+    def send_tasks(preview, confirm):
+        host.get_by_label("tasks.json").set_input_files("hub/hub-config/tasks.json")
+        press(host, preview)
+        press(host, confirm)
+
+    def make(name):
+        follow(host, "parimutuel", "New hub")
+        host.get_by_label("Name", exact=True).fill(name)
+        send_tasks("Preview the hub", "Make the hub")
+        says(host, f"{name} has 2 new rounds")
+
+    write_hub_under_way()
+    make("slip")
+    follow(host, "Settings")
+    host.get_by_text("Delete it").click()
+    press(host, "Delete the hub")
+    says(host, "slip is deleted")
+
+    make("flu")
+    follow(host, "Settings")
+    host.get_by_label("Title").fill("Influenza")
+    press(host, "Save")
+    says(host, "The settings are saved")
+    follow(host, "Tasks")
+    send_tasks("Preview the change", "Change the hub")
+    says(host, "Influenza has 0 new rounds")
+
+
+def enter_the_hub(host):
+    follow(host, "Enter")
+    host.get_by_label("Model's name").fill("a-good")
+    press(host, "Enter this model")
+    choose(host, "Forecasts", hubs.submission("a-good", hubs.ROUNDS.index(OPEN), KINDS))
+    press(host, "Submit")
+    says(host, "Your receipt is")
+    follow(host, "Metadata")
+    choose(host, "Metadata", "team_abbr: a\nmodel_abbr: good\n")
+    press(host, "Upload")
+    says(host, "The metadata is saved")
+
+
+def run_the_hub(host):
+    follow(host, "Manage", "People", "a-good")
+    press(host, "Leave it out of the market")
+    press(host, "Designate it")
+    says(host, "a-good is designated")
+    follow(host, "Ceilings")
+    host.get_by_label("cases").check()
+    choose(host, "Table", "location,population\n06,1000\nNA,1000\nUS,1000\n")
+    press(host, "Set the ceilings")
+    press(host, "Remove")
+    says(host, "The ceilings are removed")
+    follow(host, "Rounds and truth")
+    choose(host, "Time series", hubs.TRUTH.assign(target="cases"))
+    press(host, "Upload the series")
+    expect(host.get_by_role("status").first).to_be_visible()
 
 
 def test_the_back_button_a_slow_double_click_and_a_session_that_has_ended(tmp_path, visit):
