@@ -91,3 +91,16 @@ def write_hub(kinds=("quantile",), *, renamed=None, value=None):
 def path_of(model, week):
     ending = "parquet" if model == "c-poor" else "csv"
     return Path(f"hub/model-output/{model}/{WEEKS[week]}-{model}.{ending}")
+
+
+def add_past_week(model):
+    """From the second round on, this model alone repeats last week's truth, at horizon -1."""
+    config_path = Path("hub/hub-config/tasks.json")
+    config = json.loads(config_path.read_text())
+    config["rounds"][0]["model_tasks"][0]["task_ids"]["horizon"]["optional"].append(-1)
+    config_path.write_text(json.dumps(config))
+    for week in range(1, len(ROUNDS)):
+        table = submission(model, week, ("quantile",))
+        past = table[table.horizon == 0].assign(horizon=-1, target_end_date=WEEKS[week - 1])
+        past = past.drop(columns="value").merge(TRUTH.rename(columns={"observation": "value"}))
+        write(path_of(model, week), pd.concat([table, past]))

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parimutuel.combining.points import find_points, widened
 from parimutuel.combining.vintages import Stage, Vintages, stages
 from parimutuel.core.arrays import Floats, Integers, Mask, Moments, answering
 from parimutuel.core.parallel import at_most_rows
@@ -108,7 +109,28 @@ def follow(rounds: Rounds, aggregator: Aggregator, terms: RuleTerms) -> Followed
         forecasts = terms.pool(rounds.forecasts, weights, rounds.tasks)
     else:
         forecasts = terms.from_rule(run.forecasts)
+    has_intervals = len(rounds.target.levels or ()) > 1
+    if aggregator.rule == "auto" and has_intervals and find_points(forecasts).any():
+        forecasts = _with_points_widened(rounds, forecasts, sound_plan)
+        run = without_bound(run, "forecasts that had no width were widened")
     return Followed(forecasts, run, wild, sound_plan)
+
+
+def _with_points_widened(rounds: Rounds, forecasts: Floats, plan: list[Stage]) -> Floats:
+    levels = rounds.target.levels or []
+    parts = []
+    for start, stop, y in plan:
+        known_from = _known_from(rounds, y)
+        parts.append(widened(forecasts, levels, rounds.time, y, known_from, slice(start, stop)))
+    return np.concatenate(parts)
+
+
+def _known_from(rounds: Rounds, y: Floats) -> Integers:
+    """For each round, the first that may use its truth."""
+    settled, n_issued_first = rounds.settlements(y).T
+    known_from = np.full(len(y), len(y))
+    known_from[settled] = n_issued_first
+    return known_from
 
 
 def pooling_weights(of_run: Floats, is_sound: Mask) -> Floats:
@@ -145,9 +167,7 @@ def _without_huge(y: Floats) -> Floats:
 
 def _screen_ahead(rounds: Rounds, y: Floats) -> Mask:
     """The forecasts that the rule must not see. Each is judged by earlier rounds alone."""
-    settled, n_issued_first = rounds.settlements(y).T
-    known_from = np.full(len(y), len(y))  # For each round, the first that may use its truth.
-    known_from[settled] = n_issued_first
+    known_from = _known_from(rounds, y)
     if rounds.target.is_bounded:
         return _find_false_certainties(rounds, y, known_from)
     return find_huge(rounds.forecasts) | _find_codes_ahead(rounds.forecasts, y, known_from)

@@ -22,14 +22,21 @@ _TINY = 1e-100
 
 
 def earned_shares(
-    rounds: Rounds, metric: Metric, follow: Callable[[Rounds], Run], run: Run | None = None
+    rounds: Rounds,
+    metric: Metric,
+    follow: Callable[[Rounds], Run],
+    run: Run | None = None,
+    left_out: Mask | None = None,
 ) -> Floats:
     """Of shape (rounds, experts), and NaN where nothing is scored. The house has the rest of a row.
 
     Near-copies are followed as one expert. If there are none, a `run` on these rounds will do.
+    Rounds that are `left_out` are learned from, and earn nothing.
     """
     shares = np.full(rounds.forecasts.shape[:2], np.nan)
     is_scored = ~np.isnan(rounds.y) & any_answered(rounds.forecasts)
+    if left_out is not None:
+        is_scored &= ~left_out
     if not is_scored.any():
         return shares
     rows = np.flatnonzero(is_scored)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from parimutuel.combining.dated import Rounds
 from parimutuel.core.arrays import answered
 from parimutuel.core.checks import plural
 from parimutuel.core.errors import InputError, Note
@@ -20,6 +21,7 @@ from parimutuel.inputs.export import find_export
 from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast.rounds import Panel
 from parimutuel.inputs.forecast_layouts import Bundle, Given, read_layout
+from parimutuel.inputs.hub.already_out import describe_already_out
 from parimutuel.report.backtest import add_latest, summarise_backtest
 from parimutuel.report.bundle import summarise_bundle
 from parimutuel.report.summary import Summary
@@ -183,7 +185,7 @@ def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[C
     terms = target.rule_terms(panel.metric)
     aggregator = _aggregator(method, terms, panel.request.bounds)
     test = backtest(
-        rounds,
+        _as_scored(panel),
         aggregator,
         terms,
         panel.metric,
@@ -195,6 +197,11 @@ def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[C
     outputs = _outputs(panel, test)
     add_latest(summary, rounds, [*panel.index, *panel.carried], outputs)
     summary.notes += panel.notes
+    if panel.already_out is not None:
+        n_out = int((panel.already_out & answered(rounds.y)).sum())
+        summary.data["already_out"] = n_out
+        if n_out:
+            summary.notes.append(Note(describe_already_out(n_out), title))
     add_wild_cells(summary, test.wild, rounds.experts, partial(_cite, panel), "forecast")
     if test.run.n_missing:
         first = panel.index[0].text[int(np.argmin(answered(test.forecasts)))].as_py()
@@ -204,6 +211,13 @@ def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[C
         text = "auto corrects the weighted mean for recent errors, which no weight shows."
         summary.notes.append(Note(text))
     return summary, outputs
+
+
+def _as_scored(panel: Panel) -> Rounds:
+    """A hub's rounds learn from their vintages, so to hide a truth changes no forecast."""
+    if panel.already_out is None:
+        return panel.rounds
+    return replace(panel.rounds, y=np.where(panel.already_out, np.nan, panel.rounds.y))
 
 
 def _no_interval(panel: Panel) -> InputError:

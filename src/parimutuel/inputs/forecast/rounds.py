@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from parimutuel.combining.dated import Rounds
-from parimutuel.core.arrays import Floats, Integers, Moments
+from parimutuel.core.arrays import Floats, Integers, Mask, Moments
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
 from parimutuel.inputs.forecast.cells import read_cells
@@ -50,6 +50,7 @@ class Panel:
     carried: list[Column] = field(default_factory=list)  # These follow the forecasts.
     has_points: bool = False  # Whether to write the median as `forecast`, beside the quantiles.
     timing: str = ""  # When a truth is used, if the request does not say.
+    already_out: Mask | None = None  # Rounds that are learned from, and not scored.
     # A note that quotes a round's truth (None) or an expert's forecast, where it stands.
     cite: Callable[[int, str | None], Note] | None = None
 

@@ -12,6 +12,7 @@ from parimutuel.inputs.forecast.rounds import Panel
 from parimutuel.inputs.forecast_layouts import Bundle, Given
 from parimutuel.inputs.hub.config import Hub, Round, read_hub
 from parimutuel.inputs.hub.folder import Contents, is_hub, is_sole_target, of_target, read_folder
+from parimutuel.inputs.hub.folder_units import refuse_other_units
 from parimutuel.inputs.hub.panels import ROUND, Asked, add_truth
 from parimutuel.inputs.hub.writing import as_submission, find_lacks
 from parimutuel.tables.write import Column
@@ -64,8 +65,10 @@ def _line_up_questions(contents: Contents, target: str) -> list[Asked]:
     questions = contents.questions
     if not questions:
         raise contents.nothing_to_combine()
+    chosen = of_target(contents.hub, questions, target)
+    refuse_other_units(contents, chosen)
     lined_up = []
-    for question in of_target(contents.hub, questions, target):
+    for question in chosen:
         asked = contents.line_up(question)
         is_sole = is_sole_target(question, questions)
         lined_up.append(add_truth(contents.hub, asked, contents.truth, is_sole))
@@ -153,4 +156,6 @@ def _panel(asked: Asked, request: Request) -> Panel:
         index.append(Column(name, cells, cells))
     source = f"{question.target}, {question.output_type}"
     notes = [Note(remark, source) for remark in asked.remarks]
-    return Panel(rounds, metric, index, request, notes, timing=asked.timing)
+    return Panel(
+        rounds, metric, index, request, notes, timing=asked.timing, already_out=asked.already_out
+    )

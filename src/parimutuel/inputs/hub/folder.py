@@ -157,7 +157,9 @@ def is_sole_target(question: Question, questions: list[Question]) -> bool:
     numeric = {other.target for other in questions if other.is_about_number}
     categorical = {other.target for other in questions} - numeric
     same_kind = numeric if question.is_about_number else categorical
-    return len(same_kind) == 1
+    # A time series is not about a season's peak.
+    stepped = same_kind & {other.target for other in questions if other.time_unit}
+    return len(same_kind) == 1 or stepped == {question.target}
 
 
 def of_target(hub: Hub, questions: list[Question], target: str) -> list[Question]:

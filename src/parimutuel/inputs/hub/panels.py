@@ -15,6 +15,7 @@ from parimutuel.core.errors import InputError
 from parimutuel.inputs.forecast.experts import settle_experts
 from parimutuel.inputs.forecast.rounds import MAX_FORECASTS
 from parimutuel.inputs.forecast.timing import just_before
+from parimutuel.inputs.hub.already_out import find_already_out
 from parimutuel.inputs.hub.config import Hub
 from parimutuel.inputs.hub.grids import widened
 from parimutuel.inputs.hub.models import Entry
@@ -23,6 +24,7 @@ from parimutuel.inputs.hub.target_dates import target_dates
 from parimutuel.inputs.hub.truth import (
     AS_OF,
     DATE,
+    DAY,
     ROW,
     VALUE,
     Truth,
@@ -46,6 +48,7 @@ class Asked(NamedTuple):
     ids: list[str]  # The `output_type_id` of each of a forecast's numbers.
     remarks: list[str]
     timing: str = ""
+    already_out: Mask | None = None  # The tasks whose truth was out when their round closed.
 
 
 def line_up(
@@ -211,6 +214,7 @@ def add_truth(hub: Hub, asked: Asked, truth: Truth, is_sole_target: bool) -> Ask
     )
     round_ids = tasks[ROUND].iloc[first_tasks]
     last_days = np.array([hub.rounds[name].last_day for name in round_ids], "M8[us]")
+    already_out = _find_already_out(tasks, versions, last_days[time_of_task])
     timing = "as it stood when each round closed, and scored as it stands now"
     if versions is None:
         timing = "by rounds that close after its date"
@@ -226,7 +230,19 @@ def add_truth(hub: Hub, asked: Asked, truth: Truth, is_sole_target: bool) -> Ask
     if not np.isnan(y).all() and not is_ever_used:
         remarks.append("no truth is known to have come out before a round, so none was learned.")
     rounds = replace(rounds, y=y, known_at=_first_known(vintages, len(y)), vintages=vintages)
-    return asked._replace(rounds=rounds, remarks=asked.remarks + remarks, timing=timing)
+    return asked._replace(
+        rounds=rounds, remarks=asked.remarks + remarks, timing=timing, already_out=already_out
+    )
+
+
+def _find_already_out(
+    tasks: pd.DataFrame, versions: pd.DataFrame | None, last_days: NDArray[np.datetime64]
+) -> Mask:
+    first_versions = pd.Series(pd.NaT, tasks.index, "M8[us]")
+    if versions is not None:
+        first_versions = versions.groupby(ROW)[AS_OF].min().reindex(tasks.index)
+    horizons = tasks.get("horizon", pd.Series("", tasks.index))
+    return find_already_out(horizons, tasks[DATE], first_versions, pd.Series(last_days + DAY))
 
 
 def _first_use(

@@ -253,5 +253,6 @@ class StandingsOut(Schema):
     median: Score
     house: float | None = Field(None, description="The credit of the base rates.")
     held: int = Field(description="Truths that wait for an organiser, and are not scored.")
+    already_out: int = Field(description="Questions not scored: their truth was out at the close.")
     entrants: list[Standing]
     disqualified: list[str]

@@ -13,6 +13,7 @@ from parimutuel.core.state import State
 from parimutuel.evaluation.copies import near_copies
 from parimutuel.report.summary import plain
 from parimutuel.server.models import Contest, Entrant, Round, Standings, Submission, Truth
+from parimutuel.server.scoring.already_out import already_out
 from parimutuel.server.scoring.holding import hold_doubtful_truths
 from parimutuel.server.scoring.public_scores import score_public_rows
 from parimutuel.server.scoring.scores import Scores, score_by_losses, score_whole_set
@@ -36,7 +37,8 @@ class _Snapshot:
 
     def fingerprint(self, contest: Contest) -> str:
         keys = [truth.pk for _, truth in self.rounds], [upload.pk for upload in self.uploads]
-        inputs = keys, self.entrants, self.benchmarks, self.n_damaged, contest.least_coverage
+        settings = contest.least_coverage, contest.time_columns
+        inputs = keys, self.entrants, self.benchmarks, self.n_damaged, settings
         return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
 
@@ -62,6 +64,8 @@ def score(contest: Contest) -> None:
             data, records = _score_closed_rounds(contest, snapshot, before.get("wealth", []))
     held = {round.name: truth.counts.get("held", 0) for round, truth in snapshot.rounds}
     data |= {"held": sum(held.values()), "held_in": [name for name in held if held[name]]}
+    masks = already_out(contest, [round for round, _ in snapshot.rounds])
+    data["already_out"] = sum(int(is_out.sum()) for is_out in masks.values())
     standings = Standings(contest=contest, data=plain(data) | {"inputs": inputs})
     changed = [Entrant(pk=key, record=plain(record)) for key, record in records.items()]
     with transaction.atomic():
@@ -74,7 +78,7 @@ def score(contest: Contest) -> None:
 @transaction.atomic
 def _take_snapshot(contest: Contest) -> _Snapshot:
     contest.lock()
-    contest.refresh_from_db(fields=["revision", "least_coverage"])
+    contest.refresh_from_db(fields=["revision", "least_coverage", "date_column", "horizon_column"])
     latest = contest.rounds.brief().annotate(truth=Max("truths")).exclude(truth=None)
     latest = latest.order_by("closes", "pk")
     truths = Truth.objects.defer("first_values").in_bulk([round.truth for round in latest])

@@ -52,6 +52,7 @@ class StandingsData(TypedDict):
     disqualified: list[str]
     held: int  # Truths that wait for an organiser.
     held_in: list[str]  # Their rounds.
+    already_out: int  # Questions that are not scored, since their truth was out at the deadline.
     market: Baseline
     mean: Baseline
     median: Baseline
@@ -106,6 +107,7 @@ def read(contest: Contest) -> StandingsData:
     for baseline in ("market", "mean", "median"):
         data.setdefault(baseline, {"score": None})
     data.setdefault("held", 0)
+    data.setdefault("already_out", 0)
     data.setdefault("held_in", [])
     data["current"] = current
     data["entrants"] = list(rows.values())

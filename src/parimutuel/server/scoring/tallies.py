@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.evaluation.skill import pair_with
 from parimutuel.server.contests.truths import read_known
 from parimutuel.server.models import Contest, Round, Truth, read_arrays
+from parimutuel.server.scoring.already_out import already_out
 from parimutuel.server.scoring.stored_rounds import StoredRound
 from parimutuel.targets.metric import Metric
 from parimutuel.workflows.contest.closed_rounds import MOST_NUMBERS, Entries
@@ -82,10 +83,13 @@ def tally_rounds(
     with _remembering:
         before = _remembered.pop(contest.pk, {})
     found: dict[Hashable, Tally] = {}
+    left_out = already_out(contest, [round for round, _ in rounds])
     for round, truth in rounds:
-        key = (round.pk, round.published, truth.arrays_id, *StoredRound(round).counted)
+        is_out = left_out[round.name]
+        counted = StoredRound(round).counted
+        key = (round.pk, round.published, truth.arrays_id, is_out.tobytes(), *counted)
         old = before.pop(key, None)
-        if tally := (old and _cut_down(old, share)) or _read(contest, round, truth, share):
+        if tally := (old and _cut_down(old, share)) or _read(contest, round, truth, is_out, share):
             found[key] = tally
     with _remembering:
         while _count_remembered_bytes() > _MOST_BYTES:
@@ -119,8 +123,9 @@ def _cut_down(tally: Tally, share: float) -> Tally | None:
     return tally._replace(predictions=tally.predictions.first(n_kept))
 
 
-def _read(contest: Contest, round: Round, truth: Truth, share: float) -> Tally | None:
+def _read(contest: Contest, round: Round, truth: Truth, is_out: Mask, share: float) -> Tally | None:
     rows, truths = private_rows(truth)
+    rows = rows[~is_out[rows]]
     if not rows.size:
         return None
     stored = StoredRound(round)

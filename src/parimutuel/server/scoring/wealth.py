@@ -8,6 +8,7 @@ from parimutuel.core.arrays import Floats, answering
 from parimutuel.core.state import State
 from parimutuel.evaluation.credit import screened_credit
 from parimutuel.server.models import Contest, Round, Truth
+from parimutuel.server.scoring.already_out import already_out
 from parimutuel.server.scoring.stored_rounds import StoredRound, terms_of
 from parimutuel.server.scoring.tallies import Tally
 from parimutuel.targets.target import Target
@@ -27,7 +28,8 @@ def earned_wealth(
     last = next(round for round, _ in rounds if round.name == tallies[-1].name)
     closed = contest.rounds.brief().filter(published__isnull=False, closes__lte=last.closes)
     earlier = [StoredRound(round) for round in closed if round.pk != last.pk]
-    by_round = earned_by_round(StoredRound(last), earlier, keys, terms_of(contest))
+    left_out = already_out(contest, [round for round, _ in rounds])
+    by_round = earned_by_round(StoredRound(last), earlier, keys, terms_of(contest), left_out)
     if by_round is None:
         return None
     points = []

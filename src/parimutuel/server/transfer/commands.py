@@ -11,8 +11,10 @@ from pathlib import Path
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.figures import figure
+from parimutuel.inputs.hub.already_out import describe_already_out
 from parimutuel.inputs.hub.config import read_hub
 from parimutuel.inputs.hub.folder import Contents, is_hub, of_target, read_folder
+from parimutuel.inputs.hub.folder_units import refuse_other_units
 from parimutuel.report.summary import Listing, Summary
 from parimutuel.server.hubs import hub_files
 from parimutuel.server.models import Contest, Person
@@ -55,6 +57,7 @@ def bring_in(
         raise contents.nothing_to_combine()
     chosen = of_target(hub, [form.latest for form in forms], target or "")
     forms = [form for form in forms if form.latest in chosen]
+    refuse_other_units(contents, [question for form in forms for question in form.questions])
     stored = open_hub(name, hub)
     hub_files.keep_folder(stored, hub)
     maker = Person.objects.earliest("pk")
@@ -122,6 +125,8 @@ def _summarise(contents: Contents, results: list[Imported]) -> Summary:
     for result in results:
         data = standings.read(result.contest)
         notes += [Note(remark, result.contest.name) for remark in result.remarks]
+        if n_out := data["already_out"]:
+            notes.append(Note(describe_already_out(n_out), result.contest.name))
         if data["market"]["score"] is not None:
             listings.append(_listing(result.contest, data))
         contests.append(_as_json(result, data))

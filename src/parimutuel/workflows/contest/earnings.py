@@ -1,12 +1,12 @@
 """Credit in a contest whose questions are series: what `forecast` gives for the same history."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 import numpy as np
 
 from parimutuel.combining.dated import Followed, Rounds, follow
-from parimutuel.core.arrays import Floats
+from parimutuel.core.arrays import Floats, Mask
 from parimutuel.evaluation.earned_credit import earned_shares
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.targets.metric import Metric
@@ -23,8 +23,12 @@ def earned_by_round(
     earlier: Sequence[ClosedRound[Entrant]],
     entrants: Sequence[Entrant],
     terms: Terms,
+    already_out: Mapping[str, Mask],
 ) -> dict[str, Floats] | None:
-    """Each round's `earned_shares`, oldest first; or None, if the questions are no series."""
+    """Each round's `earned_shares`, oldest first; or None, if the questions are no series.
+
+    `already_out` has each round's questions that earn nothing.
+    """
     alone = terms.marginal()
     target = alone.target
     history = RoundHistory(last, earlier, entrants, terms, known_by=_EVER)
@@ -35,13 +39,21 @@ def earned_by_round(
     if not len(now.truth) or not (history.is_about_time or timeline.has_series(target)):
         return None
     timeline.y[timeline.closing] = now.truth
-    shares = earned_in(timeline, target, alone.metric)
     n_in_timeline = timeline.round[-1] + 1  # It may lack the oldest.
-    names = [round.name for round in (*earlier, last)][-n_in_timeline:]
-    return {name: shares[np.equal(timeline.round, n)] for n, name in enumerate(names)}
+    rounds = [*earlier, last][-n_in_timeline:]
+    left_out = np.zeros(len(timeline.y), bool)
+    for number, round in enumerate(rounds):
+        if round.name in already_out:
+            is_own = np.equal(timeline.round, number)
+            questions, _ = history.read(round)
+            left_out[is_own] = already_out[round.name][questions[timeline.place[is_own]]]
+    shares = earned_in(timeline, target, alone.metric, left_out)
+    return {round.name: shares[np.equal(timeline.round, n)] for n, round in enumerate(rounds)}
 
 
-def earned_in(timeline: Timeline, target: Target, metric: Metric) -> Floats:
+def earned_in(
+    timeline: Timeline, target: Target, metric: Metric, left_out: Mask | None = None
+) -> Floats:
     terms = target.rule_terms(metric)
 
     def followed(rounds: Rounds) -> Followed:
@@ -50,5 +62,5 @@ def earned_in(timeline: Timeline, target: Target, metric: Metric) -> Floats:
     given = timeline.as_rounds(target)
     first = followed(given)
     return earned_shares(
-        given.without(first.wild), metric, lambda rounds: followed(rounds).run, first.run
+        given.without(first.wild), metric, lambda rounds: followed(rounds).run, first.run, left_out
     )
