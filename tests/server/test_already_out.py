@@ -22,11 +22,11 @@ def test_a_negative_horizon_is_out_of_scores_answered_and_credit():
     standings = hosted.standings()
     summary = parimutuel.forecast("hub").summary
     assert standings["already_out"] == 12
-    assert standings["market"]["score"] == pytest.approx(summary["combination"]["score"])
+    assert standings["mean"]["score"] == pytest.approx(summary["mean"]["score"])
     for name, row in standings["entrants"].items():
         assert row["coverage"] == 1
         assert row["score"] == pytest.approx(summary["experts"][name]["score"])
-        assert row["credit"] == pytest.approx(summary["credit"][name], abs=0.02)
+        assert row["credit"] == pytest.approx(summary["credit"]["shares"][name], abs=0.02)
     assert "leave out 12 questions" in content(browser().get(hosted.page + "standings/"))
     market = hosted.market("2024-01-13").query("horizon == -1")
     assert (market.iloc[:, -1] > market.iloc[:, -3]).all()

@@ -6,7 +6,18 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from hubs import MODELS, ROUNDS, TRUTH, add_past_week, later, write, write_hub
+from hubs import (
+    MODELS,
+    ROUNDS,
+    TRUTH,
+    add_past_week,
+    later,
+    model_task,
+    path_of,
+    submission,
+    write,
+    write_hub,
+)
 from pandas.testing import assert_frame_equal
 
 from parimutuel import InputError, forecast
@@ -96,3 +107,17 @@ def test_a_date_that_has_passed_is_scored_unless_a_version_had_it(days_to_publis
     write(SERIES, TRUTH.assign(as_of=later(TRUTH.target_end_date, days_to_publish)))
     summary = forecast("hub").summary
     assert (summary["already_out"], summary["combination"]["rounds"]) == (n_out, 30 - n_out)
+
+
+def test_a_table_that_could_be_about_two_targets_needs_one_named():
+    path = Path("hub/hub-config/tasks.json")
+    config = json.loads(path.read_text())
+    config["rounds"][0]["model_tasks"].append(model_task("deaths", ["quantile"], {}))
+    path.write_text(json.dumps(config))
+    cases = submission("a-good", 0, ("quantile",))
+    write(path_of("a-good", 0), pd.concat([cases, cases.assign(target="deaths")]))
+    write("hub/target-data/counts.csv", PUBLISHED)
+    for options in ({}, {"target": "deaths"}):
+        with pytest.raises(InputError, match="any of 'cases', 'deaths'"):
+            forecast("hub", **options)
+    assert forecast("hub", truth=PUBLISHED, target="deaths").summary["combination"]["rounds"] == 6

@@ -105,7 +105,7 @@ def read_folder(
 
     With a `target`, faults that concern only the others go unmentioned.
     """
-    truth, truth_notes = read_truth(hub, options, truth_table)
+    truth, truth_notes, is_standard = read_truth(hub, options, truth_table, target)
     hub, notes = close_long_windows(hub, truth.newest)
     rounds = [hub.rounds[round.id] for round in rounds]
     models = list_models(hub)
@@ -129,7 +129,23 @@ def read_folder(
         undesignated = []
     contents = Contents(hub, entries, benchmarks, truth, notes, faults, undesignated, disqualified)
     notes += _note_unused(contents, target)
+    if not is_standard:
+        _require_known_target(contents)
     return contents
+
+
+def _require_known_target(contents: Contents) -> None:
+    """Or else the table would be passed over, and nothing learned."""
+    questions = contents.questions
+    columns = {name for frame in contents.truth if frame is not None for name in frame}
+    numeric = [question for question in questions if question.is_about_number]
+    if not numeric or columns.issuperset(contents.hub.target_columns):
+        return
+    if not any(is_sole_target(question, questions) for question in numeric):
+        targets = listed(sorted({question.target for question in numeric}))
+        text = f"the table of truths names no target, and could be about any of {targets}"
+        advice = "pass it as {truth}, and say which with {target}"
+        raise InputError(text, source=str(contents.hub.folder), advice=advice)
 
 
 def _note_unused(contents: Contents, target: str) -> list[Note]:

@@ -15,6 +15,7 @@ from parimutuel.inputs.hub.submissions import read_hub_table
 from parimutuel.inputs.hub.truth import AS_OF, DATE, DAY, VALUE, Truth, may_share_truth
 from parimutuel.inputs.hub.truth_tables import ORACLE_VALUE, as_frame, find_hub_date
 from parimutuel.tables.formats import SUFFIXES
+from parimutuel.tables.names import find_name
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
 from parimutuel.tables.table import Table
@@ -36,23 +37,33 @@ class _Family(NamedTuple):
         return (self.tables or self.snapshots)[-1]
 
 
+class Found(NamedTuple):
+    truth: Truth
+    notes: list[Note]  # On what was chosen.
+    is_standard: bool
+
+
 def read_truth(
-    hub: Hub, options: ReadOptions, given: Source | None = None
-) -> tuple[Truth, list[Note]]:
-    """From the table that is `given`, if any. The notes say what was chosen."""
+    hub: Hub, options: ReadOptions, given: Source | None = None, target: str = ""
+) -> Found:
+    """From the table that is `given`, if any.
+
+    A table that is given and names no target is taken to be about `target`.
+    """
     folder = hub.folder / _FOLDER
     if given:
-        return _read_own_table(hub, given, _snapshots_of(given, folder), options)
+        return _read_own_table(hub, given, _snapshots_of(given, folder), options, target)
     truth = Truth(
         series=_read_data_set(hub, "time-series", "observation", options),
         oracle=_read_data_set(hub, "oracle-output", ORACLE_VALUE, options),
     )
     if truth.has_any:
-        return truth, []
+        return Found(truth, [], is_standard=True)
     family = _find_sole_family(hub, folder, options)
     if family is None:
         text = "target-data has no time-series or oracle-output, so nothing is learned."
-        return truth, [Note(text, advice="If the truth is elsewhere, pass {truth}.")]
+        note = Note(text, advice="If the truth is elsewhere, pass {truth}.")
+        return Found(truth, [note], is_standard=True)
     table = _source(family.tables[0]) if family.tables else None
     return _read_own_table(hub, table, family.snapshots, options)
 
@@ -153,7 +164,7 @@ def _find_sole_family(hub: Hub, folder: Path, options: ReadOptions) -> _Family |
         table = _read(_source(family.newest), options)
         if find_hub_date(hub, table):
             dated.append(family)
-            if _is_about_hub(hub, table):
+            if not _describe_misfit(hub, table):
                 fitting.append(family)
     if not dated:
         return None
@@ -168,25 +179,29 @@ def _find_sole_family(hub: Hub, folder: Path, options: ReadOptions) -> _Family |
     raise InputError(f"there is no time-series, and {text}", source=str(folder), advice=_ASK)
 
 
-def _is_about_hub(hub: Hub, table: Table) -> bool:
-    """Whether the table tells the hub's series apart, and is about no other target."""
+def _describe_misfit(hub: Hub, table: Table) -> str | None:
+    """None if the table tells the hub's series apart, and is about no other target."""
     not_series = {*hub.date_columns, *hub.origin_columns}
     for name, values in hub.values.items():
         if name in not_series or may_share_truth(name):
             continue
         if name in table.names:
             if not any(hub.spell(name, cell) in values for cell in table.distinct(name)[0]):
-                return False
-        elif len(values) > 1 and name not in hub.target_columns:
-            return False
-    return True
+                return f"no {name} in the table is one of the hub's, which are {listed(values)}"
+            continue
+        always_varies = all(len(task.allowed.get(name, [])) > 1 for task in hub.tasks)
+        if always_varies and name not in hub.target_columns:
+            return f"the table has no column {name!r}"
+    return None
 
 
 def _read_own_table(
-    hub: Hub, source: Source | None, snapshots: list[Path], options: ReadOptions
-) -> tuple[Truth, list[Note]]:
+    hub: Hub, source: Source | None, snapshots: list[Path], options: ReadOptions, target: str = ""
+) -> Found:
     """A table as it stands now, or its dated snapshots, or both."""
     table = _read(source or _source(snapshots[-1]), options)
+    if misfit := _describe_misfit(hub, table):
+        raise table.fault(misfit, advice="see {truth}")
     frame = as_frame(hub, table, {})
     text = "took this as the truth"
     if snapshots and AS_OF not in frame:
@@ -194,12 +209,21 @@ def _read_own_table(
             as_frame(hub, _read(_source(path), options), {"as_of": _day_of(path)})
             for path in snapshots
         ]
-        frame = pd.concat(versions, ignore_index=True) if not source else _after(versions, frame)
+        frame = _after(versions, frame) if source else pd.concat(versions, ignore_index=True)
         text += f", and {plural(len(snapshots), 'dated snapshot')} as its versions"
-    frame = frame.dropna(subset=VALUE)
+    frame = _with_target(hub, frame.dropna(subset=VALUE), target)
     is_oracle = ORACLE_VALUE in table.names
     truth = Truth(series=None, oracle=frame) if is_oracle else Truth(series=frame, oracle=None)
-    return truth, [Note(f"{text}.", table.source.name), *table.notes]
+    return Found(truth, [Note(f"{text}.", table.source.name), *table.notes], is_standard=False)
+
+
+def _with_target(hub: Hub, frame: pd.DataFrame, target: str) -> pd.DataFrame:
+    if not target or len(hub.target_columns) != 1 or hub.target_columns[0] in frame:
+        return frame
+    (column,) = hub.target_columns
+    names = list(hub.values[column])
+    position = find_name(target, names)
+    return frame if position is None else frame.assign(**{column: names[position]})
 
 
 def _after(snapshots: list[pd.DataFrame], latest: pd.DataFrame) -> pd.DataFrame:

@@ -104,6 +104,9 @@ class ObservationReader:
         limits.refuse_large_numbers(table, [column], frame.to_numpy())
         for name in filter(table.match, [*terms.target_keys, *OUTPUT_COLUMNS]):
             frame[name] = table.text(name)
+        # These tell one task's marks of 0 and 1 from another's.
+        for name in filter(table.match, [*self._columns.values(), "as_of"]):
+            frame[name] = table.text(name)
         rows = rows_about(frame.dropna(subset=VALUE), question_in(terms), True, [])
         if rows is None:
             return None
