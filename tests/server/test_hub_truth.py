@@ -1,17 +1,32 @@
 """One file of truth for all a hub's contests."""
 
+import json
 from itertools import product
+from pathlib import Path
 
 import pandas as pd
 import pytest
 from hosted import as_file, content, frame
 from hosted_hub import OPEN, HostedHub, import_hub
-from hubs import PLACES, ROUNDS, TRENDS, TRUTH, WEEKS, write_hub
+from hubs import (
+    LEVELS,
+    PLACES,
+    ROUNDS,
+    TRENDS,
+    TRUTH,
+    WEEKS,
+    model_task,
+    path_of,
+    submission,
+    write,
+    write_hub,
+)
 from imported import Imported, bring_in
 
 from parimutuel.server.models import Observations, Truth
 
 pytestmark = pytest.mark.usefixtures("importing")
+THRESHOLDS = [90, 100, 110]
 
 
 def oracle():
@@ -75,3 +90,33 @@ def test_where_only_a_horizon_gives_the_date():
     found = found.assign(target_end_date=[WEEKS[2 + ahead] for ahead in found.horizon]).merge(TRUTH)
     assert len(found) == 6
     assert (found.truth == found.observation).all()
+
+
+def test_a_cdf_takes_marks_or_the_series_and_a_file_must_say_which_target():
+    write_hub()
+    config = json.loads(Path("hub/hub-config/tasks.json").read_text())
+    rate = model_task("rate", ["quantile"], {"type": "double"})
+    rate["output_type"] = {"cdf": {"output_type_id": {"required": THRESHOLDS}}}
+    config["rounds"][0]["model_tasks"].append(rate)
+    Path("hub/hub-config/tasks.json").write_text(json.dumps(config))
+    cases = submission("a-good", 0, ("quantile",))
+    levels = cases.output_type_id.astype(float)
+    thresholds = levels.map(dict(zip(LEVELS, THRESHOLDS, strict=True)))
+    rates = cases.assign(target="rate", output_type="cdf", output_type_id=thresholds, value=levels)
+    write(path_of("a-good", 0), pd.concat([cases, rates]))
+    bring_in()
+    hosted = Imported("flu-rate-cdf")
+
+    response = hosted.ask("post", "/api/hubs/flu/truth", file=as_file(TRUTH))
+    assert response.json()["errors"][0]["column"] == "target"
+    marks = TRUTH.merge(pd.DataFrame({"output_type_id": THRESHOLDS}), how="cross")
+    marks["oracle_value"] = (marks.pop("observation") <= marks.output_type_id).astype(int)
+    marks = marks.assign(target="rate", output_type="cdf")
+    hosted.must("post", "/api/hubs/flu/truth", file=as_file(marks))
+    found = truths(hosted, "flu-rate-cdf", ROUNDS[0]).merge(TRUTH)
+    assert len(found) == 6
+    assert all(((found.truth <= end) == (found.observation <= end)).all() for end in THRESHOLDS)
+
+    hosted.must("post", "truth", file=as_file(TRUTH))
+    hosted.must("post", "/api/hubs/flu/truth", file=as_file(marks))
+    assert truths(hosted, "flu-rate-cdf", ROUNDS[0]).truth.tolist() == found.observation.tolist()

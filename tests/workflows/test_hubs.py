@@ -227,4 +227,5 @@ def test_a_real_hub():
     assert set(result.predictions.location) == {"06", "25", "36", "56", "US"}
     assert list(result.summary["benchmarks"]) == ["RSVHub-ensemble"]
     assert result.summary["left_out"] == []
-    assert result.summary["combination"]["rounds"] == result.summary["rounds"]
+    assert result.summary["already_out"] == result.summary["rounds"] / 5  # Horizon -1, of five.
+    assert result.summary["combination"]["rounds"] == result.summary["rounds"] * 4 / 5

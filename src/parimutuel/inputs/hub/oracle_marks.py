@@ -3,9 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from parimutuel.core.arrays import Mask
+from parimutuel.core.arrays import Floats, Mask
 from parimutuel.inputs.hub.submissions import Question, find_id
 from parimutuel.targets.output_type import OUTPUT_TYPES
+from parimutuel.targets.target import Target
 
 
 def are_marks(frame: pd.DataFrame, question: Question) -> Mask:
@@ -40,3 +41,9 @@ def marked_truths(marks: pd.DataFrame, question: Question, value: str) -> pd.Dat
     else:
         found = marks.assign(**{value: places})[is_hit]
     return found.assign(**{value: question.rules.truths_at(ids, found[value].to_numpy(np.intp))})
+
+
+def as_observed(target: Target, marked: Floats, numbers: Floats) -> Floats:
+    """Each observed number, if it is between the same thresholds as the truth that was marked."""
+    agrees = (target.certain(numbers) == target.certain(marked)).all(axis=1)
+    return np.where(agrees & ~np.isnan(numbers), numbers, marked)

@@ -9,7 +9,7 @@ import pandas as pd
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed, plural
 from parimutuel.inputs.hub.config import Output
-from parimutuel.inputs.hub.oracle_marks import are_marks, are_numbers, marked_truths
+from parimutuel.inputs.hub.oracle_marks import are_marks, are_numbers, as_observed, marked_truths
 from parimutuel.inputs.hub.submissions import Question
 from parimutuel.inputs.hub.terms import HubTerms
 
@@ -90,8 +90,7 @@ def _as_observed(question: Question, marked: pd.DataFrame, series: pd.DataFrame)
     target = question.rules.target(question.output.ids)
     latest = series.drop_duplicates(ROW, keep="last").set_index(ROW)[VALUE]
     numbers = latest.reindex(marked[ROW]).to_numpy()
-    agrees = (target.certain(numbers) == target.certain(marked[VALUE].to_numpy())).all(axis=1)
-    return marked.assign(**{VALUE: np.where(agrees, numbers, marked[VALUE])})
+    return marked.assign(**{VALUE: as_observed(target, marked[VALUE].to_numpy(), numbers)})
 
 
 def _latest_values(best_first: list[pd.DataFrame], n_tasks: int, remarks: list[str]) -> Floats:

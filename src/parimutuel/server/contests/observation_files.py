@@ -6,6 +6,7 @@ import pandas as pd
 from parimutuel.core.arrays import answered
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import raise_together
+from parimutuel.inputs.hub.oracle_marks import are_marks, as_observed
 from parimutuel.inputs.hub.season import BLANK
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.hub.truth import (
@@ -39,6 +40,7 @@ class ObservationReader:
         self._terms = self._contest.imported_terms
         self._table = table
         self._columns = self._find_id_columns()
+        self._has_marks = False  # Of 0 and 1, which say only between which thresholds a number is.
 
     def read(self) -> pd.DataFrame | None:
         """Observations, as `observations.add` takes them; None if no row is about the contest."""
@@ -56,6 +58,8 @@ class ObservationReader:
         if has_no_dates and DATE in ids:  # A series says nothing of a season's peak.
             return None
         rows = pd.concat([self._completed(ids), rows], axis=1)
+        if self._has_marks:
+            rows = self._as_observed(rows)
         rows[AS_OF] = np.datetime64("NaT", "us")
         if version := table.match("as_of"):
             days = np.resize(read_days(table, version), len(table))
@@ -107,10 +111,25 @@ class ObservationReader:
         # These tell one task's marks of 0 and 1 from another's.
         for name in filter(table.match, [*self._columns.values(), "as_of"]):
             frame[name] = table.text(name)
-        rows = rows_about(frame.dropna(subset=VALUE), question_in(terms), True, [])
+        question = question_in(terms)
+        rows = rows_about(frame.dropna(subset=VALUE), question, True, [])
         if rows is None:
             return None
+        self._has_marks = question.is_about_number and bool(are_marks(rows, question).any())
         return rows[[VALUE]].set_axis(self._contest.target.truth_columns, axis=1)
+
+    def _as_observed(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """A number that has been observed stays, if it is between the same thresholds."""
+        contest = self._contest
+        series = observations.read_series(contest)
+        ids = [name for name in observations.ids_of(contest, series) if name in rows]
+        ids = [name for name in ids if name != contest.time_columns.horizon]
+        if not ids:
+            return rows
+        (truth,) = contest.target.truth_columns
+        numbers = rows[ids].merge(series.drop_duplicates(ids, keep="last"), "left")[truth]
+        marked = rows[truth].to_numpy()
+        return rows.assign(**{truth: as_observed(contest.target, marked, numbers.to_numpy())})
 
     def _read_ids(self, rows: pd.Index) -> pd.DataFrame:
         """A column that is blank in all these rows is left out, as the table might have."""

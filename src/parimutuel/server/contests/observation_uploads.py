@@ -10,7 +10,9 @@ from django.db import transaction
 
 from parimutuel.core.arrays import Floats, answered
 from parimutuel.core.checks import listed, plural
+from parimutuel.core.errors import InputError
 from parimutuel.inputs.hub.terms import Values
+from parimutuel.inputs.hub.truth import question_in
 from parimutuel.inputs.hub.truth_units import describe_other_units
 from parimutuel.server.contests import observations, observed_truths, rounds, truth_changes
 from parimutuel.server.contests.dated_questions import DatedQuestions
@@ -79,6 +81,7 @@ def _record(scope: Scope, contests: list[Contest], upload: Upload, status: str) 
 
 def _read(all_asked: list[DatedQuestions], table: Table) -> dict[DatedQuestions, pd.DataFrame]:
     """The observations, for each contest that the table is about."""
+    _require_one_target([asked.contest for asked in all_asked if _takes_series(asked)], table)
     found = {}
     for asked in all_asked:
         rows = ObservationReader(asked, table).read()
@@ -87,9 +90,15 @@ def _read(all_asked: list[DatedQuestions], table: Table) -> dict[DatedQuestions,
     if not found:
         raise table.fault(_describe_lack([asked.contest for asked in all_asked]))
     _require_one_target([asked.contest for asked in found], table)
-    for asked, rows in found.items():
-        _require_known_series(asked, rows, table)
+    strangers = [_find_strange_series(asked, rows, table) for asked, rows in found.items()]
+    if strangers[0] and all(strangers):
+        raise strangers[0]
     return found
+
+
+def _takes_series(asked: DatedQuestions) -> bool:
+    terms = asked.contest.imported_terms
+    return bool(terms and asked.date_column and question_in(terms).is_about_number)
 
 
 def _describe_lack(contests: Sequence[Contest]) -> str:
@@ -113,7 +122,9 @@ def _require_one_target(contests: list[Contest], table: Table) -> None:
             raise table.fault(text, column=name, advice=advice)
 
 
-def _require_known_series(asked: DatedQuestions, rows: pd.DataFrame, table: Table) -> None:
+def _find_strange_series(
+    asked: DatedQuestions, rows: pd.DataFrame, table: Table
+) -> InputError | None:
     """Its dates may all be before or after the rounds', but a file of other series is a mistake."""
     times = {asked.date_column, *asked.dated_columns}
     for name in observations.ids_of(asked.contest, rows):
@@ -123,7 +134,8 @@ def _require_known_series(asked: DatedQuestions, rows: pd.DataFrame, table: Tabl
                 f"no round asks for any {name} of the file, such as {given.iloc[0]!r}. "
                 f"The questions have the likes of {own.iloc[0]!r}"
             )
-            raise table.fault(text, column=name)
+            return table.fault(text, column=name)
+    return None
 
 
 def _add(
