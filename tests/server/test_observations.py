@@ -206,3 +206,26 @@ def test_an_absurd_value_is_only_held_and_stays_so():
         hosted.observe(absurd)
         hosted.work()
         assert hosted.standings()["held"] == 1
+
+
+def test_the_date_on_which_a_forecast_is_made_is_not_taken_for_the_date_observed():
+    def change(table):
+        return table.assign(made=table.target_end_date[0]).drop(columns="target_end_date")
+
+    hosted = Weekly(change=change)
+    dated = SERIES.rename(columns={"target_end_date": "date"})
+    assert "under Settings" in hosted.refusal(dated)[0]["message"]
+    assert hosted.refusal(dated.rename(columns={"date": "made"}))[0]["column"] == "horizon"
+    hosted.observe(change(questions(1)).assign(value=expected(1)))
+    assert hosted.truths(1) == expected(1)
+
+
+def test_hours_of_one_day_are_different_observations():
+    hosted = Hosted("number", id=["hour"], score="mape")
+    hosted.open("r0", pd.DataFrame({"hour": ["2030-01-31 13:00", "2030-01-31 14:00"]}))
+    times = [f"2030-01-31T{hour}:00:00" for hour in (12, 13, 14)]
+    load = pd.DataFrame({"time": times, "load": [0, 5, 6]})
+    refused = hosted.ask("post", "truth", file=as_file(load.assign(load=[1, 0, 6])))
+    assert refused.json()["errors"][0]["line"] == 3  # MAPE cannot score a truth of 0.
+    hosted.must("post", "truth", file=as_file(load))
+    assert frame(hosted.ask("get", "rounds/r0/truth.csv")).truth.tolist() == [5, 6]

@@ -62,8 +62,10 @@ class DatedQuestions:
         """Of the date that is forecast: as the organiser said, or as the ids leave no doubt."""
         if self.contest.time_columns.date or self.contest.terms_in_hub:
             return self.contest.time_columns.date or (DATE if DATE in self.frame else None)
-        candidates = self.dated_columns
-        if len(candidates) > 1:  # The date on which a forecast is made is one for its whole round.
+        candidates = [name for name in self.dated_columns if name not in ORIGINS]
+        horizon = self.contest.time_columns.horizon
+        # The date on which a forecast is made is one for its whole round, and for every horizon.
+        if len(candidates) > 1 or (horizon and self.varies(horizon, [ROUND])):
             candidates = [name for name in candidates if self.varies(name, [ROUND])]
         return candidates[0] if len(candidates) == 1 else None
 

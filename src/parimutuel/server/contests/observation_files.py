@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from parimutuel.core.arrays import answered
-from parimutuel.core.checks import listed, plural
+from parimutuel.core.checks import plural
 from parimutuel.core.errors import raise_together
 from parimutuel.inputs.hub.oracle_marks import are_marks, as_observed
 from parimutuel.inputs.hub.season import BLANK
@@ -14,7 +14,6 @@ from parimutuel.inputs.hub.truth import (
     DATE,
     ROW,
     VALUE,
-    may_share_truth,
     question_in,
     rows_about,
 )
@@ -27,10 +26,9 @@ from parimutuel.inputs.hub.truth_tables import (
 from parimutuel.inputs.rewritten_ids import dates_in_iso, in_iso
 from parimutuel.server import limits
 from parimutuel.server.contests import observations
-from parimutuel.server.contests.dated_questions import ROUND, DatedQuestions
+from parimutuel.server.contests.dated_questions import DatedQuestions
+from parimutuel.server.contests.observation_ids import completed_ids
 from parimutuel.tables.table import Table
-
-_SAY_WHICH = "under Settings, say which of the id columns are the date and the horizon"
 
 
 class ObservationReader:
@@ -57,7 +55,7 @@ class ObservationReader:
         has_no_dates = self._terms and not self._asked.date_column
         if has_no_dates and DATE in ids:  # A series says nothing of a season's peak.
             return None
-        rows = pd.concat([self._completed(ids), rows], axis=1)
+        rows = pd.concat([completed_ids(self._asked, ids, table), rows], axis=1)
         if self._has_marks:
             rows = self._as_observed(rows)
         rows[AS_OF] = np.datetime64("NaT", "us")
@@ -79,9 +77,8 @@ class ObservationReader:
         # With no horizon beside it, a hub's column for the round may hold the date observed.
         if date == DATE and self._terms and self._contest.time_columns.horizon not in columns:
             taken -= {columns.get(self._terms.round_column or "")}
-        if (asked.date_column or self._terms) and (
-            column := find_date_column(table, [date], taken)
-        ):
+        looks_for_date = asked.date_column or self._terms
+        if looks_for_date and (column := find_date_column(table, [date], taken)):
             columns = {name: own for name, own in columns.items() if own != column}
             columns[date] = column
         return columns
@@ -156,65 +153,14 @@ class ObservationReader:
             raise self._table.fault(f"{column!r} must hold dates such as 2024-01-31", column=column)
         return pd.Series(in_iso(moments[cells.index]), cells.index, str).replace("NaT", BLANK)
 
-    def _completed(self, ids: pd.DataFrame) -> pd.DataFrame:
-        """Refuses ids that leave in doubt which questions they are for."""
-        asked = self._asked
-        given = list(ids)
-        self._require_date(given)
-        lacking = []
-        for name in self._contest.id_columns:
-            if name in given or self._only_says_when_asked(name, given):
-                continue
-            cells = asked.frame[name].unique()
-            if len(cells) == 1:  # So that it reaches no other series that a later round adds.
-                ids[name] = cells[0]
-            else:
-                lacking.append(name)
-        text = "the table has no column {!r}, so a row could be for several different questions"
-        raise_together(self._table.fault(text.format(name), column=name) for name in lacking)
-        return ids
-
-    def _require_date(self, given: list[str]) -> None:
-        asked = self._asked
-        dated = list(filter(None, [asked.date_column, *asked.dated_columns]))
-        if set(dated) & set(given) or (self._terms and not asked.date_column):
-            return
-        if asked.date_column:
-            name = asked.date_column.strip()
-            text = f"the table has no column {name!r}, for the date that was observed"
-            raise self._table.fault(text, column=name)
-        text = "none of the contest's id columns is known to hold the date that is forecast"
-        if dated:
-            text = f"the table's dates could be those of {listed(dated)}"
-        raise self._table.fault(text, advice=_SAY_WHICH)
-
-    def _only_says_when_asked(self, name: str, given: list[str]) -> bool:
-        """As a horizon does. Questions that differ in such a column alone have one truth."""
-        asked = self._asked
-        is_horizon = name == self._contest.time_columns.horizon
-        is_scenario = self._terms and may_share_truth(name) and name != asked.date_column
-        if is_horizon:
-            return asked.date_column in given or not asked.varies(name, [ROUND, *given])
-        if is_scenario:
-            return True
-        if asked.varies(name, [ROUND, *given]):
-            return False
-        if name in asked.dated_columns or may_share_truth(name):
-            return True
-        dates = [column for column in given if column in {asked.date_column, *asked.dated_columns}]
-        counts_steps = pd.to_numeric(asked.frame[name], errors="coerce").notna().all()
-        follows_date = asked.varies(name, [ROUND]) and not asked.varies(name, [ROUND, *dates])
-        return bool(counts_steps and follows_date)
-
     def _without_contradictions(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Rows that give one observation two values are refused, if a round asks for it."""
         keys = [*observations.ids_of(self._contest, rows), AS_OF]
         is_contradicted = rows.duplicated(keys, keep=False)
         if not is_contradicted.any():
             return rows
-        first_rows = (
-            rows.assign(**{ROW: rows.index}).groupby(keys, dropna=False)[ROW].transform("first")
-        )
+        numbered = rows.assign(**{ROW: rows.index})
+        first_rows = numbered.groupby(keys, dropna=False)[ROW].transform("first")
         seconds = rows[rows.duplicated(keys)].drop_duplicates(keys[:-1])
         positions = self._asked.locate(seconds)
         text = "gives another truth than line {} does for the same observation"
@@ -238,7 +184,6 @@ class ObservationReader:
         positions = self._asked.locate(latest)
         positions = positions[positions >= 0]
         is_faulty = np.zeros(len(self._table), bool)
-        is_faulty[latest.index[positions]] = undefined.find(
-            self._asked.truths_in(latest, positions)
-        )
+        y = self._asked.truths_in(latest, positions)
+        is_faulty[latest.index[positions]] = undefined.find(y)
         self._table.refuse(is_faulty, column, undefined.reason)
