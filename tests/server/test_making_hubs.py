@@ -11,6 +11,7 @@ import pytest
 from hosted import Hosted, as_file, browser, content, hidden_fields, person
 from hosted_hub import COMING, KINDS, OPEN, HostedHub, import_hub, write_hub_under_way
 
+from parimutuel.server.hubs import hub_files
 from parimutuel.server.models import Contest, Hub, HubFile, Invitation, Round, Token
 from parimutuel.server.people import credentials
 
@@ -96,6 +97,12 @@ def test_a_name_that_is_taken_is_refused_and_nothing_is_left_behind(host, tasks)
     assert (Hub.objects.count(), Contest.objects.count()) == (1, 3)
 
 
+def test_a_name_is_free_again_after_an_import_that_made_no_contest(host, tasks):
+    hub_files.keep(Hub.objects.create(name="flu"), "model-metadata/a-good.yml", b"private: true")
+    make(host, tasks)
+    assert [file.path for file in Hub.objects.get().files.all()] == ["hub-config/tasks.json"]
+
+
 def past(tasks):
     tasks["rounds"][0]["submissions_due"] |= {"start": -6, "end": -3}
     return tasks
@@ -157,6 +164,7 @@ def test_a_scheduled_round_asks_for_the_dates_that_the_teams_horizons_stood_for(
 def test_a_new_tasks_json_adds_targets_and_rounds_and_keeps_what_is_there(tasks):
     hosted = HostedHub(target="cases", schedule=False)
     hosted.enrol("a-good")
+    hosted.entrant("c-poor").in_group.update(is_designated=False)  # As its metadata may say.
     before = hosted.must("get", "/api/contests/flu/standings")
     shutil.rmtree("hub")
     make(hosted.organiser, tasks, path="/hubs/flu/manage/tasks/", do="tasks")

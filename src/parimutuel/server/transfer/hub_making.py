@@ -64,8 +64,8 @@ def make(person: Person, wanted: Wanted, existing: Hub | None, *, is_preview: bo
 def _new_hub(name: str, described: config.Hub) -> Hub:
     hub = open_hub(name, described)
     hub.lock()  # So that of two who ask for one name, the second finds it taken.
-    # One that has no contests was left by an import that failed.
     require_new(name, Hub.objects.exclude(contests=None).values_list("name", flat=True), "a hub")
+    hub.files.all().delete()  # An import that failed may have left these, and no contest.
     return hub
 
 
