@@ -84,6 +84,15 @@ def test_a_trajectory_runs_over_targets_if_the_hub_joins_them():
     assert result.summary["combination"]["rounds"] == 2 * 30
 
 
+def test_a_horizon_that_one_model_alone_gives_is_left_out_with_a_note():
+    write_full_hub(["sample"])
+    for model in ("a-good", "b-fair"):
+        write(path_of(model, 0), samples(model, 0).query("horizon == 0"))
+    result = forecast("hub", round=ROUNDS[0])
+    assert set(result.predictions.horizon) == {0}
+    assert told(result, "left out the samples for 3 tasks")
+
+
 def test_one_absurd_sample_keeps_its_model_out_of_that_place():
     write_full_hub(["sample"])
     rows = samples("a-good", LAST)

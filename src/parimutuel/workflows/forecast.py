@@ -207,6 +207,12 @@ def _combine(title: str, panel: Panel, method: _Method) -> tuple[Summary, list[C
         first = panel.index[0].text[int(np.argmin(answered(test.forecasts)))].as_py()
         text = f"No expert forecast {test.run.n_missing:,} of the {rounds.noun}s, first at {first}."
         summary.notes.append(Note(text))
+    if n_undrawn := int((answered(test.run.forecasts) & ~answered(test.forecasts)).sum()):
+        text = (
+            f"left out the samples for {plural(n_undrawn, rounds.noun)}, which too few models' "
+            "trajectories include."
+        )
+        summary.notes.append(Note(text, title))
     if method.rule == "auto" and not terms.pool and not target.levels:
         text = "auto corrects the weighted mean for recent errors, which no weight shows."
         summary.notes.append(Note(text))
