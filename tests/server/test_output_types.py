@@ -73,6 +73,7 @@ def test_a_contest_is_played_scored_shown_and_replayed(kind):
     replayed(hosted, "hub")
 
     if kind == "samples":
+        assert "is one trajectory" in content(browser(hosted.organiser).get(hosted.page + "about/"))
         sent = {tuple(own[name].round(6)) for own in given.values() for name in COLUMNS}
         assert {tuple(hosted.market("r3")[name].round(6)) for name in COLUMNS} <= sent
 

@@ -22,6 +22,10 @@ class Ranked(ABC):
     @abstractmethod
     def certain(self, y: Floats) -> Floats: ...
 
+    def check_order(self) -> None:
+        """Raises if the order of its outcomes is not known."""
+        self.cumulative(self.certain(np.zeros(0)))
+
     def ranked_terms(self) -> RuleTerms:
         """The score is the CRPS of an outcome's place, and so a pinball loss of its quantiles."""
         return RuleTerms(

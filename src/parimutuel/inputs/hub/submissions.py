@@ -241,7 +241,7 @@ class RoundReader:
         misfits_by_task = []
         for task, allowed in self._allowed.items():
             misfits = [(name, named[name]) for name in allowed if named[name] not in allowed[name]]
-            if kind not in task.outputs:
+            if kind not in task.outputs or kind not in OUTPUT_TYPES:
                 misfits.append(("output_type", kind))
             if not misfits:
                 return task

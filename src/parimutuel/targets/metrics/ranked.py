@@ -3,8 +3,6 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
-
 from parimutuel.core.arrays import Floats, Truths
 from parimutuel.targets.metric import Metric, enrol
 from parimutuel.targets.ranked import Ranked
@@ -19,7 +17,7 @@ def rps(target: Ranked, predictions: Floats, y: Truths) -> Floats:
 
 def _rps_for(target: Target) -> Metric:
     assert isinstance(target, Ranked)
-    target.cumulative(target.certain(np.zeros(0)))  # Raises now if the order is not known.
+    target.check_order()
     return replace(_RPS, row_loss=partial(rps, target))
 
 

@@ -11,7 +11,7 @@ from parimutuel.core.arrays import Floats, Truths, answering
 from parimutuel.core.averages import median_of_given
 from parimutuel.core.errors import InputError
 from parimutuel.tables.table import Table
-from parimutuel.targets.display import HubOutput, Points, Shown
+from parimutuel.targets.display import HubOutput, Shown
 from parimutuel.targets.kinds.quantiles import Quantiles
 from parimutuel.targets.kinds.samples.columns import (
     column_names,
@@ -120,9 +120,6 @@ class Samples(Target):
     def show(self, prediction: Floats) -> Shown:
         levels = [0.05, 0.5, 0.95]
         return Quantiles.at(levels).show(_quantiles(prediction, np.array(levels)))
-
-    def calibrate(self, predictions: Floats, y: Floats) -> Points:
-        return self.marginal.calibrate(self.marginals(predictions), y)
 
     def hub_output(self, metric: Metric) -> HubOutput:
         sampling = {
