@@ -1,6 +1,7 @@
 """A small hubverse folder, to be varied and spoiled by tests."""
 
 import json
+from contextlib import contextmanager
 from functools import cache
 from itertools import product
 from pathlib import Path
@@ -86,6 +87,14 @@ def write_hub(kinds=("quantile",), *, renamed=None, value=None):
             columns=[k for k in renamed if not renamed[k]]
         )
         write(path_of(model, week), table.rename(columns=renamed))
+
+
+@contextmanager
+def changed_tasks():
+    path = Path("hub/hub-config/tasks.json")
+    config = json.loads(path.read_text())
+    yield config["rounds"]
+    path.write_text(json.dumps(config))
 
 
 def path_of(model, week):

@@ -1,8 +1,6 @@
 """A hubverse folder moves in, is carried on here, and moves out again."""
 
-import json
 import shutil
-from contextlib import contextmanager
 from copy import deepcopy
 from pathlib import Path
 
@@ -11,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from hosted import Hosted, browser, content, frame
-from hubs import MODELS, ROUNDS, TRUTH, WEEKS, path_of, submission, write, write_hub
+from hubs import MODELS, ROUNDS, TRUTH, WEEKS, changed_tasks, path_of, submission, write, write_hub
 from imported import SERIES, Imported, bring_in, versions
 from pandas.testing import assert_frame_equal
 
@@ -23,13 +21,6 @@ from parimutuel.server.transfer import commands
 
 pytestmark = pytest.mark.usefixtures("importing")
 IDS = ["horizon", "location", "target_end_date"]
-
-
-@contextmanager
-def changed_tasks():
-    config = json.loads((path := Path("hub/hub-config/tasks.json")).read_text())
-    yield config["rounds"]
-    path.write_text(json.dumps(config))
 
 
 def test_the_scores_are_the_weighted_interval_scores_of_the_files():

@@ -57,13 +57,15 @@ def import_hub(
 
 
 def export(
-    contest: Annotated[str, Argument(help="The contest's name, as in its address.")],
+    contest: Annotated[
+        str, Argument(help="A contest's name, as in its address; or with --hub, a hub's.")
+    ],
     folder: Annotated[Path, Argument(help="The folder to make.")],
     hub: Annotated[bool, Option("--hub", help="A hubverse folder, not plain tables.")] = False,
     data: Data = None,
     database: Database = None,
 ) -> None:
-    """Write a hosted contest as a folder, on which forecast reproduces its predictions."""
+    """Write a hosted contest, or a whole hub, as a folder."""
     with needing_server():
         from parimutuel.server.runtime import launch
         from parimutuel.server.runtime.settings import Site
@@ -71,5 +73,5 @@ def export(
     with launch.in_use(Site(data or USUAL_FOLDER, database)):
         from parimutuel.server.transfer.commands import take_out
 
-        take_out(contest, folder, as_hub=hub)
-    print(f"Wrote {folder}.")
+        told = take_out(contest, folder, as_hub=hub)
+    print(told)

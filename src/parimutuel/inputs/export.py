@@ -12,7 +12,9 @@ import pyarrow as pa
 
 from parimutuel.core.arrays import Floats, Integers, Moments, answered
 from parimutuel.core.errors import InputError
+from parimutuel.inputs.hub.archive_record import SERVERS_MODELS, is_archive
 from parimutuel.inputs.hub.long_answers import read_long
+from parimutuel.inputs.hub.models import NOT_FORECASTS
 from parimutuel.inputs.hub.submissions import read_hub_table
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.questions import find_questions
@@ -25,7 +27,7 @@ from parimutuel.targets.target import KINDS, Target
 RECORD = "replay.json"
 FORMAT = 1
 AUXILIARY = "auxiliary-data"
-MARKET_MODEL = "parimutuel-market"
+MARKET_MODEL = SERVERS_MODELS["market"]
 
 # The rows of a table that have each cell of one column, or each tuple of cells of several.
 _Groups = dict[str | tuple[str, ...], Integers]
@@ -58,7 +60,7 @@ def model_file(round_id: str, model: str) -> str:
 def find_export(source: Source) -> "Export | None":
     """None also for an exported hub that has since been given other forecasts."""
     folder = source.path
-    if folder is None:
+    if folder is None or is_archive(folder):
         return None
     paths = [path for path in (folder / RECORD, folder / AUXILIARY / RECORD) if path.is_file()]
     if not paths:
@@ -95,7 +97,8 @@ class Export:
             self.path_of(round.name, entrant) for round in self.rounds for entrant in round.counted
         }
         files = (self.folder / "model-output").glob("*/[!.]*")
-        return own == {path for path in files if path.parent.name != MARKET_MODEL}
+        forecasts = [path for path in files if not path.name.lower().startswith(NOT_FORECASTS)]
+        return own == {path for path in forecasts if path.parent.name != MARKET_MODEL}
 
     def path_of(self, round: str, entrant: str) -> Path:
         return self.folder / model_file(self.hub["rounds"][round], self.hub["models"][entrant])

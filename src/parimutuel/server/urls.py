@@ -75,6 +75,7 @@ _hub = [
     path("manage/tasks/", making_hubs.tasks_page, name="hub_tasks"),
     path("manage/ceilings/", setting_ceilings.ceilings_page, name="hub_ceilings"),
     path("manage/log/", log.log_page, name="hub_log"),
+    path("manage/hub.zip", files.whole_hub, name="hub_export"),
 ]
 urlpatterns = [
     path("", visiting.home, name="home"),

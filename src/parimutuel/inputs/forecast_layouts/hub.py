@@ -1,6 +1,7 @@
 """A hubverse folder: `hub-config`, `model-output` and `target-data`."""
 
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -10,6 +11,7 @@ from parimutuel.core.errors import InputError, Note
 from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast.rounds import Panel
 from parimutuel.inputs.forecast_layouts import Bundle, Given
+from parimutuel.inputs.hub.archive_record import SERVERS_MODELS, is_archive
 from parimutuel.inputs.hub.config import Hub, Round, read_hub
 from parimutuel.inputs.hub.folder import Contents, is_hub, is_sole_target, of_target, read_folder
 from parimutuel.inputs.hub.folder_units import refuse_other_units
@@ -51,7 +53,7 @@ def read(given: Given) -> Bundle | None:
         title=hub.name,
         lead=_describe_files(contents),
         panels=panels,
-        notes=contents.shown_notes + _describe_output(written, questions),
+        notes=contents.shown_notes + _note_archive(folder) + _describe_output(written, questions),
         tabulate=partial(as_submission, hub, written, questions),
         data={
             "written_rounds": [round.id for round in written],
@@ -73,6 +75,16 @@ def _line_up_questions(contents: Contents, target: str) -> list[Asked]:
         is_sole = is_sole_target(question, questions)
         lined_up.append(add_truth(contents.hub, asked, contents.truth, is_sole))
     return sorted(lined_up, key=_prominence)
+
+
+def _note_archive(folder: Path) -> list[Note]:
+    if not is_archive(folder):
+        return []
+    text = (
+        "This is a hosted hub's archive, and is combined as any hub is. What was published is the "
+        f"benchmark {SERVERS_MODELS['market']}. To make that again, export one of its contests."
+    )
+    return [Note(text)]
 
 
 def _describe_files(contents: Contents) -> str:

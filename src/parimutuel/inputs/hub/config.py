@@ -20,8 +20,10 @@ from parimutuel.targets.output_type import OUTPUT_TYPES
 TASKS = "hub-config/tasks.json"
 ADMIN = "hub-config/admin.json"
 TARGET_DATA = "hub-config/target-data.json"
-# The key, in a round's `additional_metadata`, under which an export keeps exact deadlines.
+# An export keeps here what the schemas cannot say: exact deadlines, and which ids were optional.
+ADDITIONAL = "additional_metadata"
 DEADLINES = "parimutuel_deadlines"
+OPTIONAL_IDS = "parimutuel_optional_ids"
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 ORIGINS = ("origin_date", "reference_date", "forecast_date", "nowcast_date")
 
@@ -124,19 +126,26 @@ class Hub:
     def target_date(self) -> str | None:
         """The column of the date that is forecast."""
         names = [name for name in self.date_columns if name not in self.origin_columns]
+        if self.truth_date in names:
+            return self.truth_date
         called_target = [name for name in names if "target" in name]
         return next(iter(called_target or names), None)
 
     @cached_property
     def target_columns(self) -> list[str]:
         targets = [target for task in self.tasks for target in task.targets]
-        named = dict.fromkeys(name for target in targets for name in _keys_of(target)) or ["target"]
+        named = list(dict.fromkeys(name for target in targets for name in _keys_of(target)))
+        # Where a hub describes one target that has no keys, such a column is an id like any other.
+        is_one_target = len({target.get("target_id") for target in targets}) == 1
+        is_id = is_one_target and len(self.values.get("target", [])) > 1
+        if not named and not is_id:
+            named = ["target"]
         return [name for name in named if name in self.values]
 
     def file_formats(self, round_id: str | None) -> list[str]:
         """Such as "csv", for this round or else the last. None at all if the hub does not say."""
         round = self.rounds.get(round_id or "") or list(self.rounds.values())[-1]
-        return list(map(str, round.file_formats or _as_list(self.admin.get("file_format"))))
+        return list(map(str, round.file_formats or as_list(self.admin.get("file_format"))))
 
     def spell(self, column: str, cell: str) -> str:
         """A cell as the hub writes it: `1.0` is horizon 1, but `6` is not the location `06`."""
@@ -154,7 +163,8 @@ class Hub:
 
 
 def _keys_of(target: dict[str, Any]) -> dict[str, str]:
-    return target.get("target_keys") or {}
+    """Since version 5, a target can have only one key of its own."""
+    return (target.get(ADDITIONAL) or {}).get("target_keys") or target.get("target_keys") or {}
 
 
 def as_text(value: object) -> str:
@@ -263,9 +273,9 @@ def _read_rounds(
     names = _cells_of(column, tasks) if column else [as_text(entry["round_id"])]
     relative_to = due.get("relative_to") or ""
     origins = _cells_of(relative_to, tasks)
-    formats = tuple(_as_list(entry.get("file_format") or admin.get("file_format")))
-    derived = tuple(_as_list(entry.get("derived_task_ids", config.get("derived_task_ids"))))
-    deadlines = (entry.get("additional_metadata") or {}).get(DEADLINES, {})
+    formats = tuple(as_list(entry.get("file_format") or admin.get("file_format")))
+    derived = tuple(as_list(entry.get("derived_task_ids", config.get("derived_task_ids"))))
+    deadlines = (entry.get(ADDITIONAL) or {}).get(DEADLINES, {})
     end = due.get("end", 0)
 
     rounds = []
@@ -338,26 +348,32 @@ def _read_task(entry: dict[str, Any], not_text: set[str]) -> Task:
         return [None if value == "NA" and name in not_text else value for value in values]
 
     columns = entry["task_ids"]
+    targets = list(map(_read_target, entry.get("target_metadata") or []))
+    additional = (targets[0].get(ADDITIONAL) if targets else None) or {}
+    optional_ids = additional.get(OPTIONAL_IDS, {})
     return Task(
         allowed={name: read(name, listed_values(column)) for name, column in columns.items()},
-        required={name: read(name, _required(column)) for name, column in columns.items()},
-        outputs={kind: _read_output(kind, output) for kind, output in entry["output_type"].items()},
-        targets=list(map(_read_target, entry.get("target_metadata") or [])),
+        required={name: read(name, required_values(column)) for name, column in columns.items()},
+        outputs={
+            kind: _read_output(kind, output, optional_ids.get(kind, []))
+            for kind, output in entry["output_type"].items()
+        },
+        targets=targets,
     )
 
 
 def _read_target(entry: dict[str, Any]) -> dict[str, Any]:
-    if not isinstance(entry.get("target_keys") or {}, dict):
+    if not isinstance(_keys_of(entry), dict):
         raise TypeError("target_keys must be an object, or null")
     if not isinstance(entry.get("time_unit"), str | None):
         raise TypeError("time_unit must be day, week or month")
     return dict(entry)
 
 
-def _read_output(kind: str, entry: dict[str, Any]) -> Output:
+def _read_output(kind: str, entry: dict[str, Any], optional_ids: list[Any]) -> Output:
     listing = entry.get("output_type_id") or {}
     ids = listed_values(listing)
-    required = _required(listing)
+    required = [value for value in required_values(listing) if value not in optional_ids]
     samples = entry.get("output_type_id_params") or {}
     # Before version 4 of the schema, a type was required by having a required id.
     was_required = samples.get("is_required", bool(required))
@@ -376,15 +392,15 @@ def _read_output(kind: str, entry: dict[str, Any]) -> Output:
     )
 
 
-def _required(listing: dict[str, Any]) -> list[Any]:
-    return _as_list(listing.get("required"))
+def required_values(listing: dict[str, Any]) -> list[Any]:
+    return as_list(listing.get("required"))
 
 
 def listed_values(listing: dict[str, Any]) -> list[Any]:
-    return _required(listing) + _as_list(listing.get("optional"))
+    return required_values(listing) + as_list(listing.get("optional"))
 
 
-def _as_list(values: object) -> list[Any]:
+def as_list(values: object) -> list[Any]:
     """A hub may write a lone value without its brackets."""
     if values is None:
         return []

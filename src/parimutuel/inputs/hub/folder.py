@@ -7,7 +7,13 @@ from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note
 from parimutuel.inputs.hub.config import Hub, Round, read_if_there
 from parimutuel.inputs.hub.metadata import IS_DISQUALIFIED, is_designated, read_metadata, says
-from parimutuel.inputs.hub.models import Entry, find_ensembles, list_models, read_entries
+from parimutuel.inputs.hub.models import (
+    Entry,
+    find_ensembles,
+    list_files,
+    list_models,
+    read_entries,
+)
 from parimutuel.inputs.hub.panels import Asked, line_up
 from parimutuel.inputs.hub.submissions import Question
 from parimutuel.inputs.hub.target_dates import find_time_unit
@@ -31,6 +37,9 @@ class Contents:
     faults: list[Note]  # In teams' files.
     undesignated: list[str] = field(default_factory=list)  # Ranked, but not combined.
     disqualified: list[str] = field(default_factory=list)  # On the server that it came from.
+    models: list[str] = field(
+        default_factory=list
+    )  # All with files, for any round, unless ignored.
 
     @property
     def unused(self) -> list[str]:
@@ -120,14 +129,16 @@ def read_folder(
     unasked = {model: ensembles[model] for model in benchmarks if model not in named}
     notes += _note_output_types(entries) + _note_ensembles(unasked) + truth_notes
 
-    active = sorted({entry.model for entry in entries})
+    active = [model for model in models if list_files(hub, model)]
     disqualified = [model for model in active if says(metadata[model], IS_DISQUALIFIED)]
     experts = [model for model in active if model not in [*benchmarks, *disqualified]]
     undesignated = [model for model in experts if not is_designated(metadata[model])]
     if experts and undesignated == experts:
         notes.append(Note("Every model has designated_model: false, so all of them were used."))
         undesignated = []
-    contents = Contents(hub, entries, benchmarks, truth, notes, faults, undesignated, disqualified)
+    contents = Contents(
+        hub, entries, benchmarks, truth, notes, faults, undesignated, disqualified, active
+    )
     notes += _note_unused(contents, target)
     if not is_standard:
         _require_known_target(contents)

@@ -113,10 +113,18 @@ class HubTerms:
         return pa.table(columns, names=[*added, *questions.column_names])
 
     def long(
-        self, tasks: pa.Table, rows: Integers, values: Floats, name: str = "value"
+        self,
+        tasks: pa.Table,
+        rows: Integers,
+        values: Floats,
+        name: str = "value",
+        n_samples: int = 0,
     ) -> pa.Table:
-        """The forecasts of the tasks at `rows`, with a line for each number."""
-        found = as_lines(values, self.ids, self.samples)
+        """The forecasts of the tasks at `rows`, with a line for each number.
+
+        Its samples' ids follow those of the `n_samples` that other targets have.
+        """
+        found = as_lines(values, self.ids, self.samples, n_samples)
         lines = tasks.take(rows[found.forecasts])
         output_types = pa.repeat(self.output_type, len(lines))
         ids = self._typed(found.ids).take(found.id_of_line)

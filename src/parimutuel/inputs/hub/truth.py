@@ -145,6 +145,8 @@ def rows_about(
         frame = marked_truths(frame[is_mark], question, VALUE)
     else:
         frame = frame[are_numbers(frame)]
+        if "output_type" in frame and (frame.output_type == question.output_type).any():
+            frame = frame[frame.output_type == question.output_type]
     blank = [name for name in (DATE, AS_OF) if name in frame and frame[name].isna().all()]
     return frame.drop(columns=blank) if len(frame) else None
 

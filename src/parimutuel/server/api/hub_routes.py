@@ -1,6 +1,6 @@
 """The API's routes for a whole hub. Their names and docstrings are published, too."""
 
-from django.http import HttpRequest
+from django.http import HttpRequest, StreamingHttpResponse
 from ninja import File, Form, Status, UploadedFile
 
 from parimutuel.server.api.routing import route
@@ -11,6 +11,7 @@ from parimutuel.server.hubs import shared_rounds
 from parimutuel.server.models import Hub
 from parimutuel.server.people import membership
 from parimutuel.server.people.access import Need
+from parimutuel.server.transfer import hub_archive
 
 HUB = "/hubs/{hub}"
 
@@ -53,6 +54,12 @@ def list_hub_rounds(request: HttpRequest, hub: str) -> list[Fields]:
         }
         for round in shared_rounds.of_hub(request.auth.hub)
     ]
+
+
+@route("GET", f"{HUB}/hub.zip", Need.ORGANISER, None)
+def export_whole_hub(request: HttpRequest, hub: str) -> StreamingHttpResponse:
+    """The whole hub as a hubverse folder, without predictions that are still sealed."""
+    return hub_archive.as_zip(request.auth)
 
 
 @route("POST", f"{HUB}/entrants", Need.ORGANISER, EntrantOut, 201)

@@ -27,7 +27,7 @@ def follow_import(hub: Hub, contents: Contents) -> None:
     """For the models of an earlier import, unless their teams have uploaded metadata here."""
     hub.lock()
     uploaded = set(hub.files.filter(is_uploaded=True).values_list("path", flat=True))
-    models = {entry.model for entry in contents.entries} - set(contents.benchmarks)
+    models = set(contents.models) - set(contents.benchmarks)
     entrants = Entrant.objects.filter(contest=hub.contests.first(), name__in=models)
     for entrant in entrants.defer("record"):
         if uploaded.isdisjoint(paths_of(entrant.name)):

@@ -1,22 +1,24 @@
 """Names for rounds and models in the forms that a hub allows."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from parimutuel.inputs.export import MARKET_MODEL
+from parimutuel.inputs.hub.archive_record import SERVERS_MODELS
 from parimutuel.inputs.hub.config import is_date
 
 _MODEL_ID = re.compile(r"[\w+]+-[\w+]+", re.ASCII)  # A team, and then a model.
 
 
-def round_ids(names: Iterable[str]) -> dict[str, str]:
-    """Each round's id, by its name here."""
-    return _made_distinct({name: _round_id(name) for name in names}, taken=[])
+def round_ids(names: Iterable[str], own_ids: Collection[str] = ()) -> dict[str, str]:
+    """Each round's id, by its name here. `own_ids` are those that a hub's config has."""
+    names = list(names)
+    added = {name: _round_id(name) for name in names if name not in own_ids}
+    return {name: name for name in names} | _made_distinct(added, taken=own_ids)
 
 
 def model_ids(names: Iterable[str]) -> dict[str, str]:
     """Each entrant's id, by its name here."""
-    return _made_distinct({name: _model_id(name) for name in names}, taken=[MARKET_MODEL])
+    return _made_distinct({name: _model_id(name) for name in names}, SERVERS_MODELS.values())
 
 
 def unused_name(wanted: str, taken: Iterable[str]) -> str:

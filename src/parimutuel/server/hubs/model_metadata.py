@@ -14,7 +14,7 @@ from django.db import transaction
 from parimutuel.core.errors import MOST_FAULTS, InputError
 from parimutuel.inputs.hub import config, metadata
 from parimutuel.inputs.hub.metadata import Metadata
-from parimutuel.server import limits
+from parimutuel.server.contests import submissions
 from parimutuel.server.hubs import designation, hub_files, hub_names
 from parimutuel.server.models import Entrant, Hub
 from parimutuel.server.people.access import Scope
@@ -46,7 +46,7 @@ def upload(scope: Scope, file: UploadedFile, licence: UploadedFile | None) -> li
     """Returns notes. Nothing is stored unless both files are taken."""
     hub = scope.hub
     entrant = scope.entrant
-    limits.spend(limits.UPLOADS, "uploads", entrant.identity)
+    submissions.spend_rate(entrant)
     own_id = model_id(entrant)
     data = _read_text(file, "file")
     given = _parse(data)

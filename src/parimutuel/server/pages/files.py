@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 
 from parimutuel.server.pages.page import View, page
 from parimutuel.server.people.access import Need, Scope
-from parimutuel.server.transfer import downloads, export, hub_export
+from parimutuel.server.transfer import downloads, export, hub_archive, hub_export
 
 
 def _download(make: View, need: Need = Need.ANYONE) -> View:
@@ -32,4 +32,5 @@ standings = _download(downloads.table_of_standings)
 ceilings = _download(downloads.table_of_ceilings)
 attachment = _download(downloads.attachment)
 tables = _download(export.plain_archive, Need.ORGANISER)
+whole_hub = _download(hub_archive.as_zip, Need.ORGANISER)
 hub = _download(hub_export.hub_archive, Need.ORGANISER)

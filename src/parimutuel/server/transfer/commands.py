@@ -7,22 +7,27 @@ import socket
 import tempfile
 import time
 from pathlib import Path
+from zoneinfo import ZoneInfo
+
+import numpy as np
+from django.utils import timezone
 
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.figures import figure
 from parimutuel.inputs.hub.already_out import describe_already_out
+from parimutuel.inputs.hub.archive_record import servers_models
 from parimutuel.inputs.hub.config import read_hub
 from parimutuel.inputs.hub.folder import Contents, is_hub, of_target, read_folder
 from parimutuel.inputs.hub.folder_units import refuse_other_units
 from parimutuel.report.summary import Listing, Summary
 from parimutuel.server.hubs import hub_files
-from parimutuel.server.models import Contest, Person
+from parimutuel.server.models import Contest, Hub, Person, Round
 from parimutuel.server.naming import check_address_name
 from parimutuel.server.people.access import Caller, Scope
 from parimutuel.server.scoring import standings
 from parimutuel.server.scoring.standings import Row, StandingsData
-from parimutuel.server.transfer import export, hub_export, settled_rounds
+from parimutuel.server.transfer import export, hub_archive, hub_export, settled_rounds
 from parimutuel.server.transfer.hub_import import find_forms, import_hub, open_hub, slug
 from parimutuel.server.transfer.hub_rounds import Imported
 from parimutuel.server.worker import heartbeats, loop
@@ -30,6 +35,7 @@ from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source, as_source
 
 _PAUSE = 0.2  # seconds
+_HUB_PREFIX = "hubs/"  # As in its address.
 
 
 def bring_in(
@@ -48,6 +54,9 @@ def bring_in(
     hub = read_hub(folder)
     truth_table = as_source(truth, "truth") if truth else None
     name = check_address_name(name) if name else slug(hub.name)
+    # This server makes its own, which would otherwise take three of the ranks.
+    remade = [model for model in servers_models(folder) if model not in benchmark]
+    ignore = [*ignore, *remade]
     fingerprints = settled_rounds.take_fingerprints(hub, (target, benchmark, ignore))
     settled = settled_rounds.find_settled(name, fingerprints)
     rounds = [round for round in hub.rounds.values() if round.id not in settled]
@@ -60,26 +69,49 @@ def bring_in(
     refuse_other_units(contents, [question for form in forms for question in form.questions])
     stored = open_hub(name, hub)
     hub_files.keep_folder(stored, hub)
+    if truth:
+        hub_files.keep_given_truth(stored, truth)
+    closed_before = set(_closed_rounds(stored))
     maker = Person.objects.earliest("pk")
     results = list(import_hub(contents, forms, stored, maker, public=public, schedule=schedule))
+    hub_files.keep_unscored(stored, contents, _newly_past(contents, stored, closed_before))
     settled_rounds.record(stored, fingerprints)
     _work_until_current([result.contest for result in results])
     summary = _summarise(contents, results)
+    if remade:
+        text = f"Left out {listed(remade)}, since this server makes its own."
+        summary.notes.append(Note(text, advice="To score one of them, pass it as {benchmark}."))
     if public and not results[0].contest.is_public:
         summary.notes.append(Note("The hub stays private. Make it public on its page of settings."))
     return summary
 
 
-def take_out(name: str, folder: Path, *, as_hub: bool) -> None:
-    """The folder appears only when it is whole."""
-    contest = _find_contest(name)
+def _closed_rounds(hub: Hub) -> list[str]:
+    closed = Round.objects.filter(contest__hub=hub, is_frozen=True)
+    return list(closed.values_list("name", flat=True))
+
+
+def _newly_past(contents: Contents, hub: Hub, closed_before: set[str]) -> set[str]:
+    """The rounds whose files came in time, and are no longer sealed."""
+    today = np.datetime64(timezone.localdate(timezone=ZoneInfo(contents.hub.timezone)))
+    past = {round.id for round in contents.hub.rounds.values() if round.last_day < today}
+    return (past | set(_closed_rounds(hub))) - closed_before
+
+
+def take_out(name: str, folder: Path, *, as_hub: bool) -> str:
+    """The folder appears only when it is whole. Returns what to tell the user."""
+    place = _find_place(name, as_hub)
     parent = folder.resolve().parent
     if folder.exists():
         raise InputError("it already exists; choose a new name", source=str(folder))
     if not parent.is_dir():
         raise InputError(f"the folder {folder.parent} does not exist", source=str(folder))
+    contest = place.contests.earliest("pk") if isinstance(place, Hub) else place
     scope = Scope(Caller(contest.organisers.earliest("pk")), contest)
     make_files = hub_export.hub_files if as_hub else export.plain_files
+    if isinstance(place, Hub):
+        scope.hub = place
+        make_files = hub_archive.all_files
     with tempfile.TemporaryDirectory(dir=parent) as scratch:
         draft = Path(scratch, "draft")
         for file in make_files(scope):
@@ -88,15 +120,30 @@ def take_out(name: str, folder: Path, *, as_hub: bool) -> None:
             with path.open("wb") as stream:
                 stream.writelines(file.parts)
         shutil.move(draft, folder)
+    if as_hub and place == contest and Hub.objects.filter(name=name).exists():
+        return f"Wrote {folder}, of the contest. For the whole hub, export {_HUB_PREFIX}{name}."
+    return f"Wrote {folder}."
 
 
-def _find_contest(name: str) -> Contest:
-    contest = Contest.objects.filter(name=name).first()
-    if contest:
+def _find_place(name: str, as_hub: bool) -> Contest | Hub:
+    """A contest's name means that contest, even if its hub has the same."""
+    if contest := Contest.objects.filter(name=name).first():
         return contest
-    text = f"there is no contest {name!r}"
-    if names := list(Contest.objects.values_list("name", flat=True)):
-        text += f", only {listed(names)}"
+    if (
+        hub := Hub.objects.filter(name=name.removeprefix(_HUB_PREFIX))
+        .exclude(contests=None)
+        .first()
+    ):
+        if as_hub:
+            return hub
+        contests = listed(list(hub.contests.values_list("name", flat=True)))
+        text = f"{hub.name!r} is a hub, and plain tables are of one contest: {contests}"
+        raise InputError(text, advice="for the whole hub, pass {hub}")
+    text = f"there is no contest or hub {name!r}"
+    names = [*Hub.objects.values_list("name", flat=True)]
+    names += Contest.objects.values_list("name", flat=True)
+    if names:
+        text += f", only {listed(list(dict.fromkeys(names)))}"
     raise InputError(text)
 
 

@@ -11,10 +11,12 @@ from django.http import StreamingHttpResponse
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.inputs.export import FORMAT, RECORD, truth_names
-from parimutuel.server.contests import attachments, contest_setup, damage, truths
+from parimutuel.inputs.hub.truth import AS_OF
+from parimutuel.server.contests import attachments, contest_setup, damage, observations, truths
 from parimutuel.server.contests.answer_files import id_columns
 from parimutuel.server.models import (
     Attachment,
+    Contest,
     DamagedError,
     Entrant,
     Round,
@@ -99,6 +101,8 @@ class Tables:
         yield _csv_in_parts("questions.csv", self._questions())
         yield _csv_in_parts("market.csv", self._market())
         yield _csv_in_parts("truth.csv", self._truth())
+        if contest.observations.exists() and self._scope.is_organiser:
+            yield File("observations.csv", [_observations_csv(contest)])
         for attachment in attachments.current(contest):
             yield _attached_file(attachment)
         # Last, since the tables settle the names of the added columns.
@@ -226,6 +230,22 @@ class Tables:
         if isinstance(cells, str):
             return Column(name, pa.repeat(cells, n_rows))
         return Column(name, cells)
+
+
+def _observations_csv(contest: Contest) -> bytes:
+    """Every version, also of those that no round asks for."""
+    history = observations.read_history(contest)
+    ids = observations.ids_of(contest, history)
+    columns = [Column(name.strip(), history[name].to_numpy(object)) for name in ids]
+    y = history[contest.target.truth_columns].to_numpy().reshape(-1, *contest.target.truth_shape)
+    columns += map(Column, truth_names(contest.target), downloads.truth_cells(contest, y))
+    known_at = history[observations.KNOWN_AT].dt.strftime("%Y-%m-%dT%H:%M:%S+00:00")
+    added = {
+        "as_of": history[AS_OF].dt.strftime("%Y-%m-%d").fillna("").to_numpy(object),
+        "known_at": known_at.to_numpy(object),
+        "provisional": history[observations.IS_PROVISIONAL].to_numpy(bool),
+    }
+    return csv_bytes([*columns, *map(Column, added, added.values())])
 
 
 def _attached_file(attachment: Attachment) -> File:
