@@ -182,9 +182,13 @@ def test_an_early_version_is_written_in_version_6():
     admin = {"repository_url": "https://github.com/agency/flu", "file_format": ["csv"]}
     admin |= {"hub_models": [], "timezone": "CET"}
     write("hub/hub-config/admin.json", json.dumps(admin).encode())
-    write("elsewhere.csv", TRUTH)
+    truth = versions().reset_index(drop=True)
+    truth.loc[len(TRUTH) + 2, "observation"] = 1e7  # A revision that is held.
+    write("elsewhere.csv", truth)
     bring_in(truth=Path("elsewhere.csv"))
+    assert Imported("flu-cases-quantile").standings()["held"]
     take_out()
+    assert 1e7 in pd.read_parquet("out/target-data/time-series.parquet").observation.to_numpy()
     assert config("out", "admin")["repository"]["owner"] == "agency"
     assert config("out", "admin")["additional_metadata"]["hub_models"] == []
     assert {path.suffix for path in Path("out/model-output").glob("*/*")} == {".csv"}

@@ -29,7 +29,7 @@ class _Series(NamedTuple):
     """One contest's observations. Its frames have the ids as text, and `VALUE`."""
 
     versions: pd.DataFrame  # With `AS_OF`.
-    in_force: pd.DataFrame  # For each question that has had a truth; NaN if it is not scored.
+    in_force: pd.DataFrame  # For each question that has had a truth; NaN if it is void.
 
 
 def target_files(parts: Sequence[ContestInHub], schema: pa.Schema) -> Iterator[File]:
@@ -107,7 +107,7 @@ def _series_of(part: ContestInHub) -> _Series:
         for truth, known, rows in part.tables.truth_changes(round):
             changed = {VALUE: known.given[rows], AS_OF: _day_of(part, truth)}
             changes.append(asked.iloc[rows].assign(**changed))
-        in_force.append(asked.assign(**{VALUE: known.y})[known.status != truths.UNKNOWN])
+        in_force.append(asked.assign(**{VALUE: known.given})[known.status != truths.UNKNOWN])
 
     observed = observed.reindex(columns=[*ids, VALUE, AS_OF, observations.KNOWN_AT], fill_value="")
     observed = observed[(observed[ids] != "").all(axis=1)].astype(dict.fromkeys(ids, str))
@@ -150,7 +150,7 @@ def _observation_ids(part: ContestInHub, observed: pd.DataFrame) -> list[str]:
 
 
 def _agreed(series: list[_Series]) -> pd.DataFrame:
-    """The versions, oldest first, ending in the value that is scored.
+    """The versions, oldest first, ending in the value that the rounds have.
 
     One value must serve every question, so an observation that was voided, or corrected for only
     some of them, is left to the oracle.
