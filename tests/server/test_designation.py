@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from hosted import as_file, browser, content, frame, person
 from hosted_hub import OPEN, HostedHub, import_hub
-from hubs import ROUNDS, submission, write, write_hub
+from hubs import ROUNDS, path_of, submission, write, write_hub
 from imported import SERIES, Imported, bring_in, versions
 from pandas.testing import assert_frame_equal
 
@@ -49,13 +49,20 @@ def test_such_a_model_is_ranked_but_is_no_part_of_the_market_or_its_baselines():
     assert "a-good (not designated)" in result._repr_html_()
 
 
-def test_if_no_model_is_designated_all_are_used():
-    write_hub()
+def test_where_no_designated_model_answers_the_others_stand_in():
+    write_hub(("quantile", "mean"))
     write(SERIES, versions())
-    for model in ("a-good", "b-fair", "c-poor"):
-        say(model, "false")
-    assert "all of them were used" in " ".join(bring_in()["notes"])
-    assert all(row["designated"] for row in Imported("flu").standings()["entrants"].values())
+    for week in range(len(ROUNDS)):
+        write(path_of("c-poor", week), submission("c-poor", week, ("quantile",)))
+    bring_in("all")
+    say("a-good", "false")
+    say("b-fair", "false")
+    assert "No designated model forecasts 'cases (mean)'" in " ".join(bring_in()["notes"])
+    assert_frame_equal(Imported("flu-cases-mean").markets(), Imported("all-cases-mean").markets())
+    assert Imported("flu-cases-mean").standings()["entrants"]["a-good"]["credit"] > 0
+    assert Imported("flu-cases-quantile").standings()["entrants"]["a-good"]["credit"] == 0
+    targets = parimutuel.forecast("hub").summary["targets"]
+    assert [len(own["experts"]) for own in targets] == [1, 2]
 
 
 def test_the_mean_is_that_of_the_entrants_files():

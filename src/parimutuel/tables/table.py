@@ -180,7 +180,8 @@ class Table:
         missing = is_missing(cells)
         cells = pc.if_else(pa.array(missing), "", cells)
         with self._placing(name):
-            if (looks_numeric(cells) | missing).all():
+            given = pa.chunked_array([cells.filter(pa.array(~missing)).unique()])
+            if missing.all() or looks_numeric(given).all():
                 times = parse_numeric_times(cells, lambda: self.numbers(name), order, near)
             else:
                 times = parse_dates(cells, order, near)

@@ -1,7 +1,8 @@
 """A hub's folder, read whole: its files of forecasts, its benchmarks and its truth."""
 
 from dataclasses import dataclass, field, replace
-from functools import partial
+from functools import cached_property, partial
+from itertools import filterfalse
 
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note
@@ -37,20 +38,32 @@ class Contents:
     faults: list[Note]  # In teams' files.
     undesignated: list[str] = field(default_factory=list)  # Ranked, but not combined.
     disqualified: list[str] = field(default_factory=list)  # On the server that it came from.
-    models: list[str] = field(
-        default_factory=list
-    )  # All with files, for any round, unless ignored.
+    models: list[str] = field(default_factory=list)  # All that have files, unless ignored.
 
-    @property
-    def unused(self) -> list[str]:
-        """The models that are no experts."""
-        return [*self.benchmarks, *self.undesignated, *self.disqualified]
-
-    @property
+    @cached_property
     def questions(self) -> list[Question]:
         """Those that an expert answers."""
-        unused = self.unused
-        entries = [entry for entry in self.entries if entry.model not in unused]
+        never_used = [*self.benchmarks, *self.disqualified]
+        of_designated = self._answered_without([*never_used, *self.undesignated])
+        of_all = self._answered_without(never_used)
+        return of_designated + list(filterfalse(self.has_designated_model, of_all))
+
+    def has_designated_model(self, question: Question) -> bool:
+        """Whether one forecasts its target and output type."""
+        return question[:2] in self._designated_subjects
+
+    def unused(self, question: Question) -> list[str]:
+        """The models that are no experts. With no designated model, the others stand in."""
+        undesignated = self.undesignated if self.has_designated_model(question) else []
+        return [*self.benchmarks, *undesignated, *self.disqualified]
+
+    @cached_property
+    def _designated_subjects(self) -> set[tuple[object, ...]]:
+        others = [*self.benchmarks, *self.undesignated, *self.disqualified]
+        return {question[:2] for question in self._answered_without(others)}
+
+    def _answered_without(self, models: list[str]) -> list[Question]:
+        entries = [entry for entry in self.entries if entry.model not in models]
         questions = [question for entry in entries for question in entry.submission.answers]
         return list(dict.fromkeys(questions))
 
@@ -66,7 +79,7 @@ class Contents:
     def line_up(self, question: Question) -> Asked:
         unit = find_time_unit(self.truth)
         entries = [entry for entry in self.entries if entry.model not in self.disqualified]
-        asked = line_up(self.hub, question, entries, self.unused, unit)
+        asked = line_up(self.hub, question, entries, self.unused(question), unit)
         scored = asked.rounds.benchmarks
         rounds = replace(
             asked.rounds,
@@ -133,9 +146,6 @@ def read_folder(
     disqualified = [model for model in active if says(metadata[model], IS_DISQUALIFIED)]
     experts = [model for model in active if model not in [*benchmarks, *disqualified]]
     undesignated = [model for model in experts if not is_designated(metadata[model])]
-    if experts and undesignated == experts:
-        notes.append(Note("Every model has designated_model: false, so all of them were used."))
-        undesignated = []
     contents = Contents(
         hub, entries, benchmarks, truth, notes, faults, undesignated, disqualified, active
     )
@@ -166,12 +176,14 @@ def _note_unused(contents: Contents, target: str) -> list[Note]:
     if contents.undesignated:
         names = _all_of(contents.undesignated)
         notes.append(Note(f"Scored and did not use those with designated_model: false: {names}."))
-    entries = [entry for entry in contents.entries if entry.model in contents.undesignated]
-    subjects = {question[:2] for entry in entries for question in entry.submission.answers}
-    subjects -= {question[:2] for question in contents.questions}
-    if subjects and not target:
-        names = _all_of([f"{name} ({output_type})" for name, output_type in sorted(subjects)])
-        notes.append(Note(f"Passed over {names}, which no designated model forecasts."))
+    subjects = {
+        f"{question.target} ({question.output_type})"
+        for question in filterfalse(contents.has_designated_model, contents.questions)
+        if not target or find_name(target, [question.target]) is not None
+    }
+    if subjects:
+        names = _all_of(sorted(subjects))
+        notes.append(Note(f"No designated model forecasts {names}, so there the others were used."))
     return notes
 
 

@@ -60,7 +60,7 @@ class _Forecasts(NamedTuple):
 
 def is_answered(contents: Contents, form: Form) -> bool:
     """Whether an expert gave a forecast in this form, in a round that asks for it."""
-    unused = contents.unused
+    unused = contents.unused(form.latest)
     return any(
         question in entry.submission.answers
         for entry in contents.entries
@@ -113,7 +113,8 @@ class Season:
     def answered_in(self, round: Round) -> pa.Table:
         """The questions that an expert answered, which may be none."""
         lines = self._lines_of(round)
-        return self._as_questions(lines[~lines[MODEL].isin(self._contents.unused)])
+        unused = self._contents.unused(self._question)
+        return self._as_questions(lines[~lines[MODEL].isin(unused)])
 
     def answers(self, round: Round, questions: pa.Table) -> Iterator[tuple[str, Integers, Floats]]:
         """Each model's name, its forecasts' positions in `questions` or -1, and their numbers."""

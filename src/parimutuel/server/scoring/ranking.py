@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Max, Q
+from django.db.models import Max
 
 from parimutuel.core.arrays import answered
 from parimutuel.core.parallel import one_blas_thread
@@ -17,6 +17,7 @@ from parimutuel.server.scoring.already_out import already_out
 from parimutuel.server.scoring.holding import hold_doubtful_truths
 from parimutuel.server.scoring.public_scores import score_public_rows
 from parimutuel.server.scoring.scores import Scores, score_by_losses, score_whole_set
+from parimutuel.server.scoring.stored_rounds import used_by_market
 from parimutuel.server.scoring.tallies import BASELINES, tally_rounds
 from parimutuel.server.scoring.wealth import earned_wealth, wealth_in_hindsight
 
@@ -91,9 +92,9 @@ def _take_snapshot(contest: Contest) -> _Snapshot:
     if rounds and not rounds[0][0].published:
         return _Snapshot(contest.revision, rounds if uploads else [], uploads=list(uploads))
     last = uploads.filter(is_counted=True).values_list("entrant").annotate(at=Max("arrived"))
-    unused = contest.entrants.filter(Q(is_benchmark=True) | Q(is_designated=False))
-    benchmarks = list(unused.values_list("pk", flat=True))
     entrants = [key for key, _ in last.order_by("at", "entrant")]
+    used = used_by_market(uploads.filter(is_counted=True)).values_list("entrant", flat=True)
+    benchmarks = sorted(set(entrants) - set(used))
     n_damaged = contest.damaged_uploads.count()
     return _Snapshot(contest.revision, rounds, entrants, benchmarks, n_damaged=n_damaged)
 

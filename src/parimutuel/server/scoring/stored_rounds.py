@@ -6,13 +6,14 @@ from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
+from django.db.models import QuerySet
 
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.inputs.export import KnownTruth
 from parimutuel.inputs.hub.terms import Values
 from parimutuel.server.contests.damage import read_unless_damaged
 from parimutuel.server.contests.truths import Known
-from parimutuel.server.models import Contest, Round
+from parimutuel.server.models import Contest, Round, Submission
 from parimutuel.server.scoring.memory import remembered
 from parimutuel.workflows.contest.closed_rounds import Terms
 
@@ -26,6 +27,15 @@ def terms_of(contest: Contest) -> Terms:
     compound = sampling.fixed_among(contest.id_columns) if sampling else None
     is_from_hub = bool(contest.hub_id)
     return Terms(contest.target, contest.metric, values, contest.is_fixed, is_from_hub, compound)
+
+
+def used_by_market(counted: QuerySet[Submission]) -> QuerySet[Submission]:
+    """Until a designated model has answered, the others stand in."""
+    usable = counted.filter(
+        is_damaged=False, entrant__is_disqualified=False, entrant__is_benchmark=False
+    )
+    designated = usable.filter(entrant__is_designated=True)
+    return designated if designated.exists() else usable
 
 
 class StoredRound:

@@ -16,7 +16,7 @@ from parimutuel.server.contests.answer_files import shaped_as_submission
 from parimutuel.server.contests.rounds import SHOWN_ROWS
 from parimutuel.server.models import Blob, Contest, Round, Submission
 from parimutuel.server.scoring.holding import hold_doubtful_truths
-from parimutuel.server.scoring.stored_rounds import StoredRound, terms_of
+from parimutuel.server.scoring.stored_rounds import StoredRound, terms_of, used_by_market
 from parimutuel.workflows.contest.outcome import Outcome, SetAside, combine
 
 # A worker that dies this often on one round is taken to be out of memory.
@@ -32,16 +32,9 @@ def publish_round(round: Round) -> None:
     contest = round.contest
     hold_doubtful_truths(contest)  # Before any is learned from.
     earlier = list(contest.rounds.brief().filter(is_frozen=True, closes__lt=round.closes))
-    used = Submission.objects.filter(
-        round__contest=contest,
-        is_counted=True,
-        is_damaged=False,
-        entrant__is_disqualified=False,
-        entrant__is_benchmark=False,
-        entrant__is_designated=True,
-    )
-    so_far = used.filter(round__closes__lt=round.closes) | used.filter(round=round)
-    entrants = sorted(set(so_far.values_list("entrant", flat=True)))
+    so_far = Submission.objects.filter(round__in=[*earlier, round], is_counted=True)
+    used = used_by_market(so_far)
+    entrants = sorted(set(used.values_list("entrant", flat=True)))
     outcome, has_learned = _combine(round, earlier, entrants)
 
     sources = {
