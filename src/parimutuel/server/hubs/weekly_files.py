@@ -69,7 +69,8 @@ def read_weekly_file(
         notes += notes_on(table) + _note_rest(rest, all_terms)
 
     for part, own in answers.items():
-        notes += [f"{part.contest.name}: {note}" for note in own.notes]
+        if own.notes:
+            notes.append(f"{part.contest.name}: {' '.join(own.notes)}")
     read = WeeklyFile(round.name, answers, notes)
     if not read.n_answered:
         contests = listed([part.contest.name for part in round.parts])
