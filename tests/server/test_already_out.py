@@ -1,6 +1,7 @@
 """Questions whose truth was out at the deadline count in no standing."""
 
 from datetime import date, timedelta
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -40,7 +41,7 @@ def test_an_import_in_other_units_stores_nothing():
         bring_in()
     assert not Hub.objects.exists()
     write("cases.csv", TRUTH)
-    assert bring_in(truth="cases.csv")["contests"][0]["market"] < 20
+    assert bring_in(truth=Path("cases.csv"))["contests"][0]["market"] < 20
 
 
 def day(days_from_now):
