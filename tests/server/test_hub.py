@@ -61,8 +61,11 @@ def test_each_round_learns_from_the_truth_as_it_was_then():
     assert not markets[0].equals(markets[2])
 
 
-def test_every_round_publishes_what_forecast_writes_for_the_folder():
+@pytest.mark.parametrize("at_first", ["horizon >= 0", "horizon == 0", "location == 'US'"])
+def test_every_round_publishes_what_forecast_writes_for_the_folder(at_first):
     write_hub()
+    for model in MODELS:
+        write(path_of(model, 0), submission(model, 0, ("quantile",)).query(at_first))
     write(SERIES, versions(error=9))
     bring_in()
     markets = Imported("flu").markets().fillna({"location": "NA"})

@@ -50,9 +50,16 @@ class RoundHistory(Generic[Entrant]):
         self._keys: list[str] = []
         if earlier:
             before = earlier[-_ROUNDS_BACK:][0].read_questions()
-            self._keys = [name for name in now.column_names if _recurs(now[name], before[name])]
+            self._keys = [name for name in now.column_names if self._is_key(name, now, before)]
         has_one_question = round.n_questions == 1 and not terms.is_fixed
         self.may_be_series = self.is_about_time or bool(self._keys) or has_one_question
+
+    def _is_key(self, name: str, now: pa.Table, before: pa.Table) -> bool:
+        """A hub's places and horizons name series, however many of them are new."""
+        if _are_moving_dates(now[name], before[name]):
+            return False
+        is_declared = self._terms.is_from_hub or name.lower() == "horizon"
+        return is_declared or _recurs(now[name], before[name])
 
     def series_of(self, questions: pa.Table) -> list[str] | None:
         return joined(questions.select(self._keys)).to_pylist() if self._keys else None
@@ -83,7 +90,10 @@ class RoundHistory(Generic[Entrant]):
         return rows, Past(entries.marginals_at(rows), y[rows], series, delay[rows])
 
 
+def _are_moving_dates(now: pa.ChunkedArray, before: pa.ChunkedArray) -> bool:
+    """The dates that are forecast overlap from round to round, but move on."""
+    return bool(ISO_DATE.match(now[0].as_py())) and not now.unique().equals(before.unique())
+
+
 def _recurs(now: pa.ChunkedArray, before: pa.ChunkedArray) -> bool:
-    if ISO_DATE.match(now[0].as_py()) and not now.unique().equals(before.unique()):
-        return False  # The dates that are forecast overlap from round to round, but move on.
     return bool(np.mean(np.asarray(pc.is_in(now.unique(), before.unique()))) >= _RECURRING)
