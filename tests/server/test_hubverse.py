@@ -189,11 +189,12 @@ def assert_moves_in_again(hosted):
     return about
 
 
-def test_an_id_called_target_stays_an_id_and_undated_truth_is_no_series():
+def test_an_id_called_target_stays_an_id_and_a_series_is_declared_as_one():
     asked = pd.DataFrame({"target": ["north", "south"], "truth": [10, 20]})
     about = assert_moves_in_again(played(["target"], lambda week: asked))
-    assert not about["is_step_ahead"]
-    assert [path.name for path in Path("out/target-data").iterdir()] == ["oracle-output.parquet"]
+    assert about["is_step_ahead"]
+    series = pd.read_parquet("out/target-data/time-series.parquet")
+    assert list(series) == ["round_id", "target", "observation", "as_of"]
 
 
 def test_a_contest_about_time_declares_its_step_and_keeps_its_earlier_truth():

@@ -73,20 +73,37 @@ class ContestInHub:
         about: Json = {"target_id": self.terms.target or title, "target_name": title}
         about["is_step_ahead"] = self.is_step_ahead
         if self.is_step_ahead:
-            dates = as_dates(self.dated.frame[self.dated.date_column])
-            # Any dates are whole days apart.
-            about["time_unit"] = find_time_unit(Truth(pd.DataFrame({DATE: dates}), None)) or "day"
+            about["time_unit"] = self._time_unit() or "day"  # Any dates are whole days apart.
         return replace(self.terms, about=about | self.terms.about)
+
+    def _time_unit(self) -> str | None:
+        if not self.has_dates:
+            return None
+        dates = as_dates(self.dated.frame[self.dated.date_column])
+        return find_time_unit(Truth(pd.DataFrame({DATE: dates}), None))
 
     @cached_property
     def dated(self) -> DatedQuestions:
         return DatedQuestions(self.contest, self.tables.rounds)
 
+    @property
+    def is_about_number(self) -> bool:
+        return self.terms.rules.is_about_number(self.terms.ids)
+
     @cached_property
     def is_step_ahead(self) -> bool:
+        """Only such a target may have a time series, which alone keeps the truth's versions.
+
+        So for a contest of our own with no dates, each round counts as a step.
+        """
+        has_rounds_as_steps = self.is_about_number and not self.contest.terms_in_hub
+        return bool(self.terms.about.get("is_step_ahead", self.has_dates or has_rounds_as_steps))
+
+    @cached_property
+    def has_dates(self) -> bool:
         """Whether it asks for the observations of a series, at dates that a hub can read."""
         column = self.dated.date_column
-        if not column or not self.terms.about.get("is_step_ahead", True):
+        if not column:
             return False
         dates = set(self.dated.frame[column].unique()) - {BLANK}
         return bool(dates) and all(map(is_date, dates))

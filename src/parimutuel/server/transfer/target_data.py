@@ -34,8 +34,7 @@ class _Series(NamedTuple):
 
 def target_files(parts: Sequence[ContestInHub], schema: pa.Schema) -> Iterator[File]:
     """`schema` has the types of the hub's columns."""
-    dated = [part for part in parts if part.is_step_ahead]
-    date_names = [_date_name(part) for part in dated]
+    date_names = [_date_name(part) for part in parts if part.has_dates]
     about = {}
     oracles = [table for part in parts for table in _oracle_parts(part, schema)]
     if oracles:
@@ -44,7 +43,7 @@ def target_files(parts: Sequence[ContestInHub], schema: pa.Schema) -> Iterator[F
         unit = _ids_in(oracle.column_names)
         about["oracle-output"] = {"has_output_type_ids": True, "observable_unit": unit}
 
-    numeric = [part for part in dated if part.terms.rules.is_about_number(part.terms.ids)]
+    numeric = [part for part in parts if part.is_step_ahead and part.is_about_number]
     versions = _agreed([_series_of(part) for part in numeric]) if numeric else pd.DataFrame()
     if len(versions):
         yield File("target-data/time-series.parquet", _as_snapshots(versions, schema))
@@ -102,7 +101,8 @@ def _series_of(part: ContestInHub) -> _Series:
     changes = []
     in_force = []
     for round, span in part.dated.by_round():
-        asked = part.dated.frame[ids].iloc[span]
+        asked = part.dated.frame.iloc[span] if part.has_dates else part.tasks(round).to_pandas()
+        asked = asked[ids]
         known = truths.unknown(round)
         for truth, known, rows in part.tables.truth_changes(round):
             changed = {VALUE: known.given[rows], AS_OF: _day_of(part, truth)}
@@ -120,7 +120,8 @@ def _series_of(part: ContestInHub) -> _Series:
     versions = versions[[*ids, VALUE, AS_OF]].dropna()
 
     def in_hub(frame: pd.DataFrame) -> pd.DataFrame:
-        frame = frame[frame[part.dated.date_column].map(is_date).astype(bool)]
+        if part.has_dates:
+            frame = frame[frame[part.dated.date_column].map(is_date).astype(bool)]
         named = frame.assign(**part.terms.target_keys).rename(columns={DATE: _USUAL_DATE})
         return named[list(dict.fromkeys([*part.terms.target_keys, *named]))]
 
@@ -141,6 +142,10 @@ def _observed(part: ContestInHub) -> pd.DataFrame:
 
 def _observation_ids(part: ContestInHub, observed: pd.DataFrame) -> list[str]:
     """The columns that name a series, and its date. The others say when or how it was asked."""
+    if not part.has_dates:
+        return list(
+            dict.fromkeys(filter(None, [part.terms.round_column, *part.contest.id_columns]))
+        )
     dated = part.dated
     when_asked = {ROUND, part.terms.round_column, part.contest.time_columns.horizon}
     when_asked |= {*dated.dated_columns}
