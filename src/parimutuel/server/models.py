@@ -418,6 +418,7 @@ class Round(models.Model):
     imported_truth = _blob(null=True)  # As the hub gave it, apart from organisers' corrections.
     # The hash of the last version of its truth in which nothing was found to hold.
     sound_truth = models.CharField(max_length=64, blank=True)
+    already_out = models.JSONField(default=dict)  # Kept for `scoring/already_out.py`.
     first_predictions = models.JSONField(default=list, decoder=_Floats)
 
     objects = _Rounds.as_manager()

@@ -167,6 +167,11 @@ class Migration(migrations.Migration):
         ),
         migrations.AddField(
             model_name="round",
+            name="already_out",
+            field=models.JSONField(default=dict),
+        ),
+        migrations.AddField(
+            model_name="round",
             name="sound_truth",
             field=models.CharField(blank=True, max_length=64),
         ),

@@ -13,9 +13,6 @@ from parimutuel.server.contests import observations
 from parimutuel.server.contests.dated_questions import DatedQuestions
 from parimutuel.server.models import Contest, Round
 
-# For each round, what its mask was found from, and the mask. It only spares work.
-_found: dict[int, tuple[tuple[object, ...], Mask]] = {}
-
 
 def already_out(contest: Contest, rounds: Sequence[Round]) -> dict[str, Mask]:
     """By the round's name. Only observations that were here when a round was published count."""
@@ -24,15 +21,17 @@ def already_out(contest: Contest, rounds: Sequence[Round]) -> dict[str, Mask]:
         return {round.name: np.zeros(round.n_questions, bool) for round in rounds}
     recorded = list(contest.observations.values_list("recorded", flat=True))
     versions: dict[int, pd.DataFrame] = {}
+    settings = [*contest.time_columns, contest.zone_name]
     masks = {}
     for round in rounds:
-        key = (round.published, round.questions_id, contest.time_columns, contest.zone_name)
-        if _found.get(round.pk, (None,))[0] != key:
+        if round.already_out.get("settings") != settings:
             n_recorded = sum(moment <= round.published for moment in recorded)
             if n_recorded not in versions:
                 versions = {n_recorded: _first_versions(contest, round)}
-            _found[round.pk] = key, _find(contest, round, versions[n_recorded])
-        masks[round.name] = _found[round.pk][1]
+            rows = np.flatnonzero(_find(contest, round, versions[n_recorded]))
+            round.already_out = {"settings": settings, "rows": rows.tolist()}
+            Round.objects.filter(pk=round.pk).update(already_out=round.already_out)
+        masks[round.name] = np.isin(np.arange(round.n_questions), round.already_out["rows"])
     return masks
 
 
