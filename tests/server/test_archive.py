@@ -12,7 +12,7 @@ import yaml
 from exported import SERVERS_MODELS, assert_same_standings, config, opened, teams_rows
 from full_hub import write_full_hub
 from hosted import as_file, browser, content
-from hosted_hub import KINDS, OPEN, PAST, HostedHub
+from hosted_hub import KINDS, OPEN, PAST, HostedHub, import_hub
 from hubs import MODELS, ROUNDS, TRUTH, WEEKS, changed_tasks, path_of, submission, write, write_hub
 from imported import SERIES, Imported, bring_in, versions
 
@@ -120,6 +120,23 @@ def test_a_week_on_the_server_is_in_it_once_it_has_closed():
     hosted.entrant("My team").in_group.update(name="My_team-model")
     assert_same_standings("flu", "again", with_market=False)
     assert len(set(Round.objects.filter(name=OPEN).values_list("closes", flat=True))) == 1
+
+
+def test_a_weekly_file_that_leaves_out_a_target_is_in_it_as_it_came():
+    hosted = HostedHub()
+    hosted.enrol("a-good")
+    # A hub's tasks.json may list an output type that has no contest.
+    with changed_tasks() as rounds:
+        outputs = rounds[0]["model_tasks"][0]["output_type"]
+        outputs["mean"] = outputs["quantile"] | {"output_type_id": {"required": None}}
+    import_hub(schedule=False)
+    file = submission("a-good", 3, ("quantile", "mean")).to_csv(index=False, na_rep="NA")
+    hosted.must("post", "submissions", "a-good", file=as_file(file))
+    hosted.must("post", f"/api/contests/flu-cases/rounds/{OPEN}/close")
+    hosted.work()
+    rows = download(hosted)
+    assert "mean" in set(rows.output_type)
+    assert Path(f"out/model-output/a-good/{OPEN}-a-good.csv").read_text() == file
 
 
 def test_a_file_is_cut_while_one_of_its_targets_is_sealed():

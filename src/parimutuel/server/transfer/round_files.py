@@ -94,7 +94,12 @@ class RoundFiles:
 
     def _is_shown_whole(self, upload: Submission, own: list[ContestInHub]) -> bool:
         """A file that was sent to one contest may have rows for others, which never counted."""
-        return self.is_closed and (upload.is_imported or len(own) == len(self._rounds))
+        if not self.is_closed:
+            return False
+        if upload.is_imported:
+            return True
+        left_out = Submission.objects.filter(receipt=upload.receipt, n_answered=0)
+        return len(own) + left_out.count() == len(self._rounds)
 
     def _suits(self, file: ModelFile) -> bool:
         return file.is_exact and file.file_format in self._formats
