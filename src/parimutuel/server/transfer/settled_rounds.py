@@ -7,16 +7,16 @@ import hashlib
 from collections import defaultdict
 from pathlib import Path
 
-from django.db.models import Count, Q
-
 from parimutuel import __version__
 from parimutuel.inputs.hub import config
 from parimutuel.inputs.hub.forms import list_forms
 from parimutuel.inputs.hub.metadata import paths_of
 from parimutuel.inputs.hub.models import list_files, list_models, round_in_name
-from parimutuel.server.models import Hub, Round
+from parimutuel.server.models import Hub, Round, Submission
+from parimutuel.server.scoring.stored_rounds import used_by_market
 
-# Each contest's latest are always read, since a new truth is checked against forecasts.
+# Of each contest's rounds with files that the market uses, the latest are always read. They show
+# that the contest is still answered, and a new truth is checked against them.
 _ALWAYS_READ = 3
 
 Fingerprints = dict[str, str]  # By the round's id.
@@ -44,20 +44,25 @@ def find_settled(name: str, fingerprints: Fingerprints) -> set[str]:
     if not hub:
         return set()
     settled = {round for round, before in hub.settled.items() if fingerprints.get(round) == before}
-    n_files = Count("submissions", filter=Q(submissions__is_imported=True))
+    settled &= _closed_everywhere(hub)  # One may have been cancelled since.
     for contest in hub.contests.all():
-        answered = contest.rounds.annotate(n_files=n_files).filter(n_files__gt=0)
+        files = used_by_market(Submission.objects.filter(round__contest=contest, is_imported=True))
+        answered = contest.rounds.filter(pk__in=files.values("round"))
         settled -= set(answered.order_by("-closes").values_list("name", flat=True)[:_ALWAYS_READ])
     return settled
 
 
 def record(hub: Hub, fingerprints: Fingerprints) -> None:
-    """Once the import is whole. A round that is still open anywhere may yet take its files."""
-    rounds = Round.objects.filter(contest__hub=hub)
-    closed = set(rounds.values_list("name", flat=True))
-    closed -= set(rounds.filter(is_frozen=False).values_list("name", flat=True))
+    """Once the import is whole."""
+    closed = _closed_everywhere(hub)
     hub.settled = {round: fingerprints[round] for round in sorted(closed & set(fingerprints))}
     hub.save(update_fields=["settled"])
+
+
+def _closed_everywhere(hub: Hub) -> set[str]:
+    """A round that is still open in any contest may yet take its files."""
+    names = Round.objects.filter(contest__hub=hub).values_list("name", flat=True)
+    return set(names) - set(names.filter(is_frozen=False))
 
 
 def _hash(path: Path) -> str | None:
