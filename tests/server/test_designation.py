@@ -126,6 +126,29 @@ def test_a_team_uploads_its_metadata_which_no_import_replaces():
     assert "organiser has decided" in told["notes"][0]
 
 
+def test_nor_does_an_import_overrule_a_model_whose_name_a_hub_would_respell():
+    write("hub/model-output/d-new-2/2024-01-06-d-new-2.csv", submission("a-good", 0, ("quantile",)))
+    hosted = HostedHub()
+    hosted.enrol("d-new-2")
+    hosted.must("post", "metadata", "d-new-2", file=as_file("designated_model: false\n"))
+    import_hub()
+    assert designations(hosted, "d-new-2") == {False}
+
+
+def test_a_model_does_not_get_the_metadata_of_one_whose_id_is_its_name():
+    hosted = HostedHub()
+    hosted.enrol("My team")
+    hosted.must("post", "metadata", "My team", file=as_file("methods: Ours alone\n"))
+    rival = person("rival")
+    rival.joined.add(*hosted.contests)
+    hosted.enrol("My_team-model")
+    entrant = hosted.entrant("My_team-model")
+    entrant.in_group.update(owner=rival)
+    page = browser(rival).get(f"/hubs/flu/entrants/{entrant.pk}/metadata/")
+    assert page.status_code == 200
+    assert "Ours alone" not in content(page)
+
+
 def test_faulty_metadata_is_refused_with_its_cause():
     schema = {"properties": {"license": {"enum": ["CC0-1.0"]}}, "required": ["license"]}
     write("hub/hub-config/model-metadata-schema.json", json.dumps(schema).encode())

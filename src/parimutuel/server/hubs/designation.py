@@ -4,6 +4,7 @@ from django.db import transaction
 
 from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.metadata import paths_of
+from parimutuel.server.hubs import hub_names
 from parimutuel.server.models import Entrant, Hub, Person
 from parimutuel.server.people.access import Scope
 
@@ -28,16 +29,17 @@ def follow_import(hub: Hub, contents: Contents) -> None:
     hub.lock()
     uploaded = set(hub.files.filter(is_uploaded=True).values_list("path", flat=True))
     models = set(contents.models) - set(contents.benchmarks)
-    entrants = Entrant.objects.filter(contest=hub.contests.first(), name__in=models)
-    for entrant in entrants.defer("record"):
-        if uploaded.isdisjoint(paths_of(entrant.name)):
+    entrants = Entrant.objects.filter(contest=hub.contests.first()).defer("record")
+    model_ids = hub_names.model_ids(entrant.name for entrant in entrants)
+    for entrant in entrants:
+        has_uploaded = not uploaded.isdisjoint(paths_of(model_ids[entrant.name]))
+        if entrant.name in models and not has_uploaded:
             follow_metadata(entrant, entrant.name not in contents.undesignated, None)
 
 
 def _change(entrant: Entrant, is_designated: bool, actor: Person | None) -> None:
-    if not entrant.in_group.exclude(is_designated=is_designated).update(
-        is_designated=is_designated
-    ):
+    differing = entrant.in_group.exclude(is_designated=is_designated)
+    if not differing.update(is_designated=is_designated):
         return
     text = f"Designated {entrant.name!r}, so the market uses it."
     if not is_designated:

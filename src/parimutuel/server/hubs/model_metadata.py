@@ -10,6 +10,7 @@ import referencing.exceptions
 import yaml
 from django.core.files.uploadedfile import UploadedFile
 from django.db import transaction
+from django.db.models import Q
 
 from parimutuel.core.errors import MOST_FAULTS, InputError
 from parimutuel.inputs.hub import config, metadata
@@ -32,8 +33,10 @@ def model_id(entrant: Entrant) -> str:
 
 def stored_path(hub: Hub, name: str, model_id: str) -> str | None:
     """Of a model's metadata: that which was uploaded, or else that which was imported."""
-    paths = [*metadata.paths_of(model_id), *metadata.paths_of(name)]
-    files = hub.files.filter(path__in=paths).order_by("-is_uploaded", "-path")
+    under_id = Q(path__in=metadata.paths_of(model_id))
+    # An upload goes under its model's id, which may be the name of another.
+    under_name = Q(path__in=metadata.paths_of(name), is_uploaded=False)
+    files = hub.files.filter(under_id | under_name).order_by("-is_uploaded", "-path")
     return files.values_list("path", flat=True).first()
 
 
