@@ -16,7 +16,7 @@ pytestmark = pytest.mark.xdist_group("joined-hub")
 RELEASE = Path(__file__).parent / "0.1.0-d351252"
 CONTESTS = ["flu-cases-quantile", "flu-cases-median", "flu-cases-mean", "flu-trend"]
 QUANTILE, MEDIAN, MEAN, TREND = 9, 10, 11, 12  # Their keys.
-ADA, BEN = 2, 3
+ADA, BEN, CYD = 2, 3, 4
 THEN = "2025-01-01 00:00:00"
 
 
@@ -58,8 +58,9 @@ class Released:
 def use_each_contest_apart(old):
     columns = "password, is_superuser, first_name, last_name, email, is_staff, is_active, "
     columns += "date_joined, can_organise"
-    copied = f"SELECT 'ben', {columns} FROM server_person WHERE id = {ADA}"
-    old.run(f"INSERT INTO server_person (username, {columns}) {copied}")
+    for name in ("ben", "cyd"):
+        copied = f"SELECT '{name}', {columns} FROM server_person WHERE id = {ADA}"
+        old.run(f"INSERT INTO server_person (username, {columns}) {copied}")
     old.run(f"UPDATE server_contest SET is_public = 1, daily_quota = 500 WHERE id = {QUANTILE}")
     old.add("contest_organisers", contest_id=TREND, person_id=BEN)
 
@@ -74,6 +75,15 @@ def use_each_contest_apart(old):
     old.run(f"UPDATE server_entrant SET is_disqualified = 1 WHERE id = {old.key(MEAN, 'c-poor')}")
     old.enter(QUANTILE, "d-new")
     old.enter(TREND, "d-new", BEN)
+
+    # An organiser saw the tokens of the two that have no owner.
+    old.enter(QUANTILE, "e-held")
+    old.enter(MEAN, "e-held", CYD)
+    old.hand_over(MEAN, "e-held", CYD)
+    old.enter(QUANTILE, "f-promised")
+    old.enter(MEAN, "f-promised")
+    old.run(f"DELETE FROM server_token WHERE entrant_id = {old.key(MEAN, 'f-promised')}")
+    old.link("promised", MEAN, "f-promised")
 
 
 @pytest.fixture(scope="module")
@@ -135,6 +145,14 @@ def test_two_owners_models_of_one_name_stay_apart(server):
     assert sorted(models_of(server, "ben")) == ["b-fair_3", "d-new_2"]
     names = [who_answered(server, contest) - {"a-good", "c-poor"} for contest in CONTESTS]
     assert names == [{"b-fair"}, {"b-fair_2"}, {"b-fair_3"}, {"b-fair_2"}]
+
+
+def test_a_token_that_an_organiser_saw_opens_no_owners_model(server):
+    assert models_of(server, "cyd") == ["e-held"]
+    log = visits.Browser(server).sign_in("olga").get("/hubs/flu/manage/log/").text
+    assert "e-held_2" in log
+    assert visits.Browser(server).sign_in("cyd").get("/join/promised/").status_code == 404
+    assert server.ask("GET", "", f"e-held in {QUANTILE}").status_code == 200
 
 
 def test_a_model_that_was_disqualified_anywhere_is_so_everywhere(server):

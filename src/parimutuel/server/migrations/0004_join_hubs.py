@@ -82,6 +82,7 @@ def _share_models(contests: list[Contest]) -> None:
         models += [first, *others]
     for model in models:
         _unite(model)
+        _revoke_links_if_held(model)
         _enter_everywhere(model, contests)
 
 
@@ -89,15 +90,22 @@ def _tell_apart(namesakes: list[Entrant]) -> list[Model]:
     """A model for each owner. The first keeps the name, which later imports go by.
 
     Entrants with no owner join the one person to whom an organiser handed that name. They join
-    nobody who merely entered it, since anyone may choose any name.
+    nobody who merely entered it, since anyone may choose any name. One with a token stays apart:
+    an organiser has seen that token, which must not unseal an owner's uploads.
     """
     by_owner = defaultdict(list)
     for entrant in namesakes:
         by_owner[entrant.owner_id].append(entrant)
     handed_to = [owner for owner, model in by_owner.items() if owner and _was_handed_over(model)]
     if len(handed_to) == 1:
-        by_owner[handed_to[0]] += by_owner.pop(None, [])
+        for entrant in by_owner.pop(None, []):
+            owner = None if _has_token(entrant) else handed_to[0]
+            by_owner[owner].append(entrant)
     return sorted(by_owner.values(), key=lambda model: not _was_imported(model))
+
+
+def _has_token(entrant: Entrant) -> bool:
+    return bool(entrant.tokens.filter(revoked=None).exists())
 
 
 def _was_imported(model: Model) -> bool:
@@ -140,6 +148,16 @@ def _unite(model: Model) -> None:
             contest.revision += 1
             contest.save(update_fields=["revision"])
         entrant.save(update_fields=["identity", "owner", "access_reset", "is_disqualified"])
+
+
+def _revoke_links_if_held(model: Model) -> None:
+    """Whoever took it over would share it with the holder of the token."""
+    if not any(map(_has_token, model)):
+        return
+    for entrant in model:
+        if entrant.invitations.filter(revoked=None).update(revoked=timezone.now()):
+            text = f"Revoked the link for {entrant.name!r}, which has a token elsewhere in the hub."
+            entrant.contest.entries.create(text=text)
 
 
 def _enter_everywhere(model: Model, contests: list[Contest]) -> None:
