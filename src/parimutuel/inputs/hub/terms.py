@@ -94,10 +94,6 @@ class HubTerms:
             return pa.int32()
         return pa.float64() if self.rules.has_numeric_ids(self.ids) else pa.string()
 
-    @property
-    def typed_ids(self) -> pa.Array:
-        return self._typed(self.ids)
-
     def _typed(self, ids: list[str]) -> pa.Array:
         return pa.array([text or None for text in ids], pa.string()).cast(self.id_type)
 

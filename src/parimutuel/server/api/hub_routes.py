@@ -3,6 +3,7 @@
 from django.http import HttpRequest, StreamingHttpResponse
 from ninja import File, Form, Status, UploadedFile
 
+from parimutuel.server.api.routes import Fields
 from parimutuel.server.api.routing import route
 from parimutuel.server.api.shapes import EntrantOut, HubOut, HubRoundOut, Name, ObservedOut
 from parimutuel.server.contests import contest_setup, observation_uploads
@@ -14,8 +15,6 @@ from parimutuel.server.people.access import Need
 from parimutuel.server.transfer import hub_archive
 
 HUB = "/hubs/{hub}"
-
-Fields = dict[str, object]  # Of an answer, which its route's schema then checks.
 
 
 def _describe_hub(hub: Hub) -> Fields:

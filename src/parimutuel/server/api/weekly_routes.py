@@ -3,7 +3,8 @@
 from django.http import HttpRequest
 from ninja import File, Form, Status, UploadedFile
 
-from parimutuel.server.api.hub_routes import HUB, Fields
+from parimutuel.server.api.hub_routes import HUB
+from parimutuel.server.api.routes import Fields
 from parimutuel.server.api.routing import route
 from parimutuel.server.api.shapes import HubChecked, HubReceipt, WhichRound
 from parimutuel.server.hubs import hub_submissions

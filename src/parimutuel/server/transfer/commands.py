@@ -7,10 +7,6 @@ import socket
 import tempfile
 import time
 from pathlib import Path
-from zoneinfo import ZoneInfo
-
-import numpy as np
-from django.utils import timezone
 
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
@@ -28,7 +24,13 @@ from parimutuel.server.people.access import Caller, Scope
 from parimutuel.server.scoring import standings
 from parimutuel.server.scoring.standings import Row, StandingsData
 from parimutuel.server.transfer import export, hub_archive, hub_export, settled_rounds
-from parimutuel.server.transfer.hub_import import find_forms, import_hub, open_hub, slug
+from parimutuel.server.transfer.hub_import import (
+    coming_rounds,
+    find_forms,
+    import_hub,
+    open_hub,
+    slug,
+)
 from parimutuel.server.transfer.hub_rounds import Imported
 from parimutuel.server.worker import heartbeats, loop
 from parimutuel.tables.options import ReadOptions
@@ -93,8 +95,7 @@ def _closed_rounds(hub: Hub) -> list[str]:
 
 def _newly_past(contents: Contents, hub: Hub, closed_before: set[str]) -> set[str]:
     """The rounds whose files came in time, and are no longer sealed."""
-    today = np.datetime64(timezone.localdate(timezone=ZoneInfo(contents.hub.timezone)))
-    past = {round.id for round in contents.hub.rounds.values() if round.last_day < today}
+    past = set(contents.hub.rounds) - {round.id for round in coming_rounds(contents.hub)}
     return (past | set(_closed_rounds(hub))) - closed_before
 
 
@@ -129,18 +130,15 @@ def _find_place(name: str, as_hub: bool) -> Contest | Hub:
     """A contest's name means that contest, even if its hub has the same."""
     if contest := Contest.objects.filter(name=name).first():
         return contest
-    if (
-        hub := Hub.objects.filter(name=name.removeprefix(_HUB_PREFIX))
-        .exclude(contests=None)
-        .first()
-    ):
+    hubs = Hub.objects.exclude(contests=None)
+    if hub := hubs.filter(name=name.removeprefix(_HUB_PREFIX)).first():
         if as_hub:
             return hub
         contests = listed(list(hub.contests.values_list("name", flat=True)))
         text = f"{hub.name!r} is a hub, and plain tables are of one contest: {contests}"
         raise InputError(text, advice="for the whole hub, pass {hub}")
     text = f"there is no contest or hub {name!r}"
-    names = [*Hub.objects.values_list("name", flat=True)]
+    names = [*hubs.values_list("name", flat=True)]
     names += Contest.objects.values_list("name", flat=True)
     if names:
         text += f", only {listed(list(dict.fromkeys(names)))}"

@@ -54,14 +54,20 @@ def find_forms(contents: Contents, *, schedule: bool) -> list[Form]:
     if hub.timezone not in contest_setup.zones():
         text = f"{hub.timezone!r} is not a time zone, such as UTC or Europe/London"
         raise InputError(text, source=str(hub.folder / "hub-config" / "admin.json"))
-    today = np.datetime64(timezone.localdate(timezone=ZoneInfo(hub.timezone)))
+    coming = {round.id for round in coming_rounds(hub)}
 
     def will_be_scheduled(form: Form) -> bool:
-        return schedule and any(round.last_day >= today for round in form.tasks)
+        return schedule and any(round.id in coming for round in form.tasks)
 
     return [
         form for form in list_forms(hub) if is_answered(contents, form) or will_be_scheduled(form)
     ]
+
+
+def coming_rounds(described: config.Hub) -> list[config.Round]:
+    """Those whose last day has not ended."""
+    today = np.datetime64(timezone.localdate(timezone=ZoneInfo(described.timezone)))
+    return [round for round in described.rounds.values() if round.last_day >= today]
 
 
 def open_hub(name: str, described: config.Hub) -> Hub:

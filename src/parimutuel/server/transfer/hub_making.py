@@ -4,11 +4,8 @@ from dataclasses import dataclass, replace
 from math import prod
 from pathlib import Path
 from typing import NamedTuple
-from zoneinfo import ZoneInfo
 
-import numpy as np
 from django.db import transaction
-from django.utils import timezone
 
 from parimutuel.core.errors import InputError, note_of
 from parimutuel.inputs.hub import config
@@ -21,7 +18,7 @@ from parimutuel.server.hubs.shared_rounds import SharedRound
 from parimutuel.server.models import Hub, Person
 from parimutuel.server.naming import check_address_name, require_new
 from parimutuel.server.refusal import Refusal
-from parimutuel.server.transfer.hub_import import find_forms, import_hub, open_hub
+from parimutuel.server.transfer.hub_import import coming_rounds, find_forms, import_hub, open_hub
 from parimutuel.server.transfer.hub_rounds import Imported
 
 
@@ -77,7 +74,7 @@ def _fill(hub: Hub, person: Person, wanted: Wanted, contents: Contents, forms: l
     results = list(import_hub(contents, forms, hub, person, public=wanted.public, schedule=True))
     results[0].contest.log_in_group(person, "Uploaded the hub's tasks.json.")
     after = {round.name: round for round in shared_rounds.of_hub(hub)}
-    if not any(round.id in after for round in _coming_rounds(contents.hub)):
+    if not any(round.id in after for round in coming_rounds(contents.hub)):
         text = (
             "No coming round has a question, since no target date in the file is a whole horizon "
             "after a round's date. If that is meant, run `parimutuel import --schedule` on the "
@@ -97,13 +94,8 @@ def _describe(wanted: Wanted, existing: Hub | None) -> config.Hub:
     return replace(described, timezone=zone or described.timezone)
 
 
-def _coming_rounds(described: config.Hub) -> list[config.Round]:
-    today = np.datetime64(timezone.localdate(timezone=ZoneInfo(described.timezone)))
-    return [round for round in described.rounds.values() if round.last_day >= today]
-
-
 def _require_a_schedule(described: config.Hub, forms: list[Form]) -> None:
-    coming = _coming_rounds(described)
+    coming = coming_rounds(described)
     if not coming:
         last_day = max(round.last_day for round in described.rounds.values())
         text = (
