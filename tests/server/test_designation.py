@@ -99,6 +99,13 @@ def test_a_later_import_follows_the_metadata_until_an_organiser_decides():
     assert pd.isna(frame(hosted.ask("get", f"{round}/market.csv")).iloc[:, 3:]).all(axis=None)
 
 
+def test_a_model_that_enters_here_follows_the_metadata_that_was_imported():
+    say("d-new", "false")  # It has no forecasts in the folder.
+    hosted = HostedHub()
+    hosted.enrol("d-new")
+    assert designations(hosted, "d-new") == {False}
+
+
 def test_a_team_uploads_its_metadata_which_no_import_replaces():
     hosted = HostedHub()
     hosted.enrol("a-good")

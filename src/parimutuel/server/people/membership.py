@@ -13,6 +13,7 @@ from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
 from parimutuel.core.checks import plural
+from parimutuel.inputs.hub.metadata import is_designated, read_metadata
 from parimutuel.server.models import Contest, Entrant, Invitation, Person, Token
 from parimutuel.server.naming import LONGEST_NAME, check_text, require_new
 from parimutuel.server.people import credentials, groups
@@ -82,7 +83,10 @@ def _add_entrant(scope: Scope, name: str, owner: Person | None) -> Entrant:
     name = check_text(name, "name")
     require_new(name, scope.contest.entrants.values_list("name", flat=True), "an entrant")
     scope.contest.log_in_group(scope.person, f"Entered {name!r}.")
-    return groups.add_model(scope.contest, name, owner=owner)
+    hub = scope.contest.hub
+    # A hub's folder may describe a model that has sent nothing yet.
+    metadata = read_metadata(hub.read_file, name) if hub else {}
+    return groups.add_model(scope.contest, name, owner=owner, is_designated=is_designated(metadata))
 
 
 def invitations(contest: Contest) -> QuerySet[Invitation]:
