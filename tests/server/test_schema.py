@@ -55,10 +55,13 @@ VALID = {
     "truth": {"file": b"id,truth\n00-0,1\n"},
     **dict.fromkeys(["submissions", "check"], {"file": b"id,x\n00-0,1\n"}),  # noqa: RUF024
     "ceilings": {"file": b"id,location,ceiling\n00-0,US,9\n", "column": "ceiling", "target": []},
+    "metadata": {"file": b"license: CC0-1.0\n"},
+    "designate": {"name": "a", "designated": False},
 }
 HUB_TRUTH = {"file": b"location,date,value\nUS,2024-01-06,100\n"}
 WEEKLY = {"file": hubs.submission("a-good", 3, KINDS).to_csv(index=False).encode(), "round": OPEN}
 VALID_IN_HUB = {"submissions": WEEKLY, "check": WEEKLY, "truth": HUB_TRUTH}
+FOR_ENTRANTS = ("submissions", "check", "choose", "{receipt}.csv", "metadata")
 
 
 @pytest.fixture
@@ -93,9 +96,7 @@ def a_contest():
 @pytest.mark.parametrize("label", OPERATIONS)
 def test_no_request_breaks_it(label, hosted):
     operation, application, statuses = OPERATIONS[label], get_wsgi_application(), set()
-    who = (
-        "a" if label.endswith(("submissions", "check", "choose", "{receipt}.csv")) else "organiser"
-    )
+    who = "a" if label.endswith(FOR_ENTRANTS) else "organiser"
     Contest.objects.update(is_fixed=label.endswith("choose"))
     headers = {"Authorization": f"Bearer {hosted.tokens[who]}", "Host": "localhost"}
     receipt = str(Submission.objects.last().receipt)
