@@ -13,7 +13,7 @@ def test_each_pattern_names_a_test(file):
     source = (Path(__file__).parent / file).read_text(encoding="utf-8")
     names = re.findall(r"^def (test_\w+)", source, re.MULTILINE)
     for pattern in QUICK[file]:
-        without_parameters = pattern.partition("-")[0]
+        without_parameters = re.split("[-?]", pattern)[0]  # A ? stands for their bracket.
         assert any(fnmatchcase(name, without_parameters) for name in names), pattern
 
 

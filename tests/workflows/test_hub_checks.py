@@ -10,6 +10,7 @@ import pytest
 from parimutuel import InputError
 from parimutuel.core.errors import faults_of
 from parimutuel.inputs.hub import config, strict
+from parimutuel.inputs.hub.config_reading import describe_hub
 from parimutuel.inputs.hub.submissions import read_hub_table
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
@@ -74,7 +75,7 @@ def faults(table, *tasks):
     entry = {"round_id_from_variable": True, "round_id": "reference_date"}
     rounds = [entry | {"model_tasks": tasks or [task()]}]
     files = {config.TASKS: json.dumps({"rounds": rounds}).encode()}
-    hub = config.describe_hub(files.get, Path("hub"))
+    hub = describe_hub(files.get, Path("hub"))
     source = Source("mine.csv", table.to_csv(index=False).encode())
     try:
         strict.check_file(hub, ROUND, read_hub_table(source, [], ReadOptions()))

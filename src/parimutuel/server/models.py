@@ -23,6 +23,7 @@ from django.utils import timezone
 from numpy.typing import ArrayLike
 
 from parimutuel.inputs.hub import config
+from parimutuel.inputs.hub.config_reading import describe_hub
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.server.refusal import Refusal
 from parimutuel.targets.metric import Metric
@@ -200,7 +201,7 @@ class Hub(models.Model):
         """None for a hub that release 0.1.0 imported, until it is imported again."""
         if not self.files.filter(path=config.TASKS).exists():
             return None
-        return config.describe_hub(self.read_file, Path(self.name))
+        return describe_hub(self.read_file, Path(self.name))
 
     def file_formats(self, round_name: str | None = None) -> list[str]:
         """Those that a team's file may have. There are none if any will do."""

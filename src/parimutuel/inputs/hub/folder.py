@@ -6,7 +6,8 @@ from itertools import filterfalse
 
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note
-from parimutuel.inputs.hub.config import Hub, Round, read_if_there
+from parimutuel.inputs.hub.config import Hub, Round
+from parimutuel.inputs.hub.config_reading import read_if_there
 from parimutuel.inputs.hub.metadata import IS_DISQUALIFIED, is_designated, read_metadata, says
 from parimutuel.inputs.hub.models import (
     Entry,

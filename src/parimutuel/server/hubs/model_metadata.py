@@ -13,7 +13,8 @@ from django.db import transaction
 from django.db.models import Q
 
 from parimutuel.core.errors import MOST_FAULTS, InputError
-from parimutuel.inputs.hub import config, metadata
+from parimutuel.inputs.hub import metadata
+from parimutuel.inputs.hub.config_reading import parse_json
 from parimutuel.inputs.hub.metadata import Metadata
 from parimutuel.server.contests import submissions
 from parimutuel.server.hubs import designation, hub_files, hub_names
@@ -139,7 +140,7 @@ def _against_schema(hub: Hub, given: Metadata) -> list[Fault]:
         if key in given and metadata.says(given, key) is None
     ]
     try:
-        schema = config.parse_json(hub.read_file(metadata.SCHEMA), Path(metadata.SCHEMA))
+        schema = parse_json(hub.read_file(metadata.SCHEMA), Path(metadata.SCHEMA))
         validator = jsonschema.validators.validator_for(schema, jsonschema.Draft7Validator)
         validator.check_schema(schema)
         # With a registry of its own, it fetches nothing that the schema refers to.

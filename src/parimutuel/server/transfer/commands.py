@@ -13,7 +13,7 @@ from parimutuel.core.errors import InputError, Note
 from parimutuel.core.figures import figure
 from parimutuel.inputs.hub.already_out import describe_already_out
 from parimutuel.inputs.hub.archive_record import servers_models
-from parimutuel.inputs.hub.config import read_hub
+from parimutuel.inputs.hub.config_reading import read_hub
 from parimutuel.inputs.hub.folder import Contents, is_hub, of_target, read_folder
 from parimutuel.inputs.hub.folder_units import refuse_other_units
 from parimutuel.report.summary import Listing, Summary

@@ -19,6 +19,7 @@ from parimutuel.inputs.hub.archive_record import (
     SERVERS_MODELS,
 )
 from parimutuel.inputs.hub.column_types import schema_of
+from parimutuel.inputs.hub.config_reading import describe_hub, parse_json
 from parimutuel.inputs.hub.config_upgrade import schema_version, upgraded_admin
 from parimutuel.inputs.hub.config_writing import Json
 from parimutuel.inputs.hub.model_files import FORMATS
@@ -105,7 +106,7 @@ class _Archive:
             config.TASKS: json.dumps(tasks).encode(),
             config.ADMIN: json.dumps(admin).encode(),
         }
-        described = config.describe_hub(written.get, Path(self._hub.name))
+        described = describe_hub(written.get, Path(self._hub.name))
         schema = schema_of(tasks)
         stored: defaultdict[str, dict[ContestInHub, Round]] = defaultdict(dict)
         for part in self._parts:
@@ -142,7 +143,7 @@ class _Archive:
         is_as_imported = all(map(_has_imported_truth_only, self._parts))
         if standard and is_as_imported and not kept.left(GIVEN_TRUTH):
             if own := kept.read(config.TARGET_DATA):
-                about = config.parse_json(own, Path(config.TARGET_DATA))
+                about = parse_json(own, Path(config.TARGET_DATA))
                 about |= schema_version("target-data")
                 yield from kept.replaced_by(json_file(config.TARGET_DATA, about))
             return

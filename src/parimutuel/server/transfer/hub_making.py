@@ -9,6 +9,7 @@ from django.db import transaction
 
 from parimutuel.core.errors import InputError, note_of
 from parimutuel.inputs.hub import config
+from parimutuel.inputs.hub.config_reading import describe_hub
 from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.forms import Form
 from parimutuel.inputs.hub.truth import Truth
@@ -89,7 +90,7 @@ def _describe(wanted: Wanted, existing: Hub | None) -> config.Hub:
         kept = existing.read_file(path) if existing else None
         return wanted.files.get(path, kept)
 
-    described = config.describe_hub(read_file, Path(wanted.name))
+    described = describe_hub(read_file, Path(wanted.name))
     zone = existing.contests.earliest("pk").zone_name if existing else wanted.zone
     return replace(described, timezone=zone or described.timezone)
 

@@ -9,8 +9,9 @@ import yaml
 
 from parimutuel import __version__
 from parimutuel.core.errors import InputError
-from parimutuel.inputs.hub import config, metadata
+from parimutuel.inputs.hub import metadata
 from parimutuel.inputs.hub.archive_record import SERVERS_MODELS
+from parimutuel.inputs.hub.config_reading import parse_json
 from parimutuel.inputs.hub.metadata import IS_DESIGNATED, IS_DISQUALIFIED, IS_ENSEMBLE, Metadata
 from parimutuel.server.models import Entrant
 from parimutuel.server.transfer.archives import File, json_file
@@ -110,7 +111,7 @@ def _hubs_licence(models: list[Metadata]) -> str | None:
 
 def _read_schema(kept: KeptFiles) -> dict[str, Any]:
     try:
-        return config.parse_json(kept.read(metadata.SCHEMA), Path(metadata.SCHEMA)) or _USUAL_SCHEMA
+        return parse_json(kept.read(metadata.SCHEMA), Path(metadata.SCHEMA)) or _USUAL_SCHEMA
     except InputError:
         return _USUAL_SCHEMA
 
