@@ -7,6 +7,9 @@ import pandas as pd
 import pytest
 from hosted import Hosted, as_file, browser, content, frame
 from hosted_hub import KINDS, HostedHub, import_hub
+from imported import bring_in
+
+from parimutuel.server.transfer import commands
 
 PEOPLE = "name,location,population,rate\nCalifornia,06,500,1\nNamibia,NA,600,1\nAll,US,700,1\n"
 FILE = hubs.submission("a-good", 3, KINDS)
@@ -140,3 +143,20 @@ def test_an_import_takes_those_of_the_hubs_own_checks_and_keeps_changes_made_her
     import_hub()
     ceilings = frame(hub.ask("get", "/api/contests/flu-cases/ceilings.csv"))
     pd.testing.assert_series_equal(ceilings.ceiling, pd.Series([400, 600, 700], name="ceiling"))
+
+
+@pytest.mark.usefixtures("importing")
+def test_an_archive_brings_the_ceilings_that_it_was_made_with(hub):
+    def after_moving(name):
+        commands.take_out("hubs/flu", Path(name), as_hub=True)
+        bring_in(name, name)
+        return hub.ask("get", f"/api/contests/{name}-cases/ceilings.csv")
+
+    Path("hub/hub-config/validations.yml").write_text(VALIDATIONS.format("cases"))
+    hubs.write("hub/auxiliary-data/locations.csv", PEOPLE.encode())
+    import_hub()
+    table = "location,ceiling\n06,50\nNA,60.5\n"
+    hub.must("post", "ceilings", file=as_file(table))
+    assert content(after_moving("changed")).split() == table.split()
+    hub.must("delete", "ceilings")
+    assert after_moving("removed").status_code == 404

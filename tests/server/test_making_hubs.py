@@ -195,3 +195,38 @@ def test_tokens_and_links_outlast_the_contest_that_they_were_made_in(host, tasks
     assert credentials.live(Invitation.objects).get().contest.name == "flu-trend"
     browser(host).post("/contests/flu-trend/manage/terms/", {"do": "delete"})
     assert not Hub.objects.exists()
+
+
+def list_dates(task, first, n_weeks):
+    dates = pd.date_range(first, periods=n_weeks, freq="7D").strftime("%Y-%m-%d")
+    task["task_ids"]["target_end_date"]["optional"] = list(dates)
+
+
+def dates_asked(round):
+    asked = Round.objects.get(contest__name="flu-cases", name=round).read_questions().to_pandas()
+    return dict(zip(asked.horizon, asked.target_end_date, strict=True))
+
+
+def test_listed_dates_that_just_span_the_rounds_show_what_a_horizon_stands_for(host, tasks):
+    """Horizon 0 ends ten days before the round's date. A later file need not show it again."""
+    for task in tasks["rounds"][0]["model_tasks"]:
+        list_dates(task, "2023-12-27", 6)
+    make(host, tasks)
+    assert dates_asked(OPEN) == {"0": "2024-01-17", "1": "2024-01-24"}
+
+    for task in tasks["rounds"][0]["model_tasks"]:
+        task["task_ids"]["reference_date"]["optional"] = ["2024-02-10"]
+        list_dates(task, "2023-12-27", 20)
+    make(host, tasks, path="/hubs/flu/manage/tasks/", do="tasks")
+    assert dates_asked("2024-02-10") == {"0": "2024-01-31", "1": "2024-02-07"}
+
+
+def test_listed_dates_that_leave_doubt_are_not_guessed_from(host, tasks):
+    first, second = tasks["rounds"][0]["model_tasks"]
+    list_dates(first, "2023-12-27", 7)
+    preview, _ = send(host, tasks)
+    assert "flu-cases: did not schedule" in content(preview)
+    list_dates(second, "2023-12-27", 7)
+    refused, _ = send(host, tasks)
+    assert refused.status_code == 422
+    assert "list just the target dates that are asked for" in content(refused)

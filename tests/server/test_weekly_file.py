@@ -161,6 +161,7 @@ def test_a_round_that_is_not_open_takes_nothing(hub, round, says):
     response = send(hub, hubs.submission("a-good", hubs.ROUNDS.index(round), KINDS))
     assert response.status_code == 409
     assert says in content(response)
+    assert f"open now: '{OPEN}'" in content(response)
 
 
 def test_a_round_that_closes_while_the_file_is_read_takes_none_of_it(hub, monkeypatch):
@@ -304,3 +305,32 @@ def test_damage_to_one_part_leaves_the_others(hub):
     close(hub)
     damaged = dict(uploads.values_list("round__contest__name", "is_damaged"))
     assert damaged == {CASES: False, TREND: True}
+
+
+def test_abstentions_are_noted_once_for_all_targets(hub):
+    few = FILE[(FILE.location == "US") & ((FILE.target == "cases") | (FILE.horizon == 0))]
+    assert taken(hub, few)["notes"] == [
+        "It abstains on 9 of 12 questions in the contests that it answers.",
+        f"To be ranked in '{CASES}', '{TREND}', answer 50% of the scored questions.",
+    ]
+
+
+def test_an_imported_file_has_one_receipt_for_all_its_targets(hub):
+    hub.enrol("a-good")
+    listed = hub.must("get", "submissions", "a-good")
+    assert [(own["round"], set(own["contests"])) for own in listed] == [
+        (round, {CASES, TREND}) for round in PAST
+    ]
+
+
+def test_a_file_that_is_imported_again_after_another_counts_again(hub):
+    hub.enrol("a-good")
+    for table in (FILE, FILE[FILE.location == "US"], FILE):
+        hubs.write(hubs.path_of("a-good", 3), table)
+        import_hub()
+    listed = [own for own in hub.must("get", "submissions", "a-good") if own["round"] == OPEN]
+    assert [(own["answered"], own["counts"]) for own in listed] == [
+        (12, False),
+        (4, False),
+        (12, True),
+    ]

@@ -20,7 +20,13 @@ from parimutuel.inputs.hub.forms import Form
 from parimutuel.inputs.hub.long_answers import tidied
 from parimutuel.inputs.hub.panels import MODEL, ROUND, gather, in_natural_order
 from parimutuel.inputs.hub.submissions import Question
-from parimutuel.inputs.hub.target_dates import as_dates, find_time_unit, target_dates
+from parimutuel.inputs.hub.target_dates import (
+    as_dates,
+    dates_ahead,
+    find_time_unit,
+    spanning_offset,
+    target_dates,
+)
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.hub.truth import (
     AS_OF,
@@ -50,6 +56,13 @@ class Version(NamedTuple):
     y: Floats
 
 
+class Asked(NamedTuple):
+    """The questions of a round that a contest already has."""
+
+    round_id: str
+    questions: pa.Table
+
+
 class _Forecasts(NamedTuple):
     """All the answers to one question: a line for each forecast, and its numbers."""
 
@@ -70,7 +83,7 @@ def is_answered(contents: Contents, form: Form) -> bool:
 
 
 class Season:
-    """`terms` and `id_columns` are given if a contest has already fixed them."""
+    """`terms`, `id_columns` and `last_asked` are given if a contest has already fixed them."""
 
     def __init__(
         self,
@@ -79,7 +92,9 @@ class Season:
         source: str,
         terms: HubTerms | None = None,
         id_columns: list[str] | None = None,
+        last_asked: Asked | None = None,
     ) -> None:
+        self._last_asked = last_asked
         self._contents = contents
         self._hub = contents.hub
         self._form = form
@@ -261,24 +276,49 @@ class Season:
 
         allowed_dates = choices.pop(date_column)
         tasks = self._combinations(round, choices)
-        dates = self._dates(round, tasks) + self._usual_offset
+        offset = self._usual_offset
+        if offset is None:
+            offset = self._listed_offset(task, allowed_dates)
+        dates = self._dates(round.date, tasks) + offset
         tasks[date_column] = np.datetime_as_string(dates, "D")
         return tasks[tasks[date_column].isin(allowed_dates)] if allowed_dates else tasks
 
     @cached_property
-    def _usual_offset(self) -> np.timedelta64:
-        """How far the teams' target dates are from a whole horizon after the round's date.
+    def _usual_offset(self) -> np.timedelta64 | None:
+        """How far the target dates have been from a whole horizon after the round's date.
 
-        A hub's rounds may be on Wednesdays and its weeks end on Sundays, and only they show how.
+        A hub's rounds may be on Wednesdays and its weeks end on Sundays, and no setting says how.
         """
         date_column = self.terms.date_column
-        for round in reversed(self._form.tasks):
-            lines = self._lines_of(round)
-            by_horizon = self._dates(round, lines.drop(columns=date_column))
+        for origin, lines in self._precedents():
+            by_horizon = self._dates(origin, lines.drop(columns=date_column))
             offsets = pd.Series(as_dates(lines[date_column]) - by_horizon).dropna()
             if len(offsets):
                 return offsets.mode()[0].to_timedelta64()
-        return 0 * DAY
+        return None
+
+    def _precedents(self) -> Iterator[tuple[np.datetime64, pd.DataFrame]]:
+        """Rounds' dates and tasks: the teams' from the latest back, and then the contest's own."""
+        for round in reversed(self._form.tasks):
+            yield round.date, self._lines_of(round)
+        if self._last_asked:
+            round_id, questions = self._last_asked
+            listed_round = self._hub.rounds.get(round_id)
+            origin = listed_round.date if listed_round else as_dates(pd.Series([round_id]))[0]
+            yield origin, questions.to_pandas()
+
+    def _listed_offset(self, task: Task, allowed_dates: list[str]) -> np.timedelta64:
+        """The offset by which the rounds and horizons span just the listed dates, or else none.
+
+        The weekday alone would not do: a real hub's horizon 1 ends before its round's date.
+        """
+        horizons = pd.Series(list(map(as_text, task.allowed["horizon"])))
+        reached = [
+            dates_ahead(np.full(len(horizons), round.date, "M8[us]"), horizons, self._unit)
+            for round, tasks in self._form.tasks.items()
+            if task in tasks
+        ]
+        return spanning_offset(np.concatenate(reached), as_dates(pd.Series(allowed_dates)))
 
     def _combinations(self, round: Round, choices: dict[str, list[str]]) -> pd.DataFrame:
         columns = [cells or [""] for cells in choices.values()]
@@ -295,8 +335,8 @@ class Season:
             cells[round.id_column] = round.id
         return cells
 
-    def _dates(self, round: Round, tasks: pd.DataFrame) -> NDArray[np.datetime64]:
-        origins = np.full(len(tasks), round.date, "M8[us]")
+    def _dates(self, origin: np.datetime64, tasks: pd.DataFrame) -> NDArray[np.datetime64]:
+        origins = np.full(len(tasks), origin, "M8[us]")
         return target_dates(self._hub, self._unit, tasks, origins)
 
     def _as_ids(self, lines: pd.DataFrame) -> pa.Table:
@@ -311,7 +351,7 @@ class Season:
         tasks = questions.to_pandas().assign(**self._fixed_cells(round))
         for name in self.id_columns:
             tasks[name] = tasks[name].replace(BLANK, self._hub.spell(name, BLANK))
-        return tasks.assign(**{DATE: self._dates(round, tasks)})
+        return tasks.assign(**{DATE: self._dates(round.date, tasks)})
 
 
 def _versions(versions: pd.DataFrame, latest: Floats, start: int) -> Iterator[Version]:

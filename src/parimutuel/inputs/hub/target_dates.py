@@ -52,6 +52,20 @@ def dates_ahead(
     return (origins + pd.to_timedelta(days, "D").to_numpy()).astype("M8[us]")
 
 
+def spanning_offset(
+    reached: NDArray[np.datetime64], allowed: NDArray[np.datetime64]
+) -> np.timedelta64:
+    """What moves the dates `reached` among those `allowed`, with the same ends; else zero."""
+    reached = reached[~np.isnat(reached)]
+    allowed = allowed[~np.isnat(allowed)]
+    if len(reached) and len(allowed):
+        offset: np.timedelta64 = allowed.min() - reached.min()
+        moved = reached + offset
+        if moved.max() == allowed.max() and np.isin(moved, allowed).all():
+            return offset
+    return 0 * DAY
+
+
 def as_dates(cells: pd.Series) -> NDArray[np.datetime64]:
     return pd.to_datetime(cells, format="%Y-%m-%d", errors="coerce").to_numpy("M8[us]")
 

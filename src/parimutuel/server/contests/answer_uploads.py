@@ -1,5 +1,7 @@
 """An entrant's file, read as answers to a round's questions."""
 
+from collections import defaultdict
+from collections.abc import Mapping
 from functools import partial
 from typing import NamedTuple
 
@@ -7,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from parimutuel.core.arrays import Floats, Integers, any_answered
-from parimutuel.core.checks import plural
+from parimutuel.core.checks import listed, plural
 from parimutuel.inputs.ceilings import refuse_above
 from parimutuel.inputs.hub import strict, weekly
 from parimutuel.inputs.hub.long_answers import is_long, read_long, refuse_other_rounds
@@ -44,9 +46,34 @@ def read_answer_upload(round: Round, upload: Upload) -> Answers:
         if terms and is_long(table, columns):
             if contest.hub_id and contest.terms_in_hub:
                 _check_for_hub(round, table)
-            return read_long_answers(round, questions, table)
-        rows, values = read_past_faults(table, partial(_read_wide, contest, questions))
-        return _as_answers(round, rows, values, notes_on(table))
+            answers = read_long_answers(round, questions, table)
+        else:
+            rows, values = read_past_faults(table, partial(_read_wide, contest, questions))
+            answers = _as_answers(rows, values, notes_on(table))
+    answers.notes.extend(note_abstentions({round: answers}))
+    return answers
+
+
+def note_abstentions(answers: Mapping[Round, Answers]) -> list[str]:
+    """For one file, in all the contests that it answers. They are named if it could be several."""
+    counts = {round: len(own.rows) for round, own in answers.items() if len(own.rows)}
+    n_asked = sum(round.n_questions for round in counts)
+    n_abstentions = n_asked - sum(counts.values())
+    if not n_abstentions:
+        return []
+    is_for_several = len(answers) > 1
+    among = " in the contests that it answers" if is_for_several else ""
+    notes = [f"It abstains on {n_abstentions:,} of {plural(n_asked, 'question')}{among}."]
+
+    short: defaultdict[float, list[str]] = defaultdict(list)  # Names, by the share needed.
+    for round, n_answered in counts.items():
+        contest = round.contest
+        if n_answered < contest.least_coverage * round.n_questions:
+            short[contest.least_coverage].append(contest.name)
+    for share, names in short.items():
+        where = f" in {listed(names)}" if is_for_several else ""
+        notes.append(f"To be ranked{where}, answer {share:.0%} of the scored questions.")
+    return notes
 
 
 def read_long_answers(round: Round, questions: pa.Table, table: Table) -> Answers:
@@ -55,7 +82,7 @@ def read_long_answers(round: Round, questions: pa.Table, table: Table) -> Answer
     highest = ceilings.for_questions(contest, questions)
     terms = contest.hub_terms
     rows, values = read_long(table, questions, round.name, terms, limits.LARGEST_NUMBER, highest)
-    return _as_answers(round, rows, values, notes_on(table))
+    return _as_answers(rows, values, notes_on(table))
 
 
 def no_answers(round: Round) -> Answers:
@@ -80,17 +107,10 @@ def _check_for_hub(round: Round, table: Table) -> None:
         weekly.check_by_terms(table.part(~is_covered), contest.hub.contest_terms())
 
 
-def _as_answers(round: Round, rows: Integers, values: Floats, notes: list[str]) -> Answers:
+def _as_answers(rows: Integers, values: Floats, notes: list[str]) -> Answers:
     is_answered = any_answered(values)
     if not is_answered.any():
         raise Refusal(422, "The file holds no prediction: every row is empty.", "file")
-    n_abstentions = round.n_questions - int(is_answered.sum())
-    if n_abstentions:
-        asked = plural(round.n_questions, "question")
-        notes.append(f"It abstains on {n_abstentions:,} of {asked}.")
-    least_coverage = round.contest.least_coverage
-    if is_answered.sum() < least_coverage * round.n_questions:
-        notes.append(f"To be ranked, answer {least_coverage:.0%} of the scored questions.")
     return Answers(rows[is_answered], values[is_answered], notes)
 
 

@@ -10,10 +10,11 @@ from django.db import transaction
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed, plural
 from parimutuel.inputs.ceilings import ceilings_of, read_ceilings, respelled, series_columns
+from parimutuel.server.contests import answer_files
 from parimutuel.server.contests.uploads import Upload, read_upload
 from parimutuel.server.models import Blob, Contest, Person, read_ids
 from parimutuel.server.refusal import Refusal
-from parimutuel.tables.write import parquet_bytes
+from parimutuel.tables.write import csv_bytes, parquet_bytes
 
 
 def can_have(contest: Contest) -> bool:
@@ -24,6 +25,11 @@ def can_have(contest: Contest) -> bool:
 
 def read(contest: Contest) -> pa.Table | None:
     return read_ids(contest.ceilings_id) if contest.ceilings_id else None
+
+
+def as_csv(contest: Contest) -> bytes | None:
+    table = read(contest)
+    return None if table is None else csv_bytes(answer_files.id_columns(table))
 
 
 def for_questions(contest: Contest, questions: pa.Table) -> Floats | None:

@@ -1,19 +1,25 @@
 """Ceilings for some of a hub's targets: those that an organiser chooses, or that the hub sets."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
+import pyarrow as pa
 from django.db import transaction
 
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.ceilings import read_ceilings
+from parimutuel.inputs.hub.archive_record import CEILINGS, HUB_RECORD, contest_record
+from parimutuel.inputs.hub.config_reading import parse_json
 from parimutuel.inputs.hub.submissions import read_hub_table
-from parimutuel.inputs.hub.validations import VALIDATIONS, PopulationCheck, read_population_checks
+from parimutuel.inputs.hub.terms import HubTerms
+from parimutuel.inputs.hub.validations import VALIDATIONS, read_population_checks
 from parimutuel.server.contests import ceilings
 from parimutuel.server.models import Blob, Contest, Hub
 from parimutuel.server.refusal import Refusal
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
+from parimutuel.tables.table import Table
 from parimutuel.tables.write import parquet_bytes
 
 
@@ -38,37 +44,71 @@ def contests_of(hub: Hub, targets: list[str]) -> list[Contest]:
     return sorted(chosen, key=lambda contest: contest.pk)
 
 
-def follow_validations(hub: Hub, contest: Contest) -> list[str]:
-    """Take the ceilings that the hub's own checks set, and return remarks on any that fail.
+def for_archive(contests: Iterable[Contest]) -> dict[str, str | None]:
+    """The path of each one's ceilings, by what it asks for, since its name may not move with it."""
+    paths = {}
+    for contest in contests:
+        if contest.hub_terms and ceilings.can_have(contest):
+            path = contest_record(contest.name, CEILINGS)
+            paths[_subject(contest.hub_terms)] = path if contest.ceilings_id else None
+    return paths
+
+
+def _subject(terms: HubTerms) -> str:
+    return f"{terms.target} ({terms.output_type})"
+
+
+def follow_import(hub: Hub, contest: Contest) -> list[str]:
+    """Take the ceilings of an archive, or else of the hub's own checks. Returns remarks.
 
     Only those that the hub has changed since the last import, so changes made here stay.
     """
-    data = hub.read_file(VALIDATIONS)
     terms = contest.hub_terms
-    if data is None or terms is None or not terms.rules.is_in_units:
+    if terms is None or not ceilings.can_have(contest):
         return []
     try:
-        for check in read_population_checks(data, Path(hub.name)):
-            if check.covers(terms.target_keys):
-                _follow(hub, contest, check)
-                break
+        archived = _archived(hub)
+        if _subject(terms) not in archived:
+            _follow_validations(hub, contest, terms)
+        elif path := archived[_subject(terms)]:
+            table = _read_table(hub, str(path), contest.id_columns)
+            _take(contest, read_ceilings(table, contest.id_columns), str(path))
     except InputError as error:
-        return [f"set no ceilings, though validations.yml may ask for them: {error}."]
+        return [f"set no ceilings, though the hub may ask for them: {error}."]
     return []
 
 
-def _follow(hub: Hub, contest: Contest, check: PopulationCheck) -> None:
-    data = hub.read_file(check.path)
+def _archived(hub: Hub) -> dict[str, object]:
+    data = hub.read_file(HUB_RECORD)
+    paths = parse_json(data, Path(HUB_RECORD)).get("ceilings") if data else None
+    return paths if isinstance(paths, dict) else {}
+
+
+def _follow_validations(hub: Hub, contest: Contest, terms: HubTerms) -> None:
+    data = hub.read_file(VALIDATIONS)
     if data is None:
-        raise InputError("no such file", source=check.path)
-    table = read_hub_table(Source(check.path, data), [check.location_column], ReadOptions())
-    keys = [name for name in contest.id_columns if name == check.location_column]
-    if not keys:
-        raise InputError(f"the questions have no column {check.location_column!r}")
-    found = read_ceilings(table, keys, check.population_column)
+        return
+    for check in read_population_checks(data, Path(hub.name)):
+        if check.covers(terms.target_keys):
+            keys = [check.location_column]
+            table = _read_table(hub, check.path, keys)
+            if check.location_column not in contest.id_columns:
+                raise InputError(f"the questions have no column {check.location_column!r}")
+            _take(contest, read_ceilings(table, keys, check.population_column), check.path)
+            return
+
+
+def _read_table(hub: Hub, path: str, id_columns: list[str]) -> Table:
+    data = hub.read_file(path)
+    if data is None:
+        raise InputError("no such file", source=path)
+    return read_hub_table(Source(path, data), id_columns, ReadOptions())
+
+
+def _take(contest: Contest, found: pa.Table, path: str) -> None:
     blob = Blob.of(parquet_bytes(found))
     if blob.pk != contest.imported_ceilings_id:
         with transaction.atomic():
-            ceilings.store(contest, None, found, check.path)
+            ceilings.store(contest, None, found, path)
             contest.imported_ceilings = blob.store()
             contest.save(update_fields=["imported_ceilings"])

@@ -10,8 +10,12 @@ from parimutuel.inputs.hub import strict, weekly
 from parimutuel.inputs.hub.long_answers import refuse_other_rounds
 from parimutuel.inputs.hub.models import round_in_name
 from parimutuel.inputs.hub.terms import LONG_COLUMNS, HubTerms
-from parimutuel.server.contests import submissions
-from parimutuel.server.contests.answer_uploads import Answers, no_answers, read_long_answers
+from parimutuel.server.contests.answer_uploads import (
+    Answers,
+    no_answers,
+    note_abstentions,
+    read_long_answers,
+)
 from parimutuel.server.contests.uploads import Upload, notes_on, opened_upload
 from parimutuel.server.hubs import shared_rounds
 from parimutuel.server.hubs.shared_rounds import SharedRound
@@ -48,7 +52,7 @@ def read_weekly_file(
     with opened_upload(upload, LONG_COLUMNS, advice=_ADVICE) as table:
         _require_long(table)
         round = _find_round(table, upload.name, round_name, rounds, all_terms)
-        submissions.require_in_time(round.lead, arrived)
+        _require_in_time(round, rounds, arrived)
         notes = _compare_with_name(upload.name, round, rounds)
         refuse_other_rounds(table, round.name, round.lead.contest.hub_terms)
         weekly.require_format(upload.name, hub.file_formats(round.name))
@@ -71,6 +75,7 @@ def read_weekly_file(
     for part, own in answers.items():
         if own.notes:
             notes.append(f"{part.contest.name}: {' '.join(own.notes)}")
+    notes += note_abstentions(answers)
     read = WeeklyFile(round.name, answers, notes)
     if not read.n_answered:
         contests = listed([part.contest.name for part in round.parts])
@@ -112,6 +117,14 @@ def _find_round(
         raise table.fault(text, column=columns[-1])
     text = f"Name the round, or start the file's name with it{_open_ones(rounds)}."
     raise Refusal(422, text, "round")
+
+
+def _require_in_time(round: SharedRound, rounds: dict[str, SharedRound], arrived: datetime) -> None:
+    """The usual cause is last week's file, or last week's date left in its rows."""
+    if not round.lead.is_open_at(arrived):
+        state = "has not opened yet" if arrived < round.lead.opens else "has closed"
+        text = f"The file is for the round {round.name!r}, which {state}{_open_ones(rounds)}."
+        raise Refusal(409, text)
 
 
 def _open_ones(rounds: dict[str, SharedRound]) -> str:

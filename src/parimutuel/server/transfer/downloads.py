@@ -117,10 +117,10 @@ def submission(scope: Scope, receipt: UUID) -> FileResponse:
 
 
 def table_of_ceilings(scope: Scope) -> FileResponse:
-    table = ceilings.read(scope.contest)
-    if table is None:
+    data = ceilings.as_csv(scope.contest)
+    if data is None:
         raise Refusal(404, "The contest has no ceilings.")
-    return _file(f"{scope.contest.name}-ceilings.csv", csv_bytes(id_columns(table)), _CSV)
+    return _file(f"{scope.contest.name}-ceilings.csv", data, _CSV)
 
 
 def table_of_standings(scope: Scope) -> FileResponse:

@@ -11,8 +11,16 @@ from django.http import StreamingHttpResponse
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.inputs.export import FORMAT, RECORD, truth_names
+from parimutuel.inputs.hub.archive_record import CEILINGS
 from parimutuel.inputs.hub.truth import AS_OF
-from parimutuel.server.contests import attachments, contest_setup, damage, observations, truths
+from parimutuel.server.contests import (
+    attachments,
+    ceilings,
+    contest_setup,
+    damage,
+    observations,
+    truths,
+)
 from parimutuel.server.contests.answer_files import id_columns
 from parimutuel.server.models import (
     Attachment,
@@ -103,6 +111,8 @@ class Tables:
         yield _csv_in_parts("truth.csv", self._truth())
         if contest.observations.exists() and self._scope.is_organiser:
             yield File("observations.csv", [_observations_csv(contest)])
+        if data := ceilings.as_csv(contest):
+            yield File(CEILINGS, [data])
         for attachment in attachments.current(contest):
             yield _attached_file(attachment)
         # Last, since the tables settle the names of the added columns.

@@ -17,6 +17,7 @@ from parimutuel.inputs.hub.archive_record import (
     ORIGINALS,
     RECORDS,
     SERVERS_MODELS,
+    contest_record,
 )
 from parimutuel.inputs.hub.column_types import schema_of
 from parimutuel.inputs.hub.config_reading import describe_hub, parse_json
@@ -25,7 +26,7 @@ from parimutuel.inputs.hub.config_writing import Json
 from parimutuel.inputs.hub.model_files import FORMATS
 from parimutuel.inputs.hub.models import round_in_name
 from parimutuel.server.contests import truths
-from parimutuel.server.hubs import hub_names
+from parimutuel.server.hubs import hub_ceilings, hub_names
 from parimutuel.server.models import Round, read_arrays
 from parimutuel.server.people.access import Scope
 from parimutuel.server.refusal import Refusal
@@ -157,7 +158,7 @@ class _Archive:
         for part in self._parts:
             for file in part.tables.records():
                 if file.path != RECORD:  # Only a contest's own export can be replayed.
-                    yield File(f"{RECORDS}/contests/{part.contest.name}/{file.path}", file.parts)
+                    yield File(contest_record(part.contest.name, file.path), file.parts)
         record = {
             "format": FORMAT,
             "release": __version__,
@@ -166,6 +167,7 @@ class _Archive:
             "description": self._hub.description,
             "zone": self._zone,
             "contests": [part.contest.name for part in self._parts],
+            "ceilings": hub_ceilings.for_archive(part.contest for part in self._parts),
             "rounds": self._round_ids,
             "models": self._model_ids,
         }

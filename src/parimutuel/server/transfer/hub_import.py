@@ -14,7 +14,7 @@ from parimutuel.core.errors import InputError
 from parimutuel.inputs.hub import config
 from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.forms import Form, list_forms
-from parimutuel.inputs.hub.season import Season, is_answered
+from parimutuel.inputs.hub.season import Asked, Season, is_answered
 from parimutuel.server.contests import contest_setup
 from parimutuel.server.hubs import designation, hub_ceilings
 from parimutuel.server.models import Contest, Hub, Person
@@ -94,17 +94,23 @@ def import_hub(
     for form in forms:
         contest = earlier_by_form.get(form.key)
         if contest:
-            season = Season(contents, form, source, contest.hub_terms, contest.id_columns)
+            terms = contest.hub_terms
+            season = Season(contents, form, source, terms, contest.id_columns, _last_asked(contest))
         else:
             season = Season(contents, form, source)
             subtitle = _subtitle(form, subjects, made)
             contest = _create_contest(hub, contents.hub, season, subtitle, maker, public)
             made.add(_Subject.of(form))
         import_observations(contest, season)
-        season.remarks += hub_ceilings.follow_validations(hub, contest)
+        season.remarks += hub_ceilings.follow_import(hub, contest)
         imported = RoundImporter(contents, season, contest).run(form.tasks, schedule=schedule)
         give_uploaded_truths(contest)
         yield imported
+
+
+def _last_asked(contest: Contest) -> Asked | None:
+    round = contest.rounds.brief().last()
+    return Asked(round.name, round.read_questions()) if round else None
 
 
 def _subtitle(form: Form, subjects: set[_Subject], made: set[_Subject]) -> str:

@@ -20,7 +20,7 @@ from parimutuel.server.models import Hub, Person
 from parimutuel.server.naming import check_address_name, require_new
 from parimutuel.server.refusal import Refusal
 from parimutuel.server.transfer.hub_import import coming_rounds, find_forms, import_hub, open_hub
-from parimutuel.server.transfer.hub_rounds import Imported
+from parimutuel.server.transfer.hub_rounds import HOW_TO_DATE, Imported
 
 
 @dataclass(frozen=True)
@@ -78,8 +78,8 @@ def _fill(hub: Hub, person: Person, wanted: Wanted, contents: Contents, forms: l
     if not any(round.id in after for round in coming_rounds(contents.hub)):
         text = (
             "No coming round has a question, since no target date in the file is a whole horizon "
-            "after a round's date. If that is meant, run `parimutuel import --schedule` on the "
-            "hub's folder, whose forecasts show which date each horizon stands for."
+            f"after a round's date. {HOW_TO_DATE} Or run `parimutuel import --schedule` on the "
+            "hub's folder, if it has forecasts."
         )
         raise Refusal(422, text, "tasks")
     return Made(hub, results, [round for name, round in after.items() if name not in before])

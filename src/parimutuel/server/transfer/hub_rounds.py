@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from uuid import UUID, uuid4
 
 import numpy as np
 import pyarrow as pa
@@ -24,12 +25,18 @@ from parimutuel.server.models import Blob, Contest, Entrant, Round, Submission, 
 from parimutuel.server.naming import LONGEST_NAME, file_name
 from parimutuel.server.people import groups
 
+HOW_TO_DATE = (
+    "To show which date each horizon stands for, list just the target dates that are asked for: "
+    "from the first round's least horizon to the last round's greatest."
+)
+
 # Why something was left out. Each is completed with a list of names.
 _WAITING = "left {} for a later import, since the deadline has not passed."
 _CHANGED = (
     "kept the deadline and the questions of {}, though tasks.json differs. To renew a round that "
     "has not opened, cancel it and import again."
 )
+_UNDATED = f"did not schedule {{}}, since no listed target date fits a horizon. {HOW_TO_DATE}"
 _LATE = "left out what came or changed after the round closed here: {}."
 _UPLOADED = "left out {}, since the entrant has uploaded to that round here."
 _MISNAMED = f"left out {{}}, since a name may have at most {LONGEST_NAME} visible characters."
@@ -91,6 +98,8 @@ class RoundImporter:
                 questions[hub_round] = self._season.answered_in(hub_round)
             elif schedule:
                 questions[hub_round] = self._season.asked_in(hub_round)
+                if not len(questions[hub_round]):
+                    self._left_out[_UNDATED].append(hub_round.id)
             elif len(self._season.answered_in(hub_round)):
                 self._left_out[_WAITING].append(hub_round.id)
         return {hub_round: ids for hub_round, ids in questions.items() if len(ids)}
@@ -149,6 +158,7 @@ class RoundImporter:
         uploaders = {name for name, _, is_imported in stored if not is_imported}
 
         entrants = {entrant.name: entrant for entrant in self._contest.entrants.defer("record")}
+        receipts = self._receipts_elsewhere(round)
         added = []
         blobs = []
         for model, rows, values in self._season.answers(hub_round, questions):
@@ -172,6 +182,7 @@ class RoundImporter:
             else:
                 answers = Blob.of_arrays(rows=rows[is_kept], values=values[is_kept])
                 submission = Submission(
+                    receipt=receipts.get((model, file.sha256)) or uuid4(),
                     round=round,
                     entrant=entrants.get(model) or self._add_model(model),
                     arrived=arrived,
@@ -185,6 +196,15 @@ class RoundImporter:
                 blobs += [file, answers]
         Blob.store_all(blobs)
         return len(Submission.objects.bulk_create(added))
+
+    def _receipts_elsewhere(self, round: Round) -> dict[tuple[str, str], UUID]:
+        """Of imported files in the hub's other contests, by model and hash: a file has one."""
+        imported = Submission.objects.filter(
+            round__contest__hub=self._contest.hub_id, round__name=round.name, is_imported=True
+        )
+        unused = imported.exclude(receipt__in=round.submissions.values("receipt")).order_by("pk")
+        rows = unused.values_list("entrant__name", "file", "receipt")
+        return {(model, sha256): receipt for model, sha256, receipt in rows}
 
     def _add_model(self, model: str) -> Entrant:
         return groups.add_model(
