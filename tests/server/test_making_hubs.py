@@ -230,3 +230,24 @@ def test_listed_dates_that_leave_doubt_are_not_guessed_from(host, tasks):
     refused, _ = send(host, tasks)
     assert refused.status_code == 422
     assert "list just the target dates that are asked for" in content(refused)
+
+
+@pytest.mark.parametrize(("name", "n_dates"), [("lead", 8), ("semaine", 6)])
+def test_a_horizon_of_another_name_is_known_by_the_listed_dates(host, tasks, name, n_dates):
+    for task in tasks["rounds"][0]["model_tasks"]:
+        del task["task_ids"]["horizon"]
+        task["task_ids"][name] = {"required": [0], "optional": [1]}
+        task["task_ids"]["age"] = {"required": None, "optional": [1]}
+        list_dates(task, hubs.WEEKS[0], n_dates)
+    make(host, tasks)
+    assert Round.objects.get(contest__name="flu-cases", name=OPEN).n_questions == 6
+
+    organiser = {"Authorization": f"Bearer {credentials.issue(Token, person=host)}"}
+    client = browser(None)
+    model = client.post(
+        "/api/hubs/flu/entrants", {"name": "team"}, "application/json", headers=organiser
+    )
+    team = {"Authorization": f"Bearer {model.json()['token']}"}
+    table = hubs.submission("a-good", 3, KINDS).rename(columns={"horizon": name}).assign(age=1)
+    taken = client.post("/api/hubs/flu/submissions", {"file": as_file(table)}, headers=team)
+    assert taken.status_code == 201, content(taken)

@@ -4,6 +4,7 @@ import unicodedata
 from collections.abc import Collection, Sequence
 
 SEARCHED_ROWS = 100
+HORIZON_WORDS = ("horizon", "lead", "ahead")  # A column with one in its name may be a horizon.
 
 
 def fold(name: str) -> str:

@@ -10,10 +10,9 @@ from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.forecast.lateness import find_lateness
 from parimutuel.inputs.forecast.request import Request
-from parimutuel.tables.header import fold
+from parimutuel.tables.header import HORIZON_WORDS, fold
 from parimutuel.tables.table import Table
 
-_HORIZON_WORDS = ("horizon", "lead", "ahead")
 _MOST_DELAYS_NAMED = 4
 _MOST_SERIES_NAMED = 2
 _HOW_TO_STATE = (
@@ -173,7 +172,7 @@ def _note_later_dates(table: Table, request: Request, rounds: Rounds, round_of: 
 def _note_horizon_keys(table: Table, request: Request) -> None:
     """For tables whose forecasts cannot show their horizon, such as short ones."""
     for key in request.keys:
-        if any(word in fold(key) for word in _HORIZON_WORDS):
+        if any(word in fold(key) for word in HORIZON_WORDS):
             table.note(
                 f"{key!r} suggests forecasts that look several steps ahead. If so, these scores "
                 "are too good",

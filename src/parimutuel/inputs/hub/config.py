@@ -12,6 +12,7 @@ import numpy as np
 
 from parimutuel.inputs.hub.samples import Sampling
 from parimutuel.inputs.hub.terms import Values
+from parimutuel.tables.header import HORIZON_WORDS
 
 TASKS = "hub-config/tasks.json"
 ADMIN = "hub-config/admin.json"
@@ -22,6 +23,8 @@ DEADLINES = "parimutuel_deadlines"
 OPTIONAL_IDS = "parimutuel_optional_ids"
 ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 ORIGINS = ("origin_date", "reference_date", "forecast_date", "nowcast_date")
+DAYS_IN = {"day": 1, "week": 7}
+LONGEST_HORIZON = 10_000  # In any unit. Many more weeks would overflow a span of time.
 
 
 class Output(NamedTuple):
@@ -126,6 +129,36 @@ class Hub:
             return self.truth_date
         called_target = [name for name in names if "target" in name]
         return next(iter(called_target or names), None)
+
+    @cached_property
+    def horizon(self) -> str:
+        """The horizon's column. Another name than the usual one must be borne out by the dates."""
+        if "horizon" in self.values:
+            return "horizon"
+        names = [name for name in self.values if self._leads_to_target_dates(name)]
+        return names[0] if len(names) == 1 else "horizon"
+
+    def _leads_to_target_dates(self, name: str) -> bool:
+        """Whether its values, as steps from the rounds' dates, give listed dates.
+
+        Unless its name says what it is, they must give them all.
+        """
+        reached = set()
+        listed = set()
+        for round in self.rounds.values():
+            for task in round.tasks:
+                steps = task.allowed.get(name, [])
+                dates = task.allowed.get(self.target_date or "", [])
+                if not dates:
+                    continue
+                unit = next((str(target.get("time_unit")) for target in task.targets), "")
+                are_steps = all(isinstance(n, int) and abs(n) <= LONGEST_HORIZON for n in steps)
+                if unit not in DAYS_IN or not are_steps:
+                    return False
+                reached |= {str(round.date + np.timedelta64(n * DAYS_IN[unit], "D")) for n in steps}
+                listed |= set(map(as_text, dates))
+        is_called_so = any(word in name.lower() for word in HORIZON_WORDS)
+        return bool(reached) and (reached <= listed if is_called_so else reached == listed)
 
     @cached_property
     def target_columns(self) -> list[str]:

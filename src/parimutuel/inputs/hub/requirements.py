@@ -44,7 +44,7 @@ def find_lacking(
 def free_columns(hub: Hub, round: Round, task: Task) -> list[str]:
     """Those that a team chooses, and that follow neither from the round nor from other columns."""
     given = {round.id_column, *round.derived_columns}
-    if task.allowed.get("horizon"):
+    if task.allowed.get(hub.horizon):
         given.add(hub.target_date)
     in_use = [name for name in round.columns if task.allowed.get(name) or not hub.values[name]]
     return [name for name in in_use if name not in given]

@@ -270,7 +270,7 @@ class Season:
             for name in self.id_columns
         }
         date_column = self.terms.date_column
-        horizon_gives_date = choices.get("horizon") and self._unit
+        horizon_gives_date = choices.get(self._hub.horizon) and self._unit
         if not horizon_gives_date or date_column not in choices:
             return self._combinations(round, choices)
 
@@ -312,7 +312,7 @@ class Season:
 
         The weekday alone would not do: a real hub's horizon 1 ends before its round's date.
         """
-        horizons = pd.Series(list(map(as_text, task.allowed["horizon"])))
+        horizons = pd.Series(list(map(as_text, task.allowed[self._hub.horizon])))
         reached = [
             dates_ahead(np.full(len(horizons), round.date, "M8[us]"), horizons, self._unit)
             for round, tasks in self._form.tasks.items()

@@ -4,12 +4,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from parimutuel.inputs.hub.config import Hub
+from parimutuel.inputs.hub.config import DAYS_IN, LONGEST_HORIZON, Hub
 from parimutuel.inputs.hub.truth import DATE, DAY, Truth, is_filled_in
 
-_DAYS_IN = {"day": 1, "week": 7}
 _DAYS_IN_MONTH = range(28, 32)
-_LONGEST_HORIZON = 10_000  # In any unit. Many more weeks would overflow a span of time.
 
 
 def find_time_unit(truth: Truth) -> str | None:
@@ -21,7 +19,7 @@ def find_time_unit(truth: Truth) -> str | None:
     least_step = min(steps, default=0)
     if least_step in _DAYS_IN_MONTH:
         return "month"
-    return next((unit for unit, n_days in _DAYS_IN.items() if n_days == least_step), None)
+    return next((unit for unit, n_days in DAYS_IN.items() if n_days == least_step), None)
 
 
 def target_dates(
@@ -30,13 +28,13 @@ def target_dates(
     """The date that each task is about: as given, or its horizon after its origin; else NaT."""
     if is_filled_in(tasks, hub.target_date):
         return as_dates(tasks[hub.target_date])
-    if not is_filled_in(tasks, "horizon"):
+    if not is_filled_in(tasks, hub.horizon):
         return np.full(len(tasks), np.datetime64("NaT", "us"))
 
     if hub.horizon_origin in tasks:
         own_origins = as_dates(tasks[hub.horizon_origin])
         origins = np.where(np.isnat(own_origins), origins, own_origins)
-    return dates_ahead(origins, tasks.horizon, unit)
+    return dates_ahead(origins, tasks[hub.horizon], unit)
 
 
 def dates_ahead(
@@ -44,11 +42,11 @@ def dates_ahead(
 ) -> NDArray[np.datetime64]:
     """`cells` hold each task's horizon. NaT where that is no number, or the unit is not known."""
     horizons = pd.to_numeric(cells, errors="coerce").to_numpy(float)
-    horizons = np.where(np.abs(horizons) <= _LONGEST_HORIZON, horizons, np.nan)
+    horizons = np.where(np.abs(horizons) <= LONGEST_HORIZON, horizons, np.nan)
     if unit == "month":
         pairs = zip(pd.to_datetime(origins), horizons, strict=True)
         return np.array([_add_months(origin, n_months) for origin, n_months in pairs], "M8[us]")
-    days = horizons * _DAYS_IN.get(unit or "", np.nan)
+    days = horizons * DAYS_IN.get(unit or "", np.nan)
     return (origins + pd.to_timedelta(days, "D").to_numpy()).astype("M8[us]")
 
 

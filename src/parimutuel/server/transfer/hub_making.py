@@ -123,7 +123,7 @@ def _require_a_schedule(described: config.Hub, forms: list[Form]) -> None:
 def _count_tasks(described: config.Hub, task: config.Task) -> int:
     """For one target in one round, without listing them. A horizon gives the target's date."""
     fixed = {*described.origin_columns, *described.target_columns}
-    if task.allowed.get("horizon"):
+    if task.allowed.get(described.horizon):
         fixed.update(described.date_columns)
     return prod(len(values) or 1 for name, values in task.allowed.items() if name not in fixed)
 
