@@ -17,6 +17,7 @@ from hubs import MODELS, ROUNDS, TRUTH, WEEKS, changed_tasks, path_of, submissio
 from imported import SERIES, Imported, bring_in, versions
 
 import parimutuel
+from parimutuel.server.hubs import hub_names
 from parimutuel.server.models import Blob, Hub, HubFile, Round, Submission
 from parimutuel.server.transfer import commands
 
@@ -234,3 +235,8 @@ def test_a_name_means_the_contest_if_there_is_one():
     told = commands.take_out("flu-cases-mean", Path("contest"), as_hub=True)
     assert "export hubs/flu-cases-mean" in told
     assert parimutuel.forecast("contest").summary["reproduced"]
+
+
+def test_a_respelled_name_keeps_its_letters_without_their_accents():
+    ids = hub_names.model_ids(["Équipe Zürich", "Equipe Zurich"])
+    assert list(ids.values()) == ["Equipe_Zurich-model", "Equipe_Zurich-model_2"]

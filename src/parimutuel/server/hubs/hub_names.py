@@ -1,6 +1,7 @@
 """Names for rounds and models in the forms that a hub allows."""
 
 import re
+import unicodedata
 from collections.abc import Collection, Iterable
 
 from parimutuel.inputs.hub.archive_record import SERVERS_MODELS
@@ -35,7 +36,9 @@ def _model_id(name: str) -> str:
 
 
 def _as_word(text: str) -> str:
-    return re.sub(r"\W+", "_", text, flags=re.ASCII)
+    letters = unicodedata.normalize("NFKD", text)
+    unaccented = "".join(letter for letter in letters if not unicodedata.combining(letter))
+    return re.sub(r"\W+", "_", unaccented, flags=re.ASCII)
 
 
 def _made_distinct(wanted: dict[str, str], taken: Iterable[str]) -> dict[str, str]:
