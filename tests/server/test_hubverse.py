@@ -16,7 +16,7 @@ from hubs import MODELS, ROUNDS, TRUTH, WEEKS, changed_tasks, path_of, submissio
 from imported import SERIES, Imported, bring_in, versions
 
 import parimutuel
-from parimutuel.inputs.hub.config_upgrade import listed_zone
+from parimutuel.inputs.hub.config.upgrade import listed_zone
 from parimutuel.server.contests.contest_setup import zones
 from parimutuel.server.transfer import commands
 

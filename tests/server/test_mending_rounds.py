@@ -8,7 +8,8 @@ import pytest
 from django.utils import timezone
 from hosted import Hosted, as_file, browser, content, frame, hidden_fields, in_hours
 
-from parimutuel.server.contests import submissions, truth_uploads
+from parimutuel.server.contests import submissions
+from parimutuel.server.contests.truth import truth_uploads
 from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.models import Round
 from parimutuel.server.people.access import Caller, Scope

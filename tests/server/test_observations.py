@@ -8,7 +8,7 @@ import pytest
 from hosted import Hosted, as_file, browser, content, frame
 from hubs import TRUTH, WEEKS
 
-from parimutuel.server.contests import observations
+from parimutuel.server.contests.truth import observations
 
 IDS = ["location", "horizon", "target_end_date"]
 PLACES = ["06", "US"]

@@ -7,7 +7,7 @@ import pytest
 from hubs import TRUTH, WEEKS, later, write, write_hub
 from imported import SERIES, bring_in, versions
 
-from parimutuel.server.contests import observations
+from parimutuel.server.contests.truth import observations
 from parimutuel.server.models import Contest
 
 pytestmark = pytest.mark.usefixtures("importing")

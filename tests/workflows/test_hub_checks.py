@@ -9,8 +9,9 @@ import pytest
 
 from parimutuel import InputError
 from parimutuel.core.errors import faults_of
-from parimutuel.inputs.hub import config, strict
-from parimutuel.inputs.hub.config_reading import describe_hub
+from parimutuel.inputs.hub import config
+from parimutuel.inputs.hub.checks import strict
+from parimutuel.inputs.hub.config.reading import describe_hub
 from parimutuel.inputs.hub.submissions import read_hub_table
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source

@@ -23,7 +23,7 @@ from django.utils import timezone
 from numpy.typing import ArrayLike
 
 from parimutuel.inputs.hub import config
-from parimutuel.inputs.hub.config_reading import describe_hub
+from parimutuel.inputs.hub.config.reading import describe_hub
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.server.refusal import Refusal
 from parimutuel.targets.metric import Metric

@@ -21,7 +21,7 @@ from parimutuel.inputs.export import find_export
 from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast.rounds import Panel
 from parimutuel.inputs.forecast_layouts import Bundle, Given, read_layout
-from parimutuel.inputs.hub.already_out import describe_already_out
+from parimutuel.inputs.hub.truth.already_out import describe_already_out
 from parimutuel.report.backtest import add_latest, summarise_backtest
 from parimutuel.report.bundle import summarise_bundle
 from parimutuel.report.summary import Summary

@@ -13,7 +13,7 @@ from parimutuel.inputs.forecast.rounds import Panel
 from parimutuel.inputs.forecast_layouts import Bundle, Given
 from parimutuel.inputs.hub.archive_record import SERVERS_MODELS, is_archive
 from parimutuel.inputs.hub.config import Hub, Round
-from parimutuel.inputs.hub.config_reading import read_hub
+from parimutuel.inputs.hub.config.reading import read_hub
 from parimutuel.inputs.hub.folder import Contents, is_hub, is_sole_target, of_target, read_folder
 from parimutuel.inputs.hub.folder_units import refuse_other_units
 from parimutuel.inputs.hub.panels import ROUND, Asked, add_truth

@@ -7,7 +7,8 @@ from itertools import filterfalse
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note
 from parimutuel.inputs.hub.config import Hub, Round
-from parimutuel.inputs.hub.config_reading import read_if_there
+from parimutuel.inputs.hub.config.reading import read_if_there
+from parimutuel.inputs.hub.config.windows import close_long_windows
 from parimutuel.inputs.hub.metadata import IS_DISQUALIFIED, is_designated, read_metadata, says
 from parimutuel.inputs.hub.models import (
     Entry,
@@ -18,10 +19,9 @@ from parimutuel.inputs.hub.models import (
 )
 from parimutuel.inputs.hub.panels import Asked, line_up
 from parimutuel.inputs.hub.submissions import Question
-from parimutuel.inputs.hub.target_dates import find_time_unit
 from parimutuel.inputs.hub.truth import Truth
-from parimutuel.inputs.hub.truth_files import read_truth
-from parimutuel.inputs.hub.windows import close_long_windows
+from parimutuel.inputs.hub.truth.files import read_truth
+from parimutuel.inputs.hub.truth.target_dates import find_time_unit
 from parimutuel.tables.names import find_name
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source

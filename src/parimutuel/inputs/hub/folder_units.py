@@ -7,9 +7,9 @@ from parimutuel.core.errors import InputError
 from parimutuel.inputs.hub.folder import Contents, is_sole_target
 from parimutuel.inputs.hub.panels import ROUND, gather
 from parimutuel.inputs.hub.submissions import Question
-from parimutuel.inputs.hub.target_dates import find_time_unit
 from parimutuel.inputs.hub.truth import DATE, match_truth
-from parimutuel.inputs.hub.truth_units import describe_other_units
+from parimutuel.inputs.hub.truth.target_dates import find_time_unit
+from parimutuel.inputs.hub.truth.units import describe_other_units
 
 _MOST_ROUNDS = 8  # Spread over the season. More would only take longer.
 

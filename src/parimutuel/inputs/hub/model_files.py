@@ -12,7 +12,7 @@ import pyarrow.csv
 import pyarrow.feather
 import pyarrow.parquet
 
-from parimutuel.inputs.hub.column_types import as_typed
+from parimutuel.inputs.hub.config.column_types import as_typed
 from parimutuel.tables.write import parquet_bytes
 
 FORMATS = ("parquet", "csv", "arrow")  # The best to write comes first.

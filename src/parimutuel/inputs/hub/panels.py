@@ -15,12 +15,10 @@ from parimutuel.core.errors import InputError
 from parimutuel.inputs.forecast.experts import settle_experts
 from parimutuel.inputs.forecast.rounds import MAX_FORECASTS
 from parimutuel.inputs.forecast.timing import just_before
-from parimutuel.inputs.hub.already_out import find_already_out
 from parimutuel.inputs.hub.config import Hub
 from parimutuel.inputs.hub.grids import widened
 from parimutuel.inputs.hub.models import Entry
 from parimutuel.inputs.hub.submissions import Question
-from parimutuel.inputs.hub.target_dates import target_dates
 from parimutuel.inputs.hub.truth import (
     AS_OF,
     DATE,
@@ -31,6 +29,8 @@ from parimutuel.inputs.hub.truth import (
     assume_versions,
     match_truth,
 )
+from parimutuel.inputs.hub.truth.already_out import find_already_out
+from parimutuel.inputs.hub.truth.target_dates import target_dates
 from parimutuel.tables.names import in_order
 from parimutuel.targets.tasks import Tasks
 

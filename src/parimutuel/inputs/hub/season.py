@@ -20,13 +20,6 @@ from parimutuel.inputs.hub.forms import Form
 from parimutuel.inputs.hub.long_answers import tidied
 from parimutuel.inputs.hub.panels import MODEL, ROUND, gather, in_natural_order
 from parimutuel.inputs.hub.submissions import Question
-from parimutuel.inputs.hub.target_dates import (
-    as_dates,
-    dates_ahead,
-    find_time_unit,
-    spanning_offset,
-    target_dates,
-)
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.hub.truth import (
     AS_OF,
@@ -40,6 +33,13 @@ from parimutuel.inputs.hub.truth import (
     match_truth,
     question_in,
     truth_about,
+)
+from parimutuel.inputs.hub.truth.target_dates import (
+    as_dates,
+    dates_ahead,
+    find_time_unit,
+    spanning_offset,
+    target_dates,
 )
 from parimutuel.inputs.questions import positions_in
 from parimutuel.targets.kinds.quantiles.levels import describe_completion, find_usual_levels

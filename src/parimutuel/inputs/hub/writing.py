@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from parimutuel.core.arrays import Floats, answered
 from parimutuel.core.checks import listed
-from parimutuel.inputs.hub.column_types import schema_of
 from parimutuel.inputs.hub.config import Hub, Round, Task, as_text
+from parimutuel.inputs.hub.config.column_types import schema_of
 from parimutuel.inputs.hub.panels import ROUND, TIME, Asked
 from parimutuel.inputs.hub.samples import as_lines
 from parimutuel.tables.write import Column

@@ -6,13 +6,14 @@ from ninja import File, Form, Status, UploadedFile
 from parimutuel.server.api.routes import Fields
 from parimutuel.server.api.routing import route
 from parimutuel.server.api.shapes import EntrantOut, HubOut, HubRoundOut, Name, ObservedOut
-from parimutuel.server.contests import contest_setup, observation_uploads
+from parimutuel.server.contests import contest_setup
+from parimutuel.server.contests.truth import observation_uploads
 from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.hubs import shared_rounds
 from parimutuel.server.models import Hub
 from parimutuel.server.people import membership
 from parimutuel.server.people.access import Need
-from parimutuel.server.transfer import hub_archive
+from parimutuel.server.transfer.exporting import hub_archive
 
 HUB = "/hubs/{hub}"
 

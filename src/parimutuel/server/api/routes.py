@@ -25,21 +25,21 @@ from parimutuel.server.api.shapes import (
 from parimutuel.server.contests import (
     contest_setup,
     new_questions,
-    observation_uploads,
     opening,
     round_changes,
     rounds,
     submissions,
-    truth_uploads,
 )
 from parimutuel.server.contests.schedule import Repeats
+from parimutuel.server.contests.truth import observation_uploads, truth_uploads
 from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.models import Round, Submission
 from parimutuel.server.people import membership
 from parimutuel.server.people.access import Need, Scope
 from parimutuel.server.scoring import standings
 from parimutuel.server.scoring.public_scores import own_public_scores
-from parimutuel.server.transfer import downloads, export, hub_export
+from parimutuel.server.transfer import downloads
+from parimutuel.server.transfer.exporting import export, hub_export
 from parimutuel.server.worker.arrivals import arrival
 
 __all__ = ["api"]  # Importing it from here gives it with its routes.

@@ -11,7 +11,7 @@ import pyarrow as pa
 from parimutuel.core.arrays import Floats, Integers, any_answered
 from parimutuel.core.checks import listed, plural
 from parimutuel.inputs.ceilings import refuse_above
-from parimutuel.inputs.hub import strict, weekly
+from parimutuel.inputs.hub.checks import strict, weekly
 from parimutuel.inputs.hub.long_answers import is_long, read_long, refuse_other_rounds
 from parimutuel.inputs.questions import locate_questions
 from parimutuel.server import limits

@@ -5,8 +5,9 @@ import logging
 from django.db import transaction
 
 from parimutuel.core.checks import listed
-from parimutuel.server.contests import ceilings, contest_setup, observations, rounds, truths
+from parimutuel.server.contests import ceilings, contest_setup, rounds
 from parimutuel.server.contests.new_questions import set_questions
+from parimutuel.server.contests.truth import observations, truths
 from parimutuel.server.models import Contest, Hub, Round, Standings, Submission, Token, Truth
 from parimutuel.server.people import groups
 from parimutuel.server.people.access import Scope

@@ -10,10 +10,11 @@ from parimutuel.core.arrays import Integers, answered
 from parimutuel.core.checks import plural
 from parimutuel.inputs.questions import positions_in
 from parimutuel.server import limits
-from parimutuel.server.contests import rounds, truths
-from parimutuel.server.contests.observed_truths import give_known_truths
+from parimutuel.server.contests import rounds
 from parimutuel.server.contests.round_changes import chosen_rounds, require_no_uploads
 from parimutuel.server.contests.schedule import Pattern
+from parimutuel.server.contests.truth import truths
+from parimutuel.server.contests.truth.observed_truths import give_known_truths
 from parimutuel.server.models import Round
 from parimutuel.server.people.access import Scope
 from parimutuel.server.refusal import Refusal

@@ -3,9 +3,9 @@
 from django.db import transaction
 
 from parimutuel.core.checks import plural
-from parimutuel.server.contests.observed_truths import give_known_truths
 from parimutuel.server.contests.rounds import add_round, in_zone
 from parimutuel.server.contests.schedule import Plan
+from parimutuel.server.contests.truth.observed_truths import give_known_truths
 from parimutuel.server.models import Round
 from parimutuel.server.people.access import Scope
 

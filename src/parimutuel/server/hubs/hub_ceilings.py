@@ -10,10 +10,10 @@ from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.ceilings import read_ceilings
 from parimutuel.inputs.hub.archive_record import CEILINGS, HUB_RECORD, contest_record
-from parimutuel.inputs.hub.config_reading import parse_json
+from parimutuel.inputs.hub.config.reading import parse_json
+from parimutuel.inputs.hub.config.validations import VALIDATIONS, read_population_checks
 from parimutuel.inputs.hub.submissions import read_hub_table
 from parimutuel.inputs.hub.terms import HubTerms
-from parimutuel.inputs.hub.validations import VALIDATIONS, read_population_checks
 from parimutuel.server.contests import ceilings
 from parimutuel.server.models import Blob, Contest, Hub
 from parimutuel.server.refusal import Refusal

@@ -14,7 +14,7 @@ from django.db.models import Q
 
 from parimutuel.core.errors import MOST_FAULTS, InputError
 from parimutuel.inputs.hub import metadata
-from parimutuel.inputs.hub.config_reading import parse_json
+from parimutuel.inputs.hub.config.reading import parse_json
 from parimutuel.inputs.hub.metadata import Metadata
 from parimutuel.server.contests import submissions
 from parimutuel.server.hubs import designation, hub_files, hub_names

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parimutuel.core.checks import listed, plural
-from parimutuel.inputs.hub import strict, weekly
+from parimutuel.inputs.hub.checks import strict, weekly
 from parimutuel.inputs.hub.long_answers import refuse_other_rounds
 from parimutuel.inputs.hub.models import round_in_name
 from parimutuel.inputs.hub.terms import LONG_COLUMNS, HubTerms

@@ -6,7 +6,8 @@ from django.http import HttpRequest, HttpResponse
 
 from parimutuel.server.pages.page import View, page
 from parimutuel.server.people.access import Need, Scope
-from parimutuel.server.transfer import downloads, export, hub_archive, hub_export
+from parimutuel.server.transfer import downloads
+from parimutuel.server.transfer.exporting import export, hub_archive, hub_export
 
 
 def _download(make: View, need: Need = Need.ANYONE) -> View:

@@ -14,8 +14,8 @@ from parimutuel.server.pages.contest_forms import ACCESS
 from parimutuel.server.pages.page import done, file_field, page, path_of, show
 from parimutuel.server.pages.previews import Previewed
 from parimutuel.server.people.access import Need, Scope
-from parimutuel.server.transfer import hub_making
-from parimutuel.server.transfer.hub_making import Wanted
+from parimutuel.server.transfer.importing import hub_making
+from parimutuel.server.transfer.importing.hub_making import Wanted
 
 _PATHS = {"tasks": config.TASKS, "admin": config.ADMIN}  # By the field.
 

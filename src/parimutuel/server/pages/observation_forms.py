@@ -5,7 +5,7 @@ from collections.abc import Callable
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
-from parimutuel.server.contests.observation_uploads import Recorded
+from parimutuel.server.contests.truth.observation_uploads import Recorded
 from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.pages.page import Action, done, file_field
 from parimutuel.server.people.access import Scope

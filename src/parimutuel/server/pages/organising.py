@@ -7,7 +7,8 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from parimutuel.server.contests import new_questions, observation_uploads, opening, rounds
+from parimutuel.server.contests import new_questions, opening, rounds
+from parimutuel.server.contests.truth import observation_uploads
 from parimutuel.server.pages import truth_forms
 from parimutuel.server.pages.observation_forms import NewObservations
 from parimutuel.server.pages.page import done, page, show

@@ -4,7 +4,8 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
-from parimutuel.server.contests import contest_changes, observation_uploads
+from parimutuel.server.contests import contest_changes
+from parimutuel.server.contests.truth import observation_uploads
 from parimutuel.server.hubs import hub_setup, shared_rounds
 from parimutuel.server.models import Submission
 from parimutuel.server.pages.contest_forms import ChangedHubSettings

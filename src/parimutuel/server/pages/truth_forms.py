@@ -6,8 +6,8 @@ import numpy as np
 from django import forms
 from django.http import HttpRequest, HttpResponse
 
-from parimutuel.server.contests import truth_changes, truth_uploads, truths
 from parimutuel.server.contests.rounds import SHOWN_ROWS
+from parimutuel.server.contests.truth import truth_changes, truth_uploads, truths
 from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.models import Round, Truth, read_arrays
 from parimutuel.server.pages.page import Action, done, file_field, pressed

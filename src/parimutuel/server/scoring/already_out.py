@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 
 from parimutuel.core.arrays import Mask
-from parimutuel.inputs.hub.already_out import find_already_out
 from parimutuel.inputs.hub.truth import AS_OF
+from parimutuel.inputs.hub.truth.already_out import find_already_out
 from parimutuel.inputs.rewritten_ids import dates_in_iso
-from parimutuel.server.contests import observations
-from parimutuel.server.contests.dated_questions import DatedQuestions
+from parimutuel.server.contests.truth import observations
+from parimutuel.server.contests.truth.dated_questions import DatedQuestions
 from parimutuel.server.models import Contest, Round
 
 

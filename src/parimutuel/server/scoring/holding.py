@@ -6,7 +6,7 @@ from django.db.models import Max
 
 from parimutuel.core.arrays import Integers
 from parimutuel.core.checks import plural
-from parimutuel.server.contests import truths
+from parimutuel.server.contests.truth import truths
 from parimutuel.server.models import Contest, Round, Truth
 from parimutuel.server.scoring.stored_rounds import StoredRound
 from parimutuel.targets.screen.doubts import Misses, find_doubtful, measure_misses

@@ -9,7 +9,7 @@ from parimutuel.core.arrays import Floats
 from parimutuel.core.state import State
 from parimutuel.evaluation.whole_sets import public_scores
 from parimutuel.server.contests.damage import read_answers
-from parimutuel.server.contests.truths import Known
+from parimutuel.server.contests.truth.truths import Known
 from parimutuel.server.models import Entrant, Round, Submission, Truth
 from parimutuel.targets.target import KINDS
 from parimutuel.workflows.contest.closed_rounds import answers_at

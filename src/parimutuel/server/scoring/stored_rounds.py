@@ -12,7 +12,7 @@ from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.inputs.export import KnownTruth
 from parimutuel.inputs.hub.terms import Values
 from parimutuel.server.contests.damage import read_unless_damaged
-from parimutuel.server.contests.truths import Known
+from parimutuel.server.contests.truth.truths import Known
 from parimutuel.server.models import Contest, Round, Submission
 from parimutuel.server.scoring.memory import remembered
 from parimutuel.workflows.contest.closed_rounds import Terms

@@ -9,7 +9,7 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.evaluation.skill import pair_with
-from parimutuel.server.contests.truths import read_known
+from parimutuel.server.contests.truth.truths import read_known
 from parimutuel.server.models import Contest, Round, Truth, read_arrays
 from parimutuel.server.scoring.already_out import already_out
 from parimutuel.server.scoring.stored_rounds import StoredRound

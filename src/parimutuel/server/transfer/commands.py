@@ -11,11 +11,11 @@ from pathlib import Path
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.figures import figure
-from parimutuel.inputs.hub.already_out import describe_already_out
 from parimutuel.inputs.hub.archive_record import servers_models
-from parimutuel.inputs.hub.config_reading import read_hub
+from parimutuel.inputs.hub.config.reading import read_hub
 from parimutuel.inputs.hub.folder import Contents, is_hub, of_target, read_folder
 from parimutuel.inputs.hub.folder_units import refuse_other_units
+from parimutuel.inputs.hub.truth.already_out import describe_already_out
 from parimutuel.report.summary import Listing, Summary
 from parimutuel.server.hubs import hub_files
 from parimutuel.server.models import Contest, Hub, Person, Round
@@ -23,15 +23,16 @@ from parimutuel.server.naming import check_address_name
 from parimutuel.server.people.access import Caller, Scope
 from parimutuel.server.scoring import standings
 from parimutuel.server.scoring.standings import Row, StandingsData
-from parimutuel.server.transfer import export, hub_archive, hub_export, settled_rounds
-from parimutuel.server.transfer.hub_import import (
+from parimutuel.server.transfer.exporting import export, hub_archive, hub_export
+from parimutuel.server.transfer.importing import settled_rounds
+from parimutuel.server.transfer.importing.hub_import import (
     coming_rounds,
     find_forms,
     import_hub,
     open_hub,
     slug,
 )
-from parimutuel.server.transfer.hub_rounds import Imported
+from parimutuel.server.transfer.importing.hub_rounds import Imported
 from parimutuel.server.worker import heartbeats, loop
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source, as_source

@@ -8,8 +8,9 @@ import pyarrow as pa
 from django.http import FileResponse
 
 from parimutuel.core.arrays import Floats
-from parimutuel.server.contests import attachments, ceilings, damage, truths
+from parimutuel.server.contests import attachments, ceilings, damage
 from parimutuel.server.contests.answer_files import id_columns, shaped_as_submission
+from parimutuel.server.contests.truth import truths
 from parimutuel.server.models import Contest, read_arrays, read_bytes
 from parimutuel.server.people.access import Scope, by_number, missing
 from parimutuel.server.refusal import Refusal

@@ -19,8 +19,9 @@ from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.season import Season, Version
 from parimutuel.inputs.hub.truth import DAY
 from parimutuel.server import limits
-from parimutuel.server.contests import rounds, truths
+from parimutuel.server.contests import rounds
 from parimutuel.server.contests.schedule import Plan
+from parimutuel.server.contests.truth import truths
 from parimutuel.server.models import Blob, Contest, Entrant, Round, Submission, Truth, read_arrays
 from parimutuel.server.naming import LONGEST_NAME, file_name
 from parimutuel.server.people import groups

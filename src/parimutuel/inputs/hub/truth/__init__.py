@@ -9,9 +9,14 @@ import pandas as pd
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed, plural
 from parimutuel.inputs.hub.config import Output
-from parimutuel.inputs.hub.oracle_marks import are_marks, are_numbers, as_observed, marked_truths
 from parimutuel.inputs.hub.submissions import Question
 from parimutuel.inputs.hub.terms import HubTerms
+from parimutuel.inputs.hub.truth.oracle_marks import (
+    are_marks,
+    are_numbers,
+    as_observed,
+    marked_truths,
+)
 
 # Columns added here, named so that no hub's can clash with them.
 DATE = " date"

@@ -8,7 +8,7 @@ from parimutuel.inputs.hub.archive_record import ORIGINALS
 from parimutuel.inputs.hub.models import NOT_FORECASTS
 from parimutuel.server.hubs import model_metadata
 from parimutuel.server.models import DamagedError, Hub, read_bytes
-from parimutuel.server.transfer.archives import File
+from parimutuel.server.transfer.exporting.archives import File
 
 
 class KeptFiles:

@@ -10,9 +10,9 @@ from django.db import transaction
 
 from parimutuel.core.arrays import Mask, answered
 from parimutuel.core.checks import plural
-from parimutuel.server.contests import truths
 from parimutuel.server.contests.rounds import refresh
-from parimutuel.server.contests.truths import FINAL, PROVISIONAL, UNKNOWN, VOID, Known
+from parimutuel.server.contests.truth import truths
+from parimutuel.server.contests.truth.truths import FINAL, PROVISIONAL, UNKNOWN, VOID, Known
 from parimutuel.server.models import Blob, Round, Truth
 from parimutuel.server.people.access import Scope
 from parimutuel.server.refusal import Refusal

@@ -11,14 +11,14 @@ import pyarrow.compute as pc
 from parimutuel.core.arrays import Mask
 from parimutuel.inputs.hub import config
 from parimutuel.inputs.hub.archive_record import SERVERS_MODELS
-from parimutuel.inputs.hub.column_types import as_typed
+from parimutuel.inputs.hub.config.column_types import as_typed
 from parimutuel.inputs.hub.model_files import ModelFile, read_model_file, write_model_file
 from parimutuel.inputs.hub.terms import LONG_COLUMNS
 from parimutuel.server.contests import damage
 from parimutuel.server.models import DamagedError, Round, Submission, read_bytes
-from parimutuel.server.transfer.archives import File
-from parimutuel.server.transfer.contest_in_hub import ContestInHub
-from parimutuel.server.transfer.kept_files import set_aside
+from parimutuel.server.transfer.exporting.archives import File
+from parimutuel.server.transfer.exporting.contest_in_hub import ContestInHub
+from parimutuel.server.transfer.exporting.kept_files import set_aside
 
 _Counted = dict[ContestInHub, Submission]  # One model's uploads.
 

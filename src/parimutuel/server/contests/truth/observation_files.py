@@ -6,7 +6,6 @@ import pandas as pd
 from parimutuel.core.arrays import answered
 from parimutuel.core.checks import plural
 from parimutuel.core.errors import raise_together
-from parimutuel.inputs.hub.oracle_marks import are_marks, as_observed
 from parimutuel.inputs.hub.season import BLANK
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.hub.truth import (
@@ -17,7 +16,8 @@ from parimutuel.inputs.hub.truth import (
     question_in,
     rows_about,
 )
-from parimutuel.inputs.hub.truth_tables import (
+from parimutuel.inputs.hub.truth.oracle_marks import are_marks, as_observed
+from parimutuel.inputs.hub.truth.tables import (
     OUTPUT_COLUMNS,
     find_date_column,
     find_value_column,
@@ -25,9 +25,9 @@ from parimutuel.inputs.hub.truth_tables import (
 )
 from parimutuel.inputs.rewritten_ids import dates_in_iso, in_iso
 from parimutuel.server import limits
-from parimutuel.server.contests import observations
-from parimutuel.server.contests.dated_questions import DatedQuestions
-from parimutuel.server.contests.observation_ids import completed_ids
+from parimutuel.server.contests.truth import observations
+from parimutuel.server.contests.truth.dated_questions import DatedQuestions
+from parimutuel.server.contests.truth.observation_ids import completed_ids
 from parimutuel.tables.table import Table
 
 

@@ -11,11 +11,11 @@ from parimutuel import __version__
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.hub import metadata
 from parimutuel.inputs.hub.archive_record import SERVERS_MODELS
-from parimutuel.inputs.hub.config_reading import parse_json
+from parimutuel.inputs.hub.config.reading import parse_json
 from parimutuel.inputs.hub.metadata import IS_DESIGNATED, IS_DISQUALIFIED, IS_ENSEMBLE, Metadata
 from parimutuel.server.models import Entrant
-from parimutuel.server.transfer.archives import File, json_file
-from parimutuel.server.transfer.kept_files import KeptFiles, set_aside
+from parimutuel.server.transfer.exporting.archives import File, json_file
+from parimutuel.server.transfer.exporting.kept_files import KeptFiles, set_aside
 
 _FLAGS = {key: {"type": "boolean"} for key in (IS_ENSEMBLE, IS_DESIGNATED, IS_DISQUALIFIED)}
 _USUAL_SCHEMA = {

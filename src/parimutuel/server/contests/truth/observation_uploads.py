@@ -13,12 +13,13 @@ from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.hub.terms import Values
 from parimutuel.inputs.hub.truth import question_in
-from parimutuel.inputs.hub.truth_units import describe_other_units
-from parimutuel.server.contests import observations, observed_truths, rounds, truth_changes
-from parimutuel.server.contests.dated_questions import DatedQuestions
-from parimutuel.server.contests.observation_files import ObservationReader
-from parimutuel.server.contests.observed_truths import Observed, Reached
-from parimutuel.server.contests.truths import are_same
+from parimutuel.inputs.hub.truth.units import describe_other_units
+from parimutuel.server.contests import rounds
+from parimutuel.server.contests.truth import observations, observed_truths, truth_changes
+from parimutuel.server.contests.truth.dated_questions import DatedQuestions
+from parimutuel.server.contests.truth.observation_files import ObservationReader
+from parimutuel.server.contests.truth.observed_truths import Observed, Reached
+from parimutuel.server.contests.truth.truths import are_same
 from parimutuel.server.contests.uploads import Upload, read_upload
 from parimutuel.server.models import Blob, Contest, read_arrays
 from parimutuel.server.people.access import Caller, Scope

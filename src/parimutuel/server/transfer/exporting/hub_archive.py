@@ -19,24 +19,24 @@ from parimutuel.inputs.hub.archive_record import (
     SERVERS_MODELS,
     contest_record,
 )
-from parimutuel.inputs.hub.column_types import schema_of
-from parimutuel.inputs.hub.config_reading import describe_hub, parse_json
-from parimutuel.inputs.hub.config_upgrade import schema_version, upgraded_admin
-from parimutuel.inputs.hub.config_writing import Json
+from parimutuel.inputs.hub.config.column_types import schema_of
+from parimutuel.inputs.hub.config.reading import describe_hub, parse_json
+from parimutuel.inputs.hub.config.upgrade import schema_version, upgraded_admin
+from parimutuel.inputs.hub.config.writing import Json
 from parimutuel.inputs.hub.model_files import FORMATS
 from parimutuel.inputs.hub.models import round_in_name
-from parimutuel.server.contests import truths
+from parimutuel.server.contests.truth import truths
 from parimutuel.server.hubs import hub_ceilings, hub_names
 from parimutuel.server.models import Round, read_arrays
 from parimutuel.server.people.access import Scope
 from parimutuel.server.refusal import Refusal
-from parimutuel.server.transfer.archive_config import tasks_config
-from parimutuel.server.transfer.archives import File, archive, json_file
-from parimutuel.server.transfer.contest_in_hub import ContestInHub
-from parimutuel.server.transfer.kept_files import KeptFiles
-from parimutuel.server.transfer.metadata_export import metadata_files
-from parimutuel.server.transfer.round_files import RoundFiles
-from parimutuel.server.transfer.target_data import target_files
+from parimutuel.server.transfer.exporting.archive_config import tasks_config
+from parimutuel.server.transfer.exporting.archives import File, archive, json_file
+from parimutuel.server.transfer.exporting.contest_in_hub import ContestInHub
+from parimutuel.server.transfer.exporting.kept_files import KeptFiles
+from parimutuel.server.transfer.exporting.metadata_export import metadata_files
+from parimutuel.server.transfer.exporting.round_files import RoundFiles
+from parimutuel.server.transfer.exporting.target_data import target_files
 
 _STANDARD_TRUTHS = ("target-data/time-series", "target-data/oracle-output")
 

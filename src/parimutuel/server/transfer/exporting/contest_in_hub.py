@@ -9,17 +9,16 @@ import pandas as pd
 import pyarrow as pa
 
 from parimutuel.core.arrays import any_answered
-from parimutuel.inputs.hub import config_writing
-from parimutuel.inputs.hub.config import is_date
-from parimutuel.inputs.hub.config_writing import Cells, Json
+from parimutuel.inputs.hub.config import is_date, writing
+from parimutuel.inputs.hub.config.writing import Cells, Json
 from parimutuel.inputs.hub.season import BLANK
-from parimutuel.inputs.hub.target_dates import as_dates, find_time_unit
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.hub.truth import DATE, Truth
-from parimutuel.server.contests.dated_questions import DatedQuestions
+from parimutuel.inputs.hub.truth.target_dates import as_dates, find_time_unit
+from parimutuel.server.contests.truth.dated_questions import DatedQuestions
 from parimutuel.server.models import Round, read_arrays
 from parimutuel.server.people.access import Scope
-from parimutuel.server.transfer.export import Tables
+from parimutuel.server.transfer.exporting.export import Tables
 
 
 class ContestInHub:
@@ -59,13 +58,13 @@ class ContestInHub:
         return found
 
     def model_task(self, round: Round) -> Json:
-        return config_writing.model_task(
+        return writing.model_task(
             self._described, self.cells[round], whole_horizons=self._has_whole_horizons
         )
 
     @cached_property
     def _has_whole_horizons(self) -> bool:
-        return config_writing.has_whole_horizons(self.cells.values())
+        return writing.has_whole_horizons(self.cells.values())
 
     @cached_property
     def _described(self) -> HubTerms:

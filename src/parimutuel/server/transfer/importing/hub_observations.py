@@ -6,8 +6,8 @@ from django.db import transaction
 
 from parimutuel.inputs.hub.season import BLANK, Season
 from parimutuel.inputs.hub.truth import AS_OF, DATE, VALUE, is_filled_in
-from parimutuel.server.contests import observations
-from parimutuel.server.contests.observed_truths import give_known_truths
+from parimutuel.server.contests.truth import observations
+from parimutuel.server.contests.truth.observed_truths import give_known_truths
 from parimutuel.server.models import Contest
 from parimutuel.server.people.access import Caller
 

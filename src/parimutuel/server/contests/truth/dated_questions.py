@@ -11,11 +11,11 @@ import pyarrow as pa
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.inputs.hub.config import ISO_DATE, ORIGINS
 from parimutuel.inputs.hub.season import BLANK
-from parimutuel.inputs.hub.target_dates import as_dates, dates_ahead, find_time_unit
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.hub.truth import DATE, ROW, VALUE, Truth, join_truths
+from parimutuel.inputs.hub.truth.target_dates import as_dates, dates_ahead, find_time_unit
 from parimutuel.inputs.rewritten_ids import are_dates, dates_in_iso, restored_ids
-from parimutuel.server.contests import observations
+from parimutuel.server.contests.truth import observations
 from parimutuel.server.models import Contest, Round
 
 ROUND = " round"  # Each question's round, by its position.

@@ -9,7 +9,7 @@ from django.db import transaction
 
 from parimutuel.core.errors import InputError, note_of
 from parimutuel.inputs.hub import config
-from parimutuel.inputs.hub.config_reading import describe_hub
+from parimutuel.inputs.hub.config.reading import describe_hub
 from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.forms import Form
 from parimutuel.inputs.hub.truth import Truth
@@ -19,8 +19,13 @@ from parimutuel.server.hubs.shared_rounds import SharedRound
 from parimutuel.server.models import Hub, Person
 from parimutuel.server.naming import check_address_name, require_new
 from parimutuel.server.refusal import Refusal
-from parimutuel.server.transfer.hub_import import coming_rounds, find_forms, import_hub, open_hub
-from parimutuel.server.transfer.hub_rounds import HOW_TO_DATE, Imported
+from parimutuel.server.transfer.importing.hub_import import (
+    coming_rounds,
+    find_forms,
+    import_hub,
+    open_hub,
+)
+from parimutuel.server.transfer.importing.hub_rounds import HOW_TO_DATE, Imported
 
 
 @dataclass(frozen=True)

@@ -20,8 +20,11 @@ from parimutuel.server.hubs import designation, hub_ceilings
 from parimutuel.server.models import Contest, Hub, Person
 from parimutuel.server.naming import LONGEST_NAME, check_text
 from parimutuel.server.people import groups
-from parimutuel.server.transfer.hub_observations import give_uploaded_truths, import_observations
-from parimutuel.server.transfer.hub_rounds import Imported, RoundImporter
+from parimutuel.server.transfer.importing.hub_observations import (
+    give_uploaded_truths,
+    import_observations,
+)
+from parimutuel.server.transfer.importing.hub_rounds import Imported, RoundImporter
 from parimutuel.targets.output_type import OUTPUT_TYPES
 
 _LONGEST_SUBTITLE_IN_NAME = 48  # So that some of the hub's own name is left.

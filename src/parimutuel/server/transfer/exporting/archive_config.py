@@ -4,14 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from datetime import datetime
 
-from parimutuel.inputs.hub import config, config_writing
-from parimutuel.inputs.hub.config import as_text, listed_values
-from parimutuel.inputs.hub.config_upgrade import upgraded_tasks
-from parimutuel.inputs.hub.config_writing import Json
+from parimutuel.inputs.hub import config
+from parimutuel.inputs.hub.config import as_text, listed_values, writing
+from parimutuel.inputs.hub.config.upgrade import upgraded_tasks
+from parimutuel.inputs.hub.config.writing import Json
 from parimutuel.inputs.hub.season import BLANK
 from parimutuel.inputs.hub.truth import DAY
 from parimutuel.server.models import Round
-from parimutuel.server.transfer.contest_in_hub import ContestInHub
+from parimutuel.server.transfer.exporting.contest_in_hub import ContestInHub
 
 _Shared = list[tuple[ContestInHub, Round]]  # The rounds of one name.
 
@@ -54,7 +54,7 @@ def _bring_up_to_date(
     closes = _last_deadline(shared)
     end_of_window = datetime.fromisoformat(str(own.last_day + DAY)).replace(tzinfo=closes.tzinfo)
     if closes != (own.closes or end_of_window):
-        config_writing.add_deadline(entry, own.id, closes)
+        writing.add_deadline(entry, own.id, closes)
     for part, round in shared:
         tasks = [task for task in entry["model_tasks"] if _asks_for(task, part)]
         if not tasks:
@@ -84,7 +84,7 @@ def _new_entry(round_id: str, shared: _Shared) -> Json:
     tasks = [part.model_task(round) for part, round in shared]
     opens = first.in_zone(min(round.opens for _, round in shared))
     closes = _last_deadline(shared)
-    return config_writing.round_entry(round_id, first.terms.round_column, tasks, opens, closes)
+    return writing.round_entry(round_id, first.terms.round_column, tasks, opens, closes)
 
 
 def _last_deadline(shared: _Shared) -> datetime:

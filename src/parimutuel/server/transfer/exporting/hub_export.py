@@ -8,20 +8,21 @@ from django.http import StreamingHttpResponse
 
 from parimutuel.core.checks import listed
 from parimutuel.inputs.export import AUXILIARY, MARKET_MODEL, model_file
-from parimutuel.inputs.hub import config, config_writing
-from parimutuel.inputs.hub.column_types import as_typed, schema_of
-from parimutuel.inputs.hub.config_upgrade import upgraded_admin, upgraded_tasks
-from parimutuel.inputs.hub.config_writing import Json
+from parimutuel.inputs.hub import config
+from parimutuel.inputs.hub.config import writing
+from parimutuel.inputs.hub.config.column_types import as_typed, schema_of
+from parimutuel.inputs.hub.config.upgrade import upgraded_admin, upgraded_tasks
+from parimutuel.inputs.hub.config.writing import Json
 from parimutuel.inputs.hub.terms import LONG_COLUMNS, HubTerms
 from parimutuel.server.hubs import hub_names
 from parimutuel.server.hubs.hub_files import is_notice
 from parimutuel.server.people.access import Scope
 from parimutuel.server.refusal import Refusal
-from parimutuel.server.transfer.archives import File, archive, json_file
-from parimutuel.server.transfer.contest_in_hub import ContestInHub
-from parimutuel.server.transfer.kept_files import KeptFiles
-from parimutuel.server.transfer.metadata_export import metadata_files
-from parimutuel.server.transfer.target_data import target_files
+from parimutuel.server.transfer.exporting.archives import File, archive, json_file
+from parimutuel.server.transfer.exporting.contest_in_hub import ContestInHub
+from parimutuel.server.transfer.exporting.kept_files import KeptFiles
+from parimutuel.server.transfer.exporting.metadata_export import metadata_files
+from parimutuel.server.transfer.exporting.target_data import target_files
 from parimutuel.tables.header import fold
 from parimutuel.tables.write import parquet_bytes
 
@@ -82,7 +83,7 @@ def _with_own_ids_only(terms: HubTerms) -> HubTerms:
 
 def _tasks_config(part: ContestInHub) -> Json:
     rounds = [
-        config_writing.round_entry(
+        writing.round_entry(
             part.round_ids[round.name],
             part.terms.round_column,
             [part.model_task(round)],

@@ -13,15 +13,9 @@ from parimutuel.core.arrays import Floats, Integers
 from parimutuel.inputs.export import FORMAT, RECORD, truth_names
 from parimutuel.inputs.hub.archive_record import CEILINGS
 from parimutuel.inputs.hub.truth import AS_OF
-from parimutuel.server.contests import (
-    attachments,
-    ceilings,
-    contest_setup,
-    damage,
-    observations,
-    truths,
-)
+from parimutuel.server.contests import attachments, ceilings, contest_setup, damage
 from parimutuel.server.contests.answer_files import id_columns
+from parimutuel.server.contests.truth import observations, truths
 from parimutuel.server.models import (
     Attachment,
     Contest,
@@ -36,7 +30,7 @@ from parimutuel.server.models import (
 from parimutuel.server.people.access import Scope
 from parimutuel.server.scoring.stored_rounds import terms_of
 from parimutuel.server.transfer import downloads
-from parimutuel.server.transfer.archives import File, archive, json_file
+from parimutuel.server.transfer.exporting.archives import File, archive, json_file
 from parimutuel.tables.header import fold
 from parimutuel.tables.write import Column, csv_bytes
 

@@ -13,9 +13,9 @@ import pandas as pd
 
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import MOST_FAULTS, InputError, raise_together
+from parimutuel.inputs.hub.checks.requirements import find_lacking, free_columns
+from parimutuel.inputs.hub.checks.sample_rules import find_bad_grouping, find_bad_ids
 from parimutuel.inputs.hub.config import Hub, Round, Task
-from parimutuel.inputs.hub.requirements import find_lacking, free_columns
-from parimutuel.inputs.hub.sample_rules import find_bad_grouping, find_bad_ids
 from parimutuel.inputs.hub.submissions import Flaw, RoundReader, encode
 from parimutuel.inputs.hub.terms import LONG_COLUMNS
 from parimutuel.tables.options import ReadOptions

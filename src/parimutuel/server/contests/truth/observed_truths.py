@@ -11,10 +11,17 @@ import pandas as pd
 
 from parimutuel.core.arrays import Floats, Mask, answered
 from parimutuel.core.checks import plural
-from parimutuel.server.contests import observations
-from parimutuel.server.contests.dated_questions import DatedQuestions
-from parimutuel.server.contests.truth_changes import apply_change
-from parimutuel.server.contests.truths import FINAL, PROVISIONAL, UNKNOWN, VOID, Known, are_same
+from parimutuel.server.contests.truth import observations
+from parimutuel.server.contests.truth.dated_questions import DatedQuestions
+from parimutuel.server.contests.truth.truth_changes import apply_change
+from parimutuel.server.contests.truth.truths import (
+    FINAL,
+    PROVISIONAL,
+    UNKNOWN,
+    VOID,
+    Known,
+    are_same,
+)
 from parimutuel.server.models import Blob, Contest, Round
 from parimutuel.server.people.access import Caller, Scope
 

@@ -10,15 +10,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet
 
-from parimutuel.inputs.hub.column_types import as_typed
 from parimutuel.inputs.hub.config import TARGET_DATA, is_date
-from parimutuel.inputs.hub.config_upgrade import schema_version
+from parimutuel.inputs.hub.config.column_types import as_typed
+from parimutuel.inputs.hub.config.upgrade import schema_version
 from parimutuel.inputs.hub.truth import AS_OF, DATE, VALUE
-from parimutuel.server.contests import observations, truths
-from parimutuel.server.contests.dated_questions import ROUND
+from parimutuel.server.contests.truth import observations, truths
+from parimutuel.server.contests.truth.dated_questions import ROUND
 from parimutuel.server.models import Round, Truth
-from parimutuel.server.transfer.archives import File, json_file
-from parimutuel.server.transfer.contest_in_hub import ContestInHub
+from parimutuel.server.transfer.exporting.archives import File, json_file
+from parimutuel.server.transfer.exporting.contest_in_hub import ContestInHub
 from parimutuel.tables.write import parquet_bytes
 
 _USUAL_DATE = "target_end_date"  # For a hub whose tasks give only a horizon.

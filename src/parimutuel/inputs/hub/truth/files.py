@@ -13,7 +13,7 @@ from parimutuel.core.errors import InputError, Note
 from parimutuel.inputs.hub.config import ISO_DATE, Hub
 from parimutuel.inputs.hub.submissions import read_hub_table
 from parimutuel.inputs.hub.truth import AS_OF, DATE, DAY, VALUE, Truth, may_share_truth
-from parimutuel.inputs.hub.truth_tables import ORACLE_VALUE, as_frame, find_hub_date
+from parimutuel.inputs.hub.truth.tables import ORACLE_VALUE, as_frame, find_hub_date
 from parimutuel.tables.formats import SUFFIXES
 from parimutuel.tables.names import find_name
 from parimutuel.tables.options import ReadOptions

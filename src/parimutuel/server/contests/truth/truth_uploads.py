@@ -13,8 +13,8 @@ from parimutuel.core.arrays import Floats, Integers, Mask, answered
 from parimutuel.core.checks import listed, plural
 from parimutuel.inputs.questions import locate_questions
 from parimutuel.server import limits
-from parimutuel.server.contests.truth_changes import Changed, apply_change
-from parimutuel.server.contests.truths import FINAL, STATUSES, VOID, Known
+from parimutuel.server.contests.truth.truth_changes import Changed, apply_change
+from parimutuel.server.contests.truth.truths import FINAL, STATUSES, VOID, Known
 from parimutuel.server.contests.uploads import Upload, read_upload
 from parimutuel.server.models import Blob, Contest, Round
 from parimutuel.server.people.access import Scope

@@ -11,7 +11,7 @@ import pandas as pd
 
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
-from parimutuel.inputs.hub.requirements import number_groups
+from parimutuel.inputs.hub.checks.requirements import number_groups
 from parimutuel.inputs.hub.samples import Sampling
 from parimutuel.tables.table import Table
 

@@ -5,7 +5,7 @@ import pandas as pd
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import raise_together
 from parimutuel.inputs.hub.truth import may_share_truth
-from parimutuel.server.contests.dated_questions import ROUND, DatedQuestions
+from parimutuel.server.contests.truth.dated_questions import ROUND, DatedQuestions
 from parimutuel.tables.table import Table
 
 

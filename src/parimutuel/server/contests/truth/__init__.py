@@ -1,0 +1,1 @@
+"""The truths of a contest's rounds, and the observations that they may come from."""

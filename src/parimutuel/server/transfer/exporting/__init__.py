@@ -1,0 +1,1 @@
+"""A whole contest or hub as a folder."""

@@ -1,0 +1,1 @@
+"""From a hub's folder, or its `tasks.json` alone, to contests."""
