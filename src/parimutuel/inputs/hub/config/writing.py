@@ -1,4 +1,4 @@
-"""The entries of `tasks.json` for a contest's rounds. `config_upgrade.py` completes them."""
+"""The entries of `tasks.json` for a contest's rounds. `upgrade.py` completes them."""
 
 import re
 from collections.abc import Iterable
