@@ -170,18 +170,26 @@ def _screen_ahead(rounds: Rounds, y: Floats) -> Mask:
     known_from = _known_from(rounds, y)
     if rounds.target.is_bounded:
         return _find_false_certainties(rounds, y, known_from)
-    return find_huge(rounds.forecasts) | _find_codes_ahead(rounds.forecasts, y, known_from)
+    return _find_void_ahead(rounds.forecasts, y, known_from)
 
 
-def _find_codes_ahead(forecasts: Floats, y: Floats, known_from: Integers) -> Mask:
+def _find_void_ahead(forecasts: Floats, y: Floats, known_from: Integers) -> Mask:
+    """Codes and huge numbers. Only a round that leaves the known truths' range can hold any."""
     arrivals = np.where(is_sentinel(y), np.nan, y)
     bounds = []
     for extreme in (np.fmin, np.fmax):
         newest = np.full(len(y) + 1, np.nan)
         extreme.at(newest, known_from, arrivals)
-        so_far = extreme.accumulate(newest)[:-1]
-        bounds.append(so_far.reshape(-1, *[1] * (forecasts.ndim - 1)))
-    return find_codes(forecasts, *bounds)
+        bounds.append(extreme.accumulate(newest)[:-1])
+    low, high = bounds
+    within_round = tuple(range(1, forecasts.ndim))
+    is_above_low = np.fmin.reduce(forecasts, within_round) >= np.minimum(low, 0)
+    is_below_high = np.fmax.reduce(forecasts, within_round) <= np.maximum(high, 0)
+    rows = np.flatnonzero(~(is_above_low & is_below_high))
+    low, high = (np.expand_dims(bound[rows], within_round) for bound in bounds)
+    is_void = np.zeros(forecasts.shape[:2], bool)
+    is_void[rows] = find_huge(forecasts[rows]) | find_codes(forecasts[rows], low, high)
+    return is_void
 
 
 def _find_false_certainties(rounds: Rounds, y: Floats, known_from: Integers) -> Mask:
@@ -228,21 +236,14 @@ def _checkpoints(time: Moments) -> list[int]:
 def _run_in_stages(
     aggregator: Aggregator, rounds: Rounds, terms: RuleTerms, plan: list[Stage]
 ) -> Run:
-    forecasts = []
-    weights = []
-    wild_forecasts = []
-    for stage in plan:
-        learner = aggregator if stage is plan[-1] else copy(aggregator)
-        run = run_rule(learner, rounds, terms, stage)
-        forecasts.append(run.forecasts[stage.start :].copy())
-        weights.append(run.weights[stage.start :].copy())
-        wild_forecasts.append(run.wild_forecasts[stage.start :].copy())
-    run = replace(
-        run,
-        forecasts=np.concatenate(forecasts),
-        weights=np.concatenate(weights),
-        wild_forecasts=np.concatenate(wild_forecasts),
-    )
+    untrained = copy(aggregator)
+    run = run_rule(aggregator, rounds, terms, plan[-1])
+    for stage in plan[:-1]:  # Their rounds get what was issued at the time.
+        earlier = run_rule(copy(untrained), rounds, terms, stage)
+        part = slice(stage.start, stage.stop)
+        run.forecasts[part] = earlier.forecasts[part]
+        run.weights[part] = earlier.weights[part]
+        run.wild_forecasts[part] = earlier.wild_forecasts[part]
     if len(plan) > 1 or not np.array_equal(plan[0].y, rounds.y, equal_nan=True):
         return without_bound(run, "the truths scored are not those learned from")
     if not terms.is_metric:

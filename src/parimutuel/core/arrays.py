@@ -30,7 +30,11 @@ def any_answered(predictions: Floats) -> Mask:
 
 def answering(predictions: Floats) -> Mask:
     """Which models answer each row, at least in part, of an array of shape (rows, models, ...)."""
-    return np.asarray(~np.isnan(predictions).all(axis=tuple(range(2, predictions.ndim))))
+    if predictions.ndim != 3 or not predictions.size:
+        return np.asarray(~np.isnan(predictions).all(axis=tuple(range(2, predictions.ndim))))
+    found = np.asarray(~np.isnan(predictions[:, :, 0]))  # The first cell settles most answers.
+    found[~found] = ~np.isnan(predictions[~found]).all(axis=1)
+    return found
 
 
 def log(x: Any) -> Floats:

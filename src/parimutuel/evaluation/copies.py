@@ -51,7 +51,7 @@ class Families(NamedTuple):
 
     def merge(self, entries: Floats) -> Floats:
         """One entrant for each family: its most central member, or in that one's gaps the rest."""
-        merged = entries[:, [family[0] for family in self.members]]
+        merged = entries.take([family[0] for family in self.members], axis=1)
         for f, family in enumerate(self.members):
             if len(family) > 1:
                 central = mean_of_given(entries[:, self.most_central(family)])

@@ -173,8 +173,8 @@ class Problem:
         else:
             missing = np.isnan(values)
             refuse_first(
-                missing.any(axis=2) & ~missing.all(axis=2),
-                lambda t, i: f"{_place(t, i, names)}: give every quantile, or none to sleep",
+                missing != missing[:, :, :1],
+                lambda t, i, _: f"{_place(t, i, names)}: give every quantile, or none to sleep",
             )
         return np.ascontiguousarray(values.swapaxes(1, 2))
 

@@ -71,9 +71,12 @@ def _publish_blocs(
     if not answers[timeline.closing].any():
         return Published(np.full((timeline.closing.sum(), *target.shape), np.nan), wild)
 
-    timeline = timeline._replace(predictions=timeline.predictions[:, entrants])
+    # The history is large, so it is copied only if it changes.
+    if len(entrants) < answers.shape[1]:
+        timeline = timeline._replace(predictions=timeline.predictions.take(entrants, axis=1))
     blocs = _find_blocs(timeline, target)
-    timeline = timeline._replace(predictions=blocs.merge(timeline.predictions))
+    if len(blocs.members) < len(entrants):
+        timeline = timeline._replace(predictions=blocs.merge(timeline.predictions))
     if is_dated:
         market, found, weights = _follow(timeline, target, metric)
     else:

@@ -69,7 +69,7 @@ class Timeline(NamedTuple):
         rounds = np.repeat(np.arange(len(parts)), [len(rows) for _, rows in parts])
         delays = [np.broadcast_to(past.delay, len(past.truth))[rows] for past, rows in parts]
         return cls(
-            predictions=np.concatenate([past.predictions[rows] for past, rows in parts]),
+            predictions=np.concatenate([_take(past.predictions, rows) for past, rows in parts]),
             y=np.concatenate([past.truth[rows] for past, rows in parts]),
             round=rounds,
             place=np.concatenate([rows for _, rows in parts]),
@@ -118,3 +118,8 @@ class Timeline(NamedTuple):
         to_any = target.distance(np.random.default_rng(0).permutation(before), after)
         share = np.mean(to_own <= to_any)
         return bool(share + 1 / np.sqrt(len(pairs)) < _SHARE_OF_A_SERIES)
+
+
+def _take(predictions: Floats, rows: Integers) -> Floats:
+    """`rows` are distinct and in order. All of them need no copy."""
+    return predictions if len(rows) == len(predictions) else predictions[rows]
