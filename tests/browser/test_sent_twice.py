@@ -361,7 +361,7 @@ def enter_the_hub(host):
     choose(host, "Forecasts", hubs.submission("a-good", hubs.ROUNDS.index(OPEN), KINDS))
     press(host, "Submit")
     says(host, "Your receipt is")
-    follow(host, "Metadata")
+    follow(host, "The model's metadata and licence")
     choose(host, "Metadata", "team_abbr: a\nmodel_abbr: good\n")
     press(host, "Upload")
     says(host, "The metadata is saved")
