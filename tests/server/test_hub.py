@@ -2,6 +2,7 @@
 
 import shutil
 from copy import deepcopy
+from itertools import product
 from pathlib import Path
 
 import hubs
@@ -67,6 +68,10 @@ def test_every_round_publishes_what_forecast_writes_for_the_folder(at_first):
     for model in MODELS:
         write(path_of(model, 0), submission(model, 0, ("quantile",)).query(at_first))
     write(SERIES, versions(error=9))
+    assert_server_equals_forecast()
+
+
+def assert_server_equals_forecast():
     bring_in()
     markets = Imported("flu").markets().fillna({"location": "NA"})
     published = markets.melt(IDS, var_name="output_type_id").astype(str)
@@ -74,6 +79,18 @@ def test_every_round_publishes_what_forecast_writes_for_the_folder(at_first):
     both = published.merge(written, on=[*IDS, "output_type_id"])
     assert len(both) == len(published) == len(written)
     assert np.allclose(both.value_x.astype(float), both.value_y.astype(float), rtol=1e-5)
+
+
+def test_points_are_widened_alike_by_the_server_and_by_forecast():
+    write_hub()
+    for model, week in product(MODELS, range(len(ROUNDS))):
+        rows = submission(model, week, ("quantile",))
+        is_point = (rows.horizon == 0) & (week < 2 or model == "a-good")
+        middles = rows.groupby(["location", "horizon"]).value.transform("median")
+        rows = rows.assign(value=rows.value.mask(is_point, middles))
+        write(path_of(model, week), rows[is_point | (rows.horizon > 0)])
+    write(SERIES, versions(error=9))
+    assert_server_equals_forecast()
 
 
 def test_an_import_in_two_steps_equals_one_and_a_third_adds_nothing():

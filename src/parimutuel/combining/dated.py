@@ -109,20 +109,22 @@ def follow(rounds: Rounds, aggregator: Aggregator, terms: RuleTerms) -> Followed
         forecasts = terms.pool(rounds.forecasts, weights, rounds.tasks)
     else:
         forecasts = terms.from_rule(run.forecasts)
-    has_intervals = len(rounds.target.levels or ()) > 1
-    if aggregator.rule == "auto" and has_intervals and find_points(forecasts).any():
-        forecasts = _with_points_widened(rounds, forecasts, sound_plan)
-        run = without_bound(run, "forecasts that had no width were widened")
     return Followed(forecasts, run, wild, sound_plan)
 
 
-def _with_points_widened(rounds: Rounds, forecasts: Floats, plan: list[Stage]) -> Floats:
+def _run_stage(aggregator: Aggregator, rounds: Rounds, terms: RuleTerms, stage: Stage) -> Run:
+    """`auto` widens quantiles that are all one number, by the errors of this same replay."""
+    run = run_rule(aggregator, rounds, terms, stage)
     levels = rounds.target.levels or []
-    parts = []
-    for start, stop, y in plan:
-        known_from = _known_from(rounds, y)
-        parts.append(widened(forecasts, levels, rounds.time, y, known_from, slice(start, stop)))
-    return np.concatenate(parts)
+    if aggregator.rule != "auto" or len(levels) < 2 or not find_points(run.forecasts).any():
+        return run
+    start, stop, y = stage
+    y = y.copy()
+    y[:stop][run.wild_truths] = np.nan
+    known_from = _known_from(rounds, y)[:stop]
+    part = slice(start, stop)
+    run.forecasts[part] = widened(run.forecasts, levels, rounds.time[:stop], y, known_from, part)
+    return without_bound(run, "forecasts that had no width were widened")
 
 
 def _known_from(rounds: Rounds, y: Floats) -> Integers:
@@ -237,9 +239,9 @@ def _run_in_stages(
     aggregator: Aggregator, rounds: Rounds, terms: RuleTerms, plan: list[Stage]
 ) -> Run:
     untrained = copy(aggregator)
-    run = run_rule(aggregator, rounds, terms, plan[-1])
+    run = _run_stage(aggregator, rounds, terms, plan[-1])
     for stage in plan[:-1]:  # Their rounds get what was issued at the time.
-        earlier = run_rule(copy(untrained), rounds, terms, stage)
+        earlier = _run_stage(copy(untrained), rounds, terms, stage)
         part = slice(stage.start, stage.stop)
         run.forecasts[part] = earlier.forecasts[part]
         run.weights[part] = earlier.weights[part]

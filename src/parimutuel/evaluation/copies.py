@@ -131,8 +131,13 @@ def near_copies(predictions: ArrayLike) -> list[tuple[int, int]]:
 def as_compared(target: Target, predictions: Floats, y: Floats) -> tuple[Floats, Floats]:
     """Of shape (rows, entrants, numbers), and the truths as such predictions.
 
-    A few quantiles will do, since those between them can differ little.
+    A sample of the rows will do. So will a few quantiles, since those between them can differ little.
     """
+    shared = np.flatnonzero(answering(predictions).sum(axis=1) > 1)
+    if len(shared) > _MOST_ROWS:
+        rows = shared[at_most_rows(len(shared), _MOST_ROWS)]
+        predictions = predictions[rows]
+        y = y[rows]
     entries = predictions.reshape(*predictions.shape[:2], -1)
     truths = target.certain(y).reshape(len(y), -1)
     if not target.levels or len(target.levels) <= _MOST_LEVELS:

@@ -11,13 +11,11 @@ import numpy as np
 
 from parimutuel.combining.dated import Rounds
 from parimutuel.core.arrays import Floats, Mask, answering, any_answered
-from parimutuel.core.parallel import at_most_rows
 from parimutuel.evaluation.copies import as_compared, find_families, join_noisy_copies
 from parimutuel.evaluation.credit import Credit
 from parimutuel.experts.replay import Run
 from parimutuel.targets.metric import Metric
 
-_MOST_ROWS = 5000  # In which copies are looked for.
 _TINY = 1e-100
 
 
@@ -40,8 +38,7 @@ def earned_shares(
     if not is_scored.any():
         return shares
     rows = np.flatnonzero(is_scored)
-    sample = rows[at_most_rows(len(rows), _MOST_ROWS)]
-    entries, truths = as_compared(rounds.target, rounds.forecasts[sample], rounds.y[sample])
+    entries, truths = as_compared(rounds.target, rounds.forecasts[rows], rounds.y[rows])
     families = join_noisy_copies(find_families(entries), entries, truths)
     merged = rounds
     if len(families.members) < len(rounds.experts):

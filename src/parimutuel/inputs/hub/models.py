@@ -94,7 +94,8 @@ def _round_of(source: Source, hub: Hub) -> Round:
 
 
 def round_in_name(file_name: str, round_ids: Iterable[str]) -> str | None:
-    ids = [name for name in round_ids if file_name.startswith((f"{name}-", f"{name}."))]
+    starts = filter(file_name.startswith, round_ids)
+    ids = [name for name in starts if file_name.startswith(("-", "."), len(name))]
     return max(ids, key=len, default=None)
 
 
