@@ -131,7 +131,7 @@ def near_copies(predictions: ArrayLike) -> list[tuple[int, int]]:
 def as_compared(target: Target, predictions: Floats, y: Floats) -> tuple[Floats, Floats]:
     """Of shape (rows, entrants, numbers), and the truths as such predictions.
 
-    A sample of the rows will do. So will a few quantiles, since those between them can differ little.
+    A sample of the rows will do. So will a few quantiles, which bound those between them.
     """
     shared = np.flatnonzero(answering(predictions).sum(axis=1) > 1)
     if len(shared) > _MOST_ROWS:
