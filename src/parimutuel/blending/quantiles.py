@@ -8,7 +8,7 @@ import numpy as np
 from parimutuel.blending.aim import Aim
 from parimutuel.blending.blender import Blender, Term
 from parimutuel.blending.number import NumberBlender
-from parimutuel.blending.predictions import OneColumn, Predictions
+from parimutuel.blending.predictions import OneColumn, Predictions, without
 from parimutuel.core.arrays import Floats, Mask, Truths
 from parimutuel.core.averages import median_of_given
 from parimutuel.core.losses import pinball_loss
@@ -18,6 +18,7 @@ from parimutuel.core.state import State
 # A level's own blend counts as much as the common mean once about this many truths lie beyond it.
 _CAUTION = 10
 _MOST_CELLS = 2_000_000  # That the common mean's weights are learned from.
+_MOST_MODELS = 100  # In each level's own blend, whose time grows with the cube of their number.
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,13 @@ class QuantilesBlender(Blender):
 
     @classmethod
     def fit(cls, predictions: Predictions, y: Truths, names: list[str], levels: Floats) -> Self:
-        by_level = [
-            NumberBlender.fit(OneColumn(predictions, place), y, names, aim=Aim(level=level))
-            for place, level in enumerate(levels)
-        ]
         rows = at_most_rows(len(y), _MOST_CELLS // (len(names) * len(levels)) + 1)
         weights = _weights_by_loss(predictions[rows], y[rows], levels)
+        best = _only_best(predictions, weights)
+        by_level = [
+            NumberBlender.fit(OneColumn(best, place), y, names, aim=Aim(level=level))
+            for place, level in enumerate(levels)
+        ]
         n_beyond = len(y) * levels * (1 - levels)
         own_shares = n_beyond / (n_beyond + _CAUTION)
         return cls(levels, by_level, weights, own_shares, names, np.quantile(y, levels))
@@ -93,6 +95,14 @@ class QuantilesBlender(Blender):
             names=state["names"],
             prior=state["prior"],
         )
+
+
+def _only_best(predictions: Predictions, weights: Floats) -> Predictions:
+    """The others still count in the common mean."""
+    if len(weights) <= _MOST_MODELS:
+        return predictions
+    is_left_out = weights < np.sort(weights)[-_MOST_MODELS]
+    return without(predictions, np.broadcast_to(is_left_out, predictions.shape[:2]))
 
 
 def _weights_by_loss(x: Floats, y: Truths, levels: Floats) -> Floats:
