@@ -10,8 +10,7 @@ from hosted import CLASSES, Hosted, answers_to, truth_of
 from release.recorded import WITH_A_SERVER, unpack_server
 from sklearn import metrics
 
-from parimutuel.server import models
-from parimutuel.server.models import Blob, BlobPart, DamagedError, read_bytes, read_packed
+from parimutuel.server.models import Blob, BlobPart, DamagedError, blobs, read_bytes, read_packed
 from parimutuel.server.runtime import backups
 
 PART_BYTES = 500
@@ -20,7 +19,7 @@ DATA = np.random.default_rng(0).integers(0, 16, 4000, np.uint8).tobytes()
 
 @pytest.fixture
 def small_parts(monkeypatch):
-    monkeypatch.setattr(models, "_PART_BYTES", PART_BYTES)
+    monkeypatch.setattr(blobs, "_PART_BYTES", PART_BYTES)
 
 
 def largest_part():
@@ -31,7 +30,7 @@ def largest_part():
 @pytest.mark.parametrize("n_parts", [1, 2])
 def test_a_blob_comes_back_wherever_its_last_part_ends(n_parts, spare, monkeypatch):
     part_bytes = len(Blob.of(DATA).packed) // n_parts + spare
-    monkeypatch.setattr(models, "_PART_BYTES", part_bytes)
+    monkeypatch.setattr(blobs, "_PART_BYTES", part_bytes)
     for _ in range(2):
         blob = Blob.of(DATA).store()
         assert read_bytes(blob.pk) == DATA

@@ -12,8 +12,7 @@ from hosted import Hosted, answers_to, as_file, browser, content, person, truth_
 from pandas.testing import assert_frame_equal
 
 import parimutuel
-from parimutuel.server import models
-from parimutuel.server.models import Blob, Contest, Submission
+from parimutuel.server.models import Blob, Contest, Submission, blobs
 from parimutuel.server.scoring import memory
 from parimutuel.server.worker import loop
 
@@ -208,10 +207,10 @@ def test_a_passing_fault_is_no_damage(fault):
 
 def test_one_wrong_reading_is_no_damage(monkeypatch):
     hosted = with_uploads()
-    read_packed = models.read_packed
+    read_packed = blobs.read_packed
     once = {upload_of(hosted, "b").answers_id: b"spoilt on the way"}
     monkeypatch.setattr(
-        models, "read_packed", lambda key, *rest: once.pop(key, None) or read_packed(key, *rest)
+        blobs, "read_packed", lambda key, *rest: once.pop(key, None) or read_packed(key, *rest)
     )
     finish(hosted)
     assert not once
