@@ -10,23 +10,15 @@ from parimutuel.server.api import (  # noqa: F401  (They add their routes to `ap
 )
 from parimutuel.server.api.health import health
 from parimutuel.server.api.routes import api
-from parimutuel.server.pages import (
-    accounts,
-    describing_models,
-    entering,
-    entering_hubs,
-    errors,
-    files,
-    log,
-    making_hubs,
-    managing_people,
-    organising,
-    organising_hubs,
-    setting_ceilings,
-    setting_up,
-    visiting,
-    visiting_hubs,
-)
+from parimutuel.server.pages import accounts, errors, files
+from parimutuel.server.pages.entering import contests as entering
+from parimutuel.server.pages.entering import hubs as entering_hubs
+from parimutuel.server.pages.entering import metadata
+from parimutuel.server.pages.organising import ceilings, log, people, settings, tasks
+from parimutuel.server.pages.organising import contests as organising
+from parimutuel.server.pages.organising import hubs as organising_hubs
+from parimutuel.server.pages.visiting import contests as visiting
+from parimutuel.server.pages.visiting import hubs as visiting_hubs
 
 _round = [
     path("", visiting.round_page, name="round"),
@@ -51,12 +43,12 @@ _contest = [
     path("enter/", entering.enter, name="enter"),
     path("entrants/<int:entrant>/", visiting.entrant_page, name="entrant"),
     path("entrants/<int:entrant>/submit/", entering.submit, name="submit"),
-    path("entrants/<int:entrant>/manage/", managing_people.entrant_page, name="manage_entrant"),
+    path("entrants/<int:entrant>/manage/", people.entrant_page, name="manage_entrant"),
     path("manage/", organising.overview, name="manage"),
-    path("manage/people/", managing_people.people_page, name="people"),
-    path("manage/settings/", setting_up.settings_page, name="settings"),
-    path("manage/ceilings/", setting_ceilings.ceilings_page, name="ceilings"),
-    path("manage/terms/", setting_up.terms_page, name="terms"),
+    path("manage/people/", people.people_page, name="people"),
+    path("manage/settings/", settings.settings_page, name="settings"),
+    path("manage/ceilings/", ceilings.ceilings_page, name="ceilings"),
+    path("manage/terms/", settings.terms_page, name="terms"),
     path("manage/export.zip", files.tables, name="export"),
     path("manage/hub.zip", files.hub, name="export_hub"),
     path("manage/log/", log.log_page, name="log"),
@@ -67,13 +59,13 @@ _hub = [
     path("rounds/<round>/manage/", organising_hubs.round_page, name="hub_manage_round"),
     path("enter/", entering.enter, name="hub_enter"),
     path("entrants/<int:entrant>/submit/", entering_hubs.submit, name="hub_submit"),
-    path("entrants/<int:entrant>/manage/", managing_people.entrant_page, name="hub_manage_entrant"),
-    path("entrants/<int:entrant>/metadata/", describing_models.metadata_page, name="hub_metadata"),
+    path("entrants/<int:entrant>/manage/", people.entrant_page, name="hub_manage_entrant"),
+    path("entrants/<int:entrant>/metadata/", metadata.metadata_page, name="hub_metadata"),
     path("manage/", organising_hubs.overview, name="hub_manage"),
-    path("manage/people/", managing_people.people_page, name="hub_people"),
+    path("manage/people/", people.people_page, name="hub_people"),
     path("manage/settings/", organising_hubs.settings_page, name="hub_settings"),
-    path("manage/tasks/", making_hubs.tasks_page, name="hub_tasks"),
-    path("manage/ceilings/", setting_ceilings.ceilings_page, name="hub_ceilings"),
+    path("manage/tasks/", tasks.tasks_page, name="hub_tasks"),
+    path("manage/ceilings/", ceilings.ceilings_page, name="hub_ceilings"),
     path("manage/log/", log.log_page, name="hub_log"),
     path("manage/hub.zip", files.whole_hub, name="hub_export"),
 ]
@@ -87,8 +79,8 @@ urlpatterns = [
     path("join/<secret>/", accounts.join, name="join"),
     path("welcome/<uidb64>/<token>/", accounts.Welcome.as_view(), name="welcome"),
     path("account/", accounts.account, name="account"),
-    path("new/", setting_up.new_contest, name="new_contest"),
-    path("new/hub/", making_hubs.new_hub, name="new_hub"),
+    path("new/", settings.new_contest, name="new_contest"),
+    path("new/hub/", tasks.new_hub, name="new_hub"),
     path("contests/<contest>/", include(_contest)),
     path("hubs/<hub>/", include(_hub)),
 ]

@@ -9,7 +9,7 @@ from parimutuel.server import limits
 from parimutuel.server.contests import contest_setup
 from parimutuel.server.models import Contest
 from parimutuel.server.naming import LONGEST_NAME
-from parimutuel.server.pages.editing import Editing, Lines, Values
+from parimutuel.server.pages.organising.forms.editing import Editing, Lines, Values
 from parimutuel.server.pages.page import Action, file_field, pressed
 from parimutuel.targets.metric import METRICS
 from parimutuel.targets.target import KINDS

@@ -14,8 +14,8 @@ from parimutuel.server.contests.schedule import Repeats
 from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.models import Contest, Round, read_ids
 from parimutuel.server.naming import LONGEST_NAME
+from parimutuel.server.pages.organising.forms.previews import Previewed
 from parimutuel.server.pages.page import Action, file_field
-from parimutuel.server.pages.previews import Previewed
 from parimutuel.tables.write import parquet_bytes
 
 

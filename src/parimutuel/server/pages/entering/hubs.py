@@ -13,8 +13,8 @@ from parimutuel.server.hubs import hub_submissions, shared_rounds
 from parimutuel.server.hubs.hub_submissions import Receipt
 from parimutuel.server.hubs.shared_rounds import SharedRound
 from parimutuel.server.pages.accounts import NewToken, revoke_token
+from parimutuel.server.pages.entering.receipts import RECEIPTS_A_PAGE
 from parimutuel.server.pages.page import Action, done, file_field, in_full, page, pressed, show
-from parimutuel.server.pages.receipts import RECEIPTS_A_PAGE
 from parimutuel.server.people import credentials
 from parimutuel.server.people.access import Need, Scope
 from parimutuel.server.worker.arrivals import arrival

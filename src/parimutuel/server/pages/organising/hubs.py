@@ -8,10 +8,10 @@ from parimutuel.server.contests import contest_changes
 from parimutuel.server.contests.truth import observation_uploads
 from parimutuel.server.hubs import hub_setup, shared_rounds
 from parimutuel.server.models import Submission
-from parimutuel.server.pages.contest_forms import ChangedHubSettings
-from parimutuel.server.pages.observation_forms import NewObservations
+from parimutuel.server.pages.organising.forms.observations import NewObservations
+from parimutuel.server.pages.organising.forms.settings import ChangedHubSettings
+from parimutuel.server.pages.organising.round_cards import TimesCard, who_submitted
 from parimutuel.server.pages.page import done, page, pressed, show
-from parimutuel.server.pages.round_cards import TimesCard, who_submitted
 from parimutuel.server.people.access import Need, Scope
 
 

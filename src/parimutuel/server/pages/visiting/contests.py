@@ -12,9 +12,9 @@ from django.utils import timezone
 from parimutuel.server import limits
 from parimutuel.server.contests import attachments
 from parimutuel.server.models import Contest, Entrant, Round, Truth
-from parimutuel.server.pages import charts
-from parimutuel.server.pages.charts import Chart
 from parimutuel.server.pages.page import page, show
+from parimutuel.server.pages.visiting import charts
+from parimutuel.server.pages.visiting.charts import Chart
 from parimutuel.server.people import membership
 from parimutuel.server.people.access import Need, Scope
 from parimutuel.server.scoring import standings

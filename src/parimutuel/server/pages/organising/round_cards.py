@@ -5,8 +5,8 @@ from django.http import HttpRequest, HttpResponse
 from parimutuel.core.checks import plural
 from parimutuel.server.contests import round_changes, rounds
 from parimutuel.server.models import Round
+from parimutuel.server.pages.organising.forms.rounds import Cancellation, NewTimes
 from parimutuel.server.pages.page import done, path_of, pressed
-from parimutuel.server.pages.round_forms import Cancellation, NewTimes
 from parimutuel.server.people.access import Scope
 
 

@@ -8,7 +8,7 @@ from django.http import HttpRequest, HttpResponse
 from parimutuel.server.hubs import shared_rounds
 from parimutuel.server.models import Contest
 from parimutuel.server.pages.page import page, show
-from parimutuel.server.pages.visiting import Rival
+from parimutuel.server.pages.visiting.contests import Rival
 from parimutuel.server.people.access import Need, Scope
 from parimutuel.server.scoring import standings
 from parimutuel.server.scoring.standings import Row, StandingsData

@@ -8,7 +8,7 @@ from django.urls import reverse
 from parimutuel.server.contests import attachments, contest_changes, contest_setup
 from parimutuel.server.contests.proposal import propose
 from parimutuel.server.contests.uploads import Upload, read_upload
-from parimutuel.server.pages.contest_forms import (
+from parimutuel.server.pages.organising.forms.settings import (
     ChangedSettings,
     ChangedTerms,
     ExampleForm,

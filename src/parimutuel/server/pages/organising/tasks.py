@@ -10,9 +10,9 @@ from parimutuel.server.contests import contest_setup
 from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.models import read_bytes
 from parimutuel.server.naming import LONGEST_NAME
-from parimutuel.server.pages.contest_forms import ACCESS
+from parimutuel.server.pages.organising.forms.previews import Previewed
+from parimutuel.server.pages.organising.forms.settings import ACCESS
 from parimutuel.server.pages.page import done, file_field, page, path_of, show
-from parimutuel.server.pages.previews import Previewed
 from parimutuel.server.people.access import Need, Scope
 from parimutuel.server.transfer.importing import hub_making
 from parimutuel.server.transfer.importing.hub_making import Wanted

@@ -9,12 +9,12 @@ from django.urls import reverse
 
 from parimutuel.server.contests import new_questions, opening, rounds
 from parimutuel.server.contests.truth import observation_uploads
-from parimutuel.server.pages import truth_forms
-from parimutuel.server.pages.observation_forms import NewObservations
+from parimutuel.server.pages.organising.forms import truth as truth_forms
+from parimutuel.server.pages.organising.forms.observations import NewObservations
+from parimutuel.server.pages.organising.forms.rounds import NewQuestions, NewRound
+from parimutuel.server.pages.organising.round_cards import TimesCard, named, who_submitted
 from parimutuel.server.pages.page import done, page, show
-from parimutuel.server.pages.round_cards import TimesCard, named, who_submitted
-from parimutuel.server.pages.round_forms import NewQuestions, NewRound
-from parimutuel.server.pages.visiting import with_truths
+from parimutuel.server.pages.visiting.contests import with_truths
 from parimutuel.server.people.access import Need, Scope
 
 _PREVIEWED_ROWS = 3  # Of each round.

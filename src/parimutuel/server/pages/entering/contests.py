@@ -13,6 +13,7 @@ from parimutuel.server.contests import submissions
 from parimutuel.server.models import Entrant, Round
 from parimutuel.server.naming import LONGEST_NAME
 from parimutuel.server.pages.accounts import NewToken, revoke_token
+from parimutuel.server.pages.entering.receipts import Receipts
 from parimutuel.server.pages.page import (
     Action,
     done,
@@ -23,8 +24,7 @@ from parimutuel.server.pages.page import (
     pressed,
     show,
 )
-from parimutuel.server.pages.receipts import Receipts
-from parimutuel.server.pages.visiting import open_rounds
+from parimutuel.server.pages.visiting.contests import open_rounds
 from parimutuel.server.people import credentials, membership
 from parimutuel.server.people.access import Need, Scope, missing
 from parimutuel.server.scoring import standings

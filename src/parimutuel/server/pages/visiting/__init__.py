@@ -1,0 +1,1 @@
+"""The pages for anyone who may see a contest or a hub."""
