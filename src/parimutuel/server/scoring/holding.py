@@ -2,13 +2,12 @@
 
 import numpy as np
 from django.db import transaction
-from django.db.models import Max
 
 from parimutuel.core.arrays import Integers
 from parimutuel.core.checks import plural
 from parimutuel.server.contests.truth import truths
 from parimutuel.server.models import Contest, Round, Truth
-from parimutuel.server.scoring.stored_rounds import StoredRound
+from parimutuel.server.scoring.stored_rounds import StoredRound, with_latest_truths
 from parimutuel.targets.screen.doubts import Misses, find_doubtful, measure_misses
 from parimutuel.workflows.contest.closed_rounds import Entries
 
@@ -17,12 +16,8 @@ def hold_doubtful_truths(contest: Contest) -> bool:
     """Whether there were any. Rounds that are open wait, since their predictions are sealed."""
     if contest.target.is_bounded:  # No class is an impossible truth.
         return False
-    latest = contest.rounds.brief().filter(is_frozen=True).annotate(truth=Max("truths"))
-    rounds = list(latest.exclude(truth=None))
-    versions = Truth.objects.defer("first_values").in_bulk([round.truth for round in rounds])
     found_any = False
-    for round in rounds:
-        version = versions[round.truth]
+    for round, version in with_latest_truths(contest.rounds.filter(is_frozen=True)):
         if round.sound_truth == version.arrays_id:
             continue
         known = truths.read_known(version)

@@ -7,7 +7,7 @@ import numpy as np
 from django.db import transaction
 from django.db.models import Max
 
-from parimutuel.core.arrays import answered
+from parimutuel.core.arrays import Mask, answered
 from parimutuel.core.parallel import one_blas_thread
 from parimutuel.core.state import State
 from parimutuel.evaluation.copies import near_copies
@@ -17,7 +17,7 @@ from parimutuel.server.scoring.already_out import already_out
 from parimutuel.server.scoring.holding import hold_doubtful_truths
 from parimutuel.server.scoring.public_scores import score_public_rows
 from parimutuel.server.scoring.scores import Scores, score_by_losses, score_whole_set
-from parimutuel.server.scoring.stored_rounds import used_by_market
+from parimutuel.server.scoring.stored_rounds import used_by_market, with_latest_truths
 from parimutuel.server.scoring.tallies import BASELINES, tally_rounds
 from parimutuel.server.scoring.wealth import earned_wealth, wealth_in_hindsight
 
@@ -57,16 +57,17 @@ def score(contest: Contest) -> None:
         contest.lock()
         if unchanged.update(scored_revision=snapshot.revision):
             return
+    left_out = already_out(contest, [round for round, _ in snapshot.rounds])
     if snapshot.uploads:
         round, truth = snapshot.rounds[0]
         data, records = score_public_rows(round, truth, snapshot.uploads)
     else:
+        wealth_before = before.get("wealth", [])
         with one_blas_thread():
-            data, records = _score_closed_rounds(contest, snapshot, before.get("wealth", []))
+            data, records = _score_closed_rounds(contest, snapshot, left_out, wealth_before)
     held = {round.name: truth.counts.get("held", 0) for round, truth in snapshot.rounds}
     data |= {"held": sum(held.values()), "held_in": [name for name in held if held[name]]}
-    masks = already_out(contest, [round for round, _ in snapshot.rounds])
-    data["already_out"] = sum(int(is_out.sum()) for is_out in masks.values())
+    data["already_out"] = sum(int(is_out.sum()) for is_out in left_out.values())
     standings = Standings(contest=contest, data=plain(data) | {"inputs": inputs})
     changed = [Entrant(pk=key, record=plain(record)) for key, record in records.items()]
     with transaction.atomic():
@@ -80,12 +81,8 @@ def score(contest: Contest) -> None:
 def _take_snapshot(contest: Contest) -> _Snapshot:
     contest.lock()
     contest.refresh_from_db(fields=["revision", "least_coverage", "date_column", "horizon_column"])
-    latest = contest.rounds.brief().annotate(truth=Max("truths")).exclude(truth=None)
-    latest = latest.order_by("closes", "pk")
-    truths = Truth.objects.defer("first_values").in_bulk([round.truth for round in latest])
-    rounds = [
-        (round, truths[round.truth]) for round in latest if round.published or contest.is_fixed
-    ]
+    scored = contest.rounds.all() if contest.is_fixed else contest.rounds.exclude(published=None)
+    rounds = with_latest_truths(scored)
     uploads = Submission.objects.filter(
         round__in=[round for round, _ in rounds], entrant__is_disqualified=False, is_damaged=False
     )
@@ -100,13 +97,13 @@ def _take_snapshot(contest: Contest) -> _Snapshot:
 
 
 def _score_closed_rounds(
-    contest: Contest, snapshot: _Snapshot, wealth_before: list[State]
+    contest: Contest, snapshot: _Snapshot, left_out: dict[str, Mask], wealth_before: list[State]
 ) -> tuple[State, dict[int, State]]:
     """The standings, and each entrant's record."""
     # The benchmarks come last, so that the entrants that the market uses are a slice.
     keys = sorted(snapshot.entrants, key=lambda key: (key in snapshot.benchmarks, key))
     n_used = len(set(keys) - set(snapshot.benchmarks))
-    tallies = tally_rounds(contest, snapshot.rounds, len(keys)) if keys else []
+    tallies = tally_rounds(contest, snapshot.rounds, left_out, len(keys)) if keys else []
     if not tallies:
         return {}, {}
     if contest.metric.row_loss:
@@ -118,7 +115,7 @@ def _score_closed_rounds(
     predictions = np.concatenate(parts)
     y = np.concatenate([tally.predictions.y for tally in tallies])
     used = predictions[:, :n_used]
-    wealth = earned_wealth(contest, snapshot.rounds, tallies, keys[:n_used])
+    wealth = earned_wealth(contest, left_out, tallies, keys[:n_used])
     is_earned = wealth is not None
     if wealth is None:
         wealth = wealth_in_hindsight(contest.target, tallies, keys, used, y, wealth_before)

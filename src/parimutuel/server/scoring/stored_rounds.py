@@ -6,14 +6,14 @@ from functools import cached_property, partial
 
 import numpy as np
 import pyarrow as pa
-from django.db.models import QuerySet
+from django.db.models import Max, QuerySet
 
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.inputs.export import KnownTruth
 from parimutuel.inputs.hub.terms import Values
 from parimutuel.server.contests.damage import read_unless_damaged
 from parimutuel.server.contests.truth.truths import Known
-from parimutuel.server.models import Contest, Round, Submission
+from parimutuel.server.models import Contest, Round, Submission, Truth
 from parimutuel.server.scoring.memory import remembered
 from parimutuel.workflows.contest.closed_rounds import Terms
 
@@ -36,6 +36,14 @@ def used_by_market(counted: QuerySet[Submission]) -> QuerySet[Submission]:
     )
     designated = usable.filter(entrant__is_designated=True)
     return designated if designated.exists() else usable
+
+
+def with_latest_truths(rounds: QuerySet[Round]) -> list[tuple[Round, Truth]]:
+    """Those that have a truth, oldest first."""
+    latest = rounds.brief().annotate(truth=Max("truths")).exclude(truth=None)
+    latest = latest.order_by("closes", "pk")
+    truths = Truth.objects.defer("first_values").in_bulk([round.truth for round in latest])
+    return [(round, truths[round.truth]) for round in latest]
 
 
 class StoredRound:

@@ -11,7 +11,6 @@ from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.evaluation.skill import pair_with
 from parimutuel.server.contests.truth.truths import read_known
 from parimutuel.server.models import Contest, Round, Truth, read_arrays
-from parimutuel.server.scoring.already_out import already_out
 from parimutuel.server.scoring.stored_rounds import StoredRound
 from parimutuel.targets.metric import Metric
 from parimutuel.workflows.contest.closed_rounds import MOST_NUMBERS, Entries
@@ -68,12 +67,16 @@ class Tally(NamedTuple):
         return chosen
 
 
+# Not in `memory.py`, where the answers that each close reads would push these out.
 _remembered: OrderedDict[int, dict[Hashable, Tally]] = OrderedDict()
 _remembering = threading.Lock()  # Several contests are scored at once.
 
 
 def tally_rounds(
-    contest: Contest, rounds: Sequence[tuple[Round, Truth]], n_entrants: int
+    contest: Contest,
+    rounds: Sequence[tuple[Round, Truth]],
+    left_out: dict[str, Mask],
+    n_entrants: int,
 ) -> list[Tally]:
     """Those with a question to score. The result does not depend on what was remembered."""
     target = contest.target
@@ -83,7 +86,6 @@ def tally_rounds(
     with _remembering:
         before = _remembered.pop(contest.pk, {})
     found: dict[Hashable, Tally] = {}
-    left_out = already_out(contest, [round for round, _ in rounds])
     for round, truth in rounds:
         is_out = left_out[round.name]
         counted = StoredRound(round).counted

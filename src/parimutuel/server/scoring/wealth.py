@@ -4,11 +4,10 @@ import hashlib
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, answering
+from parimutuel.core.arrays import Floats, Mask, answering
 from parimutuel.core.state import State
 from parimutuel.evaluation.credit import screened_credit
-from parimutuel.server.models import Contest, Round, Truth
-from parimutuel.server.scoring.already_out import already_out
+from parimutuel.server.models import Contest
 from parimutuel.server.scoring.stored_rounds import StoredRound, terms_of
 from parimutuel.server.scoring.tallies import Tally
 from parimutuel.targets.target import Target
@@ -21,14 +20,13 @@ _MOST_FITS = 500
 
 
 def earned_wealth(
-    contest: Contest, rounds: list[tuple[Round, Truth]], tallies: list[Tally], keys: list[int]
+    contest: Contest, left_out: dict[str, Mask], tallies: list[Tally], keys: list[int]
 ) -> list[State] | None:
     """The points, as below, if the contest's questions are series."""
     numbers = {tally.name: number for number, tally in enumerate(tallies, 1)}
-    last = next(round for round, _ in rounds if round.name == tallies[-1].name)
+    last = contest.rounds.brief().get(name=tallies[-1].name)
     closed = contest.rounds.brief().filter(published__isnull=False, closes__lte=last.closes)
     earlier = [StoredRound(round) for round in closed if round.pk != last.pk]
-    left_out = already_out(contest, [round for round, _ in rounds])
     by_round = earned_by_round(StoredRound(last), earlier, keys, terms_of(contest), left_out)
     if by_round is None:
         return None
