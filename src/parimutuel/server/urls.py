@@ -54,7 +54,7 @@ _contest = [
     path("manage/log/", log.log_page, name="log"),
 ]
 _hub = [
-    path("", visiting_hubs.overview, name="hub"),
+    path("", visiting_hubs.overview, name="hub_overview"),
     path("rounds/", visiting_hubs.rounds, name="hub_rounds"),
     path("rounds/<round>/manage/", organising_hubs.round_page, name="hub_manage_round"),
     path("enter/", entering.enter, name="hub_enter"),

@@ -27,7 +27,7 @@ class Hub(models.Model):
     noun = "hub"
 
     def get_absolute_url(self) -> str:
-        return reverse("hub", args=[self.name])
+        return reverse("hub_overview", args=[self.name])
 
     def lock(self) -> None:
         """All its contests, always in one order, so that two requests cannot block each other."""

@@ -1,16 +1,15 @@
-"""How templates write numbers, times, descriptions and tabs."""
+"""How templates write numbers, times, descriptions, tabs and tables."""
 
 from datetime import datetime
 
 from django import template
-from django.urls import reverse
 from django.utils import timezone
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from parimutuel.core import figures
-from parimutuel.server.pages.page import path_of
+from parimutuel.server.pages.page import HUB_PREFIX, path_of
 
 register = template.Library()
 # No markup of the writer's own, and no picture, which would be fetched from elsewhere.
@@ -65,8 +64,20 @@ def here(context: template.Context, name: str, *arguments: object) -> str:
 @register.simple_tag(takes_context=True)
 def tab(context: template.Context, text: str, *pages: str) -> SafeString:
     """A link to the first of these pages, which is marked as current on any of them."""
-    is_current = context["request"].resolver_match.url_name in pages
-    address = reverse(pages[0], args=[context["scope"].place.name])
+    is_current = context["request"].resolver_match.url_name.removeprefix(HUB_PREFIX) in pages
+    address = here(context, pages[0])
     if is_current:
         return format_html('<a href="{}" aria-current="page">{}</a>', address, text)
     return format_html('<a href="{}">{}</a>', address, text)
+
+
+@register.simple_block_tag
+def table(content: SafeString, label: str, style: str = "", is_tall: bool = False) -> SafeString:
+    """In a region that scrolls, and that a keyboard can reach."""
+    return format_html(
+        '<div class="{}" tabindex="0" role="region" aria-label="{}"><table{}>{}</table></div>',
+        "scroll tall" if is_tall else "scroll",
+        label,
+        format_html(' class="{}"', style) if style else "",
+        content,
+    )

@@ -22,6 +22,7 @@ from parimutuel.server.refusal import Refusal
 
 View = Callable[..., HttpResponse]
 
+HUB_PREFIX = "hub_"
 _IN_SCOPE = {"hub", "contest", "round", "entrant"}  # What `admit` looks up in an address.
 
 
@@ -67,8 +68,8 @@ def done(
 
 
 def path_of(place: Hub | Contest, name: str, *arguments: object) -> str:
-    """For a page that hubs and contests both have. A hub's is named as `hub_people` is."""
-    prefix = "hub_" if isinstance(place, Hub) else ""
+    """A hub's page has the name of a contest's, with a prefix: `hub_people` for `people`."""
+    prefix = HUB_PREFIX if isinstance(place, Hub) else ""
     return reverse(prefix + name, args=[place.name, *arguments])
 
 

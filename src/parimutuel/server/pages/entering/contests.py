@@ -57,7 +57,7 @@ def enter(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "enter",
+        "entering/enter",
         form=form,
         own=own,
         may_enter=may_enter,
@@ -138,7 +138,7 @@ def submit(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "submit",
+        "entering/submit",
         entrant=entrant,
         form=form,
         receipts=receipts,

@@ -67,7 +67,7 @@ def submit(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "hub_submit",
+        "entering/hub_submit",
         entrant=entrant,
         form=form,
         open_rounds=[_describe(scope, round, receipts) for round in open_rounds],

@@ -30,4 +30,4 @@ def metadata_page(request: HttpRequest, scope: Scope) -> HttpResponse:
             return done(request, "The metadata is saved.", notes)
     stored = model_metadata.read_own(scope)
     text = stored.decode(errors="replace") if stored else ""
-    return show(request, scope, "hub_metadata", entrant=scope.entrant, form=form, text=text)
+    return show(request, scope, "entering/metadata", entrant=scope.entrant, form=form, text=text)

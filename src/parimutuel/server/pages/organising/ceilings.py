@@ -61,7 +61,7 @@ def ceilings_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "ceilings",
+        "organising/ceilings",
         form=form,
         can_have=any(map(ceilings.can_have, contests)),
         in_force=[

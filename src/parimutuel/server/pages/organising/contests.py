@@ -50,7 +50,7 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "manage",
+        "organising/contest",
         form=form,
         observations=observations,
         rounds=listed,
@@ -70,7 +70,7 @@ def _open_rounds(request: HttpRequest, scope: Scope, form: NewRound) -> HttpResp
         return show(
             request,
             scope,
-            "preview_season",
+            "organising/preview_season",
             form=form,
             plans=[(plan, _Sample.of(plan.questions)) for plan in plans],
             n_questions=len(questions),
@@ -94,7 +94,7 @@ def round_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "manage_round",
+        "organising/round",
         questions=questions,
         **times.context(),
         **who_submitted(scope, [scope.round]),
@@ -111,7 +111,7 @@ def _replace_questions(request: HttpRequest, scope: Scope, form: NewQuestions) -
             (change, _Sample.of(change.added), _Sample.of(change.removed))
             for change in new_questions.plan(scope.round, questions, rest=rest, date_order=order)
         ]
-        return show(request, scope, "preview_questions", form=form, changes=changes)
+        return show(request, scope, "organising/preview_questions", form=form, changes=changes)
     changed, notes = new_questions.replace(scope, questions, rest=rest, date_order=order)
     if not changed:
         return done(request, "Nothing was replaced: those are the present questions.")

@@ -27,7 +27,7 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "manage_hub",
+        "organising/hub",
         observations=observations,
         rounds=[(round, models_by_round.get(round.name, 0)) for round in rounds],
         has_entrants=scope.contest.entrants.exists(),
@@ -43,7 +43,7 @@ def round_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "manage_hub_round",
+        "organising/hub_round",
         parts=parts,
         **times.context(),
         **who_submitted(scope, parts),
@@ -61,4 +61,4 @@ def settings_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         contest_changes.delete(scope)
         return done(request, f"{scope.hub.title} is deleted.", then=reverse("home"))
     has_uploads = contest_changes.has_uploads(*scope.contest.group)
-    return show(request, scope, "hub_settings", form=form, has_uploads=has_uploads)
+    return show(request, scope, "organising/hub_settings", form=form, has_uploads=has_uploads)

@@ -21,7 +21,7 @@ def log_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     contests = list(scope.contest.group) if scope.hub else [scope.contest]
     stored = LogEntry.objects.filter(contest__in=contests).select_related("actor")
     entries = Paginator(stored, _ENTRIES_A_PAGE * len(contests)).get_page(request.GET.get("page"))
-    return show(request, scope, "log", entries=entries, lines=_lines(entries, contests))
+    return show(request, scope, "organising/log", entries=entries, lines=_lines(entries, contests))
 
 
 def _lines(entries: Iterable[LogEntry], contests: list[Contest]) -> list[Line]:

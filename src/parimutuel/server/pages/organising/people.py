@@ -57,7 +57,7 @@ def people_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "people",
+        "organising/people",
         form=form,
         invitations=invitations,
         entrants=sorted(entrants, key=lambda entrant: entrant.name.casefold()),
@@ -137,5 +137,11 @@ def entrant_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     same_owner = scope.contest.entrants.filter(owner=entrant.owner, owner__isnull=False)
     others = same_owner.exclude(pk=entrant.pk).defer("record")
     return show(
-        request, scope, "manage_entrant", entrant=entrant, others=others, form=form, **new_secret
+        request,
+        scope,
+        "organising/entrant",
+        entrant=entrant,
+        others=others,
+        form=form,
+        **new_secret,
     )

@@ -38,7 +38,7 @@ def new_contest(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "new_contest",
+        "organising/new_contest",
         example=example,
         form=form,
         is_proposed=bool(proposed),
@@ -67,7 +67,9 @@ def settings_page(request: HttpRequest, scope: Scope) -> HttpResponse:
             messages.success(request, "The settings are saved.")
     if request.method == "POST" and not form.errors and not attach.errors:
         return redirect(request.path)
-    return show(request, scope, "settings", form=form, attach=attach, attachments=attached)
+    return show(
+        request, scope, "organising/settings", form=form, attach=attach, attachments=attached
+    )
 
 
 @page(Need.ORGANISER, has_forms=True)
@@ -84,5 +86,9 @@ def terms_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         contest_changes.delete(scope)
         return done(request, f"{contest.title} is deleted.", then=reverse("home"))
     return show(
-        request, scope, "terms", form=form, has_uploads=contest_changes.has_uploads(contest)
+        request,
+        scope,
+        "organising/terms",
+        form=form,
+        has_uploads=contest_changes.has_uploads(contest),
     )

@@ -89,7 +89,7 @@ def _preview_and_make(request: HttpRequest, scope: Scope, form: NewTasks) -> Htt
             made = hub_making.make(scope.person, wanted, scope.hub, is_preview=is_preview)
             if is_preview:
                 with timezone.override(made.results[0].contest.zone):
-                    return show(request, scope, "hub_tasks", form=form, made=made)
+                    return show(request, scope, "organising/tasks", form=form, made=made)
             text = f"{made.hub.title} has {plural(len(made.new_rounds), 'new round')}."
             return done(request, text, then=path_of(made.hub, "manage"))
-    return show(request, scope, "hub_tasks", form=form)
+    return show(request, scope, "organising/tasks", form=form)

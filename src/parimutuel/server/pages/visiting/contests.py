@@ -72,7 +72,7 @@ def home(request: HttpRequest, scope: Scope) -> HttpResponse:
     contests = list({contest.whole: contest for contest in visible}.values())
     for contest in contests:
         contest.next_round = open_rounds(*contest.group).first()
-    return show(request, scope, "home", contests=contests)
+    return show(request, scope, "visiting/home", contests=contests)
 
 
 @page(Need.ANYONE)
@@ -100,7 +100,7 @@ def market(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "market",
+        "visiting/market",
         data=data,
         latest=latest,
         rows=_first_questions(scope, latest)[:_ON_FRONT_PAGE] if latest else [],
@@ -136,7 +136,7 @@ def _market_charts(contest: Contest, data: StandingsData, best: Row) -> list[Cha
 @page(Need.ANYONE)
 def standings_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     data = standings.read(scope.contest)
-    return show(request, scope, "standings", data=data, chart=charts.wealth(data))
+    return show(request, scope, "visiting/standings", data=data, chart=charts.wealth(data))
 
 
 @page(Need.ANYONE)
@@ -149,7 +149,7 @@ def entrant_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "entrant",
+        "visiting/entrant",
         entrant=entrant,
         data=data,
         row=row,
@@ -185,7 +185,7 @@ def _scores_by_round(data: StandingsData, entrant: Entrant) -> list[RoundScore]:
 
 @page(Need.ANYONE)
 def rounds(request: HttpRequest, scope: Scope) -> HttpResponse:
-    return show(request, scope, "rounds", rounds=with_truths(scope))
+    return show(request, scope, "visiting/rounds", rounds=with_truths(scope))
 
 
 @page(Need.ANYONE)
@@ -194,7 +194,7 @@ def round_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "round",
+        "visiting/round",
         rows=_first_questions(scope, round) if scope.may_read_questions(round) else [],
         truth=_visible_truth(scope, round),
         counted=scope.counted(round),
@@ -207,7 +207,7 @@ def about(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "about",
+        "visiting/about",
         attachments=attachments.current(scope.contest),
         most_mb=limits.UPLOAD_BYTES // 10**6,
     )

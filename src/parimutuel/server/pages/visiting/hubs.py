@@ -55,7 +55,7 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
     return show(
         request,
         scope,
-        "hub",
+        "visiting/hub",
         targets=targets,
         models=models,
         next_round=shared_rounds.next_to_close(shared_rounds.of_hub(scope.hub)),
@@ -65,4 +65,4 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
 
 @page(Need.ANYONE)
 def rounds(request: HttpRequest, scope: Scope) -> HttpResponse:
-    return show(request, scope, "hub_rounds", rounds=shared_rounds.for_listing(scope.hub))
+    return show(request, scope, "visiting/hub_rounds", rounds=shared_rounds.for_listing(scope.hub))

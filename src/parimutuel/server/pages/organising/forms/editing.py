@@ -24,7 +24,7 @@ class Lines(forms.CharField):
 
 
 class Editing(Action):
-    """Only the fields that the sender changed are saved. Its template must include `seen`."""
+    """Only the fields that the sender changed are saved."""
 
     seen = forms.JSONField(required=False, widget=forms.HiddenInput)  # What the page began with.
 
