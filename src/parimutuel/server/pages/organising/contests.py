@@ -8,11 +8,10 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from parimutuel.server.contests import new_questions, opening, rounds
-from parimutuel.server.contests.truth import observation_uploads
-from parimutuel.server.pages.organising.forms import truth as truth_forms
-from parimutuel.server.pages.organising.forms.observations import NewObservations
 from parimutuel.server.pages.organising.forms.rounds import NewQuestions, NewRound
+from parimutuel.server.pages.organising.forms.truth import NewObservations
 from parimutuel.server.pages.organising.round_cards import TimesCard, named, who_submitted
+from parimutuel.server.pages.organising.truth_card import TruthCard
 from parimutuel.server.pages.page import done, page, show
 from parimutuel.server.pages.visiting.contests import with_truths
 from parimutuel.server.people.access import Need, Scope
@@ -40,7 +39,7 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
         with form.showing_refusals():
             return _open_rounds(request, scope, form)
     observations = NewObservations(request)
-    if response := observations.act(request, scope, observation_uploads.record_for_contest):
+    if response := observations.act(request, scope):
         return response
     listed = with_truths(scope)
     n_entrants = Count("submissions__entrant", distinct=True)
@@ -84,12 +83,12 @@ def _open_rounds(request: HttpRequest, scope: Scope, form: NewRound) -> HttpResp
 @page(Need.ORGANISER, has_forms=True)
 def round_page(request: HttpRequest, scope: Scope) -> HttpResponse:
     times = TimesCard(request, scope)
-    truth_form = truth_forms.NewTruth(request)
+    truth = TruthCard(request, scope)
     questions = NewQuestions(request, scope.contest, times.later)
     if questions.is_valid():
         with questions.showing_refusals():
             return _replace_questions(request, scope, questions)
-    if response := times.act() or truth_forms.act(request, scope, truth_form):
+    if response := times.act() or truth.act():
         return response
     return show(
         request,
@@ -98,7 +97,7 @@ def round_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         questions=questions,
         **times.context(),
         **who_submitted(scope, [scope.round]),
-        **truth_forms.card(scope, truth_form),
+        **truth.context(),
     )
 
 

@@ -5,11 +5,10 @@ from django.http import HttpRequest, HttpResponse
 from django.urls import reverse
 
 from parimutuel.server.contests import contest_changes
-from parimutuel.server.contests.truth import observation_uploads
 from parimutuel.server.hubs import hub_setup, shared_rounds
 from parimutuel.server.models import Submission
-from parimutuel.server.pages.organising.forms.observations import NewObservations
 from parimutuel.server.pages.organising.forms.settings import ChangedHubSettings
+from parimutuel.server.pages.organising.forms.truth import NewObservations
 from parimutuel.server.pages.organising.round_cards import TimesCard, who_submitted
 from parimutuel.server.pages.page import done, page, pressed, show
 from parimutuel.server.people.access import Need, Scope
@@ -18,7 +17,7 @@ from parimutuel.server.people.access import Need, Scope
 @page(Need.ORGANISER, has_forms=True)
 def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
     observations = NewObservations(request)
-    if response := observations.act(request, scope, observation_uploads.record_for_hub):
+    if response := observations.act(request, scope):
         return response
     uploads = Submission.objects.filter(round__contest__hub=scope.hub).order_by()
     n_models = Count("entrant__identity", distinct=True)
