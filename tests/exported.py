@@ -13,7 +13,7 @@ from hubdata.create_target_data_schema import TargetType
 from parimutuel.server.models import Contest
 from parimutuel.server.scoring import standings
 
-SCHEMAS = Path("/work/shared/data/hubs/schemas")
+SCHEMAS = Path(__file__).parents[2] / "shared/data/hubs/schemas"
 SERVERS_MODELS = ["parimutuel-market", "parimutuel-mean", "parimutuel-median"]
 
 

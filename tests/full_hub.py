@@ -95,7 +95,7 @@ def write_full_hub(kinds, *, params=None, target_type="ordinal", **sampling):
         write("hub/target-data/oracle-output.csv", marks("pmf"))
 
 
-def change_tasks(old, new):
+def replace_in_tasks(old, new):
     path = Path("hub/hub-config/tasks.json")
     assert old in path.read_text()
     path.write_text(path.read_text().replace(old, new))
@@ -113,7 +113,7 @@ def trajectories(rows):
 def add_joined_target():
     """Deaths are a tenth of the cases, and each sample runs over both."""
     write_full_hub(["sample"], params={"compound_taskid_set": ["reference_date", "location"]})
-    change_tasks('["cases"]', '["cases", "deaths"]')
+    replace_in_tasks('["cases"]', '["cases", "deaths"]')
     for model, week in product(MODELS, range(len(ROUNDS))):
         write(path_of(model, week), with_deaths(samples(model, week), "value"))
     write("hub/target-data/time-series.csv", with_deaths(OBSERVED, "observation"))

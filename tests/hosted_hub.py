@@ -1,6 +1,5 @@
 """A small hub of two targets on a server, in the test's process. Its fourth round is open."""
 
-import json
 from contextlib import nullcontext
 from datetime import date, timedelta
 from pathlib import Path
@@ -25,11 +24,9 @@ def write_hub_under_way():
     for model in hubs.MODELS:
         hubs.path_of(model, 3).unlink()
         hubs.path_of(model, 4).unlink()
-    path = Path("hub/hub-config/tasks.json")
-    config = json.loads(path.read_text())
     end = (date.today() + timedelta(days=3) - date.fromisoformat(OPEN)).days
-    config["rounds"][0]["submissions_due"] |= {"start": end - 6, "end": end}
-    path.write_text(json.dumps(config))
+    with hubs.changed_tasks() as rounds:
+        rounds[0]["submissions_due"] |= {"start": end - 6, "end": end}
 
 
 def import_hub(name="flu", **options):

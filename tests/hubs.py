@@ -91,6 +91,7 @@ def write_hub(kinds=("quantile",), *, renamed=None, value=None):
 
 @contextmanager
 def changed_tasks():
+    """Gives the `rounds` of `tasks.json`, and then saves what was done to them."""
     path = Path("hub/hub-config/tasks.json")
     config = json.loads(path.read_text())
     yield config["rounds"]
@@ -104,10 +105,8 @@ def path_of(model, week):
 
 def add_past_week(model):
     """From the second round on, this model alone repeats last week's truth, at horizon -1."""
-    config_path = Path("hub/hub-config/tasks.json")
-    config = json.loads(config_path.read_text())
-    config["rounds"][0]["model_tasks"][0]["task_ids"]["horizon"]["optional"].append(-1)
-    config_path.write_text(json.dumps(config))
+    with changed_tasks() as rounds:
+        rounds[0]["model_tasks"][0]["task_ids"]["horizon"]["optional"].append(-1)
     for week in range(1, len(ROUNDS)):
         table = submission(model, week, ("quantile",))
         past = table[table.horizon == 0].assign(horizon=-1, target_end_date=WEEKS[week - 1])

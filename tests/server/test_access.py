@@ -191,8 +191,7 @@ class HubWorld(World):
 
 
 @pytest.fixture(params=[World, HubWorld])
-def make_world(request, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
+def make_world(request, folder):
     return request.param
 
 
@@ -231,8 +230,7 @@ def test_api(make_world, is_public):
         found = set()
         for role in [*ALL, "stranger's entrant"]:
             with transaction.atomic():
-                body = bodies(route).get(route.rpartition("/")[2], {}) if method == "post" else {}
-                body = world.observations() if re.search("(contest|hub)>/truth", route) else body
+                body = body_for(route, world) if method == "post" else {}
                 response = world.hosted.ask(method, world.address(route), role, **body)
                 transaction.set_rollback(True)
             assert response.status_code != 422, content(response)
@@ -243,9 +241,11 @@ def test_api(make_world, is_public):
         )
 
 
-def bodies(route):
+def body_for(route, world):
+    if route.endswith(("<contest>/truth", "<hub>/truth")):
+        return world.observations()
     answers = hubs.submission("a-good", 3, KINDS) if "<hub>" in route else ANSWERS
-    return {
+    bodies = {
         "metadata": {"file": as_file("license: CC-BY-4.0", "model.yml")},
         "designate": {"json": {"name": "owner", "designated": False}},
         "contests": {"json": {"name": "new", "kind": "number", "id": ["id"]}},
@@ -259,6 +259,7 @@ def bodies(route):
         "ceilings": {"file": as_file("location,ceiling\nUS,1000\n")},
         "choose": {"json": {"receipt": None}},
     }
+    return bodies.get(route.rpartition("/")[2], {})
 
 
 def test_a_private_contest_looks_like_one_that_does_not_exist():

@@ -6,7 +6,7 @@ import hubs
 import pandas as pd
 import pytest
 from hosted import Hosted, as_file, browser, content, frame
-from hosted_hub import KINDS, HostedHub, import_hub
+from hosted_hub import KINDS, import_hub
 from imported import bring_in
 
 from parimutuel.server.transfer import commands
@@ -89,14 +89,6 @@ def test_they_go_with_the_id_columns_that_they_were_set_for(alone):
     alone.manage("manage/terms/", do="terms", style="rolling", score="pinball", **terms)
     assert alone.contest.id_columns == ["place", "day"]
     assert alone.contest.ceilings is None
-
-
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    hosted = HostedHub()
-    hosted.enrol("team")
-    return hosted
 
 
 def send_top(hub, value, to="check"):

@@ -1,8 +1,6 @@
 """One file of truth for all a hub's contests."""
 
-import json
 from itertools import product
-from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -15,6 +13,7 @@ from hubs import (
     TRENDS,
     TRUTH,
     WEEKS,
+    changed_tasks,
     model_task,
     path_of,
     submission,
@@ -94,11 +93,10 @@ def test_where_only_a_horizon_gives_the_date():
 
 def test_a_cdf_takes_marks_or_the_series_and_a_file_must_say_which_target():
     write_hub()
-    config = json.loads(Path("hub/hub-config/tasks.json").read_text())
     rate = model_task("rate", ["quantile"], {"type": "double"})
     rate["output_type"] = {"cdf": {"output_type_id": {"required": THRESHOLDS}}}
-    config["rounds"][0]["model_tasks"].append(rate)
-    Path("hub/hub-config/tasks.json").write_text(json.dumps(config))
+    with changed_tasks() as rounds:
+        rounds[0]["model_tasks"].append(rate)
     cases = submission("a-good", 0, ("quantile",))
     levels = cases.output_type_id.astype(float)
     thresholds = levels.map(dict(zip(LEVELS, THRESHOLDS, strict=True)))

@@ -9,7 +9,7 @@ import hubdata
 import pandas as pd
 import pyarrow.parquet
 import pytest
-from exported import SCHEMAS, assert_same_standings, config, opened
+from exported import assert_same_standings, config, opened, read_schema
 from full_hub import write_full_hub
 from hosted import Hosted, as_file
 from hubs import MODELS, ROUNDS, TRUTH, WEEKS, changed_tasks, path_of, submission, write, write_hub
@@ -216,9 +216,8 @@ def test_a_zone_that_the_schema_lacks_becomes_a_place_with_its_clock(zone):
         assert ZoneInfo(place).utcoffset(moment) == ZoneInfo(zone).utcoffset(moment)
 
 
-@pytest.mark.skipif(not SCHEMAS.is_dir(), reason="needs the hubverse's schemas")
 def test_the_places_that_stay_as_they_are_are_in_the_schema():
-    schema = json.loads((SCHEMAS / "v6.0.0-admin-schema.json").read_text())
+    schema = read_schema("v6.0.0", "admin-schema.json")
     listed = set(schema["properties"]["timezone"]["enum"])
     places = [zone for zone in zones() if "/" in zone and not zone.startswith("Etc/")]
     assert set(map(listed_zone, [*places, "UTC"])) <= listed

@@ -8,7 +8,7 @@ import hubs
 import pytest
 from commands import run
 from hosted import as_file, browser, content, person
-from hosted_hub import KINDS, OPEN, HostedHub, import_hub
+from hosted_hub import KINDS, OPEN, import_hub
 
 from parimutuel import Client, InputError
 from parimutuel.server.models import Submission
@@ -18,7 +18,7 @@ ADDRESS = "http://testserver/hubs/flu"
 
 
 @pytest.fixture
-def hub(tmp_path, monkeypatch):
+def hub(hub, monkeypatch):
     """No request leaves the test."""
 
     def answer(_, request):
@@ -31,14 +31,11 @@ def hub(tmp_path, monkeypatch):
         )
         return httpx.Response(response.status_code, json=response.json())
 
-    monkeypatch.chdir(tmp_path)
     for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
         monkeypatch.delenv(name)
     monkeypatch.setattr(httpx.HTTPTransport, "handle_request", answer)
-    hosted = HostedHub()
-    hosted.enrol("team")
-    monkeypatch.setenv("PARIMUTUEL_TOKEN", hosted.tokens["team"])
-    return hosted
+    monkeypatch.setenv("PARIMUTUEL_TOKEN", hub.tokens["team"])
+    return hub
 
 
 def test_a_member_enters_checks_and_submits_on_the_hubs_page(hub):

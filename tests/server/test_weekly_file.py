@@ -11,7 +11,7 @@ import pytest
 from django.db import DatabaseError
 from django.utils import timezone
 from hosted import as_file, browser, content, frame, in_hours
-from hosted_hub import COMING, KINDS, OPEN, PAST, HostedHub, import_hub
+from hosted_hub import COMING, KINDS, OPEN, PAST, import_hub
 
 from parimutuel.server.hubs import hub_submissions
 from parimutuel.server.models import Blob, Contest, Round, Submission, read_bytes
@@ -19,14 +19,6 @@ from parimutuel.server.worker import arrivals
 
 FILE = hubs.submission("a-good", 3, KINDS)
 CASES, TREND = "flu-cases", "flu-trend"
-
-
-@pytest.fixture
-def hub(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    hosted = HostedHub()
-    hosted.enrol("team")
-    return hosted
 
 
 def send(hub, table=FILE, name="mine.csv", to="submissions", **fields):
@@ -191,18 +183,12 @@ def test_the_file_names_its_round(hub):
 
 
 def test_a_round_that_no_column_names_is_in_the_name_or_a_field(hub):
-    def name_the_round(config):
-        (entry,) = config["rounds"]
+    with hubs.changed_tasks() as (entry,):
         today = timezone.now().date()
         due = {"start": str(today - timedelta(days=1)), "end": str(today + timedelta(days=2))}
         entry |= {"round_id_from_variable": False, "round_id": "spring", "submissions_due": due}
         for task in entry["model_tasks"]:
             task["task_ids"]["reference_date"]["optional"] = [OPEN]
-
-    path = Path("hub/hub-config/tasks.json")
-    config = json.loads(path.read_text())
-    name_the_round(config)
-    path.write_text(json.dumps(config))
     import_hub("named")
     hub.tokens["team"] = hub.must("post", "/api/hubs/named/entrants", json={"name": "t"})["token"]
     to = "/api/hubs/named/submissions"

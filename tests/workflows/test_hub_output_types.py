@@ -12,8 +12,8 @@ from full_hub import (
     TREND,
     add_joined_target,
     cdf,
-    change_tasks,
     marks,
+    replace_in_tasks,
     samples,
     trajectories,
     with_deaths,
@@ -150,7 +150,7 @@ def test_a_cdf_over_dates_is_the_same_as_one_over_numbers():
     write_full_hub(["cdf"])
     expected = forecast("hub")
     dates = dict(zip(map("{:g}".format, THRESHOLDS), WEEKS, strict=False))
-    change_tasks(str(THRESHOLDS), str(list(dates.values())[::-1]).replace("'", '"'))
+    replace_in_tasks(str(THRESHOLDS), str(list(dates.values())[::-1]).replace("'", '"'))
     for model in MODELS:
         for week in range(len(ROUNDS)):
             write(path_of(model, week), cdf(model, week).replace({"output_type_id": dates}))
@@ -183,7 +183,7 @@ def test_only_ordered_categories_have_the_rps_and_they_may_have_another_loss():
 
     by_log = forecast("hub", loss="log")
     assert forecast("hub", loss="brier").summary["metric"] == "Brier score"
-    change_tasks("ordinal", "nominal")
+    replace_in_tasks("ordinal", "nominal")
     nominal = forecast("hub")
     assert nominal.summary["metric"] == by_log.summary["metric"] == "log loss"
     assert nominal.predictions.equals(by_log.predictions)
@@ -192,8 +192,8 @@ def test_only_ordered_categories_have_the_rps_and_they_may_have_another_loss():
 def test_numbers_that_are_categories_are_put_in_order():
     write_full_hub(["pmf"])
     expected = forecast("hub").summary["combination"]
-    change_tasks("ordinal", "discrete")
-    change_tasks('["down", "flat", "up"]', "[10, 2, 9]")
+    replace_in_tasks("ordinal", "discrete")
+    replace_in_tasks('["down", "flat", "up"]', "[10, 2, 9]")
     numbers = {"output_type_id": {"down": "2", "flat": "9", "up": "10"}}
     for model in MODELS:
         for week in range(len(ROUNDS)):
