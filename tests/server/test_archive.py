@@ -240,3 +240,25 @@ def test_a_name_means_the_contest_if_there_is_one():
 def test_a_respelled_name_keeps_its_letters_without_their_accents():
     ids = hub_names.model_ids(["Équipe Zürich", "Equipe Zurich"])
     assert list(ids.values()) == ["Equipe_Zurich-model", "Equipe_Zurich-model_2"]
+
+
+def test_a_truth_that_was_given_is_kept_whether_a_file_or_a_folder(monkeypatch):
+    write_hub()
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    truth = versions().reset_index(drop=True)
+    given = Path("given.parquet")
+
+    def assert_kept(out, *paths):
+        bring_in(truth="~" / given)
+        take_out(folder=out)
+        folder = Path(out, "auxiliary-data/parimutuel/given-truth")
+        kept = [path for path in folder.rglob("*") if path.is_file()]
+        assert {path.relative_to(folder): path.read_bytes() for path in kept} == {
+            path: path.read_bytes() for path in paths
+        }
+
+    truth.to_parquet(given)
+    assert_kept("first", given)
+    given.unlink()
+    truth.to_parquet(given, partition_cols=["location"])
+    assert_kept("second", *given.glob("*/*.parquet"))

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 
 from django.db import transaction
+from django.db.models import Q
 
 from parimutuel.inputs.hub import config
 from parimutuel.inputs.hub.archive_record import GIVEN_TRUTH
@@ -11,6 +12,7 @@ from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.models import NOT_FORECASTS, list_files, round_in_name
 from parimutuel.server.models import Blob, Hub, Submission
 from parimutuel.server.naming import file_name
+from parimutuel.tables.source import parquet_parts
 
 _KEPT_FOLDERS = ("hub-config", "model-metadata", "target-data", "auxiliary-data")
 _KEPT_AT_TOP = ("licen", "readme", "citation", "copying", "notice")  # How their names start.
@@ -24,8 +26,16 @@ def keep_folder(hub: Hub, described: config.Hub) -> None:
             keep(hub, name, path.read_bytes())
 
 
-def keep_given_truth(hub: Hub, path: Path) -> None:
-    keep(hub, f"{GIVEN_TRUTH}/{path.name}", path.read_bytes() if path.is_file() else b"")
+@transaction.atomic
+def keep_given_truth(hub: Hub, table: Path) -> None:
+    """A file, or a folder of Parquet parts. It replaces all of an earlier one of that name."""
+    place = f"{GIVEN_TRUTH}/{table.resolve().name if table.is_dir() else table.name}"
+    hub.files.filter(Q(path=place) | Q(path__startswith=f"{place}/")).delete()
+    if table.is_dir():
+        for part in parquet_parts(table):
+            keep(hub, f"{place}/{part.relative_to(table).as_posix()}", part.read_bytes())
+    else:
+        keep(hub, place, table.read_bytes())
 
 
 def keep_unscored(hub: Hub, contents: Contents, rounds: Collection[str]) -> None:

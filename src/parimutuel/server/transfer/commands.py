@@ -73,7 +73,7 @@ def bring_in(
     stored = open_hub(name, hub)
     hub_files.keep_folder(stored, hub)
     if truth:
-        hub_files.keep_given_truth(stored, truth)
+        hub_files.keep_given_truth(stored, truth.expanduser())
     closed_before = set(_closed_rounds(stored))
     maker = Person.objects.earliest("pk")
     results = list(import_hub(contents, forms, stored, maker, public=public, schedule=schedule))
