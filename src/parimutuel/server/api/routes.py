@@ -144,7 +144,7 @@ def export_contest(request: HttpRequest, contest: str) -> StreamingHttpResponse:
 @route("GET", f"{CONTEST}/hub.zip", Need.ORGANISER, None)
 def export_hub(request: HttpRequest, contest: str) -> StreamingHttpResponse:
     """The same as a hubverse folder. A contest on labels has none."""
-    return hub_export.hub_archive(request.auth)
+    return hub_export.as_zip(request.auth)
 
 
 @route("POST", f"{CONTEST}/entrants", Need.ORGANISER, EntrantOut, 201)

@@ -106,9 +106,8 @@ def _read_table(hub: Hub, path: str, id_columns: list[str]) -> Table:
 
 
 def _take(contest: Contest, found: pa.Table, path: str) -> None:
-    blob = Blob.of(parquet_bytes(found))
-    if blob.pk != contest.imported_ceilings_id:
+    if Blob.of(parquet_bytes(found)).pk != contest.imported_ceilings_id:
         with transaction.atomic():
             ceilings.store(contest, None, found, path)
-            contest.imported_ceilings = blob.store()
+            contest.imported_ceilings = contest.ceilings
             contest.save(update_fields=["imported_ceilings"])

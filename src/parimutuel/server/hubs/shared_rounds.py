@@ -3,7 +3,12 @@
 from collections import defaultdict
 from dataclasses import dataclass
 from datetime import datetime
+from zoneinfo import ZoneInfo
 
+import numpy as np
+
+from parimutuel.inputs.hub import config
+from parimutuel.inputs.hub.truth import DAY
 from parimutuel.server.models import Hub, Round
 
 # A hub's round has the first of these states that any of its parts has.
@@ -59,3 +64,12 @@ def for_listing(hub: Hub) -> list[SharedRound]:
     begun = [round for round in rounds if round.state != "scheduled"]
     scheduled = [round for round in rounds if round.state == "scheduled"]
     return begun[::-1] + scheduled
+
+
+def listed_deadline(hub_round: config.Round, zone: ZoneInfo) -> datetime:
+    """As `tasks.json` has it, wherever it has been moved to here."""
+    return hub_round.closes or start_of(hub_round.last_day + DAY, zone)
+
+
+def start_of(day: np.datetime64, zone: ZoneInfo) -> datetime:
+    return datetime.fromisoformat(str(day)).replace(tzinfo=zone)

@@ -83,7 +83,7 @@ class Contest(models.Model):
     def hub_terms(self) -> HubTerms | None:
         """None if a hub has no output type for its kind."""
         if self.terms_in_hub:
-            return HubTerms(**self.terms_in_hub)
+            return self.imported_terms
         output = self.target.hub_output(self.metric)
         return output and HubTerms.of(output)
 

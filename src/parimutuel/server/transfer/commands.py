@@ -6,6 +6,7 @@ import shutil
 import socket
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 
 from parimutuel.core.checks import listed, plural
@@ -24,6 +25,7 @@ from parimutuel.server.people.access import Caller, Scope
 from parimutuel.server.scoring import standings
 from parimutuel.server.scoring.standings import Row, StandingsData
 from parimutuel.server.transfer.exporting import export, hub_archive, hub_export
+from parimutuel.server.transfer.exporting.archives import File
 from parimutuel.server.transfer.importing import settled_rounds
 from parimutuel.server.transfer.importing.hub_import import (
     coming_rounds,
@@ -54,31 +56,33 @@ def bring_in(
 ) -> Summary:
     if not is_hub(Source(str(folder), folder)):
         raise InputError("this is not a hub's folder, with hub-config in it", source=str(folder))
-    hub = read_hub(folder)
+    described = read_hub(folder)
     truth_table = as_source(truth, "truth") if truth else None
-    name = check_address_name(name) if name else slug(hub.name)
+    name = check_address_name(name) if name else slug(described.name)
     # This server makes its own, which would otherwise take three of the ranks.
     remade = [model for model in servers_models(folder) if model not in benchmark]
     ignore = [*ignore, *remade]
-    fingerprints = settled_rounds.take_fingerprints(hub, (target, benchmark, ignore))
+    fingerprints = settled_rounds.take_fingerprints(described, (target, benchmark, ignore))
     settled = settled_rounds.find_settled(name, fingerprints)
-    rounds = [round for round in hub.rounds.values() if round.id not in settled]
-    contents = read_folder(hub, rounds, ignore, benchmark, ReadOptions(), truth_table, target or "")
+    rounds = [round for round in described.rounds.values() if round.id not in settled]
+    contents = read_folder(
+        described, rounds, ignore, benchmark, ReadOptions(), truth_table, target or ""
+    )
     forms = find_forms(contents, schedule=schedule)
     if not forms:
         raise contents.nothing_to_combine()
-    chosen = of_target(hub, [form.latest for form in forms], target or "")
+    chosen = of_target(described, [form.latest for form in forms], target or "")
     forms = [form for form in forms if form.latest in chosen]
     refuse_other_units(contents, [question for form in forms for question in form.questions])
-    stored = open_hub(name, hub)
-    hub_files.keep_folder(stored, hub)
+    hub = open_hub(name, described)
+    hub_files.keep_folder(hub, described)
     if truth:
-        hub_files.keep_given_truth(stored, truth.expanduser())
-    closed_before = set(_closed_rounds(stored))
+        hub_files.keep_given_truth(hub, truth.expanduser())
+    closed_before = set(_closed_rounds(hub))
     maker = Person.objects.earliest("pk")
-    results = list(import_hub(contents, forms, stored, maker, public=public, schedule=schedule))
-    hub_files.keep_unscored(stored, contents, _newly_past(contents, stored, closed_before))
-    settled_rounds.record(stored, fingerprints)
+    results = list(import_hub(contents, forms, hub, maker, public=public, schedule=schedule))
+    hub_files.keep_unscored(hub, contents, _newly_past(contents, hub, closed_before))
+    settled_rounds.record(hub, fingerprints)
     _work_until_current([result.contest for result in results])
     summary = _summarise(contents, results)
     if remade:
@@ -108,23 +112,27 @@ def take_out(name: str, folder: Path, *, as_hub: bool) -> str:
         raise InputError("it already exists; choose a new name", source=str(folder))
     if not parent.is_dir():
         raise InputError(f"the folder {folder.parent} does not exist", source=str(folder))
-    contest = place.contests.earliest("pk") if isinstance(place, Hub) else place
-    scope = Scope(Caller(contest.organisers.earliest("pk")), contest)
-    make_files = hub_export.hub_files if as_hub else export.plain_files
-    if isinstance(place, Hub):
-        scope.hub = place
-        make_files = hub_archive.all_files
     with tempfile.TemporaryDirectory(dir=parent) as scratch:
         draft = Path(scratch, "draft")
-        for file in make_files(scope):
+        for file in _files_of(place, as_hub):
             path = draft / file.path
             path.parent.mkdir(parents=True, exist_ok=True)
             with path.open("wb") as stream:
                 stream.writelines(file.parts)
         shutil.move(draft, folder)
-    if as_hub and place == contest and Hub.objects.filter(name=name).exists():
+    if as_hub and isinstance(place, Contest) and Hub.objects.filter(name=name).exists():
         return f"Wrote {folder}, of the contest. For the whole hub, export {_HUB_PREFIX}{name}."
     return f"Wrote {folder}."
+
+
+def _files_of(place: Contest | Hub, as_hub: bool) -> Iterator[File]:
+    """As its first organiser would download them."""
+    contest = place.contests.earliest("pk") if isinstance(place, Hub) else place
+    caller = Caller(contest.organisers.earliest("pk"))
+    if isinstance(place, Hub):
+        return hub_archive.all_files(Scope(caller, contest, hub=place))
+    scope = Scope(caller, contest)
+    return hub_export.all_files(scope) if as_hub else export.plain_files(scope)
 
 
 def _find_place(name: str, as_hub: bool) -> Contest | Hub:

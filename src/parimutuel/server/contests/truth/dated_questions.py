@@ -1,7 +1,6 @@
 """The questions of a contest's rounds in one table, and the observation that each asks for."""
 
 from collections.abc import Iterator, Sequence
-from datetime import timedelta
 from functools import cached_property
 
 import numpy as np
@@ -9,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.inputs.hub.config import ISO_DATE, ORIGINS
+from parimutuel.inputs.hub.config import ISO_DATE, ORIGINS, last_day_before
 from parimutuel.inputs.hub.season import BLANK
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.inputs.hub.truth import DATE, ROW, VALUE, Truth, join_truths
@@ -60,10 +59,12 @@ class DatedQuestions:
     @cached_property
     def date_column(self) -> str | None:
         """Of the date that is forecast: as the organiser said, or as the ids leave no doubt."""
-        if self.contest.time_columns.date or self.contest.terms_in_hub:
-            return self.contest.time_columns.date or (DATE if DATE in self.frame else None)
+        date, horizon = self.contest.time_columns
+        if date:
+            return date
+        if self.contest.terms_in_hub:
+            return DATE if DATE in self.frame else None
         candidates = [name for name in self.dated_columns if name not in ORIGINS]
-        horizon = self.contest.time_columns.horizon
         # The date on which a forecast is made is one for its whole round, and for every horizon.
         if len(candidates) > 1 or (horizon and self.varies(horizon, [ROUND])):
             candidates = [name for name in candidates if self.varies(name, [ROUND])]
@@ -141,8 +142,9 @@ class DatedQuestions:
 
     def _date_of(self, round: Round) -> str:
         """As a hub dates a round: by its id, or else by its last day."""
-        last_moment = (round.closes - timedelta(microseconds=1)).astimezone(self.contest.zone)
-        return round.name if ISO_DATE.fullmatch(round.name) else str(last_moment.date())
+        if ISO_DATE.fullmatch(round.name):
+            return round.name
+        return str(last_day_before(round.closes.astimezone(self.contest.zone)))
 
     def _observed_time_unit(self) -> str | None:
         series = observations.read_series(self.contest)

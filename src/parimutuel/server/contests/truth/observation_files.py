@@ -109,7 +109,7 @@ class ObservationReader:
         for name in filter(table.match, [*self._columns.values(), "as_of"]):
             frame[name] = table.text(name)
         question = question_in(terms)
-        rows = rows_about(frame.dropna(subset=VALUE), question, True, [])
+        rows = rows_about(frame.dropna(subset=VALUE), question, is_sole_target=True, remarks=[])
         if rows is None:
             return None
         self._has_marks = question.is_about_number and bool(are_marks(rows, question).any())

@@ -63,7 +63,7 @@ def _record(scope: Scope, contests: list[Contest], upload: Upload, status: str) 
     file = Blob.of(upload.data)
     changes = []
     with transaction.atomic():
-        (scope.hub or scope.contest).lock()
+        scope.place.lock()
         for asked, rows in found.items():
             rounds.require_same_terms(asked.contest)
             change, own_notes = _add(scope.caller, asked.current(), rows, file, status)

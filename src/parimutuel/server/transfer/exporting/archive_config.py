@@ -9,7 +9,7 @@ from parimutuel.inputs.hub.config import as_text, listed_values, writing
 from parimutuel.inputs.hub.config.upgrade import upgraded_tasks
 from parimutuel.inputs.hub.config.writing import Json
 from parimutuel.inputs.hub.season import BLANK
-from parimutuel.inputs.hub.truth import DAY
+from parimutuel.server.hubs.shared_rounds import listed_deadline
 from parimutuel.server.models import Round
 from parimutuel.server.transfer.exporting.contest_in_hub import ContestInHub
 
@@ -51,9 +51,9 @@ def _bring_up_to_date(
     entry: Json, own: config.Round, shared: _Shared, described: config.Hub
 ) -> None:
     """With a deadline that was moved, and questions that were added."""
+    first, _ = shared[0]
     closes = _last_deadline(shared)
-    end_of_window = datetime.fromisoformat(str(own.last_day + DAY)).replace(tzinfo=closes.tzinfo)
-    if closes != (own.closes or end_of_window):
+    if closes != listed_deadline(own, first.contest.zone):
         writing.add_deadline(entry, own.id, closes)
     for part, round in shared:
         tasks = [task for task in entry["model_tasks"] if _asks_for(task, part)]

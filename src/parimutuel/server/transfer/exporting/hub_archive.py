@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 from django.http import StreamingHttpResponse
 
 from parimutuel import __version__
@@ -76,17 +77,19 @@ class _Archive:
         yield from kept.replaced_by(json_file(config.ADMIN, admin))
         yield from kept.replaced_by(json_file(config.TASKS, tasks))
         yield from metadata_files(kept, self._entrants, self._model_ids, [*SERVERS_MODELS], admin)
-        yield from self._model_output(tasks, admin)
-        yield from self._target_data(tasks)
+        schema = schema_of(tasks)
+        yield from self._model_output(tasks, admin, schema)
+        yield from self._target_data(schema)
         yield from self._records()
-        for path in kept.left():
-            is_in_the_way = path.startswith(("model-output/", *self._own_metadata()))
-            yield kept.moved(path, f"{ORIGINALS}/{path}" if is_in_the_way else path)
+        yield from self._other_kept_files()
 
-    def _own_metadata(self) -> list[str]:
-        """How the paths of the metadata that has been written start."""
+    def _other_kept_files(self) -> Iterator[File]:
+        """Each in its place, unless it could pass for one of the forecasts or the metadata."""
         models = [*self._model_ids.values(), *SERVERS_MODELS.values()]
-        return [f"model-metadata/{model}." for model in models]
+        written = ("model-output/", *(f"model-metadata/{model}." for model in models))
+        for path in self._kept.left():
+            new_path = f"{ORIGINALS}/{path}" if path.startswith(written) else path
+            yield self._kept.moved(path, new_path)
 
     def _earlier_records(self) -> Iterator[File]:
         """Those of the server that the hub came from."""
@@ -102,13 +105,12 @@ class _Archive:
         formats = [name for name in dict.fromkeys(formats) if name in FORMATS]
         return upgraded_admin(admin, self._hub.title, self._zone, formats or ["csv", "parquet"])
 
-    def _model_output(self, tasks: Json, admin: Json) -> Iterator[File]:
+    def _model_output(self, tasks: Json, admin: Json, schema: pa.Schema) -> Iterator[File]:
         written = {
             config.TASKS: json.dumps(tasks).encode(),
             config.ADMIN: json.dumps(admin).encode(),
         }
         described = describe_hub(written.get, Path(self._hub.name))
-        schema = schema_of(tasks)
         stored: defaultdict[str, dict[ContestInHub, Round]] = defaultdict(dict)
         for part in self._parts:
             for round in part.tables.rounds:
@@ -137,12 +139,12 @@ class _Archive:
                 done.add(name)
                 yield from files.of_kept(self._model_ids.get(name, name), file_name, data)
 
-    def _target_data(self, tasks: Json) -> Iterator[File]:
+    def _target_data(self, schema: pa.Schema) -> Iterator[File]:
         """The hub's own files, unless the truth here is no longer just what they hold."""
         kept = self._kept
         standard = [path for start in _STANDARD_TRUTHS for path in kept.left(start)]
-        is_as_imported = all(map(_has_imported_truth_only, self._parts))
-        if standard and is_as_imported and not kept.left(GIVEN_TRUTH):
+        were_read = standard and not kept.left(GIVEN_TRUTH)
+        if were_read and all(map(_has_imported_truth_only, self._parts)):
             if own := kept.read(config.TARGET_DATA):
                 about = parse_json(own, Path(config.TARGET_DATA))
                 about |= schema_version("target-data")
@@ -150,9 +152,7 @@ class _Archive:
             return
         for path in [*standard, *kept.left(config.TARGET_DATA)]:
             yield kept.moved(path, f"{ORIGINALS}/{path}")
-        yield from target_files(
-            [part for part in self._parts if part.tables.rounds], schema_of(tasks)
-        )
+        yield from target_files([part for part in self._parts if part.tables.rounds], schema)
 
     def _records(self) -> Iterator[File]:
         for part in self._parts:

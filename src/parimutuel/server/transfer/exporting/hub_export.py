@@ -29,11 +29,11 @@ from parimutuel.tables.write import parquet_bytes
 _RESERVED_COLUMNS = {*LONG_COLUMNS, "observation", "oracle_value", "as_of", "model_id"}
 
 
-def hub_archive(scope: Scope) -> StreamingHttpResponse:
-    return archive(f"{scope.contest.name}-hub", hub_files(scope))
+def as_zip(scope: Scope) -> StreamingHttpResponse:
+    return archive(f"{scope.contest.name}-hub", all_files(scope))
 
 
-def hub_files(scope: Scope) -> Iterator[File]:
+def all_files(scope: Scope) -> Iterator[File]:
     """Refuses at once, before any file is made."""
     contest = scope.contest
     terms = contest.hub_terms

@@ -56,7 +56,7 @@ def find_forms(contents: Contents, *, schedule: bool) -> list[Form]:
     hub = contents.hub
     if hub.timezone not in contest_setup.zones():
         text = f"{hub.timezone!r} is not a time zone, such as UTC or Europe/London"
-        raise InputError(text, source=str(hub.folder / "hub-config" / "admin.json"))
+        raise InputError(text, source=str(hub.folder / config.ADMIN))
     coming = {round.id for round in coming_rounds(hub)}
 
     def will_be_scheduled(form: Form) -> bool:

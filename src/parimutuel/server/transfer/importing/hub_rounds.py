@@ -17,11 +17,11 @@ from parimutuel.core.progress import counted
 from parimutuel.inputs.hub import config
 from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.season import Season, Version
-from parimutuel.inputs.hub.truth import DAY
 from parimutuel.server import limits
 from parimutuel.server.contests import rounds
 from parimutuel.server.contests.schedule import Plan
 from parimutuel.server.contests.truth import truths
+from parimutuel.server.hubs.shared_rounds import listed_deadline, start_of
 from parimutuel.server.models import Blob, Contest, Entrant, Round, Submission, Truth, read_arrays
 from parimutuel.server.naming import LONGEST_NAME, file_name
 from parimutuel.server.people import groups
@@ -131,7 +131,7 @@ class RoundImporter:
         round = self._contest.rounds.brief().filter(name=hub_round.id).first()
         is_new = round is None
         if round is None:
-            opens = self._start_of(hub_round.first_day)
+            opens = start_of(hub_round.first_day, self._contest.zone)
             plan = Plan(hub_round.id, opens, self._deadline(hub_round), questions)
             round = rounds.add_round(self._contest, None, rounds.in_step(self._contest, plan))
             self._result.n_rounds += 1
@@ -237,7 +237,7 @@ class RoundImporter:
                 continue
             imported_y = np.where(is_changed, y, imported_y)
             known.set(np.flatnonzero(is_changed), y[is_changed], truths.FINAL)
-            recorded = now if np.isnat(day) else min(self._start_of(day), now)
+            recorded = now if np.isnat(day) else min(start_of(day, self._contest.zone), now)
             if earliest:
                 recorded = max(recorded, earliest)
             truths.add_version(round, known, recorded=recorded)
@@ -256,10 +256,7 @@ class RoundImporter:
         return max(filter(None, [last_close, last_recorded]), default=None)
 
     def _deadline(self, hub_round: config.Round) -> datetime:
-        return hub_round.closes or self._start_of(hub_round.last_day + DAY)
-
-    def _start_of(self, day: np.datetime64) -> datetime:
-        return datetime.fromisoformat(str(day)).replace(tzinfo=self._contest.zone)
+        return listed_deadline(hub_round, self._contest.zone)
 
 
 def _last_imported(round: Round) -> Version:
