@@ -1,14 +1,14 @@
 """Entrants whose predictions are all but the same, found without the truth."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial.distance import squareform
 
-from parimutuel.core.arrays import Floats, Integers, Mask, answering
+from parimutuel.core.arrays import Floats, Integers, answering
 from parimutuel.core.averages import mean_of_given, median_of_given
 from parimutuel.core.checks import as_floats
 from parimutuel.core.parallel import at_most_rows
@@ -19,27 +19,20 @@ from parimutuel.targets.target import Target
 # is smaller where only two or three families show what is usual.
 _NEAR = (0.05, 0.10, 0.15)
 _FAR_OFF = 1.0  # Entrants that know nothing of the same thing are further apart than this.
-_LEAST_SHARE_OF_SIZE = 0.01
+_LEAST_SHARE_OF_SIZE = 0.01  # An entrant counts as varying by this share of its own size.
 _LIKE = 0.8  # Honest entrants that know anything are seldom further apart.
 _LEAST_GAP = 2.0  # From a distinct family to anyone else, in its own widths.
 _LEAST_SHARED = 10  # rows; on fewer, two entrants may agree by chance
-_MOST_LEVELS = 7
-_MOST_ROWS = 2000
-_LEAST_ROWS = 200
-_MOST_WORK = 1e9
+_LEVELS_COMPARED = 7  # Of a forecast's quantiles.
+# Entrants are compared on a sample of the rows: as many as the work allows, within these limits.
+_OPERATIONS_ALLOWED = 1e9
+_LEAST_SAMPLED = 200
+_MOST_SAMPLED = 2000
 # Distances are summed in blocks that stay in the processor's cache.
 _CACHED_NUMBERS = 100_000
 _LEAST_BLOCK = 500
-# On fewer rows than this, honest differences pass for noise.
-_LEAST_TESTED = 100
-_MOST_REFERENCES = 15  # Other entrants, toward which noise should not point.
-_CHANCE = 3.0  # standard errors
-_SAME_SIZE = 0.2  # Noises differ in size by no more than this share.
-_LEAST_COVERED = 0.9  # Of a copy's rows, by its original.
-_MOST_WORSE = 2.0  # With errors so much larger, it is no more a copy than any poor rival is.
-_LUCK = 0.08  # By this share, noise may happen to lower an entrant's errors.
 _ROUNDING = 1e-9
-_LARGEST = 1e100  # Larger numbers count as this, so that they can be summed.
+LARGEST = 1e100  # Larger numbers count as this, so that they can be summed.
 _APART = 1e200  # The distance between entrants that share too few rows.
 
 
@@ -60,16 +53,6 @@ class Families(NamedTuple):
                 )
         return merged
 
-    def only_blocs_of(self, least: float) -> "Families":
-        """With the members of any smaller family each on its own."""
-        members = []
-        for family in self.members:
-            if len(family) >= least:
-                members.append(family)
-            else:
-                members.extend(family[:, None])
-        return self._replace(members=sorted(members, key=min))
-
     def most_central(self, family: Integers) -> Integers:
         totals = self.distances[np.ix_(family, family)].sum(axis=1)
         return family[totals <= totals.min() * (1 + _ROUNDING)]
@@ -87,21 +70,34 @@ class Families(NamedTuple):
         errors = np.nan_to_num(mean_of_given(gaps.sum(axis=2), axis=0), nan=np.inf) + 1e-100
         return (errors.min() / errors) ** 4 / crowding
 
+    def only_blocs_of(self, least: float) -> "Families":
+        """With the members of any smaller family each on its own."""
+        return self._split_unless(lambda family: len(family) >= least)
+
     def only_distinct(self) -> "Families":
-        """With the members each on its own, of any family that an outsider all but belongs to."""
+        """With the members of any family that an outsider is close to each on its own."""
+        return self._split_unless(self._stands_apart)
+
+    def _stands_apart(self, family: Integers) -> bool:
+        n_pairs = max(len(family) * (len(family) - 1), 1)
+        width = self.distances[np.ix_(family, family)].sum() / n_pairs
+        to_outsiders = np.delete(self.distances[family], family, axis=1)
+        return bool(to_outsiders.min(initial=np.inf) >= _LEAST_GAP * width)
+
+    def _split_unless(self, is_kept: Callable[[Integers], bool]) -> "Families":
         members = []
         for family in self.members:
-            n_pairs = max(len(family) * (len(family) - 1), 1)
-            width = self.distances[np.ix_(family, family)].sum() / n_pairs
-            to_outsiders = np.delete(self.distances[family], family, axis=1)
-            if to_outsiders.min(initial=np.inf) >= _LEAST_GAP * width:
+            if is_kept(family):
                 members.append(family)
             else:
                 members.extend(family[:, None])
         return self._replace(members=sorted(members, key=min))
 
     def has_rivals_to_its_largest(self, *, like_it: bool = False) -> bool:
-        """Whether three others answer alike, and so show how much honest entrants differ."""
+        """Whether three others answer alike, and so show how much honest entrants differ.
+
+        With `like_it`, they must also answer much as the largest family does.
+        """
         *others, largest = (family[0] for family in sorted(self.members, key=len))
         are_alike = self.distances < 2 * _FAR_OFF
         if like_it:
@@ -128,119 +124,48 @@ def near_copies(predictions: ArrayLike) -> list[tuple[int, int]]:
     return sorted((int(i), int(j)) for family in families for i in family for j in family if i < j)
 
 
-def as_compared(target: Target, predictions: Floats, y: Floats) -> tuple[Floats, Floats]:
-    """Of shape (rows, entrants, numbers), and the truths as such predictions.
+def sample_for_comparison(target: Target, predictions: Floats, y: Floats) -> tuple[Floats, Floats]:
+    """Enough of a history to find copies in, as the `entries` and `truths` that are taken here.
 
-    A sample of the rows will do. So will a few quantiles, which bound those between them.
+    The entries have the shape (rows, entrants, numbers), and the truths (rows, numbers). Of many
+    quantiles a few are kept, since they bound those between them.
     """
-    shared = np.flatnonzero(answering(predictions).sum(axis=1) > 1)
-    if len(shared) > _MOST_ROWS:
-        rows = shared[at_most_rows(len(shared), _MOST_ROWS)]
+    shared = _shared_rows(predictions)
+    if len(shared) > _MOST_SAMPLED:
+        rows = shared[at_most_rows(len(shared), _MOST_SAMPLED)]
         predictions = predictions[rows]
         y = y[rows]
     entries = predictions.reshape(*predictions.shape[:2], -1)
     truths = target.certain(y).reshape(len(y), -1)
-    if not target.levels or len(target.levels) <= _MOST_LEVELS:
+    n_levels = len(target.levels or ())
+    if n_levels <= _LEVELS_COMPARED:
         return entries, truths
-    kept = np.linspace(0, len(target.levels) - 1, _MOST_LEVELS).round().astype(np.intp)
+    kept = np.linspace(0, n_levels - 1, _LEVELS_COMPARED).round().astype(np.intp)
     return entries.take(kept, axis=2), truths[:, kept]
+
+
+def sample_rows(rows: Integers, operations_a_row: int) -> Integers:
+    most = int(np.clip(_OPERATIONS_ALLOWED / operations_a_row, _LEAST_SAMPLED, _MOST_SAMPLED))
+    return rows[at_most_rows(len(rows), most)]
+
+
+def _shared_rows(predictions: Floats) -> Integers:
+    """Those that two or more entrants answer."""
+    return np.flatnonzero(answering(predictions).sum(axis=1) > 1)
 
 
 def find_families(entries: Floats, least_shared: int = _LEAST_SHARED) -> Families:
     n_entrants, width = entries.shape[1:]
-    rows = np.flatnonzero(answering(entries).sum(axis=1) > 1)
+    rows = _shared_rows(entries)
     if not rows.size:
         return Families(list(np.arange(n_entrants)[:, None]), np.zeros((n_entrants,) * 2))
-    sample = entries[_sample(rows, n_entrants**2 * width)].clip(-_LARGEST, _LARGEST)
+    sample = entries[sample_rows(rows, n_entrants**2 * width)].clip(-LARGEST, LARGEST)
     distances = _distances(sample, least_shared)
     tree = linkage(squareform(distances), "complete")
     # An entrant that is far off says nothing of how much sensible ones differ.
     heights = tree[:, 2]
     labels = fcluster(tree, _reach(heights[heights < _FAR_OFF]), "distance")
     return Families([np.flatnonzero(labels == label) for label in dict.fromkeys(labels)], distances)
-
-
-def join_noisy_copies(
-    families: Families, entries: Floats, truths: Floats, least_size: int = 3
-) -> Families:
-    """Also count as copies several entrants that are one original plus noise of one size.
-
-    They must make a family of `least_size`, since an honest rival can look just like one. `truths`
-    are as predictions, and may have gaps.
-    """
-    repeats_an_earlier = np.tril(families.distances == 0, -1).any(axis=1)
-    distinct = np.flatnonzero(~repeats_an_earlier)
-    if len(distinct) < 4 or len(truths) < _LEAST_TESTED:
-        return families
-    rows = _sample(np.arange(len(truths)), 10 * _MOST_REFERENCES * entries[0].size)
-    entries = entries[np.ix_(rows, distinct)].clip(-_LARGEST, _LARGEST)
-    truth = truths[rows].reshape(len(rows), -1)
-    distances = families.distances[np.ix_(distinct, distinct)] + np.diag(
-        np.full(len(distinct), np.inf)
-    )
-    distances[~_may_be_copy_of(entries, truth)] = np.inf
-    nearest = distances.argmin(axis=1)
-    sizes = distances.min(axis=1)
-    links = np.zeros(families.distances.shape, bool)
-    possible_originals = np.flatnonzero(np.bincount(nearest[np.isfinite(sizes)]) > 1)
-    for i in possible_originals:
-        by_distance = np.argsort(families.distances[distinct[i], distinct], kind="stable")
-        others = by_distance[by_distance != i][:_MOST_REFERENCES]
-        usual = np.broadcast_to(median_of_given(entries[:, i], axis=0), truth.shape)
-        references = np.concatenate([np.stack([truth, usual], axis=1), entries[:, others]], axis=1)
-        suspects = np.flatnonzero((nearest == i) & np.isfinite(sizes))
-        agreements = _agreements(entries[:, suspects], entries[:, i], references)
-        doubts = np.full(len(distinct), np.inf)
-        for j, agreement in zip(suspects, agreements.swapaxes(0, 1), strict=True):
-            # The truth, the original's median, and the entrants other than this one.
-            doubts[j] = _unlike_noise(agreement[:, np.r_[True, True, others != j]])
-        # One that just fails the test is known by the size of its noise.
-        alike = np.isclose(sizes[:, None], sizes[doubts < _CHANCE], rtol=_SAME_SIZE, atol=0)
-        links[distinct[i], distinct] = (doubts < 3 * _CHANCE) & (alike.sum(axis=1) > 1)
-    large = [family for family in _joined(families, links).members if len(family) >= least_size]
-    taken = {entrant for family in large for entrant in family}
-    rest = [family for family in families.members if family[0] not in taken]
-    return families._replace(members=sorted(large + rest, key=min))
-
-
-def _may_be_copy_of(entries: Floats, truth: Floats) -> Mask:
-    """Of shape (copies, originals). Noise neither answers more rows, nor lowers the errors."""
-    present = answering(entries).astype(float)
-    is_covered = present.T @ present >= _LEAST_COVERED * present.sum(axis=0)[:, None]
-    errors = np.nansum(np.abs(entries - truth[:, None]), axis=2)
-    on_shared_rows = errors.T @ present
-    is_no_better = on_shared_rows >= (1 - _LUCK) * on_shared_rows.T
-    return is_covered & is_no_better & (on_shared_rows <= _MOST_WORSE * on_shared_rows.T)
-
-
-def _joined(families: Families, links: Mask) -> Families:
-    """The families, merged wherever `links`, which this adds to, ties two entrants together."""
-    for family in families.members:
-        links[family[0], family] = True
-    n_families, labels = connected_components(links, directed=False)
-    members = [np.flatnonzero(labels == label) for label in range(n_families)]
-    return families._replace(members=members)
-
-
-def _sample(rows: Integers, work_a_row: int) -> Integers:
-    most = int(np.clip(_MOST_WORK / work_a_row, _LEAST_ROWS, _MOST_ROWS))
-    return rows[at_most_rows(len(rows), most)]
-
-
-def _agreements(copies: Floats, original: Floats, references: Floats) -> Floats:
-    """Of shape (rows, copies, references): how far the two depart from the original alike."""
-
-    def directions(others: Floats) -> NDArray[np.float32]:
-        return (others > original[:, None]).astype(np.float32) - (others < original[:, None])
-
-    return (directions(copies) @ directions(references).swapaxes(1, 2)).astype(float)
-
-
-def _unlike_noise(agreement: Floats) -> float:
-    """In standard errors, by sign tests: noise points no more toward a reference than away."""
-    z = agreement.sum(axis=0) / np.sqrt(np.maximum((agreement**2).sum(axis=0), 1))
-    enough = np.count_nonzero(agreement.any(axis=1)) >= _LEAST_TESTED
-    return (z @ z - len(z)) / np.sqrt(2 * len(z)) if enough else np.inf
 
 
 def _distances(entries: Floats, least_shared: int) -> Floats:

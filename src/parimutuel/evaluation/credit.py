@@ -9,8 +9,9 @@ from scipy.optimize import minimize
 from parimutuel.core.arrays import Floats, Integers, answering, any_answered
 from parimutuel.core.checks import check_count
 from parimutuel.core.parallel import at_most_rows, one_blas_thread
-from parimutuel.evaluation.copies import find_families, join_noisy_copies, near_copies
+from parimutuel.evaluation.copies import find_families, near_copies
 from parimutuel.evaluation.entries import as_entries, as_truth
+from parimutuel.evaluation.noisy_copies import join_noisy_copies
 from parimutuel.targets.screen import find_wild
 from parimutuel.targets.target import Target
 from parimutuel.targets.wagers import Wagers
@@ -89,11 +90,12 @@ def credit_of(target: Target, predictions: Floats, y: Floats, seed: int = 0) -> 
     order = _in_order_of_content(predictions[rows])
     entries = predictions[np.ix_(rows, order)].reshape(len(rows), len(order), -1)
     y = y[rows]
+    truths = target.certain(y)
     with one_blas_thread():  # On a busy machine, threads make these small fits many times slower.
-        families = join_noisy_copies(find_families(entries), entries, target.certain(y))
+        families = join_noisy_copies(find_families(entries), entries, truths)
         stakes = _stakes(families.merge(entries), target.wagers(y), seed)
     for family, stake in zip(families.members, stakes.T, strict=True):
-        claims = answering(entries[:, family]) * families.claims(family, entries, target.certain(y))
+        claims = answering(entries[:, family]) * families.claims(family, entries, truths)
         shares[order[family]] = stake / np.maximum(claims.sum(axis=1), 1e-300) @ claims / len(y)
     return Credit(shares, float(max(1 - shares.sum(), 0)))
 

@@ -11,8 +11,9 @@ import numpy as np
 
 from parimutuel.combining.dated import Rounds
 from parimutuel.core.arrays import Floats, Mask, answering, any_answered
-from parimutuel.evaluation.copies import as_compared, find_families, join_noisy_copies
+from parimutuel.evaluation.copies import find_families, sample_for_comparison
 from parimutuel.evaluation.credit import Credit
+from parimutuel.evaluation.noisy_copies import join_noisy_copies
 from parimutuel.experts.replay import Run
 from parimutuel.targets.metric import Metric
 
@@ -38,7 +39,7 @@ def earned_shares(
     if not is_scored.any():
         return shares
     rows = np.flatnonzero(is_scored)
-    entries, truths = as_compared(rounds.target, rounds.forecasts[rows], rounds.y[rows])
+    entries, truths = sample_for_comparison(rounds.target, rounds.forecasts[rows], rounds.y[rows])
     families = join_noisy_copies(find_families(entries), entries, truths)
     merged = rounds
     if len(families.members) < len(rounds.experts):

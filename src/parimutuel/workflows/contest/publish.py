@@ -12,7 +12,8 @@ from parimutuel.blending.predictions import without
 from parimutuel.combining.dated import follow, pooling_weights
 from parimutuel.combining.undated import Combination, History, combine_unlearned
 from parimutuel.core.arrays import Floats, Integers, Mask, answered, answering, any_answered
-from parimutuel.evaluation.copies import Families, as_compared, find_families, join_noisy_copies
+from parimutuel.evaluation.copies import Families, find_families, sample_for_comparison
+from parimutuel.evaluation.noisy_copies import join_noisy_copies
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.screen import Wild
@@ -101,7 +102,7 @@ def _shared_out(weights: Floats, blocs: Families, entrants: Integers, answers: M
 
 def _find_blocs(timeline: Timeline, target: Target) -> Families:
     """Honest entrants can look like a bloc, and an absurd few must not then outvote them."""
-    entries, truths = as_compared(*target.as_cases(timeline.predictions, timeline.y))
+    entries, truths = sample_for_comparison(*target.as_cases(timeline.predictions, timeline.y))
     near = find_families(entries, least_shared=min(_RECORD, timeline.closing.sum()))
     noisy = join_noisy_copies(near, entries, truths, _LEAST_NOISY_BLOC)
     if len(noisy.members) < len(near.members):
@@ -115,7 +116,9 @@ def _find_blocs(timeline: Timeline, target: Target) -> Families:
 
 def _closing_distances(timeline: Timeline, target: Target) -> Floats:
     closing = timeline.closing
-    new, _ = as_compared(*target.as_cases(timeline.predictions[closing], timeline.y[closing]))
+    new, _ = sample_for_comparison(
+        *target.as_cases(timeline.predictions[closing], timeline.y[closing])
+    )
     return find_families(new, least_shared=1).distances
 
 
