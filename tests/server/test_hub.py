@@ -207,7 +207,7 @@ def test_the_rounds_to_come_open_on_their_days_and_take_the_hubs_files(live):
         ("location", "6", 3, "not one of the round's questions"),
         ("output_type_id", "0.4", 3, "is not one of"),
         ("output_type_id", "0.1", 3, "a row is repeated"),
-        ("value", -1, 3, "outside 0 to inf"),
+        ("value", -1, 3, "below 0, the least allowed"),
         ("value", 1e60, 3, "beyond 1e+50"),
         ("value", 1000, 4, "quantiles fall"),
         ("value", None, 3, "a value is missing"),

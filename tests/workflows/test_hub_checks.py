@@ -110,8 +110,8 @@ def test_a_sound_file_of_every_type_is_taken_in_any_order():
         ("quantile", {"value": None}, "value", "missing"),
         ("quantile", {"value": "many"}, "value", "not a number"),
         ("cdf", {"value": 0.1}, "value", "fall"),
-        ("mean", {"value": -1}, "value", "outside 0 to inf"),
-        ("sample", {"value": -1}, "value", "outside 0 to inf"),
+        ("mean", {"value": -1}, "value", "below 0, the least allowed"),
+        ("sample", {"value": -1}, "value", "below 0, the least allowed"),
         ("sample", {"value": 1.5}, "value", "not an integer"),
     ],
 )
@@ -123,6 +123,15 @@ def test_a_faulty_row_is_refused_with_its_line_and_column(kind, cells, column, s
 def test_a_repeated_row_is_refused(kind):
     table = rows(kind)
     assert "repeated" in faults(pd.concat([table, table[:1]]))[0][2]
+
+
+def test_a_value_is_told_only_the_bound_that_it_passes():
+    asked = task()
+    asked["output_type"]["mean"]["value"] = {"type": "double", "maximum": 1234567}
+    found = faults(changed(rows("mean"), 1, value=2e6), asked)
+    assert found == [
+        (3, "value", "in this forecast a value is above 1,234,567, the greatest allowed")
+    ]
 
 
 def test_faults_of_several_kinds_are_listed_together():

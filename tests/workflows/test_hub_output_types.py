@@ -110,7 +110,7 @@ def test_one_absurd_sample_keeps_its_model_out_of_that_place():
         (lambda rows: rows[rows.output_type_id.astype(int) % 1000 < 9], "samples is not 10 to 40"),
         (lambda rows: rows.drop(index=0), "a trajectory is not whole"),
         (lambda rows: pd.concat([rows, rows[:1]]), "a row is repeated"),
-        (lambda rows: rows.assign(value=-rows.value), "a value is outside 0 to inf"),
+        (lambda rows: rows.assign(value=-rows.value), "a value is below 0, the least allowed"),
         (lambda rows: rows.replace({"output_type_id": {"1": "NA"}}), "has no output_type_id"),
     ],
 )

@@ -46,13 +46,13 @@ class Grid:
     ) -> dict[str, Mask]:
         """For each fault that a hub refuses, where it is."""
         is_given = self.counts > 0
-        is_outside = (self.values < allowed.low) | (self.values > allowed.high)
         faults = {
             "a row is repeated": self.counts > 1,
             "a value is missing": is_given & np.isnan(self.values),
             f"a value is beyond {largest:g}": np.abs(self.values) > largest,
-            f"a value is outside {allowed.low:g} to {allowed.high:g}": is_given & is_outside,
         }
+        for words, is_outside in allowed.find_outside(self.values).items():
+            faults[f"a value is {words}"] = is_given & is_outside
         return faults | self.faults | rules.find_faults(self.values)
 
     def rows_at_fault(self, is_faulty_slot: Mask, is_faulty: Mask) -> Integers:

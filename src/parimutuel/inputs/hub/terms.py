@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pyarrow as pa
 
-from parimutuel.core.arrays import Floats, Integers
+from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.inputs.hub.samples import Sampling, as_lines
 from parimutuel.targets.display import HubOutput
 from parimutuel.targets.output_type import OUTPUT_TYPES, OutputType
@@ -35,6 +35,13 @@ class Values(NamedTuple):
         bounds = {"minimum": self.low, "maximum": self.high}
         finite = {name: bound for name, bound in bounds.items() if math.isfinite(bound)}
         return {"type": "integer" if self.is_whole else "double"} | finite
+
+    def find_outside(self, values: Floats) -> dict[str, Mask]:
+        """The values that pass each bound, under the words for that."""
+        return {
+            f"below {self.low:,.15g}, the least allowed": values < self.low,
+            f"above {self.high:,.15g}, the greatest allowed": values > self.high,
+        }
 
     def nearest(self, values: Floats) -> Floats:
         if self.is_whole:

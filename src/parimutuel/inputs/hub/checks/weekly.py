@@ -120,9 +120,9 @@ def check_by_terms(table: Table, all_terms: Sequence[HubTerms]) -> None:
 
 def _refuse_outside(table: Table, rows: Mask, allowed: Values) -> None:
     values = table.numbers("value")
-    is_inside = (values >= allowed.low) & (values <= allowed.high)
-    reason = f"is not a number from {allowed.low:g} to {allowed.high:g}"
-    table.refuse(rows & ~is_inside, "value", reason)
+    table.refuse(rows & np.isnan(values), "value", "is not a number")
+    for words, is_outside in allowed.find_outside(values).items():
+        table.refuse(rows & is_outside, "value", f"is {words}")
 
 
 def _distinct(texts: Iterable[str]) -> list[str]:
