@@ -162,7 +162,8 @@ def _onto_scale(values: Floats, floor: float | None) -> Floats:
 def _fit(x: Floats, y: Floats, aim: Aim, max_agents: int | None) -> tuple[Blend, StandIns]:
     convex = fit_blend(x, y, most=max_agents)
     members = _worth_a_weight(x, y, convex)
-    if members.any() and convex.weights[~members].any():  # Its shift and stretch counted on those.
+    if members.any() and convex.weights[~members].any():
+        # Its intercept and slope made up for models that are now left out.
         convex = _refitted(x, y, members)
     stand_ins = StandIns.fit(x[:, members], convex.predict(x), convex.shares[members])
     rows = any_answered(x[:, members])

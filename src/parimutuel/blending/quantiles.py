@@ -98,7 +98,7 @@ class QuantilesBlender(Blender):
 
 
 def _only_best(predictions: Predictions, weights: Floats) -> Predictions:
-    """The others still count in the common mean."""
+    """As if the others abstained. They still count in the common mean."""
     if len(weights) <= _MOST_MODELS:
         return predictions
     is_left_out = weights < np.sort(weights)[-_MOST_MODELS]

@@ -17,6 +17,7 @@ from parimutuel.experts.learners import Learners
 from parimutuel.experts.replay import Run
 from parimutuel.experts.schedule import make_schedule
 from parimutuel.tables.sentinels import is_sentinel
+from parimutuel.targets.metric import Metric
 from parimutuel.targets.rule_terms import RuleTerms
 from parimutuel.targets.screen import Wild
 from parimutuel.targets.screen.consensus import LARGEST, find_codes, find_huge
@@ -110,6 +111,12 @@ def follow(rounds: Rounds, aggregator: Aggregator, terms: RuleTerms) -> Followed
     else:
         forecasts = terms.from_rule(run.forecasts)
     return Followed(forecasts, run, wild, sound_plan)
+
+
+def follow_by_auto(rounds: Rounds, metric: Metric) -> Followed:
+    """As `forecast` does with no options."""
+    terms = rounds.target.rule_terms(metric)
+    return follow(rounds, Aggregator(loss=terms.loss, quantiles=terms.quantiles), terms)
 
 
 def _run_stage(aggregator: Aggregator, rounds: Rounds, terms: RuleTerms, stage: Stage) -> Run:

@@ -24,13 +24,13 @@ def earned_shares(
     rounds: Rounds,
     metric: Metric,
     follow: Callable[[Rounds], Run],
-    run: Run | None = None,
+    run: Run,
     left_out: Mask | None = None,
 ) -> Floats:
     """Of shape (rounds, experts), and NaN where nothing is scored. The house has the rest of a row.
 
-    Near-copies are followed as one expert. If there are none, a `run` on these rounds will do.
-    Rounds that are `left_out` are learned from, and earn nothing.
+    `run` is that on these rounds. If there are near-copies, `follow` makes another, in which each
+    family is one expert. Rounds that are `left_out` are learned from, and earn nothing.
     """
     shares = np.full(rounds.forecasts.shape[:2], np.nan)
     is_scored = ~np.isnan(rounds.y) & any_answered(rounds.forecasts)
@@ -45,7 +45,6 @@ def earned_shares(
     if len(families.members) < len(rounds.experts):
         names = [rounds.experts[family[0]] for family in families.members]
         merged = replace(rounds, forecasts=families.merge(rounds.forecasts), experts=names)
-    if run is None or merged is not rounds:
         run = follow(merged)
 
     weights = np.abs(np.nan_to_num(run.weights[is_scored]))

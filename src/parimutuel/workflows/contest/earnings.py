@@ -5,17 +5,17 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from parimutuel.combining.dated import Followed, Rounds, follow
+from parimutuel.combining.dated import Rounds, follow_by_auto
 from parimutuel.core.arrays import Floats, Mask
 from parimutuel.evaluation.earned_credit import earned_shares
-from parimutuel.experts.aggregator import Aggregator
+from parimutuel.experts.replay import Run
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.target import Target
 from parimutuel.workflows.contest.closed_rounds import ClosedRound, Entrant, Terms
 from parimutuel.workflows.contest.history import RoundHistory
 from parimutuel.workflows.contest.timeline import Timeline
 
-_EVER = datetime(9000, 1, 1, tzinfo=UTC)
+_EVER = datetime(9000, 1, 1, tzinfo=UTC)  # Credit is by the latest truths, whenever they came.
 
 
 def earned_by_round(
@@ -54,13 +54,9 @@ def earned_by_round(
 def earned_in(
     timeline: Timeline, target: Target, metric: Metric, left_out: Mask | None = None
 ) -> Floats:
-    terms = target.rule_terms(metric)
-
-    def followed(rounds: Rounds) -> Followed:
-        return follow(rounds, Aggregator(loss=terms.loss, quantiles=terms.quantiles), terms)
+    def run_on(rounds: Rounds) -> Run:
+        return follow_by_auto(rounds, metric).run
 
     given = timeline.as_rounds(target)
-    first = followed(given)
-    return earned_shares(
-        given.without(first.wild), metric, lambda rounds: followed(rounds).run, first.run, left_out
-    )
+    followed = follow_by_auto(given, metric)
+    return earned_shares(given.without(followed.wild), metric, run_on, followed.run, left_out)

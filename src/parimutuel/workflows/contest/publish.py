@@ -9,12 +9,11 @@ from typing import NamedTuple
 import numpy as np
 
 from parimutuel.blending.predictions import without
-from parimutuel.combining.dated import follow, pooling_weights
+from parimutuel.combining.dated import follow_by_auto, pooling_weights
 from parimutuel.combining.undated import Combination, History, combine_unlearned
 from parimutuel.core.arrays import Floats, Integers, Mask, answered, answering, any_answered
 from parimutuel.evaluation.copies import Families, find_families, sample_for_comparison
 from parimutuel.evaluation.noisy_copies import join_noisy_copies
-from parimutuel.experts.aggregator import Aggregator
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.screen import Wild
 from parimutuel.targets.target import Target
@@ -101,7 +100,11 @@ def _shared_out(weights: Floats, blocs: Families, entrants: Integers, answers: M
 
 
 def _find_blocs(timeline: Timeline, target: Target) -> Families:
-    """Honest entrants can look like a bloc, and an absurd few must not then outvote them."""
+    """Each bloc, and each other entrant alone.
+
+    Beside a few absurd entrants all the honest ones look like a bloc, and would be outvoted if they
+    counted once. So there are no blocs unless the largest has sensible rivals.
+    """
     entries, truths = sample_for_comparison(*target.as_cases(timeline.predictions, timeline.y))
     near = find_families(entries, least_shared=min(_RECORD, timeline.closing.sum()))
     noisy = join_noisy_copies(near, entries, truths, _LEAST_NOISY_BLOC)
@@ -123,9 +126,7 @@ def _closing_distances(timeline: Timeline, target: Target) -> Floats:
 
 
 def _follow(timeline: Timeline, target: Target, metric: Metric) -> Published:
-    terms = target.rule_terms(metric)
-    aggregator = Aggregator(loss=terms.loss, quantiles=terms.quantiles)
-    followed = follow(timeline.as_rounds(target), aggregator, terms)
+    followed = follow_by_auto(timeline.as_rounds(target), metric)
     closing = timeline.closing
     is_sound = answering(timeline.predictions[closing]) & ~followed.wild.predictions[closing]
     weights = pooling_weights(followed.run.weights[closing], is_sound)

@@ -12,7 +12,7 @@ from parimutuel.targets.screen.consensus import Consensus
 from parimutuel.targets.screen.predictions import Screen
 from parimutuel.targets.target import Target
 
-_QUORUM = 3
+_LEAST_FOR_MAJORITY = 3  # answers
 _MINORITY_REACHES = 30.0  # How far beyond the other rows a minority may take one.
 # On the public rows, a loss this far below every rival's is too good to believe. A smaller lead is
 # too, if it rests on few rows, which cannot show how an entrant behaves.
@@ -31,7 +31,7 @@ def find_unsupported(target: Target, new: Floats, y: Floats) -> Mask:
     is_wild = np.zeros(new.shape[:2], bool)
     answers = answering(new)
     n_answers = answers.sum(axis=1)
-    has_no_majority = n_answers < _QUORUM
+    has_no_majority = n_answers < _LEAST_FOR_MAJORITY
     is_thin = has_no_majority | (2 * n_answers <= answers.any(axis=0).sum())
     if target.is_bounded or not is_thin.any():
         return is_wild
@@ -105,7 +105,7 @@ def _behaves_otherwise(target: Target, public: Floats, private: Floats) -> Mask:
         # Roots, so that a few large distances do not decide.
         roots = np.sqrt(np.abs(distances))
         count = (~np.isnan(roots)).sum(axis=0)
-        mean = np.where(count >= _LEAST_ROWS, mean_of_given(roots, axis=0), np.nan) + 1e-100
+        mean = np.where(count >= _LEAST_ROWS, mean_of_given(roots, axis=0), np.nan) + _TINY
         logs.append(np.log(mean))
         variances.append(mean_of_given((roots / mean - 1) ** 2, axis=0) / np.maximum(count, 1))
     changes = logs[1] - logs[0]
