@@ -44,14 +44,12 @@ class Contents:
     @cached_property
     def questions(self) -> list[Question]:
         """Those that an expert answers."""
-        never_used = [*self.benchmarks, *self.disqualified]
-        of_designated = self._answered_without([*never_used, *self.undesignated])
-        of_all = self._answered_without(never_used)
-        return of_designated + list(filterfalse(self.has_designated_model, of_all))
+        of_all = self._answered_without([*self.benchmarks, *self.disqualified])
+        return self._of_designated + list(filterfalse(self.has_designated_model, of_all))
 
     def has_designated_model(self, question: Question) -> bool:
         """Whether one forecasts its target and output type."""
-        return question[:2] in self._designated_subjects
+        return any(other.subject == question.subject for other in self._of_designated)
 
     def unused(self, question: Question) -> list[str]:
         """The models that are no experts. With no designated model, the others stand in."""
@@ -59,9 +57,8 @@ class Contents:
         return [*self.benchmarks, *undesignated, *self.disqualified]
 
     @cached_property
-    def _designated_subjects(self) -> set[tuple[object, ...]]:
-        others = [*self.benchmarks, *self.undesignated, *self.disqualified]
-        return {question[:2] for question in self._answered_without(others)}
+    def _of_designated(self) -> list[Question]:
+        return self._answered_without([*self.benchmarks, *self.undesignated, *self.disqualified])
 
     def _answered_without(self, models: list[str]) -> list[Question]:
         entries = [entry for entry in self.entries if entry.model not in models]

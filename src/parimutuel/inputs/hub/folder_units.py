@@ -17,8 +17,7 @@ _MOST_ROUNDS = 8  # Spread over the season. More would only take longer.
 def refuse_other_units(contents: Contents, questions: list[Question]) -> None:
     answered = contents.questions
     for question in questions:
-        # A cdf's or a pmf's values are probabilities, which have no units.
-        if question not in answered or question.rules.is_marked:
+        if question not in answered or not question.rules.is_in_units:
             continue
         if evidence := _find_evidence(contents, question, is_sole_target(question, answered)):
             text = (

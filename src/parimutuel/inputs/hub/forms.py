@@ -40,7 +40,7 @@ def _questions_by_form(hub: Hub, round: Round) -> dict[str, list[tuple[Question,
     groups = defaultdict(list)
     for task in round.tasks:
         for question in _questions_of(hub, task):
-            subject = (question.target, question.output_type, _needed_ids(question))
+            subject = (*question.subject, _needed_ids(question))
             groups[subject].append((question, task))
 
     by_key = {}

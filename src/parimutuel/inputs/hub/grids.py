@@ -78,7 +78,7 @@ def sample_grid(
     return replace(grid, faults=placed.faults)
 
 
-def widened(values: Floats, width: int) -> Floats:
+def padded(values: Floats, width: int) -> Floats:
     """With empty columns for the samples that these forecasts lack."""
     if values.shape[1] == width:
         return values

@@ -10,7 +10,7 @@ from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, raise_together
 from parimutuel.inputs.ceilings import refuse_above
 from parimutuel.inputs.hub.config import ISO_DATE, ORIGINS
-from parimutuel.inputs.hub.grids import LARGEST, Grid, sample_grid, widened
+from parimutuel.inputs.hub.grids import LARGEST, Grid, padded, sample_grid
 from parimutuel.inputs.hub.submissions import encode, find_parts
 from parimutuel.inputs.hub.terms import LONG_COLUMNS, HubTerms
 from parimutuel.inputs.questions import best_matches, find_questions
@@ -40,7 +40,8 @@ def read_long(
         _keep_only(table, name, cell)
     output_type = _choose_output_type(table, terms)
     _keep_only(table, "output_type", output_type)
-    part_of_row = None if terms.samples else _find_parts(table, terms)
+    sampling = terms.samples
+    part_of_row = None if sampling else _find_parts(table, terms)
     ids = {name: task_ids(table, name) for name in questions.column_names}
     question_of_row = find_questions(table.with_columns(ids), questions)
     answered, forecast_of_row = np.unique(question_of_row, return_inverse=True)
@@ -48,8 +49,8 @@ def read_long(
     values = table.numbers("value")
     if ceilings is not None:
         refuse_above(table, "value", values, ceilings[question_of_row])
-    if terms.samples:
-        grid = sample_grid(terms.samples, forecast_of_row, *encode(table, "output_type_id"), values)
+    if sampling:
+        grid = sample_grid(sampling, forecast_of_row, *encode(table, "output_type_id"), values)
     else:
         assert part_of_row is not None
         grid = Grid.of((len(answered), len(terms.ids)), forecast_of_row, part_of_row, values)
@@ -65,7 +66,7 @@ def read_long(
 
 def tidied(values: Floats, terms: HubTerms) -> Floats:
     """Forecasts that a hub takes, with all their levels and without their errors of rounding."""
-    values = terms.rules.tidied(widened(values, len(terms.ids)), terms.ids).copy()
+    values = terms.rules.tidied(padded(values, len(terms.ids)), terms.ids).copy()
     amounts = terms.rules.target(terms.ids).amounts(values)
     amounts.clip(terms.values.low, terms.values.high, out=amounts)
     return values

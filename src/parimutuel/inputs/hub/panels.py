@@ -16,7 +16,7 @@ from parimutuel.inputs.forecast.experts import settle_experts
 from parimutuel.inputs.forecast.rounds import MAX_FORECASTS
 from parimutuel.inputs.forecast.timing import just_before
 from parimutuel.inputs.hub.config import Hub
-from parimutuel.inputs.hub.grids import widened
+from parimutuel.inputs.hub.grids import padded
 from parimutuel.inputs.hub.models import Entry
 from parimutuel.inputs.hub.submissions import Question
 from parimutuel.inputs.hub.truth import (
@@ -148,7 +148,7 @@ def _stack(question: Question, entries: list[Entry]) -> tuple[pd.DataFrame, Floa
     columns[ROUND] = np.repeat([entry.round.id for entry in entries], counts)
     columns[TIME] = np.repeat([entry.round.date for entry in entries], counts).astype("M8[us]")
     width = max(own.shape[1] for own in values)
-    return pd.DataFrame(columns), np.concatenate([widened(own, width) for own in values])
+    return pd.DataFrame(columns), np.concatenate([padded(own, width) for own in values])
 
 
 def _task_cells(entry: Entry, question: Question, name: str) -> NDArray[np.object_ | np.str_]:

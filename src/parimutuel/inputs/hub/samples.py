@@ -124,7 +124,7 @@ class Lines(NamedTuple):
     values: Floats
 
 
-def sample_lines(sampling: Sampling, predictions: Floats, n_ids_used: int = 0) -> Lines:
+def _sample_lines(sampling: Sampling, predictions: Floats, n_ids_used: int) -> Lines:
     """Each trajectory has an id of its own, after the first `n_ids_used`."""
     samples = samples_of(predictions)
     forecasts, columns = np.nonzero(~np.isnan(samples))
@@ -141,6 +141,6 @@ def as_lines(
 ) -> Lines:
     """Of any output type."""
     if sampling:
-        return sample_lines(sampling, forecasts, n_ids_used)
+        return _sample_lines(sampling, forecasts, n_ids_used)
     rows, parts = np.indices(forecasts.shape).reshape(2, -1)
     return Lines(rows, list(ids), parts, forecasts.ravel())

@@ -56,8 +56,8 @@ class Version(NamedTuple):
     y: Floats
 
 
-class Asked(NamedTuple):
-    """The questions of a round that a contest already has."""
+class LastAsked(NamedTuple):
+    """The questions of the latest round that a contest already has."""
 
     round_id: str
     questions: pa.Table
@@ -92,7 +92,7 @@ class Season:
         source: str,
         terms: HubTerms | None = None,
         id_columns: list[str] | None = None,
-        last_asked: Asked | None = None,
+        last_asked: LastAsked | None = None,
     ) -> None:
         self._last_asked = last_asked
         self._contents = contents

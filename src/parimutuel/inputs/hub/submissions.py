@@ -44,6 +44,10 @@ class Question(NamedTuple):
     is_ordered: bool = False  # Whether it has categories that the hub puts in order.
 
     @property
+    def subject(self) -> tuple[str, str]:
+        return self.target, self.output_type
+
+    @property
     def rules(self) -> OutputType:
         return OUTPUT_TYPES[self.output_type]
 
@@ -54,8 +58,9 @@ class Question(NamedTuple):
 
 class Answers(NamedTuple):
     tasks: Texts  # (forecasts, the round's columns)
-    values: Floats  # (forecasts, the output's ids), NaN for a level that is not given
-    # Samples have only as many columns as the file needs.
+    # (forecasts, the output's ids), with NaN for a level that is not given. Samples have only as
+    # many columns as the file needs.
+    values: Floats
 
 
 class Submission(NamedTuple):
@@ -186,7 +191,8 @@ class RoundReader:
         tasks, task_of_row = self.read_tasks(table)
         found = [self._question(tuple(task)) for task in tasks.tolist()]
         is_unasked = np.array([isinstance(question, _Misfit) for question in found])
-        flaws = _faulty_rows(is_unasked[task_of_row], lambda row: found[task_of_row[row]])
+        unasked = np.flatnonzero(is_unasked[task_of_row])
+        flaws = _faulty_rows(unasked, lambda row: found[task_of_row[row]])
 
         # Equal questions are one object, which is quicker to compare than their fields are.
         questions = {id(question): question for question in found if isinstance(question, Question)}
@@ -319,11 +325,9 @@ def _arrange(
         grid = sample_grid(output.sampling, forecast_of_row[rows], texts, codes[rows], values[rows])
     else:
         part_of_row = find_parts(texts, codes[rows], output.ids)
-        if (part_of_row < 0).any():
-            unasked = rows[part_of_row < 0]
-            flaws.append(
-                Flaw(unasked, "row", lambda row: _Misfit.of("output_type_id", texts[codes[row]]))
-            )
+        flaws += _faulty_rows(
+            rows[part_of_row < 0], lambda row: _Misfit.of("output_type_id", texts[codes[row]])
+        )
         shape = (forecast_of_row.max() + 1, len(output.ids))
         grid = Grid.of(shape, forecast_of_row[rows], part_of_row, values[rows])
 
@@ -354,8 +358,8 @@ def find_id(text: str, ids: Sequence[str]) -> int:
     return next((ids.index(spelling) for spelling in spellings if spelling in ids), -1)
 
 
-def _faulty_rows(faulty: Mask, explain: Callable[[int], tuple[str, str]]) -> list[Flaw]:
-    return [Flaw(np.flatnonzero(faulty), "row", explain)] if faulty.any() else []
+def _faulty_rows(rows: Integers, explain: Callable[[int], tuple[str, str]]) -> list[Flaw]:
+    return [Flaw(rows, "row", explain)] if rows.size else []
 
 
 def _faulty_forecasts(rows: Integers, column: str, reason: str) -> Flaw:

@@ -174,7 +174,7 @@ class Hub:
     def file_formats(self, round_id: str | None) -> list[str]:
         """Such as "csv", for this round or else the last. None at all if the hub does not say."""
         round = self.rounds.get(round_id or "") or list(self.rounds.values())[-1]
-        return list(map(str, round.file_formats or as_list(self.admin.get("file_format"))))
+        return list(map(str, round.file_formats))
 
     def spell(self, column: str, cell: str) -> str:
         """A cell as the hub writes it: `1.0` is horizon 1, but `6` is not the location `06`."""

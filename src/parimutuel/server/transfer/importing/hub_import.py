@@ -14,7 +14,7 @@ from parimutuel.core.errors import InputError
 from parimutuel.inputs.hub import config
 from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.forms import Form, list_forms
-from parimutuel.inputs.hub.season import Asked, Season, is_answered
+from parimutuel.inputs.hub.season import LastAsked, Season, is_answered
 from parimutuel.server.contests import contest_setup
 from parimutuel.server.hubs import designation, hub_ceilings
 from parimutuel.server.models import Contest, Hub, Person
@@ -111,9 +111,9 @@ def import_hub(
         yield imported
 
 
-def _last_asked(contest: Contest) -> Asked | None:
+def _last_asked(contest: Contest) -> LastAsked | None:
     round = contest.rounds.brief().last()
-    return Asked(round.name, round.read_questions()) if round else None
+    return LastAsked(round.name, round.read_questions()) if round else None
 
 
 def _subtitle(form: Form, subjects: set[_Subject], made: set[_Subject]) -> str:
