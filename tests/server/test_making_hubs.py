@@ -241,6 +241,7 @@ def test_a_horizon_of_another_name_is_known_by_the_listed_dates(host, tasks, nam
         list_dates(task, hubs.WEEKS[0], n_dates)
     make(host, tasks)
     assert Round.objects.get(contest__name="flu-cases", name=OPEN).n_questions == 6
+    assert Contest.objects.get(name="flu-cases").time_columns.horizon == name
 
     organiser = {"Authorization": f"Bearer {credentials.issue(Token, person=host)}"}
     client = browser(None)

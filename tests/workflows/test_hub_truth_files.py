@@ -11,9 +11,11 @@ from hubs import (
     ROUNDS,
     TRUTH,
     add_past_week,
+    changed_tasks,
     later,
     model_task,
     path_of,
+    read,
     submission,
     write,
     write_hub,
@@ -96,6 +98,20 @@ def test_a_negative_horizon_is_not_scored_and_its_lone_point_gets_a_width():
     assert len(widths) == 12
     assert (widths > 1).all()
     assert widths.iloc[-3:].mean() < widths.iloc[:3].mean()  # The points have been right so far.
+
+
+def test_a_negative_horizon_of_another_name_is_not_scored():
+    write(SERIES, TRUTH)
+    add_past_week("b-fair")
+    with changed_tasks() as rounds:
+        task_ids = rounds[0]["model_tasks"][0]["task_ids"]
+        task_ids["lead"] = task_ids.pop("horizon")
+        task_ids["target_end_date"]["optional"].append("2023-12-30")
+    for path in Path("hub/model-output").glob("*/*"):
+        rows = pd.read_parquet(path) if path.suffix == ".parquet" else read(path)
+        write(path, rows.rename(columns={"horizon": "lead"}))
+    summary = forecast("hub").summary
+    assert (summary["already_out"], summary["combination"]["rounds"]) == (12, 30)
 
 
 @pytest.mark.parametrize(("days_to_publish", "n_out"), [(4, 15), (5, 0)])

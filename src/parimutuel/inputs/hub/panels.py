@@ -214,7 +214,7 @@ def add_truth(hub: Hub, asked: Asked, truth: Truth, is_sole_target: bool) -> Ask
     )
     round_ids = tasks[ROUND].iloc[first_tasks]
     last_days = np.array([hub.rounds[name].last_day for name in round_ids], "M8[us]")
-    already_out = _find_already_out(tasks, versions, last_days[time_of_task])
+    already_out = _find_already_out(hub, tasks, versions, last_days[time_of_task])
     timing = "as it stood when each round closed, and scored as it stands now"
     if versions is None:
         timing = "by rounds that close after its date"
@@ -236,12 +236,12 @@ def add_truth(hub: Hub, asked: Asked, truth: Truth, is_sole_target: bool) -> Ask
 
 
 def _find_already_out(
-    tasks: pd.DataFrame, versions: pd.DataFrame | None, last_days: NDArray[np.datetime64]
+    hub: Hub, tasks: pd.DataFrame, versions: pd.DataFrame | None, last_days: NDArray[np.datetime64]
 ) -> Mask:
     first_versions = pd.Series(pd.NaT, tasks.index, "M8[us]")
     if versions is not None:
         first_versions = versions.groupby(ROW)[AS_OF].min().reindex(tasks.index)
-    horizons = tasks.get("horizon", pd.Series("", tasks.index))
+    horizons = tasks.get(hub.horizon, pd.Series("", tasks.index))
     return find_already_out(horizons, tasks[DATE], first_versions, pd.Series(last_days + DAY))
 
 

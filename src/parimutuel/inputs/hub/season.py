@@ -205,6 +205,7 @@ class Season:
         blank = [
             name for name in hub.values if not any(task.allowed.get(name) for task in self._tasks)
         ]
+        has_horizon = any(task.allowed.get(hub.horizon) for task in self._tasks)
         return HubTerms(
             output_type=question.output_type,
             ids=ids,
@@ -214,6 +215,7 @@ class Season:
             sampling=output.sampling.as_config() if output.sampling else {},
             round_column=round_column,
             date_column=hub.target_date if hub.target_date not in blank else None,
+            horizon_column=hub.horizon if has_horizon else None,
             target_keys=dict(question.target_keys),
             blank_columns=[name for name in blank if hub.values[name] and name != round_column],
             about=self._tasks[-1].about(dict(question.target_keys)),

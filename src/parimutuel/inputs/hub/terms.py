@@ -61,6 +61,7 @@ class HubTerms:
     sampling: dict[str, Any] = field(default_factory=dict)  # Its `output_type_id_params`.
     round_column: str | None = None
     date_column: str | None = None  # Of the date that is forecast.
+    horizon_column: str | None = None
     target_keys: dict[str, str] = field(default_factory=dict)
     blank_columns: list[str] = field(default_factory=list)  # Task columns that are always NA.
     about: dict[str, Any] = field(default_factory=dict)  # Its `target_metadata`.

@@ -91,8 +91,9 @@ class Contest(models.Model):
     def time_columns(self) -> TimeColumns:
         """A hub's come from its config. A column that is called the horizon needs no saying."""
         date = self.terms_in_hub["date_column"] if self.terms_in_hub else self.date_column
+        of_hub = self.terms_in_hub.get("horizon_column") if self.terms_in_hub else None
         called_so = (name for name in self.id_columns if name.lower() == "horizon" and name != date)
-        horizon = self.horizon_column or next(called_so, None)
+        horizon = self.horizon_column or of_hub or next(called_so, None)
         return TimeColumns(date if date in self.id_columns else None, horizon)
 
     @property
