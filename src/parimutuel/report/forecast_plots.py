@@ -118,5 +118,5 @@ def _over_time(ax: Axes, time: Moments) -> Axes:
     ax.set_xmargin(0.01)
     if time.dtype.kind == "M":
         locator = ax.xaxis.get_major_locator()
-        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator))
     return ax

@@ -18,10 +18,11 @@ from parimutuel.server.pages.organising import ceilings, log, people, settings, 
 from parimutuel.server.pages.organising import contests as organising
 from parimutuel.server.pages.organising import hubs as organising_hubs
 from parimutuel.server.pages.visiting import contests as visiting
+from parimutuel.server.pages.visiting import entrants, forecasts, market, rounds, scores
 from parimutuel.server.pages.visiting import hubs as visiting_hubs
 
 _round = [
-    path("", visiting.round_page, name="round"),
+    path("", rounds.round_page, name="round"),
     path("manage/", organising.round_page, name="manage_round"),
     path("questions.csv", files.questions, name="questions"),
     path("template.csv", files.template, name="template"),
@@ -32,16 +33,22 @@ _round = [
     path("submissions/<uuid:receipt>.csv", files.submission, name="submission"),
 ]
 _contest = [
-    path("", visiting.market, name="contest"),
+    path("", market.front_page, name="contest"),
+    path("forecast/", forecasts.one_series, name="forecast"),
+    path("forecast/all/", forecasts.every_series, name="every_series"),
+    path("forecast.csv", forecasts.forecast_file, name="forecast_file"),
+    path("chart.csv", forecasts.chart_file, name="chart_file"),
+    path("scores/", scores.scores_page, name="scores"),
+    path("scores.csv", scores.scores_file, name="scores_file"),
     path("standings/", visiting.standings_page, name="standings"),
     path("standings.csv", files.standings, name="standings_file"),
     path("ceilings.csv", files.ceilings, name="ceilings_file"),
     path("about/", visiting.about, name="about"),
     path("files/<int:number>", files.attachment, name="attachment"),
-    path("rounds/", visiting.rounds, name="rounds"),
+    path("rounds/", rounds.rounds, name="rounds"),
     path("rounds/<round>/", include(_round)),
     path("enter/", entering.enter, name="enter"),
-    path("entrants/<int:entrant>/", visiting.entrant_page, name="entrant"),
+    path("entrants/<int:entrant>/", entrants.entrant_page, name="entrant"),
     path("entrants/<int:entrant>/submit/", entering.submit, name="submit"),
     path("entrants/<int:entrant>/manage/", people.entrant_page, name="manage_entrant"),
     path("manage/", organising.overview, name="manage"),

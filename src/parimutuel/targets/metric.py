@@ -44,6 +44,7 @@ class Metric:
     formula: Callable[[Floats, Truths], float] | None = None
     higher_is_better: bool = False
     aliases: tuple[str, ...] = ()
+    meaning: str = ""  # For a reader of a page, if its title does not say it.
     undefined: Undefined | None = None
     rule_loss: str | None = None  # The loss of `Aggregator` that is its row loss, if one is.
     aim: Aim | None = None  # What a blend is fitted to; by default, a search on its values.

@@ -12,10 +12,11 @@ from parimutuel.blending.predictions import Predictions
 from parimutuel.core.arrays import Floats, Truths
 from parimutuel.core.averages import mean_of_given, median_of_given, middle_mean
 from parimutuel.core.errors import InputError
-from parimutuel.core.figures import figure
+from parimutuel.core.figures import amount
 from parimutuel.core.state import State
 from parimutuel.tables.table import Table
 from parimutuel.targets.display import Calibration, HubOutput, Points, Shown
+from parimutuel.targets.fan import Fan
 from parimutuel.targets.metric import METRICS, Metric, metrics_called
 from parimutuel.targets.reading.columns import offered_columns, read_each
 from parimutuel.targets.reading.experts import (
@@ -300,16 +301,26 @@ class Target(ABC):
         """Its size in a few words, if it has one."""
         return ""
 
+    def fan(self, predictions: Floats) -> Fan | None:
+        """For a kind whose predictions can be drawn on the same axis as its truths."""
+        return None
+
+    @property
+    def has_fan(self) -> bool:
+        return self.fan(np.zeros((1, *self.shape))) is not None
+
     def show(self, prediction: Floats) -> Shown:
+        if fan := self.fan(prediction):
+            return fan.show()
         pairs = zip(self.columns, np.ravel(prediction), strict=True)
-        return Shown(", ".join(f"{column} {figure(value)}" for column, value in pairs))
+        return Shown(", ".join(f"{column} {amount(value)}" for column, value in pairs))
 
     def show_choice(self, prediction: Floats) -> Shown:
         """One that holds 1 for each class or label that was chosen, and 0 for the others."""
         return Shown(", ".join(np.array(self.columns)[prediction == 1]) or "none")
 
     def show_truth(self, y: Floats) -> str:
-        return figure(float(y))
+        return amount(float(y))
 
     def calibrate(self, predictions: Floats, y: Floats) -> Points:
         """Points that lie on the diagonal if these predictions, which have no gaps, are right."""

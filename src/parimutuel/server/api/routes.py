@@ -3,7 +3,7 @@
 from uuid import UUID
 
 from django.http import FileResponse, HttpRequest, StreamingHttpResponse
-from ninja import File, Form, Status, UploadedFile
+from ninja import File, Form, Query, Status, UploadedFile
 
 from parimutuel.server.api.routing import api, route
 from parimutuel.server.api.shapes import (
@@ -19,6 +19,7 @@ from parimutuel.server.api.shapes import (
     ObservedOut,
     Receipt,
     RoundOut,
+    ScoresQuery,
     StandingsOut,
     TruthOut,
 )
@@ -33,6 +34,7 @@ from parimutuel.server.contests import (
 from parimutuel.server.contests.schedule import Repeats
 from parimutuel.server.contests.truth import observation_uploads, truth_uploads
 from parimutuel.server.contests.uploads import Upload
+from parimutuel.server.dashboard import breakdown
 from parimutuel.server.models import Round, Submission
 from parimutuel.server.people import membership
 from parimutuel.server.people.access import Need, Scope
@@ -133,6 +135,12 @@ def get_contest(request: HttpRequest, contest: str) -> contest_setup.Description
 def get_standings(request: HttpRequest, contest: str) -> standings.StandingsData:
     """A score is the mean loss on the questions answered. `current` is false while scoring."""
     return standings.read(request.auth.contest)
+
+
+@route("GET", f"{CONTEST}/scores.csv", Need.ANYONE, None)
+def get_scores(request: HttpRequest, contest: str, query: Query[ScoresQuery]) -> FileResponse:
+    """A row for each entrant and group, on the questions that the market answered too."""
+    return downloads.table_of_scores(request.auth, query.by, breakdown.Choice.of(request.GET))
 
 
 @route("GET", f"{CONTEST}/export.zip", Need.ORGANISER, None)

@@ -230,6 +230,15 @@ class ObservedOut(Schema):
     notes: list[str]
 
 
+class ScoresQuery(Schema):
+    by: list[str] = Field([], description="Id columns, `round` or `month`.")
+    series: list[str] = Field([], description="Only this series: its cell in each column.")
+    first: str | None = Field(None, alias="from", description="The first round to score.")
+    to: str | None = Field(None, description="The last round to score.")
+    scale: Literal["natural", "log"] = "natural"
+    against: str = Field("market", description="Also score `median`, `mean` or an entrant.")
+
+
 class Score(Schema):
     score: float | None
 

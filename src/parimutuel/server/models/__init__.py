@@ -14,7 +14,7 @@ from parimutuel.server.models.entrants import Entrant, Invitation, Secret, Token
 from parimutuel.server.models.fields import FloatDecoder
 from parimutuel.server.models.hubs import Hub, HubFile
 from parimutuel.server.models.people import Person
-from parimutuel.server.models.processes import Heartbeat, SentForm, SigningKey
+from parimutuel.server.models.processes import Heartbeat, Prepared, SentForm, SigningKey
 from parimutuel.server.models.rounds import Round, Submission
 from parimutuel.server.models.truths import Observations, Truth
 
@@ -32,6 +32,7 @@ __all__ = [
     "LogEntry",
     "Observations",
     "Person",
+    "Prepared",
     "Round",
     "Secret",
     "SentForm",

@@ -9,6 +9,7 @@ from django.db import models
 from django.db.models import PROTECT, F
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.text import capfirst
 
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.server.models.fields import FloatDecoder, blob_field
@@ -49,9 +50,10 @@ class Contest(models.Model):
     hub = models.ForeignKey(Hub, PROTECT, null=True, related_name="contests")
     terms_in_hub = models.JSONField(null=True, decoder=FloatDecoder)  # The fields of a `HubTerms`.
     ceilings = blob_field(null=True)  # The most that may be predicted for each series.
-    imported_ceilings = blob_field(
-        null=True
-    )  # As the hub gave them, apart from organisers' changes.
+    # As the hub gave them, apart from organisers' changes.
+    imported_ceilings = blob_field(null=True)
+    id_names = blob_field(null=True)  # As JSON; see `contests/id_names.py`.
+    given_units = models.CharField(max_length=64, blank=True, default="")  # By an organiser.
     created = models.DateTimeField(default=timezone.now)
     organisers = models.ManyToManyField(Person, related_name="organised")
     members = models.ManyToManyField(Person, related_name="joined")
@@ -103,6 +105,20 @@ class Contest(models.Model):
     @property
     def score_title(self) -> str:
         return self.metric.title
+
+    @property
+    def subject(self) -> str:
+        """What is forecast, in words."""
+        return capfirst(str(self._about.get("target_name") or self.title_in_hub))
+
+    @property
+    def units(self) -> str:
+        return capfirst(self.given_units or str(self._about.get("target_units") or ""))
+
+    @property
+    def _about(self) -> dict[str, object]:
+        """What a hub's config says of its target."""
+        return self.terms_in_hub["about"] if self.terms_in_hub else {}
 
     @property
     def whole(self) -> "Hub | Contest":

@@ -24,3 +24,12 @@ class Heartbeat(models.Model):
     name = models.CharField(max_length=300, primary_key=True)
     at = models.DateTimeField()
     settled = models.DateTimeField(null=True)
+
+
+class Prepared(models.Model):
+    """Arrays that the worker has made for a contest's pages; see `dashboard/prepared.py`."""
+
+    contest = models.ForeignKey("Contest", models.CASCADE, related_name="prepared")
+    name = models.CharField(max_length=20)
+    key = models.CharField(max_length=64)
+    packed = models.BinaryField()

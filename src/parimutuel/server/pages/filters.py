@@ -1,36 +1,60 @@
-"""How templates write numbers, times, descriptions, tabs and tables."""
+"""How templates write numbers, times, charts, descriptions, tabs and tables."""
 
 from datetime import datetime
 
 from django import template
 from django.utils import timezone
+from django.utils.encoding import escape_uri_path
 from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 from markdown_it import MarkdownIt
 
 from parimutuel.core import figures
+from parimutuel.report.charts.chart import Chart
+from parimutuel.report.charts.html import as_html
+from parimutuel.server.pages.addresses import address_of
+from parimutuel.server.pages.comparison import Comparison
 from parimutuel.server.pages.page import HUB_PREFIX, path_of
+from parimutuel.server.scoring.standings import Row
+from parimutuel.targets.metric import Metric
 
 register = template.Library()
 # No markup of the writer's own, and no picture, which would be fetched from elsewhere.
 _markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
 _NONE = "–"
-_TOO_LARGE_A_SHARE = 100  # That is 10,000%.
 
 
 @register.filter
 def figure(value: object) -> str:
-    return figures.figure(value) if isinstance(value, float | int) else _NONE
+    return figures.amount(value, keeps_zeros=True) if isinstance(value, float | int) else _NONE
 
 
 @register.filter
 def percent(value: object, number_format: str = ".1") -> str:
-    if not isinstance(value, float | int):
+    return figures.percent(value, number_format) if isinstance(value, float | int) else _NONE
+
+
+@register.filter
+def beside_market(row: Row, metric: Metric) -> Comparison | None:
+    return Comparison.of(row.get("shared_score"), row.get("market_score"), metric)
+
+
+@register.filter
+def is_outside_market(row: Row) -> bool:
+    """One that is not designated may have stood in for those that are."""
+    return row["benchmark"] or not (row["designated"] or row["credit"])
+
+
+@register.filter
+def verdict(comparison: Comparison | None) -> SafeString | str:
+    if not comparison:
         return _NONE
-    if abs(value) >= _TOO_LARGE_A_SHARE:
-        return "over 9,999%" if value > 0 else "under −9,999%"
-    sign, _, digits = number_format.partition(".")
-    return f"{value:{sign}z.{digits}%}".replace("-", "−")
+    return format_html('<span class="{}">{}</span>', comparison.verdict, str(comparison))
+
+
+@register.filter
+def drawn(chart: Chart) -> SafeString:
+    return mark_safe(as_html(chart))
 
 
 @register.filter
@@ -81,3 +105,11 @@ def table(content: SafeString, label: str, style: str = "", is_tall: bool = Fals
         format_html(' class="{}"', style) if style else "",
         content,
     )
+
+
+@register.simple_tag(takes_context=True)
+def to_page(context: template.Context, number: int, name: str = "page") -> str:
+    """The address of another page of the same view. The first page has no number."""
+    request = context["request"]
+    query = dict(request.GET.lists()) | {name: number if number > 1 else None}
+    return address_of(escape_uri_path(request.path), query)

@@ -53,6 +53,7 @@ def show(request: HttpRequest, scope: Scope, template: str, **context: object) -
     """If the context holds a form that was refused, the page has that refusal's status."""
     faulty = [form for form in context.values() if isinstance(form, Action) and form.errors]
     named = {"scope": scope, "hub": scope.hub, "contest": scope.contest, "round": scope.round}
+    named["is_static"] = settings.IS_STATIC_SITE
     status = faulty[0].http_status if faulty else 200
     return render(request, f"server/{template}.html", named | context, status=status)
 

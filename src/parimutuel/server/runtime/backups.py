@@ -21,6 +21,7 @@ from parimutuel.server.models import (
     Contest,
     Heartbeat,
     Person,
+    Prepared,
     SentForm,
     SigningKey,
     read_packed,
@@ -68,7 +69,7 @@ def restore(path: Path, scratch: Path) -> None:
 def _copy(source: BaseDatabaseWrapper, target: BaseDatabaseWrapper) -> None:
     """Without sessions or the signing key, so that nobody can sign in by reading a backup."""
     models = apps.get_app_config("server").get_models(include_auto_created=True)
-    left_out = {Heartbeat, SentForm, SigningKey}
+    left_out = {Heartbeat, Prepared, SentForm, SigningKey}
     kept = [model for model in models if model not in {*left_out, Blob, BlobPart}]
     with transaction.atomic(target.alias):  # Foreign keys are checked at its end.
         # One at a time, in parts that the target can take. A damaged one is copied as it is.

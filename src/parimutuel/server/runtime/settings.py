@@ -9,6 +9,7 @@ import dj_database_url
 import django
 from django.conf import settings
 
+from parimutuel import report
 from parimutuel.core.errors import InputError
 from parimutuel.server.runtime.logs import LOGGING
 
@@ -130,6 +131,8 @@ def settings_of(site: Site) -> dict[str, object]:
             }
         ],
         "STATIC_URL": "/static/",
+        "STATICFILES_DIRS": [("charts", Path(report.__file__).parent / "charts/assets")],
+        "IS_STATIC_SITE": False,  # Whether pages are being written as files, for a static host.
         "WHITENOISE_USE_FINDERS": True,
         "AUTH_USER_MODEL": "server.Person",
         "AUTH_PASSWORD_VALIDATORS": [

@@ -38,7 +38,7 @@ class _Snapshot:
 
     def fingerprint(self, contest: Contest) -> str:
         keys = [truth.pk for _, truth in self.rounds], [upload.pk for upload in self.uploads]
-        settings = contest.least_coverage, contest.time_columns
+        settings = contest.least_coverage, contest.time_columns, contest.zone_name
         inputs = keys, self.entrants, self.benchmarks, self.n_damaged, settings
         return hashlib.sha256(repr(inputs).encode()).hexdigest()
 
@@ -80,7 +80,9 @@ def score(contest: Contest) -> None:
 @transaction.atomic
 def _take_snapshot(contest: Contest) -> _Snapshot:
     contest.lock()
-    contest.refresh_from_db(fields=["revision", "least_coverage", "date_column", "horizon_column"])
+    contest.refresh_from_db(
+        fields=["revision", "least_coverage", "date_column", "horizon_column", "zone_name"]
+    )
     scored = contest.rounds.all() if contest.is_fixed else contest.rounds.exclude(published=None)
     rounds = with_latest_truths(scored)
     uploads = Submission.objects.filter(
@@ -123,18 +125,25 @@ def _score_closed_rounds(
     pairs = near_copies(predictions[:, :n_used])[:_MOST_PAIRS] if n_used else []
 
     def curves(column: int) -> State:
-        is_answered = answered(predictions[:, column])
-        points = []
+        pair = predictions[:, column], predictions[:, len(keys) + BASELINES.index("market")]
+        is_shared = answered(pair[0]) & answered(pair[1])
+        found = {
+            "beside_market": np.column_stack([scores.shared[:, column], scores.market[:, column]])
+        }
         # Chosen classes are no probabilities, so they have no calibration.
-        if is_answered.sum() >= _LEAST_TO_CALIBRATE and not contest.metric.decider:
-            points = case.calibrate(predictions[is_answered, column], y[is_answered])
-        return {"running": scores.running[:, column], "calibration": points}
+        if is_shared.sum() < _LEAST_TO_CALIBRATE or contest.metric.decider:
+            return found
+        own, of_market = (case.calibrate(given[is_shared], y[is_shared]) for given in pair)
+        return found | {"calibration": own, "market_calibration": of_market}
 
+    truth_of = {round.name: truth.pk for round, truth in snapshot.rounds}
     n_losses = sum(tally.n_losses for tally in tallies)
     data = {
         "n_questions": sum(tally.n_questions for tally in tallies),
-        "n_provisional": sum(truth.counts["provisional"] for _, truth in snapshot.rounds),
+        "n_provisional": sum(tally.n_provisional for tally in tallies),
         "rounds": [tally.name for tally in tallies],
+        "truths": [truth_of[tally.name] for tally in tallies],
+        "is_sampled": any(len(tally.predictions.y) < tally.n_questions for tally in tallies),
         "entrants": _ranked(contest, snapshot, keys, scores, n_losses, wealth[-1]["shares"]),
         "house": wealth[-1]["house"],
         "wealth": wealth,
@@ -142,9 +151,16 @@ def _score_closed_rounds(
         "copies": [[keys[first], keys[second]] for first, second in pairs],
     }
     for column, name in enumerate(BASELINES, len(keys)):
-        data[name] = curves(column) | {"score": scores.overall[column]}
-    by_round = np.stack([scores.counts, scores.by_round, scores.market_by_round], axis=2)
-    return data, {key: curves(i) | {"by_round": by_round[:, i]} for i, key in enumerate(keys)}
+        data[name] = curves(column) | _overall(scores, column)
+    return data, {key: curves(column) for column, key in enumerate(keys)}
+
+
+def _overall(scores: Scores, column: int) -> State:
+    return {
+        "score": scores.overall[column],
+        "shared_score": scores.shared[-1, column],
+        "market_score": scores.market[-1, column],
+    }
 
 
 def _ranked(
@@ -173,8 +189,7 @@ def _ranked(
             "rank": rank if is_ranked[i] else None,
             "skill": scores.skill.skill[i],
             "skill_error": scores.skill.standard_error[i],
-            "score": scores.overall[i],
-            "market_score": scores.market_overall[i],
+            **_overall(scores, i),
             "median_score": scores.median_overall[i],
             "coverage": coverage[i],
             "credit": credit.get(str(keys[i]), 0.0),

@@ -21,21 +21,27 @@ class Row(TypedDict):
     score: float | None
     coverage: float | None
     credit: float | None
-    market_score: NotRequired[float]  # On the questions that this entrant answered.
+    # Its score and the market's, on the questions that both answered.
+    shared_score: NotRequired[float | None]
+    market_score: NotRequired[float | None]
     median_score: float | None  # On those that its skill is taken from.
 
 
 class Curves(TypedDict, total=False):
     """What the charts show of an entrant or a baseline."""
 
-    running: list[float | None]  # After each round, the score of all rounds so far.
+    # After each round, its score and the market's, on all that both had answered so far.
+    beside_market: list[list[float | None]]
     calibration: list[list[float]]  # Points, as x and y.
+    market_calibration: list[list[float]]  # On the same questions.
 
 
 class Baseline(Curves):
     """The market, the mean or the median."""
 
     score: float | None
+    shared_score: NotRequired[float | None]
+    market_score: NotRequired[float | None]
 
 
 class Wealth(TypedDict):
@@ -50,6 +56,7 @@ class StandingsData(TypedDict):
     current: bool
     entrants: list[Row]
     disqualified: list[str]
+    inputs: NotRequired[str]  # A hash of all that they were made from.
     held: int  # Truths that wait for an organiser.
     held_in: list[str]  # Their rounds.
     already_out: int  # Questions that are not scored, since their truth was out at the deadline.
@@ -58,6 +65,8 @@ class StandingsData(TypedDict):
     median: Baseline
     # The rest are there once a closed round has been scored.
     rounds: NotRequired[list[str]]
+    truths: NotRequired[list[int]]  # The key of the version that each was scored by.
+    is_sampled: NotRequired[bool]  # Whether calibration is from only some of the questions.
     n_questions: NotRequired[int]
     n_provisional: NotRequired[int]
     house: NotRequired[float]

@@ -13,8 +13,8 @@ from parimutuel.inputs.export import KnownTruth
 from parimutuel.inputs.hub.terms import Values
 from parimutuel.server.contests.damage import read_unless_damaged
 from parimutuel.server.contests.truth.truths import Known
+from parimutuel.server.memory import remembered
 from parimutuel.server.models import Contest, Round, Submission, Truth
-from parimutuel.server.scoring.memory import remembered
 from parimutuel.workflows.contest.closed_rounds import Terms
 
 _Version = tuple[str, datetime]  # Of a truth: the hash of its arrays, and when it was recorded.

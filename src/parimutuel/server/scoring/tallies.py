@@ -9,7 +9,7 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.evaluation.skill import pair_with
-from parimutuel.server.contests.truth.truths import read_known
+from parimutuel.server.contests.truth.truths import PROVISIONAL, Known, read_known
 from parimutuel.server.models import Contest, Round, Truth, read_arrays
 from parimutuel.server.scoring.stored_rounds import StoredRound
 from parimutuel.targets.metric import Metric
@@ -49,10 +49,12 @@ class Tally(NamedTuple):
 
     name: str
     n_questions: int  # Those that are scored.
+    n_provisional: int  # Of those.
     n_losses: int
     entrants: list[int]
     # For each column: the count of its losses and their total; the count of those that the market
-    # shares and the market's total there; and then the sums that pair it with the median.
+    # shares, with its own total and the market's there; and then the sums
+    # that pair it with the median.
     sums: Floats
     predictions: Sample  # For credit and calibration: all the rows, unless there are very many.
 
@@ -67,7 +69,7 @@ class Tally(NamedTuple):
         return chosen
 
 
-# Not in `memory.py`, where the answers that each close reads would push these out.
+# Not in `server/memory.py`, where the answers that each close reads would push these out.
 _remembered: OrderedDict[int, dict[Hashable, Tally]] = OrderedDict()
 _remembering = threading.Lock()  # Several contests are scored at once.
 
@@ -107,10 +109,14 @@ def read_baselines(contest: Contest, round: Round) -> Floats:
     return baselines.reshape(*baselines.shape[:2], *contest.target.shape)
 
 
-def private_rows(truth: Truth) -> tuple[Integers, Floats]:
-    """Those that the standings score, and every question's truth."""
-    known = read_known(truth)
-    return np.flatnonzero(known.is_scored & ~known.is_public), known.y
+def private_rows(known: Known) -> Integers:
+    """Those that the standings score."""
+    return np.flatnonzero(known.is_scored & ~known.is_public)
+
+
+def row_metric(contest: Contest) -> Metric:
+    """The contest's own, or the usual one if that has no loss for each row."""
+    return contest.metric if contest.metric.row_loss else contest.target.usual_metrics[0]
 
 
 def _count_kept(n_questions: int, share: float) -> int:
@@ -126,7 +132,8 @@ def _cut_down(tally: Tally, share: float) -> Tally | None:
 
 
 def _read(contest: Contest, round: Round, truth: Truth, is_out: Mask, share: float) -> Tally | None:
-    rows, truths = private_rows(truth)
+    known = read_known(truth)
+    rows = private_rows(known)
     rows = rows[~is_out[rows]]
     if not rows.size:
         return None
@@ -134,8 +141,7 @@ def _read(contest: Contest, round: Round, truth: Truth, is_out: Mask, share: flo
     entrants = list(stored.counted)
     entries = Entries(stored, entrants, contest.target)
     baselines = read_baselines(contest, round)
-    # A metric with no loss for each row is scored apart; the usual one then counts the answers.
-    metric = contest.metric if contest.metric.row_loss else contest.target.usual_metrics[0]
+    metric = row_metric(contest)
     rank = np.zeros(round.n_questions, np.intp)
     rank[rows] = np.random.default_rng(0).permutation(len(rows))
     n_kept = _count_kept(len(rows), share)
@@ -145,24 +151,26 @@ def _read(contest: Contest, round: Round, truth: Truth, is_out: Mask, share: flo
     kept = []
     for part in entries.in_parts(rows):
         predictions = np.concatenate([entries.at(part), baselines[part]], axis=1)
-        losses = _losses(metric, predictions, truths[part])
+        losses = _losses(metric, predictions, known.y[part])
         sums.append(_sums(losses))
         n_losses += len(losses)
-        kept.append(Sample(rank[part], predictions, truths[part]).first(n_kept))
+        kept.append(Sample(rank[part], predictions, known.y[part]).first(n_kept))
     sample = Sample.joined(kept)
-    return Tally(round.name, len(rows), n_losses, entrants, np.sum(sums, axis=0), sample)
+    n_provisional = int(np.sum(known.status[rows] == PROVISIONAL))
+    totals = np.sum(sums, axis=0)
+    return Tally(round.name, len(rows), n_provisional, n_losses, entrants, totals, sample)
 
 
 def _sums(losses: Floats) -> Floats:
     n_entrants = losses.shape[1] - len(BASELINES)
     of_market, _, of_median = losses[:, n_entrants:].T
     is_scored = ~np.isnan(losses)
-    n_with_market, _, market_totals, *_ = pair_with(losses, of_market)
+    with_market = pair_with(losses, of_market)[:3]
     # A lone answer is its own median, which would only water down its entrant's skill.
     is_lone = is_scored[:, :n_entrants].sum(axis=1) < 2
     with_median = pair_with(losses, np.where(is_lone, np.nan, of_median))
     totals = np.nansum(losses, axis=0)
-    return np.vstack([is_scored.sum(axis=0), totals, n_with_market, market_totals, with_median])
+    return np.vstack([is_scored.sum(axis=0), totals, with_market, with_median])
 
 
 def _count_remembered_bytes() -> int:

@@ -1,6 +1,7 @@
 """The files that pages and the API hand out. Each is as the caller's scope allows."""
 
 import io
+import re
 from uuid import UUID
 
 import numpy as np
@@ -11,13 +12,18 @@ from parimutuel.core.arrays import Floats
 from parimutuel.server.contests import attachments, ceilings, damage
 from parimutuel.server.contests.answer_files import id_columns, shaped_as_submission
 from parimutuel.server.contests.truth import truths
+from parimutuel.server.dashboard.breakdown import Choice
+from parimutuel.server.dashboard.scores_file import scores_csv
 from parimutuel.server.models import Contest, read_arrays, read_bytes
+from parimutuel.server.naming import file_name
 from parimutuel.server.people.access import Scope, by_number, missing
 from parimutuel.server.refusal import Refusal
 from parimutuel.server.scoring import standings
 from parimutuel.tables.write import Column, csv_bytes, marked_as_utf8
 
+_MARKET = "(market)"  # Its name in a table of entrants.
 _CSV = "text/csv; charset=utf-8"
+_NOT_IN_A_FILE_NAME = re.compile(r"[^\w .+-]+")
 
 
 def questions(scope: Scope) -> FileResponse:
@@ -114,26 +120,33 @@ def submission(scope: Scope, receipt: UUID) -> FileResponse:
         raise missing("submission")
     rows, values = damage.read_answers(found.answers_id)
     ids = scope.round.read_questions().take(rows)
-    return _round_file(scope, str(receipt), shaped_as_submission(scope.round, ids, values))
+    name = found.entrant.name if found.is_counted else f"{found.entrant.name}-{receipt}"
+    return _round_file(scope, name, shaped_as_submission(scope.round, ids, values))
 
 
 def table_of_ceilings(scope: Scope) -> FileResponse:
     data = ceilings.as_csv(scope.contest)
     if data is None:
         raise Refusal(404, "The contest has no ceilings.")
-    return _file(f"{scope.contest.name}-ceilings.csv", data, _CSV)
+    return csv_file([scope.contest.name, "ceilings"], data)
 
 
 def table_of_standings(scope: Scope) -> FileResponse:
-    return _file(f"{scope.contest.name}-standings.csv", standings_csv(scope.contest), _CSV)
+    return csv_file([scope.contest.name, "standings"], standings_csv(scope.contest))
+
+
+def table_of_scores(scope: Scope, by: list[str], choice: Choice) -> FileResponse:
+    return csv_file([scope.contest.name, "scores"], scores_csv(scope.contest, by, choice))
 
 
 def standings_csv(contest: Contest) -> bytes:
     data = standings.read(contest)
     rows = [{**row, "disqualified": False} for row in data["entrants"]]
     rows += [{"name": name, "disqualified": True} for name in data["disqualified"]]
+    if "rounds" in data:
+        rows.append({**data["market"], "name": _MARKET, "benchmark": False, "disqualified": False})
     names = ["rank", "name", "skill", "skill_error", "score", "coverage", "credit"]
-    names += ["benchmark", "disqualified", "median_score", "designated"]
+    names += ["benchmark", "disqualified", "median_score", "designated", "market_score"]
     return csv_bytes([Column(name, pa.array([row.get(name) for row in rows])) for name in names])
 
 
@@ -144,7 +157,13 @@ def attachment(scope: Scope, number: int) -> FileResponse:
 
 
 def _round_file(scope: Scope, what: str, data: bytes) -> FileResponse:
-    return _file(f"{scope.contest.name}-{scope.round.name}-{what}.csv", data, _CSV)
+    return csv_file([scope.contest.name, scope.round.name, what], data)
+
+
+def csv_file(words: list[str], data: bytes) -> FileResponse:
+    """It is named by the words, which may be anyone's text."""
+    name = _NOT_IN_A_FILE_NAME.sub("_", "-".join(filter(None, words)))
+    return _file(file_name(f"{name}.csv"), data, _CSV)
 
 
 def _file(name: str, data: bytes, content_type: str) -> FileResponse:

@@ -46,7 +46,7 @@ def publish_round(round: Round) -> None:
     market = outcome.combined["market"]
     blobs = {
         "market_file": Blob.of(shaped_as_submission(round, round.read_questions(), market)),
-        "combined": Blob.of_arrays(**outcome.combined),
+        "combined": Blob.of_arrays(**outcome.combined, n_entrants=outcome.n_entrants),
         "made_from": Blob.of(json.dumps(sources).encode()),
     }
     first = [None if np.isnan(row).all() else plain(row) for row in market[:SHOWN_ROWS]]

@@ -14,6 +14,7 @@ from django.utils import timezone
 
 from parimutuel.core.parallel import one_blas_thread
 from parimutuel.server.contests.damage import DamagedUploadError
+from parimutuel.server.dashboard.preparing import prepare_pages
 from parimutuel.server.models import Contest, Round
 from parimutuel.server.scoring import ranking
 from parimutuel.server.worker import closing, freezing, heartbeats
@@ -116,6 +117,7 @@ def _attempt(contest: Contest, name: str) -> None:
             closing.publish_round(round)
         with suppress(DamagedUploadError):  # The next turn scores the contest without it.
             ranking.score(contest)
+            prepare_pages(contest)
     except Exception as error:
         logger.exception("Could not bring the contest %r up to date", contest.name)
         failure = f"{type(error).__name__}: {error}"

@@ -12,12 +12,13 @@ import numpy as np
 from parimutuel.core.arrays import Floats, Integers, Mask, Truths
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
-from parimutuel.core.figures import figure
+from parimutuel.core.figures import amount
 from parimutuel.tables.header import fold
 from parimutuel.tables.names import Names, find_name, name_key
 from parimutuel.tables.numbers import MISSING
 from parimutuel.tables.table import Table
 from parimutuel.targets.display import Calibration, HubOutput, Points, Shown, by_probability
+from parimutuel.targets.fan import FAN_LEVELS, Fan
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.output_type import (
     Ids,
@@ -163,6 +164,14 @@ class Cdf(Target, Ranked):
     def describe(self) -> str:
         return f"{len(self.thresholds):,} thresholds"
 
+    def fan(self, predictions: Floats) -> Fan | None:
+        """Each quantile is the first threshold to reach its level, and is NaN if none does."""
+        if self.truth_names:
+            return None
+        has_reached = predictions[..., None, :] >= np.array(FAN_LEVELS)[:, None] - _ROUNDING
+        first = self.edges[has_reached.argmax(axis=-1)]
+        return Fan.of_quantiles(np.where(has_reached.any(axis=-1), first, np.nan), FAN_LEVELS)
+
     def show(self, prediction: Floats) -> Shown:
         """The threshold that is nearest to an even chance, and those on either side."""
 
@@ -176,7 +185,7 @@ class Cdf(Target, Ranked):
 
     def show_truth(self, y: Floats) -> str:
         names = self.truth_names
-        return figure(float(y)) if names is None else names[int(y)]
+        return amount(float(y)) if names is None else names[int(y)]
 
     def calibrate(self, predictions: Floats, y: Floats) -> Points:
         return by_probability(predictions.ravel(), self.certain(y).ravel())

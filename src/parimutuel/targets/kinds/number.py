@@ -9,9 +9,9 @@ from parimutuel.blending.aim import LEAST_SQUARES
 from parimutuel.blending.blender import Blender
 from parimutuel.blending.predictions import Predictions
 from parimutuel.core.arrays import Floats, Truths
-from parimutuel.core.figures import figure
 from parimutuel.tables.table import Table
-from parimutuel.targets.display import Calibration, HubOutput, Points, Shown, bin_means
+from parimutuel.targets.display import Calibration, HubOutput, Points, bin_means
+from parimutuel.targets.fan import Fan
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.output_type import Ids, OutputType, output_type
 from parimutuel.targets.reading.columns import choose_columns, finite_numbers, only_candidates
@@ -107,8 +107,8 @@ class Number(Target):
             return RuleTerms("pinball", [aim.level])
         return RuleTerms(metric.rule_loss)
 
-    def show(self, prediction: Floats) -> Shown:
-        return Shown(figure(float(prediction)))
+    def fan(self, predictions: Floats) -> Fan:
+        return Fan("prediction", predictions, [])
 
     def calibrate(self, predictions: Floats, y: Floats) -> Points:
         n_bins = min(_MOST_BINS, len(y) // _ROWS_A_BIN)

@@ -20,10 +20,25 @@ def _at_levels(metric: Metric, target: Target) -> Metric:
 
 
 _PINBALL = Metric(
-    "mean_pinball", "pinball loss", "quantiles", aliases=("pinball",), rule_loss="pinball"
+    "mean_pinball",
+    "pinball loss",
+    "quantiles",
+    aliases=("pinball",),
+    rule_loss="pinball",
+    meaning="How far each quantile is from the truth. A miss on its unlikely side costs more.",
 )
 # For a median and central intervals, twice the mean pinball loss is the weighted interval score.
-_WIS = Metric("wis", "WIS", "quantiles", from_loss=lambda loss: 2 * loss, rule_loss="pinball")
+_WIS = Metric(
+    "wis",
+    "WIS",
+    "quantiles",
+    from_loss=lambda loss: 2 * loss,
+    rule_loss="pinball",
+    meaning=(
+        "The weighted interval score is an error in the truth's own units. It adds the width of a "
+        "forecast's intervals to a penalty for each that misses the truth."
+    ),
+)
 
 enrol(
     replace(_PINBALL, for_target=partial(_at_levels, _PINBALL)),

@@ -21,5 +21,9 @@ def _rps_for(target: Target) -> Metric:
     return replace(_RPS, row_loss=partial(rps, target))
 
 
-_RPS = Metric("rps", "RPS", "ordered", is_ordered=True)
+_MEANING = (
+    "The ranked probability score costs more, the further from the true category a forecast puts "
+    "its probability."
+)
+_RPS = Metric("rps", "RPS", "ordered", is_ordered=True, meaning=_MEANING)
 enrol(replace(_RPS, for_target=_rps_for))

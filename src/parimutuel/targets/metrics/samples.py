@@ -19,4 +19,8 @@ def crps(predictions: Floats, y: Truths) -> Floats:
     return 2 * np.nanmean(((errors > 0) - levels) * errors, axis=1)
 
 
-enrol(Metric("crps", "CRPS", "samples", crps))
+_MEANING = (
+    "The continuous ranked probability score is an error in the truth's own units. It grows with "
+    "the samples' spread, and with their distance from the truth."
+)
+enrol(Metric("crps", "CRPS", "samples", crps, meaning=_MEANING))

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Integers, Mask, answered, any_answered
+from parimutuel.core.arrays import Floats, Integers, Mask, answered, answering, any_answered
 from parimutuel.core.averages import mean_of_given
 from parimutuel.core.parallel import at_most_rows, one_blas_thread
 from parimutuel.targets.screen import Wild
@@ -31,6 +31,7 @@ class SetAside(NamedTuple):
 class Outcome(NamedTuple):
     # The market's predictions, and the entrants' mean and median, with a row of numbers for each.
     combined: dict[str, Floats]
+    n_entrants: Integers  # For each question, those whose answers the market was made from.
     set_aside: list[SetAside]
     overfitted: list[int]  # Positions among the entrants. The market is made without them.
 
@@ -47,6 +48,7 @@ def combine(
     target = terms.target
     shape = (round.n_questions, len(target.columns))
     combined = {name: np.full(shape, np.nan) for name in ("market", "mean", "median")}
+    n_entrants = np.zeros(round.n_questions, np.intp)
     set_aside = []
     questions = round.read_questions()
     entries = Entries(round, entrants, target)
@@ -72,6 +74,8 @@ def combine(
             published = publish(timeline, alone.target, alone.metric, are_series=are_series)
         is_wild = published.wild.predictions[timeline.closing]
         predictions[is_wild] = np.nan
+        is_heard = answering(predictions) & ~is_overfitted & any_answered(published.market)[:, None]
+        n_entrants[rows] = is_heard.sum(axis=1)
         if not target.is_joint:
             combined["market"][rows] = published.market.reshape(len(rows), -1)
             combined["mean"][rows] = mean_of_given(predictions).reshape(len(rows), -1)
@@ -85,7 +89,7 @@ def combine(
         combined |= _draw(round, entrants, terms, weights)
     amounts = target.amounts(combined["market"])
     amounts[:] = terms.values.nearest(amounts)
-    return Outcome(combined, set_aside, np.flatnonzero(is_overfitted).tolist())
+    return Outcome(combined, n_entrants, set_aside, np.flatnonzero(is_overfitted).tolist())
 
 
 def _draw(

@@ -24,15 +24,12 @@ _IS_IMPORTED = " is_imported"
 _WAS = " was"
 
 
-def read_series(contest: Contest, known_at: datetime | None = None) -> pd.DataFrame:
-    """Each observation once, as it was known at that moment; by default, as it is now.
+def read_series(contest: Contest) -> pd.DataFrame:
+    """Each observation once, as it is now.
 
     This includes what is still sealed, so the caller must decide who may see it.
     """
-    rows = read_history(contest)
-    if known_at:
-        rows = rows[rows[KNOWN_AT] <= known_at]
-    return latest_of(contest, rows).reset_index(drop=True)
+    return latest_of(contest, read_history(contest)).reset_index(drop=True)
 
 
 def read_history(contest: Contest, recorded_by: datetime | None = None) -> pd.DataFrame:
@@ -62,12 +59,17 @@ def ids_of(contest: Contest, rows: pd.DataFrame) -> list[str]:
 
 
 def latest_of(contest: Contest, rows: pd.DataFrame) -> pd.DataFrame:
-    """The last value to come, unless its `as_of` is before that of one that came earlier."""
     if rows.empty:
         return rows
-    ids = ids_of(contest, rows)
-    is_outdated = rows[AS_OF] < rows.groupby(ids)[AS_OF].cummax()
-    return rows[~is_outdated].drop_duplicates(ids, keep="last")
+    return without_outdated(contest, rows).drop_duplicates(ids_of(contest, rows), keep="last")
+
+
+def without_outdated(contest: Contest, rows: pd.DataFrame) -> pd.DataFrame:
+    """A value overrules those that came before it, unless its `as_of` is before one of theirs."""
+    if rows.empty:
+        return rows
+    is_outdated = rows[AS_OF] < rows.groupby(ids_of(contest, rows))[AS_OF].cummax()
+    return rows[~is_outdated]
 
 
 def add(contest: Contest, rows: pd.DataFrame, file: Blob | None = None) -> int:

@@ -8,7 +8,6 @@ from django.utils import timezone
 from numpy.typing import NDArray
 
 from parimutuel.core.arrays import Floats, Integers, Mask, answered
-from parimutuel.server.contests.rounds import SHOWN_ROWS
 from parimutuel.server.models import Blob, Round, Truth, read_arrays
 from parimutuel.targets.target import Target
 
@@ -51,6 +50,17 @@ class Known(NamedTuple):
     def given(self) -> Floats:
         """Each truth as it was given, whether or not it is held."""
         return np.where(np.isnan(self.held), self.y, self.held)
+
+    def as_text(self, target: Target, question: int) -> str:
+        status = self.status[question]
+        if not np.isnan(self.held[question]).all():
+            return "waiting for the organisers"
+        if status == UNKNOWN:
+            return ""
+        if status == VOID:
+            return "void"
+        text = target.show_truth(self.y[question])
+        return f"{text} (provisional)" if status == PROVISIONAL else text
 
     def set(self, rows: Integers, y: Floats, status: Statuses | int) -> None:
         """A truth that is only repeated stays held, or confirmed."""
@@ -110,11 +120,10 @@ def add_version(
     counts = dict(zip(STATUSES, sizes.tolist(), strict=True))
     if contest.is_fixed:
         counts["public"] = int(known.is_public.sum())
-    first_rows = zip(known.y[:SHOWN_ROWS], status[:SHOWN_ROWS], strict=True)
     return round.truths.create(
         arrays=Blob.of_arrays(**known._asdict()).store(),
         counts=counts,
-        first_values=[_as_text(contest.target, y, status) for y, status in first_rows],
+        first_values=[],
         file=file,
         recorded=recorded or timezone.now(),
     )
@@ -124,15 +133,3 @@ def are_same(one: Floats, other: Floats) -> Mask:
     """By row. To have no truth is the same too."""
     is_same = (one == other) | (np.isnan(one) & np.isnan(other))
     return np.asarray(is_same.all(axis=tuple(range(1, one.ndim))))
-
-
-def _as_text(target: Target, y: Floats, status: int) -> str:
-    if status == UNKNOWN:
-        return ""
-    if status == VOID:
-        return "void"
-    if status == HELD:
-        return "waiting for the organisers"
-    if status == PROVISIONAL:
-        return f"{target.show_truth(y)} (provisional)"
-    return target.show_truth(y)

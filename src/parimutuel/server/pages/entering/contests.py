@@ -24,7 +24,7 @@ from parimutuel.server.pages.page import (
     pressed,
     show,
 )
-from parimutuel.server.pages.visiting.contests import open_rounds
+from parimutuel.server.pages.visiting.rounds import open_rounds
 from parimutuel.server.people import credentials, membership
 from parimutuel.server.people.access import Need, Scope, missing
 from parimutuel.server.scoring import standings

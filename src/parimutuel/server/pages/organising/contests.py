@@ -13,7 +13,7 @@ from parimutuel.server.pages.organising.forms.truth import NewObservations
 from parimutuel.server.pages.organising.round_cards import TimesCard, named, who_submitted
 from parimutuel.server.pages.organising.truth_card import TruthCard
 from parimutuel.server.pages.page import done, page, show
-from parimutuel.server.pages.visiting.contests import with_truths
+from parimutuel.server.pages.visiting.rounds import with_truths
 from parimutuel.server.people.access import Need, Scope
 
 _PREVIEWED_ROWS = 3  # Of each round.

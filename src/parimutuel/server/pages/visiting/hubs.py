@@ -7,8 +7,10 @@ from django.http import HttpRequest, HttpResponse
 
 from parimutuel.server.hubs import shared_rounds
 from parimutuel.server.models import Contest
+from parimutuel.server.pages.comparison import Comparison
 from parimutuel.server.pages.page import page, show
-from parimutuel.server.pages.visiting.contests import Rival
+from parimutuel.server.pages.visiting.forecasts import SeriesView, find_forecasts
+from parimutuel.server.pages.visiting.market import find_rivals
 from parimutuel.server.people.access import Need, Scope
 from parimutuel.server.scoring import standings
 from parimutuel.server.scoring.standings import Row, StandingsData
@@ -25,14 +27,11 @@ class TargetLine:
     def score(self) -> float | None:
         return self.data["market"]["score"]
 
-    @property
-    def rivals(self) -> list[Rival]:
-        if self.score is None:
-            return []
-        return [
-            Rival("the mean", self.data["mean"]["score"], self.score),
-            Rival("the median", self.data["median"]["score"], self.score),
-        ]
+    @cached_property
+    def comparisons(self) -> list[Comparison]:
+        """Of the market with the mean, and with the median."""
+        rivals = find_rivals(self.contest, self.data)
+        return [rival.comparison for rival in rivals if not rival.entrant]
 
     @property
     def leader(self) -> Row | None:
@@ -56,11 +55,23 @@ def overview(request: HttpRequest, scope: Scope) -> HttpResponse:
         request,
         scope,
         "visiting/hub",
+        view=_leading_forecast(scope, targets, request.GET.getlist("with")),
         targets=targets,
         models=models,
         next_round=shared_rounds.next_to_close(shared_rounds.of_hub(scope.hub)),
         has_own=any(map(scope.caller.owns, entrants)),
     )
+
+
+def _leading_forecast(
+    scope: Scope, targets: list[TargetLine], shown: list[str]
+) -> SeriesView | None:
+    """Of the targets that can be drawn, the one on which most models have been scored."""
+    drawable = [target for target in targets if target.contest.target.has_fan]
+    for target in sorted(drawable, key=lambda target: -len(target.scored)):
+        if forecasts := find_forecasts(target.contest):
+            return SeriesView(Scope(scope.caller, target.contest), forecasts, [], shown)
+    return None
 
 
 @page(Need.ANYONE)

@@ -10,9 +10,9 @@ from parimutuel.blending.predictions import Predictions
 from parimutuel.core.arrays import Floats, Mask, Truths
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
-from parimutuel.core.figures import figure
 from parimutuel.tables.table import Table
-from parimutuel.targets.display import Calibration, HubOutput, Points, Shown
+from parimutuel.targets.display import Calibration, HubOutput, Points
+from parimutuel.targets.fan import Fan
 from parimutuel.targets.kinds.quantiles.columns import (
     LEVEL_DIGITS,
     by_level,
@@ -208,18 +208,8 @@ class Quantiles(Target):
     def describe(self) -> str:
         return f"{len(self.levels):,} quantiles" if len(self.levels) > 1 else ""
 
-    def show(self, prediction: Floats) -> Shown:
-        def nearest(level: float) -> int:
-            return int(np.argmin(np.abs(np.subtract(self.levels, level))))
-
-        middle = figure(prediction[nearest(0.5)])
-        low = nearest(0.05)
-        high = nearest(0.95)
-        if low == high:
-            return Shown(middle)
-        chance = self.levels[high] - self.levels[low]
-        interval = f"{figure(prediction[low])} to {figure(prediction[high])}"
-        return Shown(middle, f"{chance:.0%} interval: {interval}")
+    def fan(self, predictions: Floats) -> Fan:
+        return Fan.of_quantiles(predictions, self.levels)
 
     def calibrate(self, predictions: Floats, y: Floats) -> Points:
         shares = (y[:, None] <= predictions).mean(axis=0)

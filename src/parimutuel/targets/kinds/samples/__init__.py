@@ -11,7 +11,8 @@ from parimutuel.core.arrays import Floats, Truths, answering
 from parimutuel.core.averages import median_of_given
 from parimutuel.core.errors import InputError
 from parimutuel.tables.table import Table
-from parimutuel.targets.display import HubOutput, Shown
+from parimutuel.targets.display import HubOutput
+from parimutuel.targets.fan import FAN_LEVELS, Fan
 from parimutuel.targets.kinds.quantiles import Quantiles
 from parimutuel.targets.kinds.samples.columns import (
     column_names,
@@ -117,9 +118,8 @@ class Samples(Target):
     def describe(self) -> str:
         return f"up to {self.n_samples:,} samples"
 
-    def show(self, prediction: Floats) -> Shown:
-        levels = [0.05, 0.5, 0.95]
-        return Quantiles.at(levels).show(_quantiles(prediction, np.array(levels)))
+    def fan(self, predictions: Floats) -> Fan:
+        return Fan.of_quantiles(_quantiles(predictions, np.array(FAN_LEVELS)), FAN_LEVELS)
 
     def hub_output(self, metric: Metric) -> HubOutput:
         sampling = {

@@ -1,4 +1,4 @@
-"""What the worker has lately read, since each close reads the same earlier rounds again."""
+"""What this process has lately read, since closes and pages read the same rounds again."""
 
 import threading
 from collections.abc import Callable, Hashable

@@ -1,0 +1,50 @@
+"""What a chart shows, in the data's own units."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from parimutuel.core.arrays import Floats, Mask
+from parimutuel.targets.fan import Band
+
+
+class Tick(NamedTuple):
+    at: float
+    text: str
+
+
+class Axis(NamedTuple):
+    title: str
+    low: float
+    high: float
+    ticks: list[Tick]
+    say: Callable[[float], str]  # A value, for a reader who points at it.
+
+
+@dataclass(frozen=True)
+class Line:
+    """A point whose y is NaN is passed over. With no y at all, only the bands are drawn."""
+
+    name: str
+    style: str  # A class of `chart.css`.
+    x: Floats
+    y: Floats | None
+    bands: Sequence[Band] = ()  # From the narrowest.
+    # For a line that the reader may switch on and off, whether it starts on.
+    is_on: bool | None = None
+    is_provisional: Mask | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """The first line is its subject, and is drawn on top."""
+
+    title: str
+    caption: str
+    x: Axis
+    y: Axis
+    lines: list[Line]
+    has_diagonal: bool = False
+    mark: Tick | None = None  # A place on the x axis, such as a deadline.
+    # A strip is wide and low. A tile is one of many, with no legend.
+    size: Literal["usual", "large", "strip", "tile"] = "usual"

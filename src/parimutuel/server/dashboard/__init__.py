@@ -1,0 +1,1 @@
+"""What the public pages show of closed rounds: forecasts, observations and detailed scores."""
