@@ -13,6 +13,7 @@ from parimutuel.core.figures import amount
 from parimutuel.report.charts.chart import Axis, Tick
 
 _MARGIN = 0.015  # Of an axis of dates or names, at each end.
+_HEADROOM = 0.05
 _MOST_NAMES = 4
 _LONGEST_NAME = 11  # characters
 _SUFFIXES = {1e12: "tn", 1e9: "bn", 1e6: "m"}
@@ -50,12 +51,17 @@ def axis_for(title: str, values: Floats, *, n_steps: int = 5) -> Axis:
         return number_axis(title, 0, 1, n_steps=n_steps)
     low = values.min()
     high = values.max()
-    return number_axis(title, 0 if 0 < low < high / 2 else low, high, n_steps=n_steps)
+    axis = number_axis(title, 0 if 0 < low < high / 2 else low, high, n_steps=n_steps)
+    # It ends near the highest value, as long as two ticks are left.
+    top = min(axis.high, max(high + _HEADROOM * (high - axis.low), axis.ticks[1].at))
+    return axis._replace(high=top, ticks=[tick for tick in axis.ticks if tick.at <= top])
 
 
 def share_axis(title: str, low: float = 0, high: float = 1) -> Axis:
     axis = number_axis(title, low, high, say="{:z.1%}".format)
-    return axis._replace(ticks=[Tick(at, f"{100 * at:z,.6g}%") for at, _ in axis.ticks])
+    return axis._replace(
+        ticks=[Tick(at, f"{100 * at:z,.6g}%".replace("-", "−")) for at, _ in axis.ticks]
+    )
 
 
 def in_days(moments: Moments) -> Floats:

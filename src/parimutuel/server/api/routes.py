@@ -173,7 +173,7 @@ def set_observations(
 @route("GET", f"{CONTEST}/rounds", Need.ANYONE, list[RoundOut])
 def list_rounds(request: HttpRequest, contest: str) -> list[Fields]:
     """In the order of their deadlines."""
-    return [_describe_round(round) for round in request.auth.contest.rounds.brief()]
+    return [_describe_round(round) for round in request.auth.contest.rounds.all()]
 
 
 @route("POST", f"{CONTEST}/rounds", Need.ORGANISER, RoundOut, 201)

@@ -63,7 +63,7 @@ def set_from(
 
 def _fitted(contest: Contest, ceilings: pa.Table) -> tuple[pa.Table, list[str]]:
     """Spelt as the last round's questions are, with a note on any of those that it leaves out."""
-    round = contest.rounds.brief().last()
+    round = contest.rounds.last()
     if not round:
         return ceilings, []
     questions = round.read_questions()

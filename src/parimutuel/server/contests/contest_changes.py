@@ -63,7 +63,7 @@ def redefine(scope: Scope, draft: Contest, *, may_drop_truth: bool = False) -> l
 def _require_rounds_to_fit(contest: Contest, draft: Contest) -> None:
     if contest.hub_id:
         raise Refusal(409, "Its terms come from a hub. Delete it, change the hub and import again.")
-    stored = list(contest.rounds.brief())
+    stored = list(contest.rounds.all())
     if closed := [round.name for round in stored if round.is_frozen]:
         text = f"A closed round stays as it was published. Cancel {listed(closed)} first."
         raise Refusal(409, text)
@@ -80,7 +80,7 @@ def _require_rounds_to_fit(contest: Contest, draft: Contest) -> None:
 
 
 def _drop_unfit_truth(scope: Scope, draft: Contest, *, is_allowed: bool) -> list[str]:
-    with_truth = scope.contest.rounds.brief().exclude(truths=None)
+    with_truth = scope.contest.rounds.exclude(truths=None)
     unfit = [round for round in with_truth if not _truth_fits(round, draft)]
     if not unfit:
         return []

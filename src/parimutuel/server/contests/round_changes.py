@@ -18,7 +18,7 @@ def later_in_season(round: Round) -> list[Round]:
     """Those that were scheduled with it to follow it, and have not closed."""
     if not round.season:
         return []
-    season = round.contest.rounds.brief().filter(season=round.season, is_frozen=False)
+    season = round.contest.rounds.filter(season=round.season, is_frozen=False)
     return list(season.filter(season_day__gt=round.season_day).order_by("season_day"))
 
 

@@ -23,7 +23,6 @@ from parimutuel.tables.header import fold
 from parimutuel.tables.table import Table
 from parimutuel.tables.write import parquet_bytes
 
-SHOWN_ROWS = 100  # Of a round, on its page.
 # The fields of a contest that its questions, truths and uploads are read by.
 TERMS = ("kind_name", "parts", "id_columns", "score", "is_fixed")
 _FIRST_YEAR = 1901
@@ -102,7 +101,7 @@ def add_round(contest: Contest, actor: Person | None, plan: Plan) -> Round:
 
 def in_step(contest: Contest, plan: Plan) -> Plan:
     """With the times that its round has in the hub's other contests, where they may have moved."""
-    shared = Round.objects.brief().filter(contest__in=contest.group, name=plan.name).first()
+    shared = Round.objects.filter(contest__in=contest.group, name=plan.name).first()
     return plan._replace(opens=shared.opens, closes=shared.closes) if shared else plan
 
 
@@ -117,7 +116,6 @@ def store_questions(questions: pa.Table) -> dict[str, object]:
     return {
         "questions": Blob.of(parquet_bytes(questions)).store(),
         "n_questions": len(questions),
-        "first_ids": [list(row.values()) for row in questions[:SHOWN_ROWS].to_pylist()],
     }
 
 

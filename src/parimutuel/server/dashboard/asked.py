@@ -66,7 +66,7 @@ def days_of(cells: pd.Series, alongside: Sequence[str] = ()) -> Floats:
 
 
 def _make(contest: Contest) -> Asked:
-    rounds = list(contest.rounds.brief().exclude(published=None))
+    rounds = list(contest.rounds.exclude(published=None))
     if not rounds or not _may_have_dates(rounds[-1]):
         return _NOT_ABOUT_TIME
     dated = DatedQuestions(contest, rounds)

@@ -72,7 +72,7 @@ def recipe(contest: Contest, asked: Asked) -> Recipe[_Versions]:
 
 
 def _find_sealed_days(contest: Contest, asked: Asked) -> Floats:
-    waiting = list(contest.rounds.brief().exclude(name__in=asked.rounds))
+    waiting = list(contest.rounds.exclude(name__in=asked.rounds))
     if not waiting:
         return np.empty(0)
     cells = DatedQuestions(contest, waiting).frame.get(asked.date_column, pd.Series([""]))
@@ -84,7 +84,7 @@ def _make(contest: Contest, asked: Asked) -> _Versions:
     uploaded = _from_observations(contest, asked)
     closed = contest.rounds.filter(name__in=asked.rounds)
     latest = [truth for _, truth in with_latest_truths(closed)]
-    versions = Truth.objects.filter(round__in=closed).defer("first_values")
+    versions = Truth.objects.filter(round__in=closed)
     if len(uploaded):  # They hold the earlier versions already.
         versions = versions.filter(pk__in=[truth.pk for truth in latest])
     in_order = versions.select_related("round").order_by("recorded", "pk")
@@ -120,7 +120,7 @@ def _from_observations(contest: Contest, asked: Asked) -> pd.DataFrame:
         return _as_frame(**{name: np.empty(0) for name in _Versions._fields})
     series = np.zeros(len(rows), np.intp)
     if columns:
-        dated = DatedQuestions(contest, contest.rounds.brief().filter(name__in=asked.rounds))
+        dated = DatedQuestions(contest, contest.rounds.filter(name__in=asked.rounds))
         cells = [dated.spelled_alike(name, rows[name])[0] for name in columns]
         known_series = pd.MultiIndex.from_tuples(map(tuple, asked.series_ids))
         series = known_series.get_indexer(pd.MultiIndex.from_arrays(cells))

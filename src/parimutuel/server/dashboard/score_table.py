@@ -85,8 +85,8 @@ def _recipe(
 def _make(
     contest: Contest, entrants: list[int], truth_keys: list[int], *, in_logs: bool
 ) -> ScoreTable:
-    versions = Truth.objects.defer("first_values").in_bulk(truth_keys)
-    by_key = contest.rounds.brief().in_bulk([truth.round_id for truth in versions.values()])
+    versions = Truth.objects.in_bulk(truth_keys)
+    by_key = contest.rounds.in_bulk([truth.round_id for truth in versions.values()])
     scored = [(by_key[versions[key].round_id], versions[key]) for key in truth_keys]
     rounds = [round for round, _ in scored]
     _require_room(contest, rounds, len(entrants))

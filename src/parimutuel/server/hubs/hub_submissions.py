@@ -97,7 +97,7 @@ def own_receipts(scope: Scope) -> list[Receipt]:
     uploads = Submission.objects.filter(entrant__identity=scope.entrant.identity)
     counting = submissions.counting(uploads)
     uploads = uploads.select_related("entrant", "round").prefetch_related("round__contest")
-    uploads = uploads.defer("entrant__record", "round__first_ids", "round__first_predictions")
+    uploads = uploads.defer("entrant__record")
     by_receipt: defaultdict[UUID, list[Submission]] = defaultdict(list)
     for upload in uploads:
         by_receipt[upload.receipt].append(upload)

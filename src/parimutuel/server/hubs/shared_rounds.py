@@ -44,7 +44,7 @@ class SharedRound:
 
 def of_hub(hub: Hub) -> list[SharedRound]:
     """In the order of their deadlines."""
-    stored = Round.objects.brief().filter(contest__hub=hub).prefetch_related("contest")
+    stored = Round.objects.filter(contest__hub=hub).prefetch_related("contest")
     by_name = defaultdict(list)
     for round in stored.order_by("contest"):
         by_name[round.name].append(round)

@@ -2,7 +2,7 @@
 
 import uuid
 from datetime import datetime
-from typing import ClassVar, Self
+from typing import ClassVar
 
 import pyarrow as pa
 import pyarrow.parquet
@@ -14,13 +14,7 @@ from django.utils import timezone
 from parimutuel.server.models.blobs import read_ids
 from parimutuel.server.models.contests import Contest
 from parimutuel.server.models.entrants import Entrant
-from parimutuel.server.models.fields import FloatDecoder, blob_field
-
-
-class _Rounds(models.QuerySet):
-    def brief(self) -> Self:
-        """Without the rows that a round's own page shows."""
-        return self.defer("first_ids", "first_predictions")
+from parimutuel.server.models.fields import blob_field
 
 
 class Round(models.Model):
@@ -30,7 +24,6 @@ class Round(models.Model):
     closes = models.DateTimeField()
     questions = blob_field()
     n_questions = models.PositiveIntegerField()
-    first_ids = models.JSONField()  # For pages, which read no blob.
     # Rounds that were scheduled together share a season. The dates in a round's ids are
     # `season_day` days after the first round's, wherever its deadline has been moved since.
     season = models.UUIDField(null=True)
@@ -49,9 +42,6 @@ class Round(models.Model):
     # The hash of the last version of its truth in which nothing was found to hold.
     sound_truth = models.CharField(max_length=64, blank=True)
     already_out = models.JSONField(default=dict)  # Kept for `scoring/already_out.py`.
-    first_predictions = models.JSONField(default=list, decoder=FloatDecoder)
-
-    objects = _Rounds.as_manager()
 
     class Meta:
         ordering = ("closes", "pk")
@@ -70,7 +60,7 @@ class Round(models.Model):
     def in_group(self) -> "list[Round]":
         """This round, and then those of its name in the other contests of its hub."""
         others = Round.objects.filter(contest__in=self.contest.group, name=self.name)
-        return [self, *others.exclude(pk=self.pk).brief().order_by("contest")]
+        return [self, *others.exclude(pk=self.pk).order_by("contest")]
 
     def is_open_at(self, moment: datetime) -> bool:
         return not self.is_frozen and self.opens <= moment < self.closes

@@ -17,7 +17,6 @@ class Truth(models.Model):
     file = blob_field(null=True)
     arrays = blob_field()  # The fields of `truths.Known`.
     counts = models.JSONField()  # Of the questions, by status.
-    first_values = models.JSONField()  # As text, for the round's page.
 
     class Meta:
         ordering = ("pk",)

@@ -169,7 +169,7 @@ def admit(caller: Caller, need: Need, address: Mapping[str, object]) -> Scope:
 
 def _leading_round(hub: Hub, name: str) -> Round | None:
     """Not every contest of a hub has every round."""
-    in_hub = Round.objects.brief().filter(contest__hub=hub)
+    in_hub = Round.objects.filter(contest__hub=hub)
     return _by_name(in_hub.order_by("is_frozen", "contest"), name)
 
 

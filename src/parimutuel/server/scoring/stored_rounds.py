@@ -40,9 +40,9 @@ def used_by_market(counted: QuerySet[Submission]) -> QuerySet[Submission]:
 
 def with_latest_truths(rounds: QuerySet[Round]) -> list[tuple[Round, Truth]]:
     """Those that have a truth, oldest first."""
-    latest = rounds.brief().annotate(truth=Max("truths")).exclude(truth=None)
+    latest = rounds.annotate(truth=Max("truths")).exclude(truth=None)
     latest = latest.order_by("closes", "pk")
-    truths = Truth.objects.defer("first_values").in_bulk([round.truth for round in latest])
+    truths = Truth.objects.in_bulk([round.truth for round in latest])
     return [(round, truths[round.truth]) for round in latest]
 
 

@@ -24,8 +24,8 @@ def earned_wealth(
 ) -> list[State] | None:
     """The points, as below, if the contest's questions are series."""
     numbers = {tally.name: number for number, tally in enumerate(tallies, 1)}
-    last = contest.rounds.brief().get(name=tallies[-1].name)
-    closed = contest.rounds.brief().filter(published__isnull=False, closes__lte=last.closes)
+    last = contest.rounds.get(name=tallies[-1].name)
+    closed = contest.rounds.filter(published__isnull=False, closes__lte=last.closes)
     earlier = [StoredRound(round) for round in closed if round.pk != last.pk]
     by_round = earned_by_round(StoredRound(last), earlier, keys, terms_of(contest), left_out)
     if by_round is None:

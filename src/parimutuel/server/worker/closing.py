@@ -3,7 +3,6 @@
 import json
 import logging
 
-import numpy as np
 from django import db
 from django.db import transaction
 from django.db.models import F
@@ -11,9 +10,7 @@ from django.utils import timezone
 
 from parimutuel import __version__
 from parimutuel.core.checks import listed, plural
-from parimutuel.report.summary import plain
 from parimutuel.server.contests.answer_files import shaped_as_submission
-from parimutuel.server.contests.rounds import SHOWN_ROWS
 from parimutuel.server.models import Blob, Contest, Round, Submission
 from parimutuel.server.scoring.holding import hold_doubtful_truths
 from parimutuel.server.scoring.stored_rounds import StoredRound, terms_of, used_by_market
@@ -31,7 +28,7 @@ def publish_round(round: Round) -> None:
     Round.objects.filter(pk=round.pk).update(attempts=F("attempts") + 1)
     contest = round.contest
     hold_doubtful_truths(contest)  # Before any is learned from.
-    earlier = list(contest.rounds.brief().filter(is_frozen=True, closes__lt=round.closes))
+    earlier = list(contest.rounds.filter(is_frozen=True, closes__lt=round.closes))
     so_far = Submission.objects.filter(round__in=[*earlier, round], is_counted=True)
     used = used_by_market(so_far)
     entrants = sorted(set(used.values_list("entrant", flat=True)))
@@ -49,7 +46,6 @@ def publish_round(round: Round) -> None:
         "combined": Blob.of_arrays(**outcome.combined, n_entrants=outcome.n_entrants),
         "made_from": Blob.of(json.dumps(sources).encode()),
     }
-    first = [None if np.isnan(row).all() else plain(row) for row in market[:SHOWN_ROWS]]
     text = f"Published the market's prediction for {round.name!r}"
     text += f", from {used.filter(round=round).count():,} of the entrants."
     if not has_learned:
@@ -62,7 +58,7 @@ def publish_round(round: Round) -> None:
         contest.lock()
         unpublished = Round.objects.filter(pk=round.pk, published=None)
         if unpublished.exists():
-            unpublished.update(published=timezone.now(), first_predictions=first, **stored)
+            unpublished.update(published=timezone.now(), **stored)
             contest.log(None, text, round)
             contest.outdate_standings()
 

@@ -38,7 +38,7 @@ class DatedQuestions:
 
     @classmethod
     def of_all_rounds(cls, contest: Contest) -> "DatedQuestions":
-        return cls(contest, contest.rounds.brief())
+        return cls(contest, contest.rounds.all())
 
     def current(self) -> "DatedQuestions":
         """With any round that has been made or changed since these were read."""

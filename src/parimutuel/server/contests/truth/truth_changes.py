@@ -82,7 +82,7 @@ def _keep_scored_rows_apart(round: Round, is_moved: Mask) -> None:
     """A row may become public or private until it has had a truth while there are uploads."""
     if not is_moved.any() or not round.submissions.exists():
         return
-    for version in round.truths.defer("first_values"):
+    for version in round.truths.all():
         if (is_moved & answered(truths.read_known(version).given)).any():
             text = "The public rows cannot change once entrants have been scored on them."
             raise Refusal(409, text, "file")

@@ -123,7 +123,6 @@ def add_version(
     return round.truths.create(
         arrays=Blob.of_arrays(**known._asdict()).store(),
         counts=counts,
-        first_values=[],
         file=file,
         recorded=recorded or timezone.now(),
     )

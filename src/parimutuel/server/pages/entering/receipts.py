@@ -34,7 +34,6 @@ class Receipts:
         counting = submissions.counting(entrant.submissions.all())
         scores = own_public_scores(entrant)
         uploads = entrant.submissions.select_related("round")
-        uploads = uploads.defer("round__first_ids", "round__first_predictions")
         lines = [
             Line(
                 upload,

@@ -5,13 +5,14 @@ from typing import NamedTuple
 import numpy as np
 from django.http import HttpRequest, HttpResponse
 
-from parimutuel.server.contests.rounds import SHOWN_ROWS
 from parimutuel.server.contests.truth import truth_changes, truth_uploads, truths
 from parimutuel.server.contests.uploads import Upload
 from parimutuel.server.models import Round, Truth, read_arrays
 from parimutuel.server.pages.organising.forms.truth import NewTruth
 from parimutuel.server.pages.page import done, pressed
 from parimutuel.server.people.access import Scope, by_number
+
+_MOST_HELD_ROWS = 100
 
 
 class HeldRow(NamedTuple):
@@ -49,7 +50,7 @@ class TruthCard:
         round = self._scope.round
         if not self._scope.contest.is_fixed or round.is_frozen:
             del self._form.fields["split"]
-        versions = list(round.truths.defer("first_values").reverse())
+        versions = list(round.truths.reverse())
         held = _first_held(round, versions[0]) if versions else []
         return {"truth_form": self._form, "versions": versions, "held": held}
 
@@ -68,7 +69,7 @@ def _first_held(round: Round, latest: Truth) -> list[HeldRow]:
     if not latest.counts.get("held"):
         return []
     known = truths.read_known(latest)
-    rows = np.flatnonzero(known.is_held)[:SHOWN_ROWS]
+    rows = np.flatnonzero(known.is_held)[:_MOST_HELD_ROWS]
     questions = round.read_questions().take(rows).to_pylist()
     target = round.contest.target
     medians = [""] * len(rows)

@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats
 from parimutuel.report.charts.axes import name_axis, number_axis, share_axis
 from parimutuel.report.charts.chart import Chart, Line
 from parimutuel.server.pages.comparison import Comparison, say_gain
@@ -13,7 +12,7 @@ from parimutuel.targets.metric import Metric
 from parimutuel.targets.target import Target
 
 _MOST_WEALTH_LINES = 6
-_MOST_GAIN = 1  # Either way, or one absurd round would flatten the rest.
+_MOST_GAIN = 1  # On the axis, either way.
 
 Pairs = Sequence[Sequence[float | None]]
 
@@ -22,7 +21,7 @@ def market_gains(data: StandingsData, metric: Metric, rivals: Mapping[str, Curve
     lines = []
     for number, (name, curves) in enumerate(rivals.items(), 1):
         pairs = [(market, own) for own, market in curves.get("beside_market", [])]
-        lines.append(_gains(f"Against {name}", f"s{number}", pairs, metric))
+        lines.append(_gains(name, f"s{number}", pairs, metric))
     caption = "How much better the market is than each, over all rounds so far"
     return _gains_chart("The market's lead over time", caption, data, lines)
 
@@ -42,7 +41,9 @@ def _gains(name: str, style: str, pairs: Pairs, metric: Metric) -> Line:
 def _gains_chart(title: str, caption: str, data: StandingsData, lines: list[Line]) -> Chart | None:
     if len(data.get("rounds", [])) < 2:
         return None
-    gains = np.nan_to_num(_every_y(lines)).clip(-_MOST_GAIN, _MOST_GAIN)
+    # The first few rounds swing widely, and would flatten the rest.
+    settled = [line.y[len(line.y) // 4 :] for line in lines if line.y is not None]
+    gains = np.nan_to_num(np.concatenate(settled)).clip(-_MOST_GAIN, _MOST_GAIN)
     axis = share_axis("Better above 0, and worse below", gains.min(initial=0), gains.max(initial=0))
     return Chart(
         title=title,
@@ -71,11 +72,12 @@ def wealth(data: StandingsData, only: int | None = None) -> Chart | None:
         shares = [point["shares"].get(str(row["id"]), 0.0) for point in history]
         lines.append(Line(row["name"], f"s{number}", x, np.array(shares)))
     lines.append(Line("The house", "plain", x, np.array([point["house"] for point in history])))
+    highest = max(line.y.max() for line in lines if line.y is not None)
     return Chart(
         title="Credit over time",
         caption="Credit, as it stood after each round. The house holds what no entrant has earned.",
         x=name_axis("Round", data["rounds"]),
-        y=share_axis("Share of the market's wealth", 0, _every_y(lines).max()),
+        y=share_axis("Share of the market's wealth", 0, highest),
         lines=lines,
     )
 
@@ -102,7 +104,3 @@ def calibration(target: Target, data: StandingsData, name: str, curves: Curves) 
         lines=lines,
         has_diagonal=True,
     )
-
-
-def _every_y(lines: list[Line]) -> Floats:
-    return np.concatenate([line.y for line in lines if line.y is not None])

@@ -75,7 +75,7 @@ class Details:
         found = []
         for row in worst[totals[worst, 0] > 0]:
             name = breakdown.table.rounds[breakdown.table.round[row]]
-            round = self._contest.rounds.brief().get(name=name)
+            round = self._contest.rounds.get(name=name)
             position = breakdown.table.question[row]
             (shown,) = question_rows(self._scope, round, np.array([position]), self._entrant)
             scores = breakdown.score_of(totals[row], is_shared[row].sum()).tolist()

@@ -56,7 +56,7 @@ def entrant_style(name: str, shown: Sequence[str]) -> str:
 
 def tile(forecasts: RoundForecasts, forecast: SeriesForecast) -> Chart:
     chart = fan_chart(forecasts, forecast, {}, [])
-    y = axis_for("", _to_fit(forecast, []), n_steps=2)
+    y = axis_for("", _to_fit(forecast, []), n_steps=3)
     return replace(chart, x=chart.x._replace(ticks=[]), y=y, mark=None, size="tile")
 
 
@@ -71,7 +71,7 @@ def whole_series(forecasts: RoundForecasts, forecast: SeriesForecast) -> Chart |
         Line("The market", "ours", forecast.days, market.middle, market.bands[-1:]),
         Line("Observed", "observed", points.days[::-step][::-1], points.values[::-step][::-1]),
     ]
-    y = axis_for("", np.append(points.values, market.centre), n_steps=2)
+    y = axis_for("", np.append(points.values, market.centre), n_steps=3)
     return Chart("The whole series", "", _dates_of(lines, 0), y, lines, size="strip")
 
 

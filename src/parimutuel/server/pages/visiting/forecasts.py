@@ -56,7 +56,7 @@ def find_forecasts(contest: Contest, round_name: str | None = None) -> RoundFore
         return RoundForecasts(asked, round) if round and round.name in asked.rounds else None
     if round_name not in asked.rounds:
         return None
-    return RoundForecasts(asked, contest.rounds.brief().get(name=round_name))
+    return RoundForecasts(asked, contest.rounds.get(name=round_name))
 
 
 def _requested(request: HttpRequest, scope: Scope) -> RoundForecasts:

@@ -50,7 +50,7 @@ def front_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         "visiting/market",
         data=data,
         latest=latest,
-        last_closed=contest.rounds.brief().exclude(published=None).last(),
+        last_closed=contest.rounds.exclude(published=None).last(),
         view=view,
         rows=rows,
         rivals=rivals,
@@ -82,11 +82,11 @@ def find_rivals(contest: Contest, data: StandingsData) -> list[Rival]:
 def _charts(contest: Contest, data: StandingsData, rivals: list[Rival]) -> list[Chart]:
     if not rivals:
         return []
-    curves: dict[str, Curves] = {"the mean": data["mean"], "the median": data["median"]}
+    curves: dict[str, Curves] = {"The mean": data["mean"], "The median": data["median"]}
     for rival in rivals:
         if rival.entrant:
             record = contest.entrants.get(pk=rival.entrant["id"]).record
-            curves[f"{rival.name}, {rival.entrant['name']}"] = record
+            curves[rival.entrant["name"]] = record
     possible = [
         charts.market_gains(data, contest.metric, curves),
         charts.calibration(contest.target, data, "The mean", data["mean"]),

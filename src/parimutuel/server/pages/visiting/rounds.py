@@ -48,7 +48,7 @@ def round_page(request: HttpRequest, scope: Scope) -> HttpResponse:
 
 def open_rounds(*contests: Contest) -> QuerySet[Round]:
     now = timezone.now()
-    still_open = Round.objects.brief().filter(is_frozen=False, opens__lte=now, closes__gt=now)
+    still_open = Round.objects.filter(is_frozen=False, opens__lte=now, closes__gt=now)
     return still_open.filter(contest__in=contests)
 
 
@@ -56,7 +56,7 @@ def with_truths(scope: Scope) -> list[Round]:
     """The rounds, newest first, each with the `counts` of its truth where the caller may know."""
     versions = Truth.objects.filter(round__contest=scope.contest)
     latest_counts = dict(versions.values_list("round", "counts"))  # They come oldest first.
-    newest_first = list(scope.contest.rounds.brief().reverse())
+    newest_first = list(scope.contest.rounds.reverse())
     for round in newest_first:
         round.counts = latest_counts.get(round.pk) if scope.may_read_truth(round) else None
     return newest_first

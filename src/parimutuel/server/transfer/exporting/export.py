@@ -64,7 +64,7 @@ class Tables:
         self._scope = scope
         self._contest = scope.contest
         self._target = scope.contest.target
-        self.rounds = list(self._contest.rounds.brief())
+        self.rounds = list(self._contest.rounds.all())
         self.published = [round for round in self.rounds if round.published]
         self._own_names = set(map(fold, self._contest.id_columns + self._target.columns))
         self._added_names: dict[str, str] = {}  # As written, by the usual name.
@@ -117,7 +117,7 @@ class Tables:
         if not self._scope.may_read_truth(round):
             return
         before = None
-        for truth in round.truths.defer("first_values"):
+        for truth in round.truths.all():
             known = truths.read_known(truth)
             yield TruthChange(truth, known, truths.changed_rows(before, known))
             before = known

@@ -180,7 +180,7 @@ def _has_imported_truth_only(part: ContestInHub) -> bool:
     if stored.count() > 1 or stored.exclude(file=None).exists():
         return False
     for round in part.tables.rounds:
-        if last := round.truths.defer("first_values").last():
+        if last := round.truths.last():
             if not round.imported_truth_id:
                 return False
             imported = read_arrays(round.imported_truth_id)["y"]

@@ -112,7 +112,7 @@ def import_hub(
 
 
 def _last_asked(contest: Contest) -> LastAsked | None:
-    round = contest.rounds.brief().last()
+    round = contest.rounds.last()
     return LastAsked(round.name, round.read_questions()) if round else None
 
 

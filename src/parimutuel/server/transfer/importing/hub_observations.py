@@ -43,4 +43,4 @@ def give_uploaded_truths(contest: Contest) -> None:
     """The rounds that an import adds get what organisers have uploaded, and the hub lacks."""
     contest.lock()
     if contest.observations.exclude(file=None).exists():
-        give_known_truths(Caller(), contest, list(contest.rounds.brief()))
+        give_known_truths(Caller(), contest, list(contest.rounds.all()))

@@ -87,7 +87,7 @@ class RoundImporter:
     ) -> dict[config.Round, pa.Table]:
         """For each round that is to be imported, in the order of their deadlines."""
         now = timezone.now()
-        stored = {round.name: round for round in self._contest.rounds.brief()}
+        stored = {round.name: round for round in self._contest.rounds.all()}
         questions = {}
         for hub_round in sorted(hub_rounds, key=lambda hub_round: hub_round.last_day):
             round = stored.get(hub_round.id)
@@ -128,7 +128,7 @@ class RoundImporter:
     def _bring_up_to_date(
         self, hub_round: config.Round, questions: pa.Table, versions: list[Version]
     ) -> None:
-        round = self._contest.rounds.brief().filter(name=hub_round.id).first()
+        round = self._contest.rounds.filter(name=hub_round.id).first()
         is_new = round is None
         if round is None:
             opens = start_of(hub_round.first_day, self._contest.zone)
@@ -221,7 +221,7 @@ class RoundImporter:
 
         Returns the number of versions added.
         """
-        last = round.truths.defer("first_values").last()
+        last = round.truths.last()
         known = truths.read_known(last) if last else truths.unknown(round)
         imported_day, imported_y = _last_imported(round)
         earliest = self._earliest_time_to_record(round, last)
