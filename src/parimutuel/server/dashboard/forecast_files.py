@@ -35,7 +35,7 @@ def chart_csv(forecasts: RoundForecasts, series: int, wanted: list[str]) -> byte
     """A row for each point: the market's, each entrant's, and each observation."""
     forecast = forecasts.of(series)
     parts = [_of_fan("market", "", forecast.days, forecast.market)]
-    for name, fan in forecasts.entrants_fans(forecast.questions, wanted).items():
+    for name, fan in forecasts.fans_of(forecasts.offered(wanted), forecast.questions).items():
         parts.append(_of_fan("entrant", name, forecast.days, fan))
     for what, points in {"observed then": forecast.then, "observed now": forecast.now}.items():
         parts.append(_of_fan(what, "", points.days, Fan("", points.values, [])))

@@ -15,8 +15,8 @@ from parimutuel.server.models import Entrant, Round
 from parimutuel.server.people.access import missing
 from parimutuel.targets.fan import Fan
 
-_LEAST_HISTORY = 20  # Observations that are shown before a forecast.
-_HISTORY_A_DATE = 3  # For each date of a long forecast.
+_LEAST_HISTORY = 10  # Observations that are shown before a forecast.
+_HISTORY_A_DATE = 2  # For each date of a long forecast.
 # Of the entrants that can be laid over the market's forecast without asking for them by name.
 _MOST_ENTRANTS = 80
 _MOST_NUMBERS = 3_000_000
@@ -87,14 +87,15 @@ class RoundForecasts:
     def entrants(self) -> list[Entrant]:
         return entrants_of(self.round)
 
-    def entrants_fans(self, questions: Integers, wanted: Sequence[str]) -> dict[str, Fan]:
-        """By name, of those that answered. Of very many, only the first and the `wanted`."""
+    def offered(self, wanted: Sequence[str]) -> list[Entrant]:
+        """All the entrants; or of very many, only the first and those that are `wanted`."""
         n_numbers = self.round.n_questions * len(self.contest.target.columns)
         most = min(_MOST_ENTRANTS, _MOST_NUMBERS // n_numbers)
         others = [entrant for entrant in self.entrants[most:] if entrant.name in wanted]
-        return self.fans_of(self.entrants[:most] + others[:_MOST_ENTRANTS], questions)
+        return self.entrants[:most] + others[:_MOST_ENTRANTS]
 
     def fans_of(self, chosen: list[Entrant], questions: Integers) -> dict[str, Fan]:
+        """By name, for those that answered any of these questions."""
         answers = read_answers(self.round, [entrant.pk for entrant in chosen], questions)
         fan = self.contest.target.fan(answers)
         assert fan is not None

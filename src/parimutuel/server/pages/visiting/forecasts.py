@@ -126,7 +126,7 @@ class SeriesView:
 
     @cached_property
     def _entrants(self) -> dict[str, Fan]:
-        return self._forecasts.entrants_fans(self._questions, self._shown)
+        return self._forecasts.fans_of(self._forecasts.offered(self._shown), self._questions)
 
     @cached_property
     def chart(self) -> Chart | None:
@@ -143,6 +143,10 @@ class SeriesView:
     def overlays(self) -> list[Overlay]:
         style = forecast_charts.entrant_style
         return [Overlay(name, style(name, self._shown)) for name in self._entrants]
+
+    @property
+    def n_not_offered(self) -> int:
+        return len(self._forecasts.entrants) - len(self._forecasts.offered(self._shown))
 
     @cached_property
     def rows(self) -> list[QuestionRow]:

@@ -6,9 +6,11 @@ from typing import NamedTuple
 import numpy as np
 from django.core.paginator import Page, Paginator
 from django.utils.safestring import SafeString, mark_safe
+from django.utils.text import capfirst
 
 from parimutuel.core.arrays import Floats
 from parimutuel.server.dashboard.breakdown import Breakdown, Groups
+from parimutuel.server.pages.addresses import in_words
 from parimutuel.server.pages.comparison import Comparison
 
 _COLUMNS_A_PAGE = 100
@@ -62,7 +64,9 @@ def heat_map(
             best = candidates[merits[group, candidates].argmax()]
             is_best[group, best] = True
             compared = Comparison(scores[group, best], references[group, best], breakdown.metric)
-            bests.append(Best(name, breakdown.names[best], breakdown.entrants[best], compared))
+            # A number alone would not say what it is.
+            title = f"{capfirst(in_words(by))} {name}" if name.lstrip("-").isdecimal() else name
+            bests.append(Best(title, breakdown.names[best], breakdown.entrants[best], compared))
 
     styles = _styles(ratios, higher_is_better=breakdown.metric.higher_is_better)
     styles[has_few] = "few"
