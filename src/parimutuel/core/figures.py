@@ -13,8 +13,10 @@ def figure(value: float, digits: int = 4) -> str:
     return f"{value:.{max(0, digits + 1 - whole_digits)}f}"
 
 
-def amount(value: float, *, keeps_zeros: bool = False) -> str:
+def amount(value: float, *, keeps_zeros: bool = False, like: float | None = None) -> str:
     """A number as a newspaper would print it: whole, or to four significant digits.
+
+    A part of a sum can be given as many decimals as the sum has, by passing that as `like`.
 
     Examples:
         >>> [amount(value) for value in (45.0, 45.237, 12345.6, 0.0000464)]
@@ -24,9 +26,10 @@ def amount(value: float, *, keeps_zeros: bool = False) -> str:
         return "n/a"
     if value == 0:
         return "0"
-    if not 1e-10 <= abs(value) < 1e15:
+    size = abs(like or value)
+    if not 1e-10 <= size < 1e15:
         return f"{value:.3g}"
-    n_decimals = max(0, 3 - math.floor(math.log10(abs(value))))
+    n_decimals = max(0, 3 - math.floor(math.log10(size)))
     text = f"{value:,.{n_decimals}f}"
     return text if keeps_zeros or not n_decimals else text.rstrip("0").rstrip(".")
 

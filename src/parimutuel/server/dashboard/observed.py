@@ -29,6 +29,10 @@ class _Versions(NamedTuple):
     is_out: Mask  # A closed round has this observation as a truth, so it is public.
 
 
+_TYPES = dict(zip(_Versions._fields, [np.intp, float, float, float, bool, bool], strict=True))
+_NO_ROWS = pd.DataFrame(columns=list(_TYPES)).astype(_TYPES)
+
+
 class Points(NamedTuple):
     days: Floats
     values: Floats
@@ -83,32 +87,35 @@ def _make(contest: Contest, asked: Asked) -> _Versions:
     """The truths that are scored come last, so that they overrule the agency's own series."""
     uploaded = _from_observations(contest, asked)
     closed = contest.rounds.filter(name__in=asked.rounds)
-    latest = [truth for _, truth in with_latest_truths(closed)]
-    versions = Truth.objects.filter(round__in=closed)
-    if len(uploaded):  # They hold the earlier versions already.
-        versions = versions.filter(pk__in=[truth.pk for truth in latest])
-    in_order = versions.select_related("round").order_by("recorded", "pk")
-    rows = pd.concat([uploaded, *(_from_truth(truth, asked) for truth in in_order)])
+    versions = Truth.objects.filter(round__in=closed).select_related("round")
+    versions = versions.order_by("recorded", "pk")
+    earlier = [] if len(uploaded) else versions  # Observations hold their own versions.
+    latest = versions.filter(pk__in=[truth.pk for _, truth in with_latest_truths(closed)])
+    present = pd.concat([_NO_ROWS, *(_from_truth(truth, asked) for truth in latest)])
+    # A truth that is held or void in one round may stand in another.
+    present = present.sort_values("values", key=pd.notna, kind="stable")
+    rows = pd.concat([uploaded, *(_from_truth(truth, asked) for truth in earlier), present])
 
     # The future is left out, since a later round may yet ask for it.
     rows = rows[rows.days <= np.nanmax(asked.days)]
     rows["is_out"] = rows.groupby(["series", "days"]).is_out.transform("any")
     rows = rows.sort_values(["series", "days"], kind="stable")
-    types = (np.intp, float, float, float, bool, bool)
-    return _Versions._make(map(np.asarray, (rows[name] for name in _Versions._fields), types))
+    return _Versions._make(rows[name].to_numpy() for name in _Versions._fields)
 
 
 def _from_truth(truth: Truth, asked: Asked) -> pd.DataFrame:
     known = truths.read_known(truth)
     is_given = known.status != truths.UNKNOWN
     rows = asked.rows_of(truth.round.name)
-    return _as_frame(
-        series=asked.series[rows][is_given],
-        days=asked.days[rows][is_given],
-        values=known.y[is_given],
-        known_at=truth.recorded.timestamp(),
-        is_provisional=known.status[is_given] == truths.PROVISIONAL,
-        is_out=True,
+    return pd.DataFrame(
+        {
+            "series": asked.series[rows][is_given],
+            "days": asked.days[rows][is_given],
+            "values": known.y[is_given],
+            "known_at": truth.recorded.timestamp(),
+            "is_provisional": known.status[is_given] == truths.PROVISIONAL,
+            "is_out": True,
+        }
     )
 
 
@@ -117,23 +124,21 @@ def _from_observations(contest: Contest, asked: Asked) -> pd.DataFrame:
     # With only one series, a file need not name it.
     columns = asked.series_columns if len(asked.series_ids) > 1 else []
     if rows.empty or not {asked.date_column, *columns} <= set(rows):
-        return _as_frame(**{name: np.empty(0) for name in _Versions._fields})
+        return _NO_ROWS
     series = np.zeros(len(rows), np.intp)
     if columns:
         dated = DatedQuestions(contest, contest.rounds.filter(name__in=asked.rounds))
         cells = [dated.spelled_alike(name, rows[name])[0] for name in columns]
         known_series = pd.MultiIndex.from_tuples(map(tuple, asked.series_ids))
         series = known_series.get_indexer(pd.MultiIndex.from_arrays(cells))
-    found = _as_frame(
-        series=series,
-        days=days_of(rows[asked.date_column], asked.date_spellings),
-        values=rows[contest.target.truth_columns[0]].to_numpy(),
-        known_at=rows[observations.KNOWN_AT].to_numpy("M8[us]").astype(float) / 1e6,
-        is_provisional=rows[observations.IS_PROVISIONAL].to_numpy(),
-        is_out=False,
+    found = pd.DataFrame(
+        {
+            "series": series,
+            "days": days_of(rows[asked.date_column], asked.date_spellings),
+            "values": rows[contest.target.truth_columns[0]].to_numpy(),
+            "known_at": rows[observations.KNOWN_AT].to_numpy("M8[us]").astype(float) / 1e6,
+            "is_provisional": rows[observations.IS_PROVISIONAL].to_numpy(),
+            "is_out": False,
+        }
     )
     return found[series >= 0]
-
-
-def _as_frame(**columns: object) -> pd.DataFrame:
-    return pd.DataFrame(columns).astype({"is_provisional": bool, "is_out": bool})

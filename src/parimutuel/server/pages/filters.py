@@ -25,8 +25,10 @@ _NONE = "–"
 
 
 @register.filter
-def figure(value: object) -> str:
-    return figures.amount(value, keeps_zeros=True) if isinstance(value, float | int) else _NONE
+def figure(value: object, like: float | None = None) -> str:
+    if not isinstance(value, float | int):
+        return _NONE
+    return figures.amount(value, keeps_zeros=True, like=like)
 
 
 @register.filter

@@ -106,6 +106,8 @@ class SeriesView:
         query = {"series": self.ids, "round": kept_round, "with": self._shown}
         self.address = Addresses(self.contest, "forecast", query)
         self.every_series = Addresses(self.contest, "every_series", {"round": kept_round})
+        has_others = len(forecasts.asked.series_ids) > 1
+        self.scores = Addresses(self.contest, "scores", {"series": has_others and self.ids})
         self.steps = _steps(forecasts, self.address)
         exactly = {"series": self.ids, "round": self.round.name}
         self.file = Addresses(self.contest, "forecast_file", exactly)

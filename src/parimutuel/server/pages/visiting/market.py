@@ -20,6 +20,7 @@ from parimutuel.server.scoring import standings
 from parimutuel.server.scoring.standings import Baseline, Curves, Row, StandingsData
 
 _ON_FRONT_PAGE = 6  # Of the questions, and of the entrants.
+_MOST_WHOLE = 60  # A round of up to this many questions is shown whole.
 
 
 class Rival(NamedTuple):
@@ -42,7 +43,8 @@ def front_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         view = SeriesView(scope, forecasts, [], request.GET.getlist("with"))
     elif latest:
         answered = np.flatnonzero(read_market(latest).is_answered)
-        rows = question_rows(scope, latest, answered[:_ON_FRONT_PAGE])
+        n_shown = _MOST_WHOLE if latest.n_questions <= _MOST_WHOLE else _ON_FRONT_PAGE
+        rows = question_rows(scope, latest, answered[:n_shown])
     rivals = find_rivals(contest, data)
     return show(
         request,

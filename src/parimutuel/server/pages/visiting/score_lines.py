@@ -31,6 +31,6 @@ def score_line(breakdown: Breakdown, sums: Sums, group: int, method: int) -> Sco
     )
 
 
-def method_name(breakdown: Breakdown, method: int) -> str:
+def method_name(breakdown: Breakdown, method: int, article: str = "the") -> str:
     name = breakdown.names[method]
-    return name if method < len(breakdown.entrants) else f"the {name}"
+    return name if method < len(breakdown.entrants) else f"{article} {name}"

@@ -102,7 +102,7 @@ def _ranked(breakdown: Breakdown, total: Sums) -> list[Ranked]:
     ranked = [
         Ranked(
             place=place,
-            name=method_name(breakdown, place),
+            name=method_name(breakdown, place, "The"),
             key=keys.get(place),
             line=score_line(breakdown, total, 0, place),
             has_few=n_questions[place] < least,
