@@ -17,9 +17,11 @@ from parimutuel.targets.fan import Fan
 
 _LEAST_HISTORY = 10  # Observations that are shown before a forecast.
 _HISTORY_A_DATE = 2  # For each date of a long forecast.
+MOST_DATES = 400  # Of a forecast, on its chart.
 # Of the entrants that can be laid over the market's forecast without asking for them by name.
 _MOST_ENTRANTS = 80
-_MOST_NUMBERS = 3_000_000
+_MOST_NUMBERS = 3_000_000  # That are read.
+_MOST_POINTS = 2500  # That are drawn.
 
 
 class SeriesForecast(NamedTuple):
@@ -50,6 +52,12 @@ class RoundForecasts:
     def observed(self) -> Observed:
         return Observed(self.contest, self.asked)
 
+    @cached_property
+    def n_dates(self) -> int:
+        """The most that any series' chart has in this round."""
+        counts = np.bincount(self.asked.series[self.asked.rows_of(self.round.name)])
+        return min(int(counts.max()), MOST_DATES)
+
     @property
     def series_by_name(self) -> list[int]:
         names = self.series_names
@@ -68,7 +76,7 @@ class RoundForecasts:
 
     def of(self, series: int) -> SeriesForecast:
         """The kind of target must have a fan."""
-        questions = self.asked.questions_of(self.round.name, series)
+        questions = self.asked.questions_of(self.round.name, series)[:MOST_DATES]
         round_days = self.asked.days[self.asked.rows_of(self.round.name)]
         days = round_days[questions]
         fan = self.contest.target.fan(self.market.predictions[questions])
@@ -90,7 +98,7 @@ class RoundForecasts:
     def offered(self, wanted: Sequence[str]) -> list[Entrant]:
         """All the entrants; or of very many, only the first and those that are `wanted`."""
         n_numbers = self.round.n_questions * len(self.contest.target.columns)
-        most = min(_MOST_ENTRANTS, _MOST_NUMBERS // n_numbers)
+        most = min(_MOST_ENTRANTS, _MOST_NUMBERS // n_numbers, _MOST_POINTS // self.n_dates)
         others = [entrant for entrant in self.entrants[most:] if entrant.name in wanted]
         return self.entrants[:most] + others[:_MOST_ENTRANTS]
 

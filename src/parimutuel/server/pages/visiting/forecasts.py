@@ -10,7 +10,7 @@ from parimutuel.report.charts.axes import say_date
 from parimutuel.report.charts.chart import Chart
 from parimutuel.server.dashboard import forecast_files
 from parimutuel.server.dashboard.asked import read_asked
-from parimutuel.server.dashboard.forecasts import RoundForecasts, SeriesForecast
+from parimutuel.server.dashboard.forecasts import MOST_DATES, RoundForecasts, SeriesForecast
 from parimutuel.server.dashboard.published import latest_answered
 from parimutuel.server.dashboard.question_rows import QuestionRow, question_rows
 from parimutuel.server.models import Contest
@@ -22,7 +22,9 @@ from parimutuel.server.transfer.downloads import csv_file
 from parimutuel.targets.display import Shown
 from parimutuel.targets.fan import Fan
 
-_TILES_A_PAGE = 60
+_MOST_TILES = 60
+_DATES_A_PAGE = 400  # Of all its tiles together.
+_MOST_ROWS = 48
 
 
 class Steps(NamedTuple):
@@ -99,6 +101,8 @@ class SeriesView:
         self.name = forecasts.series_names[self._series]
         self.noun = series_noun(forecasts.asked.series_columns)
         self.ids = forecasts.asked.series_ids[self._series]
+        self.n_questions = len(self._questions)
+        self.n_drawn = min(self.n_questions, MOST_DATES)
         self.has_overlay = bool(shown)
         self.is_answered = bool(forecasts.market.is_answered[self._questions].any())
 
@@ -128,7 +132,9 @@ class SeriesView:
 
     @cached_property
     def _entrants(self) -> dict[str, Fan]:
-        return self._forecasts.fans_of(self._forecasts.offered(self._shown), self._questions)
+        return self._forecasts.fans_of(
+            self._forecasts.offered(self._shown), self._forecast.questions
+        )
 
     @cached_property
     def chart(self) -> Chart | None:
@@ -154,7 +160,7 @@ class SeriesView:
     def rows(self) -> list[QuestionRow]:
         """Without the ids that the title already gives."""
         said = self._forecasts.asked.series_columns
-        rows = question_rows(self._scope, self.round, self._questions)
+        rows = question_rows(self._scope, self.round, self._questions[:_MOST_ROWS])
         return [
             row._replace(ids=[own for own in row.ids if own.column not in said]) for row in rows
         ]
@@ -174,7 +180,8 @@ def every_series(request: HttpRequest, scope: Scope) -> HttpResponse:
     query = {"round": request.GET.get("round")}
     addresses = Addresses(contest, "every_series", query)
     to_series = Addresses(contest, "forecast", query)
-    items = Paginator(forecasts.series_by_name, _TILES_A_PAGE).get_page(request.GET.get("page"))
+    n_tiles = min(_MOST_TILES, _DATES_A_PAGE // forecasts.n_dates)
+    items = Paginator(forecasts.series_by_name, n_tiles).get_page(request.GET.get("page"))
     return show(
         request,
         scope,
