@@ -42,6 +42,7 @@ nav:
       - organisers.md
       - running-a-hub.md
       - entrants.md
+      - site.md
       - moving.md
       - operation.md
   - Methods:

@@ -43,10 +43,8 @@ def _read_market(round: Round) -> Market:
 
 def latest_answered(contest: Contest) -> Round | None:
     """The last round in which the market predicted anything."""
-    closed = contest.rounds.exclude(published=None).reverse()
-    return next(
-        (round for round in closed.iterator(4) if read_market(round).is_answered.any()), None
-    )
+    newest_first = contest.rounds.exclude(published=None).reverse()
+    return next((round for round in newest_first if read_market(round).is_answered.any()), None)
 
 
 def entrants_of(round: Round) -> list[Entrant]:
