@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
-from parimutuel.inputs.questions import best_matches, positions_in, read_questions
+from parimutuel.inputs.questions import positions_in, read_questions, respelled
 from parimutuel.tables.table import Table
 
 _USUAL_NAMES = ("ceiling", "population")
@@ -45,12 +45,9 @@ def series_columns(ceilings: pa.Table) -> list[str]:
     return list(ceilings.column_names[:-1])
 
 
-def respelled(ceilings: pa.Table, questions: pa.Table) -> pa.Table:
-    """With the ids as the questions spell them, if a spreadsheet has made `6` of `06`."""
-    keys = series_columns(ceilings)
-    series = questions.group_by(keys, use_threads=False).aggregate([])
-    best, *_ = best_matches(ceilings.select(keys), series)
-    return best.ids.append_column(ceilings.column_names[-1], ceilings.columns[-1])
+def spelt_as(ceilings: pa.Table, questions: pa.Table) -> pa.Table:
+    series = respelled(ceilings.select(series_columns(ceilings)), questions)
+    return series.append_column(ceilings.column_names[-1], ceilings.columns[-1])
 
 
 def ceilings_of(questions: pa.Table, ceilings: pa.Table) -> Floats:

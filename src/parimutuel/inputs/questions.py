@@ -33,15 +33,20 @@ class Match(NamedTuple):
 def read_questions(table: Table, names: Sequence[str]) -> pa.Table:
     """An Arrow table of the id columns, as text. No two of its rows are the same."""
     for name in names:
-        cells = table.filled(name)
-        has_control_character = np.asarray(pc.match_substring_regex(cells, r"\p{Cc}"))
-        table.refuse(has_control_character, name, "holds a line break or another control character")
-        is_long = np.asarray(pc.utf8_length(cells)) > MAX_ID_LENGTH
-        table.refuse(is_long, name, f"is longer than {MAX_ID_LENGTH} characters")
+        refuse_unfit_ids(table, name)
     ids = pa.table([unescaped(table.cells(name)) for name in names], names=list(names))
     keys = joined(ids)
     _refuse_repeats(table, names, np.asarray(pc.index_in(keys, keys)))
     return ids
+
+
+def refuse_unfit_ids(table: Table, name: str) -> None:
+    """Each cell must be one short line."""
+    cells = table.filled(name)
+    has_control_character = np.asarray(pc.match_substring_regex(cells, r"\p{Cc}"))
+    table.refuse(has_control_character, name, "holds a line break or another control character")
+    is_long = np.asarray(pc.utf8_length(cells)) > MAX_ID_LENGTH
+    table.refuse(is_long, name, f"is longer than {MAX_ID_LENGTH} characters")
 
 
 def locate_questions(table: Table, questions: pa.Table) -> Integers:
@@ -71,6 +76,13 @@ def find_questions(table: Table, questions: pa.Table) -> Integers:
         _refuse_differences(table, best.ids, rival.ids)
     _note_restored(table, given, best.ids)
     return best.positions
+
+
+def respelled(ids: pa.Table, questions: pa.Table) -> pa.Table:
+    """Some of the id columns as the questions spell them, if a spreadsheet has made `6` of `06`."""
+    series = questions.group_by(ids.column_names, use_threads=False).aggregate([])
+    best, *_ = best_matches(ids, series)
+    return best.ids
 
 
 def best_matches(ids: pa.Table, questions: pa.Table) -> list[Match]:

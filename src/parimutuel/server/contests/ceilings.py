@@ -9,7 +9,7 @@ from django.db import transaction
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed, plural
-from parimutuel.inputs.ceilings import ceilings_of, read_ceilings, respelled, series_columns
+from parimutuel.inputs.ceilings import ceilings_of, read_ceilings, series_columns, spelt_as
 from parimutuel.server.contests import answer_files
 from parimutuel.server.contests.uploads import Upload, read_upload
 from parimutuel.server.models import Blob, Contest, Person, read_ids
@@ -67,7 +67,7 @@ def _fitted(contest: Contest, ceilings: pa.Table) -> tuple[pa.Table, list[str]]:
     if not round:
         return ceilings, []
     questions = round.read_questions()
-    ceilings = respelled(ceilings, questions)
+    ceilings = spelt_as(ceilings, questions)
     is_free = np.isinf(ceilings_of(questions, ceilings))
     if not is_free.any():
         return ceilings, []

@@ -36,6 +36,17 @@ class Migration(migrations.Migration):
                 to="server.blob",
             ),
         ),
+        migrations.AddField(
+            model_name="contest",
+            name="imported_id_names",
+            field=models.ForeignKey(
+                db_index=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="server.blob",
+            ),
+        ),
         migrations.CreateModel(
             name="Prepared",
             fields=[

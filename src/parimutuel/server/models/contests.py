@@ -53,6 +53,7 @@ class Contest(models.Model):
     # As the hub gave them, apart from organisers' changes.
     imported_ceilings = blob_field(null=True)
     id_names = blob_field(null=True)  # As JSON; see `contests/id_names.py`.
+    imported_id_names = blob_field(null=True)  # As the hub gave them.
     given_units = models.CharField(max_length=64, blank=True, default="")  # By an organiser.
     created = models.DateTimeField(default=timezone.now)
     organisers = models.ManyToManyField(Person, related_name="organised")

@@ -80,7 +80,7 @@ def bring_in(
         hub_files.keep_given_truth(hub, truth.expanduser())
     closed_before = set(_closed_rounds(hub))
     maker = Person.objects.earliest("pk")
-    results = list(import_hub(contents, forms, hub, maker, public=public, schedule=schedule))
+    results = import_hub(contents, forms, hub, maker, public=public, schedule=schedule)
     hub_files.keep_unscored(hub, contents, _newly_past(contents, hub, closed_before))
     settled_rounds.record(hub, fingerprints)
     _work_until_current([result.contest for result in results])

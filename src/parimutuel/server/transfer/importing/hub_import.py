@@ -1,7 +1,6 @@
 """A hub's folder as contests: one for each target and output type."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import asdict
 from typing import NamedTuple
 from zoneinfo import ZoneInfo
@@ -16,7 +15,7 @@ from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.forms import Form, list_forms
 from parimutuel.inputs.hub.season import LastAsked, Season, is_answered
 from parimutuel.server.contests import contest_setup
-from parimutuel.server.hubs import designation, hub_ceilings
+from parimutuel.server.hubs import designation, hub_ceilings, place_names
 from parimutuel.server.models import Contest, Hub, Person
 from parimutuel.server.naming import LONGEST_NAME, check_text
 from parimutuel.server.people import groups
@@ -83,7 +82,7 @@ def open_hub(name: str, described: config.Hub) -> Hub:
 
 def import_hub(
     contents: Contents, forms: list[Form], hub: Hub, maker: Person, *, public: bool, schedule: bool
-) -> Iterator[Imported]:
+) -> list[Imported]:
     """A contest for each form. One that the hub has already is added to.
 
     `maker` and `public` are for the hub's first contest. Any later one follows the others.
@@ -94,6 +93,7 @@ def import_hub(
     earlier_by_form = {contest.hub_terms.form: contest for contest in earlier}
     made = {_Subject(own.hub_terms.target, own.hub_terms.output_type) for own in earlier}
     subjects = made | {_Subject.of(form) for form in forms}
+    results = []
     for form in forms:
         contest = earlier_by_form.get(form.key)
         if contest:
@@ -106,9 +106,10 @@ def import_hub(
             made.add(_Subject.of(form))
         import_observations(contest, season)
         season.remarks += hub_ceilings.follow_import(hub, contest)
-        imported = RoundImporter(contents, season, contest).run(form.tasks, schedule=schedule)
+        results.append(RoundImporter(contents, season, contest).run(form.tasks, schedule=schedule))
         give_uploaded_truths(contest)
-        yield imported
+    results[0].remarks += place_names.follow_import(hub)
+    return results
 
 
 def _last_asked(contest: Contest) -> LastAsked | None:

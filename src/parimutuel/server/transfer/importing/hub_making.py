@@ -77,7 +77,7 @@ def _fill(hub: Hub, person: Person, wanted: Wanted, contents: Contents, forms: l
     for path, data in wanted.files.items():
         hub_files.keep(hub, path, data)
     before = {round.name for round in shared_rounds.of_hub(hub)}
-    results = list(import_hub(contents, forms, hub, person, public=wanted.public, schedule=True))
+    results = import_hub(contents, forms, hub, person, public=wanted.public, schedule=True)
     results[0].contest.log_in_group(person, "Uploaded the hub's tasks.json.")
     after = {round.name: round for round in shared_rounds.of_hub(hub)}
     if not any(round.id in after for round in coming_rounds(contents.hub)):
