@@ -50,6 +50,10 @@ PAGES = {
     C + "enter/": KNOWN,
     C + "ceilings.csv": NOBODY,  # It has none.
     C + "manage/ceilings/": ORGANISER,
+    C + "names.csv": ALL,
+    C + "manage/names/": ORGANISER,
+    "hubs/<hub>/names.csv": ALL,
+    "hubs/<hub>/manage/names/": ORGANISER,
     **{C + "manage/" + it: ORGANISER for it in ("", "people/", "settings/", "terms/", "log/")},
     **{C + "manage/" + it: ORGANISER for it in ("export.zip", "hub.zip")},
     **{R + it: ALL for it in ("", "questions.csv", "template.csv")},
@@ -111,9 +115,17 @@ API = {
     ("delete", "api/hubs/<hub>/ceilings"): ORGANISER,
     ("post", C + "/ceilings"): NOBODY,  # It asks for probabilities.
     ("delete", C + "/ceilings"): ORGANISER,
+    ("get", C + "/names.csv"): ALL,
+    ("post", C + "/names"): ORGANISER,
+    ("delete", C + "/names"): ORGANISER,
+    ("get", "api/hubs/<hub>/names.csv"): ALL,
+    ("post", "api/hubs/<hub>/names"): ORGANISER,
+    ("delete", "api/hubs/<hub>/names"): ORGANISER,
     ("get", C + "/ceilings.csv"): NOBODY,  # It has none.
 }
 TRUTH = truth_of("classes", 5)
+NAMES = "id,name\n00-0,First\n"
+HUB_NAMES = "location,name\nUS,United States\n"
 ANSWERS = answers_to(TRUTH, "classes", 1, 0)
 
 
@@ -144,6 +156,7 @@ class World:
         hosted.tokens["stranger's entrant"] = other.tokens["stranger"]
         hosted.open("r1", TRUTH[["id"]])
         hosted.truth("r1", TRUTH)
+        hosted.must("post", "names", file=as_file(NAMES))
         hosted.manage("manage/settings/", do="attach", file=as_file(TRUTH))
         self.parts = {
             "contest": "pets",
@@ -172,6 +185,7 @@ class HubWorld(World):
 
     def __init__(self, is_public):
         self.hosted = hosted = HostedHub(public=is_public)
+        hosted.must("post", "names", file=as_file(HUB_NAMES))
         other = Hosted(name="other", entrants=["stranger"])
         self.people = {"visitor": None, "stranger": other.organiser, "organiser": hosted.organiser}
         for name in ENTRANTS:
@@ -257,6 +271,7 @@ def body_for(route, world):
         "submissions": {"file": as_file(answers)},
         "check": {"file": as_file(answers)},
         "ceilings": {"file": as_file("location,ceiling\nUS,1000\n")},
+        "names": {"file": as_file(HUB_NAMES if "<hub>" in route else NAMES)},
         "choose": {"json": {"receipt": None}},
     }
     return bodies.get(route.rpartition("/")[2], {})

@@ -44,6 +44,7 @@ TABLES = st.builds(
 )
 
 
+NAMES = b"id,id_name,location,location_name\n00-0,First,US,United States\n"
 # Chance seldom draws a whole valid body, so some of its fields are put right.
 VALID = {
     "contests": {"name": "new", "kind": "number", "id": ["id"]},
@@ -55,6 +56,7 @@ VALID = {
     "truth": {"file": b"id,truth\n00-0,1\n"},
     **dict.fromkeys(["submissions", "check"], {"file": b"id,x\n00-0,1\n"}),  # noqa: RUF024
     "ceilings": {"file": b"id,location,ceiling\n00-0,US,9\n", "column": "ceiling", "target": []},
+    "names": {"file": NAMES, "column": ""},
     "metadata": {"file": b"license: CC0-1.0\n"},
     "designate": {"name": "a", "designated": False},
 }
@@ -79,6 +81,7 @@ def hosted(label, tmp_path, monkeypatch):
 def a_hub():
     hosted = HostedHub()
     hosted.enrol("a")
+    hosted.must("post", "names", file=as_file(NAMES))
     return hosted
 
 
@@ -88,6 +91,7 @@ def a_contest():
     hosted.play("closed", truth, {"a": answers_to(truth, "number", 1, 0)})
     hosted.open("open", truth[["id"]])
     hosted.must("post", "ceilings", file=as_file("id,ceiling\n00-0,1000\n"))
+    hosted.must("post", "names", file=as_file(NAMES))
     later = {"opens": in_hours(1), "closes": in_hours(1.5), "file": as_file(truth)}
     hosted.must("post", "rounds", name="scheduled", **later)
     return hosted

@@ -9,14 +9,15 @@ import pyarrow as pa
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
 from parimutuel.inputs.questions import positions_in, read_questions, respelled
+from parimutuel.inputs.value_column import find_value_column
 from parimutuel.tables.table import Table
 
-_USUAL_NAMES = ("ceiling", "population")
+_USUAL_NAMES = ["ceiling", "population"]
 
 
 def read_ceilings(table: Table, id_columns: list[str], column: str | None = None) -> pa.Table:
     """`column` holds the ceilings. A series whose cell is empty has none."""
-    column = table.find(column) if column else _find_column(table, id_columns)
+    column = table.find(column) if column else find_value_column(table, id_columns, _USUAL_NAMES)
     keys = [name for name in id_columns if table.match(name) not in {None, column}]
     if not keys:
         text = f"the table needs a column that names the series, one of {listed(id_columns)}"
@@ -27,18 +28,6 @@ def read_ceilings(table: Table, id_columns: list[str], column: str | None = None
         raise table.fault(f"the column {column!r} holds no ceiling", column=column)
     name = column if "ceiling" in keys else "ceiling"
     return series.append_column(name, pa.array(values)).filter(~np.isnan(values))
-
-
-def _find_column(table: Table, id_columns: list[str]) -> str:
-    ids = [table.match(name) for name in id_columns]
-    others = [name for name in table.names if name not in ids]
-    usual = [found for name in _USUAL_NAMES if (found := table.match(name)) in others]
-    if usual or len(others) == 1:
-        return str((usual or others)[0])
-    text = "no column is called 'ceiling' or 'population'"
-    if others:
-        text += f"; say which of {listed(others)} holds the ceilings"
-    raise table.fault(text)
 
 
 def series_columns(ceilings: pa.Table) -> list[str]:

@@ -6,6 +6,7 @@ from parimutuel.server.api import (  # noqa: F401  (They add their routes to `ap
     ceiling_routes,
     hub_routes,
     metadata_routes,
+    name_routes,
     weekly_routes,
 )
 from parimutuel.server.api.health import health
@@ -14,7 +15,7 @@ from parimutuel.server.pages import accounts, errors, files
 from parimutuel.server.pages.entering import contests as entering
 from parimutuel.server.pages.entering import hubs as entering_hubs
 from parimutuel.server.pages.entering import metadata
-from parimutuel.server.pages.organising import ceilings, log, people, settings, tasks
+from parimutuel.server.pages.organising import ceilings, log, names, people, settings, tasks
 from parimutuel.server.pages.organising import contests as organising
 from parimutuel.server.pages.organising import hubs as organising_hubs
 from parimutuel.server.pages.visiting import contests as visiting
@@ -43,6 +44,7 @@ _contest = [
     path("standings/", visiting.standings_page, name="standings"),
     path("standings.csv", files.standings, name="standings_file"),
     path("ceilings.csv", files.ceilings, name="ceilings_file"),
+    path("names.csv", files.names, name="names_file"),
     path("about/", visiting.about, name="about"),
     path("files/<int:number>", files.attachment, name="attachment"),
     path("rounds/", rounds.rounds, name="rounds"),
@@ -55,6 +57,7 @@ _contest = [
     path("manage/people/", people.people_page, name="people"),
     path("manage/settings/", settings.settings_page, name="settings"),
     path("manage/ceilings/", ceilings.ceilings_page, name="ceilings"),
+    path("manage/names/", names.names_page, name="names"),
     path("manage/terms/", settings.terms_page, name="terms"),
     path("manage/export.zip", files.tables, name="export"),
     path("manage/hub.zip", files.hub, name="export_hub"),
@@ -63,6 +66,7 @@ _contest = [
 _hub = [
     path("", visiting_hubs.overview, name="hub_overview"),
     path("rounds/", visiting_hubs.rounds, name="hub_rounds"),
+    path("names.csv", files.names, name="hub_names_file"),
     path("rounds/<round>/manage/", organising_hubs.round_page, name="hub_manage_round"),
     path("enter/", entering.enter, name="hub_enter"),
     path("entrants/<int:entrant>/submit/", entering_hubs.submit, name="hub_submit"),
@@ -73,6 +77,7 @@ _hub = [
     path("manage/settings/", organising_hubs.settings_page, name="hub_settings"),
     path("manage/tasks/", tasks.tasks_page, name="hub_tasks"),
     path("manage/ceilings/", ceilings.ceilings_page, name="hub_ceilings"),
+    path("manage/names/", names.names_page, name="hub_names"),
     path("manage/log/", log.log_page, name="hub_log"),
     path("manage/hub.zip", files.whole_hub, name="hub_export"),
 ]

@@ -6,7 +6,9 @@ RECORDS = "auxiliary-data/parimutuel"
 HUB_RECORD = f"{RECORDS}/hub.json"
 ORIGINALS = f"{RECORDS}/originals"  # Files as they came, where the archive has others in place.
 GIVEN_TRUTH = f"{RECORDS}/given-truth"  # A table that an import read in place of `target-data`.
-CEILINGS = "ceilings.csv"  # Among a contest's records.
+# Among a contest's records.
+CEILINGS = "ceilings.csv"
+NAMES = "names.csv"
 # The models that hold what the server published, by its name for each.
 SERVERS_MODELS = {name: f"parimutuel-{name}" for name in ("market", "mean", "median")}
 

@@ -3,11 +3,14 @@
 The names of these classes, and any docstrings, are published in the OpenAPI schema.
 """
 
+from collections.abc import Sequence
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
 from uuid import UUID
 
 from ninja import Field, Schema
+
+from parimutuel.server.models import Contest
 
 # Refusals
 
@@ -88,9 +91,20 @@ class NewHubCeilings(NewCeilings):
     target: list[str] = Field([], description="May be repeated. By default all.")
 
 
-class CeilingsOut(Schema):
-    contests: list[str] = Field(description="Those whose ceilings have changed.")
+class NewNames(Schema):
+    column: str | None = Field(
+        None,
+        description="That holds them. By default `COLUMN_name`, `name` or the only other.",
+    )
+
+
+class ChangedContests(Schema):
+    contests: list[str] = Field(description="Those that have changed.")
     notes: list[str]
+
+    @classmethod
+    def of(cls, contests: Sequence[Contest], notes: Sequence[str] = ()) -> Self:
+        return cls(contests=[contest.name for contest in contests], notes=list(notes))
 
 
 # Rounds

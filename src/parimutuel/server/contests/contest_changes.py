@@ -5,7 +5,7 @@ import logging
 from django.db import transaction
 
 from parimutuel.core.checks import listed
-from parimutuel.server.contests import ceilings, contest_setup, rounds
+from parimutuel.server.contests import ceilings, contest_setup, name_changes, rounds
 from parimutuel.server.contests.new_questions import set_questions
 from parimutuel.server.contests.truth import observations, truths
 from parimutuel.server.models import Contest, Hub, Round, Standings, Submission, Token, Truth
@@ -126,6 +126,8 @@ def _rename_ids(contest: Contest, names: list[str]) -> list[str]:
     new = [name for name in names if name not in contest.id_columns]
     renamed = dict(zip(gone, new, strict=False))  # With no rounds, their numbers may differ.
     observations.rename_ids(contest, renamed)
+    contest.id_columns = names
+    name_changes.rename_ids(contest, renamed)
     for field in ("date_column", "horizon_column"):
         name = renamed.get(getattr(contest, field), getattr(contest, field))
         setattr(contest, field, name if name in names else "")
@@ -145,7 +147,7 @@ def delete(scope: Scope) -> None:
     """The contest or the hub that the address names. A hub goes with its last contest."""
     hub = scope.contest.hub
     scope.contest.lock_group()
-    unwanted = list(scope.contest.group) if scope.hub else [scope.contest]
+    unwanted = scope.contests
     if has_uploads(*unwanted):
         raise Refusal(409, f"The {scope.place.noun} has uploads, so it cannot be deleted.")
     for contest in unwanted:

@@ -4,9 +4,14 @@ import json
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from parimutuel.inputs.id_names import Names
+import pyarrow as pa
+
+from parimutuel.core.checks import plural
+from parimutuel.inputs.id_names import Names, as_columns
+from parimutuel.server.contests import answer_files
 from parimutuel.server.memory import remembered
-from parimutuel.server.models import Blob, Contest, Round, read_bytes, read_ids
+from parimutuel.server.models import Contest, read_bytes
+from parimutuel.tables.write import csv_bytes
 
 
 def read_names(contest: Contest) -> Names:
@@ -37,18 +42,20 @@ def stored_in(sha256: str | None) -> Names:
     return json.loads(read_bytes(sha256)) if sha256 else {}
 
 
-def as_blob(names: Names) -> Blob | None:
-    """The caller must be in a transaction."""
-    return Blob.of(json.dumps(names, sort_keys=True).encode()).store() if names else None
+def of_all(contests: Iterable[Contest]) -> Names:
+    """As they were given. Where two contests differ, the earlier one's."""
+    merged: Names = {}
+    for contest in contests:
+        for column, names in stored_in(contest.id_names_id).items():
+            merged[column] = names | merged.get(column, {})
+    return merged
 
 
-def asked_cells(contests: Iterable[Contest]) -> dict[str, list[str]]:
-    """For each id column, the different cells in all the rounds' questions."""
-    cells: dict[str, dict[str, None]] = {}
-    rounds = Round.objects.filter(contest__in=contests)
-    for sha256 in dict.fromkeys(rounds.values_list("questions", flat=True)):
-        questions = read_ids(sha256)
-        for column in questions.column_names:
-            found = questions[column].unique().to_pylist()
-            cells.setdefault(column, {}).update(dict.fromkeys(found))
-    return {column: list(found) for column, found in cells.items()}
+def as_csv(contests: Iterable[Contest]) -> bytes | None:
+    names = of_all(contests)
+    return csv_bytes(answer_files.id_columns(pa.table(as_columns(names)))) if names else None
+
+
+def describe(names: Names) -> str:
+    counts = [f"{plural(len(own), 'name')} for {column!r}" for column, own in names.items()]
+    return " and ".join(counts)

@@ -9,17 +9,13 @@ from django.db import transaction
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.ceilings import read_ceilings
-from parimutuel.inputs.hub.archive_record import CEILINGS, HUB_RECORD, contest_record
-from parimutuel.inputs.hub.config.reading import parse_json
+from parimutuel.inputs.hub.archive_record import CEILINGS, contest_record
 from parimutuel.inputs.hub.config.validations import VALIDATIONS, read_population_checks
-from parimutuel.inputs.hub.submissions import read_hub_table
 from parimutuel.inputs.hub.terms import HubTerms
 from parimutuel.server.contests import ceilings
+from parimutuel.server.hubs.archived_tables import Paths, key_of, read_kept_table, read_paths
 from parimutuel.server.models import Blob, Contest, Hub
 from parimutuel.server.refusal import Refusal
-from parimutuel.tables.options import ReadOptions
-from parimutuel.tables.source import Source
-from parimutuel.tables.table import Table
 from parimutuel.tables.write import parquet_bytes
 
 
@@ -44,18 +40,13 @@ def contests_of(hub: Hub, targets: list[str]) -> list[Contest]:
     return sorted(chosen, key=lambda contest: contest.pk)
 
 
-def for_archive(contests: Iterable[Contest]) -> dict[str, str | None]:
-    """The path of each one's ceilings, by what it asks for, since its name may not move with it."""
+def for_archive(contests: Iterable[Contest]) -> Paths:
     paths = {}
     for contest in contests:
         if contest.hub_terms and ceilings.can_have(contest):
             path = contest_record(contest.name, CEILINGS)
-            paths[_subject(contest.hub_terms)] = path if contest.ceilings_id else None
+            paths[key_of(contest.hub_terms)] = path if contest.ceilings_id else None
     return paths
-
-
-def _subject(terms: HubTerms) -> str:
-    return f"{terms.target} ({terms.output_type})"
 
 
 def follow_import(hub: Hub, contest: Contest) -> list[str]:
@@ -67,21 +58,15 @@ def follow_import(hub: Hub, contest: Contest) -> list[str]:
     if terms is None or not ceilings.can_have(contest):
         return []
     try:
-        archived = _archived(hub)
-        if _subject(terms) not in archived:
+        archived = read_paths(hub, "ceilings")
+        if key_of(terms) not in archived:
             _follow_validations(hub, contest, terms)
-        elif path := archived[_subject(terms)]:
-            table = _read_table(hub, str(path), contest.id_columns)
-            _take(contest, read_ceilings(table, contest.id_columns), str(path))
+        elif path := archived[key_of(terms)]:
+            table = read_kept_table(hub, path, contest.id_columns)
+            _take(contest, read_ceilings(table, contest.id_columns), path)
     except InputError as error:
         return [f"set no ceilings, though the hub may ask for them: {error}."]
     return []
-
-
-def _archived(hub: Hub) -> dict[str, object]:
-    data = hub.read_file(HUB_RECORD)
-    paths = parse_json(data, Path(HUB_RECORD)).get("ceilings") if data else None
-    return paths if isinstance(paths, dict) else {}
 
 
 def _follow_validations(hub: Hub, contest: Contest, terms: HubTerms) -> None:
@@ -91,18 +76,11 @@ def _follow_validations(hub: Hub, contest: Contest, terms: HubTerms) -> None:
     for check in read_population_checks(data, Path(hub.name)):
         if check.covers(terms.target_keys):
             keys = [check.location_column]
-            table = _read_table(hub, check.path, keys)
+            table = read_kept_table(hub, check.path, keys)
             if check.location_column not in contest.id_columns:
                 raise InputError(f"the questions have no column {check.location_column!r}")
             _take(contest, read_ceilings(table, keys, check.population_column), check.path)
             return
-
-
-def _read_table(hub: Hub, path: str, id_columns: list[str]) -> Table:
-    data = hub.read_file(path)
-    if data is None:
-        raise InputError("no such file", source=path)
-    return read_hub_table(Source(path, data), id_columns, ReadOptions())
 
 
 def _take(contest: Contest, found: pa.Table, path: str) -> None:

@@ -80,6 +80,11 @@ class Scope:
         return self.hub or self.contest
 
     @property
+    def contests(self) -> list[Contest]:
+        """Those that the address names: all a hub's, in the order for locking, or else one."""
+        return list(self.contest.group) if self.hub else [self.contest]
+
+    @property
     def noun(self) -> str:
         """What its people belong to."""
         return self.contest.whole.noun

@@ -9,7 +9,7 @@ import pyarrow as pa
 from django.http import FileResponse
 
 from parimutuel.core.arrays import Floats
-from parimutuel.server.contests import attachments, ceilings, damage
+from parimutuel.server.contests import attachments, ceilings, damage, id_names
 from parimutuel.server.contests.answer_files import id_columns, shaped_as_submission
 from parimutuel.server.contests.truth import truths
 from parimutuel.server.dashboard.breakdown import Choice
@@ -129,6 +129,13 @@ def table_of_ceilings(scope: Scope) -> FileResponse:
     if data is None:
         raise Refusal(404, "The contest has no ceilings.")
     return csv_file([scope.contest.name, "ceilings"], data)
+
+
+def table_of_names(scope: Scope) -> FileResponse:
+    data = id_names.as_csv(scope.contests)
+    if data is None:
+        raise Refusal(404, f"The {scope.place.noun} has no table of names.")
+    return csv_file([scope.place.name, "names"], data)
 
 
 def table_of_standings(scope: Scope) -> FileResponse:

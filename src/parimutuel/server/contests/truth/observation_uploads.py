@@ -1,7 +1,6 @@
 """An organiser's file of observations, for every round of one contest or of a whole hub."""
 
 from collections.abc import Sequence
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +13,8 @@ from parimutuel.core.errors import InputError
 from parimutuel.inputs.hub.terms import Values
 from parimutuel.inputs.hub.truth import question_in
 from parimutuel.inputs.hub.truth.units import describe_other_units
-from parimutuel.server.contests import rounds
+from parimutuel.inputs.id_names import Names
+from parimutuel.server.contests import name_changes, rounds
 from parimutuel.server.contests.truth import observations, observed_truths, truth_changes
 from parimutuel.server.contests.truth.dated_questions import DatedQuestions
 from parimutuel.server.contests.truth.observation_files import ObservationReader
@@ -46,19 +46,24 @@ class Recorded(NamedTuple):
 def record_for_contest(scope: Scope, upload: Upload, status: str = "final") -> Recorded:
     if scope.contest.is_fixed:
         raise Refusal(409, "A fixed test set is not about time. Upload the truth to its round.")
-    return _record(scope, [scope.contest], upload, status)
+    return _record(scope, upload, status)
 
 
 def record_for_hub(scope: Scope, upload: Upload, status: str = "final") -> Recorded:
     """If the file is refused for one contest, none changes."""
-    return _record(scope, list(scope.hub.contests.order_by("pk")), upload, status)
+    return _record(scope, upload, status)
 
 
-def _record(scope: Scope, contests: list[Contest], upload: Upload, status: str) -> Recorded:
+def _record(scope: Scope, upload: Upload, status: str) -> Recorded:
     if status not in STATUSES:
         raise Refusal(422, f"The status must be one of {', '.join(STATUSES)}.", "status")
+    contests = scope.contests
     all_asked = list(map(DatedQuestions.of_all_rounds, contests))
-    found, notes = read_upload(upload, (), partial(_read, all_asked))
+
+    def read(table: Table) -> tuple[dict[DatedQuestions, pd.DataFrame], Names]:
+        return _read(all_asked, table), name_changes.find_in_truth(table, contests)
+
+    (found, names), notes = read_upload(upload, (), read)
     notes = list(dict.fromkeys(notes))
     file = Blob.of(upload.data)
     changes = []
@@ -70,6 +75,9 @@ def _record(scope: Scope, contests: list[Contest], upload: Upload, status: str) 
             changes.append(change)
             prefix = f"{change.name}: " if len(contests) > 1 else ""
             notes += [prefix + note for note in own_notes]
+        if names:
+            for contest in contests:
+                name_changes.fill_gaps(contest, names)
 
     if passed_over := [asked.contest.name for asked in all_asked if asked not in found]:
         notes.append(f"The file has no truth for {listed(passed_over)}.")

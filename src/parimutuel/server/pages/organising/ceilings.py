@@ -44,8 +44,7 @@ class NewCeilings(Action):
 
 @page(Need.ORGANISER, has_forms=True)
 def ceilings_page(request: HttpRequest, scope: Scope) -> HttpResponse:
-    group = scope.contest.group
-    contests = group if scope.hub else group.filter(pk=scope.contest.pk)
+    contests = scope.contests
     form = NewCeilings(request, scope)
     if form.is_valid():
         with form.showing_refusals():
@@ -54,7 +53,8 @@ def ceilings_page(request: HttpRequest, scope: Scope) -> HttpResponse:
             notes = ceilings.set_from(form.contests(), scope.person, upload, column)
             return done(request, "The ceilings are set.", notes)
     if pressed(request, "remove"):
-        contest = by_number(contests, request.POST.get("contest"), "contest")
+        own = Contest.objects.filter(pk__in=[contest.pk for contest in contests])
+        contest = by_number(own, request.POST.get("contest"), "contest")
         ceilings.remove([contest], scope.person)
         return done(request, "The ceilings are removed.")
     tables = {contest: ceilings.read(contest) for contest in contests}

@@ -18,7 +18,7 @@ Line = tuple[LogEntry, list[str]]  # With its contests' titles, unless it is in 
 
 @page(Need.ORGANISER)
 def log_page(request: HttpRequest, scope: Scope) -> HttpResponse:
-    contests = list(scope.contest.group) if scope.hub else [scope.contest]
+    contests = scope.contests
     stored = LogEntry.objects.filter(contest__in=contests).select_related("actor")
     entries = Paginator(stored, _ENTRIES_A_PAGE * len(contests)).get_page(request.GET.get("page"))
     return show(request, scope, "organising/log", entries=entries, lines=_lines(entries, contests))

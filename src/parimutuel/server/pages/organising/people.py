@@ -71,7 +71,7 @@ def people_page(request: HttpRequest, scope: Scope) -> HttpResponse:
 def _near_copies(scope: Scope) -> list[tuple[Entrant, Entrant]]:
     """On a hub's page, the pairs that are alike on any target."""
     pairs = {}
-    for contest in scope.contest.group if scope.hub else [scope.contest]:
+    for contest in scope.contests:
         entrants = contest.entrants.defer("record").in_bulk()
         for keys in standings.read(contest).get("copies", []):
             one, other = (entrants[key] for key in keys)

@@ -11,9 +11,9 @@ from django.http import StreamingHttpResponse
 
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.inputs.export import FORMAT, RECORD, truth_names
-from parimutuel.inputs.hub.archive_record import CEILINGS
+from parimutuel.inputs.hub.archive_record import CEILINGS, NAMES
 from parimutuel.inputs.hub.truth import AS_OF
-from parimutuel.server.contests import attachments, ceilings, contest_setup, damage
+from parimutuel.server.contests import attachments, ceilings, contest_setup, damage, id_names
 from parimutuel.server.contests.answer_files import id_columns
 from parimutuel.server.contests.truth import observations, truths
 from parimutuel.server.models import (
@@ -107,6 +107,8 @@ class Tables:
             yield File("observations.csv", [_observations_csv(contest)])
         if data := ceilings.as_csv(contest):
             yield File(CEILINGS, [data])
+        if data := id_names.as_csv([contest]):
+            yield File(NAMES, [data])
         for attachment in attachments.current(contest):
             yield _attached_file(attachment)
         # Last, since the tables settle the names of the added columns.

@@ -14,7 +14,7 @@ from parimutuel.inputs.hub import config
 from parimutuel.inputs.hub.folder import Contents
 from parimutuel.inputs.hub.forms import Form, list_forms
 from parimutuel.inputs.hub.season import LastAsked, Season, is_answered
-from parimutuel.server.contests import contest_setup
+from parimutuel.server.contests import contest_setup, name_changes
 from parimutuel.server.hubs import designation, hub_ceilings, place_names
 from parimutuel.server.models import Contest, Hub, Person
 from parimutuel.server.naming import LONGEST_NAME, check_text
@@ -169,5 +169,6 @@ def _create_contest(
         for field in contest_setup.SHARED:
             setattr(contest, field, getattr(sibling, field))
         groups.copy_people(sibling, contest)
+        name_changes.inherit(sibling, contest)
     contest.save()
     return contest
