@@ -4,6 +4,7 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
+from axe_playwright_python.sync_playwright import Axe
 from live import wait_for
 from playwright.sync_api import Error as BrowserError
 from playwright.sync_api import expect
@@ -11,14 +12,29 @@ from playwright.sync_api import expect
 PASSWORD = "a long enough password"
 
 
+def inspect(page):
+    """At its present width, the page does not scroll sideways, and axe-core finds nothing grave."""
+    page.wait_for_load_state()
+    width = page.evaluate("document.documentElement.scrollWidth")
+    assert width <= page.viewport_size["width"], page.url
+    if page.evaluate("matchMedia('(scripting: none)').matches"):
+        return  # axe-core is a script too.
+    grave = [
+        (found["id"], [node["html"] for node in found["nodes"]])
+        for found in Axe().run(page).response["violations"]
+        if found["impact"] in {"serious", "critical"}
+    ]
+    assert not grave, page.url
+
+
 def look(page, name):
-    """Every field has a label, and the page fits a phone."""
+    """Every field has a label, and the page passes inspection on a phone and on a desk."""
     page.wait_for_load_state()
     unlabelled = "[...document.querySelectorAll('input:not([type=hidden]), select, textarea')]"
     assert page.evaluate(f"{unlabelled}.filter(it => !it.labels.length).length") == 0, name
     for shape, width in {"narrow": 360, "wide": 1200}.items():
         page.set_viewport_size({"width": width, "height": 700})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, name
+        inspect(page)
         if folder := os.environ.get("SCREENSHOTS"):
             page.screenshot(path=Path(folder, f"{name}-{shape}.png"), full_page=True)
 
