@@ -106,6 +106,23 @@ def test_a_model_that_enters_here_follows_the_metadata_that_was_imported():
     assert designations(hosted, "d-new") == {False}
 
 
+def test_an_ensemble_of_the_hubs_models_that_enters_here_is_left_out_of_the_market():
+    write("hub/model-metadata/d-new.yml", b"designated_model: true\nensemble_of_hub_models: true\n")
+    hosted = HostedHub()
+    hosted.enrol("d-new")
+    assert designations(hosted, "d-new") == {False}
+
+
+def test_a_benchmark_that_is_named_for_one_target_is_one_in_the_whole_hub():
+    hosted = HostedHub()
+    import_hub(target="cases", benchmark=["c-poor"])
+    hosted.work()
+    assert len(hosted.contests) == 2
+    for contest in hosted.contests:
+        assert Imported(contest.name).standings()["entrants"]["c-poor"]["benchmark"]
+        assert contest.entries.filter(text="Made 'c-poor' a benchmark.").count() == 1
+
+
 def test_a_team_uploads_its_metadata_which_no_import_replaces():
     hosted = HostedHub()
     hosted.enrol("a-good")

@@ -41,3 +41,8 @@ def says(metadata: Metadata, key: str) -> bool | None:
 def is_designated(metadata: Metadata) -> bool:
     """Many hubs do not use the key, so a model is designated unless it says that it is not."""
     return says(metadata, IS_DESIGNATED) is not False
+
+
+def may_be_used(metadata: Metadata) -> bool:
+    """An ensemble of the hub's models would bring them into the market twice."""
+    return is_designated(metadata) and not says(metadata, IS_ENSEMBLE)

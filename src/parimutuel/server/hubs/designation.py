@@ -27,6 +27,7 @@ def follow_metadata(entrant: Entrant, is_designated: bool, actor: Person | None)
 def follow_import(hub: Hub, contents: Contents) -> None:
     """For the models of an earlier import, unless their teams have uploaded metadata here."""
     hub.lock()
+    _mark_benchmarks(hub, contents.benchmarks)
     uploaded = set(hub.files.filter(is_uploaded=True).values_list("path", flat=True))
     models = set(contents.models) - set(contents.benchmarks)
     entrants = Entrant.objects.filter(contest=hub.contests.first()).defer("record")
@@ -35,6 +36,14 @@ def follow_import(hub: Hub, contents: Contents) -> None:
         has_uploaded = not uploaded.isdisjoint(paths_of(model_ids[entrant.name]))
         if entrant.name in models and not has_uploaded:
             follow_metadata(entrant, entrant.name not in contents.undesignated, None)
+
+
+def _mark_benchmarks(hub: Hub, names: list[str]) -> None:
+    named = Entrant.objects.filter(contest__hub=hub, name__in=names, is_benchmark=False)
+    for entrant in named.select_related("contest").defer("record"):
+        entrant.contest.log(None, f"Made {entrant.name!r} a benchmark.")
+        entrant.contest.outdate_standings()
+    named.update(is_benchmark=True)
 
 
 def _change(entrant: Entrant, is_designated: bool, actor: Person | None) -> None:

@@ -66,20 +66,15 @@ def upload(scope: Scope, file: UploadedFile, licence: UploadedFile | None) -> li
         for path, content in files.items():
             hub_files.keep(hub, path, content, is_uploaded=True)
         scope.contest.log_in_group(scope.person, f"Uploaded the metadata of {entrant.name!r}.")
-        designation.follow_metadata(entrant, _may_be_used(given), scope.person)
+        designation.follow_metadata(entrant, metadata.may_be_used(given), scope.person)
     entrant.refresh_from_db()
     return _describe_role(entrant, given)
-
-
-def _may_be_used(given: Metadata) -> bool:
-    """An ensemble of the hub's models would bring them into the market twice."""
-    return metadata.is_designated(given) and not metadata.says(given, metadata.IS_ENSEMBLE)
 
 
 def _describe_role(entrant: Entrant, given: Metadata) -> list[str]:
     if entrant.is_benchmark:
         return ["It is a benchmark, so it is scored and ranked, and the market leaves it out."]
-    if entrant.is_designated != _may_be_used(given):
+    if entrant.is_designated != metadata.may_be_used(given):
         state = "designated" if entrant.is_designated else "not designated"
         return [f"An organiser has decided that it is {state}, and that stays."]
     if not entrant.is_designated:

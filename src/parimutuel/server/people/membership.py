@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.utils.http import urlsafe_base64_encode
 
 from parimutuel.core.checks import plural
-from parimutuel.inputs.hub.metadata import is_designated, read_metadata
+from parimutuel.inputs.hub.metadata import may_be_used, read_metadata
 from parimutuel.server.models import Contest, Entrant, Invitation, Person, Token
 from parimutuel.server.naming import LONGEST_NAME, check_text, require_new
 from parimutuel.server.people import credentials, groups
@@ -86,7 +86,7 @@ def _add_entrant(scope: Scope, name: str, owner: Person | None) -> Entrant:
     hub = scope.contest.hub
     # A hub's folder may describe a model that has sent nothing yet.
     metadata = read_metadata(hub.read_file, name) if hub else {}
-    return groups.add_model(scope.contest, name, owner=owner, is_designated=is_designated(metadata))
+    return groups.add_model(scope.contest, name, owner=owner, is_designated=may_be_used(metadata))
 
 
 def invitations(contest: Contest) -> QuerySet[Invitation]:

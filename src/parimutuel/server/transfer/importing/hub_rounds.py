@@ -74,7 +74,6 @@ class RoundImporter:
     def run(self, hub_rounds: Iterable[config.Round], *, schedule: bool) -> Imported:
         questions = self._find_questions(hub_rounds, schedule)
         versions = self._season.truths(questions)
-        self._mark_benchmarks()
         for hub_round in counted(questions, f"Importing {self._contest.name}", len(questions)):
             with transaction.atomic():
                 self._contest.lock()
@@ -115,15 +114,6 @@ class RoundImporter:
             yield reason.format(listed(_without_repeats(names)))
         if self._n_unasked:
             yield f"left out {plural(self._n_unasked, 'forecast')} of tasks that no round asks."
-
-    @transaction.atomic
-    def _mark_benchmarks(self) -> None:
-        self._contest.lock()
-        named = self._contest.entrants.filter(name__in=self._contents.benchmarks)
-        for entrant in named.filter(is_benchmark=False):
-            named.filter(pk=entrant.pk).update(is_benchmark=True)
-            self._contest.log(None, f"Made {entrant.name!r} a benchmark.")
-            self._contest.outdate_standings()
 
     def _bring_up_to_date(
         self, hub_round: config.Round, questions: pa.Table, versions: list[Version]
