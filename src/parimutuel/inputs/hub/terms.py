@@ -1,6 +1,7 @@
 """How a contest's questions and answers are written as a hub's."""
 
 import math
+import re
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
@@ -13,6 +14,20 @@ from parimutuel.targets.display import HubOutput
 from parimutuel.targets.output_type import OUTPUT_TYPES, OutputType
 
 LONG_COLUMNS = ("output_type", "output_type_id", "value")
+UNKNOWN_UNITS = "unknown"  # The schemas insist on some.
+_PLAIN_WORD = re.compile(r"([a-z]{4,}|by)\b")
+
+
+def describe_units(about: dict[str, Any]) -> str:
+    """From a target's metadata, such as "Count, by week"."""
+    units = str(about.get("target_units") or "").strip()
+    time_unit = str(about.get("time_unit") or "")
+    words = [] if units in {"", UNKNOWN_UNITS} else [units]
+    if time_unit not in units.lower():
+        words.append(f"by {time_unit}")
+    text = ", ".join(words)
+    # A symbol, such as kWh or mm, keeps its case.
+    return text[0].upper() + text[1:] if _PLAIN_WORD.match(text) else text
 
 
 class Values(NamedTuple):

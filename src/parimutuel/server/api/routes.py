@@ -104,6 +104,7 @@ def make_contest(request: HttpRequest, body: NewContest) -> Status:
         daily_quota=body.daily_quota,
         models_each=body.models_each,
         least_coverage=body.least_coverage,
+        units=body.units,
         date_column=body.date_column,
         horizon_column=body.horizon_column,
     )

@@ -53,6 +53,7 @@ class NewContest(Schema):
     least_coverage: float | None = Field(
         None, description="The share of the questions to answer, to be ranked. By default 0.5."
     )
+    units: str = Field("", description="For the axis of a chart, such as `Patients a week`.")
     date_column: str | None = Field(None, description="The id of the date that is forecast.")
     horizon_column: str | None = Field(None, description="The id that says how far ahead that is.")
 
@@ -68,6 +69,7 @@ class ContestOut(Schema):
     public: bool
     fixed: bool
     least_coverage: float
+    units: str
     date_column: str | None
     horizon_column: str | None
 

@@ -28,6 +28,7 @@ MODELS_EACH = 3
 LEAST_COVERAGE = Contest._meta.get_field("least_coverage").default
 
 LONGEST_TITLE = 120
+LONGEST_UNITS = Contest._meta.get_field("given_units").max_length
 _LONGEST_SCORE = Contest._meta.get_field("score").max_length
 _LARGEST_ALLOWANCE = 10_000  # Of uploads a day, or of models for each person.
 # Not all invisible characters: prose needs some, such as the joiners of Persian and of emoji.
@@ -42,6 +43,7 @@ _NAMES_IN_LOG = {
     "daily_quota": "the daily quota",
     "models_each": "the models for each person",
     "least_coverage": "the share to answer for a rank",
+    "given_units": "the units",
     "date_column": "the column of the date",
     "horizon_column": "the column of the horizon",
 }
@@ -65,6 +67,7 @@ class Settings:
     daily_quota: int | None = None
     models_each: int | None = None
     least_coverage: float | None = None
+    units: str = ""
     date_column: str | None = None
     horizon_column: str | None = None
 
@@ -82,6 +85,7 @@ class Description(TypedDict):
     public: bool
     fixed: bool
     least_coverage: float
+    units: str
     date_column: str | None
     horizon_column: str | None
 
@@ -152,6 +156,7 @@ def describe(contest: Contest) -> Description:
         "public": contest.is_public,
         "fixed": contest.is_fixed,
         "least_coverage": contest.least_coverage,
+        "units": contest.units,
         "date_column": contest.time_columns.date,
         "horizon_column": contest.time_columns.horizon,
     }
@@ -190,6 +195,8 @@ def _apply_settings(contest: Contest, settings: Settings) -> None:
     contest.least_coverage = settings.least_coverage
     if settings.least_coverage is None:
         contest.least_coverage = LEAST_COVERAGE
+    units = settings.units.strip()
+    contest.given_units = check_text(units, "units", LONGEST_UNITS) if units else ""
     contest.date_column = _find_id_column(contest, settings.date_column, "date_column")
     contest.horizon_column = _find_id_column(contest, settings.horizon_column, "horizon_column")
     if contest.date_column and contest.date_column == contest.horizon_column:

@@ -30,5 +30,6 @@ def change(scope: Scope, settings: Settings) -> None:
         title=contest.title,
         description=contest.description,
         least_coverage=contest.least_coverage,
+        units=contest.given_units,
     )
     contest_setup.change(scope, only_shared)

@@ -11,7 +11,7 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.text import capfirst
 
-from parimutuel.inputs.hub.terms import HubTerms
+from parimutuel.inputs.hub.terms import HubTerms, describe_units
 from parimutuel.server.models.fields import FloatDecoder, blob_field
 from parimutuel.server.models.hubs import Hub
 from parimutuel.server.models.people import Person
@@ -114,7 +114,12 @@ class Contest(models.Model):
 
     @property
     def units(self) -> str:
-        return capfirst(self.given_units or str(self._about.get("target_units") or ""))
+        """An organiser's stay as they were typed, since the case matters in the likes of kWh."""
+        return self.given_units or self.units_in_hub
+
+    @property
+    def units_in_hub(self) -> str:
+        return describe_units(self._about)
 
     @property
     def _about(self) -> dict[str, object]:

@@ -13,6 +13,7 @@ from parimutuel.inputs.hub.config import (
     listed_values,
     required_values,
 )
+from parimutuel.inputs.hub.terms import UNKNOWN_UNITS
 
 Json = dict[str, Any]
 
@@ -151,7 +152,7 @@ def _target(target: Json, is_categorical: bool, optional_ids: Json) -> Json:
     defaults = {
         "target_id": name,
         "target_name": name,
-        "target_units": "unknown",
+        "target_units": UNKNOWN_UNITS,
         "target_type": "nominal" if is_categorical else "continuous",
         "is_step_ahead": "time_unit" in target,
     }

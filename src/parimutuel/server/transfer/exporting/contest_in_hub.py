@@ -70,6 +70,8 @@ class ContestInHub:
     def _described(self) -> HubTerms:
         title = self.contest.title
         about: Json = {"target_id": self.terms.target or title, "target_name": title}
+        if self.contest.given_units:
+            about["target_units"] = self.contest.given_units
         about["is_step_ahead"] = self.is_step_ahead
         if self.is_step_ahead:
             about["time_unit"] = self._time_unit() or "day"  # Any dates are whole days apart.

@@ -89,10 +89,16 @@ class _WithSettings(Action):
         max_value=1,
         help_text="From 0 to 1. An entrant that answers fewer of the questions is listed unranked.",
     )
+    units = forms.CharField(
+        max_length=contest_setup.LONGEST_UNITS,
+        required=False,
+        help_text="Of what is forecast, such as “patients a week”. They title its chart's axis.",
+    )
     date_column = forms.CharField(
         label="Column of the date",
         required=False,
-        help_text="In a contest about time: the id column of the date that is forecast.",
+        help_text="The id column of the date that is forecast. In a contest on numbers over time, "
+        "naming it gives the front page a chart of each series with the market's forecast.",
     )
     horizon_column = forms.CharField(
         label="Column of the horizon",
@@ -111,6 +117,7 @@ class _WithSettings(Action):
             daily_quota=given["daily_quota"],
             models_each=given["models_each"],
             least_coverage=given.get("least_coverage"),
+            units=given.get("units", ""),
             date_column=given.get("date_column"),
             horizon_column=given.get("horizon_column"),
         )
@@ -245,6 +252,8 @@ class ChangedSettings(Editing, _WithSettings):
         super().__init__(request, contest)
         if contest.is_fixed or contest.terms_in_hub:  # A hub's come from its config.
             del self.fields["date_column"], self.fields["horizon_column"]
+        if "units" in self.fields:
+            self.fields["units"].widget.attrs["placeholder"] = contest.units_in_hub
 
     def is_sent(self, request: HttpRequest) -> bool:
         return pressed(request, self.do) or "seen" in request.POST
@@ -264,6 +273,7 @@ class ChangedSettings(Editing, _WithSettings):
             "daily_quota": contest.daily_quota,
             "models_each": contest.models_each,
             "least_coverage": contest.least_coverage,
+            "units": contest.given_units,
             "date_column": contest.date_column,
             "horizon_column": contest.horizon_column,
         }
@@ -273,7 +283,9 @@ class ChangedSettings(Editing, _WithSettings):
 class ChangedHubSettings(ChangedSettings):
     """It is given any one of the hub's contests."""
 
-    least_coverage = None  # Each contest has its own.
+    # Each contest has its own.
+    least_coverage = None
+    units = None
 
     def stored(self, contest: Contest) -> Values:
         values = dict(super().stored(contest))
