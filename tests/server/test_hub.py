@@ -177,7 +177,7 @@ def live():
     with changed_tasks() as rounds:
         rounds[0]["submissions_due"] |= {"start": end - 3, "end": end}
         rounds[0]["model_tasks"][0]["task_ids"]["reference_date"]["optional"] = WEEKS[:6]
-    assert "later import" in " ".join(bring_in(target="cases")["notes"])
+    assert "deadline has not passed" in " ".join(bring_in(target="cases")["notes"])
     bring_in(target="cases", schedule=True)
     hosted = Imported("flu")
     hosted.enrol("new")

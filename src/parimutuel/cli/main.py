@@ -47,6 +47,7 @@ for _command in (
     app.command()(_command)
 app.command("import")(transfer.import_hub)
 app.command()(transfer.export)
+app.command()(transfer.site)
 
 
 def _show_version(asked: bool) -> None:

@@ -1,4 +1,4 @@
-"""`parimutuel import` and `export`: their options."""
+"""`parimutuel import`, `export` and `site`: their options."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,9 +8,18 @@ from typer import Argument, Option
 from parimutuel.cli import options
 from parimutuel.cli.serve import USUAL_FOLDER, Data, Database, needing_server
 
+HubFolder = Annotated[Path, Argument(help="A hubverse folder, with hub-config in it.")]
+Target = Annotated[str | None, Option(metavar="NAME", help="Take this target only.")]
+Benchmarks = Annotated[
+    list[str] | None, Option(metavar="MODEL", help="A model to score without using it. Repeatable.")
+]
+Ignored = Annotated[
+    list[str] | None, Option(metavar="MODEL", help="A model to leave out. Repeatable.")
+]
+
 
 def import_hub(
-    folder: Annotated[Path, Argument(help="A hubverse folder, with hub-config in it.")],
+    folder: HubFolder,
     data: Data = None,
     database: Database = None,
     name: Annotated[
@@ -19,15 +28,10 @@ def import_hub(
             "--name", metavar="NAME", help="How the contests' names start. By default the hub's."
         ),
     ] = None,
-    target: Annotated[str | None, Option(metavar="NAME", help="Take this target only.")] = None,
+    target: Target = None,
     truth: options.Truth = None,
-    benchmark: Annotated[
-        list[str] | None,
-        Option(metavar="MODEL", help="A model to score without using it. Repeatable."),
-    ] = None,
-    ignore: Annotated[
-        list[str] | None, Option(metavar="MODEL", help="A model to leave out. Repeatable.")
-    ] = None,
+    benchmark: Benchmarks = None,
+    ignore: Ignored = None,
     public: Annotated[bool, Option("--public", help="Let anyone see the new contests.")] = False,
     schedule: Annotated[
         bool, Option("--schedule", help="Also open the rounds to come, each on its day.")
@@ -75,3 +79,23 @@ def export(
 
         told = take_out(contest, folder, as_hub=hub)
     print(told)
+
+
+def site(
+    folder: HubFolder,
+    out: Annotated[Path, Argument(help="The folder to write: a new one, or an earlier site's.")],
+    target: Target = None,
+    truth: options.Truth = None,
+    benchmark: Benchmarks = None,
+    ignore: Ignored = None,
+    as_json: options.Json = False,
+) -> None:
+    """Write a forecast hub's forecasts and scores as a static web site."""
+    with needing_server():
+        from parimutuel.server.static_site.build import build
+    from parimutuel.cli.output import show
+
+    summary = build(
+        folder, out, target=target, truth=truth, benchmark=benchmark or [], ignore=ignore or []
+    )
+    show(summary, as_json=as_json)

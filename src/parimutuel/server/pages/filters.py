@@ -3,6 +3,7 @@
 from datetime import datetime
 
 from django import template
+from django.conf import settings
 from django.utils import timezone
 from django.utils.encoding import escape_uri_path
 from django.utils.html import format_html
@@ -18,9 +19,18 @@ from parimutuel.server.pages.page import HUB_PREFIX, path_of
 from parimutuel.server.scoring.standings import Row
 from parimutuel.targets.metric import Metric
 
+
+class _Markdown(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        """A static site lacks the server's addresses, so there a link to one stays as text."""
+        if settings.IS_STATIC_SITE:
+            return url.lower().startswith(("https://", "http://", "mailto:"))
+        return super().validateLink(url)
+
+
 register = template.Library()
 # No markup of the writer's own, and no picture, which would be fetched from elsewhere.
-_markdown = MarkdownIt("commonmark", {"html": False}).enable("table").disable("image")
+_markdown = _Markdown("commonmark", {"html": False}).enable("table").disable("image")
 _NONE = "–"
 
 

@@ -50,8 +50,7 @@ class WorkerProcess:
 
 
 def _work(site: Site, name: str) -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)  # The server stops it.
-    threading.Thread(target=_end_with_server, daemon=True).start()
+    live_with_parent()
     configure(site)
     # Models can be imported only once Django has its settings.
     from parimutuel.server.worker import heartbeats
@@ -62,7 +61,13 @@ def _work(site: Site, name: str) -> None:
         keep_working(name)
 
 
-def _end_with_server() -> None:
-    if server := multiprocessing.parent_process():
-        server.join()
+def live_with_parent() -> None:
+    """This process leaves Ctrl-C to its parent, and ends if that one is killed."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
         os._exit(0)

@@ -13,6 +13,7 @@ from django.db.models import F, Q, QuerySet
 from django.utils import timezone
 
 from parimutuel.core.parallel import one_blas_thread
+from parimutuel.core.progress import counted
 from parimutuel.server.contests.damage import DamagedUploadError
 from parimutuel.server.dashboard.preparing import prepare_pages
 from parimutuel.server.models import Contest, Round
@@ -113,7 +114,8 @@ def _attempt_in_thread(contest: Contest, name: str) -> None:
 def _attempt(contest: Contest, name: str) -> None:
     claimed = Contest.objects.filter(pk=contest.pk, worker=name)
     try:
-        for round in list(contest.rounds.filter(is_frozen=True, published=None)):
+        rounds = list(contest.rounds.filter(is_frozen=True, published=None))
+        for round in counted(rounds, f"Combining {contest.name}", len(rounds)):
             closing.publish_round(round)
         with suppress(DamagedUploadError):  # The next turn scores the contest without it.
             ranking.score(contest)

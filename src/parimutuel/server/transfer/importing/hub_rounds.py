@@ -32,7 +32,7 @@ HOW_TO_DATE = (
 )
 
 # Why something was left out. Each is completed with a list of names.
-_WAITING = "left {} for a later import, since the deadline has not passed."
+_WAITING = "left out {}, since the deadline has not passed. Run this again once it has."
 _CHANGED = (
     "kept the deadline and the questions of {}, though tasks.json differs. To renew a round that "
     "has not opened, cancel it and import again."
