@@ -43,6 +43,7 @@ nav:
       - running-a-hub.md
       - entrants.md
       - site.md
+      - static-site.md
       - moving.md
       - operation.md
   - Methods:

@@ -7,6 +7,10 @@ QUIET = ["--disable-background-networking", "--disable-component-update", "--dis
 expect.set_options(timeout=60_000)
 
 
+def is_local(address):
+    return "127.0.0.1" in address or address.startswith("file://")
+
+
 @pytest.fixture
 def visit():
     """Opens an address in a new browser profile. No page may log an error or ask another host."""
@@ -20,7 +24,7 @@ def visit():
             page = profile.new_page()
             page.on("pageerror", lambda error: problems.append(error))
             page.on("console", lambda it: "Security Policy" in it.text and problems.append(it.text))
-            page.on("request", lambda it: "127.0.0.1" in it.url or problems.append(it.url))
+            page.on("request", lambda sent: is_local(sent.url) or problems.append(sent.url))
             page.on(
                 "response",
                 lambda it: "/static/" in it.url and it.status >= 400 and problems.append(it.url),

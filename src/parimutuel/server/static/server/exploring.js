@@ -93,7 +93,7 @@ function setUpSearch(form) {
   const body = section.querySelector("tbody");
   const pager = section.querySelector(".pages");
   const ownRows = [...body.rows];
-  let allRows;
+  let reading;
 
   async function readRows(page, address, direction) {
     const link = page.querySelector(`#questions [rel=${direction}]`);
@@ -105,31 +105,39 @@ function setUpSearch(form) {
     return direction === "next" ? [...rows, ...further] : [...further, ...rows];
   }
 
+  // Null if the other pages cannot be read, as when the site is opened from a disk.
+  async function readAllRows() {
+    try {
+      const earlier = await readRows(document, location.href, "prev");
+      return [...earlier, ...ownRows, ...(await readRows(document, location.href, "next"))];
+    } catch {
+      return null;
+    }
+  }
+
   async function search() {
+    const allRows = await (reading ??= readAllRows());
     const words = input.value.toLowerCase().split(/\s+/).filter(Boolean);
     const idsOf = (row) => [...row.querySelectorAll(".id")].map((id) => id.textContent).join(" ");
     const hasAll = (row) => words.every((word) => idsOf(row).toLowerCase().includes(word));
-    try {
-      allRows ??= [
-        ...(await readRows(document, location.href, "prev")),
-        ...ownRows,
-        ...(await readRows(document, location.href, "next")),
-      ];
-    } catch {
-      heading.textContent = `${whole}. The other pages could not be read, so nothing was searched.`;
-      return;
-    }
-    const found = words.length ? allRows.filter(hasAll) : ownRows;
+    const found = words.length ? (allRows ?? ownRows).filter(hasAll) : ownRows;
+    const among = allRows ? whole : `the ${ownRows.length} on this page`;
     body.replaceChildren(...found);
-    heading.textContent = words.length ? `${found.length.toLocaleString("en")} of ${whole}` : whole;
-    if (pager) pager.hidden = words.length > 0;
+    heading.textContent = words.length ? `${found.length.toLocaleString("en")} of ${among}` : whole;
+    body.closest(".scroll").hidden = found.length === 0;
+    section.querySelector(".none-found").hidden = found.length > 0 || !allRows;
+    if (!pager) return;
+    pager.hidden = words.length > 0 && allRows !== null;
+    for (const link of pager.querySelectorAll("a")) link.search = location.search;
   }
 
   form.hidden = false;
   heading.setAttribute("aria-live", "polite");
   form.addEventListener("submit", (event) => {
     event.preventDefault();
-    history.replaceState(null, "", `?${new URLSearchParams({ search: input.value })}`);
+    const url = new URL(location.href);
+    url.search = input.value ? new URLSearchParams({ search: input.value }) : "";
+    history.replaceState(null, "", url);
     search();
   });
   input.value = new URLSearchParams(location.search).get("search") ?? "";
