@@ -1,7 +1,6 @@
 """`parimutuel site`: the server's public pages, as files."""
 
 import json
-import os
 import posixpath
 import re
 import shutil
@@ -168,7 +167,7 @@ def test_a_build_that_fails_changes_nothing(built, files, folder):
     assert "not a hub's folder" in run_site(".", "site").stderr
     assert files_in("site") == files
     assert "nope" in run_site(built / "hub", "new", "--target", "nope").stderr
-    assert os.listdir() == ["site"]
+    assert list(folder.iterdir()) == [folder / "site"]
 
 
 def test_a_place_that_cannot_hold_the_site_is_refused(folder):
