@@ -12,6 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from commands import predictions, read, refusal, run, wide_table
+from reports import charts_of
 
 import parimutuel
 
@@ -80,14 +81,16 @@ def test_names_stay_text_on_the_terminal_and_in_the_report():
     printed, page = run(f"{FORECAST} --report r.html"), Path("r.html").read_text()
     assert AWKWARD[1] in printed
     assert r"_\x1b[31m" in printed
-    assert "<script" not in page
+    assert page.count("<script") == 1  # The charts' own.
+    assert AWKWARD[0] not in page
     assert "&lt;script&gt;x" in page
     assert not re.search(r'(src|href)="(?!data:)', page)
-    forecast, weights, regret = texts_of_figures(page)
+    forecast, weights, regret = [chart.lines for chart in charts_of(page)]
     assert "truth" in forecast
     assert "bound" in regret
     assert AWKWARD[0] in weights
     assert AWKWARD[1] in weights
+    assert r"_\x1b[31m" in weights
 
 
 def test_the_report_of_a_market_has_its_four_figures():
@@ -96,9 +99,11 @@ def test_the_report_of_a_market_has_its_four_figures():
         predictions(y, 2, seed).set_axis(["id", 0, 1, 2], axis=1).to_csv(f"{name}.csv", index=False)
     pd.DataFrame({"id": predictions(y, 0, 0).id, "y": y}).to_csv("truth.csv", index=False)
     run("blend $a$.csv b&c.csv --truth truth.csv --id id --target y --report r.html")
-    comparison, wealth, reliability, agreement = texts_of_figures(Path("r.html").read_text())
+    page = Path("r.html").read_text()
+    comparison, wealth, agreement = texts_of_figures(page)
     assert all("$a$" in it and "b&c" in it for it in (comparison, wealth, agreement))
-    assert "likeliest" in reliability
+    (reliability,) = charts_of(page)
+    assert set(reliability.lines) == {"market", "mean"}
 
 
 def test_formulas_are_escaped_and_reported_but_numbers_are_not():

@@ -1,12 +1,18 @@
 """The plots draw the numbers that they are given, on the axes that they are given."""
 
+from itertools import pairwise
+
 import numpy as np
+import pandas as pd
 import pytest
+from matplotlib.colors import to_hex
+from matplotlib.dates import date2num
 from matplotlib.figure import Figure
 from numpy.testing import assert_allclose
 
 import parimutuel as pm
 from parimutuel.core.figures import figure
+from parimutuel.report.short_names import shortened
 
 
 @pytest.fixture
@@ -51,6 +57,27 @@ def test_weights_are_averaged_within_a_time(ax):
     run = pm.Run(np.zeros(4), weights, ["a", "b"], 0, 1, 0, None, "")
     pm.plot_weights(run, time=[5, 5, 6, 7], ax=ax)
     assert_allclose(ax.lines[0].get_xydata(), [[5, 1.5], [7, -1]])
+
+
+def test_weights_are_stacked_over_dates_of_any_kind(ax):
+    run = pm.Run(np.zeros(2), np.array([[0.75, 0.25], [0.5, 0.5]]), ["a", "b"], 0, 1, 0, None, "")
+    days = pd.date_range("2024-01-01", periods=2, tz="UTC")
+    pm.plot_weights(run, time=days, ax=ax)
+    first, last = date2num(days)
+    upper = {tuple(corner) for corner in ax.collections[1].get_paths()[0].vertices}
+    assert upper == {(first, 0.75), (last, 0.5), (first, 1), (last, 1)}
+    assert to_hex(ax.collections[0].get_facecolor()[0]) == "#0072b2"
+
+
+def test_long_names_stay_apart(ax):
+    names = [f"gradient_boosting_of_depth_{depth}_with_other_settings" for depth in range(12)]
+    names += ["a  b", "a b"]
+    pm.plot_agreement(np.full((3, len(names), 2), 0.5), names=names, ax=ax)
+    assert len(set(shortened(names))) == len(names)
+    assert "h_7_w" in ticks(ax)[7]
+    for labels in (ax.get_xticklabels(), ax.get_yticklabels()):
+        boxes = [label.get_window_extent() for label in labels]
+        assert not any(one.overlaps(other) for one, other in pairwise(boxes))
 
 
 @pytest.mark.parametrize(

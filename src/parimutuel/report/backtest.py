@@ -14,7 +14,7 @@ from parimutuel.core.state import State
 from parimutuel.evaluation.backtest import Backtest
 from parimutuel.evaluation.gains import scores_by
 from parimutuel.evaluation.hindsight import SWITCHES
-from parimutuel.report.backtest_figures import choose_figures, series_name
+from parimutuel.report.backtest_figures import choose_figures
 from parimutuel.report.backtest_gains import LEAST_CHANGE, add_gains, add_regret, add_totals
 from parimutuel.report.backtest_intervals import add_intervals
 from parimutuel.report.credit import add_credit
@@ -70,7 +70,7 @@ def summarise_backtest(title: str, lead: str, test: Backtest, metric: Metric) ->
             _listing("Scores", _headline(standings), metric, n_scored, rounds.noun, ours=0)
         )
         summary.verdict = _verdict(standings, ranked, metric)
-    summary.figures = choose_figures(rounds, test, metric)
+    summary.figures = choose_figures(test, metric)
     summary.data = _data(standings, test, metric)
     add_gains(summary, rounds, test, metric)
     add_intervals(summary, rounds, test)
@@ -283,7 +283,7 @@ def _hindsight_cautions(test: Backtest) -> list[Note]:
 
 def _weights(rounds: Rounds, weights: Floats) -> Listing:
     known = ~np.isnan(weights[:, 0])
-    header = [series_name(key) or "Weight" for key in compress(rounds.keys, known)]
+    header = [" / ".join(key) or "Weight" for key in compress(rounds.keys, known)]
     weights = weights[known]
     if len(header) > 1 and (weights == weights[0]).all():
         header = ["Weight"]

@@ -1,6 +1,6 @@
 """The part of a forecast's summary that is about its intervals."""
 
-from typing import TYPE_CHECKING
+from functools import partial
 
 import numpy as np
 
@@ -11,11 +11,11 @@ from parimutuel.core.errors import Note
 from parimutuel.core.figures import figure
 from parimutuel.evaluation.backtest import Backtest
 from parimutuel.evaluation.coverage import Interval, score_intervals, shares_below
-from parimutuel.report.summary import Figure, Listing, Summary
+from parimutuel.report.charts.axes import share_axis
+from parimutuel.report.charts.chart import Chart, Line
+from parimutuel.report.summary import Listing, Summary
+from parimutuel.targets.fan import Band
 from parimutuel.targets.kinds.quantiles import Quantiles
-
-if TYPE_CHECKING:
-    from matplotlib.axes import Axes
 
 _USUAL = {0.5, 0.8, 0.9, 0.95}
 
@@ -61,7 +61,7 @@ def add_intervals(summary: Summary, rounds: Rounds, test: Backtest) -> None:
         ]
     if rows:
         summary.listings.append(Listing(title, header, rows))
-    summary.figures.append(_calibration_figure(levels, curves))
+    summary.figures.append(partial(_calibration_chart, levels, curves))
 
 
 def _cells(interval: Interval) -> list[str]:
@@ -73,14 +73,22 @@ def _cells(interval: Interval) -> list[str]:
     ]
 
 
-def _calibration_figure(levels: list[float], curves: dict[str, tuple[Floats, Floats]]) -> Figure:
-    def draw(ax: "Axes") -> None:
-        from parimutuel.report.forecast_plots import plot_calibration
-
-        plot_calibration(levels, curves, ax)
-
-    caption = (
-        "How often the truth was below each quantile. A bar spans the truths that equal it, and "
-        "the diagonal is perfect."
+def _calibration_chart(levels: list[float], curves: dict[str, tuple[Floats, Floats]]) -> Chart:
+    """`curves` holds the shares of truths below each level's quantile, and not above it."""
+    x = np.array(levels)
+    lines = []
+    for (name, (below, not_above)), style in zip(curves.items(), ("ours", "plain"), strict=False):
+        has_ties = (below < not_above).any()
+        bands = [Band("allowing for ties", np.nan, below, not_above)] if has_ties else []
+        lines.append(Line(name, style, x, x.clip(below, not_above), bands))
+    caption = "How often the truth was below each quantile. The diagonal is perfect."
+    if any(line.bands for line in lines):
+        caption += " The shade spans the truths that equal a quantile."
+    return Chart(
+        title="Calibration",
+        caption=caption,
+        x=share_axis("Quantile level"),
+        y=share_axis("Share of truths below"),
+        lines=lines,
+        has_diagonal=True,
     )
-    return Figure("Calibration", caption, draw)

@@ -1,11 +1,13 @@
 """One summary for several panels, such as a hub's targets."""
 
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from parimutuel.core.errors import Note
 from parimutuel.core.figures import figure
-from parimutuel.report.summary import Listing, Summary
+from parimutuel.report.charts.chart import Chart
+from parimutuel.report.summary import Listing, MakeFigure, Picture, Summary
 
 
 def summarise_bundle(title: str, lead: str, parts: list[tuple[str, str, Summary]]) -> Summary:
@@ -29,12 +31,16 @@ def summarise_bundle(title: str, lead: str, parts: list[tuple[str, str, Summary]
     for target, kind, part in parts[1:]:
         summary.notes += [note for note in part.notes if note.source]
         if part.figures:
-            first = part.figures[0]
-            summary.figures.append(replace(first, title=f"{target} ({kind}). {first.title}"))
+            summary.figures.append(partial(_titled, f"{target} ({kind})", part.figures[0]))
     advice = "For another target in full, pass its name as {target}."
     if len({target for target, _, _ in parts}) > 1:
         summary.notes.append(Note(advice=advice))
     return summary
+
+
+def _titled(part_name: str, make: MakeFigure) -> Chart | Picture:
+    made = make()
+    return replace(made, title=f"{part_name}. {made.title}")
 
 
 def _overview(data: dict[str, Any]) -> list[str]:

@@ -1,5 +1,6 @@
 """The figures of a cross-validated comparison."""
 
+from functools import partial
 from types import ModuleType
 from typing import TYPE_CHECKING
 
@@ -9,19 +10,31 @@ from parimutuel.blending.blender import Blender
 from parimutuel.blending.classes import ClassBlender
 from parimutuel.evaluation.comparison import Comparison
 from parimutuel.evaluation.scores import Score
-from parimutuel.report.summary import Figure
+from parimutuel.report.reliability import reliability_chart
+from parimutuel.report.summary import MakeFigure, Picture
 from parimutuel.targets.metric import Metric
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
+_LEAST_MATRIX_HEIGHT = 3.2  # inches
+
 
 def choose_figures(
     comparison: Comparison, blender: Blender, metric: Metric, scores: dict[str, Score]
-) -> list[Figure]:
-    ours = blender.called
-    names = blender.names
+) -> list[MakeFigure]:
+    figures: list[MakeFigure] = [partial(_scores, scores, blender.called, metric)]
+    if isinstance(blender, ClassBlender):
+        curves = {blender.called: comparison.combined, "mean": comparison.mean}
+        figures += [
+            partial(_wealth, blender),
+            partial(reliability_chart, curves, comparison.y),
+            partial(_agreement, comparison, blender.names),
+        ]
+    return figures
 
+
+def _scores(scores: dict[str, Score], ours: str, metric: Metric) -> Picture:
     def draw(ax: "Axes") -> None:
         _plots().plot_comparison(scores, highlight=ours, ax=ax).set_xlabel(metric.heading)
         if metric.higher_is_better:
@@ -29,34 +42,29 @@ def choose_figures(
 
     better = "Higher" if metric.higher_is_better else "Lower"
     caption = f"{better} is better; bars are one standard error."
-    figures = [Figure("Comparison", caption, draw, _size(len(scores)))]
-    if not isinstance(blender, ClassBlender):
-        return figures
-    curves = {ours: comparison.combined, "mean": comparison.mean}
-    return [
-        *figures,
-        Figure(
-            "Wealth",
-            "Each agent's share, and its risk aversion η.",
-            lambda ax: _plots().plot_wealth(blender.market, ax=ax),
-            _size(len(names) + 2),
-        ),
-        Figure(
-            "Reliability",
-            "On the dotted line, probabilities mean what they say.",
-            lambda ax: _plots().plot_reliability(curves, comparison.y, ax=ax),
-        ),
-        Figure(
-            "Agreement",
-            "How often two agents pick the same class. Good agents that disagree add the most.",
-            lambda ax: _plots().plot_agreement(comparison.members, names=names, ax=ax),
-            (5.6, max(3.8, _size(len(names))[1])),
-        ),
-    ]
+    return Picture("Comparison", caption, draw, _height(len(scores)))
 
 
-def _size(n_bars: int) -> tuple[float, float]:
-    return 5.6, float(np.clip(1 + 0.22 * n_bars, 2.4, 7.5))
+def _wealth(blender: ClassBlender) -> Picture:
+    return Picture(
+        "Wealth",
+        "Each agent's share, and its risk aversion η.",
+        lambda ax: _plots().plot_wealth(blender.market, ax=ax),
+        _height(len(blender.names) + 2),
+    )
+
+
+def _agreement(comparison: Comparison, names: list[str]) -> Picture:
+    return Picture(
+        "Agreement",
+        "How often two agents pick the same class. Good agents that disagree add the most.",
+        lambda ax: _plots().plot_agreement(comparison.members, names=names, ax=ax),
+        max(_LEAST_MATRIX_HEIGHT, _height(len(names))),
+    )
+
+
+def _height(n_bars: int) -> float:
+    return float(np.clip(1 + 0.22 * n_bars, 2.4, 7.5))
 
 
 def _plots() -> ModuleType:

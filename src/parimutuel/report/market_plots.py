@@ -1,23 +1,26 @@
 """Plots of a market and its agents. Each draws on `ax`, or on new axes, and returns them."""
 
+import math
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
 from numpy.typing import ArrayLike
 
 from parimutuel.core.arrays import Floats
-from parimutuel.core.checks import as_floats
-from parimutuel.core.labels import as_labels, positions
-from parimutuel.market.model import Market, choose_classes
+from parimutuel.market.model import Market
 from parimutuel.market.rows.beliefs import NamedBeliefs, as_beliefs, named_classes
-from parimutuel.report.canvas import OTHERS, OURS, add_legend, axes, name_ticks
+from parimutuel.report.canvas import OTHERS, OURS, axes, draw_chart, name_ticks
+from parimutuel.report.reliability import reliability_chart
+from parimutuel.report.short_names import shortened
 
 _MOST_BARS = 30
-_MOST_BINS = 10
-_LEAST_ROWS_A_BIN = 30
+_MOST_CHARACTERS_ACROSS = 24
+_MOST_NUMBERS_ACROSS = 9
 _AGREEMENT_ROWS = 5000
+_SHADES = LinearSegmentedColormap.from_list("agreement", ["#e6f2ee", OURS])
 
 
 def plot_comparison(
@@ -47,7 +50,7 @@ def plot_wealth(market: Market, *, ax: Axes | None = None) -> Axes:
     bars = ax.barh(range(len(order)), market.wealth_[order], color=OURS)
     ax.bar_label(bars, [f"η {eta:.3g}" for eta in market.eta_[order]], padding=3, color=OTHERS)
     name_ticks(ax.yaxis, [names[i] for i in order])
-    ax.set(ylim=(len(order) - 0.5, -0.5), xlim=(0, 1.2 * market.wealth_.max()), xlabel="Wealth")
+    ax.set(ylim=(len(order) - 0.5, -0.5), xlim=(0, 1.35 * market.wealth_.max()), xlabel="Wealth")
     return ax
 
 
@@ -62,25 +65,8 @@ def plot_reliability(
 
     `probabilities` has shape (rows, classes); a mapping by name draws several curves.
     """
-    ax = axes(ax)
     curves = probabilities if isinstance(probabilities, Mapping) else {"market": probabilities}
-    ax.axline((1, 1), slope=1, color="black", linewidth=0.7, linestyle=":")
-    lines = []
-    for n, given in enumerate(curves.values()):
-        table = as_floats(given, "probabilities")
-        truth = positions(as_labels(y), choose_classes(classes, y, table.shape[1]))
-        confidence = table.max(axis=1)
-        right = table.argmax(axis=1) == truth
-        n_answered = (~np.isnan(confidence)).sum()
-        order = np.argsort(confidence)[:n_answered]  # NaN sorts last.
-        n_bins = int(np.clip(len(order) // _LEAST_ROWS_A_BIN, 1, _MOST_BINS))
-        bins = np.array_split(order, n_bins)
-        points = np.array([(confidence[rows].mean(), right[rows].mean()) for rows in bins])
-        colour = {0: OURS, 1: OTHERS}.get(n)  # Matplotlib chooses for any further curves.
-        lines += ax.plot(*points.T, "o-", color=colour, markersize=4)
-    add_legend(ax, lines, list(curves), loc="lower right")
-    ax.set(xlabel="Probability of the likeliest class", ylabel="Share of rows where it is right")
-    return ax
+    return draw_chart(reliability_chart(curves, y, classes), ax)
 
 
 def plot_agreement(
@@ -98,13 +84,24 @@ def plot_agreement(
     source = as_beliefs(source)
     step = 1 + source.shape[0] // _AGREEMENT_ROWS
     agreement = _agreement(np.asarray(source[::step], dtype=float))
-    agents = range(len(agreement))
-    image = ax.imshow(agreement, cmap="Blues", vmax=1)
+    image = ax.imshow(agreement, cmap=_SHADES, vmax=1, aspect="auto")
     ax.figure.colorbar(image, ax=ax, label="Agreement")
-    if len(agents) <= _MOST_BARS:
-        name_ticks(ax.yaxis, names or agents)
-        name_ticks(ax.xaxis, names or agents, rotation=45, ha="right", rotation_mode="anchor")
+    if len(agreement) <= _MOST_BARS:
+        _name_matrix(ax, shortened(names or range(len(agreement))))
     return ax
+
+
+def _name_matrix(ax: Axes, names: list[str]) -> None:
+    """Where names would collide beneath it, the columns have the numbers of the rows."""
+    places = range(len(names))
+    if max(map(len, names)) * len(names) <= _MOST_CHARACTERS_ACROSS:
+        name_ticks(ax.yaxis, names)
+        name_ticks(ax.xaxis, names)
+        return
+    numbered = [f"{number}. {name}" for number, name in enumerate(names, 1)]
+    ax.set_yticks(places, numbered, parse_math=False)
+    shown = places[:: math.ceil(len(names) / _MOST_NUMBERS_ACROSS)]
+    ax.set_xticks(shown, [str(place + 1) for place in shown])
 
 
 def _agreement(beliefs: Floats) -> Floats:

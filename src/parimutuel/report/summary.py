@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
 from parimutuel.core.errors import Note, Spelling
+from parimutuel.report.charts.chart import Chart
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -22,17 +23,17 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class Figure:
-    """`draw` takes Matplotlib axes; it is called only if a report is asked for."""
+class Picture:
+    """A figure that is no `Chart`, such as bars or a matrix. `draw` takes Matplotlib axes."""
 
     title: str
     caption: str
     draw: Callable[["Axes"], object]
-    size: tuple[float, float] = (5.6, 3.8)
+    height: float  # inches
 
-    @property
-    def is_wide(self) -> bool:
-        return self.size[0] > 8
+
+# It is called only if a report or a plot is asked for.
+MakeFigure = Callable[[], Chart | Picture]
 
 
 @dataclass
@@ -42,7 +43,7 @@ class Summary:
     listings: list[Listing]
     verdict: str
     data: dict[str, Any]
-    figures: list[Figure] = field(default_factory=list)
+    figures: list[MakeFigure] = field(default_factory=list)
     notes: list[Note] = field(default_factory=list)
     warnings: list[Note] = field(default_factory=list)  # Of what may well spoil the predictions.
 

@@ -87,7 +87,7 @@ class Result:
 
         if not self._summary.figures:
             raise ValueError("there is nothing to plot, since a saved blend is given no truth")
-        return draw_all(self._summary.figures)
+        return draw_all([make() for make in self._summary.figures])
 
     def __repr__(self) -> str:
         text = io.StringIO()

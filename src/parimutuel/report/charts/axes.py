@@ -1,12 +1,14 @@
-"""Axes of numbers, shares, dates and names."""
+"""Axes of numbers, shares, dates and names.
+
+Matplotlib chooses the ticks. It is imported only then, since most runs draw nothing.
+"""
 
 import math
 from collections.abc import Callable, Sequence
+from datetime import UTC
 from functools import lru_cache
 
 import numpy as np
-from matplotlib import dates
-from matplotlib.ticker import MaxNLocator
 
 from parimutuel.core.arrays import Floats, Moments
 from parimutuel.core.figures import amount
@@ -18,6 +20,8 @@ _MOST_NAMES = 4
 _LONGEST_NAME = 11  # characters
 _SUFFIXES = {1e12: "tn", 1e9: "bn", 1e6: "m"}
 _LARGEST = 1e300  # The span of an axis must not overflow.
+_LEAST_IN_FULL = 1e-6  # A smaller tick has an exponent.
+_ROUNDING = 1e-9  # A tick within this share of the axis of zero is zero.
 _SECONDS_A_DAY = 86400
 _EPOCH = np.datetime64(0, "s")
 # For ticks a year, a month, a day, an hour, a minute and a second apart; and for the first of each.
@@ -29,10 +33,13 @@ def number_axis(
     title: str, low: float, high: float, *, n_steps: int = 5, say: Callable[[float], str] = amount
 ) -> Axis:
     """Widened so that it starts and ends on round numbers."""
+    from matplotlib.ticker import MaxNLocator
+
     low, high = np.clip([low, high], -_LARGEST, _LARGEST).tolist()
     if high <= low:
         high = low + max(1, abs(low) / 10)
-    values = MaxNLocator(n_steps, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high)
+    values = np.array(MaxNLocator(n_steps, steps=[1, 2, 2.5, 5, 10]).tick_values(low, high))
+    values[np.abs(values) < _ROUNDING * (high - low)] = 0
     ticks = [Tick(float(value), _tick_text(value)) for value in values]
     return Axis(title, ticks[0].at, ticks[-1].at, ticks, say)
 
@@ -41,20 +48,30 @@ def _tick_text(value: float) -> str:
     for size, suffix in _SUFFIXES.items():
         if size <= abs(value) < 1000 * size:
             return f"{value / size:.8g}{suffix}"
+    if 0 < abs(value) < _LEAST_IN_FULL:
+        return f"{value:.6g}"
     return np.format_float_positional(value, 12, trim="-") if abs(value) < 1 else f"{value:,.8g}"
 
 
-def axis_for(title: str, values: Floats, *, n_steps: int = 5) -> Axis:
-    """It starts at zero, unless that would leave half of it empty."""
+def axis_for(title: str, values: Floats, *, n_steps: int = 5, prefers_zero: bool = True) -> Axis:
+    """If it prefers to, it starts at zero, unless that would leave half of it empty."""
     values = values[np.isfinite(values)]
     if not values.size:
         return number_axis(title, 0, 1, n_steps=n_steps)
     low = values.min()
     high = values.max()
-    axis = number_axis(title, 0 if 0 < low < high / 2 else low, high, n_steps=n_steps)
+    if prefers_zero and 0 < low < high / 2:
+        low = 0
+    axis = number_axis(title, low, high, n_steps=n_steps)
     # It ends near the highest value, as long as two ticks are left.
     top = min(axis.high, max(high + _HEADROOM * (high - axis.low), axis.ticks[1].at))
-    return axis._replace(high=top, ticks=[tick for tick in axis.ticks if tick.at <= top])
+    ticks = [tick for tick in axis.ticks if tick.at <= top]
+
+    def say(value: float) -> str:
+        """Values that are close together, and far from zero, need more digits."""
+        return amount(value, like=min(abs(value), 10 * (top - axis.low)))
+
+    return axis._replace(high=top, ticks=ticks, say=say)
 
 
 def share_axis(title: str, low: float = 0, high: float = 1) -> Axis:
@@ -76,19 +93,26 @@ def as_moments(days: Floats) -> Moments:
 def say_date(day: float) -> str:
     moment = (_EPOCH + round(day * _SECONDS_A_DAY)).item()
     text = f"{moment.day} {moment:%b %Y}"
+    if moment.second:
+        return f"{text}, {moment:%H:%M:%S}"
     return text if float(day).is_integer() else f"{text}, {moment:%H:%M}"
 
 
 @lru_cache(maxsize=1000)  # Many charts have the same span, and the locator is slow.
 def date_axis(first: float, last: float) -> Axis:
     """The two are as `in_days` gives them."""
+    from matplotlib import dates
+
     margin = (last - first) * _MARGIN or 1
     low = first - margin
     high = last + margin
-    locator = dates.AutoDateLocator(minticks=3, maxticks=9)
+    # The user's own settings for Matplotlib must not shift the ticks or write them in TeX.
+    locator = dates.AutoDateLocator(UTC, minticks=3, maxticks=9)
     ends = [(_EPOCH + round(day * _SECONDS_A_DAY)).item() for day in (low, high)]
     numbers = locator.tick_values(*ends)
-    formatter = dates.ConciseDateFormatter(locator, None, _TICK_FORMATS, None, _FIRST_TICK_FORMATS)
+    formatter = dates.ConciseDateFormatter(
+        locator, UTC, _TICK_FORMATS, None, _FIRST_TICK_FORMATS, usetex=False
+    )
     texts = formatter.format_ticks(numbers)
     days = numbers - dates.date2num(_EPOCH)
     ticks = [Tick(day, text) for day, text in zip(days, texts, strict=True) if low <= day <= high]

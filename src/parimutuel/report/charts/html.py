@@ -25,7 +25,6 @@ TEMPLATES = jinja2.Environment(
 
 _SIDE = 1000  # Of the square in which lines are drawn. `chart.html` has the same number.
 _FARTHEST = 20  # A point is at most this many lengths of its axis away.
-_MOST_DOTS = 40  # A line with more points is drawn without dots.
 _LONE_BAND = 8  # Half the width of a band that has only one point.
 
 
@@ -48,6 +47,7 @@ def as_html(chart: Chart) -> str:
         drawn=drawn,
         stops=_as_json(dict(stops)),
         x_ticks=_in_percent(chart.x.ticks, chart.x),
+        longest_tick=max((len(tick.text) for tick in chart.y.ticks), default=0),
         y_ticks=_in_percent(chart.y.ticks, down),
         zeros=_in_percent([Tick(0, "")] if chart.y.low < 0 < chart.y.high else [], down),
         marks=_in_percent([chart.mark] if chart.mark else [], chart.x),
@@ -72,24 +72,30 @@ def _in_percent(ticks: list[Tick], axis: Axis) -> list[tuple[float, str]]:
 def _draw(line: Line, chart: Chart) -> _DrawnLine:
     down = _downward(chart.y)
     points: list[tuple[int, int]] = []
-    if line.y is not None:
+    if line.y is not None and line.base is None:
         is_known = ~np.isnan(line.y)
         across = _place(line.x[is_known], chart.x)
         points = list(zip(across, _place(line.y[is_known], down), strict=True))
-    bands = []
-    for band in line.bands:
-        is_known = ~np.isnan(band.low + band.high)
-        lows = _place(band.low[is_known], down)
-        highs = _place(band.high[is_known], down)
-        bands.append(_outline(_place(line.x[is_known], chart.x), lows, highs))
-    has_dots = len(points) <= (1 if chart.size == "tile" else _MOST_DOTS)
+    bands = [_area(line.x, low, high, chart) for low, high in line.areas]
+    has_dots = chart.has_dots(line)
     return _DrawnLine(
         line=line,
-        path=_path(points),
+        path=_path(points) if line.is_joined else "",
         dots="".join(f"M{x} {y}h0" for x, y in points) if has_dots else "",
         bands=bands,
         values=_as_json(_values(line, chart)),
         is_cut=any(not 0 <= y <= _SIDE for _, y in points),
+    )
+
+
+def _area(x: Floats, low: Floats, high: Floats, chart: Chart) -> str:
+    """It breaks where an edge is not known, since a bridge could lie inside a narrower band."""
+    down = _downward(chart.y)
+    known = np.flatnonzero(~(np.isnan(low) | np.isnan(high)))
+    stretches = np.split(known, np.flatnonzero(np.diff(known) > 1) + 1)
+    return "z".join(
+        _outline(_place(x[rows], chart.x), _place(low[rows], down), _place(high[rows], down))
+        for rows in stretches
     )
 
 
@@ -117,7 +123,7 @@ def _values(line: Line, chart: Chart) -> dict[int, list[str]]:
         if line.is_provisional is not None and line.is_provisional[row]:
             texts[0] += " (provisional)"
         for band in line.bands:
-            if not math.isnan(band.low[row] + band.high[row]):
+            if not (math.isnan(band.low[row]) or math.isnan(band.high[row])):
                 texts.append(f"{band.name}: {say(band.low[row])} to {say(band.high[row])}")
         if any(texts):
             said[x] = texts
