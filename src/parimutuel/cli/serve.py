@@ -39,7 +39,7 @@ def serve(
         Option("--url", metavar="URL", help="The address that people use, behind a proxy."),
     ] = None,
     demo: Annotated[
-        bool, Option("--demo", help="With a contest under way. Kept only with --data.")
+        bool, Option("--demo", help="With two contests under way. Kept only with --data.")
     ] = False,
     reset: Annotated[
         str | None,

@@ -39,7 +39,7 @@ def serve(site: Site, tell: Callable[[str], None], *, demo: bool) -> None:
             with heartbeats.beating(name, arrivals.settled), WorkerProcess(site, worker_name):
                 tell(_greeting(site, welcome_path))
                 if demo:
-                    from parimutuel.server.runtime.demo import fill
+                    from parimutuel.server.runtime.demo.filling import fill
 
                     health.filling_demo.set()
                     threading.Thread(target=fill, args=(site, tell), daemon=True).start()

@@ -83,7 +83,7 @@ def bring_in(
     results = import_hub(contents, forms, hub, maker, public=public, schedule=schedule)
     hub_files.keep_unscored(hub, contents, _newly_past(contents, hub, closed_before))
     settled_rounds.record(hub, fingerprints)
-    _work_until_current([result.contest for result in results])
+    work_until_current([result.contest for result in results])
     summary = _summarise(contents, results)
     if remade:
         text = f"Left out {listed(remade)}, since this server makes its own."
@@ -154,7 +154,7 @@ def _find_place(name: str, as_hub: bool) -> Contest | Hub:
     raise InputError(text)
 
 
-def _work_until_current(contests: list[Contest]) -> None:
+def work_until_current(contests: list[Contest]) -> None:
     """A running server's worker may take a share."""
     worker = f"{socket.gethostname()} import {os.getpid()}"
     Contest.objects.filter(pk__in=[contest.pk for contest in contests]).update(failure="")

@@ -1,8 +1,6 @@
-"""`serve --demo`: a contest on handwritten digits, which real models play through the API."""
+"""The demo's contest on handwritten digits, which real models play through the API."""
 
-import secrets
 import time
-from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
@@ -18,16 +16,13 @@ from sklearn.naive_bayes import GaussianNB
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.tree import DecisionTreeClassifier
 
-from parimutuel.server.api import health
-from parimutuel.server.contests import attachments
-from parimutuel.server.contests.uploads import Upload
-from parimutuel.server.models import Contest, Entrant, Person, Token
+from parimutuel.server.contests import contest_setup
+from parimutuel.server.models import Contest, Token
 from parimutuel.server.people import credentials
-from parimutuel.server.people.access import Caller, Scope
-from parimutuel.server.runtime.private_files import write_private
+from parimutuel.server.runtime.demo.people import People
 from parimutuel.server.runtime.settings import Site
 
-_NAME = "digits"
+NAME = "digits"
 _N_TRAINING = 197  # Of 1,797 images, which leaves 200 for each round.
 _N_ROUNDS = 8
 _VISITORS_MODEL = "naive-bayes"  # Owned by the demo's entrant, who can submit to the open round.
@@ -48,22 +43,6 @@ class _Model(NamedTuple):
     pixels: slice = slice(None)  # Those that it sees.
 
 
-def fill(site: Site, tell: Callable[[str], None]) -> None:
-    """Only an empty server is filled."""
-    passwords_file = site.data / "demo.txt"
-    try:
-        if not Contest.objects.exists() and Person.objects.count() == 1:
-            tell("\nSeven models are playing the demo's rounds. A first run also compiles.")
-            write_private(passwords_file, _play(site))
-        if passwords_file.exists():
-            address = f"{site.address}/contests/{_NAME}/"
-            tell(f"\nThe demo is ready at {address}\n{passwords_file.read_text()}")
-        else:
-            tell("\nThis server is already in use, so no demo was added.")
-    finally:
-        health.filling_demo.clear()
-
-
 def _models() -> dict[str, _Model]:
     return {
         "logistic": _Model(LogisticRegression(max_iter=1000)),
@@ -76,8 +55,22 @@ def _models() -> dict[str, _Model]:
     }
 
 
-def _play(site: Site) -> str:
-    """Returns how to sign in."""
+def create(people: People) -> None:
+    settings = contest_setup.Settings(
+        title="Handwritten digits", description=_DESCRIPTION, public=True, open_sign_up=True
+    )
+    contest_setup.create(
+        people.organiser,
+        name=NAME,
+        kind="classes",
+        id=["image"],
+        parts={"classes": range(10)},
+        settings=settings,
+    )
+
+
+def play(site: Site, people: People) -> None:
+    """Returns once it is scored."""
     digits = load_digits(as_frame=True)
     images = (digits.data / _BRIGHTEST_PIXEL).sample(frac=1, random_state=0).rename_axis("image")
     truth = digits.target.reindex(images.index).rename("truth")
@@ -89,29 +82,17 @@ def _play(site: Site) -> str:
         probabilities = classifier.predict_proba(questions.iloc[:, pixels])
         answers[name] = pd.DataFrame(probabilities, questions.index)
 
-    passwords = {name: secrets.token_urlsafe(9) for name in ("demo-organiser", "demo-entrant")}
-    organiser = Person.objects.create_user(
-        "demo-organiser", password=passwords["demo-organiser"], can_organise=True
-    )
-    entrant = Person.objects.create_user("demo-entrant", password=passwords["demo-entrant"])
-    token = credentials.issue(Token, person=organiser, label="Demo")
+    token = credentials.issue(Token, person=people.organiser, label="Demo")
     with httpx.Client(base_url=site.local_address, trust_env=False, timeout=60) as http:
         _play_rounds(http, token, answers, truth[_N_TRAINING:])
 
-    contest = Contest.objects.get(name=_NAME)
-    contest.members.add(entrant)
-    contest.organisers.add(Person.objects.order_by("pk").first())
-    Entrant.objects.filter(name=_VISITORS_MODEL).update(owner=entrant)
     files = {
         "training.csv": training.join(truth),
         "images.csv": questions,
         "example.csv": answers[_VISITORS_MODEL].tail(len(questions) // _N_ROUNDS),
     }
-    scope = Scope(Caller(organiser), contest)
-    for name, frame in files.items():
-        attachments.attach(scope, Upload(name, frame.to_csv().encode()))
-    lines = [f"  Sign in as {name}, password {password}" for name, password in passwords.items()]
-    return "\n".join(lines)
+    with_ids = {name: frame.reset_index() for name, frame in files.items()}
+    people.join(Contest.objects.get(name=NAME), _VISITORS_MODEL, with_ids)
 
 
 def _play_rounds(
@@ -126,18 +107,7 @@ def _play_rounds(
         headers = {"Authorization": f"Bearer {token}"}
         return http.post(path, headers=headers, files=files, **body).raise_for_status()
 
-    settings = {
-        "name": _NAME,
-        "title": "Handwritten digits",
-        "description": _DESCRIPTION,
-        "kind": "classes",
-        "id": ["image"],
-        "classes": list(range(10)),
-        "public": True,
-        "open_sign_up": True,
-    }
-    post("/api/contests", json=settings)
-    contest = f"/api/contests/{_NAME}"
+    contest = f"/api/contests/{NAME}"
     tokens = {}
     for name in answers:
         tokens[name] = post(f"{contest}/entrants", json={"name": name}).json()["token"]

@@ -1,0 +1,1 @@
+"""`serve --demo`: contests under way, and a way in as each role."""
