@@ -56,6 +56,8 @@ def test_a_faulty_table_does_not_stop_an_import(hub):
 def test_two_places_with_one_name_are_told_apart(hub):
     give_table(LOCATIONS.replace("Namibia", "California"))
     assert places(hub) == NAMES | {"06": "California (06)", "NA": "California (NA)"}
+    give_table(LOCATIONS.replace("Namibia", "United  States"))  # A page shows one space.
+    assert places(hub)["US"] == "United States (US)"
 
 
 def test_an_upload_of_truth_names_the_places_that_have_no_name(hub):

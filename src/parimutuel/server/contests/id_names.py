@@ -11,6 +11,7 @@ from parimutuel.inputs.id_names import Names, as_columns
 from parimutuel.server.contests import answer_files
 from parimutuel.server.memory import remembered
 from parimutuel.server.models import Contest, read_bytes
+from parimutuel.tables.header import fold
 from parimutuel.tables.write import csv_bytes
 
 
@@ -25,10 +26,9 @@ def read_names(contest: Contest) -> Names:
 
 
 def _told_apart(names: dict[str, str]) -> dict[str, str]:
-    counts = Counter(name.casefold() for name in names.values())
+    counts = Counter(map(fold, names.values()))
     return {
-        cell: f"{name} ({cell})" if counts[name.casefold()] > 1 else name
-        for cell, name in names.items()
+        cell: f"{name} ({cell})" if counts[fold(name)] > 1 else name for cell, name in names.items()
     }
 
 
