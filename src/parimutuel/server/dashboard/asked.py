@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from parimutuel.core.arrays import Floats, Integers
+from parimutuel.inputs.hub.season import BLANK
 from parimutuel.inputs.rewritten_ids import are_dates, dates_in_iso
 from parimutuel.report.charts.axes import in_days
 from parimutuel.server.contests.truth.dated_questions import ROUND, DatedQuestions
@@ -60,7 +61,7 @@ def recipe(contest: Contest) -> Recipe[Asked]:
 
 def days_of(cells: pd.Series, alongside: Sequence[str] = ()) -> Floats:
     """Other spellings from the same column can settle whether the day or the month is first."""
-    spellings = [cell for cell in cells.unique() if are_dates([cell])]
+    spellings = [cell for cell in cells.unique() if cell not in {"", BLANK}]
     in_iso = dates_in_iso([*spellings, *alongside]) if spellings else {}
     return in_days(pd.to_datetime(cells.map(in_iso), format="ISO8601").to_numpy("M8[s]"))
 
