@@ -5,6 +5,7 @@ Text is placed by percentages and lines are stretched, so that neither shrinks o
 
 import json
 import math
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -32,6 +33,7 @@ class _DrawnLine(NamedTuple):
     line: Line
     path: str
     dots: str
+    rings: str  # On the provisional points.
     bands: list[str]
     values: str  # JSON, from each x to what the line says there.
     is_cut: bool  # Some of it is above or below the plot.
@@ -72,16 +74,20 @@ def _in_percent(ticks: list[Tick], axis: Axis) -> list[tuple[float, str]]:
 def _draw(line: Line, chart: Chart) -> _DrawnLine:
     down = _downward(chart.y)
     points: list[tuple[int, int]] = []
+    provisional: list[tuple[int, int]] = []
     if line.y is not None and line.base is None:
         is_known = ~np.isnan(line.y)
         across = _place(line.x[is_known], chart.x)
         points = list(zip(across, _place(line.y[is_known], down), strict=True))
+        if line.is_provisional is not None:
+            provisional = list(compress(points, line.is_provisional[is_known]))
     bands = [_area(line.x, low, high, chart) for low, high in line.areas]
     has_dots = chart.has_dots(line)
     return _DrawnLine(
         line=line,
         path=_path(points) if line.is_joined else "",
-        dots="".join(f"M{x} {y}h0" for x, y in points) if has_dots else "",
+        dots=_dots(points) if has_dots else "",
+        rings=_dots(provisional) if has_dots else "",
         bands=bands,
         values=_as_json(_values(line, chart)),
         is_cut=any(not 0 <= y <= _SIDE for _, y in points),
@@ -107,6 +113,10 @@ def _outline(across: list[int], lows: list[int], highs: list[int]) -> str:
     there = list(zip(across, lows, strict=True))
     back = list(zip(across, highs, strict=True))[::-1]
     return _path(there + back)
+
+
+def _dots(points: list[tuple[int, int]]) -> str:
+    return "".join(f"M{x} {y}h0" for x, y in points)
 
 
 def _path(points: list[tuple[int, int]]) -> str:

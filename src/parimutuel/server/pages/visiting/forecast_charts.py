@@ -68,7 +68,7 @@ def whole_series(forecasts: RoundForecasts, forecast: SeriesForecast) -> Chart |
     step = 1 + len(points.days) // _MOST_POINTS
     market = forecast.market
     lines = [
-        Line("The market", "ours", forecast.days, market.middle, market.bands[-1:]),
+        Line("The market", "ours", forecast.days, market.centre),
         Line("Observed", "observed", points.days[::-step][::-1], points.values[::-step][::-1]),
     ]
     y = axis_for("", np.append(points.values, market.centre), n_steps=3)
