@@ -5,6 +5,8 @@ import posixpath
 import re
 import shutil
 import stat
+import subprocess
+import sys
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -117,12 +119,23 @@ def test_the_numbers_are_the_servers(built, files, client):
         assert files[f"{CONTEST}/{path}"] == client.get(f"/{CONTEST}/{address}").getvalue(), path
 
 
-def test_a_second_build_writes_the_same_and_keeps_the_users_files(built, files, folder):
+SHARING_EVERY_PAGE = """
+from parimutuel.cli.main import main
+from parimutuel.server.static_site import processes
+
+processes._LEAST_TO_SHARE = 0
+processes.joblib.cpu_count = lambda **_: 2
+main()
+"""
+
+
+def test_a_second_build_in_two_processes_is_the_same_and_keeps_other_files(built, files, folder):
     shutil.copytree(built / "site", "site")
     own = {".git/HEAD": b"ref", "CNAME": b"example.org", "static/logo.svg": b"<svg/>"}
     for path, data in own.items():
         hubs.write(f"site/{path}", data)
-    build(built / "hub", "site", "--benchmark", "c-poor")
+    arguments = ["site", built / "hub", "site", "--benchmark", "c-poor"]
+    subprocess.run([sys.executable, "-c", SHARING_EVERY_PAGE, *arguments], check=True)
     assert files_in("site") == files | own
 
 
