@@ -1,6 +1,7 @@
 """A real server under load: a deadline, a long season, and a submission of a million rows.
 
 python benchmarks/rush.py [deadline] [season] [million] [--kinds classes number quantiles]
+    [--beside OTHER_CHECKOUT/src]
 
 It uses SQLite, or PostgreSQL if TEST_DATABASE names a server. It needs Linux's /proc.
 """
@@ -28,6 +29,7 @@ from scipy.special import ndtri, softmax
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from live import Server, wait_for
 
+OURS = Path(__file__).resolve().parents[1] / "src"
 LEVELS = [0.01, 0.025, *(np.arange(1, 20) / 20).tolist(), 0.975, 0.99]
 TARGETS = {
     "number": {},
@@ -186,17 +188,38 @@ TABLES = {
     million: ["File", "Server's peak memory", "Upload", "Slowest page meanwhile"],
 }
 
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("tables", nargs="*", default=[it.__name__ for it in TABLES])
-    parser.add_argument("--kinds", nargs="+", choices=TARGETS, default=list(TARGETS))
-    options = parser.parse_args()
+
+def measure(table, kind, source):
+    """A row of the table, from a new server that runs this source."""
+    os.environ["PYTHONPATH"] = str(source.resolve())
+    os.environ["PARIMUTUEL_COMPILE"] = "always"
     # Else some early round would pay for compiling.
     subprocess.run([sys.executable, "-m", "parimutuel", "compile"], check=True, capture_output=True)
-    os.environ["PARIMUTUEL_COMPILE"] = "always"
-    for table in (it for it in TABLES if it.__name__ in options.tables):
-        rows = []
-        for kind in options.kinds:
-            with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
-                rows.append([TITLES[kind], *table(server, kind)])
-        print_table(table.__name__, ["", *TABLES[table]], rows)
+    with tempfile.TemporaryDirectory() as folder, Server(Path(folder)) as server:
+        return table(server, kind)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", default=[table.__name__ for table in TABLES])
+    parser.add_argument("--kinds", nargs="+", choices=TARGETS, default=list(TARGETS))
+    parser.add_argument("--beside", type=Path, help="the source of another release")
+    options = parser.parse_args()
+    sources = {"This release": OURS}
+    if options.beside:
+        # Python would fall back on the installed package, and compare it with itself.
+        if not (options.beside / "parimutuel").is_dir():
+            parser.error(f"{options.beside} holds no folder parimutuel; give a checkout's src")
+        sources["The other"] = options.beside
+    for table, header in TABLES.items():
+        if table.__name__ in options.tables:
+            rows = [
+                [TITLES[kind], release, *measure(table, kind, source)]
+                for kind in options.kinds
+                for release, source in sources.items()
+            ]
+            print_table(table.__name__, ["", "Release", *header], rows)
+
+
+if __name__ == "__main__":
+    main()

@@ -251,3 +251,8 @@ def test_what_is_written_reads_back(numbers, text, name):
     table = opened(name, ["id", text])
     assert list(table.text("id")) == [text, "007", "-1"]
     assert_array_equal(table.numbers(text), numbers)
+
+
+@pytest.mark.parametrize("space", [" ", "\t", "\x0b", "\u00a0", "\u2003", "\u3000"])
+def test_one_space_of_any_kind_in_a_column_is_trimmed(space):
+    assert list(column_of("a", "b", f"c{space}").text("x")) == ["a", "b", "c"]

@@ -14,6 +14,7 @@ from parimutuel.combining.undated import History
 from parimutuel.targets.kinds.classes import Classes
 from parimutuel.targets.kinds.number import Number
 from parimutuel.targets.kinds.quantiles import Quantiles
+from parimutuel.targets.screen import consensus
 
 NUMBER = Number()
 
@@ -215,3 +216,18 @@ def test_regress_keeps_large_truths_that_the_features_explain(folder):
     told = run("regress train.csv --target y --test new.csv --out out.csv")
     assert "neither learned nor scored" not in told
     assert read("out.csv").y[0] == pytest.approx(new.y[0], rel=0.02)
+
+
+@pytest.mark.parametrize("target", [NUMBER, Quantiles.at([0.1, 0.5, 0.9])])
+def test_the_consensus_of_a_few_rows_at_a_time_is_that_of_all(target, monkeypatch):
+    x, y = plain(100, 4, 0)
+    x[::3, :2] = np.nan
+    x[[3, 20, 99], [2, 1, 3]] = [1e6, -999, 1e200]
+    x = target.certain(x)
+    truths = target.certain(y)
+    known = consensus.TruthRange(truths.mean(axis=0), 1000, truths.min(axis=0), truths.max(axis=0))
+    whole = consensus.Consensus.of(target, x, known)
+    monkeypatch.setattr(consensus, "_CACHED_NUMBERS", 30)
+    for found, expected in zip(consensus.Consensus.of(target, x, known), whole, strict=True):
+        np.testing.assert_array_equal(found, expected)
+    assert np.argwhere(whole.is_void).tolist() == [[20, 1], [99, 3]]

@@ -11,7 +11,7 @@ from parimutuel.blending.blender import Blender, Cost, Term
 from parimutuel.blending.linear import fit_linear
 from parimutuel.blending.predictions import Predictions
 from parimutuel.blending.stand_ins import StandIns
-from parimutuel.core.arrays import Floats, Mask, Truths, any_answered
+from parimutuel.core.arrays import Floats, Mask, Truths, answering, any_answered
 from parimutuel.core.parallel import at_most_rows, one_blas_thread, row_chunks
 from parimutuel.core.state import State
 from parimutuel.experts.regression import Blend, fit_blend
@@ -160,11 +160,12 @@ def _onto_scale(values: Floats, floor: float | None) -> Floats:
 
 
 def _fit(x: Floats, y: Floats, aim: Aim, max_agents: int | None) -> tuple[Blend, StandIns]:
-    convex = fit_blend(x, y, most=max_agents)
+    # A model with no answers gets no weight, but would cost the fit as much time as any other.
+    convex = _fit_among(x, y, answering(x).any(axis=0), max_agents)
     members = _worth_a_weight(x, y, convex)
     if members.any() and convex.weights[~members].any():
         # Its intercept and slope made up for models that are now left out.
-        convex = _refitted(x, y, members)
+        convex = _fit_among(x, y, members)
     stand_ins = StandIns.fit(x[:, members], convex.predict(x), convex.shares[members])
     rows = any_answered(x[:, members])
     x = stand_ins.fill(x[rows][:, members])
@@ -184,10 +185,14 @@ def _fit(x: Floats, y: Floats, aim: Aim, max_agents: int | None) -> tuple[Blend,
     return Blend(weights, intercept, slope, members), stand_ins
 
 
-def _refitted(x: Floats, y: Floats, members: Mask) -> Blend:
-    own = fit_blend(x[:, members], y)
-    weights = np.zeros(len(members))
-    weights[members] = own.weights
+def _fit_among(x: Floats, y: Floats, models: Mask, max_agents: int | None = None) -> Blend:
+    if models.all() or not models.any():
+        return fit_blend(x, y, most=max_agents)
+    own = fit_blend(x[:, models], y, most=max_agents)
+    weights = np.zeros(len(models))
+    weights[models] = own.weights
+    members = np.zeros(len(models), bool)
+    members[models] = own.members
     return Blend(weights, own.intercept, own.slope, members)
 
 

@@ -1,5 +1,6 @@
 """Cells as numbers, with a decimal point or a decimal comma."""
 
+import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
 
@@ -31,7 +32,8 @@ _SAMPLE = 2000  # The cells that are searched for a decimal mark.
 _GLANCE = 20  # Those that are tried first, for the usual column.
 _MONTHS = r"^(\d\d?\.(19|20)\d\d|(19|20)\d\d\.\d\d?|)$"
 _GROUPING = {".": "[, '’]", ",": "[. '’]"}  # What may set off thousands, by decimal mark.
-_POINTED = r"^-?(0\.\d+|\d+\.(\d\d?|\d{4,}))$"  # Its point cannot be setting off thousands.
+# Its point cannot be setting off thousands.
+_POINTED = re.compile(r"-?(0\.\d+|\d+\.(\d\d?|\d{4,}))", re.ASCII)
 _CODES = (
     "AUD|BRL|CAD|CHF|CNY|CZK|DKK|EUR|GBP|HKD|HUF|INR|JPY|KRW|MXN|NOK|NZD|PLN|SEK|SGD|TRY|USD|ZAR"
 )
@@ -131,7 +133,7 @@ def parse_numbers(
     The decimal mark is `decimal` if given, else the one that the column's own cells show,
     else the one that `elsewhere` finds in the rest of the table.
     """
-    if decimal == "." or (decimal is None and _matches(cells[:_GLANCE], _POINTED).any()):
+    if decimal == "." or (decimal is None and _shows_a_point(cells)):
         with suppress(pa.ArrowInvalid):  # The usual column has no gap either.
             values = _as_floats(cells)
             if np.isfinite(values).all():
@@ -143,6 +145,11 @@ def parse_numbers(
         with suppress(pa.ArrowInvalid):  # The usual file needs no patterns.
             return _finite(_as_floats(cells), missing)
     return _parse_formatted(pc.fill_null(cells, ""), missing, decimal, elsewhere)
+
+
+def _shows_a_point(cells: pa.ChunkedArray) -> bool:
+    """At a glance. Arrow would compile the pattern again for each column."""
+    return any(_POINTED.fullmatch(cell.as_py() or "") for cell in cells[:_GLANCE])
 
 
 def _as_floats(cells: pa.ChunkedArray) -> Floats:

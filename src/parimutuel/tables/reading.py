@@ -90,6 +90,8 @@ def _find_data(
     filled = np.zeros(len(grid.lines), bool)
     for column in columns:
         filled |= ~_is_empty(column)
+        if filled.all():
+            break
     end = np.inf
     if skip_footer:
         lines = np.sort(np.append(grid.lines[filled], [line for line, _ in grid.misfits]))
@@ -152,13 +154,19 @@ def _trimmed(column: pa.ChunkedArray) -> pa.ChunkedArray:
         column = pa.chunked_array(chunks, plain)
     if pa.types.is_large_string(column.type) or pa.types.is_string_view(column.type):
         column = pc.cast(column, pa.string())
-    if not pa.types.is_string(column.type):
+    if not pa.types.is_string(column.type) or not _may_hold_spaces(column):
         return column
     trimmed = pc.utf8_trim_whitespace(column)
     # The parser keeps quotes that follow a space, as in `1, "yes"`.
     if pc.any(pc.starts_with(column, ' "')).as_py():
         return pc.replace_substring_regex(trimmed, '^"(.*)"$', r"\1")
     return trimmed
+
+
+def _may_hold_spaces(column: pa.ChunkedArray) -> bool:
+    """As signed bytes, all that are beyond ASCII are below the space too."""
+    texts = (chunk.buffers()[2] for chunk in column.chunks)
+    return any(np.frombuffer(text, np.int8).min() <= ord(" ") for text in texts if text)
 
 
 def _is_empty(column: pa.ChunkedArray) -> Mask:

@@ -120,6 +120,8 @@ class Table:
 
     def as_text(self, name: str, column: pa.ChunkedArray) -> pa.ChunkedArray:
         """`name` is what a message calls these cells."""
+        if pa.types.is_string(column.type) and not column.null_count:
+            return column
         if pa.types.is_floating(column.type):
             column = pc.cast(column, pa.float32()) if column.type == pa.float16() else column
             column = pc.if_else(pc.is_nan(column), None, column)

@@ -148,10 +148,12 @@ def _score_round(
         baselines = read_baselines(contest, round)
         score_some = partial(score_questions, contest.target, row_metric(contest), in_logs=in_logs)
         parts: list[QuestionScores] = []
-        for part in entries.in_parts(np.arange(len(rows))):
-            predictions = np.concatenate([entries.at(rows[part]), baselines[rows[part]]], axis=1)
+        truths = np.full((round.n_questions, *y.shape[1:]), np.nan)
+        truths[rows] = y
+        for part, given in entries.in_parts(rows):
+            predictions = np.concatenate([given, baselines[part]], axis=1)
             n_steps = min(len(part), 1 + predictions.size // _NUMBERS_A_STEP)
-            steps = np.array_split(predictions, n_steps), np.array_split(y[part], n_steps)
+            steps = np.array_split(predictions, n_steps), np.array_split(truths[part], n_steps)
             parts += map(score_some, *steps)
         return _joined(parts)
 

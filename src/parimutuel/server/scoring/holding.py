@@ -40,8 +40,8 @@ def _find_doubtful(round: Round, known: truths.Known) -> Integers:
     y = known.given
     entries = Entries(stored, list(stored.counted), target)
     parts = [
-        measure_misses(target.marginal, entries.marginals_at(part), y[part])
-        for part in entries.in_parts(rows)
+        measure_misses(target.marginal, target.marginals(predictions), y[part])
+        for part, predictions in entries.in_parts(rows)
     ]
     misses = Misses(*np.concatenate(parts, axis=1))
     doubtful = rows[find_doubtful(misses, y[rows])]

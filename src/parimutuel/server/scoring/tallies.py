@@ -149,8 +149,8 @@ def _read(contest: Contest, round: Round, truth: Truth, is_out: Mask, share: flo
     sums = []
     n_losses = 0
     kept = []
-    for part in entries.in_parts(rows):
-        predictions = np.concatenate([entries.at(part), baselines[part]], axis=1)
+    for part, given in entries.in_parts(rows):
+        predictions = np.concatenate([given, baselines[part]], axis=1)
         losses = _losses(metric, predictions, known.y[part])
         sums.append(_sums(losses))
         n_losses += len(losses)

@@ -1,5 +1,6 @@
 """What the models agree on in each row, and how far each is from that."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from parimutuel.tables.sentinels import is_sentinel
 from parimutuel.targets.target import Target
 
 LARGEST = 1e150  # The square of a larger number could overflow, so it is always wild.
+_CACHED_NUMBERS = 2**17
 
 
 class TruthRange(NamedTuple):
@@ -23,8 +25,7 @@ class TruthRange(NamedTuple):
 
 def find_huge(predictions: Floats) -> Mask:
     """Of shape (rows, models)."""
-    is_huge = np.abs(predictions) > LARGEST
-    return np.asarray(is_huge.any(axis=tuple(range(2, predictions.ndim))))
+    return _in_any_part(np.abs(predictions) > LARGEST)
 
 
 def find_codes(predictions: Floats, low: Floats, high: Floats) -> Mask:
@@ -34,7 +35,14 @@ def find_codes(predictions: Floats, low: Floats, high: Floats) -> Mask:
     """
     is_code = (predictions < 2 * np.minimum(low, 0)) | (predictions > 2 * np.maximum(high, 0))
     is_code[is_code] = is_sentinel(predictions[is_code])
-    return np.asarray(is_code.any(axis=tuple(range(2, predictions.ndim))))
+    return _in_any_part(is_code)
+
+
+def _in_any_part(cells: Mask) -> Mask:
+    """Of each prediction. Usually there is none, which is much quicker to see for all at once."""
+    if not cells.any():
+        return np.zeros(cells.shape[:2], bool)
+    return np.asarray(cells.any(axis=tuple(range(2, cells.ndim))))
 
 
 class Consensus(NamedTuple):
@@ -48,6 +56,17 @@ class Consensus(NamedTuple):
     def of(
         cls, target: Target, predictions: Floats, truths: TruthRange | None = None
     ) -> "Consensus":
+        """A few rows at a time, so that each step finds them in the processor's cache."""
+        step = max(1, _CACHED_NUMBERS // max(1, math.prod(predictions.shape[1:])))
+        if len(predictions) <= step:
+            return cls._of_few(target, predictions, truths)
+        starts = range(0, len(predictions), step)
+        parts = (cls._of_few(target, predictions[at : at + step], truths)[1:] for at in starts)
+        is_void, centre, distances, spread = map(np.concatenate, zip(*parts, strict=True))
+        return cls(_without(predictions, is_void), is_void, centre, distances, spread)
+
+    @classmethod
+    def _of_few(cls, target: Target, predictions: Floats, truths: TruthRange | None) -> "Consensus":
         is_void = find_huge(predictions)
         predictions = _without(predictions, is_void)
         if truths is not None:

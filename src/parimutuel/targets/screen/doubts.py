@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Floats, Mask
+from parimutuel.core.averages import median_of_given
 from parimutuel.tables.sentinels import count_slips_allowed
 from parimutuel.targets.screen.consensus import Consensus
 from parimutuel.targets.screen.truths import are_codes
@@ -36,7 +37,7 @@ def measure_misses(target: Target, predictions: Floats, y: Floats) -> Misses:
     truths = target.certain(y)
     misses = _shortfall(consensus.centre, truths)
     # An entrant whose middle is near the truth bears it out. A wide interval does not.
-    middles = np.median(consensus.predictions.reshape(*predictions.shape[:2], -1), axis=2)
+    middles = median_of_given(consensus.predictions.reshape(*predictions.shape[:2], -1), axis=2)
     nearest = np.fmin.reduce(np.abs(middles - y[:, None]), axis=1)
     centre = consensus.centre.reshape(len(y), -1)
     spreads = consensus.spread + np.ptp(centre, axis=1) / 2

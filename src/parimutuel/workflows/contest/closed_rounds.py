@@ -1,6 +1,7 @@
 """A contest's closed rounds, whether a server or an export holds them."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from datetime import datetime
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -12,8 +13,10 @@ from parimutuel.inputs.export import KnownTruth
 from parimutuel.inputs.hub.terms import Values
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.target import Target
+from parimutuel.workflows.contest.spool import spooling
 
 MOST_NUMBERS = 20_000_000  # In one array.
+_MOST_PARTS_SPOOLED = 6  # That is under 1 GB.
 
 Entrant = TypeVar("Entrant", bound=Hashable, contravariant=True)  # noqa: PLC0105
 
@@ -61,18 +64,36 @@ class Entries(Generic[Entrant]):
         self._target = target
         self.most_rows = max(1, MOST_NUMBERS // max(1, len(entrants) * len(target.columns)))
 
-    def in_parts(self, rows: Integers) -> list[Integers]:
-        starts = range(0, len(rows), self.most_rows)
-        return [rows[start : start + self.most_rows] for start in starts]
-
     def at(self, rows: Integers) -> Floats:
         """Shape (rows, entrants, *target.shape), with NaN for abstentions."""
-        shape = self._target.shape
-        predictions = np.full((len(rows), len(self._entrants), *shape), np.nan)
-        for i, entrant in enumerate(self._entrants if len(rows) else []):
+        return self._gathered(len(rows), self._answers_at(rows))
+
+    def in_parts(self, rows: Integers) -> Iterator[tuple[Integers, Floats]]:
+        """Some of the rows at a time, with their predictions."""
+        step = _MOST_PARTS_SPOOLED * self.most_rows
+        for start in range(0, len(rows), step):
+            yield from self._read_once(rows[start : start + step])
+
+    def _read_once(self, rows: Integers) -> Iterator[tuple[Integers, Floats]]:
+        """A submission can only be unpacked whole, so later parts wait in a temporary file."""
+        starts = range(0, len(rows), self.most_rows)
+        with spooling(self._answers_at(rows)) if len(starts) > 1 else nullcontext() as spool:
+            for start in starts:
+                part = rows[start : start + self.most_rows]
+                answers = spool.read(start, len(part)) if spool else self._answers_at(part)
+                yield part, self._gathered(len(part), answers)
+
+    def _answers_at(self, rows: Integers) -> Iterator[tuple[int, Floats]]:
+        """The place of each entrant that has a submission, and its rows of numbers."""
+        for place, entrant in enumerate(self._entrants if len(rows) else []):
             if answers := self._round.read_answers(entrant):
-                own = answers_at(*answers, rows, self._round.n_questions)
-                predictions[:, i] = own.reshape(len(rows), *shape)
+                yield place, answers_at(*answers, rows, self._round.n_questions)
+
+    def _gathered(self, n_rows: int, answers: Iterable[tuple[int, Floats]]) -> Floats:
+        shape = self._target.shape
+        predictions = np.full((n_rows, len(self._entrants), *shape), np.nan)
+        for place, own in answers:
+            predictions[:, place] = own.reshape(n_rows, *shape)
         return predictions
 
     def marginals_at(self, rows: Integers) -> Floats:
@@ -85,4 +106,7 @@ def answers_at(given: Integers, values: Floats, rows: Integers, n_questions: int
         return values
     place = np.full(n_questions, -1)
     place[given] = np.arange(len(given))
-    return np.where(place[rows, None] < 0, np.nan, values[place[rows]])
+    places = place[rows]
+    found = values.take(places, axis=0).astype(float, copy=False)
+    found[places < 0] = np.nan
+    return found

@@ -11,6 +11,7 @@ from parimutuel.core.parallel import at_most_rows, one_blas_thread
 from parimutuel.targets.screen import Wild
 from parimutuel.targets.tasks import Tasks
 from parimutuel.workflows.contest.closed_rounds import ClosedRound, Entrant, Entries, Terms
+from parimutuel.workflows.contest.fits import Fits
 from parimutuel.workflows.contest.history import RoundHistory
 from parimutuel.workflows.contest.publish import Published, publish
 from parimutuel.workflows.contest.timeline import Timeline
@@ -57,21 +58,23 @@ def combine(
     if terms.is_fixed and learn:
         is_overfitted = _find_overfitted(round, entries, terms)
     alone = terms.marginal()
+    fits = Fits(alone.target, alone.metric)
     weights = np.full((round.n_questions, len(entrants) if target.is_joint else 0), np.nan)
-    for part in entries.in_parts(np.arange(round.n_questions)):
-        predictions = entries.at(part)
-        is_answered = any_answered(predictions)
+    for part, given in entries.in_parts(np.arange(round.n_questions)):
+        is_answered = any_answered(given)
         if not is_answered.any():
             continue
         rows = part[is_answered]
-        predictions = predictions[is_answered]
+        predictions = given if is_answered.all() else given[is_answered]
         series = history.series_of(questions.take(rows))
         past = history.newest_first() if learn else []
         timeline = Timeline.of(past, target.marginals(predictions), series, target.truth_shape)
         timeline.predictions[:, is_overfitted] = np.nan
         with one_blas_thread():
             are_series = (history.is_about_time and learn) or not target.is_in_tables
-            published = publish(timeline, alone.target, alone.metric, are_series=are_series)
+            published = publish(
+                timeline, alone.target, alone.metric, are_series=are_series, fits=fits
+            )
         is_wild = published.wild.predictions[timeline.closing]
         predictions[is_wild] = np.nan
         is_heard = answering(predictions) & ~is_overfitted & any_answered(published.market)[:, None]

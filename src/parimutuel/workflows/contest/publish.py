@@ -10,13 +10,14 @@ import numpy as np
 
 from parimutuel.blending.predictions import without
 from parimutuel.combining.dated import follow_by_auto, pooling_weights
-from parimutuel.combining.undated import Combination, History, combine_unlearned
+from parimutuel.combining.undated import combine_unlearned
 from parimutuel.core.arrays import Floats, Integers, Mask, answered, answering, any_answered
 from parimutuel.evaluation.copies import Families, find_families, sample_for_comparison
 from parimutuel.evaluation.noisy_copies import join_noisy_copies
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.screen import Wild
 from parimutuel.targets.target import Target
+from parimutuel.workflows.contest.fits import Fits
 from parimutuel.workflows.contest.timeline import Timeline
 from parimutuel.workflows.contest.trust import find_discredited, find_unsupported
 
@@ -34,11 +35,16 @@ class Published(NamedTuple):
 
 
 def publish(
-    timeline: Timeline, target: Target, metric: Metric, *, are_series: bool = False
+    timeline: Timeline,
+    target: Target,
+    metric: Metric,
+    *,
+    are_series: bool = False,
+    fits: Fits | None = None,
 ) -> Published:
     """Series are followed as `forecast` does, and other questions blended as `blend` does.
 
-    Unless `are_series` says so, the timeline must show it.
+    Unless `are_series` says so, the timeline must show it. The parts of one round share `fits`.
 
     Examples:
         >>> from parimutuel.targets.kinds.number import Number
@@ -52,7 +58,8 @@ def publish(
     if is_wild.any():
         timeline = timeline._replace(predictions=timeline.predictions.copy())
         timeline.predictions[closing] = without(new, is_wild)[:]
-    market, wild, weights = _publish_blocs(timeline, target, metric, are_series=are_series)
+    fits = fits or Fits(target, metric)
+    market, wild, weights = _publish_blocs(timeline, target, metric, fits, are_series=are_series)
     is_wild |= wild.predictions[closing]
     is_discredited = find_discredited(new, is_wild)
     market[is_discredited.any(axis=1)] = np.nan
@@ -61,7 +68,7 @@ def publish(
 
 
 def _publish_blocs(
-    timeline: Timeline, target: Target, metric: Metric, *, are_series: bool
+    timeline: Timeline, target: Target, metric: Metric, fits: Fits, *, are_series: bool
 ) -> Published:
     is_dated = target.is_dated and (are_series or timeline.has_series(target))
     answers = answering(timeline.predictions)
@@ -81,7 +88,7 @@ def _publish_blocs(
         market, found, weights = _follow(timeline, target, metric)
     else:
         heads = np.array([len(bloc) for bloc in blocs.members])
-        market, found, weights = _blend(timeline, target, metric, heads)
+        market, found, weights = _blend(timeline, target, fits, heads)
     for bloc, is_wild in zip(blocs.members, found.predictions.T, strict=True):
         wild.predictions[:, entrants[bloc]] = is_wild[:, None] & answers[:, entrants[bloc]]
     if weights is not None:
@@ -133,43 +140,45 @@ def _follow(timeline: Timeline, target: Target, metric: Metric) -> Published:
     return Published(followed.forecasts[closing], followed.wild, weights)
 
 
-def _blend(timeline: Timeline, target: Target, metric: Metric, heads: Integers) -> Published:
+def _blend(timeline: Timeline, target: Target, fits: Fits, heads: Integers) -> Published:
     """An entrant whose every answer is wild counts as one who has left.
 
     `heads` counts the entrants in each bloc.
     """
-    first = _blend_all(timeline, target, metric, heads)
+    first = _blend_all(timeline, target, fits, heads)
     closing = timeline.closing
     is_sound = answering(timeline.predictions[closing]) & ~first.wild.predictions[closing]
     stays = is_sound.any(axis=0)
     if stays.all() or not stays.any():
         return first
     rest = timeline._replace(predictions=timeline.predictions[:, stays])
-    market, wild, _ = _blend_all(rest, target, metric, heads[stays])
+    market, wild, _ = _blend_all(rest, target, fits, heads[stays])
     first.wild.predictions[:, stays] = wild.predictions
     return Published(market, Wild(first.wild.predictions, wild.truths))
 
 
-def _blend_all(timeline: Timeline, target: Target, metric: Metric, heads: Integers) -> Published:
+def _blend_all(timeline: Timeline, target: Target, fits: Fits, heads: Integers) -> Published:
     """Rows that too few with a record answer get a robust average of all the answers."""
     closing = np.flatnonzero(timeline.closing)
     new = timeline.predictions[closing]
     wild = Wild(np.zeros(timeline.predictions.shape[:2], bool), np.zeros(len(timeline.y), bool))
-    market, wild.predictions[closing] = combine_unlearned(target, new)
-
     has_truth = answered(timeline.y)
-    has_record = answering(timeline.predictions)[has_truth].sum(axis=0) >= _RECORD
-    is_served = _has_quorum(answering(new), has_record * heads)
+    answers = answering(timeline.predictions)
+    has_record = answers[has_truth].sum(axis=0) >= _RECORD
+    is_served = _has_quorum(answers[closing], has_record * heads)
+    if is_served.all() and has_record.all():  # Nothing of the average would be left.
+        market = np.full((len(new), *target.shape), np.nan)
+    else:
+        market, wild.predictions[closing] = combine_unlearned(target, new)
     if not is_served.any():
         return Published(market, wild)
 
-    established = timeline.predictions[:, has_record]
-    known = np.flatnonzero(has_truth & any_answered(established))
-    history = History.of(target, established[known], timeline.y[known])
-    combination = Combination.fit(history, list(map(str, np.flatnonzero(has_record))), metric)
-    learned, is_wild = combination.predict(new[is_served][:, has_record])
-    wild.truths[known] = history.wild.truths
-    wild.predictions[np.ix_(known, has_record)] = history.wild.predictions
+    known = np.flatnonzero(has_truth & answers[:, has_record].any(axis=1))
+    established = timeline.predictions[np.ix_(known, has_record)]
+    combination, wild_before = fits.fit(established, timeline.y[known])
+    learned, is_wild = combination.predict(new[np.ix_(is_served, has_record)])
+    wild.truths[known] = wild_before.truths
+    wild.predictions[np.ix_(known, has_record)] = wild_before.predictions
     wild.predictions[np.ix_(closing[is_served], has_record)] = is_wild
 
     # Where the blend has no sound answer left, the others' average stands in, if there are any.
