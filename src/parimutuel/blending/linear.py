@@ -157,7 +157,8 @@ def _minimise(
     value = objective(theta)
     for _ in range(_MOST_STEPS):
         slope, curvature = loss.derivatives(y - design @ theta)
-        hessian = (design.T * curvature) @ design + np.diag(prior.precision + 1e-9)
+        scaled = design * np.sqrt(curvature)[:, None]  # A product with itself is half the work.
+        hessian = scaled.T @ scaled + np.diag(prior.precision + 1e-9)
         hessian[np.diag_indices_from(hessian)] *= 1 + 1e-12  # Against rounding, if models agree.
         root = cholesky(hessian)
         downhill = slope @ design - prior.precision * (theta - prior.centre)

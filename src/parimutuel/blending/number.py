@@ -161,7 +161,7 @@ def _onto_scale(values: Floats, floor: float | None) -> Floats:
 
 def _fit(x: Floats, y: Floats, aim: Aim, max_agents: int | None) -> tuple[Blend, StandIns]:
     # A model with no answers gets no weight, but would cost the fit as much time as any other.
-    convex = _fit_among(x, y, answering(x).any(axis=0), max_agents)
+    convex = _fit_among(x, y, np.asarray(answering(x).any(axis=0)), max_agents)
     members = _worth_a_weight(x, y, convex)
     if members.any() and convex.weights[~members].any():
         # Its intercept and slope made up for models that are now left out.

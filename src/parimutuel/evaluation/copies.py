@@ -1,12 +1,13 @@
 """Entrants whose predictions are all but the same, found without the truth."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.cluster.hierarchy import fcluster, linkage
-from scipy.spatial.distance import squareform
+from scipy.spatial.distance import pdist, squareform
 
 from parimutuel.core.arrays import Floats, Integers, answering
 from parimutuel.core.averages import mean_of_given, median_of_given
@@ -193,15 +194,19 @@ def _total_gaps(entries: Floats) -> Floats:
     n_entrants = entries.shape[1]
     by_entrant = entries.swapaxes(0, 1).reshape(n_entrants, -1)
     totals = np.zeros((n_entrants, n_entrants))
+    of_whole_blocks = np.zeros(math.comb(n_entrants, 2))
     step = max(_LEAST_BLOCK, _CACHED_NUMBERS // n_entrants)
     for start in range(0, by_entrant.shape[1], step):
         block = np.ascontiguousarray(by_entrant[:, start : start + step])
+        if not np.isnan(block).any():  # Quicker, but it cannot pass over an abstention.
+            of_whole_blocks += pdist(block, "cityblock")
+            continue
         scratch = np.empty_like(block)
         for i, own in enumerate(block):
             gaps = np.subtract(block[:i], own, out=scratch[:i])
             np.abs(gaps, out=gaps)
             totals[i, :i] += np.fmax(gaps, 0, out=gaps).sum(axis=1)
-    return totals
+    return totals + np.tril(squareform(of_whole_blocks))
 
 
 def _reach(heights: Floats) -> float:
