@@ -103,16 +103,3 @@ def test_a_lost_part_is_damage_which_storing_the_same_bytes_mends(number):
     with pytest.raises(DamagedError, match=blob.pk):
         read_bytes(blob.pk)
     assert read_bytes(Blob.of(DATA).store().pk) == DATA
-
-
-@pytest.mark.parametrize("n_bytes", [10**5, 5 * 10**6])
-def test_a_large_blob_is_unpacked_at_its_stated_size_and_a_wrong_one_is_damage(n_bytes):
-    data = DATA * (n_bytes // len(DATA))
-    blob = Blob.of(data).store()
-    assert blobs._stated_size(blob.packed) == n_bytes
-    assert read_bytes(blob.pk) == data
-    size = n_bytes.to_bytes(4, "little")
-    for wrong in (0, n_bytes - 1, n_bytes + 1, 2**32 - 1):
-        Blob.objects.update(packed=blob.packed.replace(size, wrong.to_bytes(4, "little"), 1))
-        with pytest.raises(DamagedError):
-            read_bytes(blob.pk)

@@ -1,5 +1,6 @@
 """A round that is too large to hold is taken in parts, which repeat no reading and no fit."""
 
+import math
 from collections import Counter
 from datetime import UTC, datetime
 from unittest import mock
@@ -56,7 +57,9 @@ def read_in_parts(n_rows):
     round = Round(1, x, y)
     rows = np.arange(1, n_rows + 1)
     parts, predictions = zip(*Entries(round, range(5), TARGET).in_parts(rows), strict=True)
-    assert max(map(len, parts)) == ROWS_A_PART
+    sizes = list(map(len, parts))
+    assert len(parts) == math.ceil(n_rows / ROWS_A_PART)
+    assert max(sizes) - min(sizes) <= 1
     assert_array_equal(np.concatenate(parts), rows)
     assert_array_equal(np.concatenate(predictions), x[rows])
     return set(round.readings.values())

@@ -19,9 +19,6 @@ _COMPRESSION = "zstd"
 # A message to PostgreSQL holds under 1 GB, in which bytes take twice their room.
 _PART_BYTES = 16 * 10**6
 _PARTS_A_MESSAGE = 10
-_MOST_BYTES_RESERVED = 100 * 10**6
-# Where the size starts, by a header's fifth byte: with a byte for the window, and without.
-_SIZE_AFTER_DESCRIPTOR = {b"\x80": 6, b"\xa0": 5}
 
 logger = logging.getLogger(__name__)
 
@@ -111,25 +108,11 @@ def read_packed(sha256: str, database: str = DEFAULT_DB_ALIAS) -> bytes:
     return b"".join(parts[number] or b"" for number in sorted(parts))
 
 
-def _unpack(packed: bytes) -> bytes:
-    """Knowing the size makes this three times as quick. A damaged one must not be reserved."""
-    size = _stated_size(packed)
-    if 0 < size <= _MOST_BYTES_RESERVED:
-        return bytes(pa.decompress(packed, size, _COMPRESSION, asbytes=True))
-    return bytes(pa.input_stream(pa.py_buffer(packed), compression=_COMPRESSION).read())
-
-
-def _stated_size(packed: bytes) -> int:
-    """From a zstd header (RFC 8878, 3.1.1.1), if it has four bytes for that; or else 0."""
-    start = _SIZE_AFTER_DESCRIPTOR.get(packed[4:5])
-    return int.from_bytes(packed[start : start + 4], "little") if start else 0
-
-
 def _read_if_whole(sha256: str, database: str = DEFAULT_DB_ALIAS) -> bytes | None:
     """A fault of the database or its disk is raised, since it says nothing of the blob."""
-    packed = read_packed(sha256, database)
+    packed = pa.py_buffer(read_packed(sha256, database))
     try:
-        data = _unpack(packed)
+        data: bytes = pa.input_stream(packed, compression=_COMPRESSION).read()
     except OSError:  # Arrow's word for bytes that do not unpack. No disk has a part in this.
         return None
     return data if hashlib.sha256(data).hexdigest() == sha256 else None

@@ -1,5 +1,6 @@
 """A contest's closed rounds, whether a server or an export holds them."""
 
+import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from contextlib import nullcontext
 from datetime import datetime
@@ -69,17 +70,21 @@ class Entries(Generic[Entrant]):
         return self._gathered(len(rows), self._answers_at(rows))
 
     def in_parts(self, rows: Integers) -> Iterator[tuple[Integers, Floats]]:
-        """Some of the rows at a time, with their predictions."""
-        step = _MOST_PARTS_SPOOLED * self.most_rows
-        for start in range(0, len(rows), step):
-            yield from self._read_once(rows[start : start + step])
+        """Some of the rows at a time, with their predictions.
 
-    def _read_once(self, rows: Integers) -> Iterator[tuple[Integers, Floats]]:
+        The parts are of one size, since a small remainder could be judged unlike the rest.
+        """
+        n_parts = math.ceil(len(rows) / self.most_rows)
+        parts = np.array_split(rows, n_parts) if n_parts else []
+        for first in range(0, n_parts, _MOST_PARTS_SPOOLED):
+            yield from self._read_once(parts[first : first + _MOST_PARTS_SPOOLED])
+
+    def _read_once(self, parts: list[Integers]) -> Iterator[tuple[Integers, Floats]]:
         """A submission can only be unpacked whole, so later parts wait in a temporary file."""
-        starts = range(0, len(rows), self.most_rows)
-        with spooling(self._answers_at(rows)) if len(starts) > 1 else nullcontext() as spool:
-            for start in starts:
-                part = rows[start : start + self.most_rows]
+        rows = np.concatenate(parts)
+        starts = np.cumsum([0, *map(len, parts[:-1])]).tolist()
+        with spooling(self._answers_at(rows)) if len(parts) > 1 else nullcontext() as spool:
+            for start, part in zip(starts, parts, strict=True):
                 answers = spool.read(start, len(part)) if spool else self._answers_at(part)
                 yield part, self._gathered(len(part), answers)
 
