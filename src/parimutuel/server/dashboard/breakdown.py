@@ -82,13 +82,21 @@ class Breakdown:
         rounds = _between(data["rounds"], choice.first_round, choice.last_round)
         self.table = read_table(contest, data, self.entrants, rounds, in_logs=choice.in_logs)
         is_chosen = np.isin(self.table.rounds, rounds)[self.table.round]
-        if choice.series and len(choice.series) != len(self.series_columns):
-            text = f"Give a cell for each of the series' columns: {listed(self.series_columns)}."
-            raise Refusal(422, text, "series")
+        if choice.series:
+            self._require_series(list(choice.series))
         for column, cell in zip(self.series_columns, choice.series, strict=False):
             codes, cells = self._coded(column)
             is_chosen &= np.equal(np.array(cells, object), cell)[codes]
         self.rows = np.flatnonzero(is_chosen)
+
+    def _require_series(self, ids: list[str]) -> None:
+        if len(ids) != len(self.series_columns):
+            text = f"Give a cell for each of the series' columns: {listed(self.series_columns)}."
+            raise Refusal(422, text, "series")
+        asked = read_asked(self.contest)
+        if asked and ids not in asked.series_ids:
+            text = f"There is no series {listed(ids)}. Give its ids as the questions have them."
+            raise Refusal(422, text, "series")
 
     def _find_reference(self, name: str) -> int:
         places = {own: place for place, own in enumerate(self.names)}

@@ -71,7 +71,9 @@ def recipe(contest: Contest, asked: Asked) -> Recipe[_Versions]:
     last_truth = Truth.objects.filter(round__contest=contest).aggregate(Max("pk"))
     last_observations = contest.observations.aggregate(Max("pk"))
     columns = asked.date_column, asked.series_columns
-    inputs = asked.rounds, columns, last_truth, last_observations
+    # A round that nobody answered can be made again, with its name and other questions.
+    span = asked.series_ids, np.nanmax(asked.days)
+    inputs = asked.rounds, columns, span, last_truth, last_observations
     return Recipe(contest, "observed", inputs, _Versions, partial(_make, contest, asked))
 
 
@@ -89,12 +91,16 @@ def _make(contest: Contest, asked: Asked) -> _Versions:
     closed = contest.rounds.filter(name__in=asked.rounds)
     versions = Truth.objects.filter(round__in=closed).select_related("round")
     versions = versions.order_by("recorded", "pk")
-    earlier = [] if len(uploaded) else versions  # Observations hold their own versions.
+    earlier = versions
+    if len(uploaded):
+        # Observations hold their own versions, but not those that came by round before them.
+        first = contest.observations.earliest("pk").recorded
+        earlier = versions.exclude(file=None).filter(recorded__lt=first)
     latest = versions.filter(pk__in=[truth.pk for _, truth in with_latest_truths(closed)])
     present = pd.concat([_NO_ROWS, *(_from_truth(truth, asked) for truth in latest)])
     # A truth that is held or void in one round may stand in another.
     present = present.sort_values("values", key=pd.notna, kind="stable")
-    rows = pd.concat([uploaded, *(_from_truth(truth, asked) for truth in earlier), present])
+    rows = pd.concat([*(_from_truth(truth, asked) for truth in earlier), uploaded, present])
 
     # The future is left out, since a later round may yet ask for it.
     rows = rows[rows.days <= np.nanmax(asked.days)]

@@ -10,7 +10,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
-from zipfile import BadZipFile
 
 import numpy as np
 import pyarrow as pa
@@ -63,7 +62,7 @@ class Recipe(Generic[Arrays]):
 
     def _read_stored(self) -> Arrays | None:
         if packed := self._stored().values_list("packed", flat=True).first():
-            with suppress(OSError, BadZipFile):  # It is damaged.
+            with suppress(Exception):  # Unpacking what is damaged can raise anything.
                 return self.type(**_unpack(packed))
         return None
 
