@@ -21,13 +21,18 @@ def config(folder, name):
     return json.loads(Path(folder, "hub-config", f"{name}.json").read_text())
 
 
+def read_schema(version, name):
+    if not SCHEMAS.is_dir():
+        pytest.skip("needs the hubverse's schemas")
+    return json.loads((SCHEMAS / f"{version}-{name}").read_text())
+
+
 def assert_valid(folder):
     """Against the schemas that it declares, where this machine has them."""
     for name in ("admin", "tasks", "target-data"):
         if SCHEMAS.is_dir() and Path(folder, "hub-config", f"{name}.json").exists():
             given = config(folder, name)
-            schema = SCHEMAS / "-".join(given["schema_version"].split("/")[-2:])
-            jsonschema.validate(given, json.loads(schema.read_text()))
+            jsonschema.validate(given, read_schema(*given["schema_version"].split("/")[-2:]))
 
 
 def opened(folder):

@@ -6,6 +6,7 @@ import pandas as pd
 from hosted import Hosted
 from hubs import TRUTH, later
 
+from parimutuel.server.contests.truth import observations
 from parimutuel.server.models import Token
 from parimutuel.server.people import credentials
 from parimutuel.server.transfer import commands
@@ -25,6 +26,13 @@ def versions(error=0.0, n_weeks=8):
 def bring_in(name="flu", folder="hub", **options):
     usual = {"target": None, "benchmark": [], "ignore": [], "public": True, "schedule": False}
     return commands.bring_in(Path(folder), name=name, **usual | options).as_data(lambda *it: "")
+
+
+def known_at(contest, date):
+    """Each observation, as the stored versions say that it was known at the start of that day."""
+    rows = observations.read_history(contest)
+    rows = rows[rows[observations.KNOWN_AT] <= pd.Timestamp(date, tz="UTC")]
+    return observations.latest_of(contest, rows)
 
 
 class Imported(Hosted):

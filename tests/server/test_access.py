@@ -31,6 +31,8 @@ C, R, E = (
     "contests/<contest>/rounds/<round>/",
     "contests/<contest>/entrants/<int:entrant>/",
 )
+# These are tried in a hub, whose contests are about time and have closed rounds.
+FORECASTS = [C + page for page in ("forecast/", "forecast/all/", "forecast.csv", "chart.csv")]
 PAGES = {
     "": ALL,
     "health": ALL,
@@ -47,6 +49,7 @@ PAGES = {
         C + it: ALL
         for it in ("standings/", "standings.csv", "about/", "files/<int:number>", "rounds/")
     },
+    **dict.fromkeys([*FORECASTS, C + "scores/", C + "scores.csv"], ALL),
     C + "enter/": KNOWN,
     C + "ceilings.csv": NOBODY,  # It has none.
     C + "manage/ceilings/": ORGANISER,
@@ -85,7 +88,7 @@ C, R = "api/contests/<contest>", "api/contests/<contest>/rounds/<round>/"
 API = {
     ("get", "api/contests"): ALL,
     ("post", "api/contests"): HOSTS,
-    **{("get", C + it): ALL for it in ("", "/standings", "/rounds")},
+    **{("get", C + it): ALL for it in ("", "/standings", "/rounds", "/scores.csv")},
     **{("get", C + it): ORGANISER for it in ("/export.zip", "/hub.zip")},
     ("post", R + "cancel"): NOBODY,  # It has an upload.
     ("post", R + "questions"): NOBODY,  # Likewise.
@@ -170,7 +173,7 @@ class World:
         }
 
     def has(self, route):
-        return "<hub>" not in route
+        return "<hub>" not in route and route not in FORECASTS
 
     def observations(self):
         self.hosted.contest.group.update(date_column="id")
@@ -196,9 +199,10 @@ class HubWorld(World):
         hosted.tokens |= {"visitor": None, "stranger": other.tokens["organiser"]}
         hosted.tokens["stranger's entrant"] = other.tokens["stranger"]
         self.parts = {"hub": "flu", "round": OPEN, "entrant": hosted.entrant("owner").pk}
+        self.parts["contest"] = hosted.contest.name
 
     def has(self, route):
-        return "<hub>" in route
+        return "<hub>" in route or route in FORECASTS
 
     def observations(self):
         return {"file": as_file(hubs.TRUTH)}

@@ -10,6 +10,7 @@ from hosted import CLASSES, Hosted, answers_to, truth_of
 from release.recorded import WITH_A_SERVER, unpack_server
 from sklearn import metrics
 
+from parimutuel.server.dashboard import prepared
 from parimutuel.server.models import Blob, BlobPart, DamagedError, blobs, read_bytes, read_packed
 from parimutuel.server.runtime import backups
 
@@ -20,6 +21,8 @@ DATA = np.random.default_rng(0).integers(0, 16, 4000, np.uint8).tobytes()
 @pytest.fixture
 def small_parts(monkeypatch):
     monkeypatch.setattr(blobs, "_PART_BYTES", PART_BYTES)
+    # The pages' cache is not stored in parts, so it must pass over what is too large.
+    monkeypatch.setattr(prepared, "_MOST_BYTES", PART_BYTES)
 
 
 def largest_part():

@@ -12,8 +12,8 @@ from hosted import Hosted, answers_to, as_file, browser, content, person, truth_
 from pandas.testing import assert_frame_equal
 
 import parimutuel
+from parimutuel.server import memory
 from parimutuel.server.models import Blob, Contest, Submission, blobs
-from parimutuel.server.scoring import memory
 from parimutuel.server.worker import loop
 
 TRUTH = truth_of("number", 20)

@@ -41,7 +41,7 @@ def test_the_scores_are_the_weighted_interval_scores_of_the_files():
     assert hosted.must("get", "rounds")[0]["closes"] == "2024-01-04T00:00:00Z"
     for page in ("", "standings/", "about/", "rounds/", f"rounds/{ROUNDS[0]}/", "manage/log/"):
         assert browser(hosted.organiser).get(hosted.page + page).status_code == 200
-    assert "than the benchmark" in content(browser().get(hosted.page))
+    assert "than the best benchmark, <a" in content(browser().get(hosted.page))
 
     bring_in("without", ignore=["b-fair"])
     assert_frame_equal(hosted.markets(), Imported("without").markets())

@@ -108,5 +108,5 @@ def test_a_shared_setting_holds_for_the_hub_wherever_it_is_changed():
     assert [contest.title for contest in hosted.contests] == ["hub: cases", "Trends"]
     assert hosted.contests[1].least_coverage == 0.9
     page = content(browser(hosted.organiser).get(hosted.page))
-    assert "<h1>Influenza</h1>" in page
+    assert ">Influenza</h1>" in page
     assert "<em>Weekly</em>" in page

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hosted import Hosted, as_file, browser, content
 from kinds import make_rows
+from parsed import assert_verdict, chart, parse, text_of
 from scipy.special import expit
 from sklearn import metrics
 
@@ -96,7 +97,11 @@ def test_a_rolling_contest_on_accuracy_takes_labels():
     standings = hosted.standings()["entrants"]
     assert list(standings) == ["good", "fair", "poor"]
     assert standings["fair"]["score"] == pytest.approx(np.mean(hits))
-    assert "of all rounds so far. Higher is better" in content(browser().get(hosted.page))
+    page = parse(content(browser().get(hosted.page)))
+    assert "Higher is better" in text_of(page)
+    scores = hosted.standings()["market"]["score"], standings["good"]["score"]
+    (lead,) = chart(page, "The market's lead over time")["good"]["r1"]
+    assert_verdict(lead, *scores, higher_is_better=True)
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,7 @@ import pandas as pd
 import pytest
 from hosted import Hosted, as_file, browser, content, frame
 from hubs import TRUTH, WEEKS
-
-from parimutuel.server.contests.truth import observations
+from imported import known_at
 
 IDS = ["location", "horizon", "target_end_date"]
 PLACES = ["06", "US"]
@@ -76,8 +75,7 @@ def test_the_latest_version_counts_and_an_older_file_overrules_nothing():
     told = hosted.observe(first.assign(as_of="2024-03-08", observation=7))
     assert hosted.truths(0) == expected(0)
     assert "8 rows that a later version" in told["notes"][0]
-    then = observations.read_series(hosted.contest, pd.Timestamp("2024-03-09", tz="UTC"))
-    assert set(then.truth) == {7}
+    assert set(known_at(hosted.contest, "2024-03-09").truth) == {7}
 
     hosted.observe(SERIES.assign(observation=77))
     assert set(hosted.truths(0)) == {77}

@@ -1,11 +1,9 @@
 """A contest's observed series, as it was known at each moment."""
 
-from datetime import UTC, datetime
-
 import pandas as pd
 import pytest
 from hubs import TRUTH, WEEKS, later, write, write_hub
-from imported import SERIES, bring_in, versions
+from imported import SERIES, bring_in, known_at, versions
 
 from parimutuel.server.contests.truth import observations
 from parimutuel.server.models import Contest
@@ -13,9 +11,9 @@ from parimutuel.server.models import Contest
 pytestmark = pytest.mark.usefixtures("importing")
 
 
-def series(known_at=None):
-    moment = known_at and datetime.fromisoformat(known_at).replace(tzinfo=UTC)
-    rows = observations.read_series(Contest.objects.get(), moment)
+def series(date=None):
+    contest = Contest.objects.get()
+    rows = known_at(contest, date) if date else observations.read_series(contest)
     return rows.set_index(["target_end_date", "location"]).truth.to_dict()
 
 

@@ -112,7 +112,9 @@ def test_the_disqualified_are_marked_wherever_they_appear():
         "standings": "name",
     }.items():
         table = pd.read_csv(plain.open(f"{file}.csv"))
-        assert set(zip(table[name], table.disqualified, strict=True)) == {("a", False), ("b", True)}
+        marks = set(zip(table[name], table.disqualified, strict=True))
+        market = {("(market)", False)} if file == "standings" else set()
+        assert marks == {("a", False), ("b", True)} | market
     hub = archive(hosted, "hub.zip")
     models = [yaml.safe_load(hub.read(path)) for path in hub.namelist() if path.endswith(".yml")]
     assert [model["team_abbr"] for model in models if model.get("disqualified")] == ["b"]
