@@ -131,9 +131,9 @@ def _from_observations(contest: Contest, asked: Asked) -> pd.DataFrame:
     columns = asked.series_columns if len(asked.series_ids) > 1 else []
     if rows.empty or not {asked.date_column, *columns} <= set(rows):
         return _NO_ROWS
+    dated = DatedQuestions(contest, contest.rounds.filter(name__in=asked.rounds))
     series = np.zeros(len(rows), np.intp)
     if columns:
-        dated = DatedQuestions(contest, contest.rounds.filter(name__in=asked.rounds))
         cells = [dated.spelled_alike(name, rows[name])[0] for name in columns]
         known_series = pd.MultiIndex.from_tuples(map(tuple, asked.series_ids))
         series = known_series.get_indexer(pd.MultiIndex.from_arrays(cells))
@@ -147,4 +147,15 @@ def _from_observations(contest: Contest, asked: Asked) -> pd.DataFrame:
             "is_out": False,
         }
     )
-    return found[series >= 0]
+    return found[(series >= 0) & _agree_with_shared_ids(dated, rows)]
+
+
+def _agree_with_shared_ids(dated: DatedQuestions, rows: pd.DataFrame) -> Mask:
+    """An agency's file may hold every place, though all the questions are about one."""
+    of_time = {*dated.dated_columns, *dated.contest.time_columns}
+    agrees = np.ones(len(rows), bool)
+    for name in set(rows).intersection(dated.contest.id_columns) - of_time:
+        if dated.frame[name].nunique() == 1:
+            cells, asked_cells = dated.spelled_alike(name, rows[name])
+            agrees &= cells.isin(["", asked_cells.iloc[0]]).to_numpy()
+    return agrees
