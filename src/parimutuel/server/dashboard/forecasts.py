@@ -19,7 +19,7 @@ _LEAST_HISTORY = 10  # Observations that are shown before a forecast.
 _HISTORY_A_DATE = 2  # For each date of a long forecast.
 MOST_DATES = 400  # Of a forecast, on its chart.
 # Of the entrants that can be laid over the market's forecast without asking for them by name.
-_MOST_ENTRANTS = 80
+MOST_ENTRANTS = 80
 _MOST_NUMBERS = 3_000_000  # That are read.
 _MOST_POINTS = 2500  # That are drawn.
 
@@ -98,9 +98,9 @@ class RoundForecasts:
     def offered(self, wanted: Sequence[str]) -> list[Entrant]:
         """All the entrants; or of very many, only the first and those that are `wanted`."""
         n_numbers = self.round.n_questions * len(self.contest.target.columns)
-        most = min(_MOST_ENTRANTS, _MOST_NUMBERS // n_numbers, _MOST_POINTS // self.n_dates)
+        most = min(MOST_ENTRANTS, _MOST_NUMBERS // n_numbers, _MOST_POINTS // self.n_dates)
         others = [entrant for entrant in self.entrants[most:] if entrant.name in wanted]
-        return self.entrants[:most] + others[:_MOST_ENTRANTS]
+        return self.entrants[:most] + others[:MOST_ENTRANTS]
 
     def fans_of(self, chosen: list[Entrant], questions: Integers) -> dict[str, Fan]:
         """By name, for those that answered any of these questions."""

@@ -10,7 +10,12 @@ from parimutuel.report.charts.axes import say_date
 from parimutuel.report.charts.chart import Chart
 from parimutuel.server.dashboard import forecast_files
 from parimutuel.server.dashboard.asked import read_asked
-from parimutuel.server.dashboard.forecasts import MOST_DATES, RoundForecasts, SeriesForecast
+from parimutuel.server.dashboard.forecasts import (
+    MOST_DATES,
+    MOST_ENTRANTS,
+    RoundForecasts,
+    SeriesForecast,
+)
 from parimutuel.server.dashboard.published import latest_answered
 from parimutuel.server.dashboard.question_rows import QuestionRow, question_rows
 from parimutuel.server.models import Contest
@@ -79,6 +84,12 @@ def _steps(forecasts: RoundForecasts, addresses: Addresses) -> Steps:
     )
 
 
+def _entrants_among(contest: Contest, names: list[str]) -> list[str]:
+    """Hundreds of links repeat these names, so a long address must not make the page huge."""
+    known = set(contest.entrants.values_list("name", flat=True))
+    return [name for name in dict.fromkeys(names) if name in known][:MOST_ENTRANTS]
+
+
 class SeriesView:
     """What `parts/forecast.html` shows. Unless it `keeps_round`, its links lead to the latest."""
 
@@ -94,7 +105,7 @@ class SeriesView:
         self._scope = scope
         self._forecasts = forecasts
         self._series = forecasts.find_series(ids)
-        self._shown = list(dict.fromkeys(shown))
+        self._shown = _entrants_among(forecasts.contest, shown)
         self._questions = forecasts.asked.questions_of(forecasts.round.name, self._series)
         self.contest = forecasts.contest
         self.round = forecasts.round
@@ -103,7 +114,7 @@ class SeriesView:
         self.ids = forecasts.asked.series_ids[self._series]
         self.n_questions = len(self._questions)
         self.n_drawn = min(self.n_questions, MOST_DATES)
-        self.has_overlay = bool(shown)
+        self.has_overlay = bool(self._shown)
         self.is_answered = bool(forecasts.market.is_answered[self._questions].any())
 
         kept_round = self.round.name if keeps_round else None
