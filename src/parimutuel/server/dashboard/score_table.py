@@ -66,6 +66,7 @@ def read_table(
     """It has at least these entrants and rounds, and is as current as the standings in `data`."""
     if is_small(contest, data):
         return whole(contest, data, in_logs=in_logs).read()
+    _require_room(contest, rounds, len(entrants))
     return _recipe(contest, data, entrants, rounds, in_logs=in_logs).read()
 
 
@@ -89,7 +90,6 @@ def _make(
     by_key = contest.rounds.in_bulk([truth.round_id for truth in versions.values()])
     scored = [(by_key[versions[key].round_id], versions[key]) for key in truth_keys]
     rounds = [round for round, _ in scored]
-    _require_room(contest, rounds, len(entrants))
     left_out = already_out(contest, rounds)
 
     positions = []
@@ -126,8 +126,8 @@ def _make(
     )
 
 
-def _require_room(contest: Contest, rounds: list[Round], n_entrants: int) -> None:
-    n_questions = sum(round.n_questions for round in rounds)
+def _require_room(contest: Contest, rounds: list[str], n_entrants: int) -> None:
+    n_questions = sum(contest.rounds.filter(name__in=rounds).values_list("n_questions", flat=True))
     n_losses = n_questions * (n_entrants + len(BASELINES)) * np.prod(contest.target.truth_shape)
     if n_losses > MOST_AT_ONCE:
         text = (
