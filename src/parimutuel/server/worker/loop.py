@@ -119,10 +119,18 @@ def _attempt(contest: Contest, name: str) -> None:
             closing.publish_round(round)
         with suppress(DamagedUploadError):  # The next turn scores the contest without it.
             ranking.score(contest)
-            prepare_pages(contest)
     except Exception as error:
         logger.exception("Could not bring the contest %r up to date", contest.name)
         failure = f"{type(error).__name__}: {error}"
         claimed.update(worker="", failure=failure[:_LONGEST_FAILURE])
     else:
+        _try_to_prepare_pages(contest)
         claimed.update(worker="", attempts=0, retry_at=timezone.now(), failure="")
+
+
+def _try_to_prepare_pages(contest: Contest) -> None:
+    """A failure is only logged, since a page makes for itself what is not prepared."""
+    try:
+        prepare_pages(contest)
+    except Exception:
+        logger.exception("Could not prepare the pages of %r", contest.name)
