@@ -21,18 +21,20 @@ def market_gains(data: StandingsData, metric: Metric, rivals: Mapping[str, Curve
     lines = []
     for number, (name, curves) in enumerate(rivals.items(), 1):
         pairs = [(market, own) for own, market in curves.get("beside_market", [])]
-        lines.append(_gains(name, f"s{number}", pairs, metric))
+        lines.append(_gains(name, f"s{number}", pairs, data, metric))
     caption = "How much better the market is than each, over all rounds so far"
     return _gains_chart("The market's lead over time", caption, data, lines)
 
 
 def entrant_gains(data: StandingsData, metric: Metric, name: str, curves: Curves) -> Chart | None:
-    line = _gains(name, "s1", curves.get("beside_market", []), metric)
+    line = _gains(name, "s1", curves.get("beside_market", []), data, metric)
     caption = "How much better it is than the market, over all rounds so far"
     return _gains_chart("Beside the market over time", caption, data, [line])
 
 
-def _gains(name: str, style: str, pairs: Pairs, metric: Metric) -> Line:
+def _gains(name: str, style: str, pairs: Pairs, data: StandingsData, metric: Metric) -> Line:
+    # An entrant's record is read apart from the standings, so it can be a round ahead of them.
+    pairs = pairs[: len(data.get("rounds", []))]
     compared = [Comparison.of(score, rivals, metric) for score, rivals in pairs]
     gains = np.array([own.gain if own else np.nan for own in compared])
     return Line(name, style, np.arange(len(gains), dtype=float), gains)
