@@ -23,6 +23,8 @@ from parimutuel.targets.fan import Band
 PERIODS = ("round", "month")  # Groups besides the id columns. A month is that of the deadline.
 _MANY_SERIES = 10  # Among this many, a quarter of the loss is worth a word, as half is among few.
 
+_Coded = tuple[Integers, list[str]]  # Each row's position among a column's cells, and those cells.
+
 
 @dataclass(frozen=True)
 class Choice:
@@ -144,17 +146,20 @@ class Breakdown:
         """Even if an id column is called so."""
         return self._grouped([(self.table.round, self.table.rounds)], None)
 
-    def _grouped(self, coded: list[tuple[Integers, list[str]]], rivals: list[int] | None) -> Groups:
-        groups = np.zeros(len(self.rows), np.intp)
-        for codes, cells in coded:
-            groups = np.unique(groups * len(cells) + codes[self.rows], return_inverse=True)[1]
-        firsts = self.rows[np.unique(groups, return_index=True)[1]]
+    def _grouped(self, coded: list[_Coded], rivals: list[int] | None) -> Groups:
+        groups, firsts = self._find_groups(coded)
         rivals = rivals or [self.market, self.reference]
         sums = sum_by_group(self.scores, groups, len(firsts), rivals)
         return Groups([np.array(cells, object)[codes[firsts]] for codes, cells in coded], sums)
 
-    def _coded(self, column: str) -> tuple[Integers, list[str]]:
-        """Each row's position among the column's cells, and those cells."""
+    def _find_groups(self, coded: list[_Coded]) -> tuple[Integers, Integers]:
+        """Each chosen row's group, and each group's first row in the table."""
+        groups = np.zeros(len(self.rows), np.intp)
+        for codes, cells in coded:
+            groups = np.unique(groups * len(cells) + codes[self.rows], return_inverse=True)[1]
+        return groups, self.rows[np.unique(groups, return_index=True)[1]]
+
+    def _coded(self, column: str) -> _Coded:
         table = self.table
         if column in self.contest.id_columns:
             place = self.contest.id_columns.index(column)
@@ -186,14 +191,12 @@ class Breakdown:
         coded = [self._coded(column) for column in self.series_columns]
         if not coded or not self.rows.size:
             return None
-        shape = [len(cells) for _, cells in coded]
-        flat = np.ravel_multi_index([codes[self.rows] for codes, _ in coded], shape)
-        _, firsts, series = np.unique(flat, return_index=True, return_inverse=True)
+        series, firsts = self._find_groups(coded)
         losses = np.bincount(series, np.nansum(self.scores.loss[:, self.market], axis=1))
         least_share = 0.25 if len(losses) >= _MANY_SERIES else 0.5
         if len(losses) < 2 or not losses.max() > least_share * losses.sum():
             return None
-        row = self.rows[firsts[losses.argmax()]]
+        row = firsts[losses.argmax()]
         ids = [cells[codes[row]] for codes, cells in coded]
         name = name_of(read_names(self.contest), self.series_columns, ids)
         return Heaviest(name, float(losses.max() / losses.sum()))
