@@ -75,3 +75,25 @@ def test_a_round_may_be_scored_while_the_front_page_is_made(monkeypatch):
     play(hosted, "r2", sales(["north"], [DAYS[2]]))
     monkeypatch.setattr(standings, "read", lambda contest: read_first)
     assert "lead over time" in content(browser(hosted.organiser).get(hosted.page))
+
+
+@pytest.mark.parametrize("day", ["0001-01-01", "9999-12-31"])
+def test_a_date_at_the_end_of_the_calendar_is_drawn(day):
+    hosted = Hosted("number", id=["shop", "day"])
+    play(hosted, "r0", sales(["north"], [DAYS[0], day]))
+    assert "1 Mar 2024" in content(browser(hosted.organiser).get(hosted.page))
+
+
+def test_scores_wait_for_the_worker_after_a_scored_round_is_cancelled():
+    hosted = Hosted("number", id=["shop", "day"])
+    play(hosted, "r0", sales(["north"], DAYS[:2]))
+    unanswered = sales(["north"], DAYS[2:4])
+    hosted.open("r1", unanswered)
+    hosted.close("r1")
+    hosted.truth("r1", unanswered.assign(truth=10))
+    hosted.work()
+    hosted.must("post", "rounds/r1/cancel")
+    visitor = browser(hosted.organiser)
+    assert "Try again in a moment" in content(visitor.get(hosted.page + "scores/?by=month"))
+    hosted.work()
+    assert "By month" in content(visitor.get(hosted.page + "scores/?by=month"))

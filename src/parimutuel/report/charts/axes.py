@@ -24,6 +24,8 @@ _LEAST_IN_FULL = 1e-6  # A smaller tick has an exponent.
 _ROUNDING = 1e-9  # A tick within this share of the axis of zero is zero.
 _SECONDS_A_DAY = 86400
 _EPOCH = np.datetime64(0, "s")
+# In days. Further out, a tick could fall outside the years 1 to 9999, which Python cannot hold.
+_FIRST_TICKED, _LAST_TICKED = np.array(["1001-01-01", "8999-01-01"], "M8[D]").astype(int)
 # For ticks a year, a month, a day, an hour, a minute and a second apart; and for the first of each.
 _TICK_FORMATS = ["%Y", "%b", "%d %b", "%H:%M", "%H:%M", "%M:%S"]
 _FIRST_TICK_FORMATS = ["%Y", "%Y", "%d %b", "%d %b", "%H:%M", "%H:%M"]
@@ -106,6 +108,8 @@ def date_axis(first: float, last: float) -> Axis:
     margin = (last - first) * _MARGIN or 1
     low = first - margin
     high = last + margin
+    if low < _FIRST_TICKED or high > _LAST_TICKED:
+        return Axis("", low, high, [], say_date)
     # The user's own settings for Matplotlib must not shift the ticks or write them in TeX.
     locator = dates.AutoDateLocator(UTC, minticks=3, maxticks=9)
     ends = [(_EPOCH + round(day * _SECONDS_A_DAY)).item() for day in (low, high)]

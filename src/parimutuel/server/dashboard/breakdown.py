@@ -14,7 +14,7 @@ from parimutuel.evaluation.breakdown import QuestionScores, Sums, sum_by_group
 from parimutuel.server.contests.id_names import name_of, read_names
 from parimutuel.server.dashboard.asked import read_asked
 from parimutuel.server.dashboard.score_table import read_table, scored_entrants
-from parimutuel.server.models import Contest
+from parimutuel.server.models import Contest, Truth
 from parimutuel.server.refusal import Refusal
 from parimutuel.server.scoring.standings import StandingsData
 from parimutuel.server.scoring.tallies import BASELINES, row_metric
@@ -73,6 +73,7 @@ class Breakdown:
     def __init__(
         self, contest: Contest, data: StandingsData, choice: Choice, only: int | None = None
     ) -> None:
+        _require_rounds_to_exist(data)
         self.contest = contest
         self.metric = row_metric(contest)
         names = {row["id"]: row["name"] for row in data["entrants"]}
@@ -200,6 +201,12 @@ class Breakdown:
         ids = [cells[codes[row]] for codes, cells in coded]
         name = name_of(read_names(self.contest), self.series_columns, ids)
         return Heaviest(name, float(losses.max() / losses.sum()))
+
+
+def _require_rounds_to_exist(data: StandingsData) -> None:
+    if Truth.objects.filter(pk__in=data["truths"]).count() < len(data["truths"]):
+        text = "A round was cancelled, so the scores are being made again. Try again in a moment."
+        raise Refusal(409, text)
 
 
 def _between(rounds: list[str], first: str | None, last: str | None) -> list[str]:
