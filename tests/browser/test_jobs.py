@@ -61,7 +61,9 @@ def test_rolling_rounds(tmp_path, visit):
         look(entrants[0], "submit-scored")
         follow(entrants[0], "Market")
         says(entrants[0], "than the mean")
-        assert download(entrants[0], "Download all 40").startswith("id,cat,dog,fox\n00-0,0.")
+        market = download(entrants[0], "Download")
+        assert market.startswith("id,cat,dog,fox\n00-0,0.")
+        assert len(market.splitlines()) == 1 + 40
         rule_on_people(host, entrants[1], visit)
 
 
@@ -236,7 +238,7 @@ def test_a_visitor_to_the_demo(tmp_path, visit):
         expect(page.locator("main h2").first).to_have_text("The market's prediction")
         look(page, "market")
         for name, shown in [
-            ("Standings", "Wealth over time"),
+            ("Standings", "Credit over time"),
             ("forest", "Calibration"),
             ("batch-6", "The market says"),
             ("Rounds", "batch-8"),

@@ -22,16 +22,18 @@ def assert_page_shows_the_same(browser, address, kind, round, truths, used):
         assert "The market says" not in rows[0], address
         return
 
-    columns = _read(browser, f"{address}market.csv")[0][len(ids[0]) :]
+    n_ids = len(ids[0])
+    header, *market = _read(browser, f"{address}market.csv")
     predictions = json.loads(round["first_predictions"])
     for cell, prediction in zip(of_class(page, "says"), predictions, strict=True):
-        _assert_same_prediction(cell, kind, columns, prediction)
+        _assert_same_prediction(cell, kind, header[n_ids:], prediction)
 
     counts = Counter()
     for upload in used:
         answers = _read(browser, f"{address}submissions/{uuid.UUID(upload['receipt'])}.csv")
-        counts.update(tuple(answer[: len(ids[0])]) for answer in answers[1:])
-    assert [int(row["Entrants"]) for row in rows] == [counts[tuple(own)] for own in ids], address
+        counts.update(tuple(answer[:n_ids]) for answer in answers[1:])
+    expected = [counts[tuple(row[:n_ids])] for row in market]
+    assert [int(row["Entrants"]) for row in rows] == expected, (address, rows)
 
 
 def _read(browser, address):

@@ -28,8 +28,10 @@ def test_points_are_drawn_to_scale_and_read_back():
     band = Band("80% interval", 0.8, np.array([10, 10, np.nan]), np.array([30, 60, np.nan]))
     line = Line("Ours", "ours", X, np.array([20, np.nan, 100]), [band], None, X == 10)
     chart = drawn(line)
-    outline, path, _ = (own.get("d") for own in of_class(chart, "line")[0])
+    outline, path, dots, ring, hole = (own.get("d") for own in of_class(chart, "line")[0])
     assert path == "M0 800 1000 0"
+    assert dots == "M0 800h0M1000 0h0"
+    assert ring == hole == "M1000 0h0"
     assert outline == "M0 900 500 900 500 400 0 700z"
     assert said(chart)["Ours"] == {
         "0": ["20", "80% interval: 10 to 30"],

@@ -93,7 +93,7 @@ JOBS = {
     "classify": (from_features("classify"), ["classes", "labels"], PLACES),
 }
 TABLE = [
-    (job, kind, place)
+    pytest.param(job, kind, place, marks=[pytest.mark.django_db] if job == "contest" else [])
     for job, (_, kinds, places) in JOBS.items()
     for kind in kinds
     for place in places
@@ -130,7 +130,7 @@ def its_name(job, kind, place):
         if place == TRUTH and kind in {"classes", "labels"}:
             return f"line {LINE}"
         if place == TRUTH:
-            return f"of 'r1', as far from every entrant. The first is 99999 for '0-{ROW}'"
+            return f"of 'r1', as far from every entrant. The first is 99,999 for '0-{ROW}'"
         number = int(place == NEW)
         return f"1 answer by 'a' in 'r{number + 1}', first for '{number}-{ROW}'"
     if job == "forecast":
@@ -143,9 +143,7 @@ def its_name(job, kind, place):
 
 
 @pytest.mark.parametrize(("job", "kind", "place"), TABLE)
-def test_one_wild_cell(job, kind, place, folder, request):
-    if job == "contest":
-        request.getfixturevalue("db")
+def test_one_wild_cell(job, kind, place, folder):
     do, _, _ = JOBS[job]
     past, new = spoiled(job, kind, place, is_wild=False)
     with_empty, _ = do(past, new)
