@@ -9,6 +9,7 @@ from typing import Literal, Self
 from uuid import UUID
 
 from ninja import Field, Schema
+from pydantic import BaseModel
 
 from parimutuel.server.models import Contest
 
@@ -255,7 +256,8 @@ class ScoresQuery(Schema):
     against: str = Field("market", description="Also score `median`, `mean` or an entrant.")
 
 
-class Score(Schema):
+class Score(BaseModel):
+    # Not a `Schema`, which is slow to read a long list of entrants.
     score: float | None
 
 

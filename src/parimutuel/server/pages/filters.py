@@ -1,5 +1,7 @@
 """How templates write numbers, times, charts, descriptions, tabs and tables."""
 
+import hashlib
+import pickle
 from datetime import datetime
 
 from django import template
@@ -62,6 +64,12 @@ def verdict(comparison: Comparison | None) -> SafeString | str:
     if not comparison:
         return _NONE
     return format_html('<span class="{}">{}</span>', comparison.verdict, str(comparison))
+
+
+@register.filter
+def digest(value: object) -> str:
+    """A key for the cache, which changes whenever the value does."""
+    return hashlib.sha256(pickle.dumps(value)).hexdigest()
 
 
 @register.filter
