@@ -4,6 +4,9 @@ import numpy as np
 import pandas as pd
 import pytest
 from hosted import Hosted, answers_to, browser, content, frame, truth_of
+from parsed import assert_shows, of_class, text_of
+from parsed import table as rows_of
+from recount import Visitor
 
 import parimutuel
 
@@ -68,7 +71,44 @@ def test_skill_can_be_checked_from_the_downloads(score):
         of_median = score_of((median - truth)[own.index])
         row = standings[receipt["entrant"]]
         assert row["median_score"] == pytest.approx(of_median)
+        assert row["compared_score"] == pytest.approx(score_of((own - truth).dropna()))
         assert row["skill"] == pytest.approx(1 - score_of((own - truth).dropna()) / of_median)
+
+
+def with_lone_answers():
+    """Only "a" answers the third question, and only the benchmark the fourth."""
+    hosted = Hosted("number", entrants="abc", public=True, score="mae")
+    hosted.contest.entrants.filter(name="c").update(is_benchmark=True)
+    truth = truth_of("number", 4).assign(truth=100)
+    ids = truth[["id"]]
+    answers = {
+        "a": ids[:3].assign(guess=[102, 104, 112]),
+        "b": ids[:2].assign(guess=[106, 108]),
+        "c": ids.assign(guess=[101, 101, 101, 109]).drop(2),
+    }
+    hosted.play("r1", truth, answers)
+    return Visitor(hosted)
+
+
+def test_a_score_is_beside_the_medians_on_the_same_questions():
+    visitor = with_lone_answers()
+    rows = {row["Entrant"]: row for row in rows_of(visitor.page("standings/"), "Standings")}
+    _, _, skill, score, median, *_ = rows["a"].values()
+    assert_shows(f"{skill.split()[0]} {score} {median}", 1 - 3 / 5, 3, 6, 5)
+    assert score.endswith("on all that it answered")
+    assert_shows(list(rows["b"].values())[3], 7)
+    in_file = visitor.file("standings.csv").set_index("name").loc["a"]
+    assert in_file[["score", "compared_score", "median_score"]].tolist() == [6, 3, 5]
+
+
+def test_the_pages_count_the_questions_that_the_market_answered():
+    visitor = with_lone_answers()
+    front = visitor.page()
+    assert "over 3 of the 4 questions" in text_of(front)
+    benchmark = of_class(front, "rivals")[0][-1]
+    assert "against 1.000, on the 50% that both answered" in text_of(benchmark)
+    assert "on the 3 that it answered" in text_of(visitor.page("standings/"))
+    assert "on 4 questions. The market answered 3 of them." in text_of(visitor.page("scores/"))
 
 
 def test_a_question_that_nobody_else_answers_does_not_water_down_a_deficit():

@@ -266,6 +266,7 @@ class Standing(Score):
     rank: int | None
     skill: float | None
     skill_error: float | None
+    compared_score: float | None = Field(description="Its own, on the questions of `median_score`.")
     median_score: float | None = Field(description="The median's, from which skill follows.")
     coverage: float | None
     credit: float | None

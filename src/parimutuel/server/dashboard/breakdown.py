@@ -133,6 +133,11 @@ class Breakdown:
         return int(self.table.is_provisional[self.rows].sum())
 
     @cached_property
+    def n_of_market(self) -> int:
+        """Of the chosen questions, those that it answered."""
+        return int((~np.isnan(self.scores.loss[:, self.market])).any(axis=1).sum())
+
+    @cached_property
     def bands(self) -> list[Band]:
         """Those whose coverage is counted."""
         target = self.contest.target

@@ -138,8 +138,13 @@ def _score_closed_rounds(
 
     truth_of = {round.name: truth.pk for round, truth in snapshot.rounds}
     n_losses = sum(tally.n_losses for tally in tallies)
+    n_questions = sum(tally.n_questions for tally in tallies)
+    n_of_market = n_questions
+    if contest.metric.row_loss:  # Otherwise a row that is left out counts as the base rate.
+        n_of_market -= sum(tally.n_without_market for tally in tallies)
     data = {
-        "n_questions": sum(tally.n_questions for tally in tallies),
+        "n_questions": n_questions,
+        "n_of_market": n_of_market,
         "n_provisional": sum(tally.n_provisional for tally in tallies),
         "rounds": [tally.name for tally in tallies],
         "truths": [truth_of[tally.name] for tally in tallies],
@@ -190,6 +195,8 @@ def _ranked(
             "skill": scores.skill.skill[i],
             "skill_error": scores.skill.standard_error[i],
             **_overall(scores, i),
+            "share_shared": scores.share_shared[i],
+            "compared_score": scores.compared[i],
             "median_score": scores.median_overall[i],
             "coverage": coverage[i],
             "credit": credit.get(str(keys[i]), 0.0),

@@ -23,8 +23,11 @@ class Scores(NamedTuple):
     # (rounds, ...): after each round, its score and the market's on all that they shared so far.
     shared: Floats
     market: Floats
+    share_shared: Floats  # Of all the losses, those that the last of these are taken from.
     skill: Skill
-    median_overall: Floats  # The median's score, on the questions that skill is taken from.
+    # Its score and the median's, on the questions that skill is taken from.
+    compared: Floats
+    median_overall: Floats
     share_compared: Floats  # Their share of all that two entrants answered.
 
 
@@ -40,13 +43,15 @@ def score_by_losses(contest: Contest, tallies: list[Tally], keys: list[int]) -> 
 
     with_median = sums[5:].sum(axis=1)
     found = skill(with_median, contest.metric.as_loss().from_loss)
-    n_compared = with_median[0]
+    n_compared, compared_totals = with_median[:2]
     return Scores(
         counts=counts,
         overall=score(totals.sum(axis=0), counts.sum(axis=0)),
         shared=score(shared_totals, n_shared),
         market=score(market_totals, n_shared),
+        share_shared=n_shared[-1] / sum(tally.n_losses for tally in tallies),
         skill=found,
+        compared=score(compared_totals, n_compared),
         median_overall=score(found.reference_loss, np.ones(1)),
         share_compared=n_compared / n_compared.max() if n_compared.any() else n_compared + 1,
     )
@@ -78,7 +83,9 @@ def score_whole_set(
         overall=overall,
         shared=overall[None],
         market=of_market[None],
+        share_shared=np.ones(len(overall)),
         skill=skill(pair_with(np.column_stack(losses), losses[median])),
+        compared=overall,
         median_overall=np.full(len(overall), overall[median]),
         share_compared=np.ones(len(overall)),
     )

@@ -24,7 +24,10 @@ class Row(TypedDict):
     # Its score and the market's, on the questions that both answered.
     shared_score: NotRequired[float | None]
     market_score: NotRequired[float | None]
-    median_score: float | None  # On those that its skill is taken from.
+    share_shared: NotRequired[float]  # Their share of all that are scored.
+    # Its score and the median's, on those that its skill is taken from.
+    compared_score: float | None
+    median_score: float | None
 
 
 class Curves(TypedDict, total=False):
@@ -68,6 +71,7 @@ class StandingsData(TypedDict):
     truths: NotRequired[list[int]]  # The key of the version that each was scored by.
     is_sampled: NotRequired[bool]  # Whether calibration is from only some of the questions.
     n_questions: NotRequired[int]
+    n_of_market: NotRequired[int]  # Those that the market's score is on.
     n_provisional: NotRequired[int]
     house: NotRequired[float]
     is_credit_earned: NotRequired[bool]  # In advance, as on series; or else in hindsight.
@@ -76,7 +80,16 @@ class StandingsData(TypedDict):
 
 
 NO_SCORES = dict.fromkeys(
-    ["rank", "skill", "skill_error", "score", "median_score", "coverage", "credit"]
+    [
+        "rank",
+        "skill",
+        "skill_error",
+        "score",
+        "compared_score",
+        "median_score",
+        "coverage",
+        "credit",
+    ]
 )
 
 
@@ -95,6 +108,7 @@ def read(contest: Contest) -> StandingsData:
     unscored = dict(NO_SCORES)
     if "market" in data:  # A round has been scored, so to have answered nothing is a result.
         unscored |= {"coverage": 0.0, "credit": 0.0}
+        data.setdefault("n_of_market", data["n_questions"])  # An earlier release did not count.
 
     rows = {row["id"]: row for row in data.get("entrants", [])}
     disqualified = []

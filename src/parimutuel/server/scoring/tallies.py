@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Integers, Mask
+from parimutuel.core.arrays import Floats, Integers, Mask, answered
 from parimutuel.evaluation.skill import pair_with
 from parimutuel.server.contests.truth.truths import PROVISIONAL, Known, read_known
 from parimutuel.server.models import Contest, Round, Truth, read_arrays
@@ -50,6 +50,7 @@ class Tally(NamedTuple):
     name: str
     n_questions: int  # Those that are scored.
     n_provisional: int  # Of those.
+    n_without_market: int  # Of those too: it had no answer that it could use.
     n_losses: int
     entrants: list[int]
     # For each column: the count of its losses and their total; the count of those that the market
@@ -158,7 +159,10 @@ def _read(contest: Contest, round: Round, truth: Truth, is_out: Mask, share: flo
     sample = Sample.joined(kept)
     n_provisional = int(np.sum(known.status[rows] == PROVISIONAL))
     totals = np.sum(sums, axis=0)
-    return Tally(round.name, len(rows), n_provisional, n_losses, entrants, totals, sample)
+    n_without_market = int(np.sum(~answered(baselines[rows, BASELINES.index("market")])))
+    return Tally(
+        round.name, len(rows), n_provisional, n_without_market, n_losses, entrants, totals, sample
+    )
 
 
 def _sums(losses: Floats) -> Floats:

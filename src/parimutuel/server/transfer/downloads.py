@@ -154,6 +154,7 @@ def standings_csv(contest: Contest) -> bytes:
         rows.append({**data["market"], "name": _MARKET, "benchmark": False, "disqualified": False})
     names = ["rank", "name", "skill", "skill_error", "score", "coverage", "credit"]
     names += ["benchmark", "disqualified", "median_score", "designated", "market_score"]
+    names += ["compared_score"]
     return csv_bytes([Column(name, pa.array([row.get(name) for row in rows])) for name in names])
 
 
