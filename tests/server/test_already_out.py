@@ -29,6 +29,7 @@ def test_a_negative_horizon_is_out_of_scores_answered_and_credit():
         assert row["score"] == pytest.approx(summary["experts"][name]["score"])
         assert row["credit"] == pytest.approx(summary["credit"]["shares"][name], abs=0.02)
     assert "leave out 12 questions" in content(browser().get(hosted.page + "standings/"))
+    assert "In the whole contest, scores" in content(browser().get(hosted.page + "scores/"))
     market = hosted.market("2024-01-13").query("horizon == -1")
     assert (market.iloc[:, -1] > market.iloc[:, -3]).all()
 
@@ -74,3 +75,22 @@ def test_which_questions_were_already_out(days, horizons, as_of, n_out):
     assert standings["already_out"] == n_out
     assert standings["entrants"]["a"]["score"] == pytest.approx(18 / (3 - n_out))
     assert standings["entrants"]["b"]["coverage"] == pytest.approx(2 / (3 - n_out))
+
+
+@pytest.mark.parametrize(("horizon", "n_held"), [(-1, 0), (0, 1)])
+def test_only_a_truth_that_would_be_scored_is_counted_as_held(horizon, n_held):
+    options = {"id": ["step", "date"], "horizon_column": "step", "public": True}
+    hosted = Hosted("number", entrants="ab", **options)
+    questions = pd.DataFrame({"step": [-1, 0, 1, 2], "date": map(day, [-30, -23, -16, -9])})
+    truth = questions.assign(truth=[10, 11, 12, 13])
+    truth.loc[truth.step == horizon, "truth"] = 10_000
+    hosted.open("r1", questions)
+    hosted.submit("a", "r1", questions.assign(guess=[10, 12, 13, 14]))
+    hosted.submit("b", "r1", questions.assign(guess=[10, 10, 11, 12]))
+    hosted.truth("r1", truth)
+    hosted.close("r1")
+    assert hosted.standings()["held"] == n_held
+    page = content(browser().get(hosted.page + "standings/"))
+    assert ("waiting for the organisers" in page) == bool(n_held)
+    # Either way, the slip is neither learned from nor drawn.
+    assert hosted.contest.rounds.get().truths.last().counts["held"] == 1

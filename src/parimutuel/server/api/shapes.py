@@ -280,7 +280,7 @@ class StandingsOut(Schema):
     mean: Score
     median: Score
     house: float | None = Field(None, description="The credit of the base rates.")
-    held: int = Field(description="Truths that wait for an organiser, and are not scored.")
+    held: int = Field(description="Truths that are not scored until an organiser confirms them.")
     already_out: int = Field(description="Questions not scored: their truth was out at the close.")
     entrants: list[Standing]
     disqualified: list[str]

@@ -3,7 +3,7 @@
 import numpy as np
 from django.db import transaction
 
-from parimutuel.core.arrays import Integers
+from parimutuel.core.arrays import Integers, Mask
 from parimutuel.core.checks import plural
 from parimutuel.server.contests.truth import truths
 from parimutuel.server.models import Contest, Round, Truth
@@ -28,6 +28,13 @@ def hold_doubtful_truths(contest: Contest) -> bool:
         else:
             Round.objects.filter(pk=round.pk).update(sound_truth=version.arrays_id)
     return found_any
+
+
+def count_waiting(truth: Truth, is_out: Mask) -> int:
+    """The held truths that would be scored if they were confirmed."""
+    if not truth.counts.get("held"):
+        return 0
+    return int(np.sum(truths.read_known(truth).is_held & ~is_out))
 
 
 def _find_doubtful(round: Round, known: truths.Known) -> Integers:

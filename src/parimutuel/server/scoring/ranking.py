@@ -14,7 +14,7 @@ from parimutuel.evaluation.copies import near_copies
 from parimutuel.report.summary import plain
 from parimutuel.server.models import Contest, Entrant, Round, Standings, Submission, Truth
 from parimutuel.server.scoring.already_out import already_out
-from parimutuel.server.scoring.holding import hold_doubtful_truths
+from parimutuel.server.scoring.holding import count_waiting, hold_doubtful_truths
 from parimutuel.server.scoring.public_scores import score_public_rows
 from parimutuel.server.scoring.scores import Scores, score_by_losses, score_whole_set
 from parimutuel.server.scoring.stored_rounds import used_by_market, with_latest_truths
@@ -65,7 +65,9 @@ def score(contest: Contest) -> None:
         wealth_before = before.get("wealth", [])
         with one_blas_thread():
             data, records = _score_closed_rounds(contest, snapshot, left_out, wealth_before)
-    held = {round.name: truth.counts.get("held", 0) for round, truth in snapshot.rounds}
+    held = {
+        round.name: count_waiting(truth, left_out[round.name]) for round, truth in snapshot.rounds
+    }
     data |= {"held": sum(held.values()), "held_in": [name for name in held if held[name]]}
     data["already_out"] = sum(int(is_out.sum()) for is_out in left_out.values())
     standings = Standings(contest=contest, data=plain(data) | {"inputs": inputs})

@@ -60,7 +60,7 @@ class StandingsData(TypedDict):
     entrants: list[Row]
     disqualified: list[str]
     inputs: NotRequired[str]  # A hash of all that they were made from.
-    held: int  # Truths that wait for an organiser.
+    held: int  # Truths that wait for an organiser, and would be scored.
     held_in: list[str]  # Their rounds.
     already_out: int  # Questions that are not scored, since their truth was out at the deadline.
     market: Baseline
