@@ -1,6 +1,7 @@
 """The demo's contest about time. A browser's test starts the whole demo."""
 
 from datetime import date
+from threading import Event
 
 import pytest
 from hosted import as_file, browser, content, frame
@@ -33,6 +34,8 @@ def test_a_newcomer_finds_a_season_under_way_and_can_submit():
     statuses = truth.dropna(subset="truth").groupby("horizon").status.agg(set)
     assert statuses.to_dict() == {1: {"final"}, 2: {"provisional"}, 3: {"provisional"}}
     assert "Known then" in content(visitor.get(PAGE + "forecast/", {"round": past[5]["name"]}))
+    assert "Known now" not in content(visitor.get(PAGE + "forecast/all/"))
+    assert "Known now" in content(visitor.get(PAGE + "forecast/all/", {"round": past[5]["name"]}))
 
     standings = visitor.get(API + "standings").json()
     assert standings["current"]
@@ -48,6 +51,18 @@ def test_a_newcomer_finds_a_season_under_way_and_can_submit():
     address = f"/hubs/admissions/entrants/{own.pk}/submit/"
     browser(people.entrant).post(address, {"do": "submit", "file": as_file(content(example))})
     assert own.submissions.get(round__name=coming["name"]).n_answered == coming["questions"]
+
+
+@pytest.mark.parametrize("path", ["/", PAGE])
+def test_a_visitor_who_comes_early_is_asked_to_wait(path, monkeypatch):
+    filling = Event()
+    monkeypatch.setattr("parimutuel.server.api.health.filling_demo", filling)
+    assert "Refresh" not in browser().get(path)
+    filling.set()
+    response = browser().get(path)
+    assert "The demo is being prepared" in content(response)
+    assert "Refresh" in response
+    assert browser().get("/account/").status_code == 302
 
 
 def test_no_model_sees_a_later_report(monkeypatch):

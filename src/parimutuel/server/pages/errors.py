@@ -35,6 +35,13 @@ def ask_to_sign_in(request: HttpRequest) -> HttpResponse:
     return redirect_to_login(request.get_full_path(), sign_in)
 
 
+def wait_for_demo(request: HttpRequest) -> HttpResponse:
+    text = "The demo is being prepared, which takes a few moments. This page reloads by itself."
+    response = refused(request, Refusal(202, text))
+    response["Refresh"] = "3"
+    return response
+
+
 def _what_was_lost(request: HttpRequest) -> str:
     upload = next(iter(request.FILES.values()), None)
     return f"{file_name(upload.name)} was not uploaded" if upload else "your form was not taken"

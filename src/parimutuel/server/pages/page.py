@@ -15,8 +15,9 @@ from django.utils import timezone
 from django.views.decorators.http import require_http_methods
 
 from parimutuel.server import limits
+from parimutuel.server.api import health
 from parimutuel.server.models import Contest, Hub
-from parimutuel.server.pages.errors import ask_to_sign_in, refused
+from parimutuel.server.pages.errors import ask_to_sign_in, refused, wait_for_demo
 from parimutuel.server.people.access import Caller, Need, Scope, admit
 from parimutuel.server.refusal import Refusal
 
@@ -40,6 +41,9 @@ def page(need: Need, *, has_forms: bool = False) -> Callable[[View], View]:
                 with timezone.override(scope.contest.zone if scope.contest else "UTC"):
                     return view(request, scope, **rest)
             except Refusal as refusal:
+                may_yet_appear = need is Need.ANYONE and refusal.status in {401, 404}
+                if may_yet_appear and health.filling_demo.is_set():
+                    return wait_for_demo(request)
                 if refusal.status == 401:
                     return ask_to_sign_in(request)
                 return refused(request, refusal)

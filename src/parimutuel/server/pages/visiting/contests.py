@@ -4,7 +4,9 @@ from django.db.models import Count
 from django.http import HttpRequest, HttpResponse
 
 from parimutuel.server import limits
+from parimutuel.server.api import health
 from parimutuel.server.contests import attachments
+from parimutuel.server.pages.errors import wait_for_demo
 from parimutuel.server.pages.page import page, show
 from parimutuel.server.pages.visiting import charts
 from parimutuel.server.pages.visiting.rounds import open_rounds
@@ -17,6 +19,8 @@ def home(request: HttpRequest, scope: Scope) -> HttpResponse:
     visible = scope.caller.contests().select_related("hub").annotate(n_entrants=Count("entrants"))
     # Any one of a hub's contests stands for it.
     contests = list({contest.whole: contest for contest in visible}.values())
+    if not contests and health.filling_demo.is_set():
+        return wait_for_demo(request)
     for contest in contests:
         contest.next_round = open_rounds(*contest.group).first()
     return show(request, scope, "visiting/home", contests=contests)

@@ -193,6 +193,7 @@ def every_series(request: HttpRequest, scope: Scope) -> HttpResponse:
     to_series = Addresses(contest, "forecast", query)
     n_tiles = min(_MOST_TILES, _DATES_A_PAGE // forecasts.n_dates)
     items = Paginator(forecasts.series_by_name, n_tiles).get_page(request.GET.get("page"))
+    tiles = [_tile(forecasts, series, to_series) for series in items]
     return show(
         request,
         scope,
@@ -201,7 +202,8 @@ def every_series(request: HttpRequest, scope: Scope) -> HttpResponse:
         noun=series_noun(forecasts.asked.series_columns),
         steps=_steps(forecasts, addresses),
         items=items,
-        tiles=[_tile(forecasts, series, to_series) for series in items],
+        tiles=tiles,
+        styles={line.style for tile in tiles if tile.chart for line in tile.chart.lines},
     )
 
 
