@@ -136,6 +136,12 @@ def test_scores_on_the_log_scale_with_every_other_choice(hosted):
     assert_scores_file(recount, ["horizon"], BENCHMARK, **query)
 
 
+def test_the_combinations_are_not_counted_as_entrants(recount):
+    said = text_of(recount.visitor.page("scores/"))
+    assert f"{len(recount.entrants)} entrants, the market, the mean and the median" in said
+    assert "The best entrant in each column is boxed" in said
+
+
 def test_it_says_when_one_series_holds_most_of_the_loss(recount):
     losses = recount.of("The market").rows.groupby("location").loss.sum()
     said = re.search(r"The Nation alone holds (\S+)", text_of(recount.visitor.page("scores/")))

@@ -81,6 +81,7 @@ def scores_page(request: HttpRequest, scope: Scope) -> HttpResponse:
         by=by and in_words(by),
         menus=[menu for menu in menus if menu and len(menu.links) > 1],
         items=items,
+        n_entrants=sum(own.key is not None for own in ranked),
         kept=parse_qsl(urlsplit(addresses.changed(**{"from": None, "to": None})).query),
         reference=method_name(breakdown, breakdown.reference),
         heaviest=breakdown.heaviest_series(),
