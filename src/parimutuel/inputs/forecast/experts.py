@@ -16,7 +16,9 @@ from parimutuel.targets.kinds.quantiles.columns import owner_of
 from parimutuel.targets.kinds.quantiles.levels import (
     complete_levels,
     describe_completion,
+    describe_crossings,
     find_usual_levels,
+    uncrossed,
 )
 from parimutuel.targets.reading.experts import Columns
 
@@ -105,7 +107,8 @@ def settle_experts(
     if isinstance(target, Quantiles):
         is_kept = find_usual_levels(values[:, :n_used]) | np.array(wanted)
         remarks += describe_completion(values[:, :, is_kept], list(names), rounds.noun)
-        values = complete_levels(values, target.levels, n_used)
+        remarks += describe_crossings(values, list(names))
+        values = complete_levels(uncrossed(values), target.levels, n_used)
         if not is_kept.all():
             parts = np.array(target.columns)
             levels = np.array(target.levels)

@@ -1,4 +1,4 @@
-"""Quantile forecasts that lack some of the levels, down to a single point."""
+"""Quantile forecasts that cross, or lack some of the levels, down to a single point."""
 
 import numpy as np
 from scipy.special import ndtri
@@ -18,6 +18,43 @@ def find_usual_levels(values: Floats) -> Mask:
     n_forecasts = given.any(axis=2).sum(axis=0)
     is_usual = (n_uses > 0) & (n_uses >= _LEAST_USE * n_forecasts[:, None])
     return is_usual.any(axis=0)
+
+
+def uncrossed(values: Floats) -> Floats:
+    """With each forecast's given quantiles in rising order, which never raises its loss."""
+    crosses = _find_crossings(values)
+    if not crosses.any():
+        return values
+    crossed = values[crosses]
+    in_order = np.sort(crossed)  # Gaps go last.
+    crossed[~np.isnan(crossed)] = in_order[~np.isnan(in_order)]
+    values = values.copy()
+    values[crosses] = crossed
+    return values
+
+
+def describe_crossings(values: Floats, experts: list[str]) -> list[str]:
+    crosses = _find_crossings(values)
+    if not crosses.any():
+        return []
+    return [
+        f"the quantiles cross in {_whose(crosses, experts)}. They were put in rising order, and "
+        "scored so."
+    ]
+
+
+def _find_crossings(values: Floats) -> Mask:
+    crosses = np.zeros(values.shape[:2], bool)
+    highest = values[:, :, 0]
+    for level in range(1, values.shape[2]):
+        crosses |= values[:, :, level] < highest
+        highest = np.fmax(highest, values[:, :, level])
+    return crosses
+
+
+def _whose(forecasts: Mask, experts: list[str]) -> str:
+    names = np.array(experts, object)[forecasts.any(axis=0)]
+    return f"{plural(int(forecasts.sum()), 'forecast')} by {listed(names)}"
 
 
 def complete_levels(values: Floats, levels: list[float], n_lenders: int) -> Floats:
@@ -77,20 +114,16 @@ def describe_completion(values: Floats, experts: list[str], noun: str) -> list[s
     is_interpolated = is_partial & (n_given > 1)
     is_point = is_partial & (n_given == 1)
 
-    def whose(forecasts: Mask) -> str:
-        names = np.array(experts, object)[forecasts.any(axis=0)]
-        return f"{plural(int(forecasts.sum()), 'forecast')} by {listed(names)}"
-
     remarks = []
     if is_interpolated.any():
         remarks.append(
-            f"{whose(is_interpolated)} lacked some levels, which were filled in from the levels "
-            "given, and scored so."
+            f"{_whose(is_interpolated, experts)} lacked some levels, which were filled in from "
+            "the levels given, and scored so."
         )
     if is_point.any():
         remarks.append(
-            f"{whose(is_point)} gave one number, which was given the other experts' spread, and "
-            "scored so."
+            f"{_whose(is_point, experts)} gave one number, which was given the other experts' "
+            "spread, and scored so."
         )
     has_only_points = is_point.any(axis=1) & (n_given.max(axis=1) == 1)
     if has_only_points.any():
