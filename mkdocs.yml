@@ -52,6 +52,7 @@ nav:
       - methods/blends.md
       - methods/screen.md
       - methods/rules.md
+      - methods/auto.md
       - methods/pools.md
       - methods/intervals.md
       - methods/credit.md

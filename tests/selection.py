@@ -2,14 +2,16 @@
 
 from fnmatch import fnmatchcase
 
-# These compile every rule and design, or start clusters and servers.
+# These compile every rule, or start clusters and servers.
 SLOW = {"experts", "games", "release", "cluster", "server", "test_serve.py"}
-SLOW_FILES = {"workflows/test_wrecking.py"}  # It plays hundreds of contests.
+# These play hundreds of contests, and run whole commands on every kind of wild cell.
+SLOW_FILES = {"workflows/test_wrecking.py", "targets/test_wild_table.py"}
 
 # Of those, `make test` runs these, so that it tries every package. Each is quick, and compiles
 # little that the other tests do not. A file has patterns for the names of its tests.
 QUICK = {
     "experts/test_experts.py": ["test_predicting_changes_nothing", "test_tables_are_matched_*"],
+    "experts/test_migration.py": ["test_the_books_*-rule-auto]"],
     "experts/test_oracle.py": ["test_the_best_sequence_*", "test_bad_input*"],
     "experts/test_saving.py": ["test_a_spoilt_file_*", "test_a_save_that_fails_*"],
     "experts/test_wagering.py": ["test_payments_follow_the_formula_*", "test_bad_wagers*"],

@@ -75,7 +75,7 @@ def test_series_learn_apart_unless_they_share():
     table = two_places()
     alone = forecasts(table[table.place == "US"].drop(columns="place"), "--rule mlpol").forecast
     assert_array_equal(forecasts(table, "--key place --rule mlpol").forecast[1::2], alone)
-    together = Aggregator().run(table[EXPERTS], table.y, time=table.date).forecasts
+    together = Aggregator(shared=True).run(table[EXPERTS], table.y, time=table.date).forecasts
     assert_array_equal(forecasts(table, "--key place --share").forecast, together)
 
 
@@ -145,6 +145,18 @@ def test_quantiles_in_each_of_three_layouts():
     )
     tall.drop(0).to_csv("t.csv", index=False)
     assert "1 forecast by 'good' lacked some levels" in run(f"{FORECAST} {options}")
+
+
+def test_quantiles_that_cross_are_put_in_order_and_named():
+    table = wide_table()[["date", "y"]]
+    for name, bias in {"a": 0, "b": 1}.items():
+        for level in (0.1, 0.5, 0.9):
+            table[f"{name}_q{level}"] = table.y.round() + bias + 10 * (level - 0.5)
+    table.loc[3, "b_q0.5"] = np.nan
+    in_order = forecasts(table, "--loss pinball")
+    table.loc[[3, 7], ["b_q0.1", "b_q0.9"]] = table.loc[[3, 7], ["b_q0.9", "b_q0.1"]].to_numpy()
+    assert_allclose(forecasts(table, "--loss pinball").iloc[:, 1:], in_order.iloc[:, 1:])
+    assert "the quantiles cross in 2 forecasts by 'b'" in run(f"{FORECAST} --loss pinball")
 
 
 @pytest.mark.parametrize(

@@ -62,13 +62,17 @@ def test_the_spread_leaves_out_one_wild_expert():
 @pytest.mark.parametrize("width", [0.4, 3])
 def test_recalibration_follows_its_formula_to_the_right_coverage(width):
     levels, given = np.array(LEVELS), np.tile(width * norm.ppf(LEVELS), (len(TIME), 1))
-    plain, stretch, tail = given.copy(), np.zeros(5), np.minimum(levels, 1 - levels)
+    plain, tail = given.copy(), np.minimum(levels, 1 - levels)
+    stretches, total, count = np.zeros((N_TIMES, 5)), np.zeros(5), 0
     for time in range(DELAY + 1, N_TIMES):
-        known, y = plain[time - DELAY - 1 == TIME], NOISE[time - DELAY - 1 == TIME, None]
+        issued = time - DELAY - 1
+        known, y = plain[issued == TIME], NOISE[issued == TIME, None]
         missed = np.where(levels < 0.5, y < known, y > known).mean(axis=0)
         excess = (missed + missed[::-1]) / 2 - tail
-        stretch += 0.1 * np.sqrt(N_SERIES / 25) * excess / np.sqrt(tail * (1 - tail))
-        plain[time == TIME] = np.sort(given[0] * np.exp(stretch))
+        total = 0.99 * total + stretches[issued] + 1.5 * excess / np.sqrt(tail * (1 - tail))
+        count = 0.99 * count + 1
+        stretches[time] = total / (count + max(10 * 0.99 ** (time - DELAY), 1 / N_SERIES))
+        plain[time == TIME] = np.sort(given[0] * np.exp(stretches[time]))
     quantiles = recalibrated(given, NOISE, TIMING, LEVELS)
     assert_allclose(quantiles, plain, atol=1e-12)
     assert covered(quantiles, NOISE)[TIME > 150].mean() == pytest.approx(0.9, abs=0.02)

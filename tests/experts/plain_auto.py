@@ -51,9 +51,10 @@ def past(values, discount):
 def forecasts_of(advice, truths):
     n = advice.shape[1]
     polys = [MLPoly(n), MLPoly(n, 0.95**0.5), MLPoly(n, relative=True)]
-    first, second = Judge([3, 3, 2, 2, 8, 8, 1, 2], 0.98), Judge([1, 1, 4], 0.995)
+    first, second = Judge([3, 3, 2, 2, 8, 8, 1, 2], 0.98), Judge([1, 1, 2], 0.995)
     own_loss, usual_loss, matrix, side = np.zeros(n), 0.0, np.zeros((3, 3)), np.zeros(3)
-    errors, mean_losses, results, deficit, largest = [], [], [], 0.0, 0.0
+    errors, mean_losses, gains, results = [], [], [], []
+    deficit, largest = 0.0, 0.0
     for t, (x, y) in enumerate(zip(advice, truths, strict=True)):
         common = (own_loss + 1 / (1 + usual_loss)) / (usual_loss + 1 / (1 + usual_loss))
         own = (own_loss + 3 * common) / (usual_loss + 3)
@@ -69,11 +70,15 @@ def forecasts_of(advice, truths):
         moved = blend + unit * z @ np.linalg.solve(matrix + 20 * np.eye(3), side)
         corrected = np.array([moved, moved, blend])
         unguarded = second.weights() @ corrected
-        share = np.clip(2 - deficit / (3 * largest), 0, 1) if deficit > 0 else 1
+        apart = abs(unguarded - blends[0])
+        risk = apart**2 + 2 * apart * 4 * (unit + apart)
+        loan = np.clip(np.sum(gains) - 2.5 * np.linalg.norm(gains), 0, largest)
+        share = np.clip((loan - deficit) / risk, 0, 1) if t else 1
         results.append(share * unguarded + (1 - share) * blends[0])
 
         losses, anchor = (x - y) ** 2, (blends[0] - y) ** 2
-        deficit += (results[-1] - y) ** 2 - 1.02 * anchor
+        deficit += (results[-1] - y) ** 2 - 1.005 * anchor
+        gains.append(anchor - (unguarded - y) ** 2)
         largest = max(largest, (unguarded - y) ** 2 - anchor)
         total, count = past(mean_losses, 0.98)
         scale = (total + losses.mean()) / (count + 1)

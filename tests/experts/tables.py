@@ -51,6 +51,11 @@ def make_table(seed=0, loss="square", *, n_rounds=60, n_experts=4, asleep=0.0, *
     return forecasts, y
 
 
+def grid(n_dates, n_series):
+    time, series = np.divmod(np.arange(n_dates * n_series), n_series)
+    return {"time": time, "series": series}
+
+
 def loss_of(loss, x, y):
     """`y` has a truth for each forecast in `x`, or broadcasts to that."""
     y = np.asarray(y)

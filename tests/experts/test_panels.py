@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from experts import plain_auto
-from experts.tables import LEVELS, ONE_WORKER, SETUPS, at_most, loss_of, make_table
+from experts.tables import LEVELS, ONE_WORKER, SETUPS, at_most, grid, loss_of, make_table
 from numpy.testing import assert_allclose, assert_array_equal
 
 from parimutuel import Aggregator
@@ -14,11 +14,6 @@ KINDS = {name: SETUPS[name] for name in ("auto", "auto-pinball", "auto-log")}
 each_kind = pytest.mark.parametrize(
     "options", [*KINDS.values(), {"loss": "absolute"}], ids=[*KINDS, "absolute"]
 )
-
-
-def grid(n_dates, n_series):
-    time, series = np.divmod(np.arange(n_dates * n_series), n_series)
-    return {"time": time, "series": series}
 
 
 def test_it_matches_its_formulas():
@@ -131,7 +126,9 @@ def test_many_copies_of_a_bad_expert_cost_little(options, jitter):
         for it in (forecasts, np.concatenate([forecasts, bad], axis=1))
     )
     settled = np.r_[20:200, 260:400]  # The best expert turns into the worst in round 200.
-    assert flooded[settled].mean() < 1.25 * clean[settled].mean()
+    # A lone series stays near ML-Poly until it is surely ahead, and noisy copies triple that loss.
+    is_held_back = jitter and not options
+    assert flooded[settled].mean() < (1.5 if is_held_back else 1.25) * clean[settled].mean()
 
 
 @pytest.mark.parametrize("loss", ["square", "absolute"])
@@ -148,15 +145,46 @@ def test_an_opponent_cannot_push_it_far_behind_mlpol(loss):
         for it in (auto, mlpol):
             it.update(advice, y)
     ours, theirs = np.array(ours), np.array(theirs)
-    assert at_most(np.cumsum(ours - 1.02 * theirs), 7 * np.maximum.accumulate(ours - theirs))
+    assert at_most(np.cumsum(ours - 1.005 * theirs), 7 * np.maximum.accumulate(ours - theirs))
     assert auto.regret_ <= auto.bound_
+
+
+@pytest.mark.parametrize("loss", ["square", "absolute"])
+@pytest.mark.parametrize("seed", range(10))
+def test_a_lone_series_never_trails_mlpol_by_much(loss, seed):
+    """One expert is far the best, so every other blend is a loss."""
+    rng = np.random.default_rng(seed)
+    y = rng.standard_t(5, 400).cumsum()
+    forecasts = y[:, None] + rng.standard_t(5, (400, 5)) * [1, 3, 3, 4, 8]
+    auto, mlpol = (Aggregator(rule=it, loss=loss).run(forecasts, y) for it in ("auto", "mlpol"))
+    assert auto.loss < 1.01 * mlpol.loss
+
+
+def test_a_bad_first_round_does_not_tie_a_lone_series_to_mlpol():
+    rng = np.random.default_rng(0)
+    y = rng.normal(50, 1, 200)
+    forecasts = y[:, None] + rng.normal(3, 0.5, (200, 5))
+    forecasts[0] = y[0] + np.array([-30, -30.5, -29.5, 40, 50])  # Their mean is right.
+    run = Aggregator(loss="absolute").run(forecasts, y)
+    assert np.abs(run.forecasts - y)[150:].mean() < 1.5
+
+
+def test_a_crowd_that_joins_a_lone_series_is_not_left_to_mlpol():
+    rng = np.random.default_rng(0)
+    y = rng.normal(50, 5, 60)
+    forecasts = y[:, None] + rng.normal(0, [1, 1, 4], (60, 3))
+    crowd = forecasts[:, [2] * 12] + rng.normal(0, 0.2, (60, 12))
+    crowd[:45] = np.nan
+    flooded = np.hstack([forecasts, crowd])
+    auto, mlpol = (Aggregator(rule=it).run(flooded, y).forecasts for it in ("auto", "mlpol"))
+    assert np.mean((auto - y)[45:] ** 2) < 0.8 * np.mean((mlpol - y)[45:] ** 2)
 
 
 def test_one_bad_date_of_many_rounds_does_not_hand_over_to_mlpol():
     rng = np.random.default_rng(0)
     forecasts = np.tile([0.0, 1, 2, 3, 10], (150, 1)) + rng.normal(0, 0.01, (150, 5))
     time = np.arange(150) // 50
-    run = Aggregator(loss="absolute").run(forecasts, np.where(time, 2.0, 5.0), time=time)
+    run = Aggregator(loss="absolute", shared=True).run(forecasts, np.where(time, 2, 5), time=time)
     assert (run.weights[50] > 0).all()
 
 

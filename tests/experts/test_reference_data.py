@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from experts.tables import ONE_WORKER
 
-from parimutuel import Aggregator, oracle
+from parimutuel import Aggregator, forecast, oracle
 
 pytestmark = ONE_WORKER
 
@@ -73,3 +73,11 @@ def test_bookmakers_who_come_and_go(shared):
     assert regrets.max() == pytest.approx(1.33, abs=0.005)
     assert run.regret == pytest.approx(regrets[-1].max())
     assert run.bound == pytest.approx(np.log(13))
+
+
+def test_daily_sales_keep_their_zeros_and_crossed_quantiles_are_named(shared):
+    result = forecast(shared / "data" / "plans" / "m5_backtest.csv")
+    assert [it["coverage"] for it in result.summary["intervals"]] == pytest.approx(
+        [0.8, 0.9], abs=0.05
+    )
+    assert any("cross in 1,554 forecasts" in note for note in result.summary["notes"])

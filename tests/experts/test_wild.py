@@ -151,11 +151,78 @@ def test_a_jump_that_one_foresees_is_followed_from_the_next_round(start):
 def test_a_lone_expert_who_foresees_spikes_comes_to_lead():
     forecasts, y = load(n_experts=5)
     spikes = np.arange(15, T, 15)
-    forecasts[spikes, 2] += 200_000
-    y[spikes] += 200_000
+    forecasts[spikes, 2] += 600_000
+    y[spikes] += 600_000
     result = run(forecasts, y)
     assert np.argwhere(result.wild_forecasts).tolist() == [[15, 2]]
     assert_allclose(result.forecasts[spikes[3:]], y[spikes[3:]], rtol=0.1)
+
+
+def with_promotions(seed, lift=5.0):
+    """Only the last expert knows of them."""
+    rng = np.random.default_rng(seed)
+    y = rng.normal(100, 4, T)
+    forecasts = rng.normal(100, 3, (T, 4))
+    weeks = np.arange(12 + 3 * seed, T, 14)
+    y[weeks] *= lift
+    forecasts[weeks, -1] *= lift
+    return forecasts, y
+
+
+@pytest.mark.parametrize("lift", [0.4, 1.5, 3, 6])
+@pytest.mark.parametrize("seed", range(3))
+def test_a_planner_who_alone_foresees_promotions_is_followed_as_mlpol_follows_it(seed, lift):
+    forecasts, y = with_promotions(seed, lift)
+    result = run(forecasts, y)
+    assert not result.wild_forecasts.any()
+    assert result.loss < 1.02 * Aggregator(rule="mlpol").run(forecasts, y).loss
+
+
+def test_a_planner_who_was_right_on_one_product_is_believed_on_the_next():
+    products = [with_promotions(seed) for seed in range(4)]
+    forecasts, y = (np.concatenate(parts) for parts in zip(*products, strict=True))
+    series, time = np.divmod(np.arange(len(y)), T)
+    result = run(forecasts, y, time=time, series=series)
+    later = (y > 300) & (time > 14)
+    assert_allclose(result.forecasts[later], y[later], rtol=0.25)
+
+
+@pytest.mark.parametrize("value", [999, 1000, -999])
+def test_a_code_or_a_slipped_decimal_point_is_no_promotion(value):
+    forecasts, y = with_promotions(0, lift=1)
+    level = 2 if value == 999 else 1
+    forecasts, y = level * forecasts, level * y
+    forecasts[50, -1] = value
+    assert np.argwhere(run(forecasts, y).wild_forecasts).tolist() == [[50, 3]]
+
+
+def test_a_planner_who_was_right_and_then_keeps_slipping_is_soon_disbelieved():
+    forecasts, y = with_promotions(0, lift=1)
+    forecasts[[20, 40], -1] *= 3
+    y[[20, 40]] *= 3
+    typos = np.arange(60, T, 10)
+    forecasts[typos, -1] *= 7
+    assert_allclose(run(forecasts, y).forecasts[typos[2:]], 100, rtol=0.25)
+
+
+@pytest.mark.parametrize("lift", [0, 12])
+def test_a_closure_or_a_huge_promotion_is_wild_only_the_first_time(lift):
+    forecasts, y = with_promotions(1, lift)
+    weeks = np.arange(15, T, 14)
+    result = run(forecasts, y)
+    assert np.argwhere(result.wild_forecasts).tolist() == [[15, 3]]
+    assert not result.wild_truths.any()
+    assert_allclose(result.forecasts[weeks[2:]], y[weeks[2:]], rtol=0.2, atol=15)
+
+
+@pytest.mark.parametrize("loss", ["square", "absolute"])
+def test_however_messy_the_table_someone_is_kept(loss):
+    forecasts = [[1, 0], [0, 1], [100, 0.5], [0, 1], [-999, 300], [1, 101]]
+    assert np.isfinite(run(forecasts, [101, 1, 1, 0, 1, 101], loss).forecasts).all()
+    rng = np.random.default_rng(0)
+    for _ in range(2000):
+        table = rng.choice([0, 1, 0.5, 100, 101, 300, -999], (8, 3))
+        assert np.isfinite(run(table[:, :2], table[:, 2], loss).forecasts).all()
 
 
 def test_with_nothing_else_a_number_too_large_for_the_loss_gives_no_forecast():

@@ -1,24 +1,31 @@
 """Opening what earlier releases pickled.
 
 Each function takes the attributes in a pickle of any release, and gives today's. Its class calls
-it from `__setstate__`. All the changes here were made after the first release, 2d50319.
+it from `__setstate__`. The state of `auto` has its own migration, in `experts/earlier_auto/`.
 
 Two things cannot be here:
 
 - A pickle names each class by its module. So a class that moves leaves its old name behind, as in
-  `experts/desk.py`.
+  `experts/desk.py`. If it is gone, that name is for `Retired`.
 - A new attribute whose default suits old objects needs only that default, on its class. Such are
   `Aggregator._design`, `Market._feature_names` and `Terms.crossing`.
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from parimutuel.core.arrays import Integers
 
 Attributes = dict[str, Any]
+
+
+class Retired:
+    """Stands in for a named tuple that is gone. What it learned is stored beside it."""
+
+    def __new__(cls, *fields: object) -> Self:
+        return super().__new__(cls)
 
 
 def upgrade_aggregator(attributes: Attributes) -> Attributes:

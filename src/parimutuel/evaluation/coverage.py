@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Floats
-from parimutuel.evaluation.recalibration import mirrors
 
 
 class Interval(NamedTuple):
@@ -16,13 +15,24 @@ class Interval(NamedTuple):
     rounds: int
 
 
+def middle(quantiles: Floats, levels: list[float]) -> Floats:
+    """The median, or what lies between the levels on either side of it."""
+    return quantiles @ [np.interp(0.5, levels, unit) for unit in np.eye(len(levels))]
+
+
+def _mirrors(levels: list[float]) -> list[int]:
+    """The position of the other end of each level's central interval, or else its own."""
+    place = {round(level, 9): d for d, level in enumerate(levels)}
+    return [place.get(round(1 - level, 9), d) for d, level in enumerate(levels)]
+
+
 def score_intervals(quantiles: Floats, y: Floats, levels: list[float]) -> list[Interval]:
     """Every central interval, from the narrowest, on the rounds with a forecast and a truth."""
     scored = ~np.isnan(quantiles[:, 0] + y)
     if not scored.any():
         return []
     truth = y[scored]
-    pairs = [(lower, upper) for lower, upper in enumerate(mirrors(levels)) if lower < upper]
+    pairs = [(lower, upper) for lower, upper in enumerate(_mirrors(levels)) if lower < upper]
     # The whole range has no interval score, since a miss would cost without limit.
     pairs = [(lower, upper) for lower, upper in pairs if levels[lower] > 0]
     intervals = []

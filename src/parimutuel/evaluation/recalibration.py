@@ -7,34 +7,28 @@ import numpy as np
 from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.dispatch import Cost, interpretable
 from parimutuel.core.jit import frozen, kernel
+from parimutuel.core.vectors import copy
 from parimutuel.evaluation.conformal import Timing
+from parimutuel.experts import calibration
 from parimutuel.experts.by_level import sort
+from parimutuel.experts.quantiles import middle
 
-_RATE = 0.1
-_ROUNDS_FOR_FULL_RATE = 25  # A time that settles fewer rounds makes a smaller step.
-_MOST_STRETCH = math.log(20)
-
-
-def middle(quantiles: Floats, levels: list[float]) -> Floats:
-    """The median, or what lies between the levels on either side of it."""
-    return quantiles @ [np.interp(0.5, levels, unit) for unit in np.eye(len(levels))]
-
-
-def mirrors(levels: list[float]) -> list[int]:
-    """The position of the other end of each level's central interval, or else its own."""
-    place = {round(level, 9): d for d, level in enumerate(levels)}
-    return [place.get(round(1 - level, 9), d) for d, level in enumerate(levels)]
+_PATIENCE = 10.0  # In times. It is less than `auto`'s, since the user has asked for coverage.
 
 
 def recalibrated(quantiles: Floats, y: Floats, timing: Timing, levels: list[float]) -> Floats:
-    """Each central interval is stretched about the median, by one factor for all series.
-
-    Both ends move together, since moving each alone chases the last turn of the series.
-    """
-    centre = middle(quantiles, levels)
-    numbers = [frozen(part) for part in (quantiles, centre, y, levels)]
-    positions = [frozen(part, np.intp) for part in (mirrors(levels), *timing)]
-    return _run(*numbers, *positions)
+    """By `auto`'s calibration, with one stretch for all series."""
+    width = len(levels)
+    return _run(
+        frozen(quantiles),
+        frozen(y),
+        frozen(levels),
+        frozen(timing.starts, np.intp),
+        frozen(timing.settlements, np.intp),
+        frozen(timing.streams, np.intp),
+        np.zeros(calibration.Suggestions.size(width).values),
+        np.zeros((len(quantiles), calibration.Stretched.size(width).values)),
+    )
 
 
 def _cost(given: Floats, **_: object) -> Cost:
@@ -45,41 +39,39 @@ def _cost(given: Floats, **_: object) -> Cost:
 @kernel
 def _run(
     given: Floats,
-    centre: Floats,
     y: Floats,
     levels: Floats,
-    mirror: Integers,
     starts: Integers,
     settlements: Integers,
     streams: Integers,
+    memory: Floats,
+    issued: Floats,
 ) -> Floats:
-    n_levels = len(levels)
-    quantiles = np.zeros(given.shape)
+    """`memory` and each row of `issued` are blank, and the size of what they are to hold."""
+    width = len(levels)
+    past = calibration.Suggestions(issued, memory, width)
+    result = np.zeros(given.shape)
     is_signed = np.zeros(streams.max() + 1)  # Above 0 once a series has had a negative truth.
-    stretch = np.zeros(n_levels)  # As logarithms.
-    misses = np.zeros(n_levels)
-    done = 0
+    n_settled, n_times = 0, 0
     for moment in range(len(starts) - 1):
-        n_known = 0
-        while done < len(settlements) and settlements[done, 1] <= starts[moment]:
-            t = settlements[done, 0]
-            done += 1
+        n_before = n_settled
+        while n_settled < len(settlements) and settlements[n_settled, 1] <= starts[moment]:
+            n_settled += 1
+        if n_settled > n_before:
+            n_times += 1
+            calibration.age(past)
+        for t in settlements[n_before:n_settled, 0]:
             is_signed[streams[t]] += y[t] < 0
-            n_known += not math.isnan(centre[t])
-            for d in range(n_levels):
-                misses[d] += y[t] < quantiles[t, d] if levels[d] < 0.5 else y[t] > quantiles[t, d]
-        rate = _RATE * math.sqrt(min(n_known / _ROUNDS_FOR_FULL_RATE, 1.0))
-        for d in range(n_levels if n_known else 0):
-            tail = min(levels[d], 1 - levels[d])
-            missed = (misses[d] + misses[mirror[d]]) / 2
-            stretch[d] += rate * (missed / n_known - tail) / math.sqrt(tail * (1 - tail))
-            stretch[d] = min(max(stretch[d], -_MOST_STRETCH), _MOST_STRETCH)
-        for d in range(n_levels):
-            misses[d] = 0
+            if not math.isnan(given[t, 0]):
+                used = calibration.Stretched(issued, issued[t], width)
+                calibration.learn(past, used, result[t], middle(given[t], levels), levels, y[t])
+
+        prior_count = _PATIENCE * max(n_settled, 1) / max(n_times, 1)
         for t in range(starts[moment], starts[moment + 1]):
+            used = calibration.Stretched(issued, issued[t], width)
             floor = -math.inf if is_signed[streams[t]] or given[t, 0] < 0 else 0.0
-            for d in range(n_levels):
-                quantile = given[t, d] + (given[t, d] - centre[t]) * math.expm1(stretch[d])
-                quantiles[t, d] = floor if quantile < floor else quantile
-            sort(quantiles[t])
-    return quantiles
+            calibration.estimate(past, levels, prior_count, used.stretches)
+            calibration.stretch(given[t], middle(given[t], levels), floor, math.inf, used)
+            copy(used.quantiles, result[t])
+            sort(result[t])
+    return result

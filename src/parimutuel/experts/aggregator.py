@@ -12,10 +12,11 @@ from parimutuel.core.checks import listed
 from parimutuel.core.files import PathLike
 from parimutuel.core.old_pickles import upgrade_aggregator
 from parimutuel.experts.learners import Learners
-from parimutuel.experts.options import Options, entry_of, make_learners, vector_shape
+from parimutuel.experts.options import Options, make_learners, vector_shape
 from parimutuel.experts.problem import as_forecasts, as_one_round, infer_classes
 from parimutuel.experts.replay import Run, assign_learners, has_gap, number_series, replay
-from parimutuel.experts.saving import OpenRounds, load_aggregator, save_aggregator
+from parimutuel.experts.rules import RULES
+from parimutuel.experts.saving import OpenRounds, load_aggregator, restore_state, save_aggregator
 from parimutuel.experts.schedule import make_schedule
 
 Forecasts = ArrayLike | Mapping[Any, Any]
@@ -71,6 +72,10 @@ class Aggregator(Options):
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(upgrade_aggregator(state))
+        if self._design < RULES[self.rule].design:
+            saved = self._learners.to_state() if self._learners else None
+            self._learners, self._open = restore_state(self, self._design, saved, self._open)
+            self._design = RULES[self.rule].design
 
     def run(
         self,
@@ -255,7 +260,7 @@ class Aggregator(Options):
                 raise ValueError("the earlier forecasts had no names to match these with")
             place = {name: i for i, name in enumerate(learners.names)}
             if newcomers := [name for name in names if name not in place]:
-                if not entry_of(self).joins:
+                if not RULES[self.rule].joins:
                     raise ValueError(
                         f"{listed(newcomers)} cannot join: the rule {self.rule!r} sets its rates "
                         "by the number of experts, so name them all at the start with experts="

@@ -10,7 +10,16 @@ import numpy as np
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.errors import ConvergenceError
 from parimutuel.core.old_pickles import upgrade_learners
-from parimutuel.experts.loop import ACCOUNTS, LATE, N_ASLEEP, REGRET, SETTLED, SLEPT, play
+from parimutuel.experts.loop import (
+    ACCOUNTS,
+    LATE,
+    N_ASLEEP,
+    NO_FORECAST,
+    REGRET,
+    SETTLED,
+    SLEPT,
+    play,
+)
 from parimutuel.experts.problem import Problem
 from parimutuel.experts.rounds import State
 from parimutuel.experts.rules import Rule
@@ -18,6 +27,10 @@ from parimutuel.experts.rules import Rule
 _SAVED = ("names", "each", "totals", "n_learners", "n_issued")
 # Settlements for a single round: none, straight after its forecast, or with no new forecast.
 _NEVER, _AT_ONCE, _LATER = np.empty((0, 2), np.intp), np.array([[0, 1]]), np.array([[0, 0]])
+
+
+class _HugeError(Exception):
+    """The loop met a number that `Learners.without_huge` would have taken out."""
 
 
 class Buffers(NamedTuple):
@@ -76,11 +89,6 @@ class Learners:
     def n_settled(self) -> int:
         return int(self.totals[:, SETTLED].sum())
 
-    @property
-    def _is_lenient(self) -> bool:
-        """Bounds that the user has set are enforced, whatever the rule."""
-        return self._sizes.screens and not self.problem.is_bounded
-
     def copy(self) -> Self:
         other = object.__new__(type(self))
         vars(other).update(vars(self), _spare=[])
@@ -132,7 +140,7 @@ class Learners:
         """Run `loop.play`, and return the total loss."""
         problem = self.problem
         state = self.rule, problem.loss, self._shape, self.each, self.totals
-        arguments = *state, *buffers, settlements, self._is_lenient, self.n_issued, start, stop
+        arguments = *state, *buffers, settlements, self.n_issued, start, stop
         loop = self._loop  # Looking it up by the types would take longer than a round does.
         if loop is None:
             loop, is_compiled = play.choose(arguments)  # type: ignore[attr-defined]
@@ -142,27 +150,42 @@ class Learners:
             problem.callback.check()
         if fault:
             self.check_range(buffers.advice[t : t + 1], buffers.y[t : t + 1], t)
+            if fault != NO_FORECAST:
+                raise _HugeError
             raise ConvergenceError(f"round {t}: the rule found no finite forecast")
         return total_loss
 
+    def without_huge(self, buffers: Buffers) -> Buffers:
+        """For a rule that screens, a finite number too large for the loss is wild, and missing."""
+        advice, y = buffers.advice, buffers.y
+        if not (self._is_huge(advice).any() or self._is_huge(y).any()):
+            return buffers
+        is_finite = ~np.isinf(advice).any(axis=1)
+        wild_forecasts = np.asarray(self._is_huge(advice).any(axis=1) & is_finite)
+        wild_truths = self._is_huge(y)
+        return buffers._replace(
+            advice=np.where(wild_forecasts[:, None], np.nan, advice),
+            y=np.where(wild_truths, np.nan, y),
+            wild_forecasts=wild_forecasts,
+            wild_truths=wild_truths,
+        )
+
     def check_range(self, advice: Floats, y: Floats, first: int = 0) -> None:
         """Name the first number that is refused. Rounds count from `first`."""
-        if self._is_lenient:
-            low, high = self.problem.loss.low, self.problem.loss.high
-            advice, y = (np.where(np.isinf(it), it, it.clip(low, high)) for it in (advice, y))
+        advice, y = (np.where(self._is_huge(it), np.nan, it) for it in (advice, y))
         self.problem.check_range(advice, y, self.names, first)
 
     def play_one(self, advice: Floats, y: float, learner: int) -> Any:
         """One round's forecast, after which the learner learns from `y` unless that is NaN."""
         buffers = self._one(advice, y, learner)
-        self.play(buffers, _NEVER if math.isnan(y) else _AT_ONCE, 0, 1)
+        self._play_round(buffers, _AT_ONCE, 1)
         forecast = self._forecast(buffers)
         self._spare.append(buffers)
         return forecast
 
     def issue(self, advice: Floats, learner: int) -> tuple[Any, OpenRound]:
         buffers = self._one(advice, math.nan, learner)
-        self.play(buffers, _NEVER, 0, 1)
+        self._play_round(buffers, _NEVER, 1)
         return self._forecast(buffers), OpenRound(
             learner, buffers.open_rows[0], buffers.open_values[0]
         )
@@ -173,7 +196,7 @@ class Learners:
         buffers.open_rows[0, :, :n_then], buffers.open_rows[0, :, n_then:] = issued.rows, 0
         buffers.open_values[0] = issued.values
         buffers.open_values[0, N_ASLEEP] += self.n_experts - n_then
-        self.play(buffers, _LATER, 0, 0)
+        self._play_round(buffers, _LATER, 0)
         self._spare.append(buffers)
 
     def weights(self, learner: int) -> Floats:
@@ -237,6 +260,20 @@ class Learners:
         vars(self).update({name: state[name] for name in _SAVED})
         self.by_series, self.busy = state["learners"], set(state["busy"])
         return self
+
+    def _is_huge(self, values: Floats) -> Mask:
+        """Bounds that the user has set are enforced, whatever the rule."""
+        if not self._sizes.screens or self.problem.is_bounded:
+            return np.zeros(values.shape, bool)
+        loss = self.problem.loss
+        return ((values < loss.low) | (values > loss.high)) & np.isfinite(values)
+
+    def _play_round(self, buffers: Buffers, settlements: Integers, n_issued: int) -> None:
+        """Huge numbers are looked for only after a fault, which leaves the state as it was."""
+        try:
+            self.play(buffers, settlements, 0, n_issued)
+        except _HugeError:
+            self.play(self.without_huge(buffers), settlements, 0, n_issued)
 
     def _one(self, advice: Floats | float, y: float, learner: int) -> Buffers:
         try:

@@ -4,7 +4,7 @@ import math
 from typing import Any
 
 from parimutuel.core.dispatch import Cost, interpretable
-from parimutuel.core.jit import borrowing, inlined, kernel
+from parimutuel.core.jit import inlined, kernel
 from parimutuel.core.vectors import copy, span, tail
 from parimutuel.experts import rules
 from parimutuel.experts.losses import LEAST_DIVISOR, PERCENTAGE, Loss, term
@@ -23,10 +23,8 @@ BAD_ADVICE, BAD_TRUTH, NO_FORECAST = 1, 2, 3
 def _cost(rule: Any, each: Any, totals: Any, scratch: Any, schedule: Any, **rest: Any) -> Cost:
     """The time to issue or settle a round grows with the rule's state and scratch space."""
     n_steps, size = rest["stop"] - rest["start"] + len(schedule), each[0].size + totals[0].size
-    has_parts = hasattr(rule, "starts")  # As both designs of `auto` have.
-    return Cost(
-        2e-6 * n_steps * (size + scratch.size + rest["advice"][0].size), 45 if has_parts else 7
-    )
+    interpreting = 2e-6 * n_steps * (size + scratch.size + rest["advice"][0].size)
+    return Cost(interpreting, rule.sizes(1, 1).seconds_to_compile)
 
 
 @interpretable(_cost)
@@ -48,7 +46,6 @@ def play(
     wild_forecasts: Any,
     wild_truths: Any,
     schedule: Any,
-    is_lenient: bool,
     n_before: int,
     start: int,
     stop: int,
@@ -61,7 +58,7 @@ def play(
     with a column an expert) and in `open_values`.
     `shape` holds the width and the number of levels, or nothing for plain numbers.
     The first learner's state is common to all, for a rule that learns across series.
-    If `is_lenient`, a finite number too large for the loss is wild and counts as missing.
+    A truth that is NaN teaches nothing.
     Returns 0 or a fault, its round, and the total loss of the rounds settled.
     """
     width, n_levels = (shape + (1, 1))[:2]  # noqa: RUF005  Constants, for plain numbers.
@@ -77,11 +74,10 @@ def play(
         while n_settled < len(schedule) and schedule[n_settled, 1] <= t:
             past = schedule[n_settled, 0]
             n_settled += 1
+            if math.isnan(y[past]):
+                continue
             is_zero = loss.kind == PERCENTAGE and abs(y[past]) < LEAST_DIVISOR
             if is_zero or not loss.low <= y[past] <= loss.high:
-                if is_lenient and not is_zero and math.isfinite(y[past]):
-                    wild_truths[past] = True
-                    continue
                 return BAD_TRUTH, past, 0.0
             k, kept = learner_of[past], 0 if len(open_values) == 1 else past % len(open_values)
             now = _open(open_rows[kept], open_values[kept], width, n_levels, scratch, n_before + t)
@@ -97,8 +93,6 @@ def play(
         k = learner_of[t]
         now = _open(open_rows[place], open_values[place], width, n_levels, scratch, n_before + t)
         n_awake, n_faults = _take_advice(advice[t], now, loss)
-        if n_faults and is_lenient:
-            n_awake, n_faults = _drop_huge(now, loss, wild_forecasts[t])
         open_values[place, SETTLED_AT_ISSUE] = totals[k, SETTLED]
         open_values[place, N_ASLEEP] = width * len(now.awake) - n_awake
         place = 0 if place + 1 == len(open_values) else place + 1
@@ -148,22 +142,7 @@ def _report(now: Round, weights: Any, is_wild: Any) -> None:
     for level in range(len(now.weights)):
         copy(now.weights[level], weights[level])
     for i in range(len(now.awake)):
-        is_wild[i] |= now.awake[i] == WILD
-
-
-@borrowing
-def _drop_huge(now: Round, loss: Loss, is_wild: Any) -> tuple[int, int]:
-    """Put to sleep those out of range; count what is left, and what is infinite."""
-    n_given, n_faults = 0, 0
-    for i in range(len(now.awake)):
-        for advice in now.advice:
-            n_faults += math.isinf(advice[i])
-            if not loss.low <= advice[i] <= loss.high:
-                now.awake[i], is_wild[i] = 0, True
-        for advice in now.advice:
-            advice[i] *= now.awake[i]
-            n_given += now.awake[i] > 0
-    return n_given, n_faults
+        is_wild[i] |= now.awake[i] <= WILD
 
 
 @inlined

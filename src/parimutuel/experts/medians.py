@@ -49,11 +49,16 @@ def rank(values: Any, counted: Any, order: Any) -> None:
     if len(order) > _MOST_TO_COUNT:
         _shell_sort(values, counted, order)
         return
+    n_left_out = 0
+    for i in range(len(order)):
+        n_left_out += counted[i] == 0
     for i in range(len(order)):
         if counted[i]:
             x, place = values[i], 0
             for j in range(len(order)):
-                place += (values[j] < x) & (counted[j] != 0)
+                place += values[j] < x
+            for j in range(len(order) if n_left_out else 0):
+                place -= (values[j] < x) & (counted[j] == 0)
             while order[place] >= 0:
                 place += 1
             order[place] = i

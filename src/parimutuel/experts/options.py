@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from parimutuel.experts.by_level import ByLevel
 from parimutuel.experts.learners import Learners
 from parimutuel.experts.losses import PINBALL, Loss, spread_of
 from parimutuel.experts.problem import Problem, loss_name
-from parimutuel.experts.registry import DESIGNS, Entry
 from parimutuel.experts.rules import RULES, Rule
 from parimutuel.market.agents import ETA_RANGE
 
@@ -49,8 +48,7 @@ class Options:
     smoothing: float | None = None
     discount: float | None = None
 
-    # What else fixes the rule. A pickle that names no design is from 0.1.0, whose designs are 1.
-    _design = 1
+    _design = 1  # That of a pickle which names none.
     _seed = 0
 
     def __post_init__(self) -> None:
@@ -58,7 +56,7 @@ class Options:
         for name in ("quantiles", "classes", "bounds", "experts"):
             vars(self)[name] = _as_list(getattr(self, name), name)
         check_choice(self.rule, RULES, "rule")
-        vars(self).setdefault("_design", RULES[self.rule].design)
+        self._design = RULES[self.rule].design
         check_options(self)
         if self.experts is not None and len(set(self.experts)) < max(len(self.experts), 1):
             raise ValueError(f"experts must be names that differ, not [{listed(self.experts, 20)}]")
@@ -67,14 +65,6 @@ class Options:
         make_rule(self, problem.loss).sizes(len(self.experts or [None]), problem.width)
         if self.randomized:
             self._seed = int(np.random.default_rng(self.random_state).integers(2**62))
-
-    @classmethod
-    def _of_design(cls, design: int, options: dict[str, Any]) -> Self:
-        """As the constructor, which takes the rule's newest design and checks the options by it."""
-        made = cls.__new__(cls)
-        made._design = design
-        cls.__init__(made, **options)
-        return made
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in self.__dataclass_fields__ and name in vars(self):
@@ -96,13 +86,9 @@ def _as_list(value: Any, name: str) -> list[Any] | None:
     return None if value is None else list(value)
 
 
-def entry_of(options: Options) -> Entry:
-    return DESIGNS[options.rule, options._design]
-
-
 def check_options(options: Options) -> dict[str, Any]:
     """The settings that the user has given the rule."""
-    entry, loss = entry_of(options), loss_name(options.loss)
+    entry, loss = RULES[options.rule], loss_name(options.loss)
     if loss not in entry.losses:
         raise ValueError(
             f"the rule {options.rule!r} needs {entry.needs} ({', '.join(entry.losses)}), "
@@ -125,7 +111,7 @@ def check_options(options: Options) -> dict[str, Any]:
 
 
 def bounds_for(options: Options) -> Any:
-    is_needed = entry_of(options).bounded and options.loss == "square"
+    is_needed = RULES[options.rule].bounded and options.loss == "square"
     return (0, 1) if is_needed and options.bounds is None else options.bounds
 
 
@@ -140,9 +126,9 @@ def vector_shape(options: Options) -> tuple[int, ...]:
 
 def make_rule(options: Options, loss: Loss) -> Rule:
     """A rule that asks for the loss itself sees to quantile levels itself."""
-    make, settings = entry_of(options).make, check_options(options)
+    make, settings = RULES[options.rule].make, check_options(options)
     spread = 0.0 if options.gradient else spread_of(loss)
-    known = {"loss": loss, "seed": options._seed, "spread": spread}
+    known = {"loss": loss, "seed": options._seed, "spread": spread, "shared": options.shared}
     wanted = inspect.signature(make).parameters
     rule = make(**settings, **{name: it for name, it in known.items() if name in wanted})
     return ByLevel(rule) if loss.kind == PINBALL and "loss" not in wanted else rule

@@ -20,8 +20,6 @@ class Entry(NamedTuple):
     design: int
 
 
-DESIGNS: dict[tuple[str, int], Entry] = {}
-# Each rule's newest design, which is what a new aggregator gets.
 RULES: dict[str, Entry] = {}
 
 
@@ -35,19 +33,14 @@ def rule(
     bounded: bool = False,
     design: int = 1,
 ) -> Callable[[Maker], Maker]:
-    """Enrol a rule's class under this name and design.
+    """Enrol a rule's class under this name.
 
-    A saved or pickled aggregator goes on by its own `design`. So a change to a rule's arithmetic,
-    defaults or state is enrolled under the next number, and leaves the earlier designs as they
-    are: pickles name their classes, and hold their fields by position.
+    Saved files and pickles hold a rule's state by position, and name its `design`. So a change to
+    that state takes the next number, and a migration such as `earlier_auto/migration.py`.
     """
 
     def enrol(make: Any) -> Any:
-        if (name, design) in DESIGNS:
-            raise ValueError(f"the rule {name!r} already has a design {design}")
-        entry = DESIGNS[name, design] = Entry(make, options, losses, needs, joins, bounded, design)
-        if name not in RULES or design > RULES[name].design:
-            RULES[name] = entry
+        RULES[name] = Entry(make, options, losses, needs, joins, bounded, design)
         return make
 
     return enrol

@@ -137,7 +137,7 @@ def replay(
     n_rounds, width, n_experts = advice.shape
     due = settlements[:, 1]
     longest_wait = int((due - settlements[:, 0]).max(initial=1))
-    buffers = learners.buffers(advice, y, learner_of, longest_wait)
+    buffers = learners.without_huge(learners.buffers(advice, y, learner_of, longest_wait))
     step = 1 + (n_rounds // _MOST_WATCHED if watch else _SEGMENT // (width * n_experts))
     stops = [*range(0, n_rounds, step), n_rounds]
 

@@ -11,9 +11,8 @@ from parimutuel.core.jit import inlined
 from parimutuel.core.vectors import copy, log_sum_exp, moments, rescale, weighted_mean
 from parimutuel.experts.losses import Loss, slope, term
 
-# What a rule that screens its input may write in `Round.awake`, for a forecast that it sets aside:
-# one that is surely a fault, and one that is only too far out to be given any weight.
-WILD, DOUBTED = -1.0, -2.0
+# A rule that screens its input writes this or less in `Round.awake`, to report a forecast as wild.
+WILD = -1.0
 
 
 class State(NamedTuple):
@@ -43,6 +42,7 @@ class Sizes(NamedTuple):
     scratch: int = 0  # Rows of `Round.scratch` beyond the usual.
     common: bool = False  # Whether it learns across series.
     screens: bool = False  # Whether it sets wild numbers aside.
+    seconds_to_compile: float = 7
 
 
 class Round(NamedTuple):

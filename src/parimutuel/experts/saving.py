@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 
 from parimutuel.core.files import PathLike
 from parimutuel.core.state import load_state, save_state
+from parimutuel.experts.earlier_auto.migration import migrate
 from parimutuel.experts.learners import Learners, OpenRound
 from parimutuel.experts.options import Options, make_learners
 from parimutuel.experts.problem import loss_name
@@ -46,6 +47,19 @@ def load_aggregator(
     return loaded
 
 
+def restore_state(
+    options: Options, design: int, saved: dict[str, Any] | None, open_rounds: OpenRounds
+) -> tuple[Learners | None, OpenRounds]:
+    """In today's design of the rule, from what `Learners.to_state` gave under this one."""
+    if not saved:
+        return None, open_rounds
+    blank = make_learners(options, saved["shape"], saved["classes"], None, saved["n_experts"])
+    if design != RULES[options.rule].design:
+        return migrate(design, blank, saved, open_rounds)
+    issued = [issued for issued in open_rounds.values() if issued]
+    return blank.restored(saved, issued), open_rounds
+
+
 def _objection(cls: type[Options], state: dict[str, Any], loss: Any) -> str | None:
     """Why a file that is whole cannot be opened."""
     options = state["options"]
@@ -65,10 +79,7 @@ def _restore(
     cls: type[Loaded], state: dict[str, Any], loss: Any
 ) -> tuple[Loaded, Learners | None, OpenRounds]:
     own_loss = {} if loss is None else {"loss": loss}
-    options = cls._of_design(state["design"], state["options"] | own_loss)
+    options = cls(**state["options"] | own_loss)
     options._seed = int(state["seed"])
     open_rounds = {key: OpenRound(*issued) if issued else None for key, *issued in state["open"]}
-    if not (saved := state[_LEARNERS]):
-        return options, None, open_rounds
-    blank = make_learners(options, saved["shape"], saved["classes"], None, saved["n_experts"])
-    return options, blank.restored(saved, [it for it in open_rounds.values() if it]), open_rounds
+    return options, *restore_state(options, state["design"], state[_LEARNERS], open_rounds)

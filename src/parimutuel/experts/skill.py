@@ -1,29 +1,37 @@
 """An expert's loss over the usual loss, on the rounds that it attended, and weights from that."""
 
-from typing import Any
-
+from parimutuel.core.arrays import Floats
 from parimutuel.core.jit import borrowing
+from parimutuel.core.layout import Layout, Rows
 from parimutuel.core.vectors import total
 from parimutuel.experts.losses import BRIER, SQUARE, Loss
-from parimutuel.experts.rounds import Sizes, State
 
-LOSS, USUAL = range(2)  # The state's rows.
-SIZES = Sizes(2, 0)
+
+class Skill(Layout):
+    loss = Rows()
+    usual = Rows()
 
 
 @borrowing
-def record(state: State, losses: Any, awake: Any, usual: float, scale: float) -> None:
+def record(skill: Skill, losses: Floats, awake: Floats, usual: float, scale: float) -> None:
     """`usual` is the round's mean loss. In units of `scale`, a round adds about 1."""
     if scale > 1e-290:
         for i in range(len(losses)):
-            state.each[LOSS, i] += awake[i] * abs(losses[i]) / scale
-            state.each[USUAL, i] += awake[i] * usual / scale
+            skill.loss[i] += awake[i] * abs(losses[i]) / scale
+            skill.usual[i] += awake[i] * usual / scale
 
 
 @borrowing
-def relative_loss(state: State, i: int, prior: float, n_rounds: float) -> float:
+def age(skill: Skill, discount: float) -> None:
+    for i in range(len(skill.loss)):
+        skill.loss[i] *= discount
+        skill.usual[i] *= discount
+
+
+@borrowing
+def relative_loss(skill: Skill, i: int, prior: float, n_rounds: float) -> float:
     """Shrunk toward `prior` by `n_rounds` rounds' worth."""
-    return (state.each[LOSS, i] + n_rounds * prior) / (state.each[USUAL, i] + n_rounds)
+    return (skill.loss[i] + n_rounds * prior) / (skill.usual[i] + n_rounds)
 
 
 @borrowing
@@ -34,13 +42,13 @@ def merit(relative_loss: float, loss: Loss) -> float:
 
 
 @borrowing
-def experience(n_rounds: float, n_awake: float) -> float:
-    """Near 1 after a few rounds. Any number of newcomers count as half an old hand at most."""
-    return (n_rounds + 0.5 / n_awake) / (n_rounds + 1)
+def experience(n_rounds: float, as_newcomer: float) -> float:
+    """From a newcomer's weight, to near 1 after a few rounds."""
+    return (n_rounds + as_newcomer) / (n_rounds + 1)
 
 
 @borrowing
-def mean_loss(losses: Any, awake: Any) -> float:
+def mean_loss(losses: Floats, awake: Floats) -> float:
     """By size, since a user's own loss may be negative."""
     result = 0.0
     for i in range(len(losses)):

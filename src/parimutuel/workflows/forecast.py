@@ -12,7 +12,7 @@ from parimutuel.core.arrays import answered
 from parimutuel.core.checks import plural
 from parimutuel.core.errors import InputError, Note
 from parimutuel.evaluation.backtest import Backtest, backtest, ends_of
-from parimutuel.evaluation.recalibration import middle
+from parimutuel.evaluation.coverage import middle
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.losses import LOSSES
 from parimutuel.experts.options import bounds_for

@@ -9,21 +9,23 @@ from parimutuel.experts.losses import PINBALL, Loss
 from parimutuel.experts.medians import as_places, blend_middle, rank_advice
 from parimutuel.experts.registry import rule
 from parimutuel.experts.rounds import Round, Sizes, State, expert_losses
+from parimutuel.experts.skill import Skill
 
 
 class Median(NamedTuple):
     weighted: bool
 
     def sizes(self, n_experts: int, width: int) -> Sizes:
-        return skill.SIZES._replace(scratch=width)
+        return Sizes(*Skill.size(width), scratch=width)
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:
+        record = Skill(state.each, state.totals, 1)
         weights, n_awake = now.scratch[1], total(now.awake)
         for i in range(len(weights)):
             weights[i] = (
                 now.awake[i]
-                * skill.merit(skill.relative_loss(state, i, 1.0, 1.0), loss)
-                * skill.experience(state.each[skill.USUAL, i], n_awake)
+                * skill.merit(skill.relative_loss(record, i, 1.0, 1.0), loss)
+                * skill.experience(record.usual[i], 0.5 / n_awake)
             )
         ranks = as_places(span(now.scratch, 2, len(now.advice)))
         rank_advice(now, ranks)
@@ -35,7 +37,7 @@ class Median(NamedTuple):
         if self.weighted:
             losses = expert_losses(now, loss, y)
             usual = skill.mean_loss(losses, now.awake)
-            skill.record(state, losses, now.awake, usual, usual)
+            skill.record(Skill(state.each, state.totals, 1), losses, now.awake, usual, usual)
 
     def bound(self, state: State, loss: Loss, all_awake: bool) -> str:
         return "a median has none"

@@ -1,8 +1,9 @@
 """ML-Poly (Gaillard, Stoltz & van Erven 2014): no parameters, and sparse weights."""
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from parimutuel.core.arrays import Floats
 from parimutuel.core.jit import inlined
 from parimutuel.core.vectors import largest_magnitude
 from parimutuel.experts.losses import Loss
@@ -25,12 +26,10 @@ class MLPoly(NamedTuple):
         return Sizes(2, 3)
 
     def predict(self, state: State, now: Round, loss: Loss) -> None:
-        regret, squares, w = state.each[_REGRET], state.each[_SQUARES], now.weights[0]
-        for i in range(len(w)):
-            w[i] = max(regret[i], 0.0) / (1 + squares[i])
+        weigh(state, now.weights[0])
         blend(now)
 
-    def learn(self, state: State, now: Round, loss: Loss, y: float) -> None:
+    def learn(self, state: Any, now: Round, loss: Loss, y: float) -> None:
         regret, squares, totals = state.each[_REGRET], state.each[_SQUARES], state.totals
         r = regrets(now, loss, y, self.gradient)
         size = largest_magnitude(r)
@@ -56,6 +55,13 @@ class MLPoly(NamedTuple):
 
 
 @inlined
-def discount(state: State, factor: float) -> None:
+def weigh(state: Any, weights: Floats) -> None:
+    regret, squares = state.each[_REGRET], state.each[_SQUARES]
+    for i in range(len(weights)):
+        weights[i] = max(regret[i], 0.0) / (1 + squares[i])
+
+
+@inlined
+def discount(state: Any, factor: float) -> None:
     """Shrink the regrets so far, as `MLPoly.discount` does each round. They are in units of B."""
     state.totals[_LARGEST] *= factor

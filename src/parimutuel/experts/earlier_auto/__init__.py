@@ -1,0 +1,1 @@
+"""Opening what the earlier designs of `auto` saved. Nothing here runs those designs."""
