@@ -1,91 +1,26 @@
-"""`auto` on real panels: its loss, its loss with panels left out, and the cost of wild cells."""
+"""`auto` on real panels and single series: its loss, and the cost of wild cells."""
 
 import argparse
-from collections import namedtuple
-from functools import partial
-from itertools import product
+import warnings
 from pathlib import Path
-from unittest import mock
 
 import numpy as np
 import pandas as pd
+from forecast_sets import (
+    OTHERS,
+    PANELS,
+    coverage,
+    read_football,
+    read_other_quantiles,
+    read_sets,
+    read_single_series,
+    run,
+    score,
+)
 from harness import print_table
 from scipy.stats import gmean
 
-from parimutuel import Aggregator
-from parimutuel.experts.losses import losses_of
-from parimutuel.experts.problem import Problem
-from parimutuel.experts.registry import DESIGNS
-from parimutuel.inputs.forecast.request import Request
-from parimutuel.inputs.forecast_layouts import Given, read_layout
-from parimutuel.tables.options import ReadOptions
-from parimutuel.tables.source import as_source
-
-HUB = {"time": "reference_date", "known_at": "target_end_date", "expert": "model"}
-HUB["keys"] = ["location", "horizon"]
-WEATHER = {"time": "issued", "known_at": "valid", "keys": ["station"]}
-PANELS = {
-    "flu_metrocast": HUB
-    | {"ignored": ["epiENGAGE-ensemble_mean", "epiENGAGE-lop_norm", "FluSight-ensemble"]},
-    "rsv_hub": HUB | {"ignored": ["RSVHub-ensemble"]},
-    "flusight_2023_24": HUB
-    | {"ignored": ["FluSight-ensemble", "FluSight-lop_norm", "UGuelphensemble-GRYPHON"]},
-    "retail_cv": {"time": "cutoff", "known_at": "ds", "keys": ["unique_id"], "loss": "absolute"},
-    "temperature_ensemble": WEATHER,
-    "rain_ensemble": WEATHER | {"loss": "absolute"},
-    "german_prices": {"keys": ["hour"], "loss": "absolute"}
-    | {"ignored": ["DNN_Ensemble", "LEAR_Ensemble"]},
-    "uk_supply": {},
-}
-OTHERS = {
-    "electric_load_experts": {},
-    "trump_approval": {},
-    "regional_load_experts": {"ignored": ["rte_dayahead"]},
-    "solar_flares_c1": {"loss": "log"},
-    "spf_recession": {"target": "y_first", "time": "issued", "known_at": "target", "loss": "brier"}
-    | {"keys": ["horizon"], "expert": "forecaster", "ignored": ["y_last", "0"]},
-}
-SETTINGS = {"rate": (0.25, 0.5, 1), "penalty": (20, 60), "caution": (0.25, 1, 4)}
-SETTINGS["median"] = (0.125, 1)
 SPOILERS = {"−999": lambda x: 0 * x - 999, "×1000": lambda x: 1000 * x}
-
-
-# A table as an `Aggregator` takes it.
-Rounds = namedtuple("Rounds", "forecasts y time series known_at loss quantiles")
-
-
-def read(folder, name, options):
-    source = as_source(next(folder.glob(f"{name}.csv*")), "table")
-    request = Request(**{"target": "y", "time": "date"} | options)
-    panel = read_layout(Given(source, request, ReadOptions()))
-    rounds = panel.rounds
-    terms = rounds.target.rule_terms(panel.metric)
-    forecasts = terms.to_rule(rounds.forecasts)
-    timing = rounds.time, rounds.series, rounds.known_at
-    return Rounds(forecasts, rounds.y, *timing, terms.loss, terms.quantiles)
-
-
-def read_football(folder):
-    table = pd.read_csv(folder / "football_odds_england.csv.gz").sort_values("date")
-    beliefs = 1 / table.filter(regex="_[HDA]$").to_numpy().reshape(len(table), -1, 3)
-    y = table["result"].map("HDA".index).to_numpy(float)
-    beliefs /= beliefs.sum(axis=2, keepdims=True)
-    return Rounds(beliefs, y, table["date"], table["division"], None, "log", None)
-
-
-def run(rounds, forecasts=None, y=None, design=None, **options):
-    options |= {"loss": rounds.loss, "quantiles": rounds.quantiles}
-    aggregator = Aggregator._of_design(design, options) if design else Aggregator(**options)
-    forecasts = rounds.forecasts if forecasts is None else forecasts
-    timing = {"time": rounds.time, "series": rounds.series, "known_at": rounds.known_at}
-    return aggregator.run(forecasts, rounds.y if y is None else y, **timing)
-
-
-def score(rounds, forecasts, counted=slice(None)):
-    """The mean loss, or its root for the square loss."""
-    problem = Problem(rounds.loss, forecasts.shape[1:], rounds.quantiles, None)
-    losses = losses_of(problem.loss, problem.advice(forecasts[:, None], None), rounds.y)
-    return np.nanmean(losses[counted]) ** (0.5 if rounds.loss == "square" else 1)
 
 
 def baseline(rounds):
@@ -97,7 +32,6 @@ def compare(title, sets):
     methods = {
         "`auto`": {},
         "With `shared`": {"shared": True},
-        "First design": {"design": 1},
         "`mlpol`": {"rule": "mlpol"},
         "`weighted-median`, shared": {"rule": "weighted-median", "shared": True},
     }
@@ -111,23 +45,27 @@ def compare(title, sets):
     print_table(title, ["", *methods, "Wild forecasts, truths"], rows)
 
 
-def leave_out(panels):
-    """Each panel is scored with the settings that are best on the others; the hubs also as one."""
-    entry, best, ratios = DESIGNS["auto", 2], [baseline(it) for it in panels.values()], []
-    for values in product(*SETTINGS.values()):
-        make = partial(entry.make, **dict(zip(SETTINGS, values, strict=True)))
-        with mock.patch.dict(DESIGNS, {("auto", 2): entry._replace(make=make)}):
-            ratios.append([score(it, run(it).forecasts) for it in panels.values()])
-    ratios, places = np.array(ratios) / best, np.arange(len(panels))
+def compare_intervals(sets):
     rows = []
-    for name, groups in {"each panel": places, "the three hubs as one": places.clip(2)}.items():
-        held = [ratios[gmean(ratios[:, groups != groups[p]], axis=1).argmin(), p] for p in places]
-        rows.append([name, *(f"{it:.3f}" for it in [*held, gmean(held)])])
-    print_table(
-        "Settings chosen on the other panels", ["Left out", *panels, "geometric mean"], rows
-    )
-    overall = gmean(ratios, axis=1)
-    print(f"\nThe {len(overall)} settings give from {overall.min():.3f} to {overall.max():.3f}.")
+    for name, rounds in sets.items():
+        ours, median = run(rounds).forecasts, run(rounds, rule="median").forecasts
+        nominal = 1 - 2 * rounds.quantiles[0]
+        shares = nominal, coverage(rounds, ours), coverage(rounds, median)
+        ratio = score(rounds, ours) / baseline(rounds)
+        rows.append([f"`{name}`", f"{ratio:.3f}", *(f"{share:.1%}" for share in shares)])
+    header = ["", "`auto`", "Widest interval", "`auto`'s covers", "The median's covers"]
+    print_table("Quantiles that are not of epidemics", header, rows)
+
+
+def compare_with_mlpol(sets):
+    ratios = {
+        f"{name}, {rounds.loss}, {len(rounds.y):,} rounds": score(rounds, run(rounds).forecasts)
+        / score(rounds, run(rounds, rule="mlpol").forecasts)
+        for name, rounds in sets.items()
+    }
+    ratios["*geometric mean*"] = gmean(list(ratios.values()))
+    rows = [[name, f"{ratio:.3f}"] for name, ratio in ratios.items()]
+    print_table("Single series", ["", "`auto` over `mlpol`"], rows)
 
 
 def spoil(rounds, n_trials):
@@ -169,13 +107,12 @@ if __name__ == "__main__":
     parser.add_argument("data", type=Path)
     parser.add_argument("--trials", type=int, default=8, help="of spoilt cells, for each set")
     options = parser.parse_args()
-    folder = options.data / "forecasts"
-    panels, others = (
-        {name: read(folder, name, it) for name, it in sets.items()} for sets in (PANELS, OTHERS)
-    )
+    warnings.filterwarnings("ignore", "All-NaN|Mean of empty")
+    panels, others = read_sets(options.data, PANELS), read_sets(options.data, OTHERS)
     compare("Loss over the better of the mean and the median", panels)
-    compare("The same on other sets", others | {"football_odds": read_football(folder)})
-    leave_out(panels)
+    compare("The same on other sets", others | {"football_odds": read_football(options.data)})
+    compare_intervals(read_other_quantiles(options.data))
+    compare_with_mlpol(read_single_series())
     numbers = {n: it for n, it in (panels | others).items() if it.loss not in ("log", "brier")}
     worst = pd.DataFrame({name: spoil(it, options.trials) for name, it in numbers.items()})
     rows = [[kind, f"{row.max():.3f}", f"`{row.idxmax()}`"] for kind, row in worst.iterrows()]
