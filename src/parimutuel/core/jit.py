@@ -54,11 +54,6 @@ def borrowing(function: Function) -> Function:
     return cast(Function, numba.njit(forceinline=True, **_INTERNAL | {"_nrt": False})(function))
 
 
-def places(count: int) -> list[int]:
-    """0, 1, ... as constants to pass to compiled functions, which compile again for each `int`."""
-    return list(np.arange(count))
-
-
 def specialised(function: Any, arguments: tuple[Any, ...]) -> Any:
     """A kernel's machine code for arguments of just these types, which it then does not check."""
     return function.compile(tuple(numba.typeof(argument) for argument in arguments))

@@ -158,11 +158,12 @@ class Learners:
     def without_huge(self, buffers: Buffers) -> Buffers:
         """For a rule that screens, a finite number too large for the loss is wild, and missing."""
         advice, y = buffers.advice, buffers.y
-        if not (self._is_huge(advice).any() or self._is_huge(y).any()):
+        is_huge = self._is_huge(advice)
+        wild_truths = self._is_huge(y)
+        if not (is_huge.any() or wild_truths.any()):
             return buffers
         is_finite = ~np.isinf(advice).any(axis=1)
-        wild_forecasts = np.asarray(self._is_huge(advice).any(axis=1) & is_finite)
-        wild_truths = self._is_huge(y)
+        wild_forecasts = np.asarray(is_huge.any(axis=1) & is_finite)
         return buffers._replace(
             advice=np.where(wild_forecasts[:, None], np.nan, advice),
             y=np.where(wild_truths, np.nan, y),

@@ -34,5 +34,7 @@ def uncross(now: Round) -> None:
     for d in range(1, len(now.advice)):
         for i in range(len(now.awake)):
             n_crossings += now.advice[d, i] < now.advice[d - 1, i]
-    for i in range(len(now.awake) if n_crossings else 0):
+    if not n_crossings:
+        return
+    for i in range(len(now.awake)):
         sort(now.advice[:, i])

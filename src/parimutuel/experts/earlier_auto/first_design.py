@@ -27,10 +27,13 @@ def sizes(loss: Loss) -> Sizes:
     width = len(loss.levels)
     usual = _Candidates.size(width)
     n_candidates, more = _with_those_for(loss)
+    guard_totals = 2
+    judge_totals = 3 + 2 * n_candidates  # It was an ML-Poly, with the candidates for experts.
+    judge_memo = (width + 3) * n_candidates + width
     return Sizes(
         rows=usual.rows + more.rows,
-        totals=usual.values + more.totals + 5 + 2 * n_candidates,
-        memo=more.memo + (2 * width + 3) * n_candidates + width,
+        totals=usual.values + more.totals + guard_totals + judge_totals,
+        memo=more.memo + width * n_candidates + judge_memo,
     )
 
 
@@ -58,7 +61,8 @@ def carry_over(
     common.calendar.n_reports += 1
 
     _, more = _with_those_for(loss)
-    savings, anchor_loss = values[_Candidates.size(width).values + more.totals :][:2]
+    guard_start = _Candidates.size(width).values + more.totals
+    savings, anchor_loss = values[guard_start : guard_start + 2]
     guard.resume(own.guard, -savings, anchor_loss, slack=0.03 if loss.kind == SQUARE else 0.015)
 
 

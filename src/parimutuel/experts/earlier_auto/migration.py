@@ -41,26 +41,25 @@ def migrate(
     old = Learners(shapes, problem, None, blank.n_experts)
     old.restored(saved, [issued for issued in open_rounds.values() if issued])
 
-    first = int(sizes.common)  # The place of the first series' learner.
-    learners = _with_the_accounts(blank, old, first)
+    shift = 0 if sizes.common else 1  # To make room for the common memory, which comes first.
+    learners = _with_the_accounts(blank, old, shift)
     common = _memory(learners, 0)
     for place in range(old.n_learners):
-        memory = _memory(learners, place + 1 - first)
-        rows = np.array(old.each[place, ACCOUNTS:])
-        values = np.array(old.totals[place, ACCOUNTS:])
+        memory = _memory(learners, place + shift)
+        rows = old.each[place, ACCOUNTS:]
+        values = old.totals[place, ACCOUNTS:]
         n_truths = old.totals[place, SETTLED]
         earlier.carry_over(rows, values, n_truths, problem.loss, memory, common)
         common.calendar.n_dates = max(common.calendar.n_dates, memory.calendar.n_dates)
 
     reissued = {
-        key: issued and _reissued(learners, issued, issued.learner + 1 - first)
+        key: issued and _reissued(learners, issued, issued.learner + shift)
         for key, issued in open_rounds.items()
     }
     return learners, reissued
 
 
-def _with_the_accounts(blank: Learners, old: Learners, first: int) -> Learners:
-    shift = 1 - first
+def _with_the_accounts(blank: Learners, old: Learners, shift: int) -> Learners:
     room = old.n_learners + shift + 1
     each = np.zeros((room, *blank.each.shape[1:]))
     totals = np.zeros((room, *blank.totals.shape[1:]))
@@ -85,7 +84,7 @@ def _reissued(learners: Learners, issued: OpenRound, place: int) -> OpenRound:
     advice[:, : len(is_awake)] = np.where(is_awake, given, np.nan)
     _, again = learners.issue(advice, place)
 
-    forecast = slice(2, 2 + width)
+    forecast = slice(2, 2 + width)  # It follows the loop's two counts, and the memo follows it.
     again.values[forecast] = issued.values[forecast]
     again.values[SETTLED_AT_ISSUE] = issued.values[SETTLED_AT_ISSUE]
     share_settled = issued.values[SETTLED_AT_ISSUE] / max(learners.totals[place, SETTLED], 1)

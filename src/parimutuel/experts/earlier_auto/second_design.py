@@ -61,7 +61,8 @@ class _Memory(Layout):
 
 def sizes(loss: Loss) -> Sizes:
     width = len(loss.levels)
-    return Sizes(*_Memory.size(width), memo=60 + 19 * width, common=True)
+    memo = 60 + 19 * width  # Only its length matters, since open rounds are issued again.
+    return Sizes(*_Memory.size(width), memo=memo, common=True)
 
 
 def carry_over(

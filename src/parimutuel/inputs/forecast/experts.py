@@ -17,6 +17,7 @@ from parimutuel.targets.kinds.quantiles.levels import (
     complete_levels,
     describe_completion,
     describe_crossings,
+    find_crossings,
     find_usual_levels,
     uncrossed,
 )
@@ -107,8 +108,9 @@ def settle_experts(
     if isinstance(target, Quantiles):
         is_kept = find_usual_levels(values[:, :n_used]) | np.array(wanted)
         remarks += describe_completion(values[:, :, is_kept], list(names), rounds.noun)
-        remarks += describe_crossings(values, list(names))
-        values = complete_levels(uncrossed(values), target.levels, n_used)
+        crosses = find_crossings(values)
+        remarks += describe_crossings(crosses, list(names))
+        values = complete_levels(uncrossed(values, crosses), target.levels, n_used)
         if not is_kept.all():
             parts = np.array(target.columns)
             levels = np.array(target.levels)

@@ -27,6 +27,7 @@ OWN_SKILL = 7  # The mean, weighted by skill on this series.
 N_BLENDS = 8
 
 _PRIOR_ROUNDS = 3.0  # A series' view of an expert starts as the common one, with this weight.
+_CROWDED = 0.6  # A crowd has less than this share of the votes and record that it could have.
 
 
 class Regrets(Layout):
@@ -43,13 +44,13 @@ class Records(Layout):
 
 
 @borrowing
-def count_voices(common: Records, now: Round, room: Room) -> None:
+def count_votes(common: Records, now: Round, room: Room) -> None:
     """Copies, who have the same forecast and the same record, count as two at most."""
     level = len(now.advice) // 2
     x, order = now.advice[level], as_places(room.ranks)[level]
     has_ties = False
     for k in range(len(order)):
-        room.voices[k] = now.awake[k]
+        room.votes[k] = now.awake[k]
         has_ties |= k > 1 and order[k] >= 0 and x[order[k]] == x[order[k - 2]]
     if not has_ties:
         return
@@ -63,7 +64,7 @@ def count_voices(common: Records, now: Round, room: Room) -> None:
         if end == len(order) or order[end] < 0 or marks[order[end]] != marks[order[start]]:
             for i in span(order, start, end - start):
                 if i >= 0 and x[i]:  # Anyone may say 0, time after time.
-                    room.voices[i] = min(2 / (end - start), 1.0)
+                    room.votes[i] = min(2 / (end - start), 1.0)
             start = end
 
 
@@ -71,7 +72,7 @@ def count_voices(common: Records, now: Round, room: Room) -> None:
 def weigh_by_skill(own: Skill, common: Skill, room: Room, loss: Loss, newcomer: float) -> None:
     weights = room.weights
     for i in range(len(room.kept)):
-        plain = room.kept[i] * room.voices[i] * skill.experience(common.usual[i], newcomer)
+        plain = room.kept[i] * room.votes[i] * skill.experience(common.usual[i], newcomer)
         # The prior fades, or among many bad experts it would blur the good ones.
         usually = skill.relative_loss(common, i, 1.0, 1 / (1 + common.usual[i]))
         merit = skill.merit(usually, loss)
@@ -103,8 +104,8 @@ def predict(
 @borrowing
 def is_crowded(common: Skill, room: Room) -> bool:
     """Whether about half of those heard are copies or newcomers, whom ML-Poly counts in full."""
-    standing = dot(room.voices, common.usual, 0.0)
-    return standing < 0.6 * total(room.heard) * largest_magnitude(common.usual)
+    standing = dot(room.votes, common.usual, 0.0)
+    return standing < _CROWDED * total(room.heard) * largest_magnitude(common.usual)
 
 
 @borrowing

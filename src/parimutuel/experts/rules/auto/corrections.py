@@ -46,9 +46,11 @@ def correct(
         regression.correct(memory.equations, fit, penalty, loss, blend, memo.fits, candidates[fit])
     copy(blend, candidates[UNCORRECTED])
     if loss.kind == PINBALL:
-        waves.measure(blend, loss.levels, memo.disagreement, memo.is_amount, memo.gauge)
+        waves.measure(blend, loss.levels, memo.disagreement, memo.gauge)
         out = candidates[WAVES]
-        waves.correct(own.waves, common.waves, response, memo.gauge, blend, loss.levels, out)
+        waves.correct(
+            own.waves, common.waves, response, memo.gauge, memo.is_amount, blend, loss.levels, out
+        )
 
     for c in range(len(brief.log_priors)):
         for d in range(len(blend)):

@@ -12,15 +12,21 @@ class Equations(Layout):
 
 
 @borrowing
+def fitted(coefficients: Floats, features: Floats) -> float:
+    result = 0.0
+    for j in range(N_FEATURES):
+        result += coefficients[j] * features[j]
+    return result
+
+
+@borrowing
 def add_newton_step(
     equations: Equations, features: Floats, coefficients: Floats, pull: float, curvature: float
 ) -> None:
     """`pull` is minus the loss's slope, and `curvature` its second, at these coefficients."""
-    fitted = 0.0
+    target = curvature * fitted(coefficients, features) + pull
     for j in range(N_FEATURES):
-        fitted += coefficients[j] * features[j]
-    for j in range(N_FEATURES):
-        equations.sums[N_FEATURES, j] += features[j] * (curvature * fitted + pull)
+        equations.sums[N_FEATURES, j] += features[j] * target
         for k in range(N_FEATURES):
             equations.sums[j, k] += curvature * features[j] * features[k]
 

@@ -12,7 +12,7 @@ from parimutuel.core.layout import WIDTH, Layout, Number, Values
 from parimutuel.experts.losses import OWN, PINBALL, SQUARE, Loss, is_on_classes
 from parimutuel.experts.quantiles import distance, middle
 from parimutuel.experts.rules.auto import averages, equations
-from parimutuel.experts.rules.auto.equations import N_FEATURES, Equations
+from parimutuel.experts.rules.auto.equations import N_FEATURES, Equations, fitted
 from parimutuel.experts.rules.auto.history import History, mean_error
 from parimutuel.experts.rules.auto.judge import softmax
 
@@ -47,10 +47,10 @@ def correct(
     equations.solve(sums, penalty, fits.work, coefficients)
     if is_on_classes(loss):
         for k in range(len(blend)):
-            out[k] = _fitted(coefficients, fits.features[k]) + fits.features[k, _SHARPNESS]
+            out[k] = fitted(coefficients, fits.features[k]) + fits.features[k, _SHARPNESS]
         softmax(out)
     else:
-        shift = fits.unit * _fitted(coefficients, fits.features[0])
+        shift = fits.unit * fitted(coefficients, fits.features[0])
         for d in range(len(blend)):
             out[d] = blend[d] + shift
 
@@ -126,11 +126,3 @@ def _newton_terms(loss: Loss, corrected: Floats, fits: Fits, y: float) -> tuple[
         pull += 2 * (level if error > 0 else 1 - level) * weight * error
         curvature += 4 * level * (1 - level) * weight
     return pull, curvature
-
-
-@borrowing
-def _fitted(coefficients: Floats, features: Floats) -> float:
-    result = 0.0
-    for j in range(N_FEATURES):
-        result += coefficients[j] * features[j]
-    return result

@@ -7,7 +7,7 @@ from parimutuel.experts.rules.auto.judge import MOST_CANDIDATES
 class Room(Layout):
     spare = Rows()  # What the functions that all rules use may overwrite.
     ranks = Rows(WIDTH)  # At each level, the experts by rising forecast.
-    voices = Rows()  # How much each one counts: less than 1 for a copy.
+    votes = Rows()  # How much each one counts: less than 1 for a copy.
     kept = Rows()  # 1 for those awake whom the screen lets through.
     heard = Rows()  # The same, with the dissenters.
     unheard = Rows()  # The rest of those awake.

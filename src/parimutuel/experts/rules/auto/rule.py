@@ -32,6 +32,8 @@ from parimutuel.experts.rules.auto.state import Memo, Memory
 from parimutuel.experts.rules.auto.waves import Response
 from parimutuel.experts.rules.mlpol import MLPoly
 
+_MOST_HALVINGS = 60  # So that 2 to this power is still a machine integer.
+
 
 class Auto(NamedTuple):
     """`settings.py` chooses these for each loss."""
@@ -123,7 +125,7 @@ def _screen(own: Memory, common: Memory, memo: Memo, room: Room, now: Round, los
     if loss.kind == PINBALL:
         uncross(now)
     rank_advice(now, as_places(room.ranks))
-    blends.count_voices(common.records, now, room)
+    blends.count_votes(common.records, now, room)
     if not is_on_classes(loss):
         newcomer = _weight_of_a_newcomer(common, now.awake)
         found = memo.screening
@@ -193,5 +195,6 @@ def _turn_date(auto: Auto, own: Memory, common: Memory, loss: Loss, n_issued: in
 @borrowing
 def _weight_of_a_newcomer(common: Memory, awake: Floats) -> float:
     """Together they count as half an old hand, except at first, when nobody is much older."""
-    n_dates = int(min(common.calendar.n_dates, 60))
-    return max(0.5 / total(awake), 1 / (1 << n_dates))
+    n_dates = int(min(common.calendar.n_dates, _MOST_HALVINGS))
+    halved_each_date = 1 / (1 << n_dates)  # Quicker than a power.
+    return max(0.5 / total(awake), halved_each_date)

@@ -23,12 +23,20 @@ from parimutuel.experts.skill import experience
 UNHEARD_OF = 2 * WILD  # Wild too, but from one with a clean record, who may yet be right.
 DOUBTED = -0.5  # It gets no weight.
 DISSENTING = -0.25  # It may know what the others do not, so the anchor hears it.
-BELIEVED = 2.0  # The same, from one whose dissent has mostly been borne out. It is followed.
+KEPT = 1.0  # As for anyone who is awake.
+BELIEVED = 2.0  # A dissent from one whose dissents have mostly been right. It is followed.
 
 # The limit is the largest of these times the series' usual error, the round's spread, and the
 # centre's size. The last fades as truths come in.
 ERRORS, SPREADS, SIZES = 15.0, 8.0, 0.75
 _MOST_DISSENT = 8.0  # Times the centre. Ten times is a slip of the decimal point.
+_BORNE_OUT_MARGIN = 3.0  # Times the widest gap at which an expert was right.
+# A clean record has more rounds than this, and a smaller share of them refuted.
+_LEAST_RECORD, _MOST_SUSPICION = 2.0, 0.05
+_UNIT_RATIO = 30.0  # Two forecasts that differ by this factor are in different units.
+# A series is steady if its level is this many times its noise. If not, the limit is widened, and
+# by more while there are few errors to go by. These were chosen on the benchmarks' panels.
+_STEADINESS, _NOISY_MARGIN, _EARLY_MARGIN = 4.0, 3.0, 9.0
 
 
 class Screen(Layout):
@@ -67,7 +75,7 @@ def screen_forecasts(
     trust, gaps = room.trust, room.gaps
     n_awake = total(now.awake)
     for i in range(len(trust)):
-        trust[i] = room.voices[i] * experience(common.attended[i], newcomer)
+        trust[i] = room.votes[i] * experience(common.attended[i], newcomer)
         trust[i] *= (1 - _suspicion(common, i)) ** 4 * (1e-6 if own.just_refuted[i] else 1.0)
     # A median is in doubt if just under half of the most trusted one's weight could move it.
     vote = 0.49 * largest_magnitude(trust)
@@ -83,10 +91,16 @@ def screen_forecasts(
             now.awake[i] = DOUBTED
         gaps[i] = gap_of(now, i, found.centre) if now.awake[i] else 0.0
         is_calm &= gaps[i] * _strictness(common, i) <= found.limit
-    if is_calm:
-        _keep_one(now, gaps)
-        return
+    if not is_calm:
+        _mark_far_ones(own, common, now, room, vote, found)
+    _keep_one(now, gaps)
 
+
+@borrowing
+def _mark_far_ones(
+    own: Screen, common: Screen, now: Round, room: Room, vote: float, found: Screening
+) -> None:
+    trust, gaps = room.trust, room.gaps
     order = as_places(room.order)
     rank(gaps, now.awake, order)
     spread = value_at(gaps, order, trust, total(trust) / 2 - vote)
@@ -95,7 +109,6 @@ def screen_forecasts(
         gap = from_last if from_last < gaps[i] else gaps[i]
         if gap > max(found.limit / _strictness(common, i), SPREADS * spread):
             now.awake[i] = _mark(own, common, now, i, gap, spread, found)
-    _keep_one(now, gaps)
 
 
 @borrowing
@@ -113,15 +126,17 @@ def defer_to_believed(now: Round, room: Room) -> None:
     n_believed = 0
     for i in range(len(now.awake)):
         n_believed += now.awake[i] == BELIEVED
-    for i in range(len(now.awake) if n_believed else 0):
+    if not n_believed:
+        return
+    for i in range(len(now.awake)):
         room.kept[i] = now.awake[i] == BELIEVED
 
 
 @borrowing
 def surely_wild(found: Screening, spread: float) -> float:
     """Where noise is as large as the level, as with rain, tails are long and the limit is wider."""
-    is_steady = found.level > 4 * max(spread, found.usual_error)
-    margin = 1.0 if is_steady else 3 + 9 / (1 + found.n_errors)
+    is_steady = found.level > _STEADINESS * max(spread, found.usual_error)
+    margin = 1.0 if is_steady else _NOISY_MARGIN + _EARLY_MARGIN / (1 + found.n_errors)
     return margin * max(found.limit, SPREADS * spread)
 
 
@@ -159,7 +174,7 @@ def _find_centre(now: Round, room: Room, vote: float, found: Screening) -> None:
         found.midpoint[d] = low / 2 + high / 2
         smaller += abs(found.centre[d])
         larger += max(abs(low), abs(high))
-    if is_first and not 0 < 30 * smaller < larger:
+    if is_first and not 0 < _UNIT_RATIO * smaller < larger:
         copy(found.midpoint, found.centre)
 
 
@@ -179,17 +194,19 @@ def _mark(
 ) -> float:
     """For a forecast that is this far beyond the others."""
     is_fault = 0 < surely_wild(found, spread) < gap and gap > SIZES * found.level
-    is_within_record = gap <= 3 * own.widest_borne_out[i]
+    is_within_record = gap <= _BORNE_OUT_MARGIN * own.widest_borne_out[i]
     is_modest = gap < (_MOST_DISSENT - 1) * found.level
     d = len(found.centre) // 2
     is_rise = now.advice[d, i] / found.centre[d] > 1
-    has_clean_record = common.attended[i] > 2 and _suspicion(common, i) < 0.05
+    has_clean_record = (
+        common.attended[i] > _LEAST_RECORD and _suspicion(common, i) < _MOST_SUSPICION
+    )
     is_credible = has_clean_record and not _is_all_nines(now.advice[d, i])
 
     if is_credible and common.dissents_won[i] > 0 and (is_modest or is_within_record):
         return BELIEVED
     if is_within_record:
-        return 1.0
+        return KEPT
     if is_credible and (not is_fault or (is_modest and is_rise)):
         return DISSENTING
     if not is_fault:
@@ -208,7 +225,7 @@ def _keep_one(now: Round, gaps: Floats) -> None:
             least = min(least, gaps[i])
     for i in range(len(gaps)):
         if now.awake[i] and gaps[i] == least:
-            now.awake[i] = 1.0
+            now.awake[i] = KEPT
 
 
 @borrowing

@@ -17,6 +17,7 @@ from parimutuel.experts.rules.auto.screen import (
     BELIEVED,
     DISSENTING,
     ERRORS,
+    KEPT,
     SPREADS,
     UNHEARD_OF,
     Screen,
@@ -103,7 +104,10 @@ def give_verdict(
     averages.add(own.last_truth, y)
     truths.n_kept += 1
 
-    was_dissent_right = _record_experts(own, common, now, found.centre, misses, reach, y)
+    n_marked = _record_refutations(own, common, now, misses, reach)
+    was_dissent_right = False
+    if n_marked:
+        was_dissent_right = _record_dissents(own, common, now, found.centre, misses, centres_miss)
     is_a_jump = not is_first and distance(blend, y) <= SPREADS * step
     have_strayed = min(centres_miss, distance(blend, y)) > reach
     return MISLED if have_strayed and not (is_a_jump or was_dissent_right) else SOUND
@@ -126,10 +130,10 @@ def _reach(found: Screening, surprise: float, y: float) -> float:
 
 
 @borrowing
-def _record_experts(
-    own: Screen, common: Screen, now: Round, centre: Floats, misses: Floats, reach: float, y: float
-) -> bool:
-    """Whether a dissenter was right. If so its mark is lifted, so that it gets the credit."""
+def _record_refutations(
+    own: Screen, common: Screen, now: Round, misses: Floats, reach: float
+) -> int:
+    """Also count those whom the screen marked, which is usually nobody."""
     n_marked = 0
     for i in range(len(misses)):
         is_awake = now.awake[i] != 0
@@ -137,19 +141,25 @@ def _record_experts(
         common.attended[i] += is_awake
         common.refuted[i] += is_refuted
         own.just_refuted[i] += is_refuted
-        n_marked += is_awake & (now.awake[i] != 1)
+        n_marked += is_awake & (now.awake[i] != KEPT)
+    return n_marked
 
+
+@borrowing
+def _record_dissents(
+    own: Screen, common: Screen, now: Round, centre: Floats, misses: Floats, centres_miss: float
+) -> bool:
+    """Whether a dissenter was right. If so its mark is lifted, so that it gets the credit."""
     was_dissent_right = False
-    centres_miss = distance(centre, y)
-    for i in range(len(misses) if n_marked else 0):
+    for i in range(len(misses)):
         mark = now.awake[i]
-        if mark not in (0.0, 1.0) and misses[i] < centres_miss / 2:
+        if mark not in (0.0, KEPT) and misses[i] < centres_miss / 2:
             own.widest_borne_out[i] = max(own.widest_borne_out[i], gap_of(now, i, centre))
         if mark in (DISSENTING, BELIEVED, UNHEARD_OF):
             has_won = misses[i] < _CLOSE * centres_miss
             common.dissents_won[i] += 1.0 if has_won else -_COST_OF_A_LOSS
             if has_won and mark != UNHEARD_OF:
-                now.awake[i] = 1.0
+                now.awake[i] = KEPT
                 was_dissent_right = True
     return was_dissent_right
 

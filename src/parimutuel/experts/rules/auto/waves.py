@@ -42,16 +42,12 @@ class Gauge(Layout):
     """Of one round's blend."""
 
     median = Number()
-    is_amount = Number()
     unit = Number()  # 0 if it is not corrected.
 
 
 @borrowing
-def measure(
-    blend: Floats, levels: Floats, disagreement: float, is_amount: float, gauge: Gauge
-) -> None:
+def measure(blend: Floats, levels: Floats, disagreement: float, gauge: Gauge) -> None:
     gauge.median = middle(blend, levels)
-    gauge.is_amount = is_amount
     unit = distance(blend, gauge.median) + disagreement
     has_median = levels[0] < 0.5 < levels[-1]
     gauge.unit = unit if has_median and disagreement > 1e-9 * unit else 0.0
@@ -63,6 +59,7 @@ def correct(
     common: Waves,
     response: Response,
     gauge: Gauge,
+    is_amount: float,
     blend: Floats,
     levels: Floats,
     out: Floats,
@@ -72,7 +69,7 @@ def correct(
         return
     shift = response.surprise * _surprise(common)
     shift += response.lag * averages.mean_with(own.lag, 0.0)
-    widening = response.height * _height(own, gauge)
+    widening = response.height * _height(own, gauge) if is_amount else 0.0
     widening += response.miss * math.log(averages.mean_with(common.miss, 1.0))
     for d in range(len(blend)):
         stretch = math.exp(widening + response.tails * (2 * levels[d] - 1) ** 4)
@@ -101,7 +98,7 @@ def age(waves: Waves) -> None:
 
 @borrowing
 def _height(own: Waves, gauge: Gauge) -> float:
-    if not (gauge.is_amount and own.level.total):
+    if not own.level.total:
         return 0.0
     usual = averages.mean(own.level)
     return (abs(gauge.median) - usual) / (abs(gauge.median) + usual)

@@ -20,9 +20,8 @@ def find_usual_levels(values: Floats) -> Mask:
     return is_usual.any(axis=0)
 
 
-def uncrossed(values: Floats) -> Floats:
+def uncrossed(values: Floats, crosses: Mask) -> Floats:
     """With each forecast's given quantiles in rising order, which never raises its loss."""
-    crosses = _find_crossings(values)
     if not crosses.any():
         return values
     crossed = values[crosses]
@@ -33,8 +32,7 @@ def uncrossed(values: Floats) -> Floats:
     return values
 
 
-def describe_crossings(values: Floats, experts: list[str]) -> list[str]:
-    crosses = _find_crossings(values)
+def describe_crossings(crosses: Mask, experts: list[str]) -> list[str]:
     if not crosses.any():
         return []
     return [
@@ -43,7 +41,7 @@ def describe_crossings(values: Floats, experts: list[str]) -> list[str]:
     ]
 
 
-def _find_crossings(values: Floats) -> Mask:
+def find_crossings(values: Floats) -> Mask:
     crosses = np.zeros(values.shape[:2], bool)
     highest = values[:, :, 0]
     for level in range(1, values.shape[2]):
