@@ -9,7 +9,7 @@ from parimutuel import Aggregator
 from parimutuel.experts.losses import losses_of
 from parimutuel.experts.problem import Problem
 from parimutuel.inputs.forecast.request import Request
-from parimutuel.inputs.forecast_layouts import Given, read_layout
+from parimutuel.inputs.forecast_tables import read_forecasts
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import as_source
 
@@ -89,7 +89,7 @@ def coverage(rounds, forecasts, level=0):
 
 def read(path, options):
     source = as_source(path, "table")
-    panel = read_layout(Given(source, Request(**options), ReadOptions()))
+    panel = read_forecasts([source], Request(**options), ReadOptions())
     rounds = panel.rounds
     terms = rounds.target.rule_terms(panel.metric)
     forecasts = terms.to_rule(rounds.forecasts)

@@ -31,9 +31,10 @@ if __name__ == "__main__":
     for name, design in designs.items():
         rows.append([name])
         for n_times in (15, 30, 100, 500):
-            moments = np.repeat(np.arange(n_times), N_SERIES)
+            counts = np.full(n_times, N_SERIES)
             runs = [differences(random, n_times, *design) for _ in range(N_RUNS)]
-            ours = [mean_difference(it, moments, design[0]).p_value for it in runs]
+            totals = np.reshape(runs, (N_RUNS, n_times, N_SERIES)).sum(axis=2)
+            ours = [mean_difference(it, counts, design[0]).p_value for it in totals]
             plain = stats.ttest_1samp(runs, 0, axis=1).pvalue
             size = "declines" if np.isnan(ours[0]) else f"{np.less(ours, 0.05).mean():.1%}"
             rows[-1].append(f"{size} ({np.mean(plain < 0.05):.0%})")

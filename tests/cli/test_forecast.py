@@ -203,8 +203,10 @@ def test_doubtful_columns_are_pointed_out():
     table.assign(again=table.y, year=20240, horizon="far").to_csv("t.csv", index=False)
     told = run(f"{FORECAST} --key horizon")
     assert "'again' never erred" in told
-    assert "so it was set aside, as 39 later forecasts of 'year' were" in told
-    assert "'year' erred over five times" in run(f"{FORECAST} --key horizon --rule mlpol")
+    assert "left out 1 column on another scale than the truth, as no forecast is: 'year'" in told
+    named = f"{FORECAST} --key horizon --only '*'"
+    assert "so it was set aside, as 39 later forecasts of 'year' were" in run(named)
+    assert "'year' erred over five times" in run(f"{named} --rule mlpol")
     assert "'horizon' suggests forecasts that look several steps ahead" in told
 
 

@@ -10,11 +10,11 @@ from numpy.testing import assert_array_equal
 from sklearn import metrics
 
 from parimutuel.blending.number import NumberBlender
-from parimutuel.combining.dated import Rounds
+from parimutuel.combining.rounds import Rounds
 from parimutuel.combining.undated import History
-from parimutuel.evaluation.backtest import last_known_truth
 from parimutuel.evaluation.comparison import compare
 from parimutuel.evaluation.folds import Folds
+from parimutuel.evaluation.scoreboard import last_known_truth
 from parimutuel.evaluation.scores import score
 from parimutuel.targets.kinds.classes import Classes
 from parimutuel.targets.kinds.number import Number
@@ -51,7 +51,7 @@ def test_class_metrics_are_scikit_learns(n_classes):
 
 def test_metrics_of_numbers_are_scikit_learns():
     y, x = np.random.default_rng(0).normal(5, 1, (2, 50))
-    ours = {it.key: it.measure(x, y) for it in METRICS.values() if it.kind == "number"}
+    ours = {it.key: it.measure(x, y) for it in METRICS.values() if Number.takes(it)}
     assert ours == pytest.approx(
         {
             "rmse": metrics.root_mean_squared_error(y, x),
@@ -61,6 +61,9 @@ def test_metrics_of_numbers_are_scikit_learns():
             "pinball@0.5": metrics.mean_pinball_loss(y, x),
             "mae": metrics.mean_absolute_error(y, x),
             "mape": 100 * metrics.mean_absolute_percentage_error(y, x),
+            "wape": 100 * metrics.mean_absolute_error(y, x) / y.mean(),
+            "smape": 200 * np.mean(np.abs(x - y) / (x + y)),
+            "bias": 100 * abs(x.mean() / y.mean() - 1),
         }
     )
     pinball = [metrics.mean_pinball_loss(y, x + it, alpha=it) for it in (0.1, 0.5, 0.9)]

@@ -64,9 +64,10 @@ def test_regret_and_its_bound_are_given_in_the_scores_units():
 
 @pytest.mark.parametrize(("n_times", "overlap"), [(30, 1), (30, 4), (200, 4)])
 def test_the_test_keeps_its_size_under_dependence_and_finds_a_real_gain(n_times, overlap):
-    random, moments = np.random.default_rng(0), np.repeat(np.arange(n_times), 10)
+    random, counts = np.random.default_rng(0), np.full(n_times, 10)
     shocks = random.normal(size=(600, n_times + 9, 1)) + random.normal(size=(600, n_times + 9, 10))
-    noise = lfilter(np.ones(overlap) / overlap, 1, shocks, axis=1)[:, 9:].reshape(600, -1)
+    noise = lfilter(np.ones(overlap) / overlap, 1, shocks, axis=1)[:, 9:]
     for gain, least, most in [(0, 0.02, 0.085), (1.5, 0.85, 1)]:
-        found = [mean_difference(it - gain, moments, overlap).p_value < 0.05 for it in noise]
+        totals = (noise - gain).sum(axis=2)
+        found = [mean_difference(it, counts, overlap).p_value < 0.05 for it in totals]
         assert least <= np.mean(found) <= most

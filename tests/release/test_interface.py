@@ -39,7 +39,8 @@ def test_flags_take_what_they_took(saved, name, released):
     now = interface.flags()[name]
     for flag, before in released.items():
         after = now[flag]
-        assert after["values"] == before["values"], flag
+        takes_more = (before["values"], after["values"]) == (1, -1)  # One, or now any number.
+        assert after["values"] == before["values"] or takes_more, flag
         assert after["repeatable"] >= before["repeatable"], flag
         if after["choices"]:
             assert before["choices"], flag

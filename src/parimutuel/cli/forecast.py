@@ -20,8 +20,11 @@ _LOSSES = (
 
 def forecast(
     table: Annotated[
-        Path,
-        Argument(help="Forecasts and truths: CSV, TSV, Parquet, Feather, Excel or a hub's folder."),
+        list[Path],
+        Argument(
+            help="Forecasts and truths: CSV, TSV, Parquet, Feather, Excel or a hub's folder. "
+            "Several tables are joined on their times and keys."
+        ),
     ],
     target: Annotated[
         str | None, column("The truth, empty where not known yet; or one of a hub's targets.")
@@ -33,6 +36,13 @@ def forecast(
         list[str] | None, column("A column that tells series apart. Repeatable.")
     ] = None,
     expert: Annotated[str | None, column("In a long table, the column naming the expert.")] = None,
+    in_order: Annotated[
+        bool, Option("--in-order", help="There is no --time, and the rows are in time order.")
+    ] = False,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="NAME", help="An expert, or a pattern such as 'lgbm_*'. Repeatable."),
+    ] = None,
     ignore: Annotated[
         list[str] | None, column("A column, or a long table's expert, to leave out. Repeatable.")
     ] = None,
@@ -52,13 +62,19 @@ def forecast(
         str | None, Option(metavar="ID|all", help="A hub's round to write. By default its latest.")
     ] = None,
     truth: options.Truth = None,
+    future: Annotated[
+        list[Path] | None, file("The coming forecasts, whose rows --out gets. Repeatable.")
+    ] = None,
+    totals: Annotated[
+        Path | None, file("A table of each total and part, whose forecasts must add up.")
+    ] = None,
     share: Annotated[bool, Option("--share", help="One set of weights for all series.")] = False,
     pool: Annotated[bool, Option("--pool", help="Keep the guarantee when truth is late.")] = False,
     rule: Annotated[str, Option("--rule", metavar="RULE", help=_RULES)] = "auto",
     loss: Annotated[str | None, Option("--loss", metavar="LOSS", help=_LOSSES)] = None,
     metric: Annotated[
         str | None,
-        Option(metavar="NAME", help="What to learn and judge by, such as mae, rmsle or wis."),
+        Option(metavar="NAME", help="What to learn and judge by, such as mae, wape, mase or wis."),
     ] = None,
     quantile: Annotated[
         str | None,
@@ -89,19 +105,22 @@ def forecast(
 ) -> None:
     """Combine a dated table of forecasts, learning as the truth comes in.
 
-    A plain table needs --target and --time. A hubverse folder and Nixtla's frames need nothing.
+    A plain table needs --target and --time. A hubverse folder needs nothing, nor do the frames of
+    Nixtla, AutoGluon and modeltime.
     """
     from parimutuel.cli.output import deliver
     from parimutuel.tables.write import check_outputs
     from parimutuel.workflows import forecast as workflow
 
-    check_outputs(out, [report], [table, truth] if truth else [table])
+    check_outputs(out, [report], [*table, *(future or []), truth, totals])
     result = workflow.forecast(
         table,
         target=target,
         time=time,
         key=key,
         expert=expert,
+        in_order=in_order,
+        only=only,
         ignore=ignore,
         benchmark=benchmark,
         delay=delay,
@@ -109,6 +128,8 @@ def forecast(
         known_by=known_by,
         round=round,
         truth=truth,
+        future=future,
+        totals=totals,
         share=share,
         pool=pool,
         rule=rule,

@@ -22,6 +22,7 @@ def as_flag(option: str, value: str) -> str:
     """How a workflow's option is written on the command line."""
     if option == "held_out":
         return "files of held-out predictions"
+    value = "" if value == "True" else value  # A switch.
     return f"--{option.replace('_', '-')} {value}".rstrip()
 
 
@@ -57,7 +58,7 @@ KeepWild = Annotated[
     bool, Option("--keep-wild", help="Use even the values that are far from all the others.")
 ]
 Json = Annotated[bool, Option("--json", help="Print the summary as JSON.")]
-Truth = Annotated[Path | None, file("A hub's table of truths, in place of its target-data.")]
+Truth = Annotated[Path | None, file("A table of truths. For a hub, it replaces target-data.")]
 Report = Annotated[Path | None, file("Write the summary and plots as one HTML page.")]
 
 Encoding = Annotated[

@@ -2,73 +2,31 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from parimutuel.combining.points import find_points, widened
-from parimutuel.combining.vintages import Stage, Vintages, stages
+from parimutuel.combining.points import WIDENED, find_points, widened
+from parimutuel.combining.rounds import Rounds
+from parimutuel.combining.vintages import Stage, stages
 from parimutuel.core.arrays import Floats, Integers, Mask, Moments, answering
 from parimutuel.core.parallel import at_most_rows
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.learners import Learners
 from parimutuel.experts.replay import Run
-from parimutuel.experts.schedule import make_schedule
-from parimutuel.tables.sentinels import is_sentinel
+from parimutuel.tables.sentinels import is_sentinel, may_hold_sentinels
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.rule_terms import RuleTerms
 from parimutuel.targets.screen import Wild
 from parimutuel.targets.screen.consensus import LARGEST, find_codes, find_huge
 from parimutuel.targets.screen.predictions import PAYOFF, Screen, count_sample_rows, unless_all
-from parimutuel.targets.target import Target
-from parimutuel.targets.tasks import Tasks
 
 # An expert's first forecasts show how sure it is apt to be, so only later ones are screened.
 _LEAST_RECORD = 30
 _TINY = 1e-300
 _GROWTH = 1.5  # The screen is learned afresh whenever the rounds have grown by this factor.
-
-
-@dataclass(frozen=True)
-class Rounds:
-    """Forecasts in time order."""
-
-    target: Target
-    forecasts: Floats  # (rounds, experts, *target.shape)
-    y: Floats
-    time: Moments
-    series: Integers  # Positions in `keys`.
-    known_at: Moments | None
-    experts: list[str]
-    keys: list[tuple[str, ...]]
-    key_names: list[str] = field(default_factory=list)
-    benchmarks: dict[str, Floats] = field(default_factory=dict)  # Scored, and not used.
-    undesignated: dict[str, Floats] = field(default_factory=dict)  # Also ranked with the experts.
-    vintages: Vintages | None = None  # What is learned from, if `y` is only for scoring.
-    delay: int = 0
-    noun: str = "round"  # What a summary calls one. A hub's round is many of these, its tasks.
-    tasks: Tasks | None = None  # For a kind that joins rows.
-
-    def marginal(self) -> "Rounds":
-        """With what the experts say of each row alone."""
-        target = self.target
-        if not target.is_joint:
-            return self
-        return replace(self, target=target.marginal, forecasts=target.marginals(self.forecasts))
-
-    def settlements(self, y: Floats) -> Integers:
-        """Each round that has one of these truths, and how many are issued before it is known."""
-        known = ~np.isnan(y)
-        return make_schedule(known, self.time, self.series, self.delay, self.known_at).settlements
-
-    def without(self, wild: Wild) -> "Rounds":
-        forecasts = self.forecasts
-        if wild.predictions.any():
-            forecasts = forecasts.copy()
-            forecasts[wild.predictions] = np.nan
-        return replace(self, forecasts=forecasts, y=np.where(wild.truths, np.nan, self.y))
 
 
 class Followed(NamedTuple):
@@ -91,7 +49,7 @@ def follow(rounds: Rounds, aggregator: Aggregator, terms: RuleTerms) -> Followed
     if rounds.vintages is not None:
         plan = stages(rounds.time, rounds.vintages)
     if aggregator.rule == "auto":
-        plan = [stage._replace(y=_without_huge(stage.y)) for stage in plan]
+        plan = [stage._replace(y=without_huge(stage.y)) for stage in plan]
         wild = Wild(_screen_ahead(rounds.marginal(), plan[0].y), np.abs(rounds.y) > LARGEST)
         rounds = rounds.without(wild)
 
@@ -105,12 +63,15 @@ def follow(rounds: Rounds, aggregator: Aggregator, terms: RuleTerms) -> Followed
         stage._replace(y=np.where(run.wild_truths & (stage.y == plan[-1].y), np.nan, stage.y))
         for stage in plan
     ]
-    if terms.pool:
-        weights = pooling_weights(run.weights, answering(rounds.forecasts) & ~wild.predictions)
-        forecasts = terms.pool(rounds.forecasts, weights, rounds.tasks)
-    else:
-        forecasts = terms.from_rule(run.forecasts)
-    return Followed(forecasts, run, wild, sound_plan)
+    return Followed(as_predictions(rounds, terms, run), run, wild, sound_plan)
+
+
+def as_predictions(rounds: Rounds, terms: RuleTerms, run: Run) -> Floats:
+    """The target's, from the rule's run over these rounds."""
+    if not terms.pool:
+        return terms.from_rule(run.forecasts)
+    weights = pooling_weights(run.weights, answering(rounds.forecasts) & ~run.wild_forecasts)
+    return terms.pool(rounds.forecasts, weights, rounds.tasks)
 
 
 def follow_by_auto(rounds: Rounds, metric: Metric) -> Followed:
@@ -128,18 +89,10 @@ def _run_stage(aggregator: Aggregator, rounds: Rounds, terms: RuleTerms, stage: 
     start, stop, y = stage
     y = y.copy()
     y[:stop][run.wild_truths] = np.nan
-    known_from = _known_from(rounds, y)[:stop]
+    known_from = rounds.known_from(y)[:stop]
     part = slice(start, stop)
     run.forecasts[part] = widened(run.forecasts, levels, rounds.time[:stop], y, known_from, part)
-    return without_bound(run, "forecasts that had no width were widened")
-
-
-def _known_from(rounds: Rounds, y: Floats) -> Integers:
-    """For each round, the first that may use its truth."""
-    settled, n_issued_first = rounds.settlements(y).T
-    known_from = np.full(len(y), len(y))
-    known_from[settled] = n_issued_first
-    return known_from
+    return without_bound(run, WIDENED)
 
 
 def pooling_weights(of_run: Floats, is_sound: Mask) -> Floats:
@@ -170,33 +123,48 @@ def run_rule(
     )
 
 
-def _without_huge(y: Floats) -> Floats:
+def without_huge(y: Floats) -> Floats:
     return np.where(np.abs(y) > LARGEST, np.nan, y)
 
 
 def _screen_ahead(rounds: Rounds, y: Floats) -> Mask:
     """The forecasts that the rule must not see. Each is judged by earlier rounds alone."""
-    known_from = _known_from(rounds, y)
+    known_from = rounds.known_from(y)
     if rounds.target.is_bounded:
         return _find_false_certainties(rounds, y, known_from)
-    return _find_void_ahead(rounds.forecasts, y, known_from)
+    return void_ahead(rounds.forecasts, *KnownRange.of(y, known_from, len(y)))
 
 
-def _find_void_ahead(forecasts: Floats, y: Floats, known_from: Integers) -> Mask:
-    """Codes and huge numbers. Only a round that leaves the known truths' range can hold any."""
-    arrivals = np.where(is_sentinel(y), np.nan, y)
-    bounds = []
-    for extreme in (np.fmin, np.fmax):
-        newest = np.full(len(y) + 1, np.nan)
-        extreme.at(newest, known_from, arrivals)
-        bounds.append(extreme.accumulate(newest)[:-1])
-    low, high = bounds
+class KnownRange(NamedTuple):
+    """The least and the greatest truth that are known at each step; NaN while there is none."""
+
+    low: Floats
+    high: Floats
+
+    @classmethod
+    def of(cls, y: Floats, known_from: Integers, n_steps: int) -> "KnownRange":
+        arrivals = np.where(is_sentinel(y), np.nan, y)
+        bounds = []
+        for extreme in (np.fmin, np.fmax):
+            newest = np.full(n_steps + 1, np.nan)
+            extreme.at(newest, known_from, arrivals)
+            bounds.append(extreme.accumulate(newest)[:-1])
+        return cls(*bounds)
+
+    def wider(self, other: "KnownRange") -> "KnownRange":
+        return KnownRange(np.fmin(self.low, other.low), np.fmax(self.high, other.high))
+
+
+def void_ahead(forecasts: Floats, low: Floats, high: Floats) -> Mask:
+    """Codes and huge numbers, given the known truths' range at each round."""
+    is_void = np.zeros(forecasts.shape[:2], bool)
+    if not may_hold_sentinels(forecasts):
+        return is_void
     within_round = tuple(range(1, forecasts.ndim))
     is_above_low = np.fmin.reduce(forecasts, within_round) >= np.minimum(low, 0)
     is_below_high = np.fmax.reduce(forecasts, within_round) <= np.maximum(high, 0)
     rows = np.flatnonzero(~(is_above_low & is_below_high))
-    low, high = (np.expand_dims(bound[rows], within_round) for bound in bounds)
-    is_void = np.zeros(forecasts.shape[:2], bool)
+    low, high = (np.expand_dims(bound[rows], within_round) for bound in (low, high))
     is_void[rows] = find_huge(forecasts[rows]) | find_codes(forecasts[rows], low, high)
     return is_void
 
@@ -256,7 +224,7 @@ def _run_in_stages(
     if len(plan) > 1 or not np.array_equal(plan[0].y, rounds.y, equal_nan=True):
         return without_bound(run, "the truths scored are not those learned from")
     if not terms.is_metric:
-        return without_bound(run, f"the rule learns by the {terms.loss_name} loss")
+        return without_bound(run, terms.why_no_bound)
     return run
 
 

@@ -8,6 +8,8 @@ import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers, Mask, Moments
 
+WIDENED = "forecasts that had no width were widened"  # Why no bound then applies.
+
 _PRIOR_ERRORS = 5  # What the shape of the other forecasts counts for, beside the points' errors.
 _MOST_ERRORS = 1000  # The latest.
 _ROUNDING = 1e-9  # Of a forecast's size.

@@ -37,6 +37,18 @@ def answering(predictions: Floats) -> Mask:
     return found
 
 
+def as_numbers(moments: Moments) -> Moments:
+    """Dates as integers, which NumPy sorts and compares several times as fast. NaT is the least."""
+    return moments.view(np.int64) if moments.dtype.kind == "M" else moments
+
+
+def positions_in(times: Moments, moments: Moments, side: Any = "left") -> Integers:
+    """`np.searchsorted`, for moments that are all known."""
+    kind = np.promote_types(times.dtype, moments.dtype)
+    times, moments = (as_numbers(own.astype(kind, copy=False)) for own in (times, moments))
+    return np.asarray(np.searchsorted(times, moments, side))
+
+
 def log(x: Any) -> Floats:
     """The logarithm, with log 0 = -inf and no warning."""
     with np.errstate(divide="ignore"):

@@ -6,13 +6,18 @@ from parimutuel.core.arrays import Floats
 
 
 def mean_of_given(values: Floats, axis: int = 1) -> Floats:
+    if values.ndim == 2 and axis == 1 and values.size and not np.isnan(values).any():
+        return np.asarray(np.einsum("ij->i", values) / values.shape[1])
     count = (~np.isnan(values)).sum(axis=axis)
     return np.nansum(values, axis=axis) / np.where(count, count, np.nan)
 
 
 def median_of_given(values: Floats, axis: int = 1) -> Floats:
-    count = (~np.isnan(values)).sum(axis=axis, keepdims=True)
     ordered = np.sort(values, axis=axis)
+    n_values = values.shape[axis]
+    if n_values and not np.isnan(ordered.take(-1, axis)).any():
+        return ordered.take((n_values - 1) // 2, axis) / 2 + ordered.take(n_values // 2, axis) / 2
+    count = (~np.isnan(values)).sum(axis=axis, keepdims=True)
     low = np.take_along_axis(ordered, (count - 1) // 2, axis)
     high = np.take_along_axis(ordered, count // 2, axis)
     return np.squeeze(low / 2 + high / 2, axis)
@@ -23,6 +28,11 @@ def quantile_of_given(values: Floats, level: float, axis: int) -> Floats:
     count = (~np.isnan(values)).sum(axis=axis, keepdims=True)
     place = np.floor(level * (count - 1)).astype(np.intp)
     return np.take_along_axis(np.sort(values, axis=axis), place, axis).squeeze(axis)
+
+
+def middle_quantile(quantiles: Floats, levels: list[float]) -> Floats:
+    """The median, or what lies between the levels on either side of it."""
+    return quantiles @ [np.interp(0.5, levels, unit) for unit in np.eye(len(levels))]
 
 
 def middle_mean(values: Floats) -> Floats:

@@ -15,7 +15,8 @@ _OPTION = re.compile(r"\{(\w+):?([^}]*)\}")
 
 
 def as_keyword(option: str, value: str) -> str:
-    return f"{option}={value if not value or value.isdigit() else repr(value)}"
+    is_literal = value in {"", "True"} or value.isdigit()
+    return f"{option}={value if is_literal else repr(value)}"
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,8 @@ _M_ARENA_MAX = -8
 
 def release_memory() -> None:
     """Give back to the system most of what has been freed."""
+    if arrow := sys.modules.get("pyarrow"):
+        arrow.default_memory_pool().release_unused()
     _call_glibc("malloc_trim", 0)
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from parimutuel.combining.dated import Rounds
+from parimutuel.combining.rounds import Rounds
 from parimutuel.core.arrays import Floats, Mask, answering, any_answered
 from parimutuel.evaluation.copies import find_families, sample_for_comparison
 from parimutuel.evaluation.credit import Credit

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parimutuel.combining.dated import Rounds
-from parimutuel.core.arrays import Floats, Integers
 from parimutuel.evaluation.backtest import Backtest
+from parimutuel.evaluation.scoreboard import Method
 from parimutuel.evaluation.significance import mean_difference
+from parimutuel.evaluation.sums import Sums, from_losses
 from parimutuel.targets.metric import Metric
 
 
@@ -31,54 +31,61 @@ class Regret(NamedTuple):
     bound: float | None
 
 
-def gain_over(rival: Floats, rounds: Rounds, test: Backtest, metric: Metric) -> Gain:
-    both = ~np.isnan(rival + test.combined)
-    if not both.any():
+def gain_over(rival: Method, test: Backtest) -> Gain:
+    by_series = test.board.by_series[rival]
+    n_series = int(np.count_nonzero(by_series.n))
+    if not n_series:
         return Gain(np.nan, np.nan, np.nan, np.nan, np.nan, 0, 0)
-    ours = test.combined[both]
-    theirs = rival[both]
-    moments = np.unique(rounds.time[both], return_inverse=True)[1]
-    *differences, p_value = mean_difference(ours - theirs, moments, test.overlap)
-    series = np.unique(rounds.series[both], return_inverse=True)[1]
-    our_scores = scores_by(series, ours, metric)
-    their_scores = scores_by(series, theirs, metric)
+    their_scores, our_scores = by_series.scores(test.metric)
+    (theirs,), (ours,) = by_series.total().scores(test.metric)
     with np.errstate(divide="ignore", invalid="ignore"):
-        losses = np.maximum(theirs.mean() + np.array(differences), 0)
-        ratio, low, high = np.divide(
-            [metric.from_loss(loss) for loss in losses], metric.from_loss(theirs.mean())
-        )
+        ratio = ours / theirs
+        low, high, p_value = _noise(test.board.by_time[rival], test.metric, test.overlap, ratio)
         logs = np.log(our_scores / their_scores)
     logs = logs[np.isfinite(logs)]  # A series with no error has no scale.
     scale_free = float(np.exp(logs.mean())) if logs.size else np.nan
     n_won = int((our_scores < their_scores).sum())
-    return Gain(ratio, low, high, p_value, scale_free, n_won, len(our_scores))
+    return Gain(ratio, low, high, p_value, scale_free, n_won, n_series)
 
 
-def scores_by(groups: Integers, losses: Floats, metric: Metric, n_groups: int = 0) -> Floats:
-    """Each group's score on its rounds that have a loss; NaN if none has."""
-    scored = ~np.isnan(losses)
-    n_groups = max(n_groups, groups.max() + 1)
-    counts = np.bincount(groups[scored], minlength=n_groups)
-    totals = np.bincount(groups[scored], losses[scored], n_groups)
-    means = totals / np.where(counts, counts, np.nan)
-    return np.array([metric.from_loss(mean) for mean in means])
+def can_be_tested(metric: Metric) -> bool:
+    """Where errors cancel, a total says nothing of how each time went."""
+    return not (metric.ratio and metric.ratio.is_signed)
 
 
-def most_regretted(test: Backtest) -> int:
+def _noise(
+    by_time: Sums, metric: Metric, overlap: float, ratio: float
+) -> tuple[float, float, float]:
+    """The ends of the ratio's interval, and the p-value."""
+    if not can_be_tested(metric):
+        return np.nan, np.nan, np.nan
+    n, _, theirs, ours = (own[by_time.n > 0] for own in by_time)
+    *differences, p_value = mean_difference(ours - theirs, n, overlap)
+    usual = theirs.sum() / n.sum()
+    losses = np.maximum(usual + np.array([0, *differences]), 0)
+    base, *scores = from_losses(metric, losses)
+    pooled, low, high = np.divide(scores, base)
+    # A mean of the series' scores is near the score of all their rounds, but is not the same.
+    scale = ratio / pooled if metric.needs_series else 1.0
+    return low * scale, high * scale, p_value
+
+
+def most_regretted(test: Backtest) -> Method:
     """The expert against whom the rule's total loss is at its worst."""
-    excess = test.uncalibrated[:, None] - test.experts
-    never_scored = np.isnan(excess).all(axis=0)
-    totals = np.where(never_scored, -np.inf, np.nansum(excess, axis=0))
-    return int(totals.argmax())
+
+    def excess(expert: Method) -> float:
+        n, _, theirs, ours = test.board.regrets[expert]
+        return float(abs(ours[0]) - abs(theirs[0])) if n[0] else -np.inf
+
+    return max(test.board.regrets, key=excess)
 
 
-def regret_in_score(rounds: Rounds, test: Backtest, metric: Metric) -> Regret:
-    i = most_regretted(test)
-    own = ~np.isnan(test.experts[:, i] + test.uncalibrated)
-    theirs = test.experts[own, i].mean()
-
-    def gap(excess: float) -> float:
-        return float(metric.from_loss(theirs + excess) - metric.from_loss(theirs))
-
-    bound = None if test.scored_bound is None else gap(test.scored_bound / own.sum())
-    return Regret(rounds.experts[i], gap(test.uncalibrated[own].mean() - theirs), bound)
+def regret_in_score(test: Backtest) -> Regret:
+    expert = most_regretted(test)
+    sums = test.board.regrets[expert]
+    (theirs,), (ours,) = sums.scores(test.metric)
+    bound = None
+    if test.scored_bound is not None:
+        _, (at_most,) = sums._replace(ours=sums.loss + test.scored_bound).scores(test.metric)
+        bound = float(at_most - theirs)
+    return Regret(expert.name, float(ours - theirs), bound)

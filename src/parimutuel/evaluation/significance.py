@@ -21,7 +21,7 @@ class Difference(NamedTuple):
     p_value: float
 
 
-def mean_difference(differences: Floats, moments: Integers, overlap: float) -> Difference:
+def mean_difference(totals: Floats, counts: Floats | Integers, overlap: float) -> Difference:
     """Diebold and Mariano's test, on the total of each time, with a cosine estimate of variance.
 
     Rounds of one time may depend on each other in any way, since they count as one. The totals'
@@ -29,18 +29,16 @@ def mean_difference(differences: Floats, moments: Integers, overlap: float) -> D
     freedom. `overlap` counts the times that a forecast stays open: errors are shared for that long,
     so only waves several times as long are used.
     """
-    _, place, counts = np.unique(moments, return_inverse=True, return_counts=True)
     n_times = len(counts)
-    mean = float(differences.mean())
+    mean = float(totals.sum() / counts.sum())
     most_by_length = _WAVES_FACTOR * n_times ** (2 / 3)
     most_by_overlap = n_times / (_OVERLAPS_A_WAVE * overlap)
     n_waves = int(min(most_by_length, most_by_overlap))
     if n_waves < _FEWEST_WAVES or not np.isfinite(mean):
         return Difference(mean, np.nan, np.nan, np.nan)
-    unit = np.abs(differences).max() or 1  # Squares of losses could overflow.
-    totals = np.bincount(place, (differences - mean) / unit)
-    waves = fft.dct(totals, norm="ortho")[1 : n_waves + 1]
-    error = unit * np.sqrt(n_times * np.mean(waves**2)) / len(differences)
+    unit = np.abs(totals).max() or 1  # Squares of losses could overflow.
+    waves = fft.dct((totals - mean * counts) / unit, norm="ortho")[1 : n_waves + 1]
+    error = unit * np.sqrt(n_times * np.mean(waves**2)) / counts.sum()
     half_width = error * special.stdtrit(n_waves, 0.975)
     low, high = mean - half_width, mean + half_width
     if not error:  # With no noise, any difference is certain.

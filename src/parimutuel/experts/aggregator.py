@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Hashable, Mapping
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -181,12 +182,7 @@ class Aggregator(Options):
     @property
     def guarantee_(self) -> str:
         """The guarantee in words, or why none applies."""
-        bound = self._started().bound()
-        if isinstance(bound, str):
-            return f"No bound on the regret applies: {bound}."
-        caveat = ", with probability 0.95" if self.randomized else ""
-        caveat += ", if the loss is convex" if callable(self.loss) and not self.randomized else ""
-        return f"The regret against any expert is guaranteed to be at most {bound:.6g}{caveat}."
+        return self._word_guarantee(self._started().bound())
 
     def save(self, path: PathLike) -> None:
         """Write the state, open rounds included, as JSON."""
@@ -233,6 +229,20 @@ class Aggregator(Options):
             wild_forecasts=played.wild_forecasts,
             wild_truths=played.wild_truths,
         )
+
+    def _word_guarantee(self, bound: float | str) -> str:
+        if isinstance(bound, str):
+            return f"No bound on the regret applies: {bound}."
+        caveat = ", with probability 0.95" if self.randomized else ""
+        caveat += ", if the loss is convex" if callable(self.loss) and not self.randomized else ""
+        return f"The regret against any expert is guaranteed to be at most {bound:.6g}{caveat}."
+
+    def _without_shifts(self) -> Self:
+        """A copy of one under `auto`, which no longer corrects its forecasts for past errors."""
+        other = copy(self)
+        other._learners = self._started().copy()
+        other._learners.rule = other._learners.rule.without_shifts()  # type: ignore[attr-defined]
+        return other
 
     def _started(self) -> Learners:
         if self._learners is None:

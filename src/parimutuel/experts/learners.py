@@ -10,6 +10,7 @@ import numpy as np
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.errors import ConvergenceError
 from parimutuel.core.old_pickles import upgrade_learners
+from parimutuel.experts.accounts import Accounts, add_bounds
 from parimutuel.experts.loop import (
     ACCOUNTS,
     LATE,
@@ -88,6 +89,15 @@ class Learners:
     @property
     def n_settled(self) -> int:
         return int(self.totals[:, SETTLED].sum())
+
+    @property
+    def has_common(self) -> bool:
+        return self._sizes.common
+
+    def trim(self) -> None:
+        """Give up the room for more, but for the next new learner."""
+        self.each = self.each[: self.n_learners + 1].copy()
+        self.totals = self.totals[: self.n_learners + 1].copy()
 
     def copy(self) -> Self:
         other = object.__new__(type(self))
@@ -210,11 +220,13 @@ class Learners:
         self.play(buffers, _NEVER, 0, 1)
         return self.problem.present_weights(buffers.weights)[0]
 
+    def accounts(self, *, with_bound: bool = True) -> Accounts:
+        n_attended = self.n_settled - self.each[:, SLEPT].sum(axis=0)
+        bound = self.bound() if with_bound else "it was not asked for"
+        return Accounts(self.each[:, REGRET].sum(axis=0), n_attended, bound)
+
     def regret(self) -> float:
-        """Against the expert whom we most regret not following, on the rounds that it attended."""
-        regrets = self.each[:, REGRET].sum(axis=0)
-        attended = self.each[:, SLEPT].sum(axis=0) < self.n_settled
-        return float(regrets[attended].max()) if attended.any() else 0.0
+        return self.accounts(with_bound=False).regret
 
     def bound(self) -> float | str:
         """The sum of the learners' bounds, or why there is none."""
@@ -223,16 +235,14 @@ class Learners:
                 "forecasts were issued while earlier truths were awaited; "
                 "a pool of learners keeps the guarantee, but learns more slowly"
             )
-        total = 0.0
+        total: float | str = 0.0
         for each, totals in zip(self.each, self.totals, strict=True):
-            if totals[SETTLED]:
+            if totals[SETTLED] and not isinstance(total, str):
                 state = State(each[ACCOUNTS:], totals[ACCOUNTS:])
                 with np.errstate(over="ignore"):
                     part = self.rule.bound(state, self.problem.loss, not each[SLEPT].any())
-                if isinstance(part, str):
-                    return part
-                total += float(part)
-        return total if math.isfinite(total) else "it is too large to hold"
+                total = add_bounds(total, part)
+        return total
 
     def to_state(self) -> dict[str, Any]:
         state = {name: getattr(self, name) for name in (*_SAVED, "n_experts")}

@@ -80,7 +80,9 @@ def oracle(
         weights = best_blend(problem.loss, advice[scored], truth[scored], convex=kind == "convex")
     else:
         losses = np.nan_to_num(losses_of(problem.loss, advice, truth))
-        chosen = losses.sum(axis=0).argmin() if kind == "expert" else _follow(losses, switches)
+        chosen = (
+            losses.sum(axis=0).argmin() if kind == "expert" else best_sequence(losses, switches)
+        )
         weights = np.equal.outer(chosen, np.arange(losses.shape[1])).astype(float)
     combined = np.einsum("...di,...i->...d", advice, weights)
     mean_loss = losses_of(problem.loss, combined[:, :, None], truth)[scored].mean()
@@ -89,7 +91,7 @@ def oracle(
     return Hindsight(problem.present(combined), weights, float(mean_loss), names)
 
 
-def _follow(losses: Floats, switches: int) -> Integers:
+def best_sequence(losses: Floats, switches: int) -> Integers:
     """The expert to follow in each round."""
     if switches >= len(losses) - 1:
         return losses.argmin(axis=1)

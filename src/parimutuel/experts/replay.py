@@ -71,6 +71,10 @@ def number_series(series: Any, n_rounds: int) -> tuple[list[Hashable], Integers]
         raise ValueError(f"there are {n_rounds} rounds, but series has {len(keys)}")
     if keys.dtype.kind in "mM" and np.datetime_data(keys.dtype)[0] == "ns":
         keys = keys.astype(f"{keys.dtype.kind}8[us]")  # Else `tolist` gives plain numbers.
+    if keys.dtype.kind in "iu":  # As below, without a step of Python for each round.
+        different, firsts, positions = np.unique(keys, return_index=True, return_inverse=True)
+        order = np.argsort(firsts)
+        return different[order].tolist(), np.argsort(order)[positions]
     place: dict[Hashable, int] = {}
     positions = np.array([place.setdefault(key, len(place)) for key in keys.tolist()], np.intp)
     for key, position in place.items():

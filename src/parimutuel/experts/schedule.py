@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parimutuel.core.arrays import Integers, Mask, Moments
+from parimutuel.core.arrays import Integers, Mask, Moments, as_numbers
 from parimutuel.core.checks import as_floats, check_count, find_missing, refuse_first
 
 
@@ -39,29 +39,31 @@ def make_schedule(
 
     times = np.arange(len(known)) if time is None else _as_times(time, "time", len(known))
     _require_times(times, "time", np.ones_like(known))
-    order = np.argsort(times, kind="stable")
-    times = times[order]
-    if known_at is None:
-        due = _later(np.searchsorted(times, times, "right"), series[order], delay)
-        moments = due
-        closes = np.ones_like(known)
-    else:
-        arrivals = _as_times(known_at, "known_at", len(known))
-        _require_times(arrivals, "known_at", known)
-        arrivals = arrivals[order]
-        closes = ~np.isnan(arrivals)
-        moments = times
+    arrivals = times
+    closes = np.ones_like(known)
+    if known_at is not None:
+        stated = _as_times(known_at, "known_at", len(known))
+        _require_times(stated, "known_at", known)
+        closes = ~np.isnan(stated)
         if closes.any():
-            if (arrivals.dtype.kind == "M") != (times.dtype.kind == "M"):
+            if (stated.dtype.kind == "M") != (times.dtype.kind == "M"):
                 raise ValueError("time and known_at must both be dates, or both numbers")
-            moments = np.maximum(arrivals, times)
-        due = np.searchsorted(times, moments, "right")
-    rounds = np.flatnonzero(closes)
-    rounds = rounds[np.argsort(moments[rounds], kind="stable")]
-    is_sorted = (np.diff(order) == 1).all()
+            arrivals = stated.astype(np.promote_types(stated.dtype, times.dtype), copy=False)
+    times, arrivals = as_numbers(times.astype(arrivals.dtype, copy=False)), as_numbers(arrivals)
+    is_sorted = (times[1:] >= times[:-1]).all()
+    order: Integers | slice = slice(None) if is_sorted else np.argsort(times, kind="stable")
+    times = times[order]
+    moments = np.maximum(arrivals[order], times)
+    # Among the different times, which may be far fewer.
+    ends = np.append(np.flatnonzero(times[1:] != times[:-1]) + 1, len(times))[: len(times)]
+    due = np.append(0, ends)[np.searchsorted(times[ends - 1], moments, "right")]
+    if delay:
+        due = _later(due, series[order], delay)
+    rounds = np.flatnonzero(closes[order])
+    rounds = rounds[np.argsort((due if known_at is None else moments)[rounds], kind="stable")]
     closings = np.stack([rounds, due[rounds]], axis=1)
     settlements = closings[known[order][rounds]]
-    return Schedule(None if is_sorted else order, settlements, closings)
+    return Schedule(None if isinstance(order, slice) else order, settlements, closings)
 
 
 def _later(ends: Integers, series: Integers, delay: int) -> Integers:

@@ -5,27 +5,28 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parimutuel.combining.dated import Rounds
+from parimutuel.combining.rounds import Rounds
 from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import Note
 from parimutuel.core.figures import figure
 from parimutuel.core.state import State
+from parimutuel.evaluation import scoreboard
 from parimutuel.evaluation.backtest import Backtest
-from parimutuel.evaluation.gains import scores_by
-from parimutuel.evaluation.hindsight import SWITCHES
+from parimutuel.evaluation.gains import can_be_tested
+from parimutuel.evaluation.hindsight import SWITCHES, least_losses
+from parimutuel.evaluation.sums import Sums
 from parimutuel.report.backtest_figures import choose_figures
-from parimutuel.report.backtest_gains import LEAST_CHANGE, add_gains, add_regret, add_totals
+from parimutuel.report.backtest_gains import LEAST_CHANGE, add_gains, add_regret
+from parimutuel.report.backtest_groups import add_groups
 from parimutuel.report.backtest_intervals import add_intervals
+from parimutuel.report.backtest_plan import add_measures, note_plan
 from parimutuel.report.credit import add_credit
 from parimutuel.report.summary import Listing, Summary
-from parimutuel.tables.write import Column
 from parimutuel.targets.metric import Metric
 
 _MOST_ROWS = 15
 _MOST_SERIES = 6
-_MOST_AWAITED = 10
-_MOST_AWAITED_COLUMNS = 7
 _FAR_OFF = 5  # times the median expert's score
 _ORACLES = {
     "expert": "best expert",
@@ -48,7 +49,7 @@ class _Standings(NamedTuple):
     """Every method of a backtest."""
 
     ours: Standing
-    uncalibrated: Standing | None
+    by_rule: Standing
     mean: Standing
     median: Standing
     last_truth: Standing
@@ -58,63 +59,73 @@ class _Standings(NamedTuple):
     undesignated: dict[str, Standing]
 
 
-def summarise_backtest(title: str, lead: str, test: Backtest, metric: Metric) -> Summary:
-    rounds = test.rounds
-    standings = _score_methods(test, metric)
+def summarise_backtest(title: str, lead: str, test: Backtest) -> Summary:
+    outline = test.outline
+    metric = test.metric
+    standings = _score_methods(test)
     n_scored = standings.ours.rounds
-    ranked = _ranked(standings.experts, n_scored)
-    unscored = f"No {rounds.noun} has both a forecast and a truth to score it."
-    summary = Summary(title, lead, [], unscored, {})
+    unscored = f"No {outline.noun} has both a forecast and a truth to score it."
+    summary = Summary(title, lead, [], unscored, _data(standings, test), choose_figures(test))
     if n_scored:
+        headline = _headline(standings, test)
         summary.listings.append(
-            _listing("Scores", _headline(standings), metric, n_scored, rounds.noun, ours=0)
+            _listing("Scores", headline, metric, n_scored, outline.noun, ours=0)
         )
-        summary.verdict = _verdict(standings, ranked, metric)
-    summary.figures = choose_figures(test, metric)
-    summary.data = _data(standings, test, metric)
-    add_gains(summary, rounds, test, metric)
-    add_intervals(summary, rounds, test)
-    add_totals(summary, rounds, test, metric)
-    add_regret(summary, rounds, test, metric)
+        summary.verdict = _verdict(standings, _ranked(standings.experts, n_scored), metric)
+    add_gains(summary, test)
+    add_measures(summary, test)
+    add_intervals(summary, test)
+    add_groups(summary, test)
+    add_regret(summary, test)
+    note_plan(summary, test)
     if n_scored:
         others = {f"{name} (not designated)": own for name, own in standings.undesignated.items()}
         everyone = _ranked(standings.experts | others, n_scored)
-        summary.listings.append(_listing("The experts", everyone, metric, n_scored, rounds.noun))
-        summary.notes += _expert_cautions(test, standings.experts)
-        summary.notes += _hindsight_cautions(test)
-    summary.listings.append(_weights(rounds, test.weights))
-    add_credit(summary, rounds.experts, test.credit, "Credit: the weight held, paid out by score")
+        summary.listings.append(_listing("The experts", everyone, metric, n_scored, outline.noun))
+        summary.notes += _expert_cautions(test, standings.experts, n_scored)
+        summary.notes += _hindsight_cautions(test, n_scored)
+    summary.listings.append(_weights(outline, test.weights))
+    title = "Credit: the weight held, paid out by score"
+    if len(test.parts) > 1:
+        title += f", on {len(test.sample.rounds.keys):,} of the series"
+    add_credit(summary, outline.experts, test.credit, title)
     return summary
 
 
-def _score_methods(test: Backtest, metric: Metric) -> _Standings:
-    def standing(losses: Floats) -> Standing:
-        own = ~np.isnan(losses)
-        if not own.any():
-            return Standing(np.nan, np.nan, 0, np.nan)
-        loss = losses[own].mean()
-        combination = metric.from_loss(test.combined[own].mean())
-        return Standing(loss, metric.from_loss(loss), int(own.sum()), combination)
+def _score_methods(test: Backtest) -> _Standings:
+    board = test.board
 
-    hindsight = test.oracles.losses
+    def standing(sums: Sums) -> Standing:
+        (score,), (combination,) = sums.scores(test.metric)
+        loss = sums.loss[0] / sums.size[0] if sums.size[0] else np.nan
+        return Standing(loss, score, int(sums.n[0]), combination)
+
+    def each_of(group: str) -> dict[str, Standing]:
+        return {method.name: standing(board.total(method)) for method in board.methods(group)}
+
+    ours = board.total(scoreboard.OURS)
+    oracles = each_of(scoreboard.ORACLE)
+    for kind, loss in least_losses(board.hindsight).items() if test.blends else ():
+        oracles[kind] = standing(ours._replace(loss=np.array([loss])))
     return _Standings(
-        ours=standing(test.combined),
-        uncalibrated=standing(test.uncalibrated) if test.is_recalibrated else None,
-        mean=standing(test.mean),
-        median=standing(test.median),
-        last_truth=standing(test.last_truth),
-        benchmarks={name: standing(losses) for name, losses in test.benchmarks.items()},
-        oracles={kind: standing(hindsight[kind]) for kind in _ORACLES if kind in hindsight},
-        experts=dict(zip(test.rounds.experts, map(standing, test.experts.T), strict=True)),
-        undesignated={name: standing(losses) for name, losses in test.undesignated.items()},
+        ours=standing(ours),
+        by_rule=standing(board.total(scoreboard.BY_RULE)),
+        mean=standing(board.total(scoreboard.MEAN)),
+        median=standing(board.total(scoreboard.MEDIAN)),
+        last_truth=standing(board.total(scoreboard.LAST_TRUTH)),
+        benchmarks=each_of(scoreboard.BENCHMARK),
+        oracles={kind: oracles[kind] for kind in _ORACLES if kind in oracles},
+        experts=each_of(scoreboard.EXPERT),
+        undesignated=each_of(scoreboard.UNDESIGNATED),
     )
 
 
-def _headline(standings: _Standings) -> dict[str, Standing]:
+def _headline(standings: _Standings, test: Backtest) -> dict[str, Standing]:
     """All but the experts, under the names that are shown."""
     named = {"combination": standings.ours}
-    if standings.uncalibrated is not None:
-        named["before recalibration"] = standings.uncalibrated
+    steps = {"adding up": test.asked.hierarchy, "recalibration": test.asked.recalibrate}
+    if taken := [step for step, is_asked in steps.items() if is_asked]:
+        named[f"before {' and '.join(taken)}"] = standings.by_rule
     named["plain average"] = standings.mean
     named["median"] = standings.median
     for name, standing in standings.benchmarks.items():
@@ -125,12 +136,12 @@ def _headline(standings: _Standings) -> dict[str, Standing]:
     return named
 
 
-def _data(standings: _Standings, test: Backtest, metric: Metric) -> State:
+def _data(standings: _Standings, test: Backtest) -> State:
     data = {
-        "rounds": len(test.rounds.y),
-        "missing_forecasts": test.run.n_missing,
+        "rounds": test.board.counts["rounds"],
+        "missing_forecasts": test.board.counts["missing"],
         "loss": test.terms.loss_name,
-        "metric": metric.title,
+        "metric": test.metric.title,
         "combination": standings.ours._asdict(),
         "mean": standings.mean._asdict(),
         "median": standings.median._asdict(),
@@ -138,47 +149,21 @@ def _data(standings: _Standings, test: Backtest, metric: Metric) -> State:
         "last_truth": standings.last_truth._asdict(),
         "oracles": _as_data(standings.oracles),
         "experts": _as_data(standings.experts),
-        "regret": test.run.regret,
-        "bound": test.run.bound,
-        "guarantee": test.run.guarantee,
-        "series": _by_series(test.rounds, test, metric),
+        "regret": test.guarantee.regret,
+        "bound": test.guarantee.bound,
+        "guarantee": test.guarantee.text,
     }
     if standings.undesignated:
         data["not_designated"] = _as_data(standings.undesignated)
-    if standings.uncalibrated is not None:
-        data["uncalibrated"] = standings.uncalibrated._asdict()
+    if test.asked.recalibrate:
+        data["uncalibrated"] = standings.by_rule._asdict()
+    if test.asked.hierarchy:
+        data["before_totals"] = standings.by_rule._asdict()
     return data
 
 
 def _as_data(standings: dict[str, Standing]) -> State:
     return {name: standing._asdict() for name, standing in standings.items()}
-
-
-def add_latest(
-    summary: Summary, rounds: Rounds, index: list[Column], outputs: list[Column]
-) -> None:
-    """The rounds after the last truth of their series: tomorrow's forecasts."""
-    last = np.full(len(rounds.keys), -1)
-    known = np.flatnonzero(~np.isnan(rounds.y))
-    np.maximum.at(last, rounds.series[known], known)
-    rows = np.flatnonzero(np.arange(len(rounds.y)) > last[rounds.series])
-    names = [column.name for column in index]
-    parts = [column.name for column in outputs]
-    forecasts = np.column_stack([column.values for column in outputs])
-    places = list(zip(*(column.text.take(rows).to_pylist() for column in index), strict=True))
-    summary.data["awaiting_truth"] = [
-        dict(zip([*names, *parts], [*place, *forecast], strict=True))
-        for place, forecast in zip(places, forecasts[rows].tolist(), strict=True)
-    ]
-    if rows.size:
-        shown = np.unique(np.linspace(0, len(parts) - 1, _MOST_AWAITED_COLUMNS).round().astype(int))
-        table = [
-            [*place, *map(figure, forecasts[t, shown])]
-            for place, t in zip(places[-_MOST_AWAITED:], rows[-_MOST_AWAITED:], strict=True)
-        ]
-        more = f" (the last {_MOST_AWAITED} of {len(rows):,})" if len(rows) > _MOST_AWAITED else ""
-        header = [*names, *(parts[d] for d in shown)]
-        summary.listings.append(Listing(f"Forecasts that await their truth{more}", header, table))
 
 
 def _ranked(experts: dict[str, Standing], n_rounds: int) -> dict[str, Standing]:
@@ -246,39 +231,36 @@ def _verdict(standings: _Standings, ranked: dict[str, Standing], metric: Metric)
     return f"{text}."
 
 
-def _expert_cautions(test: Backtest, experts: dict[str, Standing]) -> list[Note]:
+def _expert_cautions(test: Backtest, experts: dict[str, Standing], n_scored: int) -> list[Note]:
     notes = []
     is_log_loss = test.terms.loss == "log"
-    many = max(10, (~np.isnan(test.combined)).sum() / 2)
+    many = max(10, n_scored / 2)
     regulars = {name: own for name, own in experts.items() if own.rounds >= many}
     no_loss = 1e-9 if is_log_loss else 0
-    perfect = [name for name, own in regulars.items() if own.loss <= no_loss]
+    perfect = [name for name, own in regulars.items() if abs(own.loss) <= no_loss]
     if perfect:
         advice = "If that is the truth again, leave it out with {ignore}."
         notes.append(Note(f"{listed(perfect)} never erred.", advice=advice))
     typical = np.median([own.score for own in experts.values() if own.rounds] or 0)
     far_off = [name for name, own in regulars.items() if own.score > _FAR_OFF * typical]
-    if far_off and typical > 0 and not is_log_loss:
+    if far_off and typical > 0 and not is_log_loss and can_be_tested(test.metric):
         text = f"{listed(far_off)} erred over five times as much as the median expert."
         notes.append(Note(text, advice="If that is no forecast, leave it out with {ignore}."))
     return notes
 
 
-def _hindsight_cautions(test: Backtest) -> list[Note]:
-    if not test.oracles.losses:
+def _hindsight_cautions(test: Backtest, n_scored: int) -> list[Note]:
+    if test.blends is None:
         return []
-    notes = []
-    if "convex" not in test.oracles.losses:
-        notes.append(Note("There are too many experts to find their best blend in hindsight."))
-    if np.isnan(test.experts[~np.isnan(test.combined)]).any():
-        text = "In hindsight, an expert with no forecast counts as giving the plain average."
-        notes.append(Note(text))
-    n_sampled = test.oracles.n_sampled
-    if n_sampled:
-        notes.append(
-            Note(f"The best blends were fitted on {n_sampled:,} of the {test.rounds.noun}s.")
-        )
-    return notes
+    texts = []
+    if not test.blends.weights:
+        texts.append("There are too many experts to find their best blend in hindsight.")
+    if test.board.counts["gaps"]:
+        texts.append("In hindsight, an expert with no forecast counts as giving the plain average.")
+    n_fitted = test.blends.n_fitted
+    if n_fitted < n_scored:
+        texts.append(f"The best blends were fitted on {n_fitted:,} of the {test.outline.noun}s.")
+    return list(map(Note, texts))
 
 
 def _weights(rounds: Rounds, weights: Floats) -> Listing:
@@ -298,23 +280,3 @@ def _weights(rounds: Rounds, weights: Floats) -> Listing:
     rows = [[rounds.experts[i], *(f"{weight:.3f}" for weight in weights[:, i])] for i in order]
     title = "Current weights, by series" if len(header) > 1 else "Current weights"
     return Listing(_cut(title, len(rows)), ["", *header], rows[:_MOST_ROWS])
-
-
-def _by_series(rounds: Rounds, test: Backtest, metric: Metric) -> list[State]:
-    scored = ~np.isnan(test.combined)
-    n_series = len(rounds.keys)
-    counts = np.bincount(rounds.series[scored], minlength=n_series)
-    ours = scores_by(rounds.series, test.combined, metric, n_series)
-    mean = scores_by(rounds.series, test.mean, metric, n_series)
-    median = scores_by(rounds.series, test.median, metric, n_series)
-    return [
-        {
-            "key": key,
-            "rounds": counts[s],
-            "combination": ours[s],
-            "mean": mean[s],
-            "median": median[s],
-            "weights": dict(zip(rounds.experts, test.weights[s].tolist(), strict=True)),
-        }
-        for s, key in enumerate(rounds.keys)
-    ]

@@ -4,37 +4,35 @@ from functools import partial
 
 import numpy as np
 
-from parimutuel.combining.dated import Rounds
-from parimutuel.core.arrays import Floats, answered
+from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import plural
 from parimutuel.core.errors import Note
 from parimutuel.core.figures import figure
 from parimutuel.evaluation.backtest import Backtest
-from parimutuel.evaluation.coverage import Interval, score_intervals, shares_below
+from parimutuel.evaluation.coverage import Interval
+from parimutuel.evaluation.scoreboard import BY_RULE, OURS
 from parimutuel.report.charts.axes import share_axis
 from parimutuel.report.charts.chart import Chart, Line
 from parimutuel.report.summary import Listing, Summary
 from parimutuel.targets.fan import Band
-from parimutuel.targets.kinds.quantiles import Quantiles
 
 _USUAL = {0.5, 0.8, 0.9, 0.95}
 
 
-def add_intervals(summary: Summary, rounds: Rounds, test: Backtest) -> None:
-    if test.fan is None:
+def add_intervals(summary: Summary, test: Backtest) -> None:
+    coverage = test.board.coverage.get(OURS)
+    if coverage is None:
         return
-    quantiles, levels, asked = test.fan
-    y = rounds.y
-    n_bare = (answered(test.forecasts) & ~answered(quantiles)).sum()
-    if n_bare:
+    levels = test.asked.levels_for(test.outline)
+    asked = test.asked.coverages
+    if n_bare := test.board.counts["without interval"]:
         text = "had no interval, with no past error or disagreement to size one by."
         summary.notes.append(Note(f"{plural(n_bare, 'early round')} {text}"))
-    scored = answered(quantiles) & ~np.isnan(y)
-    intervals = score_intervals(quantiles, y, levels)
+    intervals = coverage.intervals(levels)
     summary.data["intervals"] = [interval._asdict() for interval in intervals]
-    if not scored.any():
+    if not coverage.n:
         return
-    curves = {"combination": shares_below(quantiles, y)}
+    curves = {"combination": coverage.shares_below}
     summary.data["calibration"] = [
         {"level": level, "below": below, "not_above": not_above}
         for level, below, not_above in zip(levels, *curves["combination"], strict=True)
@@ -42,14 +40,14 @@ def add_intervals(summary: Summary, rounds: Rounds, test: Backtest) -> None:
     title = "Intervals"
     header = ["", "Coverage", "Mean width", "Interval score"]
     rows = [_cells(interval) for interval in intervals]
-    if not rounds.target.levels:
-        metric = Quantiles.at(levels).usual_metrics[0]
-        summary.data["wis"] = metric.measure(quantiles[scored], y[scored])
-        title += f" (WIS {figure(summary.data['wis'])}, over {len(levels)} levels)"
-    elif test.is_recalibrated:
-        before = score_intervals(test.run.forecasts, y, levels)
+    if not test.outline.target.levels:
+        summary.data["wis"] = coverage.wis
+        title += f" (WIS {figure(coverage.wis)}, over {len(levels)} levels)"
+    elif test.asked.recalibrate:
+        uncalibrated = test.board.coverage[BY_RULE]
+        before = uncalibrated.intervals(levels)
         summary.data["uncalibrated"]["intervals"] = [interval._asdict() for interval in before]
-        curves["before recalibration"] = shares_below(test.run.forecasts, y)
+        curves["before recalibration"] = uncalibrated.shares_below
         header.append("Coverage before")
         rows = [
             [*row, f"{interval.coverage:.1%}"] for row, interval in zip(rows, before, strict=True)

@@ -58,7 +58,12 @@ class Summary:
 
 
 def plain(value: Any) -> Any:
-    """Python's own types, with None for a number that JSON cannot hold."""
+    """Python's own types, with None for a number that JSON cannot hold.
+
+    What is large may be given as a function, so that it is made only if it is asked for.
+    """
+    if callable(value):
+        value = value()
     if hasattr(value, "tolist"):
         value = value.tolist()
     if isinstance(value, dict):

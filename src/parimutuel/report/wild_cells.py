@@ -22,9 +22,11 @@ Cite = Callable[[int, int | None], Note]
 
 def note_wild_cells(wild: Wild, names: list[str], cite: Cite, noun: str) -> list[Note]:
     """The first wild `noun` of a few models, a few wild truths, and how many there are."""
-    first_rows = wild.predictions.argmax(axis=0)
-    counts = wild.predictions.sum(axis=0)
-    models = sorted(np.flatnonzero(counts).tolist(), key=lambda i: (first_rows[i], names[i]))
+    rows, owners = np.divmod(np.flatnonzero(wild.predictions), len(names))
+    owner, first = np.unique(owners, return_index=True)
+    first_rows = dict(zip(owner.tolist(), rows[first].tolist(), strict=True))
+    counts = np.bincount(owners)
+    models = sorted(first_rows, key=lambda i: (first_rows[i], names[i]))
     truths = np.flatnonzero(wild.truths).tolist()
     notes = []
     for model in models[:_MOST_NAMED]:
@@ -32,7 +34,7 @@ def note_wild_cells(wild: Wild, names: list[str], cite: Cite, noun: str) -> list
         if n_later := counts[model] - 1:
             verb = "was" if n_later == 1 else "were"
             text += f", as {plural(n_later, f'later {noun}')} of {names[model]!r} {verb}"
-        notes.append(_about(cite(int(first_rows[model]), model), f"{text}."))
+        notes.append(_about(cite(first_rows[model], model), f"{text}."))
     for row in truths[:_MOST_NAMED]:
         text = f"is far from every {noun}, so it was set aside, and neither learned nor scored."
         notes.append(_about(cite(row, None), text))

@@ -122,7 +122,8 @@ def _parquet_table(data: bytes, allowance: Allowance) -> pa.Table:
     allowance.check(sum(sizes))
     # Text is held as a dictionary until it is known how long it is when written out.
     text = {chunk.path_in_schema for chunk in chunks if chunk.physical_type == "BYTE_ARRAY"}
-    table = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=list(text)).read()
+    file = pyarrow.parquet.ParquetFile(pa.BufferReader(data), read_dictionary=list(text))
+    table = file.read(use_threads=False)  # Each thread would keep memory of its own.
     allowance.check(sum(map(_decoded_size, table.columns)))
     return _with_pandas_columns(table)
 

@@ -12,6 +12,10 @@ def fold(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).replace("\ufeff", "").casefold().split())
 
 
+def is_horizon_name(name: str) -> bool:
+    return fold(name) in {"h", "step"} or any(word in fold(name) for word in HORIZON_WORDS)
+
+
 def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tuple[int, int]:
     """The header's position, and how many of the expected names it holds.
 

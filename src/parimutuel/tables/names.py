@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterable
 from decimal import Decimal, InvalidOperation
 from difflib import get_close_matches
+from fnmatch import fnmatchcase
 from unicodedata import normalize
 
 import numpy as np
-import pyarrow.compute as pc
 
 from parimutuel.core.arrays import Integers
 from parimutuel.tables.header import fold
@@ -49,6 +49,14 @@ def find_name(name: str, names: list[str]) -> int | None:
     return alike[0] if len(alike) == 1 else None
 
 
+def matching(pattern: str, names: list[str]) -> list[str]:
+    """The name that this is, or else those that it matches, where * stands for any letters."""
+    found = find_name(pattern, names)
+    if found is not None:
+        return [names[found]]
+    return [name for name in names if fnmatchcase(fold(name), fold(pattern))]
+
+
 def in_order(names: Iterable[str]) -> list[str]:
     """Numbers by value, then words."""
 
@@ -65,7 +73,7 @@ class Names:
     def __init__(self, table: Table, column: str) -> None:
         self._table = table
         self._column = column
-        encoded = pc.dictionary_encode(table.cells(column).combine_chunks())
+        encoded = table.encoded(column)
         # An accent typed as a separate mark looks the same, so it takes the spelling seen first.
         first_spellings: dict[str, str] = {}
         self.names = [
@@ -129,8 +137,9 @@ def _digits(name: str) -> str:
 
 def read_names(table: Table, column: str) -> tuple[list[str], Integers]:
     """For a column that may have no gaps."""
-    table.filled(column)
     found = Names(table, column)
+    if "" in found.names:
+        table.filled(column)
     found.refuse_twins()
     found.note_slips()
     return found.names, found.positions

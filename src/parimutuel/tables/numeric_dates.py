@@ -55,9 +55,16 @@ class _Reading(NamedTuple):
 
 
 def parse_numeric_times(
-    cells: pa.ChunkedArray, numbers: Callable[[], Floats], order: str | None, near: Moments | None
+    cells: pa.ChunkedArray,
+    rows: Integers,
+    numbers: Callable[[], Floats],
+    order: str | None,
+    near: Moments | None,
 ) -> Times:
-    """`numbers` reads the cells as numbers, which they stay unless dates make better sense."""
+    """Of a column's different cells, as they first come. `rows` has each row's place among them.
+
+    `numbers` reads them as numbers, which they stay unless dates make better sense.
+    """
     for pattern, spelling in _SURE.items():
         if all_match(cells, f"{pattern}|^$"):
             dates = parse_dates(pc.replace_substring_regex(cells, pattern, spelling), order, near)
@@ -65,7 +72,7 @@ def parse_numeric_times(
             return dates
     texts = np.asarray(cells, dtype=object)
     given = texts != ""
-    codes, spellings = pd.factorize(texts[given])
+    spellings = texts[given].tolist()
     readings = list(_date_readings(spellings, near))
     has_days = any(reading.name in ("dmy", "mdy", "ymd") for reading in readings)
     if order is not None and has_days:
@@ -79,14 +86,14 @@ def parse_numeric_times(
     is_near_dates = near is not None and near.dtype.kind == "M"
     if readings[0].name != order and not is_near_dates:
         readings.insert(0, plain)
-    chosen = _choose(readings, codes)
+    chosen = _choose(readings, (np.cumsum(given) - 1)[rows[given[rows]]])
     if chosen is plain:
         return Times(numbers())
     doubt = "could be a number, or a date in more than one way; write the dates in full"
     refuse_cells(given & (chosen is None or not chosen.is_sure), doubt, f"or {ASK_FOR_ORDER}")
     assert chosen is not None
     moments = np.full(len(texts), "NaT", "datetime64[us]")
-    moments[given] = chosen.values[codes]
+    moments[given] = chosen.values
     return Times(moments, remark=f"was read as dates: {spellings[-1]} is {chosen.values[-1]}.")
 
 

@@ -39,7 +39,8 @@ def read_table(
     data = columns
     if len(rows) < len(grid.lines):
         data = [column.take(rows) for column in columns]
-    kept = grid._replace(columns=data, lines=grid.lines[rows])
+    lines = grid.lines[rows] if data is not columns else grid.lines
+    kept = grid._replace(columns=data, lines=lines)
     # With a counter for its id, `1,12,5` has the very look of R's row names.
     if options.is_upload or not _has_row_names(kept):
         refuse_split_numbers(source, kept)
@@ -47,10 +48,9 @@ def read_table(
     if not rows.size:
         raise source.fault("the table has no rows of data")
     named, nameless = _name(source, kept)
-    table = Table(source, named, grid.lines[rows], grid.separator, options)
+    table = Table(source, named, lines, grid.separator, options, rows)
     table.short_lines = short
     table.n_lines = len(grid.lines)
-    table.places = rows
     table.is_numbered = grid.is_numbered
     table.indexes = [*map(_trimmed, grid.indexes), *(columns[j] for j in nameless)]
     table.index_notes = [

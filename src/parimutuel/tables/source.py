@@ -36,6 +36,10 @@ class Source:
     def is_frame(self) -> bool:
         return not isinstance(self.content, Path | bytes)
 
+    @property
+    def is_dask(self) -> bool:
+        return hasattr(self.content, "__dask_graph__")
+
     def fault(self, text: str, **where: Any) -> InputError:
         return InputError(text, source=self.name, **where)
 

@@ -1,9 +1,9 @@
 """A user's table, whose columns are converted only when asked for."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from copy import copy
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -38,10 +38,13 @@ class Table:
         lines: Integers,
         separator: str | None,
         options: ReadOptions,
+        places: Integers | None = None,
     ) -> None:
         self.source = source
         self.lines = lines
         self._columns = columns
+        # Each with the column that it was made from.
+        self._encodings: dict[str, tuple[pa.ChunkedArray, pa.DictionaryArray]] = {}
         self._separator = separator
         self._options = options
         self.notes: list[Note] = []
@@ -53,7 +56,7 @@ class Table:
         self.indexes: list[pa.ChunkedArray] = []
         # Both of these count the empty rows too, which were left out.
         self.n_lines = len(lines)
-        self.places = np.arange(len(lines))
+        self.places = np.arange(len(lines)) if places is None else places
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -73,6 +76,9 @@ class Table:
         other._columns = columns
         return other
 
+    def with_column(self, name: str, cells: pa.Array | pa.ChunkedArray) -> "Table":
+        return self.with_columns(self._columns | {name: pa.chunked_array(cells)})
+
     def select(self, names: dict[str, str]) -> "Table":
         """From each new name to the column that it stands for."""
         return self.with_columns({new: self._columns[old] for new, old in names.items()})
@@ -84,14 +90,25 @@ class Table:
     def keep(self, rows: Integers) -> None:
         self.lines = self.lines[rows]
         self.places = self.places[rows]
-        self._columns = {name: column.take(rows) for name, column in self._columns.items()}
+        # Arrow would first join all of a column's chunks, even for one row.
+        start, stop = (rows.min(), rows.max() + 1) if len(rows) else (0, 0)
+        columns = self._columns.items()
+        self._columns = {name: column[start:stop].take(rows - start) for name, column in columns}
 
     def part(self, is_kept: Mask) -> "Table":
         """Some of the rows, with notes of their own."""
+        return self.take(np.flatnonzero(is_kept))
+
+    def take(self, rows: Integers) -> "Table":
         other = self.with_columns(self._columns)
-        other.keep(np.flatnonzero(is_kept))
+        other.keep(rows)
         other.notes = []
         return other
+
+    def forget(self, names: Collection[str]) -> None:
+        """Free these columns, of which only quotations from the others are still needed."""
+        self._columns = {name: own for name, own in self._columns.items() if name not in names}
+        self._encodings = {}
 
     def rename(self, names: dict[str, str]) -> None:
         self._columns = {names.get(name, name): column for name, column in self._columns.items()}
@@ -135,6 +152,19 @@ class Table:
             return pc.replace_substring_regex(text, r"( 00:00:00)?(\.0+)?$", "")
         return text
 
+    def encoded(self, name: str) -> pa.DictionaryArray:
+        """As `cells`, with each different one held once, in the order in which they first come."""
+        column = self._columns[self.find(name)]
+        known, encoded = self._encodings.get(name, (None, None))
+        if known is not column:
+            is_exact = pa.types.is_temporal(column.type) or pa.types.is_integer(column.type)
+            cells = column if is_exact else self.cells(name)
+            codes = pc.dictionary_encode(cells, null_encoding="encode").combine_chunks()
+            text = self.as_text(name, pa.chunked_array([codes.dictionary])).combine_chunks()
+            encoded = pa.DictionaryArray.from_arrays(codes.indices, text)
+            self._encodings = self._encodings | {name: (column, encoded)}
+        return encoded
+
     def distinct(self, name: str) -> tuple[list[str], Integers]:
         """The column's different cells as text, and each row's position among them."""
         column = self._columns[self.find(name)]
@@ -177,36 +207,50 @@ class Table:
 
         `near` holds times of the same kind, which settle what these cells leave open.
         """
+        times, codes = self._different_times(name, near)
+        return times._replace(values=times.values[codes])
+
+    def known_times(self, name: str, near: Moments | None = None) -> Times:
+        """As `times`, for a column that may have no gaps."""
+        times = self.times(name, near)
+        self.refuse(np.isnan(times.values), name, "gives no time")
+        return times
+
+    def typed_times(self, name: str, near: Moments | None, rows: Integers) -> pa.Array:
+        """These cells of a column of times, as a Parquet file or a frame should hold them."""
+        column = self._columns[self.find(name)]
+        if self.source.is_frame or pa.types.is_temporal(column.type):
+            return column.take(rows).combine_chunks()
+        times, codes = self._different_times(name, near)
+        values = times.values[codes[rows]]
+        if values.dtype.kind == "M":
+            return pa.array(values, pa.timestamp("us", "UTC" if times.has_zone else None))
+        with suppress(pa.ArrowInvalid):
+            return pc.cast(pa.array(values, from_pandas=True), pa.int64())
+        return pa.array(values)
+
+    def _different_times(self, name: str, near: Moments | None) -> tuple[Times, Integers]:
+        """The times, and each row's position among them."""
         order = self._options.date_order
-        cells = self.cells(name)
+        encoded = self.encoded(name)
+        codes = np.asarray(encoded.indices)
+        cells = pa.chunked_array([encoded.dictionary])
         missing = is_missing(cells)
         cells = pc.if_else(pa.array(missing), "", cells)
-        with self._placing(name):
-            given = pa.chunked_array([cells.filter(pa.array(~missing)).unique()])
-            if missing.all() or looks_numeric(given).all():
-                times = parse_numeric_times(cells, lambda: self.numbers(name), order, near)
+        with self._placing(name, codes):
+            if looks_numeric(cells)[~missing].all():
+                numbers = partial(self._different_numbers, name, codes)
+                times = parse_numeric_times(cells, codes, numbers, order, near)
             else:
                 times = parse_dates(cells, order, near)
         if times.remark:
             self.note(f"column {name!r} {times.remark}", column=name)
-        return times
+        return times, codes
 
-    def known_times(self, name: str) -> Times:
-        """As `times`, for a column that may have no gaps."""
-        times = self.times(name)
-        self.refuse(np.isnan(times.values), name, "gives no time")
-        return times
-
-    def typed_times(self, name: str, times: Times) -> pa.Array | pa.ChunkedArray:
-        """The column as a Parquet file or a frame should hold it."""
-        column = self._columns[self.find(name)]
-        if self.source.is_frame or pa.types.is_temporal(column.type):
-            return column
-        if times.values.dtype.kind == "M":
-            return pa.array(times.values, pa.timestamp("us", "UTC" if times.has_zone else None))
-        with suppress(pa.ArrowInvalid):
-            return pc.cast(pa.array(times.values), pa.int64())
-        return pa.array(times.values)
+    def _different_numbers(self, name: str, codes: Integers) -> Floats:
+        numbers = np.empty(codes.max() + 1)
+        numbers[codes] = self.numbers(name)
+        return numbers
 
     def is_counter(self, name: str) -> bool:
         """Whether the column holds successive whole numbers, in any order."""
@@ -291,13 +335,16 @@ class Table:
         }
 
     @contextmanager
-    def _placing(self, name: str) -> Iterator[None]:
-        """Turn a parser's `CellError` into an error that names the source, line and column."""
+    def _placing(self, name: str, codes: Integers | slice = slice(None)) -> Iterator[None]:
+        """Turn a parser's `CellError` into an error that names the source, line and column.
+
+        If the parser has only the different cells, `codes` gives each row's position among them.
+        """
         try:
             yield
             return
         except CellError as error:
-            fault = error.faulty, name, error.reason, error.advice
+            fault = error.faulty[codes], name, error.reason, error.advice
         self.refuse(*fault)
 
     @cached_property

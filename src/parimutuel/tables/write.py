@@ -13,6 +13,7 @@ import pyarrow.csv
 import pyarrow.parquet
 from numpy.typing import NDArray
 
+from parimutuel.core.arrays import Integers
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.files import replacing
@@ -20,6 +21,7 @@ from parimutuel.tables.formats import TEXT
 from parimutuel.tables.source import PARQUET
 
 WRITABLE = {*TEXT, ".gz", *PARQUET}
+_ROWS_AT_ONCE = 2**18
 _FORMULA = r"^[=+\-@\t\r]"
 _NUMBER = r"^[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d+)?%?$|^[+-]$"
 
@@ -30,6 +32,11 @@ class Column(NamedTuple):
     name: str
     values: pa.Array | pa.ChunkedArray | NDArray[Any] | Sequence[Any]
     text: Any = None  # Arrow text, or None.
+
+    def take(self, rows: Integers) -> "Column":
+        """Of one whose values are an array."""
+        text = None if self.text is None else self.text.take(rows)
+        return Column(self.name, self.values.take(rows), text)  # type: ignore[union-attr]
 
 
 def check_outputs(
@@ -59,6 +66,19 @@ def check_outputs(
 
 def as_arrow(columns: Sequence[Column], *, as_text: bool = False) -> pa.Table:
     """With NaN as an empty cell."""
+    return _decoded(_as_encoded(columns, as_text=as_text))
+
+
+def _decoded(table: pa.Table) -> pa.Table:
+    columns = [
+        own.cast(own.type.value_type) if pa.types.is_dictionary(own.type) else own
+        for own in table.columns
+    ]
+    return pa.table(columns, names=table.column_names)
+
+
+def _as_encoded(columns: Sequence[Column], *, as_text: bool) -> pa.Table:
+    """A column that holds each of its different cells only once stays so."""
     names = [column.name for column in columns]
     repeated = sorted({name for name in names if names.count(name) > 1})
     if repeated:
@@ -76,10 +96,12 @@ def _array(column: Column, *, as_text: bool) -> pa.Array | pa.ChunkedArray:
 
 def write_table(path: Path, columns: Sequence[Column]) -> list[Note]:
     is_parquet = path.suffix.lower() in PARQUET
-    table = as_arrow(columns, as_text=not is_parquet)
+    table = _as_encoded(columns, as_text=not is_parquet)
     with replacing(path) as draft:
         if is_parquet:
-            pyarrow.parquet.write_table(table, draft)
+            with pyarrow.parquet.ParquetWriter(draft, _decoded(table[:0]).schema) as writer:
+                for start in range(0, len(table), _ROWS_AT_ONCE):
+                    writer.write_table(_decoded(table[start : start + _ROWS_AT_ONCE]))
             return []
         suffixes = [suffix.lower() for suffix in path.suffixes]
         packing = "gzip" if suffixes[-1:] == [".gz"] else None
@@ -128,7 +150,7 @@ def _write_text(stream: pa.NativeFile, table: pa.Table, separator: str) -> int:
     header, *cells = (array for array, _ in escaped)
     needs_quotes = any(
         pc.any(pc.match_substring_regex(array, f'["\r\n{separator}]')).as_py()
-        for array in cells
+        for array in (getattr(own, "dictionary", own) for own in cells)
         if pa.types.is_string(array.type)
     )
     line = io.StringIO()
@@ -144,6 +166,13 @@ def _write_text(stream: pa.NativeFile, table: pa.Table, separator: str) -> int:
 
 
 def _escape(array: pa.Array | pa.ChunkedArray) -> tuple[pa.Array | pa.ChunkedArray, int]:
+    if pa.types.is_dictionary(array.type):
+        encoded = pa.chunked_array(array).combine_chunks()
+        cells, _ = _escape(encoded.dictionary)
+        is_changed = pc.not_equal(cells, encoded.dictionary).take(encoded.indices)
+        return pa.DictionaryArray.from_arrays(encoded.indices, cells), pc.sum(
+            is_changed
+        ).as_py() or 0
     if pa.types.is_large_string(array.type):
         array = pc.cast(array, pa.string())
     if not pa.types.is_string(array.type):

@@ -23,6 +23,16 @@ class Undefined(NamedTuple):
     advice: str = "see {metric}"
 
 
+class Ratio(NamedTuple):
+    """A score whose errors are divided by a size, and not only by their number."""
+
+    errors: Callable[[Floats, Truths], Floats]
+    # None divides them by the truths' total. Otherwise each series' errors are divided by those of
+    # repeating the truth of so many dates before, and the series' scores are averaged.
+    season: int | None = None
+    is_signed: bool = False  # Whether errors may cancel.
+
+
 def _unchanged(loss: float) -> float:
     return loss
 
@@ -32,7 +42,7 @@ class Metric:
     """A score of one method's predictions, which have a row for each truth and no gaps.
 
     It has either a `row_loss` or a `formula`. Only with the first can it judge rows that arrive
-    over time, as those of `forecast` and of a rolling contest do.
+    over time, as those of a rolling contest do. `forecast` can also follow a `ratio`.
     """
 
     name: str
@@ -42,11 +52,13 @@ class Metric:
     row_loss: Callable[[Floats, Truths], Floats] | None = None
     from_loss: Callable[[float], float] = _unchanged  # The score, from the mean of those losses.
     formula: Callable[[Floats, Truths], float] | None = None
+    ratio: Ratio | None = None
     higher_is_better: bool = False
     aliases: tuple[str, ...] = ()
     meaning: str = ""  # For a reader of a page, if its title does not say it.
     undefined: Undefined | None = None
     rule_loss: str | None = None  # The loss of `Aggregator` that is its row loss, if one is.
+    learned_by: str | None = None  # Or else, the metric that a rule learns by in its place.
     aim: Aim | None = None  # What a blend is fitted to; by default, a search on its values.
     decider: Decider | None = None  # If labels are submitted, and not probabilities.
     top: int | None = None  # If this many of the likeliest labels are.
@@ -75,6 +87,15 @@ class Metric:
         return self.row_loss is not None
 
     @property
+    def needs_series(self) -> bool:
+        return self.ratio is not None and self.ratio.season is not None
+
+    @property
+    def teacher(self) -> "Metric":
+        """The one that a rule learns by, and that credit is paid by."""
+        return self if self.learned_by is None else METRICS[self.learned_by]
+
+    @property
     def takes_decisions(self) -> bool:
         """Whether it scores chosen labels, and not their probabilities."""
         return bool(self.decider or self.fitted_aim.decision)
@@ -91,12 +112,13 @@ class Metric:
         return -value if self.higher_is_better else value
 
     def losses(self, predictions: Floats, y: Truths) -> Floats:
-        """`row_loss`, with NaN for a row that lacks its prediction or its truth."""
-        assert self.row_loss is not None
+        """`row_loss` or a ratio's errors, with NaN for a row that lacks a prediction or a truth."""
+        row_loss = self.ratio.errors if self.ratio else self.row_loss
+        assert row_loss is not None
         is_scored = any_answered(predictions) & answered(y)
         if is_scored.all():
-            return self.row_loss(predictions, y)
-        found = self.row_loss(predictions[is_scored], y[is_scored])
+            return row_loss(predictions, y)
+        found = row_loss(predictions[is_scored], y[is_scored])
         losses = np.full((len(y), *found.shape[1:]), np.nan)
         losses[is_scored] = found
         return losses

@@ -26,3 +26,8 @@ class RuleTerms(NamedTuple):
     @property
     def loss_name(self) -> str:
         return self.loss if isinstance(self.loss, str) else "own"
+
+    @property
+    def why_no_bound(self) -> str:
+        """If the loss is not the metric's own."""
+        return f"the rule learns by the {self.loss_name} loss"

@@ -235,7 +235,8 @@ class Target(ABC):
 
     @classmethod
     def takes(cls, metric: Metric) -> bool:
-        return metric.kind in (cls.name, *cls.scored_as)
+        """For rows that need not be series."""
+        return metric.kind in (cls.name, *cls.scored_as) and not metric.needs_series
 
     def find_metric(self, name: str) -> Metric:
         suited = [metric for metric in metrics_called(name) if self.takes(metric)]
@@ -245,6 +246,9 @@ class Target(ABC):
 
     @classmethod
     def refuse_metric(cls, name: str) -> InputError:
+        if metrics_called(name)[0].needs_series:
+            text = f"{name} is for series of numbers, whose changes over time are its unit"
+            return InputError(text, advice="see {metric}")
         names = [metric.name for metric in METRICS.values() if cls.takes(metric)]
         known = ", ".join(name.removeprefix("label_") for name in names)
         text = f"{name} is no metric of this kind of target, which takes {known}"

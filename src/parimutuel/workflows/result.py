@@ -14,7 +14,7 @@ from parimutuel.core.errors import InputError, Note, as_keyword
 from parimutuel.core.files import PathLike
 from parimutuel.report.summary import Summary
 from parimutuel.report.text import print_summary
-from parimutuel.tables.source import Source
+from parimutuel.tables.source import PARQUET, Source
 from parimutuel.tables.write import WRITABLE, Column, as_arrow, check_outputs, write_table
 
 if TYPE_CHECKING:
@@ -89,6 +89,13 @@ class Result:
             raise ValueError("there is nothing to plot, since a saved blend is given no truth")
         return draw_all([make() for make in self._summary.figures])
 
+    def on_cluster(self) -> "Result":
+        """For a small job that came as a Dask frame, and so gives one back."""
+        import dask.dataframe
+
+        self.predictions = dask.dataframe.from_pandas(self.predictions, npartitions=1)
+        return self
+
     def __repr__(self) -> str:
         text = io.StringIO()
         console = Console(file=text, width=400, force_jupyter=False, color_system=None)
@@ -109,3 +116,18 @@ class Result:
         if self._columns is None:
             raise InputError("there are no predictions to write", advice="pass {test}")
         return write_table(path, self._columns)
+
+
+class ResultOnCluster(Result):
+    """One whose predictions stay on a Dask cluster."""
+
+    def __init__(self, summary: Summary, predictions: Any, sources: Sequence[Source]) -> None:
+        super().__init__(summary, None, sources)
+        self.predictions = predictions
+
+    def _write(self, path: Path) -> list[Note]:
+        if path.suffix.lower() not in PARQUET:
+            text = "predictions of this size are written as a folder whose name ends in .parquet"
+            raise InputError(text, source=str(path))
+        self.predictions.to_parquet(path, write_index=False)
+        return []

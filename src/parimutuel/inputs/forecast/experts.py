@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import numpy as np
 
-from parimutuel.combining.dated import Rounds
+from parimutuel.combining.rounds import Rounds
 from parimutuel.core.arrays import Floats, Mask
 from parimutuel.core.checks import listed
 from parimutuel.inputs.forecast.request import Request
-from parimutuel.tables.names import find_name, read_names
+from parimutuel.tables.names import find_name, matching, read_names
 from parimutuel.tables.table import Table
 from parimutuel.targets.kinds.quantiles import Quantiles
 from parimutuel.targets.kinds.quantiles.columns import owner_of
@@ -21,11 +21,49 @@ from parimutuel.targets.kinds.quantiles.levels import (
     find_usual_levels,
     uncrossed,
 )
-from parimutuel.targets.reading.experts import Columns
+
+_COLUMNS_OF_EXPERTS = ("model", ".model_desc")  # In libraries' frames, which need no `expert`.
 
 
-def leave_out(table: Table, request: Request) -> set[str]:
-    """Drop the lines of the experts to be ignored, and return the columns to be."""
+def leave_out(table: Table, request: Request, taken: set[str]) -> set[str]:
+    """Drop the lines of the experts that are not wanted, and return the columns that are not.
+
+    The columns that are `taken` have other roles.
+    """
+    columns = _ignore(table, request)
+    if not request.only:
+        return columns
+    if request.expert is None:
+        free = [name for name in table.names if name not in taken]
+        wanted = _named(table, request, [*free, *map(owner_of, free)])
+        return columns | {name for name in free if wanted.isdisjoint({name, owner_of(name)})}
+    experts, expert_of_line = read_names(table, request.expert)
+    is_wanted = np.isin(experts, list(_named(table, request, experts)))
+    table.keep(np.flatnonzero(is_wanted[expert_of_line]))
+    return columns
+
+
+def _named(table: Table, request: Request, experts: list[str]) -> set[str]:
+    """By `only`, or as benchmarks."""
+    experts = list(dict.fromkeys(experts))
+    for pattern in request.only:
+        if not matching(pattern, experts):
+            text = f"there is no expert {pattern!r}, only {listed(experts)}"
+            raise table.fault(text, advice="see {only}")
+    patterns = [*request.only, *request.benchmarks]
+    return {name for pattern in patterns for name in matching(pattern, experts)}
+
+
+def is_in_table(pattern: str, table: Table, request: Request) -> bool:
+    """Whether it names a column, the owner of some, or an expert of a long table."""
+    names = [*table.names, *map(owner_of, table.names)]
+    for column in (request.expert, *_COLUMNS_OF_EXPERTS):
+        if column and table.match(column):
+            names += table.encoded(column).dictionary.to_pylist()
+    return bool(matching(pattern, list(dict.fromkeys(names))))
+
+
+def _ignore(table: Table, request: Request) -> set[str]:
     matches = {name: table.match(name) for name in request.ignored}
     columns = {column for column in matches.values() if column}
     unmatched = [name for name, column in matches.items() if column is None]
@@ -60,9 +98,9 @@ def _drop_lines_of(table: Table, expert_column: str, names: list[str]) -> None:
     table.keep(np.flatnonzero(~np.isin(expert_of_line, list(ignored))))
 
 
-def find_benchmarks(table: Table, columns: Columns, values: Floats, request: Request) -> list[str]:
-    experts = columns.experts
-    active = np.array(experts, object)[_are_active(values)]
+def find_benchmarks(table: Table, rounds: Rounds, request: Request) -> list[str]:
+    experts = rounds.experts
+    active = np.array(experts, object)[_are_active(rounds.forecasts)]
     if not active.size:
         raise table.fault(f"the table holds no forecasts: {listed(experts)} are empty")
     benchmarks = []
@@ -79,7 +117,22 @@ def find_benchmarks(table: Table, columns: Columns, values: Floats, request: Req
 
 def _are_active(values: Floats) -> Mask:
     """The experts that give any forecast, of an array of shape (rounds, experts, parts)."""
-    return np.asarray(~np.isnan(values).all(axis=(0, 2)))
+    is_active = np.asarray(~np.isnan(values[:1]).all(axis=(0, 2)))  # The first round settles most.
+    is_active[~is_active] = ~np.isnan(values[:, ~is_active]).all(axis=(0, 2))
+    return is_active
+
+
+def central_forecasts(rounds: Rounds) -> Floats | None:
+    """(rounds, experts): the points, or the quantiles nearest the median. Not for probabilities."""
+    forecasts = rounds.forecasts
+    if rounds.target.is_bounded:
+        return None
+    if forecasts.ndim == 2 or forecasts.shape[2] == 1:
+        return forecasts.reshape(forecasts.shape[:2])
+    levels = rounds.target.levels or [0.5] * len(rounds.target.columns)
+    distances = np.abs(np.array(levels) - 0.5)
+    is_nearest = np.isclose(distances, distances.min())
+    return np.asarray((forecasts[:, :, is_nearest] / is_nearest.sum()).sum(axis=2))
 
 
 def settle_experts(

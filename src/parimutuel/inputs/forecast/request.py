@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from parimutuel.core.errors import InputError
 from parimutuel.tables.source import Source
+from parimutuel.targets.kinds.number import Number
 from parimutuel.targets.metric import Metric, metrics_called
 from parimutuel.targets.target import Target, kinds_for
 
@@ -32,6 +33,19 @@ class Request:
     benchmarks: list[str] = field(default_factory=list)
     round: str | None = None
     truth: Source | None = None
+    only: list[str] = field(default_factory=list)
+    in_order: bool = False
+    futures: list[Source] = field(default_factory=list)
+    writes_future: bool = False  # Whether only the future's rounds are to be written.
+    # These are no options, but what is known of one table among those given.
+    date: str | None = None  # The column of the dates forecast, where a layout knows it.
+    is_future: bool = False
+    truth_is_apart: bool = False
+    has_other_tables: bool = False
+
+    @property
+    def may_lack_truth(self) -> bool:
+        return self.truth_is_apart or self.is_future
 
     @property
     def roles(self) -> list[tuple[str, str]]:
@@ -76,8 +90,10 @@ class Request:
     def metric_for(self, target: Target) -> Metric:
         """Lower is always better."""
         name = self.metric or (None if self.loss == "pinball" else self._metric_of_loss)
+        if name and isinstance(target, Number) and metrics_called(name)[0].needs_series:
+            return metrics_called(name)[0]
         metric = target.find_metric(name) if name else target.usual_metrics[0]
-        if metric.row_loss is None:
+        if metric.row_loss is None and metric.ratio is None:
             text = f"{metric.title} has no loss for each row, so it cannot be followed over time"
             raise InputError(text, advice="see {metric}")
         return metric.as_loss()
@@ -87,7 +103,7 @@ class Request:
         """That of the rule, as far as the options show it."""
         if self.metric is None:
             return self.loss or ("pinball" if self.has_one_level_a_line else "square")
-        metric = metrics_called(self.metric)[0]
+        metric = metrics_called(self.metric)[0].teacher
         is_bounded = kinds_for(self.metric)[0].is_bounded
         return metric.rule_loss or ("log" if is_bounded else "square")
 

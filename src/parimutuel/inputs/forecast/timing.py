@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from parimutuel.combining.dated import Rounds
+from parimutuel.combining.rounds import Rounds, delayed
 from parimutuel.core.arrays import Floats, Integers, Moments
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
+from parimutuel.inputs.forecast.experts import central_forecasts
 from parimutuel.inputs.forecast.lateness import find_lateness
 from parimutuel.inputs.forecast.request import Request
-from parimutuel.tables.header import HORIZON_WORDS, fold
+from parimutuel.tables.header import is_horizon_name
 from parimutuel.tables.table import Table
 
 _MOST_DELAYS_NAMED = 4
@@ -22,7 +23,7 @@ _HOW_TO_STATE = (
 
 
 def read_known_at(table: Table, request: Request, time: Moments, y: Floats) -> Moments:
-    """For each line, the moment after which its truth may be used."""
+    """For each line, the moment that it gives for its truth's being known."""
     name = request.known_at or ""
     known_at: Moments = table.times(name, time).values
     is_undated = np.isnan(known_at)
@@ -41,7 +42,7 @@ def read_known_at(table: Table, request: Request, time: Moments, y: Floats) -> M
         row = np.argmax(is_early)
         use = f"Such truths ({is_early.sum():,}) are used from the next time on."
         table.note(f"{table.quote(row, name)} {doubt}. {use}", row, column=name)
-    return just_before(known_at) if request.known_option == "known_by" else known_at
+    return known_at
 
 
 def just_before(times: Moments) -> Moments:
@@ -50,30 +51,40 @@ def just_before(times: Moments) -> Moments:
     return np.asarray(np.nextafter(times, -np.inf))
 
 
+def just_after(times: Moments) -> Moments:
+    if times.dtype.kind == "M":
+        return np.asarray(np.add(times, np.timedelta64(1, "us")))
+    return np.asarray(np.nextafter(times, np.inf))
+
+
 def is_stated(request: Request) -> bool:
     """Whether the request says when truths become known."""
     return request.known_at is not None or request.delay is not None
 
 
 def settle_timing(
-    table: Table, request: Request, rounds: Rounds, round_of: Integers
+    table: Table, request: Request, rounds: Rounds, first_lines: Integers
 ) -> tuple[Rounds, str]:
     """Hold back the truths that the experts had plainly not seen, unless the timing is stated.
 
-    `round_of` gives each line's round. The text completes "Each truth is used ...", and is empty
-    if nothing was held back.
+    The text completes "Each truth is used ...", and is empty if nothing was held back.
     """
     if is_stated(request):
         return rounds, ""
-    rounds, timing = _follow_the_experts(table, rounds)
-    _note_later_dates(table, request, rounds, round_of)
-    if not timing:
+    past = rounds
+    if rounds.is_future is not None:
+        rows = np.flatnonzero(~rounds.is_future)
+        past = rounds.of_series(np.unique(rounds.series[rows]), rows)
+    past, timing = _follow_the_experts(table, past)
+    _note_later_dates(table, request, past, first_lines[: len(past.y)])
+    if past.known_at is None:
         _note_horizon_keys(table, request)
-    return rounds, timing
+        return rounds, ""
+    return replace(rounds, known_at=np.append(past.known_at, rounds.time[len(past.y) :])), timing
 
 
 def _follow_the_experts(table: Table, rounds: Rounds) -> tuple[Rounds, str]:
-    forecasts = _central_forecasts(rounds)
+    forecasts = central_forecasts(rounds)
     if forecasts is None:
         return rounds, ""
     groupings = [np.unique(key, return_inverse=True)[1] for key in zip(*rounds.keys, strict=True)]
@@ -86,36 +97,18 @@ def _follow_the_experts(table: Table, rounds: Rounds) -> tuple[Rounds, str]:
             "until after the last of them."
         )
         table.note(text, advice=_HOW_TO_STATE)
-        last_truth = rounds.time[~np.isnan(rounds.y)].max()
-        known_at = np.maximum(rounds.time, last_truth)
-        return replace(rounds, known_at=known_at), "only after the whole hold-out"
+        return as_holdout(rounds)
     if lateness.delays.any():
         table.note(_explain_delays(lateness.delays, rounds.keys), advice=_HOW_TO_STATE)
-        known_at = _delayed(rounds.time, rounds.series, lateness.delays)
+        known_at = delayed(rounds.time, rounds.series, lateness.delays, rounds.time.max())
         return replace(rounds, known_at=known_at), _describe_delays(lateness.delays)
     return rounds, ""
 
 
-def _central_forecasts(rounds: Rounds) -> Floats | None:
-    """(rounds, experts): the points, or the quantiles nearest the median. Not for probabilities."""
-    if rounds.target.is_bounded:
-        return None
-    if rounds.forecasts.ndim == 2:
-        return rounds.forecasts
-    levels = rounds.target.levels or [0.5] * len(rounds.target.columns)
-    distances = np.abs(np.array(levels) - 0.5)
-    is_nearest = np.isclose(distances, distances.min())
-    return np.asarray((rounds.forecasts[:, :, is_nearest] / is_nearest.sum()).sum(axis=2))
-
-
-def _delayed(time: Moments, series: Integers, delays: Integers) -> Moments:
-    """For each round, the time of its series that many times on, or else the table's last time."""
-    moments, moment_of = np.unique(time, return_inverse=True)
-    places, place_of = np.unique(series * len(moments) + moment_of, return_inverse=True)
-    later = place_of + delays[series]
-    later_series, later_moment = np.divmod(places.take(later, mode="clip"), len(moments))
-    is_within_series = (later < len(places)) & (later_series == series)
-    return moments[np.where(is_within_series, later_moment, -1)]
+def as_holdout(rounds: Rounds) -> tuple[Rounds, str]:
+    """With no truth known until the last is; and that in words."""
+    known_at = np.maximum(rounds.time, rounds.time[~np.isnan(rounds.y)].max())
+    return replace(rounds, known_at=known_at), "only after the whole hold-out"
 
 
 def _span(numbers: Integers) -> str:
@@ -148,19 +141,19 @@ def _explain_delays(delays: Integers, keys: list[tuple[str, ...]]) -> str:
     return f"the forecasts of {late_series} {finding}. The delays are {'; '.join(parts)}."
 
 
-def _note_later_dates(table: Table, request: Request, rounds: Rounds, round_of: Integers) -> None:
+def _note_later_dates(table: Table, request: Request, rounds: Rounds, lines: Integers) -> None:
     """Dates in a key or an ignored column may show a horizon that the forecasts do not."""
     if rounds.time.dtype.kind != "M":
         return
     moments = np.unique(rounds.time)
     known_at = rounds.time if rounds.known_at is None else rounds.known_at
-    first_use = np.searchsorted(moments, known_at[round_of], "right")
-    used_lines = np.flatnonzero(first_use < len(moments))
+    first_use = np.searchsorted(moments, known_at, "right")
+    used = np.flatnonzero((first_use < len(moments)) & (lines < len(table)))
     for name in filter(None, map(table.match, [*request.ignored, *request.keys])):
         dates = _as_dates(table, name)
         if dates is None:
             continue
-        is_used_early = dates[used_lines] > moments[first_use[used_lines]]
+        is_used_early = dates[lines[used]] > moments[first_use[used]]
         if is_used_early.any():
             text = (
                 f"{is_used_early.sum():,} truths are used before their date in {name!r}. If those "
@@ -172,7 +165,7 @@ def _note_later_dates(table: Table, request: Request, rounds: Rounds, round_of: 
 def _note_horizon_keys(table: Table, request: Request) -> None:
     """For tables whose forecasts cannot show their horizon, such as short ones."""
     for key in request.keys:
-        if any(word in fold(key) for word in HORIZON_WORDS):
+        if is_horizon_name(key):
             table.note(
                 f"{key!r} suggests forecasts that look several steps ahead. If so, these scores "
                 "are too good",

@@ -1,8 +1,8 @@
 """Ways of laying out forecasts that explain themselves, a file each.
 
-Each file has a function `read(given)`, which returns a `Panel` or a `Bundle`, or None if the source
-is not laid out that way. Any other source is read as a plain table. A layout of folders says so by
-`READS_FOLDERS = True`, and is asked before any table is read.
+Each file has a function `read(given)`, which returns a `Sheet`, or None if the source is not laid
+out that way. Any other source is read as a plain table. A layout of folders says so by
+`READS_FOLDERS = True`, is asked before any table is read, and returns a `Bundle`.
 """
 
 import importlib
@@ -13,9 +13,10 @@ from functools import cached_property
 from types import ModuleType
 
 from parimutuel.core.arrays import Floats
-from parimutuel.core.errors import InputError, Note
+from parimutuel.core.errors import Note
+from parimutuel.inputs.forecast.panel import Panel
 from parimutuel.inputs.forecast.request import Request
-from parimutuel.inputs.forecast.rounds import Panel, read_rounds
+from parimutuel.inputs.forecast.sheet import Sheet, read_sheet
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
 from parimutuel.tables.source import Source
@@ -48,20 +49,17 @@ class Bundle:
     data: dict[str, object]  # For the summary.
 
 
-def read_layout(given: Given) -> Panel | Bundle:
-    path = given.source.path
-    if given.request.truth and not (path and (path / "hub-config").is_dir()):
-        raise InputError(
-            advice="{truth} is for a hub's folder; in a table, {target} names the truth"
-        )
-    for layout in _layouts():
-        if found := layout.read(given):
-            return found
-    return read_rounds(given.table, given.request)
+def read_folder(given: Given) -> Bundle | None:
+    found = (layout.read(given) for layout in _layouts(of_folders=True))
+    return next(filter(None, found), None)
 
 
-def _layouts() -> list[ModuleType]:
-    """Those of folders come first, since the others would read a folder as a table."""
+def read_table_layout(given: Given) -> Sheet:
+    found = (layout.read(given) for layout in _layouts(of_folders=False))
+    return next(filter(None, found), None) or read_sheet(given.table, given.request)
+
+
+def _layouts(*, of_folders: bool) -> list[ModuleType]:
     names = [module.name for module in pkgutil.iter_modules(__path__)]
     layouts = [importlib.import_module(f"{__name__}.{name}") for name in names]
-    return sorted(layouts, key=lambda layout: not getattr(layout, "READS_FOLDERS", False))
+    return [own for own in layouts if getattr(own, "READS_FOLDERS", False) == of_folders]

@@ -8,8 +8,8 @@ import pyarrow as pa
 
 from parimutuel.core.checks import plural
 from parimutuel.core.errors import InputError, Note
+from parimutuel.inputs.forecast.panel import Panel
 from parimutuel.inputs.forecast.request import Request
-from parimutuel.inputs.forecast.rounds import Panel
 from parimutuel.inputs.forecast_layouts import Bundle, Given
 from parimutuel.inputs.hub.archive_record import SERVERS_MODELS, is_archive
 from parimutuel.inputs.hub.config import Hub, Round
@@ -102,6 +102,7 @@ def _refuse_table_options(request: Request) -> None:
     options = [option for _, option in request.roles if option != "target"]
     others = {"delay": request.delay, "quantile": request.level, "positive": request.positive}
     options += [option for option, value in others.items() if value is not None]
+    options += [option for option in ("only", "in_order") if getattr(request, option)]
     if options:
         raise InputError(advice=f"a hub's folder explains itself, so it takes no {{{options[0]}}}")
     if request.loss not in {None, "log", "brier"}:

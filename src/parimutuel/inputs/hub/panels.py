@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from parimutuel.combining.dated import Rounds
+from parimutuel.combining.rounds import Rounds
 from parimutuel.combining.vintages import Vintages
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.forecast.experts import settle_experts
-from parimutuel.inputs.forecast.rounds import MAX_FORECASTS
+from parimutuel.inputs.forecast.long import MAX_FORECASTS
 from parimutuel.inputs.forecast.timing import just_before
 from parimutuel.inputs.hub.config import Hub
 from parimutuel.inputs.hub.grids import padded

@@ -12,9 +12,15 @@ from parimutuel.core.arrays import Floats, Truths
 from parimutuel.tables.table import Table
 from parimutuel.targets.display import Calibration, HubOutput, Points, bin_means
 from parimutuel.targets.fan import Fan
+from parimutuel.targets.kinds.quantiles.columns import spare_mean
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.output_type import Ids, OutputType, output_type
-from parimutuel.targets.reading.columns import choose_columns, finite_numbers, only_candidates
+from parimutuel.targets.reading.columns import (
+    choose_columns,
+    finite_numbers,
+    offered_columns,
+    only_candidates,
+)
 from parimutuel.targets.reading.experts import (
     Cells,
     Forecasts,
@@ -58,7 +64,7 @@ class Number(Target):
         return []
 
     def read_entry(self, table: Table, schema: Schema) -> ModelTable:
-        (column,) = choose_columns(table, schema, None)
+        (column,) = choose_columns(table, schema, spare_mean(offered_columns(table, schema)))
         return ModelTable(table.numbers(column), [column], Reading(column, "numbers"))
 
     def read_model(
@@ -96,6 +102,8 @@ class Number(Target):
         return NumberBlender.fit(predictions, y, names, max_agents, aim)
 
     def rule_terms(self, metric: Metric) -> RuleTerms:
+        if metric.learned_by:
+            return self.rule_terms(metric.teacher)._replace(is_metric=False)
         aim = metric.fitted_aim
         if metric.rule_loss is None:
             return RuleTerms(lambda x, y: float(metric.losses(np.array([x]), np.array([y]))[0]))

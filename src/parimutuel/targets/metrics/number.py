@@ -70,7 +70,11 @@ enrol(
         relative_error,
         from_loss=lambda loss: 100 * loss,
         aliases=("percentage",),
-        undefined=Undefined(lambda y: y == 0, "is zero, so it has no percentage error"),
+        undefined=Undefined(
+            lambda y: y == 0,
+            "is zero, so it has no percentage error",
+            "for data with zeros, pass {metric:wape}, or mase, rmsse or smape",
+        ),
         rule_loss="percentage",
         aim=Aim(level=0.5, is_relative=True),
     ),

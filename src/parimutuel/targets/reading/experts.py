@@ -8,6 +8,7 @@ import numpy as np
 from parimutuel.core.arrays import Floats, Mask
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, advised
+from parimutuel.core.progress import counted
 from parimutuel.tables.names import find_name
 from parimutuel.tables.table import Table
 
@@ -105,11 +106,11 @@ def read_forecasts(given: Forecasts, columns: Columns) -> Floats:
             advice="name the others with {key} or {ignore}",
         )
     hint = "if that column holds no forecasts, name it with {key}, {expert} or {ignore}"
-    values = np.full((len(given.table), len(columns.names), len(columns.parts)), np.nan)
-    for expert, part in np.ndindex(values.shape[1:]):
+    values = np.empty((len(given.table), len(columns.names), len(columns.parts)))
+    places = list(np.ndindex(values.shape[1:]))
+    for expert, part in counted(places, "Reading", len(places)):
         name = columns.names[expert][part]
-        if name:
-            values[:, expert, part] = _numbers(given.table, name, hint)
+        values[:, expert, part] = _numbers(given.table, name, hint) if name else np.nan
     return values
 
 

@@ -5,7 +5,8 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from parimutuel.combining.dated import Rounds, follow_by_auto
+from parimutuel.combining.dated import follow_by_auto
+from parimutuel.combining.rounds import Rounds
 from parimutuel.core.arrays import Floats, Mask
 from parimutuel.evaluation.earned_credit import earned_shares
 from parimutuel.experts.replay import Run

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parimutuel.combining.dated import Rounds
+from parimutuel.combining.rounds import Rounds
 from parimutuel.core.arrays import Floats, Integers, Mask, any_answered
 from parimutuel.core.parallel import at_most_rows
 from parimutuel.targets.target import Target

@@ -15,21 +15,25 @@ class Calendar(Layout):
 
 @borrowing
 def turn(own: Calendar, common: Calendar, n_issued: int) -> tuple[bool, bool]:
-    """Note a truth, and say whether it begins a date for its series, and for all.
-
-    The common date lasts until most series have reported, in case a service takes them in turn.
-    """
+    """Note a truth, and say whether it begins a date for its series, and for all."""
     is_new = own.n_issued != n_issued
-    is_new_for_all = common.n_issued != n_issued and 2 * common.n_reports > common.n_series
-    if is_new_for_all:
-        common.n_reports = 0.0
+    is_new_for_all = turn_common(common, n_issued)
     common.n_reports += is_new
     common.n_series += own.n_dates == 0
-    common.n_dates += is_new_for_all or common.n_dates == 0
     own.n_dates += is_new
     own.n_issued = n_issued
-    common.n_issued = n_issued
     return is_new, is_new_for_all
+
+
+@borrowing
+def turn_common(common: Calendar, n_issued: int) -> bool:
+    """The common date lasts until most series have reported, as a service may take them in turn."""
+    is_new = common.n_issued != n_issued and 2 * common.n_reports > common.n_series
+    if is_new:
+        common.n_reports = 0.0
+    common.n_dates += is_new or common.n_dates == 0
+    common.n_issued = n_issued
+    return is_new
 
 
 @borrowing

@@ -1,9 +1,11 @@
 """The steps of `auto`: screen, blend, correct, calibrate, guard, and keep to counts."""
 
+import math
 from typing import NamedTuple
 
 from parimutuel.core.arrays import Floats
-from parimutuel.core.jit import borrowing
+from parimutuel.core.interpreter import interpreted
+from parimutuel.core.jit import borrowing, compiled
 from parimutuel.core.vectors import copy, total
 from parimutuel.experts import calibration, skill
 from parimutuel.experts.by_level import sort
@@ -110,6 +112,19 @@ class Auto(NamedTuple):
         anchor = State(own.records.regrets.each, own.records.regrets.totals)
         return MLPoly().bound(anchor, loss, True) + guard.excess(own.guard)
 
+    def add_lessons(self, common: State, lessons: State, loss: Loss, n_issued: int) -> None:
+        """Learn one date's truths, from the sums that they left in a blank common memory."""
+        interpreted(_add_lessons)(self, common, lessons, loss, n_issued)
+
+    def without_shifts(self) -> "Auto":
+        """For rounds unlike any that it was tested on: no past error moves their centre."""
+        log_priors = self.correcting.log_priors.copy()
+        log_priors[[corrections.OWN_FIT, corrections.COMMON_FIT]] = -math.inf
+        return self._replace(
+            correcting=self.correcting._replace(log_priors=log_priors),
+            response=self.response._replace(surprise=0.0, lag=0.0),
+        )
+
 
 @borrowing
 def _views(state: SeriesState, now: Round) -> tuple[Memory, Memory, Memo, Room]:
@@ -183,13 +198,34 @@ def _turn_date(auto: Auto, own: Memory, common: Memory, loss: Loss, n_issued: in
         guard.age(own.guard)
     for m, memory in enumerate((own, common)):
         if are_new[m]:
-            blends.age(memory.records, auto.skill_discount)
-            judge.age(memory.blend_judge, auto.blending)
-            equations.age(memory.equations, auto.correcting.discount)
-            judge.age(memory.correction_judge, auto.correcting)
-        if are_new[m] and loss.kind == PINBALL:
-            waves.age(memory.waves)
-            calibration.age(memory.suggestions)
+            _age(auto, memory, loss)
+
+
+@borrowing
+def _age(auto: Auto, memory: Memory, loss: Loss) -> None:
+    blends.age(memory.records, auto.skill_discount)
+    judge.age(memory.blend_judge, auto.blending)
+    equations.age(memory.equations, auto.correcting.discount)
+    judge.age(memory.correction_judge, auto.correcting)
+    if loss.kind == PINBALL:
+        waves.age(memory.waves)
+        calibration.age(memory.suggestions)
+
+
+@compiled  # It runs once a date, so it is only ever interpreted.
+def _add_lessons(auto: Auto, common: State, lessons: State, loss: Loss, n_issued: int) -> None:
+    width = len(loss.levels)
+    memory = Memory(common.each, common.totals, width)
+    new = Memory(lessons.each, lessons.totals, width)
+    if new.truths.calendar.n_dates and dates.turn_common(memory.truths.calendar, n_issued):
+        verdicts.age(memory.screen)
+    if new.calendar.n_dates and dates.turn_common(memory.calendar, n_issued):
+        _age(auto, memory, loss)
+    for calendar in (new.truths.calendar, new.calendar):  # These two are marks, and not sums.
+        calendar.n_dates = 0.0
+        calendar.n_issued = 0.0
+    common.each[...] += lessons.each
+    common.totals[...] += lessons.totals
 
 
 @borrowing

@@ -7,6 +7,8 @@ For quantiles, a distance is the mean over the levels. `verdicts.py` learns the 
 
 import math
 
+import numpy as np
+
 from parimutuel.core.arrays import Floats
 from parimutuel.core.jit import borrowing
 from parimutuel.core.layout import WIDTH, Layout, Number, Part, Rows, Values
@@ -133,11 +135,22 @@ def defer_to_believed(now: Round, room: Room) -> None:
 
 
 @borrowing
-def surely_wild(found: Screening, spread: float) -> float:
-    """Where noise is as large as the level, as with rain, tails are long and the limit is wider."""
+def surely_wild(found: Screening, spread: float, value: float) -> float:
+    """How far off this truth or forecast must be. It is 0 if there is nothing to go by.
+
+    Where noise is as large as the level, as with rain, tails are long and the limit is wider.
+    """
+    limit = max(found.limit, SPREADS * spread)
+    if not limit:
+        return 0.0
+    if value >= 0 and value == np.rint(value):  # Chance alone moves a count by its square root.
+        limit = max(limit, SPREADS * math.sqrt(1 + found.level))
     is_steady = found.level > _STEADINESS * max(spread, found.usual_error)
-    margin = 1.0 if is_steady else _NOISY_MARGIN + _EARLY_MARGIN / (1 + found.n_errors)
-    return margin * max(found.limit, SPREADS * spread)
+    if not is_steady:
+        return (_NOISY_MARGIN + _EARLY_MARGIN / (1 + found.n_errors)) * limit
+    if value > found.level:  # Until there are errors, experts who agree only seem to be steady.
+        return max(limit, (_MOST_DISSENT - 1) * found.level / (1 + found.n_errors) ** 2)
+    return limit
 
 
 @borrowing
@@ -193,10 +206,10 @@ def _mark(
     own: Screen, common: Screen, now: Round, i: int, gap: float, spread: float, found: Screening
 ) -> float:
     """For a forecast that is this far beyond the others."""
-    is_fault = 0 < surely_wild(found, spread) < gap and gap > SIZES * found.level
+    d = len(found.centre) // 2
+    is_fault = 0 < surely_wild(found, spread, now.advice[d, i]) < gap and gap > SIZES * found.level
     is_within_record = gap <= _BORNE_OUT_MARGIN * own.widest_borne_out[i]
     is_modest = gap < (_MOST_DISSENT - 1) * found.level
-    d = len(found.centre) // 2
     is_rise = now.advice[d, i] / found.centre[d] > 1
     has_clean_record = (
         common.attended[i] > _LEAST_RECORD and _suspicion(common, i) < _MOST_SUSPICION

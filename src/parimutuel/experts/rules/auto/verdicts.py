@@ -61,9 +61,14 @@ def turn_date(
         truths.earlier_farthest = truths.farthest
         truths.n_kept = truths.n_near = truths.n_far = truths.farthest = 0.0
     if is_new_for_all:
-        for i in range(len(common.attended)):
-            common.attended[i] *= _RECORD_DISCOUNT
-            common.refuted[i] *= _RECORD_DISCOUNT
+        age(common)
+
+
+@borrowing
+def age(common: Screen) -> None:
+    for i in range(len(common.attended)):
+        common.attended[i] *= _RECORD_DISCOUNT
+        common.refuted[i] *= _RECORD_DISCOUNT
 
 
 @borrowing
@@ -88,7 +93,7 @@ def give_verdict(
     is_first = math.isnan(found.last_truth)
     step = math.inf if is_first else abs(y - found.last_truth)
     surprise = min(step, nearest)
-    is_far = 0 < surely_wild(found, spread) < surprise
+    is_far = 0 < surely_wild(found, spread, y) < surprise
     if not is_far or _was_foreseen(now, misses, centres_miss):
         truths.n_near += 1
     elif not _confirms_a_jump(truths, y, surprise):
@@ -125,7 +130,7 @@ def _was_foreseen(now: Round, misses: Floats, centres_miss: float) -> bool:
 @borrowing
 def _reach(found: Screening, surprise: float, y: float) -> float:
     """The miss that refutes a forecast. If the centre was wild, the screen's limit is too wide."""
-    reach = min(surely_wild(found, 0.0), 3 * (ERRORS * found.usual_error + abs(y)))
+    reach = min(surely_wild(found, 0.0, y), 3 * (ERRORS * found.usual_error + abs(y)))
     return max(reach, SPREADS * surprise) if reach else math.inf
 
 

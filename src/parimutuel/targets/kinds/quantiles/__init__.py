@@ -19,6 +19,7 @@ from parimutuel.targets.kinds.quantiles.columns import (
     has_several_levels,
     inner_levels,
     named_levels,
+    without_mean,
 )
 from parimutuel.targets.kinds.quantiles.levels import complete_levels
 from parimutuel.targets.kinds.quantiles.submission import QuantileSubmission
@@ -107,7 +108,7 @@ class Quantiles(Target):
         return cls(levels, [spellings.get(level, f"q{level:g}") for level in levels]), y
 
     def read_entry(self, table: Table, schema: Schema) -> ModelTable:
-        offered = offered_columns(table, schema)
+        offered = without_mean(table, offered_columns(table, schema))
         named = self._named_levels(offered)
         remarks = table.remarks([name for name in offered if name not in named])
         for name in offered:

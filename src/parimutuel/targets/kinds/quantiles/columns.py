@@ -1,22 +1,33 @@
 """The quantile levels that columns are named after, and whose they are."""
 
 import re
+from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
+from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
+from parimutuel.tables.header import fold
 from parimutuel.tables.table import Table
 from parimutuel.targets.reading.experts import Columns, arrange
 
 LEVEL_DIGITS = 4  # Levels that agree to so many decimals are the same.
+MEAN = "mean"  # As AutoGluon heads the point forecast that it gives beside its quantiles.
 _MEDIAN = 0.5
+_CLEAN_DIGITS = 6  # Beyond these, a level holds only the rounding of the arithmetic that made it.
 _NEAR_END = 10.0**-LEVEL_DIGITS / 2  # Nearer to 0 than any other level can be.
 _LEVEL = re.compile(r"(?i)(?:(?:q|p|quantile)[ _=-]?)?(\d*[.,]?\d+) ?(%?)")
 _EXPERT_AND_LEVEL = re.compile(r"(?i)(.+?)[ _.:-]+((?:q|p|quantile)[ _]?\d*[.,]?\d+|0[.,]\d+)")
-# As Nixtla's libraries name them: ETS-lo-90, NHITS-median, TimeGPT-q-10, NHITS_ql0.1.
+# As Nixtla's libraries name them: ETS-lo-90, NHITS-median, TimeGPT-q-10, NHITS_ql0.1, and for a
+# Huber loss NHITS_q0.1_d1.0.
 _BOUND = re.compile(r"(.+)-(lo|hi|q)-(\d\d?(?:\.\d+)?)")
-_NAMED_LEVEL = re.compile(r"(.+)(?:-median|[-_]ql(0\.\d+))")
+_NAMED_LEVEL = re.compile(r"(.+)(?:-median|[-_]ql(0\.\d+)|_q(0\.\d+)_d\d+(?:\.\d+)?)")
+# The parameters of neuralforecast's distributions, as in NHITS-loc and NHITS-lambda-1.
+_PARAMETER = re.compile(
+    r"(.+)-(?:loc|scale|df|logits|log_mu|total_count|beta_[lr]|(?:spline_knot|spline_height"
+    r"|quantile_knot)_\d+|(?:lambda|weight|mu|std|total_count|probs)-\d+)"
+)
 
 
 class _Quantile(NamedTuple):
@@ -39,7 +50,44 @@ def find_levels(names: list[str]) -> list[float] | None:
     has_percent_sign = any(match[2] for match in matches)
     if has_percent_sign or levels.max() >= 10:  # q1, q2, q3 could be anything.
         levels /= 100
+    levels = without_float_noise(levels)
     return levels.tolist() if ((levels > 0) & (levels < 1)).all() else None
+
+
+def without_float_noise(levels: Floats) -> Floats:
+    """
+    >>> without_float_noise(np.array([0.6000000000000001, 0.8999999761581421])).tolist()
+    [0.6, 0.9]
+    """
+    return levels.round(_CLEAN_DIGITS)
+
+
+def _without_noise(spelling: str, level: float) -> str:
+    return re.sub(rf"0[.,]\d{{{_CLEAN_DIGITS + 1},}}", f"{level:g}", spelling)
+
+
+def spare_mean(names: list[str]) -> str | None:
+    """The column of means, if these are one model's, and the others are its quantiles."""
+    means = [name for name in names if fold(name) == MEAN]
+    others = [name for name in names if name not in means]
+    return means[0] if means and others and find_levels(others) else None
+
+
+def without_mean(table: Table, names: list[str]) -> list[str]:
+    if mean := spare_mean(names):
+        table.note(f"left out {mean!r}, which is no quantile.")
+    return [name for name in names if name != mean]
+
+
+def find_parameters(names: list[str]) -> list[str]:
+    """Those that describe the distribution of a model whose forecast is in another column."""
+    return [match[0] for match in _matches(_PARAMETER, names) if match[1] in names]
+
+
+def off_centre_levels(names: list[str]) -> dict[str, float]:
+    """Of the columns that Nixtla's libraries have named for a quantile other than the median."""
+    found = _nixtla_quantiles(names)
+    return {name: own.level for name, own in found.items() if own.level != _MEDIAN}
 
 
 def inner_levels(levels: list[float]) -> list[float]:
@@ -61,22 +109,18 @@ def has_several_levels(names: list[str]) -> bool:
     return len({level for level, _ in named_levels(names).values()}) > 1
 
 
-def is_bound(name: str) -> bool:
-    """Whether a column holds an end of an interval, as `ETS-lo-90` does."""
-    return bool(_BOUND.fullmatch(name))
-
-
 def owner_of(name: str) -> str:
     """The expert whose column this is, if the table holds quantiles."""
-    for pattern in (_BOUND, _NAMED_LEVEL, _EXPERT_AND_LEVEL):
+    for pattern in (_BOUND, _NAMED_LEVEL, _PARAMETER, _EXPERT_AND_LEVEL):
         if match := pattern.fullmatch(name):
             return match[1]
     return name
 
 
 def mixes_points_and_quantiles(names: list[str]) -> bool:
-    """Whether a wide table has point forecasts beside an expert's lower and upper quantiles."""
-    if any(map(is_bound, names)):
+    """Whether a wide table has an expert with a spread, though its columns are not all levels."""
+    owners = Counter(map(owner_of, names))
+    if any(owners[owner_of(name)] > 1 for name in off_centre_levels(names)):
         return True
     quantiles = _wide_quantiles(names).values()
     with_lower = {quantile.expert for quantile in quantiles if quantile.level < _MEDIAN}
@@ -89,7 +133,8 @@ def _long_quantiles(names: list[str]) -> dict[str, _Quantile]:
     levels = find_levels(names)
     if levels is None:
         return {}
-    return {name: _Quantile("", level, name) for name, level in zip(names, levels, strict=True)}
+    pairs = zip(names, levels, strict=True)
+    return {name: _Quantile("", level, _without_noise(name, level)) for name, level in pairs}
 
 
 def _wide_quantiles(names: list[str]) -> dict[str, _Quantile]:
@@ -99,22 +144,36 @@ def _wide_quantiles(names: list[str]) -> dict[str, _Quantile]:
     levels = find_levels([match[2] for match in matches]) if matches else None
     if levels:
         for match, level in zip(matches, levels, strict=True):
-            found[match[0]] = _Quantile(match[1], level, match[2])
-    for name in names:
-        if quantile := _nixtla_quantile(name):
-            found[name] = quantile
-    return found
+            found[match[0]] = _Quantile(match[1], level, _without_noise(match[2], level))
+    return found | _nixtla_quantiles(names)
 
 
-def _nixtla_quantile(name: str) -> _Quantile | None:
-    if match := _BOUND.fullmatch(name):
+def _nixtla_quantiles(names: list[str]) -> dict[str, _Quantile]:
+    levels = {}
+    for match in _matches(_BOUND, names):
         share = float(match[3]) / 100
         level = {"lo": (1 - share) / 2, "hi": (1 + share) / 2, "q": share}[match[2]]
-    elif match := _NAMED_LEVEL.fullmatch(name):
-        level = float(match[2] or _MEDIAN)
-    else:
-        return None
-    return _Quantile(match[1], round(level, 12), f"q{level:g}") if 0 < level < 1 else None
+        levels[match[0]] = match[1], level + 0.005 * _is_truncated(match, names)
+    for match in _matches(_NAMED_LEVEL, names):
+        levels[match[0]] = match[1], float(match[2] or match[3] or _MEDIAN)
+    return {
+        name: _Quantile(expert, round(level, _CLEAN_DIGITS), f"q{round(level, _CLEAN_DIGITS):g}")
+        for name, (expert, level) in levels.items()
+        if 0 < level < 1
+    }
+
+
+def _is_truncated(bound: re.Match[str], names: list[str]) -> bool:
+    """TimeGPT drops a percentile's decimals, so that 2.5 and 97.5 become the odd pair 2 and 97."""
+    expert, side, number = bound.groups()
+    if side != "q" or not number.isdecimal():
+        return False
+
+    def has(percent: int) -> bool:
+        return f"{expert}-q-{percent}" in names
+
+    percent = int(number)
+    return has(99 - percent) and not has(100 - percent) and not has(percent + 1)
 
 
 def by_level(table: Table, names: list[str], *, long: bool) -> tuple[Columns, list[float]]:
