@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from parimutuel.combining.totals.hierarchy import Hierarchy
 from parimutuel.core.arrays import Floats, Integers, Moments, answered
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.hub.archive_record import SERVERS_MODELS, is_archive
@@ -71,7 +72,7 @@ def find_export(source: Source) -> "Export | None":
         if record["format"] != FORMAT:
             raise ValueError("a later release of parimutuel wrote it")
         export = Export(folder, path.parent, record)
-    except (KeyError, TypeError, ValueError) as error:
+    except (LookupError, TypeError, ValueError) as error:
         raise InputError(f"it does not describe an export: {error}", source=str(path)) from None
     if export.hub and not export.has_own_files_only():
         return None
@@ -88,6 +89,8 @@ class Export:
         self.columns = record["columns"]
         self.hub = record["hub"]
         self.target = _target_of(record)
+        # Each table of totals that a round closed with. An earlier release's export lists none.
+        self.totals = list(map(Hierarchy.of, record.get("totals", [])))
         self.rounds = [ExportedRound(self, round_record) for round_record in record["rounds"]]
         self._tables_folder = tables
         self._tables: dict[str, tuple[Table, _Groups]] = {}
@@ -140,6 +143,8 @@ class ExportedRound:
         self.closes = datetime.fromisoformat(record["closes"])
         self.counted = record["counted"]
         self.n_questions: int = record["questions"]
+        place = record.get("totals")
+        self.totals = None if place is None else export.totals[place]
         self._answers: dict[str, tuple[Integers, Floats]] = {}
 
     def read_questions(self) -> pa.Table:

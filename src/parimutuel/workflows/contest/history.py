@@ -17,7 +17,7 @@ from parimutuel.workflows.contest.timeline import Past
 
 # An id column may name series if this share of its values were already there some rounds before.
 _RECURRING = 0.8
-_ROUNDS_BACK = 4
+ROUNDS_BACK = 4
 
 
 class RoundHistory(Generic[Entrant]):
@@ -47,22 +47,14 @@ class RoundHistory(Generic[Entrant]):
         # Such questions are series from the first round on, before any id could recur.
         has_horizons = "horizon" in map(str.lower, now.column_names)
         self.is_about_time = terms.is_from_hub or (has_horizons and not terms.is_fixed)
-        self._keys: list[str] = []
+        self.keys: list[str] = []
         if earlier:
-            before = earlier[-_ROUNDS_BACK:][0].read_questions()
-            self._keys = [name for name in now.column_names if self._is_key(name, now, before)]
+            self.keys = find_keys(now, earlier[-ROUNDS_BACK:][0].read_questions(), terms)
         has_one_question = round.n_questions == 1 and not terms.is_fixed
-        self.may_be_series = self.is_about_time or bool(self._keys) or has_one_question
-
-    def _is_key(self, name: str, now: pa.Table, before: pa.Table) -> bool:
-        """A hub's places and horizons name series, however many of them are new."""
-        if _are_moving_dates(now[name], before[name]):
-            return False
-        is_declared = self._terms.is_from_hub or name.lower() == "horizon"
-        return is_declared or _recurs(now[name], before[name])
+        self.may_be_series = self.is_about_time or bool(self.keys) or has_one_question
 
     def series_of(self, questions: pa.Table) -> list[str] | None:
-        return joined(questions.select(self._keys)).to_pylist() if self._keys else None
+        return joined(questions.select(self.keys)).to_pylist() if self.keys else None
 
     def newest_first(self) -> Iterator[Past]:
         for round in reversed(self.rounds):
@@ -88,6 +80,19 @@ class RoundHistory(Generic[Entrant]):
         rows = rows[at_most_rows(len(rows), entries.most_rows)]
         series = self.series_of(round.read_questions().take(rows)) if len(rows) else None
         return rows, Past(entries.marginals_at(rows), y[rows], series, delay[rows])
+
+
+def find_keys(now: pa.Table, before: pa.Table, terms: Terms) -> list[str]:
+    """The id columns that name series, given a round's questions and an earlier round's."""
+    return [name for name in now.column_names if _is_key(name, now, before, terms)]
+
+
+def _is_key(name: str, now: pa.Table, before: pa.Table, terms: Terms) -> bool:
+    """A hub's places and horizons name series, however many of them are new."""
+    if _are_moving_dates(now[name], before[name]):
+        return False
+    is_declared = terms.is_from_hub or name.lower() == "horizon"
+    return is_declared or _recurs(now[name], before[name])
 
 
 def _are_moving_dates(now: pa.ChunkedArray, before: pa.ChunkedArray) -> bool:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parimutuel.combining.totals.hierarchy import Hierarchy
 from parimutuel.core.arrays import Floats, Integers, Mask, answered, answering, any_answered
 from parimutuel.core.averages import mean_of_given
 from parimutuel.core.parallel import at_most_rows, one_blas_thread
@@ -15,6 +16,7 @@ from parimutuel.workflows.contest.fits import Fits
 from parimutuel.workflows.contest.history import RoundHistory
 from parimutuel.workflows.contest.publish import Published, publish
 from parimutuel.workflows.contest.timeline import Timeline
+from parimutuel.workflows.contest.totals.adding import Added, Backtest, Closing, add_up_market
 from parimutuel.workflows.contest.trust import find_overfitted
 
 _MOST_COMPARED = 20_000  # Of the public rows, and of the private.
@@ -35,6 +37,7 @@ class Outcome(NamedTuple):
     n_entrants: Integers  # For each question, those whose answers the market was made from.
     set_aside: list[SetAside]
     overfitted: list[int]  # Positions among the entrants. The market is made without them.
+    added: Added
 
 
 def combine(
@@ -44,11 +47,11 @@ def combine(
     terms: Terms,
     *,
     learn: bool = True,
+    totals: Hierarchy | None = None,
 ) -> Outcome:
-    """`entrants` are those of this round and of the earlier ones."""
+    """`entrants` are those of this round and of the earlier ones. `totals` move only the market."""
     target = terms.target
-    shape = (round.n_questions, len(target.columns))
-    combined = {name: np.full(shape, np.nan) for name in ("market", "mean", "median")}
+    combined = _unanswered(round.n_questions, len(target.columns))
     n_entrants = np.zeros(round.n_questions, np.intp)
     set_aside = []
     questions = round.read_questions()
@@ -60,6 +63,7 @@ def combine(
     alone = terms.marginal()
     fits = Fits(alone.target, alone.metric)
     weights = np.full((round.n_questions, len(entrants) if target.is_joint else 0), np.nan)
+    backtest = None
     for part, given in entries.in_parts(np.arange(round.n_questions)):
         is_answered = any_answered(given)
         if not is_answered.any():
@@ -75,6 +79,8 @@ def combine(
             published = publish(
                 timeline, alone.target, alone.metric, are_series=are_series, fits=fits
             )
+        if totals and backtest is None:  # Each part has the same earlier rows.
+            backtest = Backtest.of(history, timeline, published)
         is_wild = published.wild.predictions[timeline.closing]
         predictions[is_wild] = np.nan
         is_heard = answering(predictions) & ~is_overfitted & any_answered(published.market)[:, None]
@@ -90,9 +96,18 @@ def combine(
         set_aside += _set_aside(round, rows, Wild(is_wild, np.zeros(len(rows), bool)))
     if target.is_joint:
         combined |= _draw(round, entrants, terms, weights)
+    added = Added()
+    if totals:  # Only now, since a total and its parts may be in different parts of the round.
+        closing = Closing(questions, combined["market"], n_entrants)
+        combined["market"], added = add_up_market(closing, backtest, totals, terms)
     amounts = target.amounts(combined["market"])
     amounts[:] = terms.values.nearest(amounts)
-    return Outcome(combined, n_entrants, set_aside, np.flatnonzero(is_overfitted).tolist())
+    return Outcome(combined, n_entrants, set_aside, np.flatnonzero(is_overfitted).tolist(), added)
+
+
+def _unanswered(n_questions: int, n_columns: int) -> dict[str, Floats]:
+    shape = n_questions, n_columns
+    return {name: np.full(shape, np.nan) for name in ("market", "mean", "median")}
 
 
 def _draw(

@@ -32,6 +32,7 @@ class Published(NamedTuple):
     market: Floats  # For the closing rows; NaN for one that has no sound answer.
     wild: Wild  # For all the timeline's rows and entrants.
     weights: Floats | None = None  # (closing rows, entrants), if they were followed.
+    replayed: Floats | None = None  # The market for all the timeline's rows, likewise.
 
 
 def publish(
@@ -59,12 +60,12 @@ def publish(
         timeline = timeline._replace(predictions=timeline.predictions.copy())
         timeline.predictions[closing] = without(new, is_wild)[:]
     fits = fits or Fits(target, metric)
-    market, wild, weights = _publish_blocs(timeline, target, metric, fits, are_series=are_series)
-    is_wild |= wild.predictions[closing]
+    published = _publish_blocs(timeline, target, metric, fits, are_series=are_series)
+    is_wild |= published.wild.predictions[closing]
     is_discredited = find_discredited(new, is_wild)
-    market[is_discredited.any(axis=1)] = np.nan
-    wild.predictions[closing] = is_wild | is_discredited
-    return Published(market, wild, weights)
+    published.market[is_discredited.any(axis=1)] = np.nan
+    published.wild.predictions[closing] = is_wild | is_discredited
+    return published
 
 
 def _publish_blocs(
@@ -85,15 +86,15 @@ def _publish_blocs(
     if len(blocs.members) < len(entrants):
         timeline = timeline._replace(predictions=blocs.merge(timeline.predictions))
     if is_dated:
-        market, found, weights = _follow(timeline, target, metric)
+        market, found, weights, replayed = _follow(timeline, target, metric)
     else:
         heads = np.array([len(bloc) for bloc in blocs.members])
-        market, found, weights = _blend(timeline, target, fits, heads)
+        market, found, weights, replayed = _blend(timeline, target, fits, heads)
     for bloc, is_wild in zip(blocs.members, found.predictions.T, strict=True):
         wild.predictions[:, entrants[bloc]] = is_wild[:, None] & answers[:, entrants[bloc]]
     if weights is not None:
         weights = _shared_out(weights, blocs, entrants, answers[timeline.closing])
-    return Published(market, wild._replace(truths=found.truths), weights)
+    return Published(market, wild._replace(truths=found.truths), weights, replayed)
 
 
 def _shared_out(weights: Floats, blocs: Families, entrants: Integers, answers: Mask) -> Floats:
@@ -137,7 +138,7 @@ def _follow(timeline: Timeline, target: Target, metric: Metric) -> Published:
     closing = timeline.closing
     is_sound = answering(timeline.predictions[closing]) & ~followed.wild.predictions[closing]
     weights = pooling_weights(followed.run.weights[closing], is_sound)
-    return Published(followed.forecasts[closing], followed.wild, weights)
+    return Published(followed.forecasts[closing], followed.wild, weights, followed.forecasts)
 
 
 def _blend(timeline: Timeline, target: Target, fits: Fits, heads: Integers) -> Published:
@@ -152,7 +153,7 @@ def _blend(timeline: Timeline, target: Target, fits: Fits, heads: Integers) -> P
     if stays.all() or not stays.any():
         return first
     rest = timeline._replace(predictions=timeline.predictions[:, stays])
-    market, wild, _ = _blend_all(rest, target, fits, heads[stays])
+    market, wild, *_ = _blend_all(rest, target, fits, heads[stays])
     first.wild.predictions[:, stays] = wild.predictions
     return Published(market, Wild(first.wild.predictions, wild.truths))
 

@@ -42,7 +42,9 @@ def replay(export: Export, round_name: str | None) -> tuple[Summary, list[Column
             for other in export.rounds
             if other.closes < round.closes and other.name not in made["unseen"]
         ]
-        outcome = combine(round, earlier, made["entrants"], terms, learn=made["learned"])
+        outcome = combine(
+            round, earlier, made["entrants"], terms, learn=made["learned"], totals=round.totals
+        )
         market = outcome.combined["market"]
         differences[round.name] = _difference(market, round.read_published())
         parts.append(as_table(export, round, market))
