@@ -62,6 +62,12 @@ class HostedHub(Hosted):
         path = path if path.startswith("/") else f"/api/hubs/flu/{path}"
         return super().ask(method, path, *arguments, **options)
 
+    def set_totals(self):
+        """The nation's truths are first made the sums of its states'."""
+        truth = hubs.truth_that_adds_up().assign(target="cases")[:9]
+        self.must("post", "truth", file=as_file(truth), status="confirmed")
+        return self.must("post", "totals", file=as_file(hubs.TOTALS))
+
     def send(self, who, contest, round=OPEN):
         """One target's rows, to its own contest."""
         kind = contest.hub_terms.output_type

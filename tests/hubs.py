@@ -15,11 +15,19 @@ WEEKS = list(pd.date_range("2024-01-06", periods=8, freq="7D").strftime("%Y-%m-%
 ROUNDS = WEEKS[:5]
 TRUTH = pd.DataFrame(list(product(WEEKS, PLACES)), columns=["target_end_date", "location"])
 TRUTH["observation"] = np.random.default_rng(0).integers(80, 120, len(TRUTH)).astype(float)
+TOTALS = "total,part\nUS,06\nUS,NA\n"
 OUTPUTS = {"quantile": LEVELS, "pmf": TRENDS, "mean": [None], "median": [None]}
 
 
 def later(dates, days):
     return (pd.to_datetime(dates) + pd.Timedelta(days=days)).dt.strftime("%Y-%m-%d")
+
+
+def truth_that_adds_up():
+    """By `TOTALS`."""
+    states = TRUTH[TRUTH.location != "US"]
+    sums = TRUTH.target_end_date.map(states.groupby("target_end_date").observation.sum())
+    return TRUTH.assign(observation=TRUTH.observation.mask(TRUTH.location == "US", sums))
 
 
 def write(path, table):
@@ -101,6 +109,28 @@ def changed_tasks():
 def path_of(model, week):
     ending = "parquet" if model == "c-poor" else "csv"
     return Path(f"hub/model-output/{model}/{WEEKS[week]}-{model}.{ending}")
+
+
+def write_hub_that_adds_up(kinds=("quantile",), **options):
+    """With its truth, and `totals.csv` beside it. The models' own forecasts do not add up."""
+    write_hub(kinds, **options)
+    truth = truth_that_adds_up()
+    write("hub/target-data/time-series.csv", truth.assign(target="cases"))
+    write("totals.csv", TOTALS.encode())
+    rises = TRUTH.assign(observation=truth.observation - TRUTH.observation)
+    for model, week in product(MODELS, range(len(ROUNDS))):
+        table = submission(model, week, tuple(kinds)).merge(rises, how="left")
+        table["value"] += table.pop("observation") * (table.target == "cases")
+        if options.get("value", {}).get("type") == "integer":
+            table["value"] = table.value.round()
+        write(path_of(model, week), table)
+
+
+def median_gaps(table, column="value"):
+    """Between the nation and the sum of its states, in a table with a row for each median."""
+    others = [name for name in ("reference_date", "horizon") if name in table]
+    wide = table.pivot(index=others, columns="location", values=column)
+    return (wide["US"] - wide["06"] - wide["NA"]).to_numpy()
 
 
 def add_past_week(model):

@@ -33,6 +33,8 @@ C, R, E = (
 )
 # These are tried in a hub, whose contests are about time and have closed rounds.
 FORECASTS = [C + page for page in ("forecast/", "forecast/all/", "forecast.csv", "chart.csv")]
+# So are these, since a number can add up and a class cannot.
+TOTALS = [C + "totals.csv", f"api/{C}totals.csv", f"api/{C}totals"]
 PAGES = {
     "": ALL,
     "health": ALL,
@@ -55,6 +57,9 @@ PAGES = {
     C + "manage/ceilings/": ORGANISER,
     C + "names.csv": ALL,
     C + "manage/names/": ORGANISER,
+    C + "totals.csv": ALL,
+    C + "manage/totals/": ORGANISER,
+    "hubs/<hub>/manage/totals/": ORGANISER,
     "hubs/<hub>/names.csv": ALL,
     "hubs/<hub>/manage/names/": ORGANISER,
     **{C + "manage/" + it: ORGANISER for it in ("", "people/", "settings/", "terms/", "log/")},
@@ -124,6 +129,12 @@ API = {
     ("get", "api/hubs/<hub>/names.csv"): ALL,
     ("post", "api/hubs/<hub>/names"): ORGANISER,
     ("delete", "api/hubs/<hub>/names"): ORGANISER,
+    ("get", C + "/totals.csv"): ALL,
+    ("post", C + "/totals"): ORGANISER,
+    ("delete", C + "/totals"): ORGANISER,
+    ("get", "api/hubs/<hub>/totals.csv"): ALL,
+    ("post", "api/hubs/<hub>/totals"): ORGANISER,
+    ("delete", "api/hubs/<hub>/totals"): ORGANISER,
     ("get", C + "/ceilings.csv"): NOBODY,  # It has none.
 }
 TRUTH = truth_of("classes", 5)
@@ -173,7 +184,7 @@ class World:
         }
 
     def has(self, route):
-        return "<hub>" not in route and route not in FORECASTS
+        return "<hub>" not in route and route not in FORECASTS + TOTALS
 
     def observations(self):
         self.hosted.contest.group.update(date_column="id")
@@ -188,6 +199,7 @@ class HubWorld(World):
 
     def __init__(self, is_public):
         self.hosted = hosted = HostedHub(public=is_public)
+        hosted.set_totals()
         hosted.must("post", "names", file=as_file(HUB_NAMES))
         other = Hosted(name="other", entrants=["stranger"])
         self.people = {"visitor": None, "stranger": other.organiser, "organiser": hosted.organiser}
@@ -202,7 +214,7 @@ class HubWorld(World):
         self.parts["contest"] = hosted.contest.name
 
     def has(self, route):
-        return "<hub>" in route or route in FORECASTS
+        return "<hub>" in route or route in FORECASTS + TOTALS
 
     def observations(self):
         return {"file": as_file(hubs.TRUTH)}
@@ -276,6 +288,7 @@ def body_for(route, world):
         "check": {"file": as_file(answers)},
         "ceilings": {"file": as_file("location,ceiling\nUS,1000\n")},
         "names": {"file": as_file(HUB_NAMES if "<hub>" in route else NAMES)},
+        "totals": {"file": as_file(hubs.TOTALS)},
         "choose": {"json": {"receipt": None}},
     }
     return bodies.get(route.rpartition("/")[2], {})

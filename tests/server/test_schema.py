@@ -57,6 +57,7 @@ VALID = {
     **dict.fromkeys(["submissions", "check"], {"file": b"id,x\n00-0,1\n"}),  # noqa: RUF024
     "ceilings": {"file": b"id,location,ceiling\n00-0,US,9\n", "column": "ceiling", "target": []},
     "names": {"file": NAMES, "column": ""},
+    "totals": {"file": hubs.TOTALS.encode()},
     "metadata": {"file": b"license: CC0-1.0\n"},
     "designate": {"name": "a", "designated": False},
 }
@@ -69,7 +70,7 @@ FOR_ENTRANTS = ("submissions", "check", "choose", "{receipt}.csv", "metadata")
 @pytest.fixture
 def hosted(label, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    hosted = a_hub() if "{hub}" in label else a_contest()
+    hosted = a_hub() if "{hub}" in label or "totals" in label else a_contest()
     both = signals.request_started, signals.request_finished
     for it in both:  # As Django's own client does, to keep the test's transaction.
         it.disconnect(close_old_connections)
@@ -81,6 +82,7 @@ def hosted(label, tmp_path, monkeypatch):
 def a_hub():
     hosted = HostedHub()
     hosted.enrol("a")
+    hosted.set_totals()
     hosted.must("post", "names", file=as_file(NAMES))
     return hosted
 
@@ -104,7 +106,7 @@ def test_no_request_breaks_it(label, hosted):
     Contest.objects.update(is_fixed=label.endswith("choose"))
     headers = {"Authorization": f"Bearer {hosted.tokens[who]}", "Host": "localhost"}
     receipt = str(Submission.objects.last().receipt)
-    names = {"contest": "pets", "hub": "flu", "receipt": receipt}
+    names = {"contest": hosted.contest.name, "hub": "flu", "receipt": receipt}
     last_part = label.rpartition("/")[2]
     valid = (VALID | VALID_IN_HUB if "{hub}" in label else VALID).get(last_part, {})
     cases = [operation.as_strategy(generation_mode=it) for it in schemathesis.GenerationMode]

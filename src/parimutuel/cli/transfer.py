@@ -10,6 +10,9 @@ from parimutuel.cli.serve import USUAL_FOLDER, Data, Database, needing_server
 
 HubFolder = Annotated[Path, Argument(help="A hubverse folder, with hub-config in it.")]
 Target = Annotated[str | None, Option(metavar="NAME", help="Take this target only.")]
+Totals = Annotated[
+    Path | None, options.file("A table of each total and part. The market is made to add up.")
+]
 Benchmarks = Annotated[
     list[str] | None, Option(metavar="MODEL", help="A model to score without using it. Repeatable.")
 ]
@@ -32,6 +35,7 @@ def import_hub(
     truth: options.Truth = None,
     benchmark: Benchmarks = None,
     ignore: Ignored = None,
+    totals: Totals = None,
     public: Annotated[bool, Option("--public", help="Let anyone see the new contests.")] = False,
     schedule: Annotated[
         bool, Option("--schedule", help="Also open the rounds to come, each on its day.")
@@ -52,6 +56,7 @@ def import_hub(
             name=name,
             target=target,
             truth=truth,
+            totals=totals,
             benchmark=benchmark or [],
             ignore=ignore or [],
             public=public,
@@ -88,6 +93,7 @@ def site(
     truth: options.Truth = None,
     benchmark: Benchmarks = None,
     ignore: Ignored = None,
+    totals: Totals = None,
     as_json: options.Json = False,
 ) -> None:
     """Write a forecast hub's forecasts and scores as a static web site."""
@@ -96,6 +102,12 @@ def site(
     from parimutuel.cli.output import show
 
     summary = build(
-        folder, out, target=target, truth=truth, benchmark=benchmark or [], ignore=ignore or []
+        folder,
+        out,
+        target=target,
+        truth=truth,
+        totals=totals,
+        benchmark=benchmark or [],
+        ignore=ignore or [],
     )
     show(summary, as_json=as_json)

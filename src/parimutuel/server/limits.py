@@ -22,6 +22,8 @@ DAYS_APART = 366  # Between those rounds.
 LARGEST_NUMBER = 1e50  # The variance of squared errors must not overflow.
 DESCRIPTION = 50_000  # characters
 ATTACHMENTS = 50
+TOTALS = 1000  # In one table.
+ROWS_OF_TOTALS = 10_000
 
 UPLOADS = parse("60/minute")  # By one entrant, with checks and refused files.
 WRONG_PASSWORDS = parse("10/15 minutes")  # For one name, from one address.

@@ -7,6 +7,7 @@ from parimutuel.server.api import (  # noqa: F401  (They add their routes to `ap
     hub_routes,
     metadata_routes,
     name_routes,
+    total_routes,
     weekly_routes,
 )
 from parimutuel.server.api.health import health
@@ -15,7 +16,7 @@ from parimutuel.server.pages import accounts, errors, files
 from parimutuel.server.pages.entering import contests as entering
 from parimutuel.server.pages.entering import hubs as entering_hubs
 from parimutuel.server.pages.entering import metadata
-from parimutuel.server.pages.organising import ceilings, log, names, people, settings, tasks
+from parimutuel.server.pages.organising import ceilings, log, names, people, settings, tasks, totals
 from parimutuel.server.pages.organising import contests as organising
 from parimutuel.server.pages.organising import hubs as organising_hubs
 from parimutuel.server.pages.visiting import contests as visiting
@@ -45,6 +46,7 @@ _contest = [
     path("standings.csv", files.standings, name="standings_file"),
     path("ceilings.csv", files.ceilings, name="ceilings_file"),
     path("names.csv", files.names, name="names_file"),
+    path("totals.csv", files.totals, name="totals_file"),
     path("about/", visiting.about, name="about"),
     path("files/<int:number>", files.attachment, name="attachment"),
     path("rounds/", rounds.rounds, name="rounds"),
@@ -58,6 +60,7 @@ _contest = [
     path("manage/settings/", settings.settings_page, name="settings"),
     path("manage/ceilings/", ceilings.ceilings_page, name="ceilings"),
     path("manage/names/", names.names_page, name="names"),
+    path("manage/totals/", totals.totals_page, name="totals"),
     path("manage/terms/", settings.terms_page, name="terms"),
     path("manage/export.zip", files.tables, name="export"),
     path("manage/hub.zip", files.hub, name="export_hub"),
@@ -78,6 +81,7 @@ _hub = [
     path("manage/tasks/", tasks.tasks_page, name="hub_tasks"),
     path("manage/ceilings/", ceilings.ceilings_page, name="hub_ceilings"),
     path("manage/names/", names.names_page, name="hub_names"),
+    path("manage/totals/", totals.totals_page, name="hub_totals"),
     path("manage/log/", log.log_page, name="hub_log"),
     path("manage/hub.zip", files.whole_hub, name="hub_export"),
 ]

@@ -5,7 +5,7 @@ import logging
 from django.db import transaction
 
 from parimutuel.core.checks import listed
-from parimutuel.server.contests import ceilings, contest_setup, name_changes, rounds
+from parimutuel.server.contests import ceilings, contest_setup, name_changes, rounds, total_changes
 from parimutuel.server.contests.new_questions import set_questions
 from parimutuel.server.contests.truth import observations, truths
 from parimutuel.server.models import Contest, Hub, Round, Standings, Submission, Token, Truth
@@ -43,6 +43,8 @@ def redefine(scope: Scope, draft: Contest, *, may_drop_truth: bool = False) -> l
     notes += _drop_unfit_observations(scope, draft, is_allowed=may_drop_truth)
     if {"id_columns", "kind_name"} & set(changed) and ceilings.remove([contest], scope.person):
         notes.append("Removed the ceilings, which were set for the old terms. Upload them again.")
+    if not total_changes.can_have(draft) and total_changes.remove([contest], scope.person):
+        notes.append("Removed the totals, since what the contest now asks for cannot add up.")
     if "id_columns" in changed:
         notes += _rename_ids(contest, draft.id_columns)
 

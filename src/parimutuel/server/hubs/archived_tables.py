@@ -30,7 +30,11 @@ def read_paths(hub: Hub, field: str) -> Paths:
 
 
 def read_kept_table(hub: Hub, path: str, id_columns: list[str]) -> Table:
+    return read_hub_table(kept_source(hub, path), id_columns, ReadOptions())
+
+
+def kept_source(hub: Hub, path: str) -> Source:
     data = hub.read_file(path)
     if data is None:
         raise InputError("no such file", source=path)
-    return read_hub_table(Source(path, data), id_columns, ReadOptions())
+    return Source(path, data)

@@ -54,6 +54,8 @@ class Contest(models.Model):
     imported_ceilings = blob_field(null=True)
     id_names = blob_field(null=True)  # As JSON; see `contests/id_names.py`.
     imported_id_names = blob_field(null=True)  # As the hub gave them.
+    totals = blob_field(null=True)  # As JSON; see `contests/totals.py`.
+    imported_totals = blob_field(null=True)  # As an archive gave them.
     given_units = models.CharField(max_length=64, blank=True, default="")  # By an organiser.
     created = models.DateTimeField(default=timezone.now)
     organisers = models.ManyToManyField(Person, related_name="organised")

@@ -36,6 +36,7 @@ class Round(models.Model):
     combined = blob_field(null=True)  # The market's prediction, the mean and the median.
     # Whose predictions, and which earlier rounds, they were made from; see `closing.py`.
     made_from = blob_field(null=True)
+    totals = blob_field(null=True)  # Those that the market was made to add up to, if it was.
     imported_truth = blob_field(
         null=True
     )  # As the hub gave it, apart from organisers' corrections.

@@ -10,23 +10,12 @@ from django.db.models import Max, QuerySet
 
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.inputs.export import KnownTruth
-from parimutuel.inputs.hub.terms import Values
 from parimutuel.server.contests.damage import read_unless_damaged
 from parimutuel.server.contests.truth.truths import Known
 from parimutuel.server.memory import remembered
-from parimutuel.server.models import Contest, Round, Submission, Truth
-from parimutuel.workflows.contest.closed_rounds import Terms
+from parimutuel.server.models import Round, Submission, Truth
 
 _Version = tuple[str, datetime]  # Of a truth: the hash of its arrays, and when it was recorded.
-
-
-def terms_of(contest: Contest) -> Terms:
-    in_hub = contest.hub_terms
-    values = in_hub.values if in_hub else Values()
-    sampling = in_hub.samples if in_hub and contest.terms_in_hub else None
-    compound = sampling.fixed_among(contest.id_columns) if sampling else None
-    is_from_hub = bool(contest.hub_id)
-    return Terms(contest.target, contest.metric, values, contest.is_fixed, is_from_hub, compound)
 
 
 def used_by_market(counted: QuerySet[Submission]) -> QuerySet[Submission]:

@@ -7,8 +7,9 @@ import numpy as np
 from parimutuel.core.arrays import Floats, Mask, answering
 from parimutuel.core.state import State
 from parimutuel.evaluation.credit import screened_credit
+from parimutuel.server.contests.market_terms import terms_of
 from parimutuel.server.models import Contest
-from parimutuel.server.scoring.stored_rounds import StoredRound, terms_of
+from parimutuel.server.scoring.stored_rounds import StoredRound
 from parimutuel.server.scoring.tallies import Tally
 from parimutuel.targets.target import Target
 from parimutuel.workflows.contest.earnings import earned_by_round

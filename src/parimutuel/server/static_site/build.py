@@ -30,6 +30,7 @@ def build(
     *,
     target: str | None,
     truth: Path | None,
+    totals: Path | None,
     benchmark: list[str],
     ignore: list[str],
 ) -> Summary:
@@ -46,6 +47,7 @@ def build(
             name=_HUB_NAME,
             target=target,
             truth=truth,
+            totals=totals,
             benchmark=benchmark,
             ignore=ignore,
             public=True,

@@ -26,7 +26,7 @@ from parimutuel.server.scoring import standings
 from parimutuel.server.scoring.standings import Row, StandingsData
 from parimutuel.server.transfer.exporting import export, hub_archive, hub_export
 from parimutuel.server.transfer.exporting.archives import File
-from parimutuel.server.transfer.importing import settled_rounds
+from parimutuel.server.transfer.importing import hub_totals, settled_rounds
 from parimutuel.server.transfer.importing.hub_import import (
     coming_rounds,
     find_forms,
@@ -53,6 +53,7 @@ def bring_in(
     public: bool,
     schedule: bool,
     truth: Path | None = None,
+    totals: Path | None = None,
 ) -> Summary:
     if not is_hub(Source(str(folder), folder)):
         raise InputError("this is not a hub's folder, with hub-config in it", source=str(folder))
@@ -74,13 +75,16 @@ def bring_in(
     chosen = of_target(described, [form.latest for form in forms], target or "")
     forms = [form for form in forms if form.latest in chosen]
     refuse_other_units(contents, [question for form in forms for question in form.questions])
+    given = hub_totals.read_given(totals, contents, forms, name) if totals else None
     hub = open_hub(name, described)
     hub_files.keep_folder(hub, described)
     if truth:
         hub_files.keep_given_truth(hub, truth.expanduser())
     closed_before = set(_closed_rounds(hub))
     maker = Person.objects.earliest("pk")
-    results = import_hub(contents, forms, hub, maker, public=public, schedule=schedule)
+    results = import_hub(
+        contents, forms, hub, maker, public=public, schedule=schedule, totals=given
+    )
     hub_files.keep_unscored(hub, contents, _newly_past(contents, hub, closed_before))
     settled_rounds.record(hub, fingerprints)
     work_until_current([result.contest for result in results])

@@ -9,7 +9,7 @@ import pyarrow as pa
 from django.http import FileResponse
 
 from parimutuel.core.arrays import Floats
-from parimutuel.server.contests import attachments, ceilings, damage, id_names
+from parimutuel.server.contests import attachments, ceilings, damage, id_names, totals
 from parimutuel.server.contests.answer_files import id_columns, shaped_as_submission
 from parimutuel.server.contests.truth import truths
 from parimutuel.server.dashboard.breakdown import Choice
@@ -136,6 +136,13 @@ def table_of_names(scope: Scope) -> FileResponse:
     if data is None:
         raise Refusal(404, f"The {scope.place.noun} has no table of names.")
     return csv_file([scope.place.name, "names"], data)
+
+
+def table_of_totals(scope: Scope) -> FileResponse:
+    stored = [contest.totals_id for contest in scope.contests if contest.totals_id]
+    if not stored:
+        raise Refusal(404, f"The {scope.place.noun} has no totals.")
+    return csv_file([scope.place.name, "totals"], totals.as_csv(stored[0]))
 
 
 def table_of_standings(scope: Scope) -> FileResponse:

@@ -13,8 +13,16 @@ from parimutuel.core.arrays import Floats, Integers
 from parimutuel.inputs.export import FORMAT, RECORD, truth_names
 from parimutuel.inputs.hub.archive_record import CEILINGS, NAMES
 from parimutuel.inputs.hub.truth import AS_OF
-from parimutuel.server.contests import attachments, ceilings, contest_setup, damage, id_names
+from parimutuel.server.contests import (
+    attachments,
+    ceilings,
+    contest_setup,
+    damage,
+    id_names,
+    totals,
+)
 from parimutuel.server.contests.answer_files import id_columns
+from parimutuel.server.contests.market_terms import terms_of
 from parimutuel.server.contests.truth import observations, truths
 from parimutuel.server.models import (
     Attachment,
@@ -28,7 +36,6 @@ from parimutuel.server.models import (
     read_bytes,
 )
 from parimutuel.server.people.access import Scope
-from parimutuel.server.scoring.stored_rounds import terms_of
 from parimutuel.server.transfer import downloads
 from parimutuel.server.transfer.exporting.archives import File, archive, json_file
 from parimutuel.tables.header import fold
@@ -66,6 +73,8 @@ class Tables:
         self._target = scope.contest.target
         self.rounds = list(self._contest.rounds.all())
         self.published = [round for round in self.rounds if round.published]
+        used = (round.totals_id for round in self.published if round.totals_id)
+        self._used_totals = list(dict.fromkeys(used))
         self._own_names = set(map(fold, self._contest.id_columns + self._target.columns))
         self._added_names: dict[str, str] = {}  # As written, by the usual name.
 
@@ -109,6 +118,8 @@ class Tables:
             yield File(CEILINGS, [data])
         if data := id_names.as_csv([contest]):
             yield File(NAMES, [data])
+        if contest.totals_id:
+            yield File(totals.FILE_NAME, [totals.as_csv(contest.totals_id)])
         for attachment in attachments.current(contest):
             yield _attached_file(attachment)
         # Last, since the tables settle the names of the added columns.
@@ -134,6 +145,7 @@ class Tables:
             "format": FORMAT,
             "added": self._added_names,
             "rounds": [self._how_round_was_made(round, entrant_names) for round in self.published],
+            "totals": list(map(totals.stored_in, self._used_totals)),
             "n_damaged": self._contest.damaged_uploads.count(),
             "levels": self._target.levels,
             "parts": self._target.parts,
@@ -153,6 +165,7 @@ class Tables:
             "entrants": [entrant_names[key] for key in made_from["entrants"]],
             "unseen": [other.name for other in earlier if other.pk not in made_from["rounds"]],
             "learned": made_from["learned"],
+            "totals": self._used_totals.index(round.totals_id) if round.totals_id else None,
             "release": made_from["release"],
         }
 

@@ -27,7 +27,7 @@ from parimutuel.inputs.hub.config.writing import Json
 from parimutuel.inputs.hub.model_files import FORMATS
 from parimutuel.inputs.hub.models import round_in_name
 from parimutuel.server.contests.truth import truths
-from parimutuel.server.hubs import hub_ceilings, hub_names, place_names
+from parimutuel.server.hubs import archived_totals, hub_ceilings, hub_names, place_names
 from parimutuel.server.models import Round, read_arrays
 from parimutuel.server.people.access import Scope
 from parimutuel.server.refusal import Refusal
@@ -169,6 +169,7 @@ class _Archive:
             "contests": [part.contest.name for part in self._parts],
             "ceilings": hub_ceilings.for_archive(part.contest for part in self._parts),
             "names": place_names.for_archive(part.contest for part in self._parts),
+            "totals": archived_totals.for_archive(part.contest for part in self._parts),
             "rounds": self._round_ids,
             "models": self._model_ids,
         }

@@ -19,6 +19,7 @@ from parimutuel.server.hubs import designation, hub_ceilings, place_names
 from parimutuel.server.models import Contest, Hub, Person
 from parimutuel.server.naming import LONGEST_NAME, check_text
 from parimutuel.server.people import groups
+from parimutuel.server.transfer.importing import hub_totals
 from parimutuel.server.transfer.importing.hub_observations import (
     give_uploaded_truths,
     import_observations,
@@ -81,7 +82,14 @@ def open_hub(name: str, described: config.Hub) -> Hub:
 
 
 def import_hub(
-    contents: Contents, forms: list[Form], hub: Hub, maker: Person, *, public: bool, schedule: bool
+    contents: Contents,
+    forms: list[Form],
+    hub: Hub,
+    maker: Person,
+    *,
+    public: bool,
+    schedule: bool,
+    totals: hub_totals.GivenTotals | None = None,
 ) -> list[Imported]:
     """A contest for each form. One that the hub has already is added to.
 
@@ -106,6 +114,7 @@ def import_hub(
             made.add(_Subject.of(form))
         import_observations(contest, season)
         season.remarks += hub_ceilings.follow_import(hub, contest)
+        season.remarks += hub_totals.follow_import(hub, contest, form, totals)
         results.append(RoundImporter(contents, season, contest).run(form.tasks, schedule=schedule))
         give_uploaded_truths(contest)
     results[0].remarks += place_names.follow_import(hub)
@@ -171,4 +180,5 @@ def _create_contest(
         groups.copy_people(sibling, contest)
         name_changes.inherit(sibling, contest)
     contest.save()
+    hub_totals.inherit(contest, terms.target)
     return contest
