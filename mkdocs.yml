@@ -33,6 +33,7 @@ nav:
       - blend.md
       - joint.md
       - forecast.md
+      - planning.md
       - hubs.md
       - files.md
       - clusters.md
@@ -55,6 +56,7 @@ nav:
       - methods/auto.md
       - methods/pools.md
       - methods/intervals.md
+      - methods/totals.md
       - methods/credit.md
   - Online learners and games:
       - learners/ridge.md
@@ -71,6 +73,7 @@ nav:
       - benchmarks/classifiers.md
       - benchmarks/blends.md
       - benchmarks/forecasts.md
+      - benchmarks/plans.md
       - benchmarks/contests.md
       - benchmarks/speed.md
       - benchmarks/learners.md

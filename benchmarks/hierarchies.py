@@ -1,4 +1,4 @@
-"""Backtests of real series that add up, for `totals.py`. It needs statsforecast.
+"""Backtests of series that add up, for `totals.py`. It needs statsforecast.
 
 python benchmarks/hierarchies.py SOURCE OUT
 
@@ -10,6 +10,7 @@ import argparse
 from itertools import combinations
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from statsforecast import StatsForecast
 from statsforecast.models import (
@@ -26,9 +27,23 @@ SETS = {
     "retail": ("aus_retail", "Turnover", ["State", "Industry"], 6, 12),
     "livestock": ("aus_livestock", "Count", ["State", "Animal"], 12, 4),
     "prescriptions": ("PBS", "Scripts", ["ATC1", "Concession", "Type"], 6, 8),
+    "costs": ("PBS", "Cost", ["ATC2", "Concession"], 12, 3),
+    "slow": (None, "Sales", ["Item", "Shop"], 6, 6),
     "births": ("aus_births", "Births", ["State"], 3, 24),
     "vehicles": ("aus_vehicle_sales", "Count", ["Type"], 12, 6),
 }
+
+
+def slow_movers():
+    """Made-up counts, about half of which are 0."""
+    random = np.random.default_rng(0)
+    items, shops = [f"item{n}" for n in range(20)], [f"shop{n}" for n in range(5)]
+    months = pd.date_range("2010-01-01", periods=N_MONTHS, freq="MS")
+    shape = len(items), len(shops), N_MONTHS
+    sizes = random.normal(-0.3, 1.2, (shape[0], 1, 1)) + random.normal(0, 0.04, shape).cumsum(2)
+    sales = random.poisson(np.exp(sizes) * random.gamma(1.5, 1 / 1.5, shape))
+    index = pd.MultiIndex.from_product([items, shops, months], names=["Item", "Shop", "Month"])
+    return pd.DataFrame({"Sales": sales.ravel()}, index, dtype=float).reset_index()
 
 
 def with_totals(table, values, columns):
@@ -68,7 +83,9 @@ def main():
     parser.add_argument("out", type=Path)
     options = parser.parse_args()
     for name, (file, values, columns, horizon, n_cutoffs) in SETS.items():
-        table = pd.read_csv(options.source / f"{file}.csv", parse_dates=["Month"])
+        table = slow_movers()
+        if file:
+            table = pd.read_csv(options.source / f"{file}.csv", parse_dates=["Month"])
         series, totals = with_totals(table, values, columns)
         totals.to_csv(options.out / f"{name}_totals.csv", index=False)
         tested = backtest(series, horizon, n_cutoffs)

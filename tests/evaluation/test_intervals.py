@@ -15,7 +15,7 @@ from parimutuel.experts.schedule import make_schedule
 LEVELS, N_TIMES, N_SERIES, DELAY = [0.05, 0.25, 0.5, 0.75, 0.95], 400, 5, 2
 TIME, SERIES = np.divmod(np.arange(N_TIMES * N_SERIES), N_SERIES)
 SCHEDULE = make_schedule(TIME >= 0, TIME, SERIES, DELAY, None)
-TIMING = Timing(np.arange(N_TIMES + 1) * N_SERIES, SCHEDULE.settlements, SERIES)
+TIMING = Timing(np.arange(N_TIMES + 1) * N_SERIES, SCHEDULE.settlements, SERIES, 0 * SERIES)
 NOISE = np.random.default_rng(0).standard_t(4, len(TIME))
 
 

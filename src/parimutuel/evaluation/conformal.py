@@ -49,7 +49,10 @@ _SPREAD = 3  # The slow mean of the experts' spread.
 _SIZE = 4  # The slow mean of the forecasts' sizes.
 _LAST = 5  # The size of the latest error.
 _IS_SIGNED = 6  # Above 0 once a truth has been negative.
-_N_KEPT = 7
+_ZEROS = 7  # The slow mean of whether the truth was 0.
+_N_KEPT = 8
+_MOST_REVIVAL = 3.0  # A forecast of so many times the usual size owes nothing to past zeros.
+_PRIOR_ERRORS = 20  # What a factor of 1 counts for, in a horizon's.
 
 
 class Timing(NamedTuple):
@@ -57,13 +60,15 @@ class Timing(NamedTuple):
 
     starts: Integers  # The first round of each time, and then the number of rounds.
     settlements: Integers  # As in a `Schedule`.
-    streams: Integers  # Each round's series, or where it has several horizons, its pair of those.
+    series: Integers
+    horizons: Integers  # From 0.
 
 
 class _Pool(NamedTuple):
     counts: Floats  # Of the ratios, by bin.
     sums: Floats  # Of the error, spread and size, each over the scale; and of the ratios' sizes.
     offsets: Floats  # One for each level.
+    by_horizon: Floats  # (horizons, 2): the errors over their series' usual one, and their number.
     gains: Floats  # One for each guess at the scale, and then their sum of squares.
 
 
@@ -86,16 +91,18 @@ def conformal_quantiles(
         counts=_N_PRIOR * np.diff(stdtr(3, edges)),
         sums=np.array([0, 0, 0, prior_sizes]),
         offsets=np.zeros(len(levels)),
+        by_horizon=np.zeros((timing.horizons.max() + 1, 2)),
         gains=np.zeros(_N_GUESSES + 1),
     )
-    starts, settlements, streams = (frozen(part, np.intp) for part in timing)
+    starts, settlements, series_of, horizons = (frozen(part, np.intp) for part in timing)
     return _run(
         frozen(forecast),
         frozen(y),
         frozen(spread),
         starts,
         settlements,
-        streams,
+        series_of,
+        horizons,
         frozen(levels),
         pool,
     )
@@ -113,20 +120,22 @@ def _run(  # noqa: PLR0915
     spread: Floats,
     starts: Integers,
     settlements: Integers,
-    streams: Integers,
+    series_of: Integers,
+    horizons: Integers,
     levels: Floats,
     pool: _Pool,
 ) -> Floats:
     """Rounds of one time move together, so they make one step of whatever is pooled."""
     n_rounds = len(forecast)
     n_levels = len(levels)
-    own = np.zeros((streams.max() + 1, _N_KEPT))
+    own = np.zeros((series_of.max() + 1, _N_KEPT))
     quantiles = np.empty((n_rounds, n_levels))
     guesses = np.zeros((n_rounds, _N_GUESSES))
     scales = np.zeros(n_rounds)
     weights = np.zeros(_N_GUESSES)
     gain = np.zeros(_N_GUESSES)
     ratios = np.zeros(n_levels)
+    factors = np.ones(len(pool.by_horizon))
     done = 0
     n_seen = 0
     first_informed = n_rounds  # The first round whose scale rests on enough errors.
@@ -138,10 +147,13 @@ def _run(  # noqa: PLR0915
             n_pooled += t >= first_informed and scales[t] > 0
             end += 1
         _forget(pool, 1 - min(_MOST_FORGOTTEN, _FORGOTTEN_A_ROUND * n_pooled))
+        if len(factors) > 1 and end > done:
+            _compare_horizons(settlements[done:end, 0], forecast, y, series_of, horizons, own, pool)
+            _find_factors(pool.by_horizon, factors)
         for t in settlements[done:end, 0]:
             error = y[t] - forecast[t]
             scale = scales[t]
-            series = own[streams[t]]
+            series = own[series_of[t]]
             if math.isnan(error):
                 continue
             n_seen += 1
@@ -159,7 +171,7 @@ def _run(  # noqa: PLR0915
             elif scale > 0:  # It was only the experts' spread.
                 size = min(size, 50 * scale)
                 _add_sums(pool, size, spread[t], forecast[t], scale + size)
-            _learn(series, size, spread[t], abs(forecast[t]))
+            _learn(series, size / factors[horizons[t]], spread[t], abs(forecast[t]), y[t] == 0)
             series[_LAST] = abs(error)
             series[_IS_SIGNED] += y[t] < 0
         done = end
@@ -169,12 +181,15 @@ def _run(  # noqa: PLR0915
         _find_ratios(pool, levels, ratios)
 
         for t in range(starts[moment], starts[moment + 1]):
-            series = own[streams[t]]
-            scales[t] = _guess(series, pool.sums, weights, spread[t], abs(forecast[t]), guesses[t])
+            series = own[series_of[t]]
+            size, factor = abs(forecast[t]), factors[horizons[t]]
+            scales[t] = _guess(series, pool.sums, weights, spread[t], size, factor, guesses[t])
             centre = forecast[t] if scales[t] > 0 or series[_COUNT] else math.nan
-            floor = -math.inf if series[_IS_SIGNED] or forecast[t] < 0 else 0.0
+            is_amount = not series[_IS_SIGNED] and (forecast[t] >= 0 or series[_ZEROS] > 0)
+            floor = 0.0 if is_amount else -math.inf
+            zeros = _chance_of_zero(series, size) if is_amount else 0.0
             for d in range(n_levels):
-                quantile = centre + scales[t] * ratios[d]
+                quantile = 0.0 if levels[d] < zeros else centre + scales[t] * ratios[d]
                 quantiles[t, d] = floor if quantile < floor else quantile
     return quantiles
 
@@ -185,6 +200,49 @@ def _forget(pool: _Pool, kept: float) -> None:
         pool.counts[b] *= kept
     for k in range(len(pool.sums)):
         pool.sums[k] *= kept
+
+
+@compiled
+def _compare_horizons(
+    rounds: Integers,
+    forecast: Floats,
+    y: Floats,
+    series_of: Integers,
+    horizons: Integers,
+    own: Floats,
+    pool: _Pool,
+) -> None:
+    """These rounds' errors count in their series' mean one, which includes them."""
+    totals = own[:, _ERROR] * np.minimum(own[:, _COUNT], 1 / _SLOW)
+    counts = np.minimum(own[:, _COUNT], 1 / _SLOW)
+    for t in rounds:
+        if not math.isnan(y[t] - forecast[t]):
+            totals[series_of[t]] += abs(y[t] - forecast[t])
+            counts[series_of[t]] += 1
+    for t in rounds:
+        ratio = abs(y[t] - forecast[t]) * counts[series_of[t]] / totals[series_of[t]]
+        if not math.isnan(ratio):
+            pool.by_horizon[horizons[t], 0] += min(ratio, _MOST_RATIO)
+            pool.by_horizon[horizons[t], 1] += 1
+
+
+@compiled
+def _find_factors(by_horizon: Floats, factors: Floats) -> None:
+    """Each horizon's errors over the usual. One that has few starts from the one before it."""
+    usual = (by_horizon[:, 0].sum() + 1) / (by_horizon[:, 1].sum() + 1)
+    prior = 1.0
+    for h in range(len(factors)):
+        total, count = by_horizon[h]
+        prior = (total / usual + _PRIOR_ERRORS * prior) / (count + _PRIOR_ERRORS)
+        factors[h] = prior
+
+
+@compiled
+def _chance_of_zero(series: Floats, size: float) -> float:
+    """As far as that puts lower quantiles at 0. Just above it, they would miss every zero."""
+    if size > _MOST_REVIVAL * series[_SIZE]:
+        return 0.0
+    return min(series[_ZEROS] * series[_COUNT] / (series[_COUNT] + _PRIOR_ROUNDS), 0.5)
 
 
 @compiled
@@ -211,7 +269,7 @@ def _track(offsets: Floats, levels: Floats, quantiles: Floats, y: float, n_toget
 
 
 @compiled
-def _learn(series: Floats, size: float, spread: float, level: float) -> None:
+def _learn(series: Floats, size: float, spread: float, level: float, is_zero: bool) -> None:
     series[_COUNT] += 1
     slow = max(1 / series[_COUNT], _SLOW)
     fast = max(1 / series[_COUNT], _FAST)
@@ -221,6 +279,7 @@ def _learn(series: Floats, size: float, spread: float, level: float) -> None:
     series[_RECENT] += fast * (size - series[_RECENT])
     series[_SPREAD] += slow * (spread - series[_SPREAD])
     series[_SIZE] += slow * (level - series[_SIZE])
+    series[_ZEROS] += slow * (is_zero - series[_ZEROS])
 
 
 @compiled
@@ -262,19 +321,22 @@ def _find_ratios(pool: _Pool, levels: Floats, ratios: Floats) -> None:
 
 @compiled
 def _guess(
-    series: Floats, sums: Floats, weights: Floats, spread: float, size: float, guesses: Floats
+    series: Floats, sums: Floats, weights: Floats, spread: float, size: float, factor: float, guesses: Floats
 ) -> float:
-    """The expected size of the error: a blend of four guesses from the series, and two pooled."""
+    """The expected size of the error: a blend of four guesses from the series, and two pooled.
+
+    `factor` is the horizon's. A guess from the spread needs none, since that grows with it too.
+    """
     by_spread = spread * (sums[0] + 1) / (sums[1] + 1)
-    by_size = size * sums[0] / sums[2] if sums[2] > 0 else by_spread
+    by_size = factor * size * sums[0] / sums[2] if sums[2] > 0 else by_spread
     pooled = (weights[4] * by_spread + weights[5] * by_size) / (weights[4] + weights[5])
-    error = series[_ERROR]
+    error = factor * series[_ERROR]
     trust = series[_COUNT] / (series[_COUNT] + _PRIOR_ROUNDS)
     if series[_COUNT] >= _LEAST_SEEN and error > 0:
         pooled = min(pooled, _MOST_POOLED * error)
     guesses[0] = error
-    guesses[1] = series[_RECENT]
-    guesses[2] = error * spread / series[_SPREAD] if series[_SPREAD] > 0 else error
+    guesses[1] = factor * series[_RECENT]
+    guesses[2] = series[_ERROR] * spread / series[_SPREAD] if series[_SPREAD] > 0 else error
     guesses[3] = error * size / series[_SIZE] if series[_SIZE] > 0 else error
     usual = trust * error + (1 - trust) * pooled
     for k in range(4):

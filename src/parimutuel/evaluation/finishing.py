@@ -112,10 +112,9 @@ def _calibrate_in_stages(
     horizons = rounds.horizons
     if rounds.is_future is not None:  # Those beyond the backtest start from its last horizon.
         horizons = np.minimum(horizons, horizons[~rounds.is_future].max(initial=0))
-    streams = np.unique(horizons * len(rounds.keys) + rounds.series, return_inverse=True)[1]
     parts = []
     for start, stop, y in plan:
-        timing = Timing(starts[starts <= stop], rounds.settlements(y), streams)
+        timing = Timing(starts[starts <= stop], rounds.settlements(y), rounds.series, horizons)
         parts.append(calibrate(y=y, timing=timing)[start:stop])
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
 

@@ -25,7 +25,7 @@ def recalibrated(quantiles: Floats, y: Floats, timing: Timing, levels: list[floa
         frozen(levels),
         frozen(timing.starts, np.intp),
         frozen(timing.settlements, np.intp),
-        frozen(timing.streams, np.intp),
+        frozen(timing.series, np.intp),
         np.zeros(calibration.Suggestions.size(width).values),
         np.zeros((len(quantiles), calibration.Stretched.size(width).values)),
     )
@@ -43,7 +43,7 @@ def _run(
     levels: Floats,
     starts: Integers,
     settlements: Integers,
-    streams: Integers,
+    series: Integers,
     memory: Floats,
     issued: Floats,
 ) -> Floats:
@@ -51,7 +51,7 @@ def _run(
     width = len(levels)
     past = calibration.Suggestions(issued, memory, width)
     result = np.zeros(given.shape)
-    is_signed = np.zeros(streams.max() + 1)  # Above 0 once a series has had a negative truth.
+    is_signed = np.zeros(series.max() + 1)  # Above 0 once a series has had a negative truth.
     n_settled, n_times = 0, 0
     for moment in range(len(starts) - 1):
         n_before = n_settled
@@ -61,7 +61,7 @@ def _run(
             n_times += 1
             calibration.age(past)
         for t in settlements[n_before:n_settled, 0]:
-            is_signed[streams[t]] += y[t] < 0
+            is_signed[series[t]] += y[t] < 0
             if not math.isnan(given[t, 0]):
                 used = calibration.Stretched(issued, issued[t], width)
                 calibration.learn(past, used, result[t], middle(given[t], levels), levels, y[t])
@@ -69,7 +69,7 @@ def _run(
         prior_count = _PATIENCE * max(n_settled, 1) / max(n_times, 1)
         for t in range(starts[moment], starts[moment + 1]):
             used = calibration.Stretched(issued, issued[t], width)
-            floor = -math.inf if is_signed[streams[t]] or given[t, 0] < 0 else 0.0
+            floor = -math.inf if is_signed[series[t]] or given[t, 0] < 0 else 0.0
             calibration.estimate(past, levels, prior_count, used.stretches)
             calibration.stretch(given[t], middle(given[t], levels), floor, math.inf, used)
             copy(used.quantiles, result[t])

@@ -17,7 +17,7 @@ Pairs = Iterable[tuple[str, str]]  # Each is a total and one of its parts.
 class Hierarchy(NamedTuple):
     """A leaf is a part that has no parts. A total counts each leaf below it once."""
 
-    totals: list[str]
+    totals: list[str]  # The smallest first, in which order their equations are quick to solve.
     leaves: list[str]
     summing: sparse.csr_array  # (totals, leaves)
 
@@ -38,7 +38,7 @@ class Hierarchy(NamedTuple):
                 below[total] = sorted({leaf for part in parts[total] for leaf in below[part]})
         except CycleError as error:
             raise InputError(f"a total is among its own parts: {listed(error.args[1])}") from None
-        totals = sorted(parts)
+        totals = sorted(parts, key=lambda total: (len(below[total]), total))
         starts = np.cumsum([0, *(len(below[total]) for total in totals)])
         columns = [leaf for total in totals for leaf in below[total]]
         shape = len(totals), len(leaves)

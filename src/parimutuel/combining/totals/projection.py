@@ -12,9 +12,9 @@ from scipy.sparse.linalg import splu
 
 from parimutuel.core.arrays import Floats
 
-# These were chosen on four of the benchmark's hierarchies, and confirmed on the others.
+# These were chosen on some of the benchmark's hierarchies, and confirmed on the others.
 _PRIOR_ERRORS = 1.0  # What a variance in proportion to the level counts for.
-_TRUST = 0.7  # In the correlations, beyond the usual shrinkage.
+_TRUST = 0.4  # In the correlations, beyond the usual shrinkage.
 
 _FEWEST_FOR_CORRELATIONS = 3
 _LEAST_VARIANCE = 1e-10  # Of a total, over the sum of its leaves'. It keeps the system solvable.
@@ -85,7 +85,7 @@ def project(
     if sparse.issparse(system):
         system = sparse.csc_array(system + sparse.diags_array(of_totals))
         # It is symmetric and positive, so it needs no pivoting, which would fill it in.
-        solved = splu(system, "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve(sides)
+        solved = splu(system, "NATURAL", diag_pivot_thresh=0).solve(sides)
     else:
         solved = np.linalg.solve(system + np.diag(of_totals), sides)
 
