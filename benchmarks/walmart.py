@@ -19,7 +19,9 @@ def hierarchy():
     leaves["category"] = "category" + (leaves.n % 7 // 3).astype(str)
     leaves["state"] = leaves.store.str[:2]
     part = leaves.item + "/" + leaves.store
-    names = [list(map("/".join, leaves[level].to_numpy())) if level else "Total" for level in LEVELS]
+    names = [
+        list(map("/".join, leaves[level].to_numpy())) if level else "Total" for level in LEVELS
+    ]
     return pd.concat([pd.DataFrame({"total": name, "part": part}) for name in names])
 
 

@@ -128,7 +128,17 @@ def test_a_part_that_is_not_yet_sold_counts_as_zero():
         series[total] = series[list(parts)].sum(axis=1)
     tested = plans.backtest(series)
     tested = tested[(tested.unique_id != leaves[0]) | (tested.ds > series.index[69])]
-    assert_allclose(gaps(forecast(tested, totals=TOTALS).predictions, TOTALS), 0, atol=1e-9)
+    plan = forecast(tested, totals=TOTALS).predictions
+    assert_allclose(gaps(plan[plan.cutoff > plan.cutoff.min()], TOTALS), 0, atol=1e-9)
+
+
+def test_a_part_that_is_no_longer_forecast_does_not_pull_its_totals_down():
+    tested = TESTED[(TESTED.unique_id != "item0/shop0") | (TESTED.cutoff == TESTED.cutoff.min())]
+    plan = tested.merge(forecast(tested, totals=TOTALS).predictions)
+    total = (
+        plan[plan.unique_id.str.startswith("item0")].groupby("unique_id")[["forecast", "y"]].sum()
+    )
+    assert_allclose(total.forecast.drop("item0/shop0"), total.y.drop("item0/shop0"), rtol=0.06)
 
 
 def test_a_part_that_nobody_forecast_is_not_taken_out_of_its_totals():

@@ -23,3 +23,11 @@ def test_the_submissions_medians_add_up_and_its_probabilities_stay():
     assert_allclose(median_gaps(summed), 0, atol=1e-9)
     assert_frame_equal(summed[summed.target == "trend"], plain[plain.target == "trend"])
     assert "not added up" in told
+
+
+def test_whole_numbers_add_up_too():
+    hubs.write_hub_that_adds_up(value={"type": "integer", "minimum": 0})
+    run("forecast hub --totals totals.csv --round all --out summed.csv")
+    summed = hubs.read("summed.csv")
+    assert not (summed.value % 1).any()
+    assert not median_gaps(summed).any()

@@ -109,9 +109,11 @@ def forecast(
     Nixtla, AutoGluon and modeltime.
     """
     from parimutuel.cli.output import deliver
+    from parimutuel.core.memory import share_freed_memory
     from parimutuel.tables.write import check_outputs
     from parimutuel.workflows import forecast as workflow
 
+    share_freed_memory()
     check_outputs(out, [report], [*table, *(future or []), truth, totals])
     result = workflow.forecast(
         table,

@@ -174,6 +174,7 @@ def _follow_alone(
     aggregator: Aggregator, terms: RuleTerms, part: Part
 ) -> tuple[Combined, Guarantee]:
     forecasts, run, wild, stages = follow(part.rounds, aggregator, terms)
+    part = part._replace(rounds=part.rounds.without(wild))
     combined = _conclude(part, aggregator, terms, forecasts, wild, stages)
     return replace(combined, run=run), Guarantee(run.regret, run.bound, run.guarantee)
 
@@ -223,7 +224,8 @@ def _end(terms: RuleTerms, common: State, done: _Playing) -> tuple[Combined, Acc
     part, ahead, player = done
     aggregator = player.trained(common)
     wild = Wild(ahead.predictions | player.wild_forecasts, ahead.truths | player.wild_truths)
-    stages = [Stage(0, len(wild.truths), np.where(wild.truths, np.nan, part.rounds.y))]
+    part = part._replace(rounds=part.rounds.without(wild))
+    stages = [Stage(0, len(wild.truths), part.rounds.y)]
     learners = aggregator._started()
     forecasts = terms.from_rule(learners.problem.present(player.forecasts))
     return _conclude(part, aggregator, terms, forecasts, wild, stages), learners.accounts()
@@ -237,8 +239,8 @@ def _conclude(
     wild: Wild,
     stages: list[Stage],
 ) -> Combined:
-    """The aggregator has learned every truth, as it had when it came to the future."""
-    rounds = part.rounds.without(wild)
+    """The part is without its wild values, and the aggregator has learned every truth."""
+    rounds = part.rounds
     untested = np.flatnonzero(find_untested(rounds) & (aggregator.rule == "auto"))
     if untested.size:
         run = _predict(aggregator._without_shifts(), rounds, terms, untested)

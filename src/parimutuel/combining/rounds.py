@@ -66,7 +66,8 @@ class Rounds:
         if wild.predictions.any():
             forecasts = forecasts.copy()
             forecasts[wild.predictions] = np.nan
-        return replace(self, forecasts=forecasts, y=np.where(wild.truths, np.nan, self.y))
+        y = np.where(wild.truths, np.nan, self.y) if wild.truths.any() else self.y
+        return replace(self, forecasts=forecasts, y=y)
 
     def without_experts(self) -> "Rounds":
         """Much smaller, for a step that needs only the series, the times and the truths."""

@@ -321,7 +321,13 @@ def _find_ratios(pool: _Pool, levels: Floats, ratios: Floats) -> None:
 
 @compiled
 def _guess(
-    series: Floats, sums: Floats, weights: Floats, spread: float, size: float, factor: float, guesses: Floats
+    series: Floats,
+    sums: Floats,
+    weights: Floats,
+    spread: float,
+    size: float,
+    factor: float,
+    guesses: Floats,
 ) -> float:
     """The expected size of the error: a blend of four guesses from the series, and two pooled.
 

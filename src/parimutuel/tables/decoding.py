@@ -27,7 +27,7 @@ def as_utf8(source: Source, data: bytes, encoding: str | None) -> bytes:
             f"the file is not text in {tried}",
             advice="save it as CSV, or name its encoding, as in {encoding:shift-jis}",
         )
-    return text.encode()
+    return data if len(text) == len(data) and data.isascii() else text.encode()  # Saves a copy.
 
 
 def _decode(data: bytes) -> str | None:

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Collection
 from itertools import islice
@@ -42,22 +43,23 @@ def read_text(source: Source, data: bytes, expected: Collection[str], encoding: 
     data = as_utf8(source, data, encoding)
     top = list(islice(io.TextIOWrapper(io.BytesIO(data), "utf-8", newline=""), 2 * SEARCHED_ROWS))
     layout = _best_layout(source, top, expected)
-    body = data[sum(len(line.encode()) for line in top[: layout.n_lines]) :]
-    if not body or body.isspace():
+    start = sum(len(line.encode()) for line in top[: layout.n_lines])
+    body = memoryview(data)[start:]
+    if not re.search(rb"\S", body):
         return Grid(layout.header, [], np.arange(0))
     # The parser makes a whole row of cells from an empty line.
-    n_lines = body.count(b"\n") or body.count(b"\r")
+    n_lines = data.count(b"\n", start) or data.count(b"\r", start)
     if n_lines * layout.width > max(4 * len(body), _MOST_BLANK_CELLS):
         raise source.fault(f"most of the file's {n_lines:,} lines are empty; remove them")
 
     table, odd = _split(source, body, layout)
-    lines = np.setdiff1d(np.arange(1, table.num_rows + len(odd) + 1), list(odd), assume_unique=True)
+    lines = np.delete(np.arange(1, table.num_rows + len(odd) + 1), [number - 1 for number in odd])
     misfits = tuple(
         (number + layout.n_lines, _cells(text, layout.separator))
         for number, text in odd.items()
         if text.strip(f'{layout.separator} \t\r\n"\x1a')
     )
-    _check_quotes(source, body, table, lines + layout.n_lines)
+    _check_quotes(source, data, table, lines + layout.n_lines)
     return Grid(layout.header, table.columns, lines + layout.n_lines, layout.separator, misfits)
 
 
@@ -70,7 +72,7 @@ def _best_layout(source: Source, top: list[str], expected: Collection[str]) -> _
     return max(layouts, key=lambda layout: layout.merit)
 
 
-def _split(source: Source, body: bytes, layout: _Layout) -> tuple[pa.Table, dict[int, str]]:
+def _split(source: Source, body: memoryview, layout: _Layout) -> tuple[pa.Table, dict[int, str]]:
     """The rows of the usual width, and the others' text by their numbers."""
     odd: dict[int, str] = {}
 
@@ -106,10 +108,10 @@ def _cells(text: str, separator: str) -> list[str]:
         return [text]
 
 
-def _check_quotes(source: Source, body: bytes, table: pa.Table, lines: Integers) -> None:
+def _check_quotes(source: Source, data: bytes, table: pa.Table, lines: Integers) -> None:
     """A quote that is never closed swallows the rest of the file into the last cell."""
     last = table.columns[-1][-1].as_py() if table.num_rows else ""
-    if "\n" in last.strip() and not body.rstrip().endswith(b'"'):
+    if "\n" in last.strip() and not data.rstrip().endswith(b'"'):
         raise source.fault("a quotation mark is never closed", line=int(lines[-1]))
 
 

@@ -133,7 +133,7 @@ def parse_numbers(
     The decimal mark is `decimal` if given, else the one that the column's own cells show,
     else the one that `elsewhere` finds in the rest of the table.
     """
-    if decimal == "." or (decimal is None and _shows_a_point(cells)):
+    if decimal == "." or (decimal is None and _shows_a_point(cells)) or _are_counts(cells):
         with suppress(pa.ArrowInvalid):  # The usual column has no gap either.
             values = _as_floats(cells)
             if np.isfinite(values).all():
@@ -150,6 +150,11 @@ def parse_numbers(
 def _shows_a_point(cells: pa.ChunkedArray) -> bool:
     """At a glance. Arrow would compile the pattern again for each column."""
     return any(_POINTED.fullmatch(cell.as_py() or "") for cell in cells[:_GLANCE])
+
+
+def _are_counts(cells: pa.ChunkedArray) -> bool:
+    """Digits alone need no decimal mark. The first cells usually show that they are not."""
+    return all(pc.all(pc.ascii_is_decimal(part)).as_py() for part in (cells[:_GLANCE], cells))
 
 
 def _as_floats(cells: pa.ChunkedArray) -> Floats:

@@ -9,6 +9,7 @@ from parimutuel.combining.rounds import Rounds, changes
 from parimutuel.combining.totals.grid import Grid, lay_out
 from parimutuel.combining.totals.hierarchy import Hierarchy
 from parimutuel.combining.totals.projection import Covariance, estimate_covariance, project
+from parimutuel.combining.totals.summing import points_of
 from parimutuel.combining.vintages import Stage
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.averages import mean_of_given, middle_quantile
@@ -19,6 +20,9 @@ from parimutuel.targets.target import Target
 _DISCOUNT = 0.85  # Of an error, for each later date.
 _MOST_ERRORS = 100  # The latest.
 _MOST_DENSE = 200  # Series. For so few, sparse matrices cost more than they save.
+# A leaf with no round counts as 0 if its total did without it, within these shares: of the latest
+# truths, or before there are any, of the forecasts.
+_CLOSE_FIT, _LOOSE_FIT = 0.001, 0.1
 _UNKNOWN = 1e3  # The variance of a leaf that has no forecast, over the largest of the others.
 
 
@@ -43,7 +47,7 @@ def add_up(rounds: Rounds, forecasts: Floats, hierarchy: Hierarchy, plan: list[S
     Quantiles move with their median.
     """
     levels = rounds.target.levels
-    points = middle_quantile(forecasts, levels) if levels else forecasts
+    points = points_of(forecasts, rounds.target)
     adjusted = points.copy()
     is_open = np.zeros(len(points), bool)
     is_amount = np.ones(len(points), bool)
@@ -109,10 +113,13 @@ def _add_up_one_time(
         n_leaves=np.append(summing.sum(axis=1), np.ones(summing.shape[1])),
     )
 
-    # A leaf with no round counts as 0 if it had no truth, or one of 0, on the latest known date.
-    is_active = (np.abs(truths[dates_ago == 1]) > 0).any(axis=0)
     is_missing = np.isnan(forecasts)
-    is_unknown = is_missing & (is_active | (grid.rounds[rows] >= 0))
+    is_unknown = is_missing & (grid.rounds[rows] >= 0)
+    if is_missing[:, n_totals:].any():
+        is_idle = _find_idle(summing, forecasts[0], _LOOSE_FIT)
+        if len(truths):
+            is_idle = _find_idle(summing, np.fmax.reduce(truths[dates_ago == 1]), _CLOSE_FIT)
+        is_unknown[:, n_totals:] |= is_missing[:, n_totals:] & ~is_idle
     leaves = np.empty((len(forecasts), summing.shape[1]))
     for alike in _alike(is_missing.astype(np.uint8) + is_unknown):
         first = alike[0]
@@ -125,6 +132,17 @@ def _add_up_one_time(
     has_unknown = np.zeros(forecasts.shape, bool)
     has_unknown[:, :n_totals] = (summing @ is_unknown[:, n_totals:].T).T > 0
     return np.hstack([(summing @ leaves.T).T, leaves]), has_unknown
+
+
+def _find_idle(summing: sparse.csr_array | Floats, values: Floats, tolerance: float) -> Mask:
+    """The leaves that are 0 among these values, or absent while their least total adds up."""
+    totals, leaves = np.split(values, [summing.shape[0]])
+    known = np.flatnonzero(~np.isnan(totals))
+    if not known.size:
+        return np.asarray(leaves == 0)
+    adds_up = np.abs(totals - summing @ np.nan_to_num(leaves)) <= tolerance * np.abs(totals)
+    least = known[np.ravel(summing[known].argmax(axis=0))]  # The totals are in order of size.
+    return np.asarray((leaves == 0) | (np.isnan(leaves) & adds_up[least]))
 
 
 def _known_rows(grid: Grid, rows: slice, known_from: Integers) -> tuple[Integers, Mask]:

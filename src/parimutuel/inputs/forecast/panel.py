@@ -1,11 +1,12 @@
 """The rounds that are to be combined, once their experts and their timing are settled."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from parimutuel.combining.rounds import Rounds
-from parimutuel.core.arrays import Integers, Mask
+from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import Note
 from parimutuel.inputs.forecast import future
@@ -32,6 +33,7 @@ class Panel:
     timing: str = ""  # When a truth is used, if the request does not say.
     already_out: Mask | None = None  # Rounds that are learned from, and not scored.
     cite: Cite | None = None
+    nearest: Callable[[Floats], Floats] | None = None  # To the values that a hub allows.
     written: Integers | None = None  # The rounds to write, if not all.
     future_has_times: bool = True
     features: list[str] = field(default_factory=list)  # Columns that were found to be no experts.

@@ -171,5 +171,12 @@ def _panel(asked: Asked, request: Request) -> Panel:
     source = f"{question.target}, {question.output_type}"
     notes = [Note(remark, source) for remark in asked.remarks]
     return Panel(
-        rounds, metric, index, request, notes, timing=asked.timing, already_out=asked.already_out
+        rounds,
+        metric,
+        index,
+        request,
+        notes,
+        timing=asked.timing,
+        already_out=asked.already_out,
+        nearest=question.output.values.nearest,
     )

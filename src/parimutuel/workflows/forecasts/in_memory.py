@@ -7,6 +7,7 @@ import numpy as np
 
 from parimutuel.combining.parts import MOST_IN_ONE_PART, Part, as_one_part, can_be_split, split
 from parimutuel.combining.totals.checks import check_truths
+from parimutuel.combining.totals.summing import Summing
 from parimutuel.core.arrays import answered
 from parimutuel.core.errors import InputError, Note, note_of
 from parimutuel.core.memory import release_memory
@@ -74,7 +75,12 @@ def _combine_each(bundle: Bundle, method: Method) -> tuple[Summary, list[Column]
     for (target, kind, panel), finish in zip(bundle.panels, finishes, strict=True):
         summary, output = _combine_hubs(target, panel, method._replace(finish=finish))
         parts.append((target, kind, summary))
-        forecasts.append(np.column_stack([column.values for column in output.columns]))
+        values = np.column_stack([column.values for column in output.columns])
+        if finish.hierarchy and panel.nearest:
+            own = values.reshape(len(values), *panel.rounds.target.shape)
+            own = Summing(panel.rounds, finish.hierarchy).as_allowed(own, panel.nearest)
+            values = own.reshape(values.shape)
+        forecasts.append(values)
     summary = summarise_bundle(bundle.title, bundle.lead, parts)
     summary.data |= bundle.data
     summary.notes += [*notes, *bundle.notes]

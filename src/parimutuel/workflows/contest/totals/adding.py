@@ -8,17 +8,16 @@ import pyarrow as pa
 from parimutuel.combining.totals import add_up
 from parimutuel.combining.totals.checks import check_truths
 from parimutuel.combining.totals.hierarchy import Hierarchy
+from parimutuel.combining.totals.summing import Summing, points_of
 from parimutuel.combining.vintages import Stage
 from parimutuel.core.arrays import Floats, Integers, Mask, answered
-from parimutuel.core.averages import middle_quantile
 from parimutuel.core.errors import InputError, note_of
 from parimutuel.core.parallel import one_blas_thread
-from parimutuel.targets.target import Target
 from parimutuel.workflows.contest.closed_rounds import Entrant, Terms
 from parimutuel.workflows.contest.history import RoundHistory
 from parimutuel.workflows.contest.publish import Published
 from parimutuel.workflows.contest.timeline import Timeline
-from parimutuel.workflows.contest.totals.series import Questions, Sums, as_series, check_terms
+from parimutuel.workflows.contest.totals.series import Questions, as_series, check_terms
 
 # Between a total's prediction and its parts' sum, as a share of the larger. If they are rates, then
 # even two parts give a half.
@@ -95,8 +94,8 @@ def _add_up(
     stage = Stage(len(backtest.market), len(rounds.y), rounds.y)
     forecasts = np.concatenate([backtest.market, market.reshape(len(ids), *target.shape)])
 
-    sums = Sums(rounds, hierarchy)
-    points = _points(forecasts, target)
+    sums = Summing(rounds, hierarchy)
+    points = points_of(forecasts, target)
     of_parts = sums.of_parts(points)
     is_total = sums.is_total & answered(points)
     is_total[: stage.start] = False
@@ -119,22 +118,10 @@ def _add_up(
     given[is_left] = np.nan
     adjusted = add_up(rounds, given, hierarchy, [stage]).forecasts
     adjusted[is_left] = forecasts[is_left]
-    allowed = _as_allowed(adjusted, is_added, sums, terms)[stage.start :]
+    allowed = sums.as_allowed(adjusted, terms.values.nearest)[stage.start :]
     return allowed.reshape(market.shape), Added(int(is_added.sum()), int(is_left.sum()))
-
-
-def _points(forecasts: Floats, target: Target) -> Floats:
-    return middle_quantile(forecasts, target.levels) if target.levels else forecasts
 
 
 def _are_far(totals: Floats, of_parts: Floats) -> Mask:
     sizes = np.maximum(np.abs(totals), np.abs(of_parts))
     return np.asarray(np.abs(totals - of_parts) > _MOST_GAP * sizes)
-
-
-def _as_allowed(forecasts: Floats, is_added: Mask, sums: Sums, terms: Terms) -> Floats:
-    """A hub may ask for whole numbers. Rounding spoils the sums, so the totals follow the parts."""
-    allowed = terms.values.nearest(forecasts)
-    points = _points(allowed, terms.target)
-    shortfall = np.where(is_added, sums.of_parts(points) - points, 0)
-    return terms.values.nearest((allowed.T + shortfall).T)

@@ -8,6 +8,7 @@ import pyarrow as pa
 
 from parimutuel.combining.totals.checks import check_names, check_truths
 from parimutuel.combining.totals.hierarchy import Hierarchy
+from parimutuel.combining.totals.summing import Summing
 from parimutuel.core.arrays import answered
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
@@ -16,7 +17,6 @@ from parimutuel.workflows.contest.closed_rounds import Terms
 from parimutuel.workflows.contest.history import ROUNDS_BACK, find_keys
 from parimutuel.workflows.contest.totals.series import (
     Questions,
-    Sums,
     as_series,
     check_terms,
     naming_column,
@@ -45,7 +45,7 @@ def fit_totals(pairs: Pairs, asked: Sequence[Questions], terms: Terms) -> Fitted
     if column := naming_column(ids, hierarchy.names):  # So that a refusal lists no horizons.
         keys = [(cell,) for cell in ids[column].unique().to_pylist()]
     absent = check_names(hierarchy, keys)
-    if not answered(Sums(rounds, hierarchy).of_parts(np.zeros(len(ids)))).any():
+    if not answered(Summing(rounds, hierarchy).of_parts(np.zeros(len(ids)))).any():
         raise InputError("no round asks for a total and all its parts, with their other ids alike")
     check_truths(rounds, hierarchy)
     text = f"No question asks for {listed(absent, 4)}, so such a total only groups its parts."

@@ -9,9 +9,8 @@ import pyarrow as pa
 
 from parimutuel.combining.rounds import Rounds
 from parimutuel.combining.totals import check_adds_up
-from parimutuel.combining.totals.grid import lay_out
-from parimutuel.combining.totals.hierarchy import Hierarchy, place_series
-from parimutuel.core.arrays import Floats, Integers, Mask
+from parimutuel.combining.totals.hierarchy import Hierarchy
+from parimutuel.core.arrays import Floats, Integers
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.hub.config import ISO_DATE
 from parimutuel.inputs.questions import joined
@@ -81,23 +80,3 @@ def _numbered(ids: pa.Table) -> Integers:
     cells = joined(ids)
     is_dated = bool(ISO_DATE.match(cells[0].as_py()))
     return np.asarray(pd.factorize(cells.to_pandas(), sort=is_dated)[0], np.intp)
-
-
-class Sums:
-    """Which rows are totals, and of which others."""
-
-    def __init__(self, rounds: Rounds, hierarchy: Hierarchy) -> None:
-        self._summing = hierarchy.summing
-        self._grids = list(lay_out(rounds, hierarchy))
-        node = place_series(hierarchy, rounds.keys).node[rounds.series]
-        self.is_total: Mask = (node >= 0) & (node < len(hierarchy.totals))
-
-    def of_parts(self, values: Floats) -> Floats:
-        """For each row. It is NaN unless that is a total, and all its parts have a value."""
-        n_totals = self._summing.shape[0]
-        sums = np.full(len(values), np.nan)
-        for grid in self._grids:
-            rows = grid.rounds[:, :n_totals]
-            found = (self._summing @ grid.of(values)[:, n_totals:].T).T
-            sums[rows[rows >= 0]] = found[rows >= 0]
-        return sums
