@@ -91,6 +91,22 @@ def compare_errors(folder):
     print_table("With totals, over without; and over the best reconciled model", header, rows)
 
 
+def compare_coverage(folder):
+    """Of a plan for the last cutoff, from the earlier ones."""
+    rows = []
+    for path in sorted(folder.glob("*_backtest.csv*")):
+        table = pd.read_csv(path)
+        is_last = table.cutoff == table.cutoff.max()
+        future = table[is_last].drop(columns=["cutoff", "y"])
+        plan = forecast(table[~is_last], future=future, loss="square", interval=80).predictions
+        y = table.y[is_last].to_numpy()
+        share = ((plan["q0.1"] <= y) & (y <= plan["q0.9"])).mean()
+        rows.append(
+            [f"`{path.name.partition('_')[0]}`", table.cutoff.nunique() - 1, f"{share:.0%}"]
+        )
+    print_table("The future's 80% intervals", ["", "Cutoffs learned from", "Covered"], rows)
+
+
 def compare_speed():
     pairs = walmart.hierarchy().to_numpy()
     hierarchy = Hierarchy.of(pairs)
@@ -127,5 +143,6 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     if options.only != "speed":
         compare_errors(options.folder)
+        compare_coverage(options.folder)
     if options.only != "errors":
         compare_speed()

@@ -115,6 +115,24 @@ def test_a_wild_truth_is_an_empty_cell(loss, spoil, where):
     assert spoilt.regret <= spoilt.bound
 
 
+def test_a_truth_between_the_crowd_and_a_bold_planner_is_not_wild():
+    forecasts, y = with_promotions(0, lift=1)
+    forecasts[50, -1], y[50] = 310, 240
+    assert not run(forecasts, y).wild_truths.any()
+
+
+@pytest.mark.parametrize("rate", [0.05, 1, 20])
+def test_counts_are_not_wild_by_chance_even_before_any_error_is_known(rate):
+    rng = np.random.default_rng(0)
+    y = rng.poisson(rate * rng.gamma(4, 1 / 4, 3000)).astype(float)
+    forecasts = rate * rng.normal(1, 0.02, (3000, 3))
+    forecasts[:, 0] = np.roll(y, 1)
+    series, time = np.divmod(np.arange(3000), 30)
+    result = run(forecasts, y, time=time // 10, series=series)
+    assert not result.wild_truths.any()
+    assert not result.wild_forecasts.any()
+
+
 def test_a_sentinel_does_not_confirm_itself():
     forecasts, y = load()
     y[20:23] = -999

@@ -12,7 +12,7 @@ from parimutuel import InputError, forecast
 
 pytestmark = pytest.mark.usefixtures("folder")
 
-SERIES, _ = plans.sales()
+SERIES, TOTALS = plans.sales()
 BIAS = 30.0
 
 
@@ -170,3 +170,77 @@ def test_the_m5_files_give_a_plan_and_no_sale_is_taken_for_a_typo(shared):
     for options in ({}, {"loss": "square"}, {"metric": "wape"}):
         summary = forecast(data / "plans/m5_backtest.csv", **options).summary
         assert summary["set_aside"] == {"predictions": 0, "truths": 0}
+
+
+def test_a_future_whose_truths_the_backtest_has_is_refused():
+    tested = plans.backtest(SERIES)
+    again = tested[tested.cutoff == tested.cutoff.max()].drop(columns=["y", "cutoff"])
+    with pytest.raises(InputError, match="it has truths as late as 100 of the future's rounds"):
+        forecast(tested, future=again)
+
+
+def test_an_item_that_every_model_drops_is_planned_at_zero():
+    future = plans.future(SERIES)
+    is_dropped = future.unique_id == "item0/shop0"
+    future.loc[is_dropped, MODELS] = 0.0
+    for totals in (None, TOTALS):
+        plan = forecast(plans.backtest(SERIES), future=future, totals=totals).predictions
+        assert not plan.forecast[is_dropped].any()
+    assert_allclose(plans.gaps(plan, TOTALS), 0, atol=1e-9)
+
+
+def test_experts_that_are_named_after_their_files_keep_their_futures():
+    tested, future = plans.backtest(SERIES), plans.future(SERIES)
+    for model in MODELS:
+        tested.drop(columns=MODELS).assign(yhat=tested[model]).to_csv(f"{model}.csv", index=False)
+        future[INDEX].assign(yhat=future[model]).to_csv(f"next_{model}.csv", index=False)
+    expected = forecast(tested, future=future).predictions.forecast
+    files = [f"{model}.csv" for model in MODELS]
+    by_name = [f"next_{file}" for file in files[::-1]]
+    by_place = [future[INDEX].assign(yhat=future[model]) for model in MODELS]
+    for futures in (by_name, by_place):
+        assert_allclose(forecast(files, future=futures).predictions.forecast, expected)
+    with pytest.raises(InputError, match="not clear whose"):
+        forecast(files, future=by_place[0])
+
+
+def test_one_library_may_give_points_and_another_quantiles():
+    tested, future = (
+        plans.with_intervals(own).drop(columns=["Naive-lo-80", "Naive-hi-80"])
+        for own in (plans.backtest(SERIES), plans.future(SERIES))
+    )
+    apart = [future.drop(columns="Naive"), future[[*INDEX, "Naive"]]]
+    expected = forecast(tested, future=future).predictions
+    assert forecast(tested, future=apart, interval=80).predictions.equals(expected)
+
+
+def test_times_with_a_zone_are_not_mixed_with_those_without():
+    future = plans.future(SERIES)
+    zoned = future.assign(ds=future.ds.dt.tz_localize("Europe/Berlin"))
+    with pytest.raises(InputError, match="must all have a zone"):
+        forecast(plans.backtest(SERIES), future=zoned)
+
+
+@pytest.mark.parametrize("n_cutoffs", [1, 2, 5])
+def test_intervals_hold_after_a_short_backtest_of_models_that_agree(n_cutoffs):
+    random = np.random.default_rng(0)
+    levels = random.lognormal(5, 1, 200)
+    days = pd.date_range("2024-01-01", periods=60)
+    noisy = pd.DataFrame(levels * random.normal(1, 0.1, (60, 200)), days).add_prefix("s")
+
+    def agreeing(table):
+        level = levels[table.unique_id.str[1:].astype(int)]
+        return table.assign(**{m: level * random.normal(1, 0.02, len(table)) for m in MODELS})
+
+    tested = agreeing(plans.backtest(noisy[:54], horizon=6, n_cutoffs=n_cutoffs))
+    later = agreeing(plans.forecasts_from(noisy, 54, 6))
+    plan = forecast(tested, future=later.drop(columns=["y", "cutoff"]), interval=80).predictions
+    assert 0.7 < later.y.between(plan["q0.1"], plan["q0.9"]).mean() < 0.88
+
+
+def test_the_interval_of_a_slow_seller_holds_its_zeros():
+    slow, _ = plans.sales(level=0.5)
+    tested = plans.backtest(slow, n_cutoffs=3, horizon=14)
+    table = tested.merge(forecast(tested, interval=80).predictions)
+    later = table[table.cutoff > table.cutoff.min()]
+    assert later.y.between(later["q0.1"], later["q0.9"]).mean() > 0.75

@@ -21,6 +21,11 @@ JOBS = {
     "quantiles": (plans.with_intervals(ragged(SERIES)), {"recalibrate": True}),
     "narrow quantiles": (plans.with_intervals(TESTED, share=0.01), {}),
     "a plan": (TESTED, {"future": FUTURE, "totals": TOTALS, "interval": 90}),
+    "one series' future": (TESTED, {"future": FUTURE[:7], "interval": 90}),
+    "an expert of one series": (
+        TESTED.assign(Theta=TESTED.Theta.where(TESTED.unique_id == "shop0")),
+        {"future": FUTURE},
+    ),
     "truth apart": (TESTED.drop(columns="y"), {"truth": plans.history(SERIES), "metric": "mase"}),
     "a delay": (ONE_STEP.drop(columns="cutoff"), {"delay": 2, "future": FUTURE}),
     "a guarantee": (ONE_STEP, {}),

@@ -57,6 +57,12 @@ def test_timegpt_cuts_its_percentiles_short(percents, levels):
     assert written[1:] == [f"q{level}" for level in levels]
 
 
+def test_a_median_is_no_mean():
+    table = TESTED.assign(**{"ETS-median": TESTED.ETS - 1})
+    assert numbers(table, loss="square").equals(numbers(TESTED))
+    assert "ETS-median" in forecast(table, loss="absolute").summary["experts"]
+
+
 def test_mlforecasts_h_gives_the_cutoff():
     tested = plans.backtest(SERIES, horizon=3, n_cutoffs=30, step=1)
     fitted = tested.assign(h=(tested.ds - tested.cutoff).dt.days)
@@ -95,6 +101,9 @@ def test_autogluons_mean_is_its_point_forecast_and_no_quantile():
     files = [f"{model}.csv" for model in MODELS]
     assert list(forecast(files).summary["experts"]) == MODELS
     assert_allclose(numbers(files), expected)
+    coming = autogluon("ETS").tail(5).drop(columns=["cutoff", "target"])
+    coming["timestamp"] += pd.Timedelta(days=5)
+    assert len(forecast(autogluon("ETS"), future=coming).predictions) == 5
 
 
 @pytest.mark.parametrize(
@@ -118,7 +127,8 @@ def modeltime(forecasts, actuals):
 def test_modeltimes_actual_lines_are_the_truth_of_a_holdout():
     holdout, future = plans.forecasts_from(SERIES, 70, 20), plans.future(SERIES)
     modeltime(holdout, plans.history(SERIES)).to_csv("test.csv", index=False, na_rep="NA")
-    modeltime(future, plans.history(SERIES)).to_csv("refit.csv", index=False, na_rep="NA")
+    refit = modeltime(future, plans.history(SERIES)).replace("ETS", "UPDATE: ETS(M,N,N)")
+    refit.to_csv("refit.csv", index=False, na_rep="NA")
     result = forecast("test.csv", future="refit.csv", key="id")
     expected = forecast(holdout, future=future)
     assert set(result.summary["experts"]) == set(MODELS)

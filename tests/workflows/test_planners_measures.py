@@ -81,3 +81,19 @@ def test_a_blend_takes_those_that_need_no_series():
     assert_allclose(*(result.predictions for result in results))
     with pytest.raises(InputError, match="mase is for series"):
         blend(table, target="y", metric="mase")
+
+
+@pytest.mark.parametrize("season", [1, 5])
+def test_each_series_has_its_own_calendar(season):
+    random = np.random.default_rng(0)
+    calendars = {"workdays": "B", "sundays": "W-SUN", "mondays": "W-MON", "months": "ME"}
+    table = pd.concat(
+        pd.DataFrame({"unique_id": name, "ds": pd.date_range("2024-01-01", periods=40, freq=freq)})
+        for name, freq in calendars.items()
+    ).reset_index(drop=True)
+    table["y"] = random.normal(100, 5, len(table))
+    table = table.assign(a=table.y + 1, b=table.y - 2)
+    scales = table.groupby("unique_id").y.diff(season).abs().groupby(table.unique_id).mean()
+    told = forecast(table, metric=f"mase@{season}", delay=0).summary
+    assert told["experts"]["a"]["score"] == pytest.approx((1 / scales).mean())
+    assert told["measures"]["combination"]["mase"] == told["combination"]["score"]

@@ -104,7 +104,7 @@ def test_one_truth_serves_every_horizon_and_goes_by_the_date_forecast():
     [
         (lambda it: it.drop(columns="unique_id"), "no column 'unique_id'"),
         (lambda it: it.rename(columns={"ds": "cutoff"}), "dates must be in a column 'ds'"),
-        (lambda it: it.assign(unique_id="x" + it.unique_id), "no truth is for a round"),
+        (lambda it: it.assign(unique_id="x" + it.unique_id), "match no round"),
         (lambda it: pd.concat([it, it.tail(1).assign(y=0.5)]), "'0.5' differs from line"),
         (lambda it: it.rename(columns={"y": "sold"}).assign(price=2), "which of .* is the truth"),
     ],
@@ -159,3 +159,57 @@ def test_experts_can_be_named_outright():
     assert (list(scored["experts"]), list(scored["benchmarks"])) == (["ETS", "Theta"], ["Naive"])
     with pytest.raises(InputError, match="there is no expert 'ARIMA'"):
         forecast(table, only="ARIMA")
+
+
+def test_a_model_of_rare_sales_is_no_feature_nor_one_that_goes_wrong_later():
+    days = {"day": range(400)}
+    rare = pd.DataFrame(days | {"y": 1.0 * (np.arange(400) % 70 == 9), "Zero": 0.0, "Rate": 0.02})
+    late = pd.DataFrame(days | {"y": np.repeat([100.0, 10], [120, 280]), "Stuck": 100.5})
+    for table in (rare, late.assign(Quick=late.y + 1)):
+        assert len(forecast(table, target="y", time="day", delay=0).summary["experts"]) == 2
+
+
+def test_truths_are_never_matched_by_when_several_horizons_were_forecast():
+    table = TESTED.rename(columns={"unique_id": "sku", "ds": "due", "cutoff": "date"})
+    actuals = plans.history(SERIES).set_axis(["date", "sku", "y"], axis=1)
+    options = {"target": "y", "time": "date", "known_by": "due", "key": "sku"}
+    with pytest.raises(InputError, match="dates must be in a column 'due';"):
+        forecast(table.drop(columns="y"), truth=actuals, **options)
+
+
+def test_a_lone_series_gets_its_own_truths():
+    one = TESTED[TESTED.unique_id == "shop0"]
+    result = forecast(one.drop(columns="y"), truth=plans.history(SERIES), time="cutoff")
+    assert_same(result, forecast(one))
+
+
+def test_the_truth_of_an_event_may_be_apart():
+    table = pd.DataFrame({"day": range(20), "a": np.linspace(0.1, 0.9, 20), "b": 0.5})
+    sky = pd.DataFrame({"day": range(20), "sky": ["sun", "rain"] * 10})
+    options = {"target": "sky", "time": "day", "loss": "log", "positive": "rain"}
+    assert_same(forecast(table, truth=sky, **options), forecast(table.merge(sky), **options))
+
+
+def test_order_cannot_pair_tables_of_different_lengths():
+    table = wide_table().drop(columns="date")
+    with pytest.raises(InputError, match="order cannot pair them"):
+        forecast(table[:15].drop(columns="y"), truth=table[["y"]], in_order=True)
+    with pytest.raises(InputError, match="order cannot pair them"):
+        forecast([table[["good", "y"]], table[["fair"]][5:]], target="y", in_order=True)
+
+
+def test_zeros_for_the_months_to_come_are_no_truths():
+    is_coming = TESTED.ds > SERIES.index[-8]
+    result = forecast(TESTED.assign(y=TESTED.y.mask(is_coming, 0)))
+    assert_same(result, forecast(TESTED.assign(y=TESTED.y.mask(is_coming))))
+    assert has_note(result, "They were taken to be not known yet")
+    closed = TESTED.copy()
+    closed.loc[is_coming, ["y", *MODELS]] = 0
+    assert forecast(closed).summary["combination"]["rounds"] == len(closed)
+
+
+def test_a_last_series_that_is_called_total_is_no_footer():
+    future = plans.future(SERIES, horizon=1)
+    assert future.unique_id.iloc[-1] == "Total"
+    future.to_csv("future.csv", index=False)
+    assert len(forecast(TESTED, future="future.csv").predictions) == len(future)

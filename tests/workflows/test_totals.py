@@ -193,3 +193,22 @@ def test_on_tourism_adding_up_costs_nothing(shared):
     for name in ("wape", "mase", "rmsse"):
         ours = result.summary["measures"]["combination"]
         assert ours[name] < without["measures"]["combination"][name]
+
+
+def test_one_day_out_of_stock_does_not_make_a_part_idle():
+    series = SERIES.copy()
+    holders = ["item0/shop0", "item0", "shop0", "Total"]
+    series.loc[series.index[-1], holders] -= series["item0/shop0"].iloc[-1]
+    future = plans.future(SERIES)
+    future = future[future.unique_id != "item0/shop0"]
+    assert has_note(forecast(plans.backtest(series), future=future, totals=TOTALS), "nobody")
+
+
+def test_hierarchicalforecasts_summing_matrix_is_a_table_of_totals():
+    leaves = [name for name in SERIES if "/" in name]
+    marks = {
+        leaf: [name in {leaf, "Total", *leaf.split("/")} for name in SERIES] for leaf in leaves
+    }
+    matrix = pd.DataFrame(marks, dtype=float).assign(unique_id=list(SERIES))
+    expected = forecast(TESTED, totals=TOTALS).predictions
+    assert forecast(TESTED, totals=matrix).predictions.equals(expected)

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from parimutuel.combining.rounds import Rounds, changes, steps_of
-from parimutuel.core.arrays import Floats, Integers, Mask, answering
+from parimutuel.combining.rounds import Calendar, Rounds
+from parimutuel.core.arrays import Floats, Integers, Mask, answering, as_numbers
 
 # Until a backtest shows otherwise, errors grow as a random walk's do: as this power of the horizon.
 _USUAL_GROWTH = 0.5
@@ -12,28 +12,34 @@ _PRIOR_WEIGHT = 10.0  # Of that power, as a sum of squares of the horizons' loga
 _MOST_ERROR = 8.0  # In the series' mean errors.
 
 
-def find_untested(rounds: Rounds) -> Mask:
+def find_untested(rounds: Rounds, set_aside: Mask) -> Mask:
     """The future rounds that no correction was tried on the like of.
 
     They are further from the last truth than the series' scored rounds usually went, or they lack
-    an expert who was in most of those.
+    an expert who was in most of those; or all their experts say 0, as of an item that is dropped.
     """
     if rounds.is_future is None:
         return np.zeros(len(rounds.y), bool)
     latest = rounds.latest_known(rounds.y)
-    steps = steps_of(rounds.date)
-    leads = np.where(latest >= 0, steps - steps[latest], np.nan)
+    dates = as_numbers(rounds.date)
+    leads = np.where(latest >= 0, dates - dates[latest], np.nan)
     is_tried = (latest >= 0) & ~np.isnan(rounds.y)
-    is_within_reach = leads <= _reach(rounds, leads, is_tried)
+    slack = Calendar.of(rounds.series, rounds.date).usual_step / 2  # Months differ in length.
+    is_within_reach = leads <= _reach(rounds, leads, is_tried) + slack
 
-    answers = answering(rounds.forecasts)
+    answers = answering(rounds.forecasts) | set_aside
     n_series = len(rounds.keys)
     series = rounds.series[is_tried]
     n_tried = np.bincount(series, minlength=n_series)
     n_answers = np.column_stack([np.bincount(series, own, n_series) for own in answers[is_tried].T])
     is_regular = 2 * n_answers > n_tried[:, None]
     lacks_a_regular = (is_regular[rounds.series] & ~answers).any(axis=1)
-    return rounds.is_future & (~is_within_reach | lacks_a_regular)
+    return rounds.is_future & (~is_within_reach | lacks_a_regular | all_say_zero(rounds))
+
+
+def all_say_zero(rounds: Rounds) -> Mask:
+    forecasts = rounds.forecasts.reshape(len(rounds.y), -1)
+    return np.asarray(np.fmax.reduce(np.abs(forecasts), axis=1) == 0)
 
 
 def _reach(rounds: Rounds, leads: Floats, is_tried: Mask) -> Floats:
@@ -58,11 +64,7 @@ def extra_widths(rounds: Rounds, forecasts: Floats) -> Floats:
 
 def _steps_ahead(rounds: Rounds) -> Integers:
     """How many of its series' dates each round is past the last truth that it could use."""
-    order = np.lexsort((rounds.date, rounds.series))
-    is_first = changes(rounds.series[order])
-    count = np.cumsum(is_first | changes(rounds.date[order]))
-    ranks = np.empty(len(order), np.intp)
-    ranks[order] = 1 + count - np.maximum.accumulate(np.where(is_first, count, 0))
+    ranks = 1 + Calendar.of(rounds.series, rounds.date).ranks
     latest = rounds.latest_known(rounds.y)
     return np.maximum(ranks - np.where(latest >= 0, ranks[latest], 0), 1)
 

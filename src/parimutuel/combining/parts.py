@@ -14,7 +14,7 @@ from parimutuel.combining.dated import (
     void_ahead,
     without_huge,
 )
-from parimutuel.combining.future import find_untested
+from parimutuel.combining.future import all_say_zero, find_untested
 from parimutuel.combining.points import WIDENED, find_points, widened
 from parimutuel.combining.rounds import Rounds, changes, joined
 from parimutuel.combining.vintages import Stage
@@ -241,11 +241,13 @@ def _conclude(
 ) -> Combined:
     """The part is without its wild values, and the aggregator has learned every truth."""
     rounds = part.rounds
-    untested = np.flatnonzero(find_untested(rounds) & (aggregator.rule == "auto"))
+    untested = np.flatnonzero(find_untested(rounds, wild.predictions) & (aggregator.rule == "auto"))
     if untested.size:
         run = _predict(aggregator._without_shifts(), rounds, terms, untested)
         forecasts = forecasts.copy()
-        forecasts[untested] = as_predictions(rounds.take(untested), terms, run)
+        again = rounds.take(untested)
+        forecasts[untested] = as_predictions(again, terms, run)
+        forecasts[untested[all_say_zero(again)]] = 0  # And not a rounding error more.
     weights = _next_weights(aggregator, rounds, terms, forecasts)
     return Combined(rounds, part.rows, part.places, wild, stages, forecasts, weights, len(untested))
 

@@ -17,6 +17,7 @@ from parimutuel.targets.tasks import Tasks
 
 # The fields that have an entry for each round, unless they are None.
 _BY_ROUND = ("forecasts", "y", "time", "series", "known_at", "dates", "is_future")
+_LONGEST_STEP = 4.5  # In usual steps.
 
 
 class Observed(NamedTuple):
@@ -189,12 +190,29 @@ def changes(values: Moments) -> Mask:
     return is_new
 
 
-def steps_of(dates: Moments) -> Integers:
-    """Each date's number on a calendar whose step is the usual one between these dates."""
-    position, different = pd.factorize(as_numbers(dates), sort=True)
-    intervals = np.diff(different).astype(float)
-    if not intervals.size:
-        return np.asarray(position)
-    usual = np.quantile(intervals, 0.5, method="lower")
-    n_steps = np.rint(intervals / usual).clip(1, len(dates)).astype(np.intp)
-    return np.append(0, n_steps.cumsum())[position]
+class Calendar(NamedTuple):
+    """Each series' own, from its rounds' dates. Each array has an entry for each round."""
+
+    ranks: Integers  # Among the different dates of its series, from 0.
+    usual_step: Floats  # From one of those to the next; NaN if there is only one.
+    n_breaks: Integers  # Before it, in the same series. A weekend or a holiday is no break.
+
+    @classmethod
+    def of(cls, series: Integers, dates: Moments) -> "Calendar":
+        numbers = as_numbers(dates)
+        order = np.lexsort((numbers, series))
+        series, numbers = series[order], numbers[order]
+        is_first = changes(series)
+        is_next = changes(numbers) & ~is_first
+        steps = np.diff(numbers, prepend=numbers[:1])
+        medians = pd.Series(steps[is_next]).groupby(series[is_next]).median()
+        usual = np.asarray(medians.reindex(range(series.max(initial=0) + 1)), float)[series]
+
+        def count(is_counted: Mask) -> Integers:
+            total = np.cumsum(is_counted)
+            return np.asarray(total - np.maximum.accumulate(np.where(is_first, total, 0)))
+
+        back = np.empty_like(order)
+        back[order] = np.arange(len(order))
+        is_break = is_next & (steps > _LONGEST_STEP * usual)
+        return cls(count(is_next)[back], usual[back], count(is_break)[back])

@@ -33,9 +33,12 @@ _LEAST_SEEN = 3  # Fewer errors than this give no scale to rely on.
 
 # Limits, as multiples of the usual scale.
 _MOST_RATIO = 8.0  # For an error.
+_MOST_SPREADS = 50.0  # For an error, while the scale is only the experts' spread.
 _MOST_OWN = 4.0  # For a guess from the series itself.
 _MOST_POOLED = 1.5  # For a guess from all series.
 
+_FIRST_MARGIN = 1.3
+_EARLY_SHARE, _EARLY_UPDATES = 0.7, 5.0  # Of the pool's size; and the times by which it is halved.
 _TRACKING = 0.01  # The rate at which misses move a level's offset.
 _N_GUESSES = 6  # At the scale; see `_guess`.
 _JUDGING = 0.3  # The rate at which the guesses' weights move.
@@ -138,6 +141,7 @@ def _run(  # noqa: PLR0915
     factors = np.ones(len(pool.by_horizon))
     done = 0
     n_seen = 0
+    n_updates = 0  # Times at which the pool has learned.
     first_informed = n_rounds  # The first round whose scale rests on enough errors.
     for moment in range(len(starts) - 1):
         end = done
@@ -169,16 +173,18 @@ def _run(  # noqa: PLR0915
                 # One wild truth is cut short, but a second in a row is believed.
                 size = min(abs(error), _MOST_RATIO * max(scale, series[_LAST]))
             elif scale > 0:  # It was only the experts' spread.
-                size = min(size, 50 * scale)
-                _add_sums(pool, size, spread[t], forecast[t], scale + size)
+                size = min(size, _MOST_SPREADS * scale)
             _learn(series, size / factors[horizons[t]], spread[t], abs(forecast[t]), y[t] == 0)
             series[_LAST] = abs(error)
             series[_IS_SIGNED] += y[t] < 0
+        settled = settlements[done:end, 0]
+        _add_first_sums(settled, first_informed, forecast, y, spread, scales, series_of, own, pool)
+        n_updates += n_pooled > 0
         done = end
         if n_seen >= _LEAST_SEEN:
             first_informed = min(first_informed, starts[moment])
         _judge(pool.gains, gain, n_pooled > 0, weights)
-        _find_ratios(pool, levels, ratios)
+        _find_ratios(pool, levels, n_updates, ratios)
 
         for t in range(starts[moment], starts[moment + 1]):
             series = own[series_of[t]]
@@ -200,6 +206,25 @@ def _forget(pool: _Pool, kept: float) -> None:
         pool.counts[b] *= kept
     for k in range(len(pool.sums)):
         pool.sums[k] *= kept
+
+
+@compiled
+def _add_first_sums(
+    rounds: Integers,
+    first_informed: int,
+    forecast: Floats,
+    y: Floats,
+    spread: Floats,
+    scales: Floats,
+    series_of: Integers,
+    own: Floats,
+    pool: _Pool,
+) -> None:
+    """Of the rounds that had no scale to rely on, now that their series have one."""
+    for t in rounds:
+        if t < first_informed and scales[t] > 0 and not math.isnan(y[t] - forecast[t]):
+            size = min(abs(y[t] - forecast[t]), _MOST_SPREADS * scales[t])
+            _add_sums(pool, size, spread[t], forecast[t], scales[t] + own[series_of[t], _ERROR])
 
 
 @compiled
@@ -302,11 +327,18 @@ def _judge(gains: Floats, gain: Floats, is_news: bool, weights: Floats) -> None:
 
 
 @compiled
-def _find_ratios(pool: _Pool, levels: Floats, ratios: Floats) -> None:
-    """The pool gives only the shape: were its size kept too, a shock would be answered twice."""
+def _find_ratios(pool: _Pool, levels: Floats, n_updates: int, ratios: Floats) -> None:
+    """In the long run the pool gives only the shape, or a shock would be answered twice.
+
+    At first the scales rest on a window or two of errors, and tend to be too small. So the pool's
+    size counts too, and until it has one, a margin stands for that.
+    """
     total = 0.0
     for count in pool.counts:
         total += count
+    size = max(pool.sums[3] / total, 0.1)
+    share = _EARLY_SHARE / (1 + (n_updates / _EARLY_UPDATES) ** 2)
+    stretch = (size**share if n_updates else _FIRST_MARGIN) / size
     b = 0
     below = 0.0
     for d in range(len(levels)):
@@ -314,7 +346,7 @@ def _find_ratios(pool: _Pool, levels: Floats, ratios: Floats) -> None:
             below += pool.counts[b]
             b += 1
         place = b + (levels[d] * total - below) / pool.counts[b]
-        shape = math.sinh((2 * place / _N_BINS - 1) * _EDGE) / max(pool.sums[3] / total, 0.1)
+        shape = math.sinh((2 * place / _N_BINS - 1) * _EDGE) * stretch
         ratios[d] = shape + pool.offsets[d]
     sort(ratios)
 

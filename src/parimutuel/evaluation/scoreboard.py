@@ -18,7 +18,7 @@ from parimutuel.evaluation.hindsight import Blends, as_if_awake
 from parimutuel.evaluation.sums import Actuals, Groups, Scorer, Sums
 from parimutuel.targets.kinds.number import Number
 from parimutuel.targets.metric import Metric
-from parimutuel.targets.metrics.planning import MEASURES
+from parimutuel.targets.metrics.planning import measures_for
 from parimutuel.targets.target import Target
 
 
@@ -123,7 +123,7 @@ def score_part(
         by_time={method: scorer.plain_sums(own, steps) for method, own in of_rivals.items()},
         by_horizon={method: scorer.by(losses[method], horizons) for method in (OURS, *rivals)},
         regrets={method: against_rule[method].total() for method in of_experts},
-        measures=_measure(target, actuals, {OURS: forecasts} | rivals),
+        measures=_measure(target, metric, actuals, {OURS: forecasts} | rivals),
         hindsight=hindsight,
         waits=_count_waits(rounds, combined.stages[0].y, times, steps.group_of),
         coverage=_cover(part, levels),
@@ -158,7 +158,7 @@ def last_known_truth(rounds: Rounds, y: Floats) -> Floats:
 
 
 def _measure(
-    target: Target, actuals: Actuals, forecasts: dict[Method, Floats]
+    target: Target, metric: Metric, actuals: Actuals, forecasts: dict[Method, Floats]
 ) -> dict[tuple[str, Method], Sums]:
     """Of numbers, and of the medians of quantiles."""
     levels = target.levels or []
@@ -168,7 +168,7 @@ def _measure(
         return {}
     found = {}
     with np.errstate(over="ignore", invalid="ignore"):  # Other rules keep huge numbers.
-        for measure in MEASURES:
+        for measure in measures_for(metric):
             scorer = Scorer(actuals, measure, forecasts[OURS])
             for method, own in forecasts.items():
                 losses = scorer.ours if method == OURS else scorer.losses(own)

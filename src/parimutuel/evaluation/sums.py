@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parimutuel.combining.rounds import Observed, Rounds, changes, steps_of
+from parimutuel.combining.rounds import Calendar, Observed, Rounds, changes
 from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.targets.metric import Metric
 
@@ -146,13 +146,13 @@ class _Pairs(NamedTuple):
 
 
 def _pair(observed: Observed, season: int, n_series: int) -> _Pairs:
-    is_known = ~np.isnan(observed.y)
-    series, dates, y = (own[is_known] for own in observed)
-    steps = steps_of(dates)
-    places = series * (steps.max(initial=0) + season + 1) + steps
-    order = np.argsort(places, kind="stable")
-    order = order[changes(places[order])]
-    places, series, y = places[order], series[order], y[order]
-    before = np.searchsorted(places, places - season)
-    has_pair = places[before] == places - season
-    return _Pairs(Groups(series[has_pair], n_series), y[before[has_pair]], y[has_pair])
+    series, dates, y = observed
+    calendar = Calendar.of(series, dates)
+    places = series * (calendar.ranks.max(initial=0) + season + 1) + calendar.ranks
+    known = np.flatnonzero(~np.isnan(y))
+    rows = known[np.argsort(places[known], kind="stable")]
+    rows = rows[changes(places[rows])]
+    before = rows[np.searchsorted(places[rows], places[rows] - season)]
+    has_pair = places[before] == places[rows] - season
+    has_pair &= calendar.n_breaks[before] == calendar.n_breaks[rows]
+    return _Pairs(Groups(series[rows[has_pair]], n_series), y[before[has_pair]], y[rows[has_pair]])

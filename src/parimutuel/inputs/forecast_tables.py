@@ -7,8 +7,8 @@ import numpy as np
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.forecast.experts import is_in_table
-from parimutuel.inputs.forecast.future import as_future
-from parimutuel.inputs.forecast.joining import join
+from parimutuel.inputs.forecast.future import as_future, with_backtests_names
+from parimutuel.inputs.forecast.joining import file_names, join
 from parimutuel.inputs.forecast.panel import Panel, settle
 from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast.sheet import Sheet
@@ -47,9 +47,28 @@ def read_tables(sources: list[Source], request: Request, options: ReadOptions) -
         raise InputError(text, advice="name its column with {target}, or its table with {truth}")
     if not futures:
         return backtest
-    coming = [as_future(_read_future(given, backtest), backtest) for given in futures]
+    if backtest.rounds.is_future is not None:
+        backtest.table.note("left out its own future rounds, since the future is given apart.")
+        backtest = backtest.take(np.flatnonzero(~backtest.rounds.is_future))
+    coming = _read_futures(futures, backtest, file_names(sheets))
     has_times = all(sheet.index[0].name == backtest.index[0].name for sheet in coming)
     return replace(join([backtest, join(coming)]), future_has_times=has_times)
+
+
+def _read_futures(futures: list[Given], backtest: Sheet, files: list[str]) -> list[Sheet]:
+    """`files` names the backtest's tables. A future's is the one in its name, or in its place."""
+    sheets = []
+    for k, given in enumerate(futures):
+        within = [file for file in files if file in given.source.stem]
+        in_place = files[k] if len(files) == len(futures) else None
+        sheet = as_future(_read_future(given, backtest), backtest)
+        sheets.append(with_backtests_names(sheet, backtest, max(within, key=len, default=in_place)))
+    are_points = all(isinstance(sheet.rounds.target, Number) for sheet in sheets)
+    if backtest.rounds.target.levels and are_points:
+        advice = "to combine the points alone, pass {loss:square}, and {interval} for intervals"
+        text = "it has only points, and the backtest has quantiles"
+        raise sheets[0].table.fault(text, advice=advice)
+    return sheets
 
 
 def _share_out_names(tables: list[Given], futures: list[Given]) -> None:
@@ -60,12 +79,14 @@ def _share_out_names(tables: list[Given], futures: list[Given]) -> None:
             if not any(is_in_table(name, given.table, request) for given in tables + futures):
                 text = f"no table has a column or an expert called {name!r}"
                 raise InputError(text, advice=f"see {{{option}}}")
-    if request.expert and not any(given.table.match(request.expert) for given in tables):
+    if request.expert and not any(given.table.match(request.expert) for given in tables + futures):
         tables[0].table.find(request.expert, "expert")  # Raises, and lists the columns.
     for given in tables + futures:
         own = given.request
         table = given.table
         only = [name for name in own.only if is_in_table(name, table, own)]
+        if own.only and not only:
+            only = [name for name in own.benchmarks if is_in_table(name, table, own)]
         if own.only and not only:
             raise table.fault("", advice="{only} leaves none of its experts")
         is_long = own.expert and table.match(own.expert)
@@ -104,18 +125,14 @@ def _read_future(given: Given, backtest: Sheet) -> Sheet:
     """It need not say when its forecasts are made, or when their truths will be known."""
     table = given.table
     request = given.request
+    date = backtest.request.date
     if request.known_at and not table.match(request.known_at):
         request = replace(request, known_at=None)
-    if request.time and not table.match(request.time):
-        dates = backtest.request.date or request.known_at
+    if not table.match(backtest.request.time):
+        dates = date or request.known_at
         if dates and table.match(dates):
             request = replace(request, time=dates, known_at=None)
-    target = backtest.rounds.target
-    if isinstance(target, Number) and not request.kinds:  # Any intervals were never tested.
-        request = replace(request, loss="square")
+    if isinstance(backtest.rounds.target, Number) and not request.kinds:
+        request = replace(request, loss="square")  # Any intervals were never tested.
     given.request = request
-    sheet = read_table_layout(given)
-    if target.levels and isinstance(sheet.rounds.target, Number):
-        advice = "to combine the points alone, pass {loss:square}, and {interval} for intervals"
-        raise table.fault("it has only points, and the backtest has quantiles", advice=advice)
-    return sheet
+    return replace(read_table_layout(given), caveat=None)

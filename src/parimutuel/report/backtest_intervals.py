@@ -10,12 +10,13 @@ from parimutuel.core.errors import Note
 from parimutuel.core.figures import figure
 from parimutuel.evaluation.backtest import Backtest
 from parimutuel.evaluation.coverage import Interval
-from parimutuel.evaluation.scoreboard import BY_RULE, OURS
+from parimutuel.evaluation.scoreboard import BY_RULE, LAST_TRUTH, OURS
 from parimutuel.report.charts.axes import share_axis
 from parimutuel.report.charts.chart import Chart, Line
 from parimutuel.report.summary import Listing, Summary
 from parimutuel.targets.fan import Band
 
+_MANY = 0.1  # As a share of the rounds.
 _USUAL = {0.5, 0.8, 0.9, 0.95}
 
 
@@ -28,6 +29,13 @@ def add_intervals(summary: Summary, test: Backtest) -> None:
     if n_bare := test.board.counts["without interval"]:
         text = "had no interval, with no past error or disagreement to size one by."
         summary.notes.append(Note(f"{plural(n_bare, 'early round')} {text}"))
+    n_blind = test.board.total(OURS).n[0] - test.board.total(LAST_TRUTH).n[0]
+    if asked and n_blind > _MANY * coverage.n:
+        text = (
+            f"The coverage counts {n_blind:,.0f} early rounds, whose intervals came before any "
+            "error of their series. Later ones, and a future's, are sized by the errors."
+        )
+        summary.notes.append(Note(text))
     intervals = coverage.intervals(levels)
     summary.data["intervals"] = [interval._asdict() for interval in intervals]
     if not coverage.n:

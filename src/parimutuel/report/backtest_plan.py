@@ -13,7 +13,7 @@ from parimutuel.evaluation.backtest import Backtest
 from parimutuel.evaluation.scoreboard import BENCHMARK, MEAN, MEDIAN, OURS, Method
 from parimutuel.report.summary import Listing, Summary
 from parimutuel.tables.write import Column
-from parimutuel.targets.metrics.planning import MEASURES
+from parimutuel.targets.metrics.planning import measures_for
 
 _MOST_AWAITED = 10
 _MOST_AWAITED_COLUMNS = 7
@@ -35,7 +35,10 @@ def add_measures(summary: Summary, test: Backtest) -> None:
     }
     if board.counts["negative truths"]:
         return
-    header = ["", *(measure.title.removeprefix("absolute ") for measure in MEASURES)]
+    header = [
+        "",
+        *(measure.title.removeprefix("absolute ") for measure in measures_for(test.metric)),
+    ]
     rows = [[name, *map(figure, scores[method].values())] for name, method in named.items()]
     title = "Planners' measures" + (", of the medians" if test.outline.target.levels else "")
     summary.listings.append(Listing(title, header, rows, ours=0))
@@ -44,10 +47,10 @@ def add_measures(summary: Summary, test: Backtest) -> None:
 def _measures(test: Backtest, method: Method) -> dict[str, float]:
     """Here bias has its sign, which is + for forecasts that are too high."""
     found = {}
-    for measure in MEASURES:
+    for measure in measures_for(test.metric):
         sums = test.board.measures[measure.name, method]
         (score,), _ = sums.scores(measure)
-        found[measure.name] = float(np.copysign(score, sums.loss[0]))
+        found[measure.name.partition("@")[0]] = float(np.copysign(score, sums.loss[0]))
     return found
 
 
@@ -59,21 +62,22 @@ def note_plan(summary: Summary, test: Backtest) -> None:
         n_unscaled = np.count_nonzero(test.board.by_series[OURS].n == 0)
         if n_unscaled:
             texts.append(
-                f"{test.metric.title} leaves out {n_unscaled:,} series with no change in their "
-                "truths to scale the errors by."
+                f"{test.metric.title} leaves out {n_unscaled:,} series with no truths, or no "
+                "change in them to scale the errors by."
             )
     if counts["untested"]:
         texts.append(
             f"{counts['untested']:,} of the {counts['future']:,} future {noun}s are not corrected "
-            "for past errors, since the backtest never tried that so far ahead, on that series, or "
-            "without an expert who is absent from them."
+            "for past errors, since the backtest tried that on none like them: so far ahead, of "
+            "that series, with those experts, or with every forecast at 0."
         )
     if hierarchy := test.asked.hierarchy:
         texts.append(_describe_totals(test, len(hierarchy.totals), len(hierarchy.leaves)))
     if counts["open totals"]:
         texts.append(
             f"{plural(counts['open totals'], 'forecast')} of totals include a part that nobody "
-            "forecast, and so need not be the sum of the parts that are written."
+            "forecast, and so need not be the sum of the parts that are written. If a part is "
+            "discontinued, give it forecasts of 0."
         )
     summary.notes += map(Note, texts)
 
@@ -117,6 +121,9 @@ def add_awaited(summary: Summary, awaited: Awaited) -> None:
     parts = [column.name for column in awaited.outputs]
     shown = np.unique(np.linspace(0, len(parts) - 1, _MOST_AWAITED_COLUMNS).round().astype(int))
     last = awaited.rows[-_MOST_AWAITED:]
+    awaited = awaited._replace(
+        keys=[column for column in awaited.keys if any(column.text.take(last).to_pylist())]
+    )
     table = [
         [*place, *(figure(forecast[d]) for d in shown)]
         for place, forecast in zip(awaited.places(last), awaited.forecasts(last), strict=True)

@@ -20,7 +20,9 @@ _LEAST_ROWS_TO_WARN = 10
 Cite = Callable[[int, int | None], Note]
 
 
-def note_wild_cells(wild: Wild, names: list[str], cite: Cite, noun: str) -> list[Note]:
+def note_wild_cells(
+    wild: Wild, names: list[str], cite: Cite, noun: str, *, is_whole: bool = True
+) -> list[Note]:
     """The first wild `noun` of a few models, a few wild truths, and how many there are."""
     rows, owners = np.divmod(np.flatnonzero(wild.predictions), len(names))
     owner, first = np.unique(owners, return_index=True)
@@ -38,10 +40,14 @@ def note_wild_cells(wild: Wild, names: list[str], cite: Cite, noun: str) -> list
     for row in truths[:_MOST_NAMED]:
         text = f"is far from every {noun}, so it was set aside, and neither learned nor scored."
         notes.append(_about(cite(row, None), text))
-    if max(len(models), len(truths)) > _MOST_NAMED:
-        text = f"{plural(counts.sum(), noun)} and {plural(len(truths), 'truth')}"
-        notes.append(Note(f"In all, {text} were set aside as wild."))
+    if is_whole and max(len(models), len(truths)) > _MOST_NAMED:
+        notes.append(note_total(counts.sum(), len(truths), noun))
     return notes
+
+
+def note_total(n_predictions: int, n_truths: int, noun: str) -> Note:
+    text = f"{plural(n_predictions, noun)} and {plural(n_truths, 'truth')}"
+    return Note(f"In all, {text} were set aside as wild.")
 
 
 def add_wild_cells(

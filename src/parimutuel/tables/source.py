@@ -3,7 +3,7 @@
 import os
 import re
 from dataclasses import dataclass
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -31,6 +31,11 @@ class Source:
     @property
     def title(self) -> str:
         return self.path.name if self.path else self.name
+
+    @property
+    def stem(self) -> str:
+        """Its name without a folder or any ending."""
+        return PurePath(self.name).name.partition(".")[0]
 
     @property
     def is_frame(self) -> bool:

@@ -23,6 +23,7 @@ from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
 
 Row = int | np.integer  # A position among a table's rows.
+MOST_COLUMNS_LISTED = 12
 _LONGEST_QUOTE = 60
 _FIRST_CELLS = 100
 _LEAST_COUNTED = 5  # Fewer numbers may be successive by chance.
@@ -45,6 +46,7 @@ class Table:
         self._columns = columns
         # Each with the column that it was made from.
         self._encodings: dict[str, tuple[pa.ChunkedArray, pa.DictionaryArray]] = {}
+        self._zoned: dict[str, bool] = {}
         self._separator = separator
         self._options = options
         self.notes: list[Note] = []
@@ -127,7 +129,8 @@ class Table:
         found = self.match(name)
         if found is None:
             nameless = ", and one with no name" if self.index_notes else ""
-            text = f"the table has no column {name!r}, only {listed(self.names, 12)}{nameless}"
+            columns = listed(self.names, MOST_COLUMNS_LISTED)
+            text = f"the table has no column {name!r}, only {columns}{nameless}"
             raise self.fault(text, column=name, advice=f"see {{{option}}}" if option else "")
         return found
 
@@ -216,6 +219,10 @@ class Table:
         self.refuse(np.isnan(times.values), name, "gives no time")
         return times
 
+    def has_zone(self, name: str) -> bool:
+        """For a column whose times have been read."""
+        return self._zoned[self.find(name)]
+
     def typed_times(self, name: str, near: Moments | None, rows: Integers) -> pa.Array:
         """These cells of a column of times, as a Parquet file or a frame should hold them."""
         column = self._columns[self.find(name)]
@@ -243,6 +250,7 @@ class Table:
                 times = parse_numeric_times(cells, codes, numbers, order, near)
             else:
                 times = parse_dates(cells, order, near)
+        self._zoned[self.find(name)] = times.has_zone
         if times.remark:
             self.note(f"column {name!r} {times.remark}", column=name)
         return times, codes

@@ -12,13 +12,14 @@ from parimutuel.tables.table import Table
 _LABEL = re.compile(
     r"(?i)((grand|sub) ?)?totals?(\b.*)?|(sum|summe|gesamt|average|avg|mean|all|overall)[:.]?"
 )
+_DATE = re.compile(r"\d{1,4}[-/.]\w{1,3}[-/.]\d{1,4}")
 _MOST_COLUMNS = 10
 _LEAST_ROWS = 5  # In fewer, a row may be a sum by chance.
 
 
 def refuse_total(table: Table) -> None:
     last = len(table) - 1
-    if not last or not table.names:
+    if not last or not table.names or any(_repeats_a_date(table, name) for name in table.names):
         return
     labels = [name for name in table.names if _LABEL.fullmatch(str(table.cell(last, name)))]
     labels = [name for name in labels if _stands_alone(table, name)]
@@ -26,6 +27,12 @@ def refuse_total(table: Table) -> None:
         advice = "pass {skip_footer:1} to leave it out, or {skip_footer:0} to keep it"
         is_last = np.arange(len(table)) == last
         table.refuse(is_last, (labels or table.names)[0], "suggests a row of totals", advice)
+
+
+def _repeats_a_date(table: Table, name: str) -> bool:
+    """Then the last row is one more series of that date, even if it is called Total."""
+    above, last = (table.cell(len(table) - back, name) for back in (2, 1))
+    return above == last and bool(_DATE.match(str(last)))
 
 
 def _stands_alone(table: Table, name: str) -> bool:

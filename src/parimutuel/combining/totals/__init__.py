@@ -23,6 +23,7 @@ _MOST_DENSE = 200  # Series. For so few, sparse matrices cost more than they sav
 # A leaf with no round counts as 0 if its total did without it, within these shares: of the latest
 # truths, or before there are any, of the forecasts.
 _CLOSE_FIT, _LOOSE_FIT = 0.001, 0.1
+_IDLE_DATES = 8  # So many truths of 0 show that a leaf has stopped.
 _UNKNOWN = 1e3  # The variance of a leaf that has no forecast, over the largest of the others.
 
 
@@ -105,9 +106,10 @@ def _add_up_one_time(
         return forecasts, np.zeros(forecasts.shape, bool)
     past, is_known = _known_rows(grid, rows, record.known_from)
     truths = np.where(is_known, grid.of(record.y, past), np.nan)
-    dates_ago = np.cumsum(changes(grid.date[past][::-1]))[::-1]
+    earlier = grid.of(record.points, past)
+    dates_ago = changes(grid.date[past][::-1]).astype(np.intp).cumsum()[::-1]
     covariance = estimate_covariance(
-        errors=(truths - grid.of(record.points, past)) / unit,
+        errors=(truths - earlier) / unit,
         weights=_DISCOUNT ** dates_ago.astype(float),
         levels=np.nan_to_num(mean_of_given(np.abs(forecasts), axis=0)) / unit,
         n_leaves=np.append(summing.sum(axis=1), np.ones(summing.shape[1])),
@@ -115,16 +117,18 @@ def _add_up_one_time(
 
     is_missing = np.isnan(forecasts)
     is_unknown = is_missing & (grid.rounds[rows] >= 0)
-    if is_missing[:, n_totals:].any():
-        is_idle = _find_idle(summing, forecasts[0], _LOOSE_FIT)
-        if len(truths):
-            is_idle = _find_idle(summing, np.fmax.reduce(truths[dates_ago == 1]), _CLOSE_FIT)
-        is_unknown[:, n_totals:] |= is_missing[:, n_totals:] & ~is_idle
+    of_leaves = np.s_[:, n_totals:]
+    if is_missing[of_leaves].any():
+        is_idle = _find_idle(summing, forecasts[0], truths, dates_ago)
+        is_unknown[of_leaves] |= is_missing[of_leaves] & ~is_idle
+    given = forecasts.copy()
+    is_dropped = _find_dropped(forecasts[of_leaves], earlier[of_leaves], truths[of_leaves])
+    given[of_leaves][is_dropped] = np.nan
     leaves = np.empty((len(forecasts), summing.shape[1]))
-    for alike in _alike(is_missing.astype(np.uint8) + is_unknown):
+    for alike in _alike(np.hstack([np.isnan(given), is_unknown])):
         first = alike[0]
         leaves[alike] = unit * _project_given(
-            forecasts[alike] / unit, summing, covariance, is_unknown[first, n_totals:]
+            given[alike] / unit, summing, covariance, is_unknown[first, n_totals:]
         )
 
     may_be_negative = (forecasts < 0) | ~record.is_amount[grid.rounds[rows]]
@@ -134,15 +138,33 @@ def _add_up_one_time(
     return np.hstack([(summing @ leaves.T).T, leaves]), has_unknown
 
 
-def _find_idle(summing: sparse.csr_array | Floats, values: Floats, tolerance: float) -> Mask:
-    """The leaves that are 0 among these values, or absent while their least total adds up."""
-    totals, leaves = np.split(values, [summing.shape[0]])
+def _find_idle(
+    summing: sparse.csr_array | Floats, forecasts: Floats, truths: Floats, dates_ago: Integers
+) -> Mask:
+    """The leaves that have long been 0, or that their least total has lately done without."""
+    n_totals = summing.shape[0]
+    values, tolerance = forecasts, _LOOSE_FIT
+    has_been_zero = np.zeros(summing.shape[1], bool)
+    if len(truths):
+        values, tolerance = np.fmax.reduce(truths[dates_ago == 1]), _CLOSE_FIT
+        has_been_zero = np.fmax.reduce(np.abs(truths[dates_ago <= _IDLE_DATES, n_totals:])) == 0
+    totals, leaves = np.split(values, [n_totals])
     known = np.flatnonzero(~np.isnan(totals))
     if not known.size:
-        return np.asarray(leaves == 0)
+        return has_been_zero
     adds_up = np.abs(totals - summing @ np.nan_to_num(leaves)) <= tolerance * np.abs(totals)
     least = known[np.ravel(summing[known].argmax(axis=0))]  # The totals are in order of size.
-    return np.asarray((leaves == 0) | (np.isnan(leaves) & adds_up[least]))
+    return np.asarray(has_been_zero | (np.isnan(leaves) & adds_up[least]))
+
+
+def _find_dropped(forecasts: Floats, earlier: Floats, truths: Floats) -> Mask:
+    """The forecasts of 0 that mean it, unlike a slow seller's median. They stay 0."""
+    is_zero = forecasts == 0
+    if not len(earlier) or not is_zero.any():
+        return np.zeros(is_zero.shape, bool)
+    was_never_zero = np.fmin.reduce(np.abs(earlier)) > 0
+    has_stopped = ~(np.abs(truths[-_IDLE_DATES:]) > 0).any(axis=0)
+    return np.asarray(is_zero & (was_never_zero | has_stopped))
 
 
 def _known_rows(grid: Grid, rows: slice, known_from: Integers) -> tuple[Integers, Mask]:

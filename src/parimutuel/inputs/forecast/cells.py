@@ -57,7 +57,7 @@ def read_cells(table: Table, names: list[str], request: Request) -> tuple[Cells,
     given = Forecasts(table, names, request.target, request.is_long, request.positive, level)
     cells = kind.read_experts(given)
     _check_forecasts(table, cells, request)
-    check_truths(table, request.target, cells.y, cells.target, request)
+    refuse_unscorable(table, request.target, cells.y, cells.target, request)
     return cells, has_points
 
 
@@ -114,6 +114,10 @@ def _at_one_level(table: Table, names: list[str], request: Request) -> list[str]
             table.note(f"left out {listed(others, 4)}, which are not for the level {asked:g}.")
         return kept
     kept = [name for name in names if name not in levels]
+    medians = [name for name in kept if owner_of(name) in kept and name.endswith("-median")]
+    if medians and request.rule_loss == "square":
+        table.note(f"left out {listed(medians, 4)}, since squared error asks for means.")
+        kept = [name for name in kept if name not in medians]
     if not kept:
         advice = "pass {loss:pinball}, or one of their levels as {quantile}"
         raise table.fault("the table has only quantiles, and no point forecasts", advice=advice)
@@ -129,7 +133,7 @@ def _check_forecasts(table: Table, cells: Cells, request: Request) -> None:
         refuse_forecasts(table, cells.columns, is_outside, *_outside(request.bounds))
 
 
-def check_truths(table: Table, name: str, y: Floats, target: Target, request: Request) -> None:
+def refuse_unscorable(table: Table, name: str, y: Floats, target: Target, request: Request) -> None:
     if request.bounds and not target.is_bounded:
         low, high = request.bounds
         table.refuse((y < low) | (y > high), name, *_outside(request.bounds))

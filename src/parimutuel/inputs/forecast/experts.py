@@ -60,7 +60,7 @@ def is_in_table(pattern: str, table: Table, request: Request) -> bool:
     for column in (request.expert, *_COLUMNS_OF_EXPERTS):
         if column and table.match(column):
             names += table.encoded(column).dictionary.to_pylist()
-    return bool(matching(pattern, list(dict.fromkeys(names))))
+    return bool(matching(pattern, list(dict.fromkeys([*names, table.source.stem]))))
 
 
 def _ignore(table: Table, request: Request) -> set[str]:
@@ -106,6 +106,8 @@ def find_benchmarks(table: Table, rounds: Rounds, request: Request) -> list[str]
     benchmarks = []
     for name in request.benchmarks:
         position = find_name(name, experts)
+        if position is None and request.is_partition:
+            continue
         if position is None:
             text = f"there is no expert {name!r}, only {listed(experts)}"
             raise table.fault(text, advice="see {benchmark}")
@@ -113,6 +115,11 @@ def find_benchmarks(table: Table, rounds: Rounds, request: Request) -> list[str]
     if set(active) <= set(benchmarks):
         raise table.fault("", advice="{benchmark} leaves no expert")
     return benchmarks
+
+
+def are_benchmarks(rounds: Rounds, request: Request) -> Mask:
+    positions = {find_name(name, rounds.experts) for name in request.benchmarks}
+    return np.array([i in positions for i in range(len(rounds.experts))])
 
 
 def _are_active(values: Floats) -> Mask:

@@ -51,7 +51,7 @@ def _with_usual_roles(table: Table, asked: Request, names: Names, free: set[str]
     if names.key not in free:
         return request
     has_one_series = len(table.encoded(names.key).dictionary) == 1
-    if asked.time and has_one_series and not asked.has_other_tables:
+    if asked.time and has_one_series and not (asked.has_other_tables or asked.truth_is_apart):
         return replace(request, ignored=[names.key, *asked.ignored])
     return replace(request, keys=[names.key, *asked.keys])
 

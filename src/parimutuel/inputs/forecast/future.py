@@ -1,24 +1,31 @@
 """The coming forecasts, which are made after every truth of the backtest is known."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
+import pandas as pd
 
 from parimutuel.combining.rounds import Rounds
-from parimutuel.core.arrays import Moments, answering
-from parimutuel.core.checks import listed, plural
+from parimutuel.core.arrays import Integers, Mask, Moments, answering
+from parimutuel.core.checks import listed
+from parimutuel.core.errors import InputError, Note
+from parimutuel.inputs.forecast.experts import are_benchmarks
 from parimutuel.inputs.forecast.sheet import Sheet
 from parimutuel.inputs.forecast.timing import just_after
+from parimutuel.tables.names import find_name
+from parimutuel.tables.table import Table
 
 
 def as_future(sheet: Sheet, backtest: Sheet) -> Sheet:
-    """With its dates as the backtest counts them, and no truths."""
+    """With no truths, and with its dates, as the backtest counts them, for its times."""
     rounds = sheet.rounds
-    dates = rounds.time if rounds.dates is None else _filled(rounds.dates, rounds.time)
-    if not backtest.request.date and not tells_dates_apart(backtest.rounds):
-        dates = rounds.time if not tells_dates_apart(rounds) else dates
+    is_by_date = backtest.request.date or any(map(tells_dates_apart, (backtest.rounds, rounds)))
+    dates = _filled(rounds.date, rounds.time) if is_by_date else rounds.time
     if sheet.request.in_order:
         dates = dates + backtest.rounds.time.max()
+    if np.isnan(rounds.forecasts).all():
+        raise sheet.table.fault("the table holds no forecasts")
     if not np.isnan(rounds.y).all():
         text = "its truths were neither learned from nor scored."
         sheet.table.note(text, advice="To score them, give it as a table, and not as {future}.")
@@ -31,6 +38,34 @@ def as_future(sheet: Sheet, backtest: Sheet) -> Sheet:
         is_future=np.ones(len(dates), bool),
     )
     return replace(sheet, rounds=future)
+
+
+def with_backtests_names(sheet: Sheet, backtest: Sheet, partner: str | None) -> Sheet:
+    """An expert may be named after its file, which is `partner` in the backtest, or be refitted."""
+    known = backtest.rounds.experts
+    by_number = {number: name for name, number in backtest.model_numbers.items()}
+    names = {}
+    for name in sheet.rounds.experts:
+        guesses: list[str | None] = [f"{partner}/{name}", name]
+        if "UPDATE" in name:
+            guesses.append(by_number.get(sheet.model_numbers.get(name, "")))
+        if name == sheet.table.source.stem:
+            guesses.append(partner)
+        found = (find_name(guess, known) for guess in guesses if guess)
+        names[name] = next((known[place] for place in found if place is not None), name)
+        if names[name] not in known and any(own.endswith(f"/{name}") for own in known):
+            text = f"several tables have an expert {name!r}, and it is not clear whose this is"
+            raise sheet.table.fault(text, advice="give a {future} for each table, in their order")
+    if len(set(names.values())) < len(names):
+        return sheet
+    old = {new: name for name, new in names.items()}
+    cite = sheet.cite
+    return replace(
+        sheet,
+        rounds=replace(sheet.rounds, experts=list(old)),
+        unnamed=frozenset(names[name] for name in sheet.unnamed),
+        cite=lambda row, expert: cite(row, expert and old[expert]),
+    )
 
 
 def tells_dates_apart(rounds: Rounds) -> bool:
@@ -67,6 +102,7 @@ def with_future_last(sheet: Sheet) -> Sheet:
     if not past.size:
         raise sheet.table.fault(f"no line gives a time in {sheet.request.time!r}")
     future = future[np.lexsort((rounds.date[future], rounds.series[future]))]
+    _refuse_known_dates(sheet, future)
     new = np.setdiff1d(rounds.series[future], np.flatnonzero(np.bincount(rounds.series[past])))
     if new.size:
         names = listed(["/".join(rounds.keys[series]) for series in new], 3)
@@ -75,35 +111,84 @@ def with_future_last(sheet: Sheet) -> Sheet:
     return sheet if (np.diff(order) == 1).all() else sheet.take(order)
 
 
+def _refuse_known_dates(sheet: Sheet, future: Integers) -> None:
+    """To learn from their truths first would make their forecasts look better than they are."""
+    rounds = sheet.rounds
+    is_known = ~np.isnan(rounds.y)
+    last = pd.Series(rounds.date[is_known]).groupby(rounds.series[is_known]).max()
+    is_early = rounds.date[future] <= last.reindex(rounds.series[future]).to_numpy()
+    if is_early.any():
+        place = sheet.take(future[is_early]).first_place()
+        text = (
+            f"it has truths as late as {is_early.sum():,} of the future's rounds, such as {place}"
+        )
+        advice = "end the backtest before them, or give them as a table with their cutoff"
+        raise sheet.table.fault(text, advice=advice)
+
+
+def find_tried(rounds: Rounds) -> tuple[set[str], set[str]]:
+    """The experts of the backtest, and those of the future."""
+    is_future = np.zeros(len(rounds.y), bool) if rounds.is_future is None else rounds.is_future
+    answers = answering(rounds.forecasts)
+    names = np.array(rounds.experts, object)
+    return set(names[answers[~is_future].any(axis=0)]), set(names[answers[is_future].any(axis=0)])
+
+
+def compare_experts(tried: set[str], coming: set[str]) -> list[str]:
+    """What the user should know of those who are only in the backtest, or only in the future."""
+    if not coming:
+        return []
+    if tried.isdisjoint(coming):
+        text = f"the future is forecast by {listed(sorted(coming))}, and the backtest"
+        raise InputError(f"{text} by {listed(sorted(tried))}; name them alike")
+    texts = []
+    if absent := sorted(tried - coming):
+        texts.append(f"The future lacks {listed(absent)}, so the others are combined.")
+    if untried := sorted(coming - tried):
+        texts.append(f"With no backtest, {listed(untried)} counted only where no other forecasts.")
+    return texts
+
+
+def only_where_alone(rounds: Rounds, untried: set[str], benchmarks: Mask | bool = False) -> Rounds:
+    """These experts are heard only in the rounds that no other forecasts."""
+    is_untried = np.isin(rounds.experts, list(untried)) & np.logical_not(benchmarks)
+    if not is_untried.any():
+        return rounds
+    has_other = answering(rounds.forecasts)[:, ~(is_untried | benchmarks)].any(axis=1)
+    forecasts = rounds.forecasts.copy()
+    forecasts[np.ix_(has_other, is_untried)] = np.nan
+    return replace(rounds, forecasts=forecasts)
+
+
 def without_untried_experts(sheet: Sheet) -> Sheet:
-    """One with no backtest is heard only in the rounds that no other forecasts."""
     rounds = sheet.rounds
     if rounds.is_future is None:
         return sheet
-    answers = answering(rounds.forecasts)
-    is_tried = answers[~rounds.is_future].any(axis=0)
-    is_coming = answers[rounds.is_future].any(axis=0)
-    names = np.array(rounds.experts, object)
-    is_used = ~np.isin(names, sheet.request.benchmarks)
-    if not (is_tried & is_coming & is_used).any():
-        text = f"the future is forecast by {listed(names[is_coming])}, and the backtest"
-        raise sheet.table.fault(f"{text} by {listed(names[is_tried])}; name them alike")
-    if (absent := names[is_tried & ~is_coming & is_used]).size:
-        sheet.table.note(f"the future lacks {listed(absent)}, so the others are combined.")
-    is_untried = is_coming & ~is_tried
-    if not is_untried.any():
+    is_benchmark = are_benchmarks(rounds, sheet.request)
+    tried, coming = (
+        own - set(compress(rounds.experts, is_benchmark)) for own in find_tried(rounds)
+    )
+    sheet.table.notes += map(Note, compare_experts(tried, coming))
+    if coming <= tried:
         return sheet
-    has_tried = answers[:, is_tried & is_used].any(axis=1)
-    forecasts = rounds.forecasts.copy()
-    forecasts[np.ix_(has_tried, is_untried)] = np.nan
-    n_alone = np.count_nonzero(answers[~has_tried][:, is_untried].any(axis=1))
-    text = f"left out {listed(names[is_untried])}, with no backtest"
-    if n_alone:
-        text += f", but for {plural(n_alone, 'round')} that no other expert forecasts"
-    sheet.table.note(f"{text}.")
-    is_kept = ~is_untried | answering(forecasts).any(axis=0)
-    rounds = replace(rounds, forecasts=forecasts[:, is_kept], experts=list(names[is_kept]))
-    return replace(sheet, rounds=rounds)
+    rounds = only_where_alone(rounds, coming - tried, is_benchmark)
+    is_kept = answering(rounds.forecasts).any(axis=0) | ~np.isin(rounds.experts, list(coming))
+    experts = list(compress(rounds.experts, is_kept))
+    kept = replace(rounds, forecasts=rounds.forecasts[:, is_kept], experts=experts)
+    return replace(sheet, rounds=kept)
+
+
+def note_awaited(table: Table, rounds: Rounds) -> None:
+    """Rows with no truth yet are taken to look as far ahead as the others, which they may not."""
+    is_known = ~np.isnan(rounds.y)
+    if rounds.known_at is not None or rounds.is_future is not None or not is_known.any():
+        return
+    n_times = len(np.unique(rounds.time[rounds.time > rounds.time[is_known].max()]))
+    if n_times > rounds.delay + 1:
+        table.note(
+            f"the last {n_times:,} times have no truth, and are corrected as if each were next.",
+            advice="If they were all forecast at once, give them as {future}.",
+        )
 
 
 def just_after_all(rounds: Rounds) -> Moments:

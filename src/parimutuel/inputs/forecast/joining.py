@@ -4,7 +4,6 @@ from collections import Counter
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
-from pathlib import PurePath
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +23,7 @@ from parimutuel.targets.kinds.number import Number
 from parimutuel.targets.kinds.quantiles import Quantiles
 from parimutuel.targets.target import Target
 
-_SINGLE_PRECISION = 1e-6  # Some libraries round the truth so.
+_SINGLE_PRECISION = 1e-6  # Some libraries round what they are given so.
 
 
 class _Placed(NamedTuple):
@@ -98,6 +97,10 @@ def join(sheets: list[Sheet]) -> Sheet:
     )
 
 
+def are_alike(first: Floats, second: Floats) -> Mask:
+    return np.isclose(first, second, rtol=_SINGLE_PRECISION, atol=0, equal_nan=True)
+
+
 def _future_of(rounds: Rounds) -> Mask:
     return np.zeros(len(rounds.y), bool) if rounds.is_future is None else rounds.is_future
 
@@ -112,6 +115,18 @@ def _check_alike(sheets: list[Sheet]) -> None:
             raise sheet.table.fault(text, advice="see {key}")
         if (own.time.dtype.kind == "M") != (other.time.dtype.kind == "M"):
             raise sheet.table.fault(f"its times and {_of(first)} must all be dates, or all numbers")
+        if sheet.has_zone != first.has_zone:
+            raise sheet.table.fault(f"its times and {_of(first)} must all have a zone, or all none")
+        is_future = own.is_future is not None
+        is_unequal = (
+            len(np.unique(own.time)) != len(np.unique(other.time))
+            if first.request.in_order
+            else False
+        )
+        if is_unequal and is_future == (other.is_future is not None):
+            raise sheet.table.fault(
+                f"its rows are not as many as {_of(first)}, so order cannot pair them"
+            )
 
 
 def _of(sheet: Sheet) -> str:
@@ -173,7 +188,10 @@ def _match(
     for sheet, own in zip(sheets, np.split(places, ends), strict=True):
         if _has_repeats(own):
             text = "its times repeat within a series, so its rows cannot be matched with others"
-            raise sheet.table.fault(text, advice="tell them apart with {key} or {known_at}")
+            advice = "tell them apart with {key} or {known_at}"
+            if sheet.rounds.is_future is not None:
+                advice = "a future has one forecast for each date; else name more columns as {key}"
+            raise sheet.table.fault(text, advice=advice)
     return places
 
 
@@ -190,10 +208,10 @@ def _with_distinct_names(placed: list[_Placed]) -> list[_Placed]:
             own = one.sheet.rounds.forecasts[own_rows, one.experts.index(name)]
             theirs = other.sheet.rounds.forecasts[other_rows, other.experts.index(name)]
             both = ~np.isnan(own).all(axis=1) & ~np.isnan(theirs).all(axis=1)
-            is_same = one.parts == other.parts and np.array_equal(own[both], theirs[both], True)
+            is_same = one.parts == other.parts and are_alike(own[both], theirs[both]).all()
             if both.any() and not is_same:
                 clashing.add(name)
-    files = _file_names([own.sheet for own in placed])
+    files = file_names([own.sheet for own in placed])
     return [
         own._replace(
             experts=[f"{file}/{name}" if name in clashing else name for name in own.experts]
@@ -215,10 +233,10 @@ def _refuse_strangers(placed: list[_Placed], round_of: Integers) -> None:
         raise sheet.table.fault(f"{text}, and {title} at {other.first_place()}")
 
 
-def _file_names(sheets: list[Sheet]) -> list[str]:
+def file_names(sheets: list[Sheet]) -> list[str]:
     """The shortest that differ."""
     names = [sheet.table.source.name for sheet in sheets]
-    stems = [PurePath(name).name.partition(".")[0] for name in names]
+    stems = [sheet.table.source.stem for sheet in sheets]
     return stems if len(set(stems)) == len(stems) else names
 
 
@@ -238,7 +256,7 @@ def _common_truth(placed: list[_Placed], n_rounds: int) -> tuple[Floats, Integer
     for k, (sheet, rows, _, _) in enumerate(placed):
         own = sheet.rounds.y
         has_both = ~np.isnan(own + y[rows])
-        differs = has_both & ~np.isclose(own, y[rows], rtol=_SINGLE_PRECISION, atol=0)
+        differs = has_both & ~are_alike(own, y[rows])
         for row in np.flatnonzero(differs)[:1]:
             cell = sheet.cite(row, None)
             other = placed[truth_from[rows[row]]].sheet.table.source.title
@@ -292,7 +310,8 @@ def _column_called(sheet: Sheet, name: str) -> Column:
 
 
 def _stacked(arrays: list[pa.DictionaryArray]) -> pa.DictionaryArray:
-    kind = next(own.dictionary.type for own in arrays if own.dictionary.type != pa.null())
+    kinds = [own.dictionary.type for own in arrays if own.dictionary.type != pa.null()]
+    kind = next(filter(pa.types.is_timestamp, kinds), kinds[0])  # A date would lose the hours.
     offsets = np.cumsum([0, *(len(own.dictionary) for own in arrays)], dtype=np.int32)
     codes = [np.asarray(own.indices) + n for own, n in zip(arrays, offsets, strict=False)]
     cells = pa.concat_arrays([own.dictionary.cast(kind) for own in arrays])

@@ -10,8 +10,14 @@ from parimutuel.core.arrays import Floats, Integers, Mask
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import Note
 from parimutuel.inputs.forecast import future
-from parimutuel.inputs.forecast.experts import central_forecasts, find_benchmarks, settle_experts
+from parimutuel.inputs.forecast.experts import (
+    are_benchmarks,
+    central_forecasts,
+    find_benchmarks,
+    settle_experts,
+)
 from parimutuel.inputs.forecast.features import find_features
+from parimutuel.inputs.forecast.placeholders import without_placeholders
 from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast.sheet import Cite, Sheet
 from parimutuel.inputs.forecast.timing import is_stated, settle_timing
@@ -41,8 +47,9 @@ class Panel:
 
 def settle(sheet: Sheet) -> Panel:
     sheet = future.with_future_last(future.settle_dates(sheet))
-    sheet, features = _without_features(sheet)
-    sheet = future.without_untried_experts(sheet)
+    sheet, features = _without_features(without_placeholders(sheet))
+    if not sheet.request.is_partition:
+        sheet = future.without_untried_experts(sheet)
     table, request = sheet.table, sheet.request
     rounds, texts = settle_experts(sheet.rounds, find_benchmarks(table, sheet.rounds, request))
     for text in texts:
@@ -53,6 +60,7 @@ def settle(sheet: Sheet) -> Panel:
         rounds, timing = settle_timing(table, request, rounds, sheet.first_lines)
     if sheet.caveat and not timing and not is_stated(request):
         table.notes.append(sheet.caveat)
+    future.note_awaited(table, rounds)
     table.forget([column.name for column in (*sheet.index, *sheet.carried)])
     written = None
     if request.writes_future:
@@ -79,7 +87,7 @@ def settle(sheet: Sheet) -> Panel:
 def _without_features(sheet: Sheet) -> tuple[Sheet, list[str]]:
     rounds = sheet.rounds
     names = np.array(rounds.experts, object)
-    may_be_feature = np.isin(names, list(sheet.unnamed - set(sheet.request.benchmarks)))
+    may_be_feature = np.isin(names, list(sheet.unnamed)) & ~are_benchmarks(rounds, sheet.request)
     central = central_forecasts(rounds) if may_be_feature.any() else None
     if central is None:
         return sheet, []

@@ -42,6 +42,7 @@ class Request:
     is_future: bool = False
     truth_is_apart: bool = False
     has_other_tables: bool = False
+    is_partition: bool = False  # Of a Dask frame, whose other partitions may have other experts.
 
     @property
     def may_lack_truth(self) -> bool:

@@ -1,7 +1,7 @@
 """One wide or long table of forecasts, gathered into rounds."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -22,11 +22,10 @@ from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast.row_order import with_row_numbers
 from parimutuel.inputs.forecast.timing import just_before, read_known_at, refuse_dates
 from parimutuel.tables.names import find_name, read_names
-from parimutuel.tables.table import Table
+from parimutuel.tables.table import MOST_COLUMNS_LISTED, Table
 from parimutuel.tables.write import Column
 from parimutuel.targets.reading.experts import Cells
 
-_MOST_COLUMNS_LISTED = 12
 _MANY_LINES = 500_000
 
 # From a round, and an expert or None for the truth, to a note that quotes it where it stands.
@@ -52,12 +51,15 @@ class Sheet:
     cite: Cite
     caveat: Note | None = None  # To be given if the timing is neither stated nor plain.
     timing: str = ""  # When a truth is used, if the layout has settled that.
+    has_zone: bool = False  # Whether its times have one.
+    model_numbers: dict[str, str] = field(default_factory=dict)  # Which outlast a change of name.
     future_has_times: bool = True  # Whether it says when it was forecast, as the backtest does.
 
     def first_place(self) -> str:
         """The time, keys and date of the first round, as the table has them."""
         columns = [*self.index, *self.carried]
-        return ", ".join(f"{column.name} {column.text[0].as_py()!r}" for column in columns)
+        cells = {column.name: column.text[0].as_py() for column in columns}
+        return ", ".join(f"{name} {cell!r}" for name, cell in cells.items() if cell)
 
     def take(self, rows: Integers) -> "Sheet":
         cite = self.cite
@@ -131,6 +133,7 @@ def read_sheet(table: Table, request: Request) -> Sheet:
         index=index,
         carried=[time_column(table, name, rounds.time, first_lines) for name in carried],
         has_points=has_points,
+        has_zone=table.has_zone(request.date or request.time),
         unnamed=frozenset(() if is_named else rounds.experts),
         cite=partial(cite_cell, table, request, cells.target, cells.columns, first_lines, round_of),
     )
@@ -143,6 +146,7 @@ def _with_roles(table: Table, request: Request) -> tuple[Table, Request]:
     if request.in_order:
         table, time = with_row_numbers(table, request)
         request = replace(request, time=time)
+    names = table.names
     if request.may_lack_truth:
         request = replace(request, target=request.target or "truth")
         if not table.match(request.target):
@@ -156,7 +160,7 @@ def _with_roles(table: Table, request: Request) -> tuple[Table, Request]:
             "rows are in time order, pass {in_order:True}"
         )
     if wanted:
-        text = f"the table's columns are {listed(table.names, _MOST_COLUMNS_LISTED)}"
+        text = f"the table's columns are {listed(names, MOST_COLUMNS_LISTED)}"
         raise table.fault(text, advice=f"name {', and '.join(wanted)}")
     return table, request
 

@@ -10,15 +10,17 @@ from parimutuel.combining.rounds import Observed, Rounds
 from parimutuel.core.arrays import Floats, Integers, Moments
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import Note
-from parimutuel.inputs.forecast.cells import check_truths
+from parimutuel.inputs.forecast.cells import refuse_unscorable
+from parimutuel.inputs.forecast.future import tells_dates_apart
+from parimutuel.inputs.forecast.joining import are_alike
 from parimutuel.inputs.forecast.keys import ranks, read_series
 from parimutuel.inputs.forecast.long import agreed
 from parimutuel.inputs.forecast.row_order import with_row_numbers
 from parimutuel.inputs.forecast.sheet import Cite, Sheet
 from parimutuel.tables.header import is_horizon_name
-from parimutuel.tables.table import Table
-
-_MOST_COLUMNS_LISTED = 12
+from parimutuel.tables.labels import read_labels
+from parimutuel.tables.names import find_name
+from parimutuel.tables.table import MOST_COLUMNS_LISTED, Table
 
 
 def add_truths(sheet: Sheet, table: Table) -> Sheet:
@@ -29,14 +31,21 @@ def add_truths(sheet: Sheet, table: Table) -> Sheet:
         apart = replace(sheet.request, keys=keys, expert=None, level_column=None)
         table, date_column = with_row_numbers(table, apart)
         dates = rounds.time
+        if table.numbers(date_column).max() != dates.max():
+            raise table.fault(
+                "its rows are not as many as the forecasts', so order cannot pair them"
+            )
     else:
         date_column, dates = _find_dates(sheet, table)
     name = _find_truths(sheet, table, [*keys, date_column])
-    y = rounds.target.read_truth(table, [name])
-    check_truths(table, name, y, rounds.target, sheet.request)
+    y = _read_truths(sheet, table, name)
+    refuse_unscorable(table, name, y, rounds.target, sheet.request)
     their_dates = table.known_times(date_column, dates).values
     if (their_dates.dtype.kind == "M") != (dates.dtype.kind == "M"):
         text = f"{date_column!r} must hold dates in both tables, or numbers in both"
+        raise table.fault(text, column=date_column)
+    if table.has_zone(date_column) != sheet.has_zone:
+        text = f"{date_column!r} must have a zone in both tables, or in neither"
         raise table.fault(text, column=date_column)
 
     group_of_series, group_of_line = _group(rounds, keys, table)
@@ -81,12 +90,15 @@ def _find_dates(sheet: Sheet, table: Table) -> tuple[str, Moments]:
     rounds = sheet.rounds
     choices = {request.date: rounds.date}
     if not request.date:
-        choices = {request.known_at: rounds.date, request.time: rounds.time}
+        choices = {request.known_at: rounds.date}
+        has_horizons = tells_dates_apart(rounds) or any(map(is_horizon_name, rounds.key_names))
+        if not (request.known_at and has_horizons):  # Else it is when they were forecast.
+            choices[request.time] = rounds.time
     for name, dates in choices.items():
         if name and table.match(name):
             return table.find(name), dates
     wanted = " or ".join(repr(name) for name in choices if name)
-    columns = listed(table.names, _MOST_COLUMNS_LISTED)
+    columns = listed(table.names, MOST_COLUMNS_LISTED)
     raise table.fault(f"the truths' dates must be in a column {wanted}; there are only {columns}")
 
 
@@ -95,9 +107,21 @@ def _find_truths(sheet: Sheet, table: Table, taken: list[str]) -> str:
         return named
     others = [name for name in table.names if name not in map(table.match, taken)]
     if len(others) != 1:
-        text = f"it is not clear which of {listed(table.names, _MOST_COLUMNS_LISTED)} is the truth"
+        text = f"it is not clear which of {listed(table.names, MOST_COLUMNS_LISTED)} is the truth"
         raise table.fault(text, advice="name it with {target}")
     return others[0]
+
+
+def _read_truths(sheet: Sheet, table: Table, name: str) -> Floats:
+    positive = sheet.request.positive
+    if positive is None:
+        return sheet.rounds.target.read_truth(table, [name])
+    labels, positions = read_labels(table, name)
+    event = find_name(positive, labels)
+    if len(labels) > 2 or (event is None and len(labels) == 2):
+        text = f"the classes must be {positive!r} and one other, and are {listed(labels)}"
+        raise table.fault(text, column=name, advice="see {positive}")
+    return np.where(positions < 0, np.nan, positions == event)
 
 
 def _group(rounds: Rounds, names: list[str], table: Table) -> tuple[Integers, Integers]:
@@ -114,10 +138,11 @@ def _describe(sheet: Sheet, table: Table, by: list[str], lines: Integers, y: Flo
     if not (lines >= 0).any():
         first = ", ".join(f"{name} {table.quote(0, name)}" for name in by)
         ours = sheet.first_place()
-        raise table.fault(f"no truth is for a round: it begins at {first}, and they at {ours}")
+        text = f"its keys and dates match no round's. It has the likes of {first}"
+        raise table.fault(f"{text}, and the forecasts {ours}")
     text = f"gave {np.count_nonzero(lines >= 0):,} of the {len(y):,} rounds their truth"
     text += f", by {listed(by)}."
-    is_replaced = ~np.isnan(rounds.y) & ~np.isclose(y, rounds.y, rtol=1e-6, atol=0)
+    is_replaced = ~np.isnan(rounds.y) & ~are_alike(y, rounds.y)
     if is_replaced.any():
         text += f" It replaces {plural(is_replaced.sum(), 'different truth')} of the forecasts'."
     unmatched = np.flatnonzero(np.bincount(rounds.series, ~np.isnan(y)) == 0)

@@ -1,7 +1,6 @@
 """AutoGluon's frames: `item_id`, `timestamp`, and one model's `mean` and quantiles on each line."""
 
 from dataclasses import replace
-from pathlib import PurePath
 
 import pyarrow as pa
 
@@ -22,8 +21,7 @@ def read(given: Given) -> Sheet | None:
         return None
     if request.expert is None:
         if _MODEL not in table.names:
-            name = PurePath(given.source.name).name.partition(".")[0]
-            table = table.with_column(_MODEL, pa.repeat(name, len(table)))
+            table = table.with_column(_MODEL, pa.repeat(given.source.stem, len(table)))
         if _MODEL in free_columns(table, request):
             request = replace(request, expert=_MODEL)
     return read_frame(table, request, _NAMES)

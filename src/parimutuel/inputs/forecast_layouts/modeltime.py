@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from parimutuel.inputs.forecast.frames import free_columns
@@ -28,7 +29,11 @@ def read(given: Given) -> Sheet | None:
     request = _with_roles(forecasts, given.request)
     kept = [name for name in (_DATE, *request.keys, _VALUE) if table.match(name)]
     lines = forecasts.select({name: table.find(name) for name in kept})
-    sheet = read_sheet(lines.with_column(_MODEL, _model_names(forecasts)), request)
+    names = _model_names(forecasts)
+    sheet = read_sheet(lines.with_column(_MODEL, names), request)
+    if _ID in table.names:  # A refit may describe a model anew, as "UPDATE: ...".
+        numbers = zip(names.to_pylist(), forecasts.cells(_ID).to_pylist(), strict=True)
+        sheet = replace(sheet, model_numbers=dict(numbers))
     if ".conf_lo" in table.names:
         text = "left out '.conf_lo' and '.conf_hi', whose level the table does not give."
         sheet.table.note(text, advice="For an interval, pass {interval}.")
@@ -56,7 +61,7 @@ def _with_roles(table: Table, asked: Request) -> Request:
     )
 
 
-def _model_names(table: Table) -> object:
+def _model_names(table: Table) -> pa.ChunkedArray:
     """With their numbers, if two models have the same description."""
     names = table.cells(_MODEL)
     if _ID not in table.names:

@@ -54,14 +54,18 @@ def _scaled(name: str, season: float) -> Metric:
     )
 
 
-MEASURES = (
-    _over_truths("wape", "WAPE (%)", Ratio(absolute_error), "mae", Aim(level=0.5)),
-    _scaled("mase", 1),
-    _scaled("rmsse", 1),
-    # It is not convex, so no rule could learn by it.
-    Metric("smape", "sMAPE (%)", "number", symmetric_error, _percent, learned_by="mae"),
-    _over_truths(
-        "bias", "absolute bias (%)", Ratio(np.subtract, is_signed=True), "mse", LEAST_SQUARES
-    ),
+_WAPE = _over_truths("wape", "WAPE (%)", Ratio(absolute_error), "mae", Aim(level=0.5))
+# It is not convex, so no rule could learn by it.
+_SMAPE = Metric("smape", "sMAPE (%)", "number", symmetric_error, _percent, learned_by="mae")
+_BIAS = _over_truths(
+    "bias", "absolute bias (%)", Ratio(np.subtract, is_signed=True), "mse", LEAST_SQUARES
 )
-enrol(*MEASURES)
+
+
+def measures_for(metric: Metric) -> list[Metric]:
+    """All five, with this metric's season if it has one."""
+    season = (metric.ratio and metric.ratio.season) or 1
+    return [_WAPE, _scaled("mase", season), _scaled("rmsse", season), _SMAPE, _BIAS]
+
+
+enrol(*measures_for(_WAPE))

@@ -55,7 +55,7 @@ def _combine(
     """The list of parts is used up."""
     summary, test = job.combine(title, panel, Parts(parts), method)
     output = job.put_together(
-        test.parts.gather(partial(job.output_of, panel.has_points, method.finish))
+        test.parts.gather(partial(job.output_of, panel.has_points, test.asked))
     )
     is_awaited = output.is_awaited
     if panel.already_out is not None:

@@ -42,10 +42,13 @@ def combine(
 ) -> tuple[Summary, Backtest]:
     """Of the panel's rounds, only the experts and the series are looked at."""
     outline = panel.rounds
-    notes = check_finish(panel, method.finish)
+    finish = method.finish
+    if set(ends_of(finish.coverages)) <= set(outline.target.levels or ()):
+        finish = finish._replace(coverages=())  # The quantiles give those intervals already.
+    notes = check_finish(panel, finish)
     terms = outline.target.rule_terms(panel.metric)
     aggregator = method.aggregator(terms, panel.request.bounds)
-    test = backtest(parts, outline, aggregator, terms, panel.metric, method.finish)
+    test = backtest(parts, outline, aggregator, terms, panel.metric, finish)
     counts = test.board.counts
     summary = summarise_backtest(title, _describe(panel, method, terms, counts["rounds"]), test)
     summary.data = {"rule": method.rule} | summary.data
@@ -75,7 +78,9 @@ def check_finish(panel: Panel, finish: Finish) -> list[Note]:
     if finish.coverages and target.shape:
         advice = "{interval} is for point forecasts"
         if target.levels:
-            advice += "; for quantiles, see {recalibrate}"
+            advice += (
+                ", and these are quantiles of other levels; leave it out, and see {recalibrate}"
+            )
         if panel.has_points:
             advice += ", or pass {loss:square}"
         raise InputError(advice=advice)
@@ -137,10 +142,12 @@ def written_columns(panel: Panel, output: Output) -> list[Column]:
     return columns
 
 
-def note_rounds(panel: Panel, output: Output) -> list[Note]:
+def note_rounds(panel: Panel, output: Output, *, is_whole: bool = True) -> list[Note]:
     """Of those that were set aside, or that nobody forecast."""
     rounds = panel.rounds
-    notes = note_wild_cells(output.wild, rounds.experts, partial(_cite, panel), "forecast")
+    notes = note_wild_cells(
+        output.wild, rounds.experts, partial(_cite, panel), "forecast", is_whole=is_whole
+    )
     n_missing = np.count_nonzero(~output.has_forecast)
     if n_missing and not rounds.target.is_joint:
         first = _place(panel, int(np.argmin(output.has_forecast)))

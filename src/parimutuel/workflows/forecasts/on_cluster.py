@@ -17,17 +17,24 @@ import pandas as pd
 from parimutuel.combining.parts import Part, can_be_split, split
 from parimutuel.combining.rounds import Rounds
 from parimutuel.core.arrays import Moments
-from parimutuel.core.checks import listed, plural
+from parimutuel.core.checks import listed
 from parimutuel.core.dask_parts import DaskParts, keep_and_fetch, on_cluster
 from parimutuel.core.errors import InputError, Note
 from parimutuel.evaluation.finishing import Finish, Finished
-from parimutuel.inputs.forecast.future import just_after_all, with_future_at
+from parimutuel.inputs.forecast.future import (
+    compare_experts,
+    find_tried,
+    just_after_all,
+    only_where_alone,
+    with_future_at,
+)
 from parimutuel.inputs.forecast.panel import Panel, settle
 from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast.timing import is_stated
 from parimutuel.inputs.forecast_tables import read_tables
 from parimutuel.report.summary import Summary
-from parimutuel.tables.names import in_order
+from parimutuel.report.wild_cells import note_total
+from parimutuel.tables.names import find_name, in_order
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
 from parimutuel.tables.write import as_arrow
@@ -42,6 +49,13 @@ class _Outline(NamedTuple):
     panel: Panel  # With no rounds, and no cells.
     n_parts: int
     future_time: Moments
+    tried: set[str]
+    coming: set[str]
+
+
+class _Future(NamedTuple):
+    time: Moments
+    untried: set[str]  # The experts who are in no partition's backtest.
 
 
 def forecast_on_cluster(
@@ -58,11 +72,19 @@ def forecast_on_cluster(
     del partitions
     read, outlines = keep_and_fetch(tasks)
     panel = _whole(first, [own.panel for own in outlines])
-    future_time = max(own.future_time for own in outlines)
+    tried = {name for own in outlines for name in own.tried}
+    coming = {name for own in outlines for name in own.coming}
+    panel.notes.extend(map(Note, compare_experts(tried, coming)))
+    future = _Future(max(own.future_time for own in outlines), coming - tried) if coming else None
     starts = np.cumsum([0, *(len(own.panel.rounds.keys) for own in outlines)]).tolist()
-    align = partial(_align, panel.rounds.experts, list(panel.rounds.benchmarks), future_time)
+    align = partial(_align, panel.rounds.experts, list(panel.rounds.benchmarks), future)
     groups = [on_cluster(partial(align, n), own) for own, n in zip(read, starts, strict=False)]
-    cells = dask.persist(*(on_cluster(partial(_cells, panel.rounds.experts), own) for own in read))
+    cells = dask.persist(
+        *(
+            on_cluster(partial(_cells, panel.rounds.experts, panel.future_has_times), own)
+            for own in read
+        )
+    )
     parts: DaskParts[Part] = DaskParts(
         list(dask.persist(*groups)), [own.n_parts for own in outlines]
     )
@@ -71,13 +93,12 @@ def forecast_on_cluster(
     title = f"{', '.join(source.title for source in sources)}: {panel.request.target}"
     summary, test = job.combine(title, panel, parts, method)
     assert isinstance(test.parts, DaskParts)
-    write = partial(_write, panel.has_points, method.finish)
+    write = partial(_write, panel.has_points, test.asked)
     frames, notes = keep_and_fetch(list(map(partial(on_cluster, write), cells, test.parts.groups)))
     summary.notes += _first_of_each_kind(notes)
-    n_wild = test.board.counts["wild forecasts"], test.board.counts["wild truths"]
-    if any(n_wild):
-        text = f"{plural(n_wild[0], 'forecast')} and {plural(n_wild[1], 'truth')} were set aside."
-        summary.notes.append(Note(f"In all the partitions, {text}"))
+    n_forecasts, n_truths = summary.data["set_aside"].values()
+    if n_forecasts or n_truths:
+        summary.notes.append(note_total(n_forecasts, n_truths, "forecast"))
     return summary, dd.from_delayed(frames)
 
 
@@ -113,7 +134,9 @@ def _read(
     request = replace(asked, ignored=[*asked.ignored, *features], only=asked.only or ["*"])
     panel = _read_panel(options, partition._replace(request=request))
     parts = split(panel.rounds)
-    outline = _Outline(_without_cells(panel), len(parts), just_after_all(panel.rounds))
+    outline = _Outline(
+        _without_cells(panel), len(parts), just_after_all(panel.rounds), *find_tried(panel.rounds)
+    )
     return (replace(panel, rounds=outline.panel.rounds), parts), outline
 
 
@@ -133,8 +156,12 @@ def _whole(first: Panel, panels: list[Panel]) -> Panel:
         keys=[key for rounds in each for key in rounds.keys],
         benchmarks={name: own for rounds in each for name, own in rounds.benchmarks.items()},
     )
+    for name in first.request.benchmarks:
+        if find_name(name, list(rounds.benchmarks)) is None:
+            raise InputError(f"there is no expert {name!r}", advice="see {benchmark}")
     notes = _first_of_each_kind([first.notes, *(panel.notes for panel in panels[1:])])
-    return replace(first, rounds=rounds, notes=notes)
+    has_times = all(panel.future_has_times for panel in panels)
+    return replace(first, rounds=rounds, notes=notes, future_has_times=has_times)
 
 
 def _first_of_each_kind(notes: list[list[Note]]) -> list[Note]:
@@ -151,15 +178,24 @@ def _first_of_each_kind(notes: list[list[Note]]) -> list[Note]:
 def _align(
     experts: list[str],
     benchmarks: list[str],
-    future_time: Moments,
+    future: _Future | None,
     first_place: int,
     read: tuple[Panel, list[Part]],
 ) -> list[Part]:
     aligned = []
     for rounds, rows, places in read[1]:
-        with_all = _with_experts(with_future_at(rounds, future_time), experts, benchmarks)
+        with_all = _with_experts(_with_future(rounds, future), experts, benchmarks)
         aligned.append(Part(with_all, rows, places + first_place))
     return aligned
+
+
+def _with_future(rounds: Rounds, future: _Future | None) -> Rounds:
+    """Every part has the same fields, even one whose series have no future."""
+    if future is None:
+        return rounds
+    if rounds.is_future is None:
+        rounds = replace(rounds, is_future=np.zeros(len(rounds.y), bool), dates=rounds.date)
+    return only_where_alone(with_future_at(rounds, future.time), future.untried)
 
 
 def _with_experts(rounds: Rounds, experts: list[str], benchmarks: list[str]) -> Rounds:
@@ -172,9 +208,10 @@ def _with_experts(rounds: Rounds, experts: list[str], benchmarks: list[str]) -> 
     return replace(rounds, forecasts=forecasts, experts=experts, benchmarks=others)
 
 
-def _cells(experts: list[str], read: tuple[Panel, list[Part]]) -> Panel:
+def _cells(experts: list[str], future_has_times: bool, read: tuple[Panel, list[Part]]) -> Panel:
     panel, _ = read
-    return replace(panel, rounds=replace(panel.rounds, experts=experts))
+    rounds = replace(panel.rounds, experts=experts)
+    return replace(panel, rounds=rounds, future_has_times=future_has_times)
 
 
 def _write(
@@ -182,5 +219,4 @@ def _write(
 ) -> tuple[pd.DataFrame, list[Note]]:
     output = job.put_together([job.output_of(has_points, finish, part) for part in parts])
     frame: Any = as_arrow(job.written_columns(panel, output)).to_pandas()
-    notes = job.note_rounds(panel, output)
-    return frame, [note for note in notes if not note.text.startswith("In all")]
+    return frame, job.note_rounds(panel, output, is_whole=False)

@@ -13,6 +13,7 @@ from parimutuel.core.dask_parts import on_cluster
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.forecast.request import Request
 from parimutuel.inputs.forecast_layouts import Given, read_table_layout
+from parimutuel.tables.header import fold
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
 from parimutuel.tables.source import Source
@@ -36,26 +37,33 @@ def partition_by_series(sources: list[Source], request: Request, options: ReadOp
     (lengths,) = dask.compute(frames[0].map_partitions(len))
     first = frames[0].partitions[int(lengths.argmax())]
     keys = _find_keys(Source(sources[0].name, first.head(_ROWS_TO_FIND_KEYS)), request, options)
-    keys = [key for key in keys if all(key in frame.columns for frame in frames)]
+    keys = [key for key in keys if all(_columns([key], frame) for frame in frames)]
     if not keys:
         text = "a frame of this size is split by series, and its tables share no key"
         raise InputError(text, advice="see {key}")
 
     is_small_enough = lengths.max() <= 3 * _ROWS_A_PARTITION
-    if len(frames) == 1 and is_small_enough and _is_split(frames[0], keys):
+    if len(frames) == 1 and is_small_enough and _is_split(frames[0], _columns(keys, frames[0])):
         pieces = [[own for own, n in zip(frames[0].to_delayed(), lengths, strict=True) if n]]
     else:
-        n_series = len(frames[0][keys].drop_duplicates())
+        n_series = len(frames[0][_columns(keys, frames[0])].drop_duplicates())
         # With many series in each, none is likely to be empty.
         n_partitions = max(min(int(lengths.sum()) // _ROWS_A_PARTITION, n_series // 20), 1)
-        pieces = [_dealt(frame, keys, n_partitions).to_delayed() for frame in frames]
+        pieces = [
+            _dealt(frame, _columns(keys, frame), n_partitions).to_delayed() for frame in frames
+        ]
     names = [source.name for source in tables]
-    make = partial(_partition, names, len(sources), replace(request, truth=None, futures=[]))
+    make = partial(_partition, names, len(sources), _for_partitions(request))
     has_truth = request.truth is not None
     return [
         on_cluster(partial(make, has_truth, k), *own)
         for k, own in enumerate(zip(*pieces, strict=True), 1)
     ]
+
+
+def _for_partitions(request: Request) -> Request:
+    is_apart = request.truth is not None
+    return replace(request, truth=None, futures=[], truth_is_apart=is_apart, is_partition=True)
 
 
 def _as_dask(source: Source, options: ReadOptions) -> dd.DataFrame:
@@ -76,6 +84,11 @@ def _find_keys(source: Source, request: Request, options: ReadOptions) -> list[s
     return request.keys or read_table_layout(Given(source, lenient, options)).rounds.key_names
 
 
+def _columns(names: list[str], frame: dd.DataFrame) -> list[str]:
+    """Whatever their case and spacing."""
+    return [column for name in names for column in frame.columns if fold(str(column)) == fold(name)]
+
+
 def _is_split(frame: dd.DataFrame, keys: list[str]) -> bool:
     in_each = frame[keys].map_partitions(pd.DataFrame.drop_duplicates).compute()
     return not in_each.duplicated().any()
@@ -89,7 +102,8 @@ def _dealt(frame: dd.DataFrame, keys: list[str], n_partitions: int) -> dd.DataFr
 
 
 def _hash(keys: pd.DataFrame) -> pd.Series:
-    return pd.util.hash_pandas_object(keys.astype(str).astype(object), index=False)
+    text = keys.astype(str).apply(lambda cells: cells.str.strip().str.removesuffix(".0"))
+    return pd.util.hash_pandas_object(text.astype(object), index=False)
 
 
 def _partition(
@@ -105,11 +119,9 @@ def _partition(
         for name, frame in zip(names, frames, strict=True)
     ]
     truth = tables.pop() if has_truth else None
+    truth = truth if truth and len(truth.content) else None
     sources, futures = (
         [table for table in own if len(table.content)]
         for own in (tables[:n_sources], tables[n_sources:])
     )
-    is_planning = len(tables) > n_sources
-    return Partition(
-        sources, replace(request, truth=truth, futures=futures, writes_future=is_planning)
-    )
+    return Partition(sources, replace(request, truth=truth, futures=futures))

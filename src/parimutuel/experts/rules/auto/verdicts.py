@@ -94,7 +94,7 @@ def give_verdict(
     step = math.inf if is_first else abs(y - found.last_truth)
     surprise = min(step, nearest)
     is_far = 0 < surely_wild(found, spread, y) < surprise
-    if not is_far or _was_foreseen(now, misses, centres_miss):
+    if not is_far or _was_foreseen(now, found.centre, misses, centres_miss):
         truths.n_near += 1
     elif not _confirms_a_jump(truths, y, surprise):
         return WILD_TRUTH
@@ -119,10 +119,12 @@ def give_verdict(
 
 
 @borrowing
-def _was_foreseen(now: Round, misses: Floats, centres_miss: float) -> bool:
+def _was_foreseen(now: Round, centre: Floats, misses: Floats, centres_miss: float) -> bool:
+    """Whether an expert came close, or went beyond it."""
     for i in range(len(misses)):
         is_credible = now.awake[i] > 0 or now.awake[i] in (DISSENTING, UNHEARD_OF)
-        if is_credible and misses[i] < _CLOSE * centres_miss:
+        is_beyond = max(misses[i], centres_miss) < gap_of(now, i, centre)
+        if is_credible and (misses[i] < _CLOSE * centres_miss or is_beyond):
             return True
     return False
 

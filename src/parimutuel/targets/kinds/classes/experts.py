@@ -121,7 +121,7 @@ def _find_event(given: Forecasts, labels: list[str]) -> int | None:
             column=given.truth,
             advice="say with {positive} which is forecast",
         )
-    if given.positive and event is None:
+    if given.positive and event is None and labels:
         given.table.note(f"{given.truth!r} is never {yes!r}.")
     return event
 
