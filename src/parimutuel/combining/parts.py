@@ -19,7 +19,7 @@ from parimutuel.combining.points import WIDENED, find_points, widened
 from parimutuel.combining.rounds import Rounds, changes, joined
 from parimutuel.combining.vintages import Stage
 from parimutuel.core.arrays import Floats, Integers, Moments, answered, positions_in
-from parimutuel.core.memory import release_memory
+from parimutuel.core.memory import narrowed, release_memory
 from parimutuel.core.parts import Parts
 from parimutuel.core.progress import counted
 from parimutuel.experts.accounts import Accounts
@@ -91,7 +91,7 @@ def split(rounds: Rounds) -> list[Part]:
         return as_one_part(rounds)
     part_of = (np.arange(n_series) * n_parts // n_series).astype(np.min_scalar_type(n_parts))
     of_rounds = part_of[rounds.series]
-    order = np.argsort(of_rounds, kind="stable")
+    order = narrowed(np.argsort(of_rounds, kind="stable"))
     parts = []
     for k, rows in enumerate(np.split(order, np.bincount(of_rounds).cumsum()[:-1])):
         places = np.flatnonzero(part_of == k)

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 from parimutuel.core.arrays import Floats, Integers, Mask, Moments
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note, raise_together
+from parimutuel.core.memory import narrowed
 from parimutuel.tables.cells import CellError, refuse_cells
 from parimutuel.tables.dates import Times, parse_dates
 from parimutuel.tables.header import fold
@@ -46,7 +47,7 @@ class Table:
         self._columns = columns
         # Each with the column that it was made from.
         self._encodings: dict[str, tuple[pa.ChunkedArray, pa.DictionaryArray]] = {}
-        self._zoned: dict[str, bool] = {}
+        self._times_read: dict[str, tuple[Times, Integers]] = {}  # As `_different_times` gave them.
         self._separator = separator
         self._options = options
         self.notes: list[Note] = []
@@ -110,7 +111,8 @@ class Table:
     def forget(self, names: Collection[str]) -> None:
         """Free these columns, of which only quotations from the others are still needed."""
         self._columns = {name: own for name, own in self._columns.items() if name not in names}
-        self._encodings = {}
+        self._encodings, self._times_read = {}, {}
+        self.lines, self.places = narrowed(self.lines), narrowed(self.places)
 
     def rename(self, names: dict[str, str]) -> None:
         self._columns = {names.get(name, name): column for name, column in self._columns.items()}
@@ -221,14 +223,14 @@ class Table:
 
     def has_zone(self, name: str) -> bool:
         """For a column whose times have been read."""
-        return self._zoned[self.find(name)]
+        return self._times_read[self.find(name)][0].has_zone
 
-    def typed_times(self, name: str, near: Moments | None, rows: Integers) -> pa.Array:
-        """These cells of a column of times, as a Parquet file or a frame should hold them."""
+    def typed_times(self, name: str, rows: Integers) -> pa.Array:
+        """These cells of a column whose times have been read, as a frame should hold them."""
         column = self._columns[self.find(name)]
         if self.source.is_frame or pa.types.is_temporal(column.type):
             return column.take(rows).combine_chunks()
-        times, codes = self._different_times(name, near)
+        times, codes = self._times_read[self.find(name)]
         values = times.values[codes[rows]]
         if values.dtype.kind == "M":
             return pa.array(values, pa.timestamp("us", "UTC" if times.has_zone else None))
@@ -245,12 +247,15 @@ class Table:
         missing = is_missing(cells)
         cells = pc.if_else(pa.array(missing), "", cells)
         with self._placing(name, codes):
-            if looks_numeric(cells)[~missing].all():
+            if all(
+                looks_numeric(own)[~missing[: len(own)]].all()
+                for own in (cells[:_FIRST_CELLS], cells)
+            ):
                 numbers = partial(self._different_numbers, name, codes)
                 times = parse_numeric_times(cells, codes, numbers, order, near)
             else:
                 times = parse_dates(cells, order, near)
-        self._zoned[self.find(name)] = times.has_zone
+        self._times_read[self.find(name)] = times, codes
         if times.remark:
             self.note(f"column {name!r} {times.remark}", column=name)
         return times, codes

@@ -9,6 +9,7 @@ from parimutuel.combining.rounds import Rounds, changes
 from parimutuel.combining.totals.grid import Grid, lay_out
 from parimutuel.combining.totals.hierarchy import Hierarchy
 from parimutuel.combining.totals.projection import Covariance, estimate_covariance, project
+from parimutuel.combining.totals.stopped import find_dropped, find_idle
 from parimutuel.combining.totals.summing import points_of
 from parimutuel.combining.vintages import Stage
 from parimutuel.core.arrays import Floats, Integers, Mask
@@ -19,11 +20,8 @@ from parimutuel.targets.target import Target
 
 _DISCOUNT = 0.85  # Of an error, for each later date.
 _MOST_ERRORS = 100  # The latest.
+_MOST_DATES = 25  # An error from before so many counts for under 2%.
 _MOST_DENSE = 200  # Series. For so few, sparse matrices cost more than they save.
-# A leaf with no round counts as 0 if its total did without it, within these shares: of the latest
-# truths, or before there are any, of the forecasts.
-_CLOSE_FIT, _LOOSE_FIT = 0.001, 0.1
-_IDLE_DATES = 8  # So many truths of 0 show that a leaf has stopped.
 _UNKNOWN = 1e3  # The variance of a leaf that has no forecast, over the largest of the others.
 
 
@@ -119,10 +117,10 @@ def _add_up_one_time(
     is_unknown = is_missing & (grid.rounds[rows] >= 0)
     of_leaves = np.s_[:, n_totals:]
     if is_missing[of_leaves].any():
-        is_idle = _find_idle(summing, forecasts[0], truths, dates_ago)
+        is_idle = find_idle(summing, forecasts[0], truths, dates_ago)
         is_unknown[of_leaves] |= is_missing[of_leaves] & ~is_idle
     given = forecasts.copy()
-    is_dropped = _find_dropped(forecasts[of_leaves], earlier[of_leaves], truths[of_leaves])
+    is_dropped = find_dropped(forecasts[of_leaves], earlier[of_leaves], truths[of_leaves])
     given[of_leaves][is_dropped] = np.nan
     leaves = np.empty((len(forecasts), summing.shape[1]))
     for alike in _alike(np.hstack([np.isnan(given), is_unknown])):
@@ -138,35 +136,6 @@ def _add_up_one_time(
     return np.hstack([(summing @ leaves.T).T, leaves]), has_unknown
 
 
-def _find_idle(
-    summing: sparse.csr_array | Floats, forecasts: Floats, truths: Floats, dates_ago: Integers
-) -> Mask:
-    """The leaves that have long been 0, or that their least total has lately done without."""
-    n_totals = summing.shape[0]
-    values, tolerance = forecasts, _LOOSE_FIT
-    has_been_zero = np.zeros(summing.shape[1], bool)
-    if len(truths):
-        values, tolerance = np.fmax.reduce(truths[dates_ago == 1]), _CLOSE_FIT
-        has_been_zero = np.fmax.reduce(np.abs(truths[dates_ago <= _IDLE_DATES, n_totals:])) == 0
-    totals, leaves = np.split(values, [n_totals])
-    known = np.flatnonzero(~np.isnan(totals))
-    if not known.size:
-        return has_been_zero
-    adds_up = np.abs(totals - summing @ np.nan_to_num(leaves)) <= tolerance * np.abs(totals)
-    least = known[np.ravel(summing[known].argmax(axis=0))]  # The totals are in order of size.
-    return np.asarray(has_been_zero | (np.isnan(leaves) & adds_up[least]))
-
-
-def _find_dropped(forecasts: Floats, earlier: Floats, truths: Floats) -> Mask:
-    """The forecasts of 0 that mean it, unlike a slow seller's median. They stay 0."""
-    is_zero = forecasts == 0
-    if not len(earlier) or not is_zero.any():
-        return np.zeros(is_zero.shape, bool)
-    was_never_zero = np.fmin.reduce(np.abs(earlier)) > 0
-    has_stopped = ~(np.abs(truths[-_IDLE_DATES:]) > 0).any(axis=0)
-    return np.asarray(is_zero & (was_never_zero | has_stopped))
-
-
 def _known_rows(grid: Grid, rows: slice, known_from: Integers) -> tuple[Integers, Mask]:
     """The latest earlier rows that have a truth by now, in order of date; and which cells have."""
     now = grid.rounds[rows.start].max()
@@ -177,6 +146,7 @@ def _known_rows(grid: Grid, rows: slice, known_from: Integers) -> tuple[Integers
     is_known = (cells >= 0) & (known_from[cells] <= now)
     found = np.flatnonzero(is_known.any(axis=1))
     found = found[np.argsort(grid.date[earlier[found]], kind="stable")][-_MOST_ERRORS:]
+    found = found[changes(grid.date[earlier[found]][::-1]).cumsum()[::-1] <= _MOST_DATES]
     return earlier[found], is_known[found]
 
 

@@ -4,10 +4,11 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from parimutuel.combining.rounds import Rounds, changes
 from parimutuel.combining.totals.hierarchy import Hierarchy, place_series
-from parimutuel.core.arrays import Floats, Integers, Moments
+from parimutuel.core.arrays import Floats, Integers, Moments, as_numbers
 from parimutuel.core.errors import InputError
 
 _CELLS_ALWAYS_ALLOWED = 10**6
@@ -24,32 +25,34 @@ class Grid(NamedTuple):
     def of(self, values: Floats, rows: Integers | slice = slice(None)) -> Floats:
         """With NaN where there is no round."""
         rounds = self.rounds[rows]
-        return np.where(rounds >= 0, values[rounds], np.nan)
+        found = values.take(rounds)
+        found[rounds < 0] = np.nan
+        return found
 
 
 def lay_out(rounds: Rounds, hierarchy: Hierarchy) -> Iterator[Grid]:
     placed = place_series(hierarchy, rounds.keys)
-    node, copy = (own[rounds.series] for own in placed)
+    node = placed.node[rounds.series]
     named = np.flatnonzero(node >= 0)
-    named = named[np.argsort(copy[named], kind="stable")]
-    for rows in np.split(named, np.flatnonzero(changes(copy[named]))[1:]):
+    copies = [named]
+    if placed.copy.any():
+        copy = placed.copy[rounds.series[named]]
+        copies = np.split(named[np.argsort(copy, kind="stable")], np.bincount(copy).cumsum()[:-1])
+    for rows in copies:
         if rows.size:
             yield _grid(rounds, rows, node[rows], hierarchy.names)
 
 
 def _grid(rounds: Rounds, rows: Integers, node: Integers, names: list[str]) -> Grid:
-    dates = np.unique(rounds.date[rows])
-    time_rank = np.cumsum(changes(rounds.time[rows])) - 1
-    pairs = time_rank * len(dates) + np.searchsorted(dates, rounds.date[rows])
-    different = np.unique(pairs)
+    date_rank, dates = pd.factorize(as_numbers(rounds.date)[rows], sort=True)
+    time_rank = np.cumsum(changes(as_numbers(rounds.time)[rows]))
+    row_of, different = pd.factorize(time_rank * len(dates) + date_rank, sort=True)
     if len(different) * len(names) > max(_CELLS_ALWAYS_ALLOWED, _MOST_CELLS_A_ROUND * len(rows)):
         raise InputError("the series seldom share their times, so they cannot be added up")
-    row_of = np.searchsorted(different, pairs)
     cells = np.full((len(different), len(names)), -1)
     cells[row_of, node] = rows
-    is_hidden = cells[row_of, node] != rows
-    if is_hidden.any():
-        name = names[node[is_hidden.argmax()]]
+    if np.count_nonzero(cells >= 0) < len(rows):
+        name = names[node[np.argmax(cells[row_of, node] != rows)]]
         text = f"{name!r} has several forecasts for one time, so it is not clear which to add up"
         raise InputError(text, advice="tell them apart with {key} or {known_at}")
     some_round = cells.max(axis=1)

@@ -62,7 +62,7 @@ def shrinkage(unit_length: Floats) -> float:
     squares = unit_length**2
     # Sums over the pairs of different series, by way of the few errors and not the many pairs.
     correlations = np.sum((unit_length @ unit_length.T) ** 2) - np.sum(squares.sum(axis=0) ** 2)
-    products = np.sum(squares.sum(axis=1) ** 2) - np.sum(squares**2)
+    products = np.sum(squares.sum(axis=1) ** 2) - np.vdot(squares, squares)
     noise = (n_errors * products - correlations) / (n_errors - 1)
     return float(np.clip(noise / correlations, 0, 1)) if correlations > 1e-9 else 1.0
 

@@ -7,18 +7,16 @@ from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
-import pyarrow as pa
 
 from parimutuel.combining.rounds import Observed, Rounds
 from parimutuel.core.arrays import Floats, Integers, Mask, Moments, answering
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note
+from parimutuel.inputs.forecast.joined_columns import common_column
 from parimutuel.inputs.forecast.keys import first_rows, ranks
 from parimutuel.inputs.forecast.long import check_size
 from parimutuel.inputs.forecast.sheet import Cite, Sheet
-from parimutuel.tables.header import fold
 from parimutuel.tables.names import in_order
-from parimutuel.tables.write import Column
 from parimutuel.targets.kinds.number import Number
 from parimutuel.targets.kinds.quantiles import Quantiles
 from parimutuel.targets.target import Target
@@ -84,8 +82,8 @@ def join(sheets: list[Sheet]) -> Sheet:
         first,
         rounds=rounds,
         first_lines=lines[source],
-        index=[_common_column(sheets, column.name, source) for column in first.index],
-        carried=[_common_column(sheets, name, source) for name in carried],
+        index=[common_column(sheets, column.name, source) for column in first.index],
+        carried=[common_column(sheets, name, source) for name in carried],
         has_points=mixes_kinds or any(sheet.has_points for sheet in sheets),
         unnamed=frozenset(
             new
@@ -286,36 +284,6 @@ def _renumbered_history(rounds: Rounds, keys: list[tuple[str, ...]]) -> Observed
     place = {key: n for n, key in enumerate(keys)}
     numbers = np.array([place[key] for key in rounds.keys])
     return rounds.history._replace(series=numbers[rounds.history.series])
-
-
-def _common_column(sheets: list[Sheet], name: str, source: Integers) -> Column:
-    """In the first sheet's type, or as text if another's cells do not fit it."""
-    each = [_column_called(sheet, name) for sheet in sheets]
-    text = _stacked([own.text for own in each])
-    try:
-        values = _stacked([own.values for own in each])
-    except pa.ArrowException:
-        values = text
-    return Column(name, values.take(source), text.take(source))
-
-
-def _column_called(sheet: Sheet, name: str) -> Column:
-    """Empty, if the sheet has none."""
-    for column in (*sheet.index, *sheet.carried):
-        if fold(column.name) == fold(name):
-            return column
-    codes = np.zeros(len(sheet.rounds.y), np.int32)
-    blanks = (pa.DictionaryArray.from_arrays(codes, own) for own in (pa.nulls(1), pa.array([""])))
-    return Column(name, *blanks)
-
-
-def _stacked(arrays: list[pa.DictionaryArray]) -> pa.DictionaryArray:
-    kinds = [own.dictionary.type for own in arrays if own.dictionary.type != pa.null()]
-    kind = next(filter(pa.types.is_timestamp, kinds), kinds[0])  # A date would lose the hours.
-    offsets = np.cumsum([0, *(len(own.dictionary) for own in arrays)], dtype=np.int32)
-    codes = [np.asarray(own.indices) + n for own, n in zip(arrays, offsets, strict=False)]
-    cells = pa.concat_arrays([own.dictionary.cast(kind) for own in arrays])
-    return pa.DictionaryArray.from_arrays(np.concatenate(codes), cells)
 
 
 class _Origin(NamedTuple):

@@ -44,11 +44,11 @@ def key_column(table: Table, name: str, rows: Integers) -> Column:
     return _column(table.find(name), given, text, rows)
 
 
-def time_column(table: Table, name: str, near: Moments, rows: Integers) -> Column:
-    """As `key_column`. `near` holds other times, which settle what these cells leave open."""
+def time_column(table: Table, name: str, rows: Integers) -> Column:
+    """As `key_column`, for one whose times have been read."""
     text = table.encoded(name)
     firsts = first_rows(np.asarray(text.indices))
-    return _column(table.find(name), table.typed_times(name, near, firsts), text, rows)
+    return _column(table.find(name), table.typed_times(name, firsts), text, rows)
 
 
 def _column(name: str, values: pa.Array, text: pa.DictionaryArray, rows: Integers) -> Column:

@@ -12,7 +12,7 @@ from parimutuel.combining.rounds import Rounds, changes
 from parimutuel.core.arrays import Floats, Integers, Mask, Moments, as_numbers
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
-from parimutuel.core.memory import release_memory
+from parimutuel.core.memory import narrowed, release_memory
 from parimutuel.inputs.forecast import long
 from parimutuel.inputs.forecast.cells import read_cells
 from parimutuel.inputs.forecast.citing import cite_cell
@@ -121,7 +121,7 @@ def read_sheet(table: Table, request: Request) -> Sheet:
         dates=lines.dates,
         is_future=lines.is_future if lines.is_future.any() else None,
     )
-    index = [time_column(table, request.time, rounds.time, first_lines)]
+    index = [time_column(table, request.time, first_lines)]
     index += [key_column(table, name, first_lines) for name in dict.fromkeys(request.keys)]
     carried = [name for name in carried if name not in {column.name for column in index}]
     is_named = request.is_long or bool(request.only)
@@ -131,7 +131,7 @@ def read_sheet(table: Table, request: Request) -> Sheet:
         table=table,
         first_lines=first_lines,
         index=index,
-        carried=[time_column(table, name, rounds.time, first_lines) for name in carried],
+        carried=[time_column(table, name, first_lines) for name in carried],
         has_points=has_points,
         has_zone=table.has_zone(request.date or request.time),
         unnamed=frozenset(() if is_named else rounds.experts),
@@ -246,7 +246,7 @@ def _gather_wide(lines: _Lines) -> tuple[_Lines, Integers]:
     for own in (*cells.values.swapaxes(0, 1), *arrays):
         if own is not None:
             own[...] = own.take(order, axis=0)
-    return lines._replace(cells=cells._replace(y=cells.y[order])), order
+    return lines._replace(cells=cells._replace(y=cells.y[order])), narrowed(order)
 
 
 def _only_dates_tell_apart(rounds: _Lines) -> bool:

@@ -54,6 +54,7 @@ def _with_roles(table: Table, asked: Request) -> Request:
         asked,
         target=_ACTUAL,
         time=_DATE,
+        in_order=False,
         expert=_MODEL,
         keys=keys,
         ignored=ignored,
