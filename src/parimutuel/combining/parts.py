@@ -19,8 +19,9 @@ from parimutuel.combining.points import WIDENED, find_points, widened
 from parimutuel.combining.rounds import Rounds, changes, joined
 from parimutuel.combining.vintages import Stage
 from parimutuel.core.arrays import Floats, Integers, Moments, answered, positions_in
-from parimutuel.core.memory import narrowed, release_memory
+from parimutuel.core.memory import release_memory
 from parimutuel.core.parts import Parts
+from parimutuel.core.positions import narrowed
 from parimutuel.core.progress import counted
 from parimutuel.experts.accounts import Accounts
 from parimutuel.experts.aggregator import Aggregator

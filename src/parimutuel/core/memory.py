@@ -6,16 +6,7 @@ glibc keeps the memory that a thread has freed for that thread, so that peaks ad
 import ctypes
 import sys
 
-import numpy as np
-
-from parimutuel.core.arrays import Integers
-
 _M_ARENA_MAX = -8
-
-
-def narrowed(rows: Integers) -> Integers:
-    """Positions in a table, in half the room. They are to be looked up by, and not multiplied."""
-    return np.asarray(rows, np.int32 if len(rows) < 2**30 else np.intp)
 
 
 def release_memory() -> None:

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from parimutuel.core.arrays import Floats, Integers, Mask, Moments
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note, raise_together
-from parimutuel.core.memory import narrowed
+from parimutuel.core.positions import narrowed
 from parimutuel.tables.cells import CellError, refuse_cells
 from parimutuel.tables.dates import Times, parse_dates
 from parimutuel.tables.header import fold

@@ -12,7 +12,8 @@ from parimutuel.combining.rounds import Rounds, changes
 from parimutuel.core.arrays import Floats, Integers, Mask, Moments, as_numbers
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
-from parimutuel.core.memory import narrowed, release_memory
+from parimutuel.core.memory import release_memory
+from parimutuel.core.positions import narrowed
 from parimutuel.inputs.forecast import long
 from parimutuel.inputs.forecast.cells import read_cells
 from parimutuel.inputs.forecast.citing import cite_cell
