@@ -30,7 +30,7 @@ def assert_sound(page, width):
 def test_a_forecasts_values_are_read_by_keyboard_and_by_pointer(visit, tmp_path, width):
     table = wide_table().rename(columns={"good": HOSTILE})
     page = open_report(visit, forecast(table, target="y", time="date"), tmp_path, width)
-    for key in ("Tab", "Tab", "Home", "ArrowRight"):
+    for key in ("Tab", "Tab", "Tab", "Home", "ArrowRight"):  # Past two tables.
         page.keyboard.press(key)
     readouts = page.locator(".readout")
     expect(readouts.first).to_contain_text(f"2 Jan 2024truth: {amount(table.y[1])}")
