@@ -121,8 +121,9 @@ def follow_parts(
         return combined, guarantee
 
     stated, found = parts.advance(partial(_state_timing, clock.times))
-    known_range = reduce(KnownRange.wider, (own for own, _ in found))
-    n_experts, *shape = found[0][1]
+    ranges, shapes = zip(*found, strict=True)
+    known_range = reduce(KnownRange.wider, ranges)
+    n_experts, *shape = shapes[0]
     common = Common(aggregator, tuple(shape), n_experts)
     playing = stated.map(partial(_begin, aggregator, terms, clock, known_range))
     n_steps = len(clock.times)
@@ -263,11 +264,10 @@ def _next_weights(
     aggregator: Aggregator, rounds: Rounds, terms: RuleTerms, forecasts: Floats
 ) -> Floats:
     """Those who have retired would otherwise seem to keep their weight."""
-    played = np.flatnonzero(answered(forecasts))
-    latest = np.full(len(rounds.keys), -1)
-    np.maximum.at(latest, rounds.series[played], played)
+    latest = rounds.latest_of(answered(forecasts))
+    has_played = latest >= 0
     weights = np.full((len(latest), len(rounds.experts)), np.nan)
-    if played.size:
-        again = _predict(aggregator, rounds, terms, latest[latest >= 0]).weights
-        weights[latest >= 0] = again.reshape(*again.shape[:2], -1).mean(axis=2)
+    if has_played.any():
+        again = _predict(aggregator, rounds, terms, latest[has_played]).weights
+        weights[has_played] = again.reshape(*again.shape[:2], -1).mean(axis=2)
     return weights

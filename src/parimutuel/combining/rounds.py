@@ -70,6 +70,13 @@ class Rounds:
         y = np.where(wild.truths, np.nan, self.y) if wild.truths.any() else self.y
         return replace(self, forecasts=forecasts, y=y)
 
+    def latest_of(self, chosen: Mask) -> Integers:
+        """The last of the chosen rounds in each series, or -1 if it has none."""
+        rows = np.flatnonzero(chosen)
+        latest = np.full(len(self.keys), -1)
+        np.maximum.at(latest, self.series[rows], rows)
+        return latest
+
     def without_experts(self) -> "Rounds":
         """Much smaller, for a step that needs only the series, the times and the truths."""
         return replace(self, forecasts=self.forecasts[:, :0].copy(), experts=[], benchmarks={})

@@ -50,9 +50,12 @@ class Final(NamedTuple):
 
     def take(self, rows: Integers) -> "Final":
         forecasts = self.forecasts[rows]
-        if self.fan is None or self.fan is self.forecasts:
-            return Final(forecasts, None if self.fan is None else forecasts, self.is_open[rows])
-        return Final(forecasts, self.fan[rows], self.is_open[rows])
+        fan = None
+        if self.fan is self.forecasts:  # Quantiles are their own fan, and are not copied twice.
+            fan = forecasts
+        elif self.fan is not None:
+            fan = self.fan[rows]
+        return Final(forecasts, fan, self.is_open[rows])
 
 
 class Finished(NamedTuple):

@@ -115,13 +115,9 @@ def _check_alike(sheets: list[Sheet]) -> None:
             raise sheet.table.fault(f"its times and {_of(first)} must all be dates, or all numbers")
         if sheet.has_zone != first.has_zone:
             raise sheet.table.fault(f"its times and {_of(first)} must all have a zone, or all none")
-        is_future = own.is_future is not None
-        is_unequal = (
-            len(np.unique(own.time)) != len(np.unique(other.time))
-            if first.request.in_order
-            else False
-        )
-        if is_unequal and is_future == (other.is_future is not None):
+        is_same_period = (own.is_future is None) == (other.is_future is None)
+        is_paired_by_order = first.request.in_order and is_same_period
+        if is_paired_by_order and len(np.unique(own.time)) != len(np.unique(other.time)):
             raise sheet.table.fault(
                 f"its rows are not as many as {_of(first)}, so order cannot pair them"
             )

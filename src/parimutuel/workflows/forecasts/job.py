@@ -102,9 +102,7 @@ def output_of(has_points: bool, finish: Finish, part: Finished) -> Output:
     for end in ends_of(finish.coverages):
         assert final.fan is not None
         columns.append(Column(f"q{end:g}", final.fan[:, finish.levels_for(rounds).index(end)]))
-    last = np.full(len(rounds.keys), -1)
-    known = np.flatnonzero(~np.isnan(rounds.y) | combined.wild.truths)
-    np.maximum.at(last, rounds.series[known], known)
+    last = rounds.latest_of(~np.isnan(rounds.y) | combined.wild.truths)
     is_awaited = np.arange(len(rounds.y)) > last[rounds.series]
     return Output(combined.rows, columns, combined.wild, is_awaited, answered(final.forecasts))
 
