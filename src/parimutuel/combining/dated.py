@@ -13,6 +13,7 @@ from parimutuel.combining.rounds import Rounds
 from parimutuel.combining.vintages import Stage, stages
 from parimutuel.core.arrays import Floats, Integers, Mask, Moments, answering
 from parimutuel.core.parallel import at_most_rows
+from parimutuel.experts.accounts import word_no_bound
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.learners import Learners
 from parimutuel.experts.replay import Run
@@ -229,4 +230,4 @@ def _run_in_stages(
 
 
 def without_bound(run: Run, reason: str) -> Run:
-    return replace(run, bound=None, guarantee=f"No bound on the regret applies: {reason}.")
+    return replace(run, bound=None, guarantee=word_no_bound(reason))

@@ -23,7 +23,7 @@ from parimutuel.core.memory import release_memory
 from parimutuel.core.parts import Parts
 from parimutuel.core.positions import narrowed
 from parimutuel.core.progress import counted
-from parimutuel.experts.accounts import Accounts
+from parimutuel.experts.accounts import Accounts, word_no_bound
 from parimutuel.experts.aggregator import Aggregator
 from parimutuel.experts.lockstep import Clock, Common, Player
 from parimutuel.experts.replay import Run
@@ -68,7 +68,7 @@ class Guarantee(NamedTuple):
     text: str
 
     def void(self, reason: str) -> "Guarantee":
-        return Guarantee(self.regret, None, f"No bound on the regret applies: {reason}.")
+        return Guarantee(self.regret, None, word_no_bound(reason))
 
 
 def can_be_split(rounds: Rounds) -> bool:

@@ -22,6 +22,10 @@ class Accounts(NamedTuple):
         return Accounts(self.regrets + other.regrets, self.n_attended + other.n_attended, bound)
 
 
+def word_no_bound(reason: str) -> str:
+    return f"No bound on the regret applies: {reason}."
+
+
 def add_bounds(first: float | str, second: float | str) -> float | str:
     if isinstance(first, str):
         return first

@@ -12,6 +12,7 @@ from parimutuel.core.arrays import Floats
 from parimutuel.core.checks import listed
 from parimutuel.core.files import PathLike
 from parimutuel.core.old_pickles import upgrade_aggregator
+from parimutuel.experts.accounts import word_no_bound
 from parimutuel.experts.learners import Learners
 from parimutuel.experts.options import Options, make_learners, vector_shape
 from parimutuel.experts.problem import as_forecasts, as_one_round, infer_classes
@@ -232,7 +233,7 @@ class Aggregator(Options):
 
     def _word_guarantee(self, bound: float | str) -> str:
         if isinstance(bound, str):
-            return f"No bound on the regret applies: {bound}."
+            return word_no_bound(bound)
         caveat = ", with probability 0.95" if self.randomized else ""
         caveat += ", if the loss is convex" if callable(self.loss) and not self.randomized else ""
         return f"The regret against any expert is guaranteed to be at most {bound:.6g}{caveat}."
