@@ -60,6 +60,12 @@ def test_dates_that_look_like_numbers_or_lack_a_century(start, step, spelling):
     assert_array_equal(times_of(dates.strftime(spelling)), dates)
 
 
+@pytest.mark.parametrize("start", ["2000-01-01", "2009-07-01"])
+def test_months_whose_year_lost_its_zeros_as_a_number(start):
+    dates = pd.date_range(start, periods=15, freq="MS")
+    assert_array_equal(times_of(list(map(as_a_number, dates.strftime("%m.%y")))), dates)
+
+
 @pytest.mark.parametrize("numbers", [range(1990, 2030), range(10101, 10131), np.arange(1, 9, 0.25)])
 def test_plain_numbers_stay_numbers(numbers):
     assert_array_equal(times_of(numbers), list(numbers))

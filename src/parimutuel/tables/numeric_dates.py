@@ -39,7 +39,7 @@ _DOUBTFUL = {
     "ymd": r"(?P<y>\d\d?)(?P<m>\d\d)(?P<d>\d\d)",
     "n.year": r"(?P<n>\d\d?)[.,](?P<Y>19\d\d?|20\d\d?|2)",
     "year.n": r"(?P<Y>(?:19|20)\d\d)[.,]?(?P<n>\d\d?)",
-    "m.y": r"(?P<m>\d\d?)[.,](?P<y>\d\d)",
+    "m.y": r"(?P<m>\d\d?)[.,]?(?P<decimals>(?<=[.,])\d\d?|)",
 }
 
 
@@ -101,7 +101,8 @@ def _date_readings(spellings: Sequence[str], near: Moments | None) -> Iterator[_
     """Those that make a date of every spelling."""
     for name, pattern in _DOUBTFUL.items():
         matches = _match_all(re.compile(pattern), spellings)
-        if matches:
+        # Only two decimals somewhere suggest that they are a year.
+        if matches and (name != "m.y" or any(len(match["decimals"]) == 2 for match in matches)):
             reading = _as_dates(name, matches, near)
             if reading is not None:
                 yield reading
@@ -119,15 +120,17 @@ def _match_all(pattern: re.Pattern[str], texts: Sequence[str]) -> list[re.Match[
 
 
 def _part(match: re.Match[str], key: str) -> int:
-    """A full year gets back the zeros that it lost as the end of a number."""
+    """A year gets back the zeros that it lost as the end of a number."""
     digits = match[key]
-    return int(digits.ljust(4, "0") if key == "Y" else digits)
+    return int(digits.ljust({"Y": 4, "decimals": 2}.get(key, 0), "0"))
 
 
 def _as_dates(name: str, matches: list[re.Match[str]], near: Moments | None) -> _Reading | None:
     parts = {
         key: np.array([_part(match, key) for match in matches]) for key in matches[0].re.groupindex
     }
+    if "decimals" in parts:
+        parts["y"] = parts["decimals"]
     century = find_century(set(parts.get("y", [])), near)
     year = parts["Y"] if "Y" in parts else in_full(parts["y"], century.earliest)  # type: ignore[arg-type]
     starts = (np.asarray(year) - 1970).astype("datetime64[Y]")
