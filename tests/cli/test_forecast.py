@@ -132,6 +132,7 @@ def test_quantiles_in_each_of_three_layouts():
     tall = long.melt(["date", "y", "model"], var_name="level").replace({"q0": "0"}, regex=True)
     for layout, options in [
         (table[["date", "y"]].assign(**wide), "--loss pinball"),
+        (table[["date", "y"]].assign(**wide), ""),
         (long, "--expert model"),
         (tall, "--expert model --quantile level"),
     ]:
@@ -145,6 +146,28 @@ def test_quantiles_in_each_of_three_layouts():
     )
     tall.drop(0).to_csv("t.csv", index=False)
     assert "1 forecast by 'good' lacked some levels" in run(f"{FORECAST} {options}")
+
+
+@pytest.mark.parametrize(
+    ("names", "options", "experts"),
+    [
+        ("a_q0.1 a_q0.9 b_q0.1 b_q0.9", "", "a b"),
+        ("a_Q50 a_Q90 b_Q50 b_Q90", "", "a b"),
+        ("a_q0.1 a_q0.9 b_q0.1 b_q0.9", "--loss square", None),
+        ("ridge_0.1 ridge_0.9 lasso_0.1 lasso_0.9", "", None),
+        ("ar_p12 ar_p52", "", None),
+        ("ma_q1 ma_q2", "", None),
+        ("a_q0.9 b_q0.9", "", None),
+        ("a_q0.1 a_q0.9 ridge_0.1", "", None),
+    ],
+)
+def test_only_names_that_plainly_mark_quantiles_imply_them(names, options, experts):
+    table = wide_table()
+    columns = {name: table.good + i for i, name in enumerate(names.split())}
+    table[["date", "y"]].assign(**columns).to_csv("t.csv", index=False)
+    told = summary(f"{FORECAST} {options}")
+    assert list(told["experts"]) == (experts or names).split()
+    assert (told["metric"] == "RMSE") == (experts is None)
 
 
 def test_quantiles_that_cross_are_put_in_order_and_named():
@@ -240,6 +263,7 @@ def edited(table, row, column, value):
         (wide_table().assign(y=1), "--loss log", "line 2, column 'good': '1487.39' is not a prob"),
         (wide_table()[["date", "y"]], "", "no column of forecasts"),
         (as_long(wide_table()), "", "times repeat, and 'model' may tell the rows apart"),
+        (as_long(wide_table()).assign(p=0.5), "--expert model", "for classes, pass --loss log"),
         (as_long(wide_table()), "--expert model --ignore nobody", "no such column or expert"),
         (as_long(two_places()), "--expert model --ignore place", "for this time in line 2 too"),
         (edited(as_long(wide_table()), 41, "y", 5), "--expert model", "'5' differs from line 3"),

@@ -16,6 +16,7 @@ from timed_tables import (
 )
 
 from parimutuel import Aggregator, forecast
+from parimutuel.core.errors import InputError
 from parimutuel.inputs.forecast.lateness import find_lateness
 
 EXPERTS = ["a", "b", "c"]
@@ -150,6 +151,28 @@ def test_each_horizon_has_its_own_delay(random):
     assert_allclose(result.predictions.forecast, stated.predictions.forecast)
     assert "16 series look 2 to 5 steps ahead" in notes_of(result)
     assert "too good" not in notes_of(result)
+
+
+def test_far_horizons_need_a_timing_if_the_forecasts_show_none(random):
+    table = as_frame(*(from_features("walk", 60, random) for _ in range(3)))
+    table = table.assign(horizon=np.array([1, 4, 8])[table.pop("place")])
+    roles = ROLES | {"key": "horizon"}
+    with pytest.raises(InputError, match=r"'horizon' holds horizons of up to 8.*known_at.*delay=0"):
+        forecast(table, **roles)
+
+    as_places = forecast(table.rename(columns={"horizon": "place"}), **ROLES)
+    assert gain(forecast(table, delay=0, **roles)) == gain(as_places)
+    for name in ("team_leader_id", "lead_source"):
+        renamed = table.rename(columns={"horizon": name})
+        assert gain(forecast(renamed, **ROLES | {"key": name})) == gain(as_places)
+    for name in ("lead", "Lead time", "lead_h", "lead (days)"):
+        with pytest.raises(InputError, match="holds horizons"):
+            forecast(table.rename(columns={"horizon": name}), **ROLES | {"key": name})
+    # In none of these can a truth of a far horizon be used too early.
+    one_step = table[table.horizon == 1]
+    one_origin = table[table.day == table.day.min()]
+    for harmless in (one_step, one_origin, table.assign(y=np.nan)):
+        assert len(forecast(harmless, **roles).predictions) == len(harmless)
 
 
 def test_a_holdout_teaches_only_the_rows_after_it(random):

@@ -1,10 +1,13 @@
 """Finding the header among a table's first rows, and matching names loosely."""
 
+import re
 import unicodedata
 from collections.abc import Collection, Sequence
 
 SEARCHED_ROWS = 100
 HORIZON_WORDS = ("horizon", "lead", "ahead")  # A column with one in its name may be a horizon.
+# "lead" means a horizon only at the name's end or before a unit of time: not in lead_source.
+_OTHER_LEAD = re.compile(r"lead(?![\W_]*($|time|step|min|h$|hr|hour|day|week|month|year))")
 
 
 def fold(name: str) -> str:
@@ -13,7 +16,8 @@ def fold(name: str) -> str:
 
 
 def is_horizon_name(name: str) -> bool:
-    return fold(name) in {"h", "step"} or any(word in fold(name) for word in HORIZON_WORDS)
+    name = _OTHER_LEAD.sub("", fold(name))
+    return name in {"h", "step"} or any(word in name for word in HORIZON_WORDS)
 
 
 def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tuple[int, int]:

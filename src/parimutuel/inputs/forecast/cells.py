@@ -14,6 +14,7 @@ from parimutuel.targets.kinds.number import Number
 from parimutuel.targets.kinds.quantiles import Quantiles
 from parimutuel.targets.kinds.quantiles.columns import (
     all_end_in_levels,
+    are_marked_as_quantiles,
     find_levels,
     find_parameters,
     has_several_levels,
@@ -87,7 +88,8 @@ def _number_or_quantiles(
     if not request.is_long and levels.keys() >= set(combined) and len(set(levels.values())) == 1:
         return Quantiles, False
     if all_end_in_levels(combined) and (request.is_long or not levels):
-        if request.metric:  # It is one of quantiles too.
+        if request.metric or are_marked_as_quantiles(combined):  # Such a metric suits quantiles.
+            table.note("read the columns as quantiles.", advice=for_points)
             return Quantiles, False
         table.note("each column is an expert.", advice="For quantiles, pass {loss:pinball}.")
     return Number, False

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 
 from parimutuel.combining.rounds import Rounds, delayed
 from parimutuel.core.arrays import Floats, Integers, Moments
@@ -78,6 +79,7 @@ def settle_timing(
     past, timing = _follow_the_experts(table, past)
     _note_later_dates(table, request, past, first_lines[: len(past.y)])
     if past.known_at is None:
+        _refuse_far_horizons(table, past)
         _note_horizon_keys(table, request)
         return rounds, ""
     return replace(rounds, known_at=np.append(past.known_at, rounds.time[len(past.y) :])), timing
@@ -162,8 +164,29 @@ def _note_later_dates(table: Table, request: Request, rounds: Rounds, lines: Int
             table.note(text, advice="pass that column as {known_at} or {known_by}.")
 
 
+def _refuse_far_horizons(table: Table, rounds: Rounds) -> None:
+    """A horizon gives no delay, since it may count hours where the times are days. So ask."""
+    is_used = ~np.isnan(rounds.y) & np.less(rounds.time, rounds.time.max())
+    used_series = np.unique(rounds.series[is_used])
+    for k, name in enumerate(rounds.key_names):
+        if not is_horizon_name(name):
+            continue
+        cells = pd.Series([rounds.keys[series][k] for series in used_series], dtype=object)
+        furthest = pd.to_numeric(cells, errors="coerce").max()
+        if furthest > 1:
+            text = (
+                f"{name!r} holds horizons of up to {furthest:g}, and the forecasts do not show "
+                "when each truth became known"
+            )
+            advice = (
+                "pass the column of the dates forecast as {known_at} or {known_by}, or else "
+                "{delay}; if each truth was known by the next time, that is {delay:0}"
+            )
+            raise table.fault(text, column=name, advice=advice)
+
+
 def _note_horizon_keys(table: Table, request: Request) -> None:
-    """For tables whose forecasts cannot show their horizon, such as short ones."""
+    """For horizons that are not plainly above 1, such as words."""
     for key in request.keys:
         if is_horizon_name(key):
             table.note(

@@ -103,7 +103,8 @@ def read_forecasts(given: Forecasts, columns: Columns) -> Floats:
         raise given.table.fault(
             "a long table must have one column of forecasts, or one for each quantile level or "
             f"class, not {listed(given.names)}",
-            advice="name the others with {key} or {ignore}",
+            advice="for classes, pass {loss:log} or {loss:brier}; else name the others with {key} "
+            "or {ignore}",
         )
     hint = "if that column holds no forecasts, name it with {key}, {expert} or {ignore}"
     values = np.empty((len(given.table), len(columns.names), len(columns.parts)))

@@ -105,6 +105,18 @@ def all_end_in_levels(names: list[str]) -> bool:
     return all(map(_EXPERT_AND_LEVEL.fullmatch, names))
 
 
+def are_marked_as_quantiles(names: list[str]) -> bool:
+    """Whether these columns of a wide table all have a `q`, and an expert has several levels.
+
+    A bare number may be a setting, as in ridge_0.1, and so may a `p`, as in ar_p12.
+    """
+    quantiles = _wide_quantiles(names).values()
+    marked = [own.expert for own in quantiles if own.spelling.lower().startswith("q")]
+    are_all_marked = len(marked) == len(names)
+    some_expert_repeats = len(set(marked)) < len(marked)
+    return are_all_marked and some_expert_repeats
+
+
 def has_several_levels(names: list[str]) -> bool:
     return len({level for level, _ in named_levels(names).values()}) > 1
 
