@@ -201,7 +201,9 @@ def test_a_faulty_file_is_named(table, message):
 
 def test_a_test_file_without_a_model_is_named():
     TESTS["a"].to_csv("test/c.csv", index=False)
-    assert "c.csv: the table cannot be paired with a model" in refusal(f"{FIT} {APPLY}")
+    assert "c.csv: left out, since it is named for no model" in run(f"{FIT} {APPLY}")
+    outright = "--test test/a.csv --test test/b.csv --test test/c.csv --out out.csv"
+    assert "c.csv: the table cannot be paired with a model" in refusal(f"{FIT} {outright}")
 
 
 def test_a_damaged_blend_is_refused():

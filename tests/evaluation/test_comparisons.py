@@ -1,5 +1,6 @@
 """Scores, folds and baselines, against independent references."""
 
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -15,15 +16,24 @@ from parimutuel.combining.undated import History
 from parimutuel.evaluation.comparison import compare
 from parimutuel.evaluation.folds import Folds
 from parimutuel.evaluation.scoreboard import last_known_truth
-from parimutuel.evaluation.scores import score
+from parimutuel.evaluation.scores import Judge
 from parimutuel.targets.kinds.classes import Classes
 from parimutuel.targets.kinds.number import Number
 from parimutuel.targets.kinds.quantiles import Quantiles
 from parimutuel.targets.metric import METRICS
 
 
+@pytest.fixture(params=["equal", "weighted"])
+def weigh(request):
+    """From a number of rows to their weights."""
+    if request.param == "equal":
+        return lambda _: None
+    return lambda n_rows: np.random.default_rng(1).lognormal(size=n_rows)
+
+
 @pytest.mark.parametrize("n_classes", [2, 4])
-def test_class_metrics_are_scikit_learns(n_classes):
+def test_class_metrics_are_scikit_learns(n_classes, weigh):
+    weight = weigh(200)
     random = np.random.default_rng(0)
     counts, y = random.integers(1, 4, (200, n_classes)), random.integers(0, n_classes, 200)
     p = counts / counts.sum(axis=1, keepdims=True)  # With ties.
@@ -31,39 +41,45 @@ def test_class_metrics_are_scikit_learns(n_classes):
     said = p.argmax(axis=1)
     found = [target.adapt(metric) for metric in METRICS.values() if target.takes(metric)]
     ranks = (np.argsort(-p, axis=1, kind="stable") == y[:, None]).argmax(axis=1) + 1
-    assert {it.key: it.measure(p, y) for it in found} == pytest.approx(
+    assert {it.key: it.measure(p, y, weight) for it in found} == pytest.approx(
         {
-            "log_loss": metrics.log_loss(y, p),
-            "brier": metrics.brier_score_loss(y, p),
-            "accuracy": metrics.accuracy_score(y, p.argmax(axis=1)),
-            "balanced_accuracy": metrics.balanced_accuracy_score(y, said),
-            "f1": metrics.f1_score(y == 1, said == 1),
-            "f1_micro": metrics.f1_score(y, said, average="micro"),
-            "macro_f1": metrics.f1_score(y, said, average="macro"),
-            "mcc": metrics.matthews_corrcoef(y, said),
-            "qwk": metrics.cohen_kappa_score(y, said, weights="quadratic"),
-            "average_precision": metrics.average_precision_score(y == 1, p[:, 1]),
-            "map@3": np.where(ranks <= 3, 1 / ranks, 0).mean(),
-            "auc": metrics.roc_auc_score(y, p[:, 1] if n_classes == 2 else p, multi_class="ovr"),
+            "log_loss": metrics.log_loss(y, p, sample_weight=weight),
+            "brier": metrics.brier_score_loss(y, p, sample_weight=weight),
+            "accuracy": metrics.accuracy_score(y, p.argmax(axis=1), sample_weight=weight),
+            "balanced_accuracy": metrics.balanced_accuracy_score(y, said, sample_weight=weight),
+            "f1": metrics.f1_score(y == 1, said == 1, sample_weight=weight),
+            "f1_micro": metrics.f1_score(y, said, average="micro", sample_weight=weight),
+            "macro_f1": metrics.f1_score(y, said, average="macro", sample_weight=weight),
+            "mcc": metrics.matthews_corrcoef(y, said, sample_weight=weight),
+            "qwk": metrics.cohen_kappa_score(y, said, weights="quadratic", sample_weight=weight),
+            "average_precision": metrics.average_precision_score(
+                y == 1, p[:, 1], sample_weight=weight
+            ),
+            "map@3": np.average(np.where(ranks <= 3, 1 / ranks, 0), weights=weight),
+            "auc": metrics.roc_auc_score(
+                y, p[:, 1] if n_classes == 2 else p, multi_class="ovr", sample_weight=weight
+            ),
         }
     )
 
 
-def test_metrics_of_numbers_are_scikit_learns():
+def test_metrics_of_numbers_are_scikit_learns(weigh):
+    weight = weigh(50)
+    mean = partial(np.average, weights=weight)
     y, x = np.random.default_rng(0).normal(5, 1, (2, 50))
-    ours = {it.key: it.measure(x, y) for it in METRICS.values() if Number.takes(it)}
+    ours = {it.key: it.measure(x, y, weight) for it in METRICS.values() if Number.takes(it)}
     assert ours == pytest.approx(
         {
-            "rmse": metrics.root_mean_squared_error(y, x),
-            "mse": metrics.mean_squared_error(y, x),
-            "rmsle": metrics.root_mean_squared_log_error(y, x),
-            "r2": metrics.r2_score(y, x),
-            "pinball@0.5": metrics.mean_pinball_loss(y, x),
-            "mae": metrics.mean_absolute_error(y, x),
-            "mape": 100 * metrics.mean_absolute_percentage_error(y, x),
-            "wape": 100 * metrics.mean_absolute_error(y, x) / y.mean(),
-            "smape": 200 * np.mean(np.abs(x - y) / (x + y)),
-            "bias": 100 * abs(x.mean() / y.mean() - 1),
+            "rmse": metrics.root_mean_squared_error(y, x, sample_weight=weight),
+            "mse": metrics.mean_squared_error(y, x, sample_weight=weight),
+            "rmsle": metrics.root_mean_squared_log_error(y, x, sample_weight=weight),
+            "r2": metrics.r2_score(y, x, sample_weight=weight),
+            "pinball@0.5": metrics.mean_pinball_loss(y, x, sample_weight=weight),
+            "mae": metrics.mean_absolute_error(y, x, sample_weight=weight),
+            "mape": 100 * metrics.mean_absolute_percentage_error(y, x, sample_weight=weight),
+            "wape": 100 * metrics.mean_absolute_error(y, x, sample_weight=weight) / mean(y),
+            "smape": 200 * mean(np.abs(x - y) / (x + y)),
+            "bias": 100 * abs(mean(x) / mean(y) - 1),
         }
     )
     pinball = [metrics.mean_pinball_loss(y, x + it, alpha=it) for it in (0.1, 0.5, 0.9)]
@@ -75,7 +91,7 @@ def test_metrics_of_numbers_are_scikit_learns():
 
 def test_the_standard_error_is_across_folds_and_gaps_are_left_out():
     errors, fold = np.array([1, 1, 3, 3, np.nan]), np.array([0, 0, 1, 1, 1])
-    assert score(METRICS["mae"], errors, np.zeros(5), fold) == pytest.approx((2, 1))
+    assert Judge(np.zeros(5), fold).score(METRICS["mae"], errors) == pytest.approx((2, 1))
 
 
 def test_no_fold_predicts_a_row_from_its_own_group_or_its_future():
@@ -90,11 +106,11 @@ def test_no_fold_predicts_a_row_from_its_own_group_or_its_future():
         ) as refit:
             comparison = compare(blender, History.of(Number(), y[:, None], y), folds)
         for fold, call in enumerate(refit.call_args_list):
-            train, test = call.args[2], comparison.y[comparison.fold == fold]
+            train, test = call.args[2], comparison.judge.y[comparison.judge.fold == fold]
             assert is_clean(train.astype(int), test.astype(int))
         assert refit.call_count == 5
-        assert len(set(comparison.y)) == len(comparison.y) > 70
-        assert_array_equal(comparison.combined, comparison.y)
+        assert len(set(comparison.judge.y)) == len(comparison.judge.y) > 70
+        assert_array_equal(comparison.combined, comparison.judge.y)
 
 
 @given(st.integers(0, 10**6))

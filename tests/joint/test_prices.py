@@ -212,7 +212,10 @@ def test_the_products_slopes():
     fitted = JointMarket(parents=PARENTS).fit(beliefs, Y)._market
     own = np.array([fitted.seen.outcomes.tolist().index(it) for it in Y.to_numpy().tolist()])
     rows = product_learning.Rows(
-        np.stack([1 - beliefs, beliefs], 3).transpose(1, 2, 3, 0), Y.to_numpy(), own
+        np.stack([1 - beliefs, beliefs], 3).transpose(1, 2, 3, 0),
+        Y.to_numpy(),
+        own,
+        np.linspace(0.2, 2, 40),
     )
     for name, slope in product_learning.log_loss(fitted, rows, None)[1]._asdict().items():
 

@@ -59,6 +59,7 @@ def test_mapped_single_precision_beliefs_are_not_copied_whole(job, tmp_path, mon
     # The samples that a fit holds are of bounded size, scaled down here as the chunks are.
     monkeypatch.setattr("parimutuel.market.rows.batches._MOST_HELD", 2**19)
     monkeypatch.setattr("parimutuel.market.crossing._MOST_CELLS", 40_000)
+    monkeypatch.setattr("parimutuel.market.crossing._LEAST_ROWS", 100)
     monkeypatch.setattr("parimutuel.market.crossing._MOST_PARAMETERS", 130)
     beliefs, y = noisy_agents(0, 12_000, noise=[1.0] * 12, n_classes=12)
     np.save(tmp_path / "beliefs.npy", beliefs.astype(np.float32))

@@ -7,11 +7,16 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from parimutuel.blending.predictions import Predictions
+from parimutuel.blending.weights import Weights
+from parimutuel.blending.worth import INDEPENDENT, Worth
 from parimutuel.core.arrays import Floats, Mask, Truths
 from parimutuel.core.state import State
 
-# From predictions and their truths to a number that is lower when they are better.
-Cost = Callable[[Floats, Truths], float]
+# From predictions, truths and weights to a number that is lower when the predictions are better.
+Cost = Callable[[Floats, Truths, Weights], float]
+
+# Past this, a summary shows only the leading models, and less is spent on judging the rest.
+MANY_MODELS = 12
 
 
 class Term(NamedTuple):
@@ -33,7 +38,13 @@ class Blender(ABC):
     prior: Floats | float  # What it is charged for on a row that no member answers.
 
     @abstractmethod
-    def refit(self, predictions: Predictions, y: Truths, features: Floats | None = None) -> Self:
+    def refit(
+        self,
+        predictions: Predictions,
+        y: Truths,
+        features: Floats | None = None,
+        worth: Worth = INDEPENDENT,
+    ) -> Self:
         """Another with the same settings, fitted on these rows."""
 
     @abstractmethod
@@ -44,22 +55,26 @@ class Blender(ABC):
         """What is submitted: its predictions, unless it has a decision of its own to make."""
         return self.predict(predictions, features)
 
+    def without_each(self, predictions: Floats) -> Floats:
+        """Of shape (rows, models, ...): what it would predict if that model abstained."""
+        found = np.empty_like(predictions)
+        for model in range(len(self.names)):
+            others = predictions.copy()
+            others[:, model] = np.nan
+            found[:, model] = self.predict(others)
+        return found
+
     def importance(
-        self, predictions: Floats, y: Truths, features: Floats | None, cost: Cost
+        self, predictions: Floats, y: Truths, features: Floats | None, weight: Weights, cost: Cost
     ) -> Floats:
         """How much the cost rises on these rows if each model abstains."""
 
-        def cost_of(given: Floats) -> float:
-            combined = self.predict(given, features)
-            return cost(np.where(np.isnan(combined), self.prior, combined), y)
+        def cost_of(combined: Floats) -> float:
+            return cost(np.where(np.isnan(combined), self.prior, combined), y, weight)
 
-        with_all = cost_of(predictions)
-        rises = np.zeros(len(self.names))
-        for model in np.flatnonzero(self.members):
-            others = predictions.copy()
-            others[:, model] = np.nan
-            rises[model] = cost_of(others) - with_all
-        return rises
+        with_all = cost_of(self.predict(predictions, features))
+        costs = np.array(list(map(cost_of, self.without_each(predictions).swapaxes(0, 1))))
+        return np.where(self.members, costs - with_all, 0)
 
     @property
     @abstractmethod

@@ -1,19 +1,22 @@
 """Class probabilities, blended by a market."""
 
 from dataclasses import asdict, dataclass
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
 
-from parimutuel.blending.blender import Blender, Cost, Term
+from parimutuel.blending.blender import MANY_MODELS, Blender, Cost, Term
+from parimutuel.blending.pooling import Pool
 from parimutuel.blending.predictions import Predictions
+from parimutuel.blending.weights import Weights
+from parimutuel.blending.worth import INDEPENDENT, Worth
 from parimutuel.core.arrays import Floats, Mask, Truths
-from parimutuel.core.parallel import one_blas_thread
 from parimutuel.core.state import State
-from parimutuel.market.crossing import Crossing, learn_pooling
+from parimutuel.market.crossing import Crossing
+from parimutuel.market.learning.influence import loss_without_each
 from parimutuel.market.model import Market
-from parimutuel.market.rows.batches import Batch
-from parimutuel.market.solvers.clearing import require_prices
+from parimutuel.market.rows.batches import Rows
 
 
 @dataclass(frozen=True)
@@ -23,19 +26,16 @@ class ClassBlender(Blender):
     market: Market
     names: list[str]
     prior: float
-    is_for_metric: bool = False  # If so, the market may be pooled with a regression.
-    pooling: Crossing | None = None
+    pool: Pool | None = None  # None if the market stands alone.
 
     called: ClassVar[str] = "market"
     members_called: ClassVar[str] = "agents"
     saved_as: ClassVar[str] = "Market"
 
     @classmethod
-    def of(
-        cls, market: Market, is_for_metric: bool = False, pooling: Crossing | None = None
-    ) -> Self:
+    def of(cls, market: Market, pool: Pool | None = None) -> Self:
         names = [str(name) for name in market.agent_names_ or []]
-        return cls(market, names, 1 / len(market.classes_), is_for_metric, pooling)
+        return cls(market, names, 1 / len(market.classes_), pool)
 
     @classmethod
     def fit(
@@ -45,51 +45,56 @@ class ClassBlender(Blender):
         names: list[str],
         classes: list[str],
         max_agents: int | None,
+        worth: Worth = INDEPENDENT,
         *,
         is_for_metric: bool,
     ) -> Self:
         market = Market(classes=classes, max_agents=max_agents)
-        market.fit(predictions, np.array(classes, object)[y.astype(np.intp)])
+        labels = np.array(classes, object)[y.astype(np.intp)]
+        market._fit(predictions, labels, worth.counts(len(y)), are_counts=True)
         market.agent_names_ = names
-        return cls.pooled(market, predictions, y) if is_for_metric else cls.of(market)
+        if is_for_metric or len(names) > MANY_MODELS:
+            return cls.pooled(market, predictions, y, worth=worth)
+        return cls.of(market)
 
     @classmethod
     def pooled(
-        cls, market: Market, predictions: Predictions, y: Truths, features: Floats | None = None
+        cls,
+        market: Market,
+        predictions: Predictions,
+        y: Truths,
+        features: Floats | None = None,
+        worth: Worth = INDEPENDENT,
     ) -> Self:
-        positions = np.arange(len(market.classes_))
-        rows = market._rows(predictions, features).labelled(y.astype(np.intp), positions, None)
-        with one_blas_thread():
-            pooling = learn_pooling(rows, market._terms.members, market._terms.log_prediction)
-        return cls.of(market, True, pooling)
+        rows = _labelled(market, predictions, y, features, worth)
+        return cls.of(market, Pool.learn(rows, market._terms, worth.groups))
 
-    def refit(self, predictions: Predictions, y: Truths, features: Floats | None = None) -> Self:
+    def refit(
+        self,
+        predictions: Predictions,
+        y: Truths,
+        features: Floats | None = None,
+        worth: Worth = INDEPENDENT,
+    ) -> Self:
         options: State = self.market.get_params() | {"classes": np.arange(predictions.shape[2])}
-        market = Market(**options).fit(predictions, y.astype(np.intp), features=features)
+        market = Market(**options)
+        market._fit(predictions, y.astype(np.intp), worth.counts(len(y)), features, are_counts=True)
         market.agent_names_ = self.names
-        if self.is_for_metric:
-            return self.pooled(market, predictions, y, features)
-        return self.of(market)
+        if self.pool is None:
+            return self.of(market)
+        return self.pooled(market, predictions, y, features, worth)
 
     def predict(self, predictions: Predictions, features: Floats | None = None) -> Floats:
-        pooling = self.pooling
-        if pooling is None:
-            return self.market.predict_proba(predictions, features=features)
         terms = self.market._terms
-
-        def predict(batch: Batch) -> Floats:
-            log_prices = require_prices(batch, terms.log_prices(batch))
-            log_prediction = terms.log_prediction(batch, log_prices)
-            return np.exp(pooling.adjust(batch.beliefs, terms.members, log_prediction))
-
+        predict = partial((self.pool or Pool()).predict, terms)
         return self.market._rows(predictions, features).stack(predict, (len(terms.offsets),))
 
     def importance(
-        self, predictions: Floats, y: Truths, features: Floats | None, cost: Cost
+        self, predictions: Floats, y: Truths, features: Floats | None, weight: Weights, cost: Cost
     ) -> Floats:
         """The cost of classes is the log loss, for which a market has a quicker way."""
-        labels = self.market.classes_[y.astype(np.intp)]
-        return self.market.importance(predictions, labels, features=features)
+        rows = _labelled(self.market, predictions, y, features, Worth(weight))
+        return loss_without_each(rows, self.market._terms, most_exact=MANY_MODELS)
 
     @property
     def members(self) -> Mask:
@@ -113,16 +118,23 @@ class ClassBlender(Blender):
         if self.market._terms.crossing is not None:
             text = "The market also counts belief in one class as evidence for others"
             found.append(f"{text}, which no wealth shows.")
-        if self.pooling:
-            share = 1 - self.pooling.kept
-            found.append(f"The market is pooled with a logistic regression, which has {share:.0%}.")
-        return found
+        return found + (self.pool or Pool()).remarks
 
     def to_state(self) -> State:
-        pooling = asdict(self.pooling) if self.pooling else None
-        return self.market._to_state() | {"pooling": pooling}
+        regression, share_of_mean = self.pool or Pool()
+        pooling = asdict(regression) if regression else None
+        return self.market._to_state() | {"pooling": pooling, "share_of_mean": share_of_mean}
 
     @classmethod
     def from_state(cls, state: State) -> Self:
         pooling = state.get("pooling")
-        return cls.of(Market._from_state(state), pooling=Crossing(**pooling) if pooling else None)
+        pool = Pool(Crossing(**pooling) if pooling else None, state.get("share_of_mean", 0.0))
+        return cls.of(Market._from_state(state), pool)
+
+
+def _labelled(
+    market: Market, predictions: Predictions, y: Truths, features: Floats | None, worth: Worth
+) -> Rows:
+    positions = np.arange(len(market.classes_))
+    counts = worth.counts(len(y))
+    return market._rows(predictions, features).labelled(y.astype(np.intp), positions, counts)

@@ -7,14 +7,15 @@ from parimutuel.core.arrays import Floats, Mask
 N_SAMPLES = 400
 
 
-def f1_thresholds(probabilities: Floats, y: Floats) -> Floats:
+def f1_thresholds(probabilities: Floats, y: Floats, weight: Floats) -> Floats:
     """For each column, half of the best F1 that can be expected.
 
     As for classes, the counts expected are the mean of the probabilities' and the truths'.
     """
     likeliest_first = np.argsort(-probabilities, axis=0)
     beliefs = np.take_along_axis((probabilities + y) / 2, likeliest_first, axis=0)
-    n_chosen = np.arange(1, len(y) + 1)[:, None]
+    beliefs *= weight[likeliest_first]
+    n_chosen = weight[likeliest_first].cumsum(axis=0)
     half_f1 = beliefs.cumsum(axis=0) / (n_chosen + beliefs.sum(axis=0))
     return half_f1.max(axis=0)
 

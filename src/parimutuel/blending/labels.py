@@ -9,6 +9,7 @@ from parimutuel.blending.blender import Blender, Term
 from parimutuel.blending.label_decisions import N_SAMPLES, best_for_row_f1, f1_thresholds
 from parimutuel.blending.predictions import Predictions, Rows
 from parimutuel.blending.variables import Variables
+from parimutuel.blending.worth import INDEPENDENT, Worth
 from parimutuel.core.arrays import Floats, Mask, Truths
 from parimutuel.core.parallel import at_most_rows, row_chunks
 from parimutuel.core.state import State
@@ -59,21 +60,31 @@ class LabelsBlender(Blender):
         names: list[str],
         variables: Variables,
         decision: str | None = None,
+        worth: Worth = INDEPENDENT,
     ) -> Self:
         market = JointMarket(variables=dict(enumerate(map(range, variables.sizes))))
-        market.fit(_ByValue(predictions, variables), variables.positions(y))
-        prior = (y.sum(axis=0) + 0.5) / (len(y) + 1)
+        counts = worth.counts(len(y))
+        beliefs = _ByValue(predictions, variables)
+        market = market._opened(beliefs, variables.positions(y), None, counts, are_counts=True)
+        prior = (counts @ y + 0.5) / (counts.sum() + 1)
         fitted = cls(market, variables, names, prior, decision)
         if decision not in {"micro_f1", "macro_f1"}:
             return fitted
         rows = at_most_rows(len(y), _MOST_ROWS_FOR_THRESHOLDS)
         n_thresholds = 1 if decision == "micro_f1" else y.shape[1]
         probabilities = fitted.predict(predictions[rows]).reshape(-1, n_thresholds)
-        thresholds = f1_thresholds(probabilities, y[rows].reshape(-1, n_thresholds))
+        cell_counts = np.repeat(counts[rows], y.shape[1] // n_thresholds)
+        thresholds = f1_thresholds(probabilities, y[rows].reshape(-1, n_thresholds), cell_counts)
         return replace(fitted, thresholds=thresholds)
 
-    def refit(self, predictions: Predictions, y: Truths, features: Floats | None = None) -> Self:
-        return self.fit(predictions, y, self.names, self.variables, self.decision)
+    def refit(
+        self,
+        predictions: Predictions,
+        y: Truths,
+        features: Floats | None = None,
+        worth: Worth = INDEPENDENT,
+    ) -> Self:
+        return self.fit(predictions, y, self.names, self.variables, self.decision, worth)
 
     def predict(self, predictions: Predictions, features: Floats | None = None) -> Floats:
         found = self.market.predict_proba(_ByValue(predictions, self.variables))

@@ -9,8 +9,9 @@ from parimutuel.blending.aim import Aim
 from parimutuel.blending.blender import Blender, Term
 from parimutuel.blending.number import NumberBlender
 from parimutuel.blending.predictions import OneColumn, Predictions, without
+from parimutuel.blending.worth import INDEPENDENT, Worth
 from parimutuel.core.arrays import Floats, Mask, Truths
-from parimutuel.core.averages import median_of_given
+from parimutuel.core.averages import median_of_given, sum_of_others
 from parimutuel.core.losses import pinball_loss
 from parimutuel.core.parallel import at_most_rows, row_chunks
 from parimutuel.core.state import State
@@ -35,20 +36,34 @@ class QuantilesBlender(Blender):
     saved_as: ClassVar[str] = "Quantiles"
 
     @classmethod
-    def fit(cls, predictions: Predictions, y: Truths, names: list[str], levels: Floats) -> Self:
+    def fit(
+        cls,
+        predictions: Predictions,
+        y: Truths,
+        names: list[str],
+        levels: Floats,
+        worth: Worth = INDEPENDENT,
+    ) -> Self:
         rows = at_most_rows(len(y), _MOST_CELLS // (len(names) * len(levels)) + 1)
-        weights = _weights_by_loss(predictions[rows], y[rows], levels)
+        counts = worth.counts(len(y))
+        weights = _weights_by_loss(predictions[rows], y[rows], counts[rows], levels)
         best = _only_best(predictions, weights)
         by_level = [
-            NumberBlender.fit(OneColumn(best, place), y, names, aim=Aim(level=level))
+            NumberBlender.fit(OneColumn(best, place), y, names, aim=Aim(level=level), worth=worth)
             for place, level in enumerate(levels)
         ]
-        n_beyond = len(y) * levels * (1 - levels)
+        n_beyond = counts.sum() * levels * (1 - levels)
         own_shares = n_beyond / (n_beyond + _CAUTION)
         return cls(levels, by_level, weights, own_shares, names, np.quantile(y, levels))
 
-    def refit(self, predictions: Predictions, y: Truths, features: Floats | None = None) -> Self:
-        return self.fit(predictions, y, self.names, self.levels)
+    def refit(
+        self,
+        predictions: Predictions,
+        y: Truths,
+        features: Floats | None = None,
+        worth: Worth = INDEPENDENT,
+    ) -> Self:
+        return self.fit(predictions, y, self.names, self.levels, worth)
 
     def predict(self, predictions: Predictions, features: Floats | None = None) -> Floats:
         chunks = row_chunks(predictions.shape[0], len(self.names) * len(self.levels))
@@ -62,7 +77,19 @@ class QuantilesBlender(Blender):
         own = np.column_stack(
             [blender.predict(x[:, :, place]) for place, blender in enumerate(self.by_level)]
         )
-        return np.sort(common + self.own_shares * np.nan_to_num(own - common), axis=1)
+        return self._joined(common, own)
+
+    def without_each(self, predictions: Floats) -> Floats:
+        weights = ~np.isnan(predictions) * self.common_weights[:, None]
+        total = sum_of_others(weights)
+        total[total == 0] = np.nan
+        common = sum_of_others(weights * np.nan_to_num(predictions)) / total
+        by_level = enumerate(self.by_level)
+        own = [blender.without_each(predictions[:, :, place]) for place, blender in by_level]
+        return self._joined(common, np.dstack(own))
+
+    def _joined(self, common: Floats, own: Floats) -> Floats:
+        return np.sort(common + self.own_shares * np.nan_to_num(own - common), axis=-1)
 
     @property
     def members(self) -> Mask:
@@ -105,13 +132,14 @@ def _only_best(predictions: Predictions, weights: Floats) -> Predictions:
     return without(predictions, np.broadcast_to(is_left_out, predictions.shape[:2]))
 
 
-def _weights_by_loss(x: Floats, y: Truths, levels: Floats) -> Floats:
+def _weights_by_loss(x: Floats, y: Truths, counts: Floats, levels: Floats) -> Floats:
     """Inversely as the square of each model's loss, relative to the median's on the same rows."""
     losses = pinball_loss(x, y[:, None, None], levels).mean(axis=2)
     of_median = pinball_loss(median_of_given(x), y[:, None], levels).mean(axis=1)
     answers = ~np.isnan(losses)
     # One row's worth of the usual loss keeps a lucky few answers from taking all the weight.
     usual = np.nanmean(of_median) + 1e-100
-    relative = (np.nansum(losses, axis=0) + usual) / (np.nan_to_num(of_median) @ answers + usual)
+    own_totals = counts @ np.nan_to_num(losses)
+    relative = (own_totals + usual) / (counts * np.nan_to_num(of_median) @ answers + usual)
     weights = answers.any(axis=0) * (relative.min() / relative) ** 2
     return weights / weights.sum()

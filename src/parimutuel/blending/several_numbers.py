@@ -9,6 +9,7 @@ from parimutuel.blending.aim import Aim
 from parimutuel.blending.blender import Blender, Term
 from parimutuel.blending.number import NumberBlender
 from parimutuel.blending.predictions import OneColumn, Predictions
+from parimutuel.blending.worth import INDEPENDENT, Worth
 from parimutuel.core.arrays import Floats, Mask, Truths
 from parimutuel.core.state import State
 
@@ -35,16 +36,25 @@ class SeveralNumbersBlender(Blender):
         targets: list[str],
         max_agents: int | None,
         aim: Aim,
+        worth: Worth = INDEPENDENT,
     ) -> Self:
         parts = {
-            target: NumberBlender.fit(OneColumn(predictions, j), y[:, j], names, max_agents, aim)
+            target: NumberBlender.fit(
+                OneColumn(predictions, j), y[:, j], names, max_agents, aim, worth
+            )
             for j, target in enumerate(targets)
         }
         return cls.of(parts)
 
-    def refit(self, predictions: Predictions, y: Truths, features: Floats | None = None) -> Self:
+    def refit(
+        self,
+        predictions: Predictions,
+        y: Truths,
+        features: Floats | None = None,
+        worth: Worth = INDEPENDENT,
+    ) -> Self:
         parts = {
-            target: part.refit(OneColumn(predictions, j), y[:, j])
+            target: part.refit(OneColumn(predictions, j), y[:, j], worth=worth)
             for j, (target, part) in enumerate(self.parts.items())
         }
         return self.of(parts)
@@ -52,6 +62,10 @@ class SeveralNumbersBlender(Blender):
     def predict(self, predictions: Predictions, features: Floats | None = None) -> Floats:
         parts = enumerate(self.parts.values())
         return np.column_stack([part.predict(OneColumn(predictions, j)) for j, part in parts])
+
+    def without_each(self, predictions: Floats) -> Floats:
+        parts = enumerate(self.parts.values())
+        return np.dstack([part.without_each(predictions[:, :, j]) for j, part in parts])
 
     @property
     def members(self) -> Mask:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Floats
+from parimutuel.core.averages import sum_of_others
 from parimutuel.experts.regression import fill_gaps
 
 _LEAST_ROWS = 5  # On fewer, a model is taken to be on the consensus's scale.
@@ -24,7 +25,7 @@ class StandIns(NamedTuple):
     def fit(cls, x: Floats, consensus: Floats, shares: Floats) -> "StandIns":
         to_consensus = np.zeros((2, x.shape[1]))
         from_consensus = np.zeros((2, x.shape[1]))
-        for i, own in enumerate(x.T):
+        for i, own in enumerate(np.ascontiguousarray(x.T)):
             rows = ~np.isnan(own + consensus)
             to_consensus[:, i] = _line(own[rows], consensus[rows])
             from_consensus[:, i] = _line(consensus[rows], own[rows])
@@ -38,6 +39,17 @@ class StandIns(NamedTuple):
             return x
         consensus = fill_gaps(self.to_consensus[0] + self.to_consensus[1] * x, self.shares)
         return np.where(gaps, self.from_consensus[0] + self.from_consensus[1] * consensus, x)
+
+    def sums_without_each(self, x: Floats, weights: Floats) -> Floats:
+        """`fill(x) @ weights` as it would be with a gap in each column in turn."""
+        gaps = np.isnan(x)
+        shares = ~gaps * self.shares
+        votes = np.nan_to_num(self.to_consensus[0] + self.to_consensus[1] * x)
+        total = sum_of_others(shares)
+        consensus = sum_of_others(shares * votes) / np.where(total > 0, total, np.nan)
+        intercepts, slopes = weights * self.from_consensus
+        fixed = sum_of_others(np.where(gaps, intercepts, weights * x)) + intercepts
+        return fixed + (sum_of_others(gaps * slopes) + slopes) * consensus
 
 
 def _line(x: Floats, y: Floats) -> tuple[float, float]:

@@ -2,16 +2,13 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
 from parimutuel.cli import options
 from parimutuel.cli.options import column, file
-from parimutuel.core.memory import share_freed_memory
-
-if TYPE_CHECKING:
-    from parimutuel.tables.source import Source
+from parimutuel.core.memory import keep_freed_memory, share_freed_memory
 
 
 class Loss(StrEnum):
@@ -32,8 +29,19 @@ def blend(
     ] = None,
     group: options.Group = None,
     time: options.Time = None,
+    weight: Annotated[
+        str | None, column("Weights the rows, in the fit and in every score.")
+    ] = None,
+    only: Annotated[
+        list[str] | None,
+        Option(metavar="MODEL", help="A model to use, by name or as in 'lgb*'. Repeatable."),
+    ] = None,
     ignore: Annotated[
         list[str] | None, column("A column or a model to leave out. Repeatable.")
+    ] = None,
+    log_scale: Annotated[
+        list[str] | None,
+        Option(metavar="MODEL", help="A model that predicts a logarithm, or '*'. Repeatable."),
     ] = None,
     positive: options.Positive = None,
     grades: options.Grades = None,
@@ -70,20 +78,26 @@ def blend(
     if load and save:
         raise ValueError("--load needs --test and --out, and takes no option that is for fitting")
     share_freed_memory()
+    keep_freed_memory()
     from parimutuel.cli.output import deliver
-    from parimutuel.inputs.blend.model_files import find_models, find_strays
+    from parimutuel.inputs.blend.arguments import find_expanded, is_last_output
+    from parimutuel.inputs.blend.model_files import find_tables
     from parimutuel.tables.write import check_outputs
     from parimutuel.workflows import blend as workflow
+    from parimutuel.workflows.blends.saved import saved_models
 
     # After `--test test/*.csv`, all files but the first arrive as arguments.
     given = held_out or []
-    strays = range(len(given)) if load else find_strays(given, test) if test else []
-    test = test and [*test, *(given[place] for place in strays)]
-    given = [path for place, path in enumerate(given) if place not in strays]
-    tests = list(find_models(test, "test").values())
-    if len(tests) > 1 and out not in (test or []):  # A folder may hold the last run's submission.
-        tests = [source for source in tests if not _is_last_output(source, out)]
-    inputs = [source.path for source in [*find_models(given, "oof").values(), *tests]]
+    expanded = find_expanded(given, test) if test else []
+    if load:
+        expanded = list(range(len(given)))
+    test = test and [*test, *(given[place] for place in expanded)]
+    given = [path for place, path in enumerate(given) if place not in expanded]
+    models = find_tables(given, "oof")
+    tests = find_tables(test, "test")
+    inputs = [source.path for _, source in [*models, *tests]]
+    if is_last_output(out, models, tests, saved_models(load) if load else []):
+        inputs = [path for path in inputs if path != out]
     check_outputs(out, [save, report], [truth, load, like, *inputs])
     result = workflow.blend(
         given or None,
@@ -96,7 +110,10 @@ def blend(
         loss=loss,
         group=group,
         time=time,
+        weight=weight,
+        only=only,
         ignore=ignore,
+        log_scale=log_scale,
         positive=positive,
         grades=grades,
         quantiles=quantiles,
@@ -110,7 +127,3 @@ def blend(
         skip_footer=skip_footer,
     )
     deliver(result, as_json=as_json, report=report, out=out, rows_are="blended rows", save=save)
-
-
-def _is_last_output(source: "Source", out: Path | None) -> bool:
-    return source.path == out and source.title.lower() == "submission.csv"

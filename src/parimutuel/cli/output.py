@@ -22,8 +22,9 @@ _Item = TypeVar("_Item")
 _PIPED_WIDTH = 400  # So wide that no table is folded.
 
 
-def show_progress(items: Iterable[_Item], title: str, total: int) -> Iterator[_Item]:
-    yield from track(items, title, total, console=Console(stderr=True), transient=True)
+def show_progress(items: Iterable[_Item], title: str, total: int | None) -> Iterator[_Item]:
+    # With no length to find, the bar pulses.
+    yield from track(iter(items), title, total, console=Console(stderr=True), transient=True)
 
 
 class _Announcer(logging.Handler):

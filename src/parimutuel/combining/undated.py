@@ -1,13 +1,16 @@
 """Combining rows that come in no order."""
 
-from dataclasses import dataclass
-from typing import NamedTuple, Self
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from parimutuel.blending.blender import Blender
 from parimutuel.blending.decisions import Decision
+from parimutuel.blending.limits import Limits
 from parimutuel.blending.predictions import Picked, Predictions, without
+from parimutuel.blending.weights import Weights, weights_at
+from parimutuel.blending.worth import Worth, design_effect
 from parimutuel.core.arrays import Floats, Integers, Mask, Truths, any_answered
 from parimutuel.core.parallel import at_most_rows, row_chunks
 from parimutuel.targets.metric import Metric
@@ -21,6 +24,8 @@ _MOST_CELLS = 20_000_000
 _LEAST_ROWS = 5000
 _MOST_SPREADS = 8.0  # From the median, for a prediction with no record to count in the average.
 
+_Array = TypeVar("_Array", Floats, Integers)
+
 
 class Sample(NamedTuple):
     """Some rows of a history, in memory."""
@@ -29,10 +34,27 @@ class Sample(NamedTuple):
     predictions: Floats
     y: Truths
     features: Floats | None
+    weight: Weights
+    groups: Integers | None
 
     def take(self, places: Integers) -> "Sample":
-        features = _at(self.features, places)
-        return Sample(self.rows[places], self.predictions[places], self.y[places], features)
+        return Sample(
+            self.rows[places],
+            self.predictions[places],
+            self.y[places],
+            _at(self.features, places),
+            weights_at(self.weight, places),
+            _at(self.groups, places),
+        )
+
+    def worth(self, target: Target, places: Integers | slice = slice(None)) -> Worth:
+        weight = weights_at(self.weight, places)
+        if self.groups is None:
+            return Worth(weight)
+        groups = self.groups[places]
+        truths = target.certain(self.y[places])
+        effect = design_effect(self.predictions[places], truths, weight, groups)
+        return Worth(weight, groups, effect)
 
     def where(self, is_kept: Mask) -> "Sample":
         return self if is_kept.all() else self.take(np.flatnonzero(is_kept))
@@ -64,6 +86,9 @@ class History:
     screen: Screen
     keeps_wild: bool = False
     features: Floats | None = None  # Of those rows, for a market with specialists.
+    weight: Weights = None
+    groups: Integers | None = None  # Rows of one group may be alike.
+    limits: Limits | None = None  # Within which its predictions are kept.
 
     @classmethod
     def of(
@@ -74,6 +99,8 @@ class History:
         *,
         keep_wild: bool = False,
         features: Floats | None = None,
+        weight: Weights = None,
+        groups: Integers | None = None,
     ) -> Self:
         if keep_wild:
             screen = Screen.lenient(target.base_rate(y), predictions.shape[1])
@@ -82,7 +109,30 @@ class History:
             wild, screen = find_wild(target, predictions, y)
         rows = np.flatnonzero(~wild.truths)
         sound = without(predictions, wild.predictions, rows)
-        return cls(target, sound, y[rows], rows, wild, screen, keep_wild, _at(features, rows))
+        features = _at(features, rows)
+        return cls(
+            target,
+            sound,
+            y[rows],
+            rows,
+            wild,
+            screen,
+            keep_wild,
+            features,
+            weights_at(weight, rows),
+            _at(groups, rows),
+        )
+
+    def worth(self) -> Worth:
+        if self.groups is None:
+            return Worth(self.weight)
+        return Worth(self.weight, self.groups, self.sample().worth(self.target).design_effect)
+
+    def limited(self) -> Self:
+        """For new rows that are like these, and not later ones that may break new ground."""
+        if self.target.is_bounded or self.keeps_wild:
+            return self
+        return replace(self, limits=Limits.of(self.y))
 
     def sample(self) -> "Sample":
         """Rows that some model answers, as many as can be held."""
@@ -90,7 +140,14 @@ class History:
         rows = at_most_rows(len(self.y), most)
         predictions = np.asarray(self.predictions[rows], dtype=float)
         is_answered = any_answered(predictions)
-        sample = Sample(rows, predictions, self.y[rows], _at(self.features, rows))
+        sample = Sample(
+            rows,
+            predictions,
+            self.y[rows],
+            _at(self.features, rows),
+            weights_at(self.weight, rows),
+            _at(self.groups, rows),
+        )
         return sample.where(is_answered)
 
 
@@ -109,6 +166,7 @@ class Combination:
     blender: Blender
     screen: Screen
     decision: Decision | None = None  # From probabilities to the labels that the metric rewards.
+    limits: Limits | None = None
 
     @classmethod
     def fit(
@@ -118,7 +176,9 @@ class Combination:
         metric: Metric | None,
         max_agents: int | None = None,
     ) -> Self:
-        blender = history.target.fit(history.predictions, history.y, names, metric, max_agents)
+        blender = history.target.fit(
+            history.predictions, history.y, names, metric, max_agents, history.worth()
+        )
         return cls.around(blender, history, metric)
 
     @classmethod
@@ -133,7 +193,7 @@ class Combination:
         decision = None
         if metric and metric.decider:
             decision = fit_decision(blender, history.sample(), metric)
-        return cls(target, blender, screen, decision)
+        return cls(target, blender, screen, decision, history.limits)
 
     def predict(self, predictions: Predictions, features: Floats | None = None) -> Combined:
         """Classes come as probabilities, to which `decision` has yet to be applied."""
@@ -146,12 +206,15 @@ class Combination:
         for rows in chunks:
             is_served[rows] = any_answered(sound[rows])
         if is_served.all():
-            return Combined(self.blender.decide(sound, features), wild)
+            return self._limited(self.blender.decide(sound, features), wild)
         values = np.full((n_rows, *self.target.shape), np.nan)
         if is_served.any():
             served = np.flatnonzero(is_served)
             values[served] = self.blender.decide(Picked(sound, served), _at(features, served))
-        return Combined(values, wild)
+        return self._limited(values, wild)
+
+    def _limited(self, values: Floats, wild: Mask) -> Combined:
+        return Combined(self.limits.apply(values) if self.limits else values, wild)
 
 
 def combine_unlearned(target: Target, predictions: Floats) -> Combined:
@@ -169,12 +232,12 @@ def fit_decision(blender: Blender, sample: Sample, metric: Metric) -> Decision |
     """From the blend's own probabilities on the rows that it was fitted on."""
     if metric.decider is None:
         return None
-    return metric.decider(sample.predicted_by(blender), sample.y.astype(np.intp))
+    return metric.decider(sample.predicted_by(blender), sample.y.astype(np.intp), sample.weight)
 
 
 def _only(predictions: Predictions, models: Mask) -> Predictions:
     return without(predictions, np.broadcast_to(~models, predictions.shape[:2]))
 
 
-def _at(features: Floats | None, rows: Integers) -> Floats | None:
-    return None if features is None else features[rows]
+def _at(values: _Array | None, rows: Integers) -> _Array | None:
+    return None if values is None else values[rows]

@@ -42,3 +42,16 @@ def middle_mean(values: Floats) -> Floats:
     place = np.arange(values.shape[1]).reshape(-1, *[1] * (values.ndim - 2))
     is_middle = (place >= n_cut) & (place < count - n_cut)
     return mean_of_given(np.where(is_middle, np.sort(values, axis=1), np.nan))
+
+
+def weighted_quantile(values: Floats, level: float | Floats, weight: Floats) -> Floats:
+    """Along the first axis, of values that have no gaps."""
+    return np.quantile(values, level, axis=0, weights=weight, method="inverted_cdf")
+
+
+def sum_of_others(values: Floats) -> Floats:
+    """Along the second axis. To subtract from the total would lose the small beside the large."""
+    sums = np.zeros_like(values)
+    sums[:, 1:] = values[:, :-1].cumsum(axis=1)
+    sums[:, :-1] += values[:, :0:-1].cumsum(axis=1)[:, ::-1]
+    return sums

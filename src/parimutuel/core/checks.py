@@ -95,8 +95,11 @@ def as_weights(values: Any, first_row: int = 0) -> Floats:
 
 def as_counts(weight: Floats) -> Floats:
     """Whole weights count as repeated rows; others are scaled to their effective sample size."""
-    if (weight == np.round(weight)).all():
-        return weight
+    return weight if (weight == np.round(weight)).all() else as_effective(weight)
+
+
+def as_effective(weight: Floats) -> Floats:
+    """Scaled to sum to the number of equal rows that would say as much (Kish 1965)."""
     # As floats, or Dask would work the totals out again at every use.
     weight = weight / float(weight.max())
     return weight * float(weight.sum()) / float(weight @ weight)

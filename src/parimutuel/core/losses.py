@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Truths
+from parimutuel.core.arrays import Floats, Integers, Truths
 
 # Two floors keep the log loss finite. In a score, a model that gives the truth probability 0 is
 # charged as if it had given this.
@@ -34,3 +34,10 @@ def brier_score(probabilities: Floats, y: Truths) -> Floats:
 
 def pinball_loss(quantiles: Floats, y: Truths, level: float | Floats) -> Floats:
     return (y - quantiles) * (level - (y < quantiles))
+
+
+def likeliest_class(scores: Floats) -> Integers:
+    """`argmax` along each row, which for two classes is several times as slow as this."""
+    if scores.shape[1] == 2:
+        return (scores[:, 1] > scores[:, 0]).astype(np.intp)
+    return np.asarray(scores.argmax(axis=1))

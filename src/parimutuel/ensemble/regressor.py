@@ -10,7 +10,7 @@ from sklearn.utils import Bunch, check_array, column_or_1d
 from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from parimutuel.core.arrays import Floats
-from parimutuel.core.checks import check_sample_weight, refuse_first
+from parimutuel.core.checks import as_counts, check_sample_weight, refuse_first
 from parimutuel.ensemble.base import Named, NamedEnsemble, count_rows, names_of
 from parimutuel.ensemble.members import (
     Sample,
@@ -100,7 +100,8 @@ class AggregatingRegressor(RegressorMixin, NamedEnsemble):
         rows, predictions = hold_out(self._templates, _ask, sample, folds, self.n_jobs)
         self._check_finite(predictions)
         _, truth, weight, _ = sample.take(rows)
-        self._blend = fit_blend(predictions, truth, weight)
+        counts = None if weight is None else as_counts(weight)
+        self._blend = fit_blend(predictions, truth, counts)
         # Shuffled, since rows that are sorted would pass for a drift.
         kept = np.random.default_rng(0).permutation(len(rows))
         if weight is not None:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import minimize
 
+from parimutuel.blending.weights import Weights, effective_counts, weights_at
 from parimutuel.core.arrays import Floats, Integers, answering, any_answered
 from parimutuel.core.checks import check_count
 from parimutuel.core.parallel import at_most_rows, one_blas_thread
@@ -81,7 +82,9 @@ def screened_credit(target: Target, predictions: Floats, y: Floats, seed: int = 
     return credit_of(target, predictions, y, seed)
 
 
-def credit_of(target: Target, predictions: Floats, y: Floats, seed: int = 0) -> Credit:
+def credit_of(
+    target: Target, predictions: Floats, y: Floats, seed: int = 0, weight: Weights = None
+) -> Credit:
     shares = np.zeros(predictions.shape[1])
     rows = _sample(predictions, y, seed)
     if len(rows) < _LEAST_ANSWERED or np.ptp(y[rows]) == 0:
@@ -90,13 +93,15 @@ def credit_of(target: Target, predictions: Floats, y: Floats, seed: int = 0) -> 
     order = _in_order_of_content(predictions[rows])
     entries = predictions[np.ix_(rows, order)].reshape(len(rows), len(order), -1)
     y = y[rows]
+    counts = effective_counts(weights_at(weight, rows), len(y))
     truths = target.certain(y)
     with one_blas_thread():  # On a busy machine, threads make these small fits many times slower.
         families = join_noisy_copies(find_families(entries), entries, truths)
-        stakes = _stakes(families.merge(entries), target.wagers(y), seed)
+        stakes = _stakes(families.merge(entries), target.wagers(y), counts, seed)
+    stakes *= (counts / counts.sum())[:, None]
     for family, stake in zip(families.members, stakes.T, strict=True):
         claims = answering(entries[:, family]) * families.claims(family, entries, truths)
-        shares[order[family]] = stake / np.maximum(claims.sum(axis=1), 1e-300) @ claims / len(y)
+        shares[order[family]] = stake / np.maximum(claims.sum(axis=1), 1e-300) @ claims
     return Credit(shares, float(max(1 - shares.sum(), 0)))
 
 
@@ -112,7 +117,7 @@ def _in_order_of_content(entries: Floats) -> Integers:
     return np.array(sorted(range(entries.shape[1]), key=lambda i: entries[:, i].tobytes()))
 
 
-def _stakes(entries: Floats, wagers: Wagers, seed: int) -> Floats:
+def _stakes(entries: Floats, wagers: Wagers, counts: Floats, seed: int) -> Floats:
     """Each entrant's share of the wealth present on each row, averaged over the bootstrap."""
     here = answering(entries)
     stakes = np.zeros(here.shape)
@@ -123,18 +128,21 @@ def _stakes(entries: Floats, wagers: Wagers, seed: int) -> Floats:
         rows = here[:, i]
         own = wagers.house.copy()
         own[rows] = wagers.recalibrate(entries[rows, i], rows)
-        gains = (to_beat - wagers.loss(own[:, :, None])[0][:, 0])[rows]
+        gains = (counts / counts.mean() * (to_beat - wagers.loss(own[:, :, None])[0][:, 0]))[rows]
         if gains.mean() > _HURDLE * gains.std() / np.sqrt(len(gains)) + 1e-9 * to_beat.mean():
             admitted.append(i)
             forecasts.append(own * rows[:, None])
     if admitted:
         attends = np.column_stack([here[:, admitted], np.ones(len(here))])
-        wealth = _best_wealth(np.stack([*forecasts, wagers.house], axis=2), attends, wagers, seed)
+        everyone = np.stack([*forecasts, wagers.house], axis=2)
+        wealth = _best_wealth(everyone, attends, wagers, counts, seed)
         stakes[:, admitted] = (attends * ((1 / (attends @ wealth)) @ wealth.T))[:, :-1] / _DRAWS
     return stakes
 
 
-def _best_wealth(forecasts: Floats, attends: Floats, wagers: Wagers, seed: int) -> Floats:
+def _best_wealth(
+    forecasts: Floats, attends: Floats, wagers: Wagers, counts: Floats, seed: int
+) -> Floats:
     """For each draw of the rows' weights, the wealths whose mixture has the least loss.
 
     Under log loss that is where the paper's batch update comes to rest. The draws are solved
@@ -145,7 +153,7 @@ def _best_wealth(forecasts: Floats, attends: Floats, wagers: Wagers, seed: int) 
     floor = _HOUSE_FLOOR * np.eye(n_agents)[:, -1:]
     # The Bayesian bootstrap, in antithetic pairs.
     uniform = np.random.default_rng(seed).uniform(1e-12, 1, (n_rows, _DRAWS // 2))
-    weights = -np.log(np.hstack([uniform, 1 - uniform]))
+    weights = -np.log(np.hstack([uniform, 1 - uniform])) * (counts / counts.mean())[:, None]
     alike = wagers.loss((forecasts.sum(axis=2) / attends.sum(axis=1)[:, None])[:, :, None])[0]
     weights /= alike.sum() or 1
     attends = attends[:1] if attends.all() else attends

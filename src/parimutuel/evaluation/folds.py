@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parimutuel.core.arrays import Integers, Moments, Truths
 from parimutuel.core.errors import InputError
@@ -17,7 +16,7 @@ class Folds:
     """How to split rows, given each row's group or its time, or neither."""
 
     n_folds: int = 5
-    groups: NDArray[np.generic] | None = None
+    groups: Integers | None = None
     times: Moments | None = None
 
     def split(self, y: Truths) -> Splits:

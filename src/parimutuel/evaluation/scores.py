@@ -1,12 +1,13 @@
 """Scores over held-out rows, each with its standard error across the folds."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import replace
+from itertools import pairwise, starmap
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Integers, Truths, answered
+from parimutuel.blending.weights import Weights, weights_at
+from parimutuel.core.arrays import Floats, Integers, Mask, Truths, answered
 from parimutuel.core.parallel import Result, count_threads, stream_chunks
 from parimutuel.targets.metric import Metric
 
@@ -20,37 +21,49 @@ class Score(NamedTuple):
     standard_error: float
 
 
-def score(metric: Metric, predictions: Floats, y: Truths, fold: Integers) -> Score:
-    """On the rows that have a prediction."""
-    rows = answered(predictions)
-    if not rows.any():
-        return Score(np.nan, np.nan)
-    if not rows.all():
-        return score(metric, predictions[rows], y[rows], fold[rows])
+class Judge(NamedTuple):
+    """The held-out rows' truths, folds and weights. Each fold's rows lie together."""
 
-    def measure(rows: slice | Integers) -> float:
-        return metric.measure(predictions[rows], y[rows])
+    y: Truths
+    fold: Integers
+    weight: Weights = None
 
-    groups: list[slice | Integers] = [
-        slice(None),
-        *(np.flatnonzero(fold == f) for f in np.unique(fold)),
-    ]
-    overall, *by_fold = map_in_pairs(measure, groups, predictions.size, metric)
-    parts = np.array(by_fold)
-    parts = parts[~np.isnan(parts)]
-    error = parts.std(ddof=1) / np.sqrt(len(parts)) if len(parts) > 1 else np.nan
-    return Score(float(overall), float(error))
+    def score(self, metric: Metric, predictions: Floats) -> Score:
+        """On the rows that have a prediction."""
+        return _with_error(self._by_fold(metric, predictions, answered(predictions)))
+
+    def difference(self, metric: Metric, first: Floats, second: Floats) -> Score:
+        """The first's score less the second's, on the rows that both predict."""
+        both = answered(first) & answered(second)
+        return _with_error(self._by_fold(metric, first, both) - self._by_fold(metric, second, both))
+
+    def _by_fold(self, metric: Metric, predictions: Floats, is_scored: Mask) -> Floats:
+        """The score of all these rows, and then of each fold's."""
+        if not is_scored.any():
+            return np.array([np.nan])
+        y, fold, weight = self
+        if not is_scored.all():
+            part = Judge(y[is_scored], fold[is_scored], weights_at(weight, is_scored))
+            return part._by_fold(metric, predictions[is_scored], is_scored[is_scored])
+
+        ends = [0, *(np.flatnonzero(np.diff(fold)) + 1), len(fold)]
+        groups = [slice(None), *starmap(slice, pairwise(ends))]
+        if metric.row_loss and not metric.formula:
+            losses = metric.row_loss(predictions, y)
+            return np.array(
+                [metric.of_losses(losses[rows], weights_at(weight, rows)) for rows in groups]
+            )
+
+        def measure(rows: slice) -> float:
+            return metric.measure(predictions[rows], y[rows], weights_at(weight, rows))
+
+        return np.array(list(map_in_pairs(measure, groups, predictions.size, metric)))
 
 
-def difference(metric: Metric, first: Floats, second: Floats, y: Truths, fold: Integers) -> Score:
-    """The first's score less the second's, on the rows that both predict."""
-
-    def gap(pair: Floats, y: Truths) -> float:
-        return metric.measure(pair[:, 0], y) - metric.measure(pair[:, 1], y)
-
-    both = answered(first) & answered(second)
-    pair = np.stack([first, second], axis=1)[both]
-    return score(replace(metric, formula=gap), pair, y[both], fold[both])
+def _with_error(scores: Floats) -> Score:
+    by_fold = scores[1:][~np.isnan(scores[1:])]
+    error = by_fold.std(ddof=1) / np.sqrt(len(by_fold)) if len(by_fold) > 1 else np.nan
+    return Score(float(scores[0]), float(error))
 
 
 def map_in_pairs(

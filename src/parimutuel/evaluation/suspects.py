@@ -4,10 +4,11 @@ A test set may well differ from the held-out rows. So a model is named only if i
 that its fellows do not, or leaves its held-out range altogether.
 """
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
 from scipy.stats import rankdata
 
 from parimutuel.blending.predictions import Predictions
@@ -15,13 +16,16 @@ from parimutuel.core.arrays import Floats, Integers, Mask, Truths, answered
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import Note
 from parimutuel.core.parallel import at_most_rows
+from parimutuel.evaluation.departures import unexplained
 from parimutuel.targets.target import Target
 
-_MOST_CELLS = 2_000_000
+_MOST_CELLS = 600_000
 _LEAST_ROWS = 10
 # Squared errors this much below the next best model's are too good; or below the only other's.
 _LEAK = 0.2
 _LEAK_IF_FEW = 0.02
+_MIXED_UP = 0.1  # The gain in accuracy that shows it.
+_LEAD = 0.6  # This much is doubtful, unless the test predictions bear it out.
 
 
 class Profile(NamedTuple):
@@ -33,8 +37,12 @@ class Profile(NamedTuple):
     whole: Floats  # (models,): the share of the rows that hold only whole numbers
     agreement: Floats  # (models, models): correlations
 
+    def high(self, model: int) -> float:
+        """The greatest of its outcomes' 90th centiles."""
+        return float(self.quantiles[3, model].max())
 
-def _sample(predictions: Predictions) -> tuple[Integers, Floats]:
+
+def sample_outcomes(predictions: Predictions) -> tuple[Integers, Floats]:
     """Some rows, and their predictions with shape (rows, models, outcomes)."""
     n_rows, n_models, *width = predictions.shape
     most = np.clip(_MOST_CELLS // (n_models * np.prod(width)), 200, 20_000)
@@ -43,7 +51,7 @@ def _sample(predictions: Predictions) -> tuple[Integers, Floats]:
 
 
 def profile(predictions: Predictions) -> Profile:
-    _, x = _sample(predictions)
+    _, x = sample_outcomes(predictions)
     present = ~np.isnan(x[:, :, 0])
     quantiles = np.zeros((5, *x.shape[1:]))
     means = np.zeros(x.shape[1:])
@@ -127,19 +135,26 @@ def _disagrees(
 
 
 def doubt_held_out(
-    target: Target, predictions: Predictions, y: Truths, names: list[str], by_position: list[str]
+    target: Target,
+    predictions: Predictions,
+    y: Truths,
+    names: list[str],
+    by_position: list[str],
+    accounted_for: Collection[str] | None = None,
 ) -> Iterator[Note]:
-    rows, x = _sample(predictions)
+    """`accounted_for` are those on which the test predictions gave a verdict; None with no test."""
+    rows, x = sample_outcomes(predictions)
     truth = target.certain(y[rows]).reshape(len(x), -1)
     has_classes = target.is_bounded and not target.truth_shape
     errors = np.full(len(names), np.inf)
+    unordered = []
     for i, name in enumerate(names):
         known = answered(x[:, i])
         if known.sum() < 5 * _LEAST_ROWS:
             continue
         own = x[known, i]
         wanted = truth[known]
-        errors[i], correlation = _unexplained(own, wanted)
+        errors[i], correlation = unexplained(own, wanted)
         is_like_chance = abs(correlation) * np.sqrt(len(own)) < 2 and own.std(axis=0).any()
         # Where the classes are swapped, a model's sure answers look like a fold left at zero.
         is_swapped = correlation < 0 and not is_like_chance
@@ -149,35 +164,51 @@ def doubt_held_out(
                 f"{name!r} predicts exactly 0 on {n_zeros / len(own):.0%} of the held-out rows, "
                 "whose truths are like the others. Was a fold left at zero?"
             )
+        elif has_classes and _has_columns_mixed_up(own, wanted):
+            text = f"{name!r} would be right far more often with its columns in another order."
+            yield Note(f"{text} An array's must be in the sorted order of the classes.")
         elif name in by_position and is_like_chance:
-            text = f"{name!r} is no better than chance, and has no ids."
-            yield Note(f"{text} Are its rows in the truth's order?")
-    if leaking := [names[i] for i in _too_good(errors)]:
+            unordered.append(name)
+    if len(unordered) == 1:
+        text = f"{unordered[0]!r} is no better than chance, and has no ids."
+        yield Note(f"{text} Are its rows in the truth's order?")
+    elif unordered:
+        text = f"{listed(unordered)} are no better than chance, and have no ids."
+        yield Note(f"{text} Are their rows in the truth's order?")
+    leaders = [names[i] for i in _too_good(errors, _LEAD) if names[i] not in (accounted_for or ())]
+    if leaking := [names[i] for i in _too_good(errors, _LEAK)]:
         text = f"{listed(leaking)} predicted the held-out rows far too well to believe."
         text += " A model that has seen the truth takes all the weight, and then fails on the test."
         yield Note(text, advice="{ignore} leaves a model out.")
+    elif leaders:
+        text = f"{listed(leaders)} predicted the held-out rows far better than the others did."
+        text += " That is a better model, or one that has seen the truth."
+        advice = "Predictions for {test} may tell which. " if accounted_for is None else ""
+        yield Note(text, advice=advice + "{ignore} leaves a model out.")
 
 
-def _unexplained(own: Floats, truth: Floats) -> tuple[float, float]:
-    """The share of the truth's variance that the best rescaling leaves; and the correlation."""
-    own = own - own.mean(axis=0)
-    truth = truth - truth.mean(axis=0)
-    norms = np.linalg.norm(own) * np.linalg.norm(truth)
-    correlation = float((own * truth).sum() / norms) if norms else 0.0
-    return max(1 - correlation**2, 0), correlation
-
-
-def _too_good(errors: Floats) -> Integers:
+def _too_good(errors: Floats, ratio: float) -> Integers:
     """The few best models, if a gulf parts them from others that do have some skill."""
     order = np.argsort(errors, kind="stable")[: np.isfinite(errors).sum()]
     for n in range(len(order) // 2, 0, -1):
         best = errors[order[n - 1]]
         rest = errors[order[n:]]
         # Where every model is nearly right, a few rows make any ratio.
-        ratio = _LEAK if (rest < 0.95).sum() > 1 and rest[0] > 0.1 else _LEAK_IF_FEW
-        if best < ratio * rest[0] and rest[0] > 0.05:
+        allowed = ratio if (rest < 0.95).sum() > 1 and rest[0] > 0.1 else _LEAK_IF_FEW
+        if best < allowed * rest[0] and rest[0] > 0.05:
             return order[:n]
     return order[:1] if len(order) == 1 and errors[order[0]] < 1e-12 else order[:0]
+
+
+def _has_columns_mixed_up(own: Floats, truth: Floats) -> bool:
+    """Of three classes or more. With two, the AUC shows it."""
+    n_rows, n_classes = own.shape
+    if not 2 < n_classes <= n_rows / _LEAST_ROWS:
+        return False
+    confusion = truth.T @ np.eye(n_classes)[own.argmax(axis=1)]
+    at_best = confusion[linear_sum_assignment(confusion, maximize=True)].sum()
+    to_beat = max(np.trace(confusion), truth.sum(axis=0).max())
+    return bool(at_best - to_beat > max(_MIXED_UP * n_rows, 2 * np.sqrt(n_rows)))
 
 
 def _left_at_zero(own: Floats, truth: Floats, has_classes: bool) -> int:

@@ -6,12 +6,12 @@ import numpy as np
 from scipy.optimize import nnls
 
 from parimutuel.core.arrays import Floats, Mask
-from parimutuel.core.checks import as_counts
 from parimutuel.core.parallel import row_chunks
 from parimutuel.experts.best_blend import least_squares_mix
 
 # As many rows' worth of pull toward equal weights.
 _PRIOR_ROWS = 3.0
+_WIDEST_COUNTED = 50  # Wider tables get chunks of as many rows as this width would.
 _LEAST_TERM_COST = 4  # What a shift or a stretch adds to the criterion, however few the rows are.
 
 
@@ -55,13 +55,14 @@ class _Fit(NamedTuple):
 
 
 def fit_blend(
-    predictions: Any, y: Floats, weight: Floats | None = None, most: int | None = None
+    predictions: Any, y: Floats, counts: Floats | None = None, most: int | None = None
 ) -> Blend:
     """Convex weights by least squares, with a shift and a stretch only if the data demand them.
 
-    With `most`, only that many models are members.
+    `counts` say how many independent rows each is worth. With `most`, only that many models are
+    members.
     """
-    counts = np.ones(len(y)) if weight is None else as_counts(weight)
+    counts = np.ones(len(y)) if counts is None else counts
     total_errors, n_answered = _error_totals(predictions, y, counts)
     if not n_answered.any():
         raise ValueError("no model predicts any of the rows")
@@ -103,7 +104,8 @@ def _triangle(predictions: Any, y: Floats, weight: Floats, members: Mask, shares
     """R of the QR decomposition of the columns [1, each member's error, y], a chunk at a time."""
     n_columns = members.sum() + 2
     triangle: Any = np.zeros((n_columns, n_columns))
-    for rows in row_chunks(*predictions.shape):
+    # The triangle is decomposed again with each chunk, so it must be the smaller part.
+    for rows in row_chunks(len(y), min(predictions.shape[1], _WIDEST_COUNTED)):
         errors = fill_gaps(predictions[rows][:, members], shares[members]) - y[rows, None]
         table = np.sqrt(weight[rows, None]) * np.c_[np.ones(len(errors)), errors, y[rows]]
         triangle = np.linalg.qr(np.vstack([triangle, table[~np.isnan(errors[:, 0])]]), mode="r")

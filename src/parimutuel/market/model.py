@@ -1,7 +1,7 @@
 """`Market`: agents' beliefs in, one prediction out."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from itertools import compress
 from numbers import Integral
 from typing import Any, Self, cast
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from parimutuel.core.arrays import Floats, log_softmax
-from parimutuel.core.checks import listed
+from parimutuel.core.checks import as_counts, listed
 from parimutuel.core.files import PathLike
 from parimutuel.core.labels import as_labels, check_classes, distinct
 from parimutuel.core.state import load_state, save_state
@@ -115,8 +115,23 @@ class Market(Options):
 
         If they are a data frame, later frames are matched to it by the columns' names.
         """
+        # Wealth updates have no prior to weigh the rows against, so they take weights as given.
+        return self._fit(beliefs, y, sample_weight, features, are_counts=self.learn != "auto")
+
+    def _fit(
+        self,
+        beliefs: Beliefs,
+        y: ArrayLike,
+        weight: ArrayLike | None,
+        features: ArrayLike | None = None,
+        *,
+        are_counts: bool,
+    ) -> Self:
+        """Weights that `are_counts` already say how many independent rows each is worth."""
         opened = self._opened(beliefs, y, self.classes, features)
-        rows = opened._rows(beliefs, features).labelled(y, opened.classes_, sample_weight)
+        rows = opened._rows(beliefs, features).labelled(y, opened.classes_, weight)
+        if not are_counts:
+            rows = replace(rows, weight=as_counts(cast(Floats, rows.weight)))
         opened._terms, opened.n_skipped_ = train(self, rows, opened._terms)
         vars(self).update(vars(opened))
         return self

@@ -4,19 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parimutuel.blending.blender import Blender
+from parimutuel.blending.blender import MANY_MODELS, Blender
 from parimutuel.core.arrays import Floats, answered
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import Note
 from parimutuel.core.figures import figure
+from parimutuel.core.progress import counted
 from parimutuel.evaluation.comparison import Comparison
 from parimutuel.evaluation.scores import Score
 from parimutuel.report.comparison_figures import choose_figures
+from parimutuel.report.few import add_few
 from parimutuel.report.summary import Listing, Summary
 from parimutuel.targets.metric import Metric
 
 _NO_REFIT = "(last column: the change if one abstains, with no refitting)"
 _BACKWARD_AUC = 0.35
+# Of many models, a terminal shows the scores of so many, and what was learned of so many.
+_BEST_SHOWN = 3
+_WEIGHTIEST_SHOWN = 5
 
 
 class _Standing(NamedTuple):
@@ -48,16 +53,17 @@ def summarise_comparison(
     labels = [f"{name} (model)" if name in taken else name for name in blender.names]
     judged = comparison.decided or comparison
     submitted = _methods(judged, ours, labels)
+    methods = _methods(comparison, ours, labels)
     standings = {
         label: _standing(comparison, predictions, submitted[label], metrics)
-        for label, predictions in _methods(comparison, ours, labels).items()
+        for label, predictions in counted(methods.items(), "Scoring", len(methods))
     }
     leading = {label: standing.scores[main.key] for label, standing in standings.items()}
     order = _best_first(leading, main)
-    n_compared = len(comparison.y)
+    n_compared = len(comparison.judge.y)
     complete = [label for label in order if standings[label].n_rows == n_compared]
     rival = next(label for label in complete if label != ours)
-    margin = judged.margin(submitted[rival], main)
+    margin = comparison.judge.difference(main, judged.combined, submitted[rival])
 
     models = _model_data(blender, comparison, [standings[label] for label in labels])
     data = {
@@ -72,15 +78,18 @@ def summarise_comparison(
         "rows": n_rows,
     }
     ranked = {label: standings[label] for label in order}
-    return Summary(
+    summary = Summary(
         title=title,
         lead=_lead(n_rows, sizes, comparison),
-        listings=[_scores(ranked, metrics, ours), _learned(blender, comparison, usual[0])],
+        listings=[_scores(ranked, metrics, ours, labels), _learned(blender, comparison, usual[0])],
         verdict=_verdict(ours, rival, main, margin),
         data=data,
         figures=choose_figures(comparison, blender, main, leading),
         notes=_notes(blender, models),
+        is_brief=len(labels) > MANY_MODELS,
     )
+    add_few(summary, comparison, blender.names, main)
+    return summary
 
 
 def _best_first(scores: dict[str, Score], metric: Metric) -> list[str]:
@@ -120,12 +129,14 @@ def _standing(
 ) -> _Standing:
     """The first metric scores what would be submitted, which may be labels."""
     main, *others = metrics
-    scores = {main.key: comparison.score(submitted, main)}
-    scores |= {metric.key: comparison.score(predictions, metric) for metric in others}
+    scores = {main.key: comparison.judge.score(main, submitted)}
+    scores |= {metric.key: comparison.judge.score(metric, predictions) for metric in others}
     return _Standing(scores, int(answered(predictions).sum()))
 
 
-def _scores(ranked: dict[str, _Standing], metrics: list[Metric], ours: str) -> Listing:
+def _scores(
+    ranked: dict[str, _Standing], metrics: list[Metric], ours: str, models: list[str]
+) -> Listing:
     header = ["", *(metric.heading.removesuffix(" score") for metric in metrics)]
     rows = [
         [label, *map(_with_error, standing.scores.values())] for label, standing in ranked.items()
@@ -134,17 +145,24 @@ def _scores(ranked: dict[str, _Standing], metrics: list[Metric], ours: str) -> L
     if min(counts) < max(counts):
         header.append("Rows")
         rows = [[*row, f"{count:,}"] for row, count in zip(rows, counts, strict=True)]
-    return Listing("Held-out scores, ± one standard error", header, rows, list(ranked).index(ours))
+    brief = None
+    if len(models) > MANY_MODELS:
+        of_models = np.flatnonzero(np.isin(list(ranked), models))
+        brief = np.delete(np.arange(len(rows)), of_models[_BEST_SHOWN:]).tolist()
+    title = "Held-out scores, ± one standard error"
+    return Listing(title, header, rows, list(ranked).index(ours), brief)
 
 
 def _lead(n_rows: int, sizes: list[str], comparison: Comparison) -> str:
     """The line under the title, which says what the scores rest on."""
     about = ", ".join(filter(None, sizes))
-    n_folds = comparison.fold.max() + 1
-    n_compared = len(comparison.y)
+    _, fold, weight = comparison.judge
+    n_folds = fold.max() + 1
+    n_compared = len(fold)
     part = "" if n_compared == n_rows else f", on {n_compared:,} of the rows"
     method = f"{n_folds}-fold {comparison.folds.describe()}"
-    return f"{n_rows:,} rows, {about}. Scores are from {method}{part}."
+    rows = "rows" if weight is None else "weighted rows"
+    return f"{n_rows:,} {rows}, {about}. Scores are from {method}{part}."
 
 
 def _learned(blender: Blender, comparison: Comparison, metric: Metric) -> Listing:
@@ -159,7 +177,8 @@ def _learned(blender: Blender, comparison: Comparison, metric: Metric) -> Listin
         for i in np.argsort(-blender.weights, kind="stable")
     ]
     header = ["", *(term.title for term in terms), f"{metric.heading} without it"]
-    return Listing(f"The {blender.members_called} {_NO_REFIT}", header, rows)
+    brief = list(range(_WEIGHTIEST_SHOWN)) if len(rows) > MANY_MODELS else None
+    return Listing(f"The {blender.members_called} {_NO_REFIT}", header, rows, brief=brief)
 
 
 def _with_error(score: Score) -> str:
@@ -173,7 +192,8 @@ def _with_error(score: Score) -> str:
 def _verdict(ours: str, rival: str, metric: Metric, margin: Score) -> str:
     if np.isnan(margin.value):
         return f"The {metric.title} is not defined for these truths."
-    side = "below" if margin.value <= 0 else "above"
+    is_ahead = margin.value >= 0 if metric.higher_is_better else margin.value <= 0
+    side = "better than" if is_ahead else "worse than"
     doubt = "" if abs(margin.value) > 2 * margin.standard_error else ", which could be chance"
     return (
         f"The {ours}'s {metric.title} is {figure(abs(margin.value))} "

@@ -28,7 +28,7 @@ def choose_figures(
         curves = {blender.called: comparison.combined, "mean": comparison.mean}
         figures += [
             partial(_wealth, blender),
-            partial(reliability_chart, curves, comparison.y),
+            partial(reliability_chart, curves, comparison.judge.y),
             partial(_agreement, comparison, blender.names),
         ]
     return figures

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from parimutuel.blending.weights import Weights, weights_at
 from parimutuel.core.arrays import Floats, Truths, any_answered
 from parimutuel.core.parallel import at_most_rows
 from parimutuel.evaluation.credit import Credit, credit_of
@@ -17,7 +18,13 @@ _LEAST_SHOWN_SHARE = 5e-4  # Anything less would be shown as 0.000.
 
 
 def add_hindsight_credit(
-    summary: Summary, target: Target, names: list[str], predictions: Floats, y: Truths
+    summary: Summary,
+    target: Target,
+    names: list[str],
+    predictions: Floats,
+    y: Truths,
+    weight: Weights = None,
+    most_shown: int = _MOST_SHOWN,
 ) -> None:
     """The wild values have been set aside already."""
     scored = np.flatnonzero(~np.isnan(y) & any_answered(predictions))
@@ -25,14 +32,19 @@ def add_hindsight_credit(
     if target.levels:
         most = min(most, _MOST_QUANTILE_ROWS)
     rows = scored[at_most_rows(len(scored), most)]
-    credit = credit_of(target, predictions[rows], y[rows].astype(float))
-    add_credit(summary, names, credit, "Credit for knowing what the others do not, in hindsight")
+    credit = credit_of(
+        target, predictions[rows], y[rows].astype(float), weight=weights_at(weight, rows)
+    )
+    title = "Credit for knowing what the others do not, in hindsight"
+    add_credit(summary, names, credit, title, most_shown)
 
 
-def add_credit(summary: Summary, names: list[str], credit: Credit, title: str) -> None:
+def add_credit(
+    summary: Summary, names: list[str], credit: Credit, title: str, most_shown: int = _MOST_SHOWN
+) -> None:
     shares, house = credit
     summary.data["credit"] = {"shares": dict(zip(names, shares, strict=True)), "house": house}
-    largest = np.argsort(-shares, kind="stable")[:_MOST_SHOWN]
+    largest = np.argsort(-shares, kind="stable")[:most_shown]
     order = [i for i in largest if shares[i] >= _LEAST_SHOWN_SHARE]
     if order and len(names) > 1:
         table = [[names[i], f"{shares[i]:.3f}"] for i in order]

@@ -3,10 +3,16 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+from parimutuel.blending.blender import MANY_MODELS
 from parimutuel.core.errors import Note
 from parimutuel.report.summary import Listing, Summary
+from parimutuel.targets.reading.scales import SCALES
 
-_FORMS = {"scores": "scores, cut to [0, 1]", "grades": "a number for the grade"}
+_FORMS = {
+    "scores": "scores, cut to [0, 1]",
+    "grades": "a number for the grade",
+    **{form: scale.title for form, scale in SCALES.items()},
+}
 
 
 class ModelFiles(NamedTuple):
@@ -36,8 +42,17 @@ def add_files(summary: Summary, files: dict[str, ModelFiles]) -> None:
     rows = [_row(name, model) for name, model in files.items()]
     shown = [j for j in range(len(header)) if any(row[j] for row in rows)]
     cells = [[row[j] or "" for j in shown] for row in rows]
-    summary.listings.append(Listing("How the tables were read", [header[j] for j in shown], cells))
+    brief = _one_of_each_way(files) if len(files) > MANY_MODELS else None
+    title = "How the tables were read"
+    summary.listings.append(Listing(title, [header[j] for j in shown], cells, brief=brief))
     summary.data["files"] = {name: model._asdict() for name, model in files.items()}
+
+
+def _one_of_each_way(files: dict[str, ModelFiles]) -> list[int]:
+    first: dict[tuple[str | None, str, bool], int] = {}
+    for place, model in enumerate(files.values()):
+        first.setdefault((model.read_as, model.matched_by, model.test is None), place)
+    return list(first.values())
 
 
 def _row(name: str, model: ModelFiles) -> list[str | None]:

@@ -91,3 +91,9 @@ def as_column(source: Source, values: Array) -> pa.ChunkedArray:
 def _grid(source: Source, columns: dict[str, Array]) -> Grid:
     cells = [as_column(source, values) for values in columns.values()]
     return Grid(list(columns), cells, np.arange(1, len(cells[0]) + 1))
+
+
+def has_named_columns(source: Source) -> bool:
+    """As any table has but an array."""
+    is_array_file = source.path is not None and source.path.suffix.lower() in ARRAYS
+    return not is_array_file and not isinstance(source.content, np.ndarray)

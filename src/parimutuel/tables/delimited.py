@@ -64,7 +64,8 @@ def read_text(source: Source, data: bytes, expected: Collection[str], encoding: 
 
 
 def _best_layout(source: Source, top: list[str], expected: Collection[str]) -> _Layout:
-    if any(line.count(sep) > _MOST_COLUMNS for line in top for sep in _SEPARATORS):
+    long_lines = [line for line in top if len(line) > _MOST_COLUMNS]
+    if any(line.count(sep) > _MOST_COLUMNS for line in long_lines for sep in _SEPARATORS):
         raise source.fault(f"the table has more than {_MOST_COLUMNS:,} columns, which is the limit")
     # Separators that the lines do not hold all give the same, so one of them is tried.
     absent = [sep for sep in _SEPARATORS if sep not in "".join(top)]

@@ -50,7 +50,7 @@ def read_table(
     named, nameless = _name(source, kept)
     table = Table(source, named, lines, grid.separator, options, rows)
     table.short_lines = short
-    table.n_lines = len(grid.lines)
+    table.n_lines = int(rows[-1]) + 1 if options.skip_footer else len(grid.lines)
     table.is_numbered = grid.is_numbered
     table.indexes = [*map(_trimmed, grid.indexes), *(columns[j] for j in nameless)]
     table.index_notes = [

@@ -23,6 +23,7 @@ class Source:
 
     name: str
     content: Any
+    is_found: bool = False  # In a folder or by a pattern, and not named by the user.
 
     @property
     def path(self) -> Path | None:

@@ -1,5 +1,6 @@
 """What a metric is, and how one is found by its name. The metrics themselves are in `metrics/`."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, NamedTuple
@@ -7,7 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from parimutuel.blending.aim import Aim
-from parimutuel.blending.decisions import Decider
+from parimutuel.blending.decisions import CountScore, Decider
+from parimutuel.blending.weights import Weights
 from parimutuel.core.arrays import Floats, Mask, Truths, answered, any_answered
 from parimutuel.core.errors import InputError
 
@@ -51,7 +53,8 @@ class Metric:
     # Each row's loss, which is never negative; for several labels it may be each label's.
     row_loss: Callable[[Floats, Truths], Floats] | None = None
     from_loss: Callable[[float], float] = _unchanged  # The score, from the mean of those losses.
-    formula: Callable[[Floats, Truths], float] | None = None
+    # Of predictions and truths. To serve weighted rows, it also takes the keyword `weight`.
+    formula: Callable[..., float] | None = None
     ratio: Ratio | None = None
     higher_is_better: bool = False
     aliases: tuple[str, ...] = ()
@@ -61,6 +64,7 @@ class Metric:
     learned_by: str | None = None  # Or else, the metric that a rule learns by in its place.
     aim: Aim | None = None  # What a blend is fitted to; by default, a search on its values.
     decider: Decider | None = None  # If labels are submitted, and not probabilities.
+    of_counts: CountScore | None = None  # Its value, if that depends only on the labels' counts.
     top: int | None = None  # If this many of the likeliest labels are.
     is_ordered: bool = False  # Whether it takes the classes for grades.
     is_thread_safe: bool = True
@@ -100,15 +104,25 @@ class Metric:
         """Whether it scores chosen labels, and not their probabilities."""
         return bool(self.decider or self.fitted_aim.decision)
 
-    def measure(self, predictions: Floats, y: Truths) -> float:
-        if self.formula:
-            return float(self.formula(predictions, y))
-        assert self.row_loss is not None
-        return float(self.from_loss(self.row_loss(predictions, y).mean()))
+    @property
+    def takes_weights(self) -> bool:
+        return self.formula is None or "weight" in inspect.signature(self.formula).parameters
 
-    def cost(self, predictions: Floats, y: Truths) -> float:
+    def measure(self, predictions: Floats, y: Truths, weight: Weights = None) -> float:
+        if self.formula:
+            weighting = {} if weight is None else {"weight": weight}
+            return float(self.formula(predictions, y, **weighting))
+        assert self.row_loss is not None
+        return self.of_losses(self.row_loss(predictions, y), weight)
+
+    def of_losses(self, losses: Floats, weight: Weights) -> float:
+        """Its value, from what `row_loss` gave."""
+        mean = losses.mean() if weight is None else np.average(losses, 0, weight).mean()
+        return float(self.from_loss(mean))
+
+    def cost(self, predictions: Floats, y: Truths, weight: Weights = None) -> float:
         """Its value, with the sign that makes lower better."""
-        value = self.measure(predictions, y)
+        value = self.measure(predictions, y, weight)
         return -value if self.higher_is_better else value
 
     def losses(self, predictions: Floats, y: Truths) -> Floats:

@@ -13,6 +13,7 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 
 from parimutuel.blending.decisions import by_search
+from parimutuel.blending.weights import Weights
 from parimutuel.core.arrays import Floats, Truths
 from parimutuel.core.errors import InputError
 from parimutuel.tables.labels import typed_labels
@@ -23,7 +24,7 @@ from parimutuel.targets.target import Target
 _TRIED_ROWS = 300
 
 OwnFunction = Callable[..., float]
-_Formula = Callable[[Floats, Truths], float]
+_Formula = Callable[[Floats, Truths, Weights], float]
 
 
 class _Answer(BaseEstimator):
@@ -49,14 +50,21 @@ def takes_numbers(function: OwnFunction) -> bool:
     y = np.linspace(1.1, 9.7, 20)
     try:
         with catch_warnings(action="ignore"):
-            near = _of_numbers(function, y + 0.01 * np.cos(y), y)
-            far = _of_numbers(function, y + 0.4 * np.cos(y), y)
+            near = _of_numbers(function, y + 0.01 * np.cos(y), y, None)
+            far = _of_numbers(function, y + 0.4 * np.cos(y), y, None)
     except Exception:  # Each library refuses in its own way.
         return False
     return near != far
 
 
-def own_metric(function: OwnFunction, target: Target, y: Truths, name: str | None = None) -> Metric:
+def own_metric(
+    function: OwnFunction,
+    target: Target,
+    y: Truths,
+    name: str | None = None,
+    *,
+    is_weighted: bool = False,
+) -> Metric:
     name = name or getattr(getattr(function, "func", function), "__name__", "score")
     if not name.replace("_", "a").isalnum():
         name = "score"
@@ -76,11 +84,12 @@ def own_metric(function: OwnFunction, target: Target, y: Truths, name: str | Non
         good = 0.99 * y + 0.01 * shuffled
         bad = shuffled
 
+    weight = np.ones(len(y)) if is_weighted else None
     reason = "it gives good and bad predictions the same value"
     for way, formula in ways.items():
         try:
             with catch_warnings(action="ignore"):
-                gap = formula(good, y) - formula(bad, y)
+                gap = formula(good, y, weight) - formula(bad, y, weight)
         except Exception as error:
             reason = f"it raised {error!r}"
             continue
@@ -96,6 +105,8 @@ def own_metric(function: OwnFunction, target: Target, y: Truths, name: str | Non
             decider = partial(by_search, metric.cost) if way == "labels" else None
             return replace(metric, decider=decider)
     advice = "see {metric}; {loss} says what kind of target it is for"
+    if is_weighted:
+        advice += ". With {weight}, it must take the keyword sample_weight"
     raise InputError(f"the metric cannot score {' or '.join(ways)}: {reason}", advice=advice)
 
 
@@ -105,13 +116,13 @@ def _truths_to_try(y: Truths) -> Truths:
     return y[np.union1d(one_of_each, np.arange(len(y))[:_TRIED_ROWS])]
 
 
-def _tolerant(formula: _Formula) -> _Formula:
+def _tolerant(formula: _Formula) -> Callable[..., float]:
     """A fold may lack a class, and a rival may predict a negative number: those have no score."""
 
-    def tolerant(predictions: Floats, y: Truths) -> float:
+    def tolerant(predictions: Floats, y: Truths, weight: Weights = None) -> float:
         try:
             with catch_warnings(action="ignore"):
-                return formula(predictions, y)
+                return formula(predictions, y, weight)
         except ValueError:
             return np.nan
 
@@ -128,25 +139,30 @@ def _is_scorer(function: OwnFunction) -> bool:
     return len(needed) == 3
 
 
-def _call(function: OwnFunction, model: BaseEstimator, predictions: Truths, y: Truths) -> float:
+def _call(
+    function: OwnFunction, model: BaseEstimator, predictions: Truths, y: Truths, weight: Weights
+) -> float:
+    weighting = {} if weight is None else {"sample_weight": weight}
     if _is_scorer(function):
-        return float(function(model, predictions, y))
-    return float(function(y, predictions))
+        return float(function(model, predictions, y, **weighting))
+    return float(function(y, predictions, **weighting))
 
 
-def _of_numbers(function: OwnFunction, predictions: Floats, y: Truths) -> float:
-    return _call(function, _Answer(), predictions, y)
+def _of_numbers(function: OwnFunction, predictions: Floats, y: Truths, weight: Weights) -> float:
+    return _call(function, _Answer(), predictions, y, weight)
 
 
-def _of_labels(function: OwnFunction, labels: Truths, probabilities: Floats, y: Truths) -> float:
+def _of_labels(
+    function: OwnFunction, labels: Truths, probabilities: Floats, y: Truths, weight: Weights
+) -> float:
     model = _Labels()
     model.classes_ = np.sort(labels)
     chosen = labels[probabilities.argmax(axis=1)]
-    return _call(function, model, chosen, labels[y.astype(np.intp)])
+    return _call(function, model, chosen, labels[y.astype(np.intp)], weight)
 
 
 def _of_probabilities(
-    function: OwnFunction, labels: Truths, probabilities: Floats, y: Truths
+    function: OwnFunction, labels: Truths, probabilities: Floats, y: Truths, weight: Weights
 ) -> float:
     """In scikit-learn's order of classes; a function gets one column if there are two."""
     order = np.argsort(labels)
@@ -155,4 +171,4 @@ def _of_probabilities(
     given = probabilities[:, order]
     if len(order) == 2 and not _is_scorer(function):
         given = given[:, 1]
-    return _call(function, model, given, labels[y.astype(np.intp)])
+    return _call(function, model, given, labels[y.astype(np.intp)], weight)

@@ -9,6 +9,7 @@ import numpy as np
 
 from parimutuel.blending.blender import Blender
 from parimutuel.blending.predictions import Predictions
+from parimutuel.blending.worth import Worth
 from parimutuel.core.arrays import Floats, Truths
 from parimutuel.core.averages import mean_of_given, median_of_given, middle_mean
 from parimutuel.core.errors import InputError
@@ -286,6 +287,7 @@ class Target(ABC):
         names: list[str],
         metric: Metric | None,
         max_agents: int | None,
+        worth: Worth,
     ) -> Blender:
         """For rows that come in no order."""
         raise self.refuse_tables()

@@ -22,11 +22,12 @@ from parimutuel.workflows.table_job import TableJob, count_processes
 
 @forking()
 def classify(job: TableJob, max_agents: int | None) -> Result:
-    target, y, _, folds = job.truth
+    target = job.truth.target
+    y = job.truth.y
     model = MarketClassifier(max_agents=max_agents, random_state=0, n_jobs=count_processes(job.X))
     if isinstance(target, Labels):
         return _classify_labels(job, model, target)
-    rows, beliefs, features = model.set_params(cv=folds.split(y))._fit_market(job.X, y)
+    rows, beliefs, features = model.set_params(cv=job.truth.folds.split(y))._fit_market(job.X, y)
     history = job.history(rows, beliefs, features)
     combination = _combination_of(model, history, job.metric)
     summary = job.assess(combination, history, rows, beliefs)
@@ -41,9 +42,9 @@ def _combination_of(
     model: MarketClassifier, history: History, metric: Metric | None
 ) -> Combination:
     """Around the model's own market, whose agents may be specialists in some features."""
-    given = history.predictions, history.y, history.features
+    given = history.predictions, history.y, history.features, history.worth()
     blender = ClassBlender.of(model.market_)
-    if history.wild.predictions.any():
+    if history.wild.predictions.any() or history.groups is not None:
         blender = blender.refit(*given)
         model.market_ = blender.market
     if metric:

@@ -99,10 +99,14 @@ class Judging:
             self.metric_for(truth.target, truth.y)
         return truth
 
-    def metric_for(self, target: Target, y: Truths) -> Metric | None:
+    def metric_for(self, target: Target, y: Truths, *, is_weighted: bool = False) -> Metric | None:
         if self.function:
-            return target.adapt(own_metric(self.function, target, y, self.name))
-        return target.find_metric(self.name) if self.name else None
+            own = own_metric(self.function, target, y, self.name, is_weighted=is_weighted)
+            return target.adapt(own)
+        metric = target.find_metric(self.name) if self.name else None
+        if metric and is_weighted and not metric.takes_weights:
+            raise InputError(f"{metric.name} cannot weight its rows", advice="see {weight}")
+        return metric
 
     def _is_ordered(self) -> bool:
         if self.name is None or self.function:

@@ -30,7 +30,7 @@ from parimutuel.targets.reading.schema import Schema
 from parimutuel.targets.screen import Wild
 from parimutuel.targets.screen.truths import are_codes, find_far_values
 from parimutuel.targets.submission import Submission
-from parimutuel.workflows.fitted_blend import KEEP_WILD, add_decision
+from parimutuel.workflows.blends.fitted import KEEP_WILD, add_decision, note_limited
 from parimutuel.workflows.judging import Judging
 from parimutuel.workflows.result import Result
 
@@ -120,9 +120,15 @@ class TableJob:
     def history(self, rows: Integers, held_out: Floats, features: Floats | None = None) -> History:
         """From the members' predictions for these rows."""
         y = self.truth.y[rows]
+        groups = self.truth.folds.take(rows).groups
         return History.of(
-            self.truth.target, held_out, y, keep_wild=self.keep_wild, features=features
-        )
+            self.truth.target,
+            held_out,
+            y,
+            keep_wild=self.keep_wild,
+            features=features,
+            groups=groups,
+        ).limited()
 
     def assess(
         self, combination: Combination, history: History, rows: Integers, held_out: Floats
@@ -157,11 +163,13 @@ class TableJob:
         if self.new is None or new is None:
             return Result(summary, None, [self.table.source])
         summary.notes += self.new.table.notes
+        summary.warnings += self.new.sample.warnings if self.new.sample else ()
         combined = combination.predict(new, features)
         names = combination.blender.names
         cite = _cite(self.new.table, self.new.rows, new, self.truth, names)
         wild = Wild(combined.wild, np.zeros(len(new), bool))
         add_wild_cells(summary, wild, names, cite, "prediction", KEEP_WILD)
+        summary.notes += note_limited(combination, combined.values)
         written = submission.columns(_filled(combined, combination), self.new.sample)
         columns = with_ids(written, self.new.ids, self.new.sample)
         return Result(summary, columns, [self.table.source, self.new.table.source])
@@ -201,12 +209,15 @@ def _read_new(
     if like is None:
         return NewRows(table, X, np.arange(len(table)), ids, None)
     sample = read_sample(like, roles.id, reading)
-    rows = _rows_like(sample, table, roles.id)
+    id_name = table.match(sample.id or "") or table.match(roles.id or "")
+    sample = sample.beside(table, id_name)
+    table.notes += sample.notes
+    rows = _rows_like(sample, table, id_name)
     return NewRows(table, X.iloc[rows], rows, ids, sample)
 
 
-def _rows_like(sample: Sample, new: Table, id_name: str | None) -> Integers:
-    name = new.match(sample.id or "") or new.match(id_name or "")
+def _rows_like(sample: Sample, new: Table, name: str | None) -> Integers:
+    """`name` is the new table's column of ids, if it has been found."""
     if name is None and sample.id is None and naming_index(sample.table) is not None:
         name = next(filter(is_id_name, new.names), None)  # The sample has no name for its ids.
     rows, is_by_position = follow(sample.order, new, name, f"not in {sample.order.source}")

@@ -1,6 +1,6 @@
 """Several models' tables of predictions, each read alone, and then lined up by id or position."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -15,8 +15,15 @@ from parimutuel.core.parallel import Result, stream_chunks
 from parimutuel.core.progress import counted
 from parimutuel.inputs.blend.ids import locate, read_ids
 from parimutuel.inputs.blend.misread_columns import doubt_columns
+from parimutuel.inputs.blend.repeats import merge_repeated_columns, with_rows_first
 from parimutuel.inputs.blend.row_labels import index_column, naming_index, read_indexes
-from parimutuel.inputs.blend.row_order import Match, RowOrder, merge_repeats
+from parimutuel.inputs.blend.row_order import (
+    ON_EMPTY_LINES,
+    Match,
+    RowOrder,
+    has_blanks_above_rows,
+    merge_repeats,
+)
 from parimutuel.inputs.blend.stack import Stack
 from parimutuel.inputs.features import is_id_name
 from parimutuel.tables.names import find_name
@@ -31,6 +38,7 @@ from parimutuel.targets.reading.schema import ModelTable, Reading, Schema
 # Files of these sizes are large enough to repay a second thread, and small enough to hold two.
 _BYTES_FOR_THREADS = range(1_000_000, 50_000_000)
 _FILES_AT_ONCE = 2
+_MOST_NOTED = 3  # Of the models that abstain.
 
 
 @dataclass
@@ -43,13 +51,24 @@ class Lineup:
     readings: dict[str, Reading] = field(default_factory=dict)
     id_column: Column | None = None
     sources: dict[str, str] = field(default_factory=dict)
-    left_out: list[str] = field(default_factory=list)  # The models that the user ignores.
+    left_out: list[str] = field(default_factory=list)  # The models that are not to be used.
     by_position: list[str] = field(default_factory=list)  # The models that have no ids.
     abstentions: dict[str, int] = field(default_factory=dict)
     headers: set[str] = field(default_factory=set)  # All the tables' names of columns.
     notes: list[Note] = field(default_factory=list)
     warnings: list[Note] = field(default_factory=list)
     places: dict[str, "_Places"] = field(default_factory=dict)
+
+    def remove(self, models: Collection[str]) -> None:
+        """Go on as if their tables had not been read."""
+        self.stack.keep([place for place, name in enumerate(self.sources) if name not in models])
+        sources = {self.sources[name] for name in models}
+        for name in models:
+            del self.sources[name], self.readings[name], self.abstentions[name], self.places[name]
+        self.by_position = [name for name in self.by_position if name not in models]
+        self.notes = [note for note in self.notes if note.source not in sources]
+        self.warnings = [note for note in self.warnings if note.source not in sources]
+        self.left_out += models
 
     def cite(self, row: int, model: str, part: int) -> Note:
         """A note with no text, at the place of one number of a model's prediction."""
@@ -109,7 +128,6 @@ def line_up_held_out(
         return match
 
     _read_all(lineup, sources, list(sources), options, match_to_truth, [schema.id], order.n_rows)
-    _note_positions(lineup, order.source)
     added = lineup.schema.target.columns[len(schema.target.columns) :]
     if added:
         text = f"The models predict {listed(added)}, which the truth never holds."
@@ -144,7 +162,7 @@ def line_up_tests(
 
     id_names = [sample_id or "", schema.id]
     _read_all(lineup, sources, names, options, match_to_sample, id_names, order.n_rows)
-    _note_positions(lineup, order.source)
+    note_positions(lineup, order.source)
     return lineup
 
 
@@ -165,21 +183,23 @@ class _RowsOfTests:
         self._first: RowOrder | None = None
         self._have_names = False  # Whether the tables name their rows, by ids or by an index.
         self._index: Column | None = None
+        self._all_have_gaps = True  # Empty lines above some row, which may be rows themselves.
         self._ids_as_given: list[pa.ChunkedArray] = []
 
     def match(self, model: _Model) -> Match:
         table = model.table
         index = None if model.id_name else naming_index(table)
         has_names = model.id_name is not None or index is not None
+        self._all_have_gaps &= not has_names and has_blanks_above_rows(table)
         if self._first is None:
-            self._first = RowOrder.of(table, model.id_name)
+            self._first = RowOrder.of_test(table, model.id_name)
             self._have_names = has_names
             if index is not None:
                 schema = self._lineup.schema
                 outputs = [schema.truth, *schema.target.outcomes]
-                self._index = index_column(index, outputs)
+                self._index = index_column(index.with_empty_rows(), outputs)
                 table.withdraw_index_notes()
-                return Match(np.arange(len(table)))
+                return Match(self._first.by_position(table))
         if has_names != self._have_names:
             raise _unmatched(table, "some test tables have ids and some do not")
 
@@ -188,7 +208,8 @@ class _RowsOfTests:
         match = self._first.match(table, model.id_name)
         if has_names:
             # Only the very same labels show that an index holds the other tables' ids.
-            is_one_to_one = len(match.rows) == len(table) and (match.rows >= 0).all()
+            n_labels = len(index.with_empty_rows().places) if index else len(table)
+            is_one_to_one = len(match.rows) == n_labels and (match.rows >= 0).sum() == len(table)
             if match.is_by_position or not is_one_to_one:
                 raise _unmatched(table, "an unnamed index differs from another test table's ids")
         if model.id_name and self._lineup.ids is None:
@@ -214,6 +235,9 @@ class _RowsOfTests:
     def finish(self) -> None:
         """Give the lineup the column of ids that the output will have, or say why it has none."""
         lineup = self._lineup
+        if self._first and self._all_have_gaps:
+            text = "with no ids, the empty lines among the rows may be rows that no model predicts."
+            raise InputError(text, source=self._first.source, advice=ON_EMPTY_LINES)
         advice = "{like} adds a sample submission's ids."
         if lineup.ids is not None:
             lineup.id_column = Column(lineup.schema.id, self._typed_ids(), lineup.ids)
@@ -271,9 +295,10 @@ def _read_all(
     schema = replace(lineup.schema, ignored=[*lineup.schema.ignored, *id_names])
 
     def read(name: str) -> _Model:
-        table = read_table(sources[name], [id_name for id_name in id_names if id_name], options)
+        source = with_rows_first(sources[name], schema, options)
+        table = read_table(source, [id_name for id_name in id_names if id_name], options)
         id_name = _find_id(table, schema, id_names)
-        named, columns = name_numbered_columns(table, schema)
+        named, columns = name_numbered_columns(merge_repeated_columns(table, schema), schema)
         usual = lineup.readings.get(name, Reading())
         predictions = schema.target.read_model(named, schema, columns, usual)
         return _Model(name, table, id_name, predictions)
@@ -349,16 +374,17 @@ def _without_repeats(model: _Model, known_ids: pa.Array | None, n_rows: int | No
 
 def _count_abstentions(lineup: Lineup, n_answered: dict[str, int]) -> None:
     n_rows = lineup.stack.shape[0]
-    for name, count in n_answered.items():
-        n_absent = n_rows - count
-        lineup.abstentions[name] = n_absent
-        if n_absent:
-            text = f"no prediction for {n_absent:,} of {n_rows:,} rows"
-            note = Note(f"{text}, on which that model abstains.", lineup.sources[name])
-            lineup.notes.append(note)
+    lineup.abstentions = {name: n_rows - count for name, count in n_answered.items()}
+    absences = {name: count for name, count in lineup.abstentions.items() if count}
+    most_first = sorted(absences, key=lambda name: -absences[name])
+    for name in most_first[:_MOST_NOTED]:
+        text = f"no prediction for {absences[name]:,} of {n_rows:,} rows"
+        lineup.notes.append(Note(f"{text}, on which that model abstains.", lineup.sources[name]))
+    if len(absences) > _MOST_NOTED:
+        lineup.notes.append(Note(f"In all, {len(absences):,} models abstain on some rows."))
 
 
-def _note_positions(lineup: Lineup, source: str) -> None:
+def note_positions(lineup: Lineup, source: str) -> None:
     models = lineup.by_position
     if models:
         whose = "all the models" if len(models) == len(lineup.sources) else listed(models)

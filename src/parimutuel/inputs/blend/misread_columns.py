@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from parimutuel.core.arrays import Integers
+from parimutuel.core.arrays import Integers, log
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import Note
 from parimutuel.tables.names import name_key
@@ -45,7 +45,7 @@ def doubt_columns(
 
 
 def _are_alike(cells: list[str], truth: list[str]) -> bool:
-    """Numbers may have been rounded, and classes numbered."""
+    """Numbers may have been rounded or be logarithms, and classes numbered."""
     own_keys = [name_key(cell) for cell in cells]
     true_keys = [name_key(cell) for cell in truth]
     if own_keys == true_keys:
@@ -61,5 +61,11 @@ def _are_alike(cells: list[str], truth: list[str]) -> bool:
         return False
     own_numbers = np.array(own_keys, float)
     true_numbers = np.array(true_keys, float)
-    tolerance = _ROUNDING * true_numbers.std()
-    return bool(np.allclose(own_numbers, true_numbers, rtol=_ROUNDING, atol=tolerance))
+    forms = [true_numbers]
+    if true_numbers.min() >= 0:
+        forms += [np.log1p(true_numbers), log(true_numbers)]
+    return any(
+        np.allclose(own_numbers, form, rtol=_ROUNDING, atol=_ROUNDING * form.std())
+        for form in forms
+        if np.isfinite(form).all()
+    )

@@ -5,7 +5,7 @@ be left over from a larger table. Only a comparison with another table's labels 
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -68,6 +68,11 @@ class RowLabels:
     @property
     def rise(self) -> bool:
         return self.numbers is not None and bool((np.diff(self.numbers) > 0).all())
+
+    def with_empty_rows(self) -> "RowLabels":
+        """Every row that has a label, even if it has nothing else."""
+        has_label = pc.not_equal(self.text, "").fill_null(False)
+        return replace(self, places=np.flatnonzero(has_label))
 
     def are_shuffled_count(self, start: float = 0) -> bool:
         """Whether these are the numbers from `start` upwards, but in another order."""

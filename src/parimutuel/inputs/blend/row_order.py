@@ -1,6 +1,6 @@
 """The rows that tables of predictions follow: by name where they have one, else by position."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from typing import NamedTuple
 
@@ -11,11 +11,18 @@ import pyarrow.compute as pc
 from parimutuel.core.arrays import Floats, Integers, answered
 from parimutuel.core.errors import InputError
 from parimutuel.inputs.blend.ids import locate, positions_in, read_ids
-from parimutuel.inputs.blend.row_labels import EVERY_ROW, RowLabels, id_labels, read_indexes
+from parimutuel.inputs.blend.row_labels import (
+    EVERY_ROW,
+    RowLabels,
+    id_labels,
+    naming_index,
+    read_indexes,
+)
 from parimutuel.tables.numbers import looks_numeric
 from parimutuel.tables.table import Table
 from parimutuel.targets.reading.affixes import is_bookkeeping
 
+ON_EMPTY_LINES = "Remove them, or write NA where a value is missing."
 _HOW_TO_SETTLE = (
     "If an index holds ids, name it as the other tables name their ids. If the rows are already "
     "in the same order, drop it: save with index=False, or pass an array."
@@ -36,6 +43,7 @@ class RowOrder:
     places: Integers
     ids: pa.Array | None  # Of these rows, if the table has a column of them.
     labels: list[RowLabels]  # That column, and then any unnamed index.
+    among_blanks: Integers | None = None  # Its rows' places, if empty lines may be rows too.
 
     @classmethod
     def of(
@@ -47,9 +55,22 @@ class RowOrder:
             all_ids = read_ids(table, id_name)
             ids = all_ids[rows] if isinstance(rows, slice) else all_ids.take(rows)
             labels.insert(0, id_labels(table, all_ids, rows))
+        name = table.source.name
         if table.is_text:  # An empty line is no row, though a frame's empty row is.
-            return cls(table.source.name, len(table), np.arange(len(table))[rows], ids, labels)
-        return cls(table.source.name, table.n_lines, table.places[rows], ids, labels)
+            among_blanks = None if labels else _places_among_blanks(table)
+            return cls(name, len(table), np.arange(len(table))[rows], ids, labels, among_blanks)
+        return cls(name, table.n_lines, table.places[rows], ids, labels)
+
+    @classmethod
+    def of_test(cls, table: Table, id_name: str | None) -> "RowOrder":
+        """With no column of ids, a frame's empty row is an abstention, and stays."""
+        order = cls.of(table, id_name)
+        if id_name:
+            return order
+        index = naming_index(table)
+        places = index.with_empty_rows().places if index else np.arange(order.n_rows)
+        labels = [replace(own, places=places) for own in order.labels]
+        return replace(order, places=places, labels=labels)
 
     def match(self, table: Table, id_name: str | None) -> Match:
         """Find these rows in another table: by id, else by an unnamed index, else by position."""
@@ -66,7 +87,7 @@ class RowOrder:
         rows = self._by_labels(table, given)
         if rows is None:
             self._refuse_doubtful_positions(table, given)
-            return Match(self._by_position(table), is_by_position=True)
+            return Match(self.by_position(table), is_by_position=True)
 
         if id_name:
             table.note(f"matched its ids to the unnamed index of {self.source}.")
@@ -121,8 +142,9 @@ class RowOrder:
                     "orders, and an unnamed index may hold ids or only count the rows",
                 )
 
-    def _by_position(self, table: Table) -> Integers:
+    def by_position(self, table: Table) -> Integers:
         if len(table) == self.n_rows:
+            self._refuse_other_blanks(table)
             return self.places
         if table.n_lines != self.n_rows:
             text = (
@@ -132,10 +154,34 @@ class RowOrder:
             is_one_short = table.is_text and len(table) + 1 == self.n_rows
             if is_one_short and all(looks_numeric(pc.cast(table.names, "string"))):
                 text += " (is its header missing?)"
+            elif self.among_blanks is not None:
+                text += ", besides empty lines; write NA where a value is missing"
             raise table.fault(text)
         rows = np.full(self.n_rows, -1)  # The table's empty rows were left out.
         rows[table.places] = np.arange(len(table))
         return rows[self.places]
+
+    def _refuse_other_blanks(self, table: Table) -> None:
+        """As abstentions, the empty lines would pair the rows otherwise."""
+        own = _places_among_blanks(table)
+        if own is None or self.among_blanks is None or np.array_equal(own, self.among_blanks):
+            return
+        text = f"with no ids, rows are matched by position; but this table and {self.source}"
+        raise table.fault(f"{text} have empty lines in different places.", advice=ON_EMPTY_LINES)
+
+
+def has_blanks_above_rows(table: Table) -> bool:
+    """Whether a text's empty lines, if they were rows, would move any of the others down."""
+    places = _places_among_blanks(table)
+    return places is not None and not np.array_equal(places, np.arange(len(table)))
+
+
+def _places_among_blanks(table: Table) -> Integers | None:
+    """Of a text's rows, if it has empty lines and is not just double-spaced."""
+    if not table.is_text or table.n_lines == len(table):
+        return None
+    is_double_spaced = (np.diff(table.places, prepend=-1) > 1).all()
+    return None if is_double_spaced else table.places
 
 
 def _doubt(table: Table, text: str) -> InputError:

@@ -1,10 +1,16 @@
 """A sample submission: its rows, its columns, and what its placeholders show."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+import numpy as np
+
+from parimutuel.core.checks import plural
+from parimutuel.core.errors import Note
+from parimutuel.inputs.blend.ids import positions_in
 from parimutuel.inputs.blend.row_labels import index_column, naming_index
 from parimutuel.inputs.blend.row_order import RowOrder
 from parimutuel.inputs.features import is_id_name
+from parimutuel.tables.names import in_order
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
 from parimutuel.tables.source import as_source
@@ -12,6 +18,7 @@ from parimutuel.tables.table import Table
 from parimutuel.tables.write import Column
 
 _INSPECTED_ROWS = 1000
+_LONGEST_EXCERPT = 1000
 
 
 @dataclass(frozen=True)
@@ -19,6 +26,43 @@ class Sample:
     table: Table
     id: str | None
     order: RowOrder
+    ids: Column | None
+    notes: tuple[Note, ...] = ()
+    warnings: tuple[Note, ...] = ()
+
+    @property
+    def may_be_excerpt(self) -> bool:
+        return self.order.n_rows <= _LONGEST_EXCERPT
+
+    def beside(self, test: Table, id_name: str | None) -> "Sample":
+        """With all that table's rows, if it has only the first of them, and under half."""
+        if not self.may_be_excerpt or (self.id and not id_name):
+            return self
+        if id_name:  # Folds may repeat the rows.
+            cells = test.cells(id_name).combine_chunks()
+            test = test.take(np.unique(positions_in(cells, cells)))
+        n_shown = self.order.n_rows
+        if 2 * n_shown >= len(test):
+            return self
+        source = self.table.source.name
+        if not self._starts(test, id_name):
+            text = f"it has only {n_shown:,} of the test's {len(test):,} rows"
+            text += ", so only those are written."
+            warning = Note(text, source, advice="For all of them, leave out {like}.")
+            return replace(self, warnings=(warning,))
+        order = RowOrder.of_test(test, id_name)
+        ids = Column(self.id, test.as_given(id_name), order.ids) if self.id and id_name else None
+        shown = plural(n_shown, "row")
+        text = f"it shows only the first {shown}, so those of {order.source} are written."
+        return replace(self, order=order, ids=ids, notes=(Note(text, source),))
+
+    def _starts(self, test: Table, id_name: str | None) -> bool:
+        """Whether its rows are the table's first, or those of its least ids."""
+        if self.order.ids is None or id_name is None:
+            return naming_index(self.table) is None
+        of_test = test.cells(id_name).to_pylist()
+        shown = set(self.order.ids.to_pylist())
+        return any(set(order(of_test)[: len(shown)]) == shown for order in (list, in_order))
 
     @property
     def columns(self) -> list[str]:
@@ -32,8 +76,8 @@ class Sample:
     def filled(self, columns: list[Column]) -> list[Column]:
         """These columns in the sample's order, with its ids."""
         by_name = {column.name: column for column in columns}
-        if self.id:
-            by_name[self.id] = Column(self.id, self.table.as_given(self.id), self.order.ids)
+        if self.ids:
+            by_name[self.ids.name] = self.ids
         ordered = [by_name[name] for name in self.table.names]
         index = None if self.id else naming_index(self.table)
         if index is None:
@@ -56,7 +100,9 @@ def read_sample(like: object, id_name: str | None, options: ReadOptions) -> Samp
     id_column = _find_id(table, id_name)
     if table.names == [id_column]:
         raise table.fault("the sample submission has no column to fill")
-    return Sample(table, id_column, RowOrder.of(table, id_column))
+    order = RowOrder.of(table, id_column)
+    ids = Column(id_column, table.as_given(id_column), order.ids) if id_column else None
+    return Sample(table, id_column, order, ids)
 
 
 def _find_id(table: Table, id_name: str | None) -> str | None:

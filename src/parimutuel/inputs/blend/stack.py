@@ -42,6 +42,16 @@ class Stack:
         """From now on it abstains."""
         self._parts.pop(model, None)
 
+    def keep(self, models: list[int]) -> None:
+        """From now on it has only these, in this order."""
+        parts = self._parts
+        self._parts = {new: parts[old] for new, old in enumerate(models) if old in parts}
+        self.shape = (self.shape[0], len(models), *self.shape[2:])
+
+    def of_model(self, model: int) -> Floats:
+        """As it was put."""
+        return self._part(model)
+
     def unanswered(self, models: Mask | None = None) -> Mask:
         """The rows on which every model abstains, or every one of these."""
         is_unanswered = np.ones(self.shape[0], bool)

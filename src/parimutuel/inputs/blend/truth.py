@@ -5,13 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parimutuel.core.arrays import Integers, Mask, Truths, answered
+from parimutuel.blending.weights import Weights, weights_at
+from parimutuel.core.arrays import Floats, Integers, Mask, Truths, answered
 from parimutuel.core.checks import plural
 from parimutuel.core.errors import InputError
 from parimutuel.evaluation.folds import Folds
 from parimutuel.tables.table import Table
 from parimutuel.targets.reading.schema import Evidence
 from parimutuel.targets.target import Target
+
+_NEXT_TO_NOTHING = 1e-100  # Of the greatest weight.
+_ROWS_TO_SHARE = 20  # Among so many, no row may have most of the weight.
 
 
 @dataclass(frozen=True)
@@ -24,6 +28,7 @@ class Roles:
     time: str | None
     ignore: list[str]
     more_targets: list[str] = field(default_factory=list)
+    weight: str | None = None
 
     def __post_init__(self) -> None:
         if self.group and self.time:
@@ -38,7 +43,9 @@ class Roles:
 
     @property
     def named(self) -> list[str]:
-        return [name for name in (*self.targets, self.id, self.group, self.time) if name]
+        return [
+            name for name in (*self.targets, self.id, self.group, self.time, self.weight) if name
+        ]
 
 
 class Truth(NamedTuple):
@@ -48,19 +55,29 @@ class Truth(NamedTuple):
     y: Truths
     rows: Integers
     folds: Folds
+    weight: Weights = None
 
     def take(self, places: Integers) -> "Truth":
-        return Truth(self.target, self.y[places], self.rows[places], self.folds.take(places))
+        return Truth(
+            self.target,
+            self.y[places],
+            self.rows[places],
+            self.folds.take(places),
+            weights_at(self.weight, places),
+        )
 
 
 def read_truth(kind: type[Target], evidence: Evidence, roles: Roles) -> Truth:
     table = evidence.table
     target, y = kind.discover(evidence)
     rows = _rows_with_truth(table, answered(y), evidence.names)
+    weight = None
+    if roles.weight:
+        rows, weight = _read_weights(table, table.find(roles.weight, "weight"), rows)
     y = y[rows]
     if target.is_bounded and y.ndim == 1:  # As whole numbers, classes are spread over the folds.
         y = y.astype(np.intp)
-    return Truth(target, y, rows, _read_folds(table, roles, rows))
+    return Truth(target, y, rows, _read_folds(table, roles, rows), weight)
 
 
 def find_truth_columns(table: Table, roles: Roles) -> list[str]:
@@ -87,6 +104,24 @@ def _rows_with_truth(table: Table, is_known: Mask, targets: list[str]) -> Intege
             f"the first in line {table.lines[np.argmin(is_known)]}."
         )
     return np.flatnonzero(is_known)
+
+
+def _read_weights(table: Table, column: str, rows: Integers) -> tuple[Integers, Floats]:
+    """Those of the rows that have any weight, and their weights."""
+    weight = np.zeros(len(table))
+    weight[rows] = table.numbers(column)[rows]
+    table.refuse(np.isnan(weight), column, "is no weight; a row that should not count has 0")
+    table.refuse(weight < 0, column, "is negative, and so is no weight")
+    if not weight.any():
+        raise table.fault("every weight is 0", column=column)
+    weight /= weight.max()
+    kept = np.flatnonzero(weight > _NEXT_TO_NOTHING)
+    if np.count_nonzero(weight) >= _ROWS_TO_SHARE:
+        reason = "outweighs all the other rows together, so a blend would learn from one row"
+        table.refuse(weight > weight.sum() / 2, column, reason)
+    if len(kept) < len(rows):
+        table.note(f"left out {plural(len(rows) - len(kept), 'row')} of weight 0.")
+    return kept, weight[kept]
 
 
 def _read_folds(table: Table, roles: Roles, rows: Integers) -> Folds:

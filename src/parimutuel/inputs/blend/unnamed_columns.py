@@ -48,6 +48,8 @@ def check_unnamed_columns(lineup: Lineup, y: Integers) -> None:
             lineup.notes.append(Note(f"{taken}.", source))
             continue
         doubt = f"{taken}, but it ranks the rows worse than chance (AUC {auc:.2f})."
+        if auc > _CHANCE - 2 * error:
+            doubt += " So near chance, it may just be useless, or out of order."
         doubt += f" If it is for {classes[1 - yes]!r}, save 1 - p in its place."
         advice = "Or say with {positive} which class all such columns are for."
         if auc < max(_LOW_AUC, _CHANCE - _STANDARD_ERRORS * error):

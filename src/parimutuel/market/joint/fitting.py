@@ -30,6 +30,7 @@ class History(NamedTuple):
 
     beliefs: Beliefs
     truth: Codes
+    weight: Floats | None = None
 
 
 @dataclass(kw_only=True, repr=False, eq=False)
@@ -72,9 +73,12 @@ def fit(
     if history:
         _check_truth(space, history.truth, parents)
     if history and not needs_listing and options.method != "equilibrium":
+        weight = np.ones(len(history.truth)) if history.weight is None else history.weight
         return product_learning.learn(
-            space, history.beliefs.take, history.truth, len(agents), parents, options.n_jobs
+            space, history.beliefs.take, history.truth, len(agents), parents, options.n_jobs, weight
         )
+    if history and history.weight is not None:
+        raise ValueError('sample_weight is for method="product", with no views, house or possible')
 
     listing = _listing(options, space, parents)
     market = ListedMarket(

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from parimutuel.core.arrays import Floats, Mask
-from parimutuel.core.checks import check_count, refuse_first
+from parimutuel.core.checks import as_counts, check_count, check_sample_weight, refuse_first
 from parimutuel.core.files import PathLike
 from parimutuel.core.parallel import map_chunks, one_blas_thread
 from parimutuel.core.state import load_state, save_state
@@ -74,16 +74,23 @@ class JointMarket(fitting.Options):
     _market: ListedMarket | ProductMarket
     _needs_house: bool
 
-    def fit(self, beliefs: Table, Y: Table, *, house: ArrayLike | None = None) -> Self:
+    def fit(
+        self,
+        beliefs: Table,
+        Y: Table,
+        *,
+        house: ArrayLike | None = None,
+        sample_weight: ArrayLike | None = None,
+    ) -> Self:
         """Learn afresh, from truths of shape (rows, variables).
 
         `house` replaces the outcomes' frequencies in `Y` as the knowledge of how variables go
         together. It has an axis for each variable, and is kept; or rows before those, and must
-        then be passed with all later beliefs.
+        then be passed with all later beliefs. Only the product form takes a `sample_weight`.
         """
         if Y is None:
             raise ValueError("fit needs the truth, Y")
-        opened = self._opened(beliefs, _in_memory(Y), house)
+        opened = self._opened(beliefs, _in_memory(Y), house, sample_weight)
         vars(self).update(vars(opened))
         return self
 
@@ -223,7 +230,15 @@ class JointMarket(fitting.Options):
         ]
         return f"JointMarket({', '.join(changed)})"
 
-    def _opened(self, beliefs: Table, truth: Table | None, house: ArrayLike | None) -> Self:
+    def _opened(
+        self,
+        beliefs: Table,
+        truth: Table | None,
+        house: ArrayLike | None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        are_counts: bool = False,
+    ) -> Self:
         """A new market, so that `self` changes only on success."""
         market = type(self)(**self.get_params())
         space = Space.of(self.variables, truth)
@@ -235,7 +250,11 @@ class JointMarket(fitting.Options):
         history = None
         if truth is not None:
             opened = Beliefs(beliefs, space, agents, views)
-            history = fitting.History(opened, space.encode(truth, "Y"))
+            weight = None
+            if sample_weight is not None:
+                weight = check_sample_weight(sample_weight, opened.n_rows)
+                weight = weight if are_counts else as_counts(weight)
+            history = fitting.History(opened, space.encode(truth, "Y"), weight)
             _check_length(history.truth, "Y", opened.n_rows)
             if house is not None and market._needs_house:
                 _check_length(house, "house", opened.n_rows)

@@ -52,6 +52,7 @@ class Rows(NamedTuple):
     beliefs: Floats  # (agents, variables, values, rows)
     truth: Integers  # (rows, variables)
     own: Integers  # Each row's position among the outcomes seen, or -1.
+    weight: Floats
 
 
 def learn(
@@ -61,6 +62,7 @@ def learn(
     n_agents: int,
     parents: dict[int, int],
     n_jobs: int | None,
+    weight: Floats,
 ) -> ProductMarket:
     """First the agents alone. What they leave unexplained then chooses the house's tree."""
     counts = np.array([np.bincount(column, minlength=space.width) for column in truth.T]) + 0.5
@@ -71,7 +73,7 @@ def learn(
     chosen = at_most_rows(len(truth), max(_LEAST_ROWS, _MOST_NUMBERS // row_size))
     n_chunks = math.ceil(len(chosen) / rows_a_chunk(row_size))
     chunks = [
-        Rows(take(rows).marginals, truth[rows].astype(np.intp), own[rows])
+        Rows(take(rows).marginals, truth[rows].astype(np.intp), own[rows], weight[rows])
         for rows in np.array_split(chosen, n_chunks)
         if len(rows)
     ]
@@ -313,20 +315,24 @@ def _loss_of_scores(
     top = np.maximum(np.maximum(sums.log_total, own_parts), parts.max(axis=0, initial=-np.inf))
     shares = np.exp(parts - top)
     total = shares.sum(axis=0) + np.exp(own_parts - top) + np.exp(sums.log_total - top)
-    shares = shares / total
+    weight = rows.weight
+    shares = shares * (weight / total)
     log_total = top + np.log(total)
 
     in_house = tilt_slopes @ (shares.sum(axis=1) / np.maximum(-np.expm1(-tilt), _TINY))
-    in_house += own_slopes[:, own] @ (np.exp(own_scores + own_tilt[own] - log_total[t]) - 1)
+    in_house += own_slopes[:, own] @ (
+        weight[t] * np.expm1(own_scores + own_tilt[own] - log_total[t])
+    )
 
     # Each of the other slopes is what the prices expect, less what happened.
-    shares[own, t] = np.exp(own_parts[t] - log_total[t])
-    singles, in_pairs = sums.marginals(np.exp(sums.log_total - log_total))
+    shares[own, t] = weight[t] * np.exp(own_parts[t] - log_total[t])
+    singles, in_pairs = sums.marginals(weight * np.exp(sums.log_total - log_total))
     happened = market.space.allowed_by(rows.truth)
-    in_z = singles + seen.spread(shares) - happened
+    in_z = singles + seen.spread(shares) - weight * happened
     width = z.shape[1]
     in_pairs += tree.pair_counts(seen.outcomes, shares.sum(axis=1), width)
-    in_pairs -= tree.pair_counts(rows.truth, np.ones(len(rows.truth)), width)
+    in_pairs -= tree.pair_counts(rows.truth, weight, width)
 
-    score = z[happened].sum() + tree.pair_sums(terms.pairs, rows.truth).sum() + own_tilt[own].sum()
-    return log_total.sum() - score, in_z, in_pairs, in_house
+    scores_of_truth = z.sum(axis=(0, 1), where=happened) + tree.pair_sums(terms.pairs, rows.truth)
+    scores_of_truth[t] += own_tilt[own]
+    return float(weight @ (log_total - scores_of_truth)), in_z, in_pairs, in_house

@@ -22,7 +22,10 @@ _SAMPLES = {5000: MANY_ROWS, 40_000: 300_000}
 # A round that changes the total log loss by less than this, plus this share of it, is the last.
 _SMALL_CHANGE = 0.05
 _SMALL_SHARE = 1e-3
-# On many rows a pass is dear, and a long step where the loss seems flat is apt to waste one.
+# A step is taken if it is expected to gain this share of such a change.
+_LEAST_GAIN = 0.1
+_LEAST_GAIN_IF_LARGE = 0.3
+# In a large fit a pass is dear, and a long step where the loss seems flat is apt to waste one.
 # So there, steps are planned with a curvature greater by this, plus this share of the loss.
 _DAMPING = 2.0
 _DAMPING_SHARE = 5e-5
@@ -53,6 +56,7 @@ class _Stage:
         self.likelihood = likelihood
         self._rows = rows.held()
         self._is_damped = is_large_fit
+        self.least_gain = _LEAST_GAIN_IF_LARGE if is_large_fit else _LEAST_GAIN
         n_rows = rows.share * rows.n_rows
         self.remeasures = is_large_fit and n_rows > _ROWS_TO_REMEASURE * likelihood.size
         self._measure = likelihood.curvature(rows)
@@ -84,7 +88,7 @@ def learn_terms(rows: Rows, start: Terms, fixed: Collection[str], *, alike: bool
         samples = [rows.sample(size) for size, least in _SAMPLES.items() if rows.n_rows > least]
         adapting = False  # The first round keeps the usual priors.
         for part in [*samples, rows]:
-            stage = _Stage(likelihood, part, is_large_fit=bool(samples))
+            stage = _Stage(likelihood, part, is_large_fit=rows.are_dear)
             fit = stage.evaluate(theta)
             for _ in range(_MOST_ROUNDS):
                 curvature = stage.curvature(fit)
@@ -158,7 +162,7 @@ def _descend(stage: _Stage, fit: _Fit, spreads: Spreads, occam: float) -> _Fit:
     for _ in range(_STEPS_A_ROUND):
         step = -inverse @ slope
         expected_gain = -slope @ step / 2
-        if expected_gain < _small_change(fit) / 10:
+        if expected_gain < stage.least_gain * _small_change(fit):
             break
         longest = np.abs(spread[free] * step).max()
         step *= length / max(1.0, longest / _LONGEST_STEP)

@@ -5,10 +5,11 @@ from functools import partial
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats
+from parimutuel.core.arrays import Floats, Integers, log_softmax
 from parimutuel.core.checks import refuse_first
-from parimutuel.core.losses import brier_score
+from parimutuel.core.losses import brier_score, of_truth
 from parimutuel.market.rows.batches import Batch, Rows
+from parimutuel.market.solvers.sensitivity import TERMS, sensitivities
 from parimutuel.market.terms import Terms
 
 # Up to this many agents, each is tried out of the market; among more, the poorest go.
@@ -48,22 +49,29 @@ def predict_without(
     return log_prediction
 
 
-def loss_without_each(rows: Rows, terms: Terms) -> Floats:
-    """How much the mean log loss rises when each agent abstains and the others stay as they are."""
-    rise, weight = rows.sum(partial(_batch_rise, terms, roughly=rows.are_many))
+def loss_without_each(rows: Rows, terms: Terms, most_exact: int | None = None) -> Floats:
+    """How much the mean log loss rises when each agent abstains and the others stay as they are.
+
+    Each takes a pass over the rows. So past the `most_exact` richest, it is found to first order.
+    """
+    members = np.flatnonzero(terms.members)
+    exact = members[np.argsort(-terms.log_wealth[members], kind="stable")][:most_exact]
+    rise, weight = rows.sum(partial(_batch_rise, terms, exact, roughly=rows.are_dear))
     if weight == 0:
         raise ValueError("no agent with wealth takes part in any of these rows")
     return np.asarray(rise / weight)
 
 
-def _batch_rise(terms: Terms, batch: Batch, *, roughly: bool) -> tuple[Floats, float]:
+def _batch_rise(
+    terms: Terms, exact: Integers, batch: Batch, *, roughly: bool
+) -> tuple[Floats, float]:
     everyone = terms.log_prediction(batch)
     used = ~np.isnan(everyone[:, 0]) & (batch.weight > 0)
     batch = batch.take(used)
     truth = np.arange(len(batch.y)), batch.y
-    of_truth = everyone[used][truth]
+    with_all = everyone[used][truth]
     refuse_first(
-        of_truth == -np.inf,
+        with_all == -np.inf,
         lambda t: (
             f"row {batch.numbers[t]}: the true class has price 0, "
             "so the log loss is infinite; raise smoothing above 0"
@@ -71,10 +79,31 @@ def _batch_rise(terms: Terms, batch: Batch, *, roughly: bool) -> tuple[Floats, f
     )
     boosts = terms.boosts(batch)
     rise = np.zeros(len(terms.eta))
-    for i in np.flatnonzero(terms.members):
+    if len(exact) < terms.members.sum():
+        rise = _rise_to_first_order(terms, batch, boosts) * terms.members
+    for i in exact:
         without = predict_without(terms, batch, int(i), boosts, roughly=roughly)
-        rise[i] = batch.weight @ (of_truth - without[truth])
+        rise[i] = batch.weight @ (with_all - without[truth])
     return rise, batch.weight.sum()
+
+
+def _rise_to_first_order(terms: Terms, batch: Batch, boosts: Floats) -> Floats:
+    """Prices are nearly linear in a small wealth. Terms across classes count in full."""
+    log_prices = terms.log_prices(batch, boosts)
+    log_prediction = terms.log_prediction(batch, log_prices)
+    error = np.exp(log_prediction)
+    error[np.arange(len(error)), batch.y] -= 1
+    log_stakes = terms.log_wealth + boosts + np.zeros((len(error), 1))
+    by_term = sensitivities(
+        batch.beliefs, log_stakes, terms.agents, log_prices, terms.sharpness * error, roughly=False
+    )
+    rises = -by_term[:, TERMS.index("wealth")]
+    if terms.crossing is not None:
+        sharpened = terms.sharpen(log_prices)
+        shifts = terms.crossing.shifts_without_each(batch.beliefs, terms.members, sharpened)
+        without = log_softmax(log_prediction[:, None] + shifts)
+        rises += of_truth(log_prediction[:, None] - without, batch.y)
+    return np.asarray(batch.weight @ rises)
 
 
 def keep_few(rows: Rows, start: Terms, fit: Callable[[Terms], Terms], most: int) -> Terms:

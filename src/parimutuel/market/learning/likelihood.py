@@ -61,8 +61,9 @@ _MOST_DIRECTIONS = 64
 # The curvature is measured on this many rows, or this many for each parameter if that is more.
 _CURVATURE_ROWS = 8000
 _CURVATURE_ROWS_A_PARAMETER = 20
-_CURVATURE_CLASSES = 3  # Only each row's likeliest classes count.
+_CURVATURE_ROOTS = 3  # A row. That is exact for up to four classes.
 _SIGN_PATTERNS = 509
+_PATTERN_STEPS = 2003  # A prime, so that no simple fraction lies on the edge of a step.
 _TINY = 1e-300
 
 
@@ -101,7 +102,8 @@ class Likelihood:
     def __init__(self, rows: Rows, start: Terms, fixed: Collection[str], *, alike: bool) -> None:
         _, n_agents, n_classes = rows.beliefs.shape
         self.start = start
-        self._roughly = rows.are_many
+        self._roughly = rows.are_dear
+        self._has_many_rows = rows.are_many
         self._knobs = {name: knob for name, knob in KNOBS.items() if name not in fixed}
         self._merit, attendance = measure_merit(rows)
 
@@ -214,7 +216,7 @@ class Likelihood:
         priced = self._price(point.terms, batch)
         root_weight = np.sqrt(priced.batch.weight)[:, None]
         p = np.exp(priced.log_prediction)
-        roots = [_random_root(p, priced.batch.numbers)] if self._roughly else _roots(p)
+        roots = [_random_root(p, priced.batch.numbers)] if self._has_many_rows else _roots(p)
         information = np.zeros((self.size, self.size))
         for root in roots:
             scores = self._pull_back(point, priced, root_weight * root, summed=False)
@@ -278,9 +280,14 @@ class Likelihood:
 
 
 def _roots(p: Floats) -> Iterator[Floats]:
-    """diag p - p pᵀ is a sum of squares: each class against all that are less likely."""
+    """diag p - p pᵀ is a sum of squares: each class against all that are less likely.
+
+    With many classes, the last root stands for all that the likeliest leave.
+    """
     rest = p.copy()
-    for _ in range(min(_CURVATURE_CLASSES, p.shape[1] - 1)):
+    n_roots = p.shape[1] - 1
+    is_exact = n_roots <= _CURVATURE_ROOTS
+    for _ in range(n_roots if is_exact else _CURVATURE_ROOTS - 1):
         likeliest = np.arange(len(rest)), rest.argmax(axis=1)
         top = rest[likeliest]
         rest[likeliest] = 0
@@ -288,6 +295,19 @@ def _roots(p: Floats) -> Iterator[Floats]:
         contrast = -rest / remainder[:, None]
         contrast[likeliest] = 1
         yield np.sqrt(top * remainder / (top + remainder))[:, None] * contrast
+    if not is_exact:
+        yield _root_of_rest(rest)
+
+
+def _root_of_rest(rest: Floats) -> Floats:
+    """Its signs follow the ranks of the classes, so that no order of rows or classes matters."""
+    total = rest.sum(axis=1, keepdims=True) + _TINY
+    order = np.argsort(rest, axis=1)
+    ranked = np.take_along_axis(rest, order, axis=1) / total
+    patterns = (ranked[:, -1] * _PATTERN_STEPS).astype(np.intp)
+    root = np.empty_like(rest)
+    np.put_along_axis(root, order, np.sqrt(total) * _random_root(ranked, patterns), axis=1)
+    return root
 
 
 def _random_root(p: Floats, numbers: Integers) -> Floats:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from parimutuel.core.arrays import Floats, Integers, log, log_softmax
-from parimutuel.core.checks import as_counts, check_choice, check_count, check_range
+from parimutuel.core.checks import check_choice, check_count, check_range
 from parimutuel.core.parallel import one_blas_thread
 from parimutuel.market.agents import Names, PerAgent, log_shares, make_agents, per_agent, require
 from parimutuel.market.crossing import learn_crossing
@@ -116,7 +116,6 @@ def _fit(options: Options, rows: Rows, start: Terms) -> Terms:
 def _fit_to_log_loss(options: Options, rows: Rows, start: Terms) -> Terms:
     from parimutuel.market.learning.fitting import learn_terms
 
-    rows = replace(rows, weight=as_counts(cast(Floats, rows.weight)))
     terms = learn_terms(rows, start, _fixed(options), alike=options._alike)
     may_cross = options.across_classes and not options._alike and options.wealth is None
     if not may_cross:

@@ -22,6 +22,7 @@ Sums = tuple[Any, ...]  # Numbers, arrays or lists: whatever `+` adds or joins.
 Selection = slice | Integers | Mask
 
 MANY_ROWS = 10_000
+_MANY_BELIEFS = 300_000
 _MOST_HELD = 2**23  # The most numbers of a sample that are copied into memory.
 _GOLDEN_RATIO = (1 + 5**0.5) / 2
 # A sample's chunks span more rows, since few are kept; but at most ten times as many.
@@ -78,8 +79,12 @@ class Rows:
 
     @property
     def are_many(self) -> bool:
-        """If so, a sum over them is dear, and averages away the errors of rough prices."""
         return bool(self.n_rows > MANY_ROWS)
+
+    @property
+    def are_dear(self) -> bool:
+        """If so, a sum over them takes long, and averages away the errors of rough prices."""
+        return self.are_many or bool(np.prod(self.beliefs.shape) > _MANY_BELIEFS)
 
     def labelled(
         self, y: ArrayLike, classes: NDArray[Any], sample_weight: ArrayLike | None

@@ -8,6 +8,7 @@ import numpy as np
 from parimutuel.blending.aim import LEAST_SQUARES
 from parimutuel.blending.blender import Blender
 from parimutuel.blending.predictions import Predictions
+from parimutuel.blending.worth import Worth
 from parimutuel.core.arrays import Floats, Truths
 from parimutuel.tables.table import Table
 from parimutuel.targets.display import Calibration, HubOutput, Points, bin_means
@@ -95,11 +96,12 @@ class Number(Target):
         names: list[str],
         metric: Metric | None,
         max_agents: int | None,
+        worth: Worth,
     ) -> Blender:
         from parimutuel.blending.number import NumberBlender
 
         aim = metric.fitted_aim if metric else LEAST_SQUARES
-        return NumberBlender.fit(predictions, y, names, max_agents, aim)
+        return NumberBlender.fit(predictions, y, names, max_agents, aim, worth)
 
     def rule_terms(self, metric: Metric) -> RuleTerms:
         if metric.learned_by:

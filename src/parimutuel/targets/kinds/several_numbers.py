@@ -1,6 +1,7 @@
 """Several numbers a row, each with a truth of its own."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import ClassVar, Self
 
 import numpy as np
@@ -8,6 +9,8 @@ import numpy as np
 from parimutuel.blending.aim import LEAST_SQUARES
 from parimutuel.blending.blender import Blender
 from parimutuel.blending.predictions import Predictions
+from parimutuel.blending.weights import Weights
+from parimutuel.blending.worth import Worth
 from parimutuel.core.arrays import Floats, Truths
 from parimutuel.core.averages import median_of_given
 from parimutuel.targets.metric import Metric
@@ -61,8 +64,9 @@ class SeveralNumbers(Target):
     def adapt(self, metric: Metric) -> Metric:
         """The mean of the targets' scores."""
 
-        def mean_score(predictions: Floats, y: Truths) -> float:
-            return float(np.mean(list(map(metric.measure, predictions.T, y.T))))
+        def mean_score(predictions: Floats, y: Truths, weight: Weights = None) -> float:
+            measure = partial(metric.measure, weight=weight)
+            return float(np.mean(list(map(measure, predictions.T, y.T))))
 
         return replace(metric, formula=mean_score, row_loss=None, aim=metric.fitted_aim)
 
@@ -79,8 +83,11 @@ class SeveralNumbers(Target):
         names: list[str],
         metric: Metric | None,
         max_agents: int | None,
+        worth: Worth,
     ) -> Blender:
         from parimutuel.blending.several_numbers import SeveralNumbersBlender
 
         aim = metric.fitted_aim if metric else LEAST_SQUARES
-        return SeveralNumbersBlender.fit(predictions, y, names, self.targets, max_agents, aim)
+        return SeveralNumbersBlender.fit(
+            predictions, y, names, self.targets, max_agents, aim, worth
+        )

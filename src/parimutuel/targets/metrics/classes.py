@@ -5,26 +5,29 @@ from dataclasses import replace
 import numpy as np
 
 from parimutuel.blending.decisions import likeliest
+from parimutuel.blending.weights import Weights, weights_at
 from parimutuel.core.arrays import Floats, Truths
 from parimutuel.core.losses import brier_score, log_loss
 from parimutuel.targets.metric import Metric, enrol
+from parimutuel.targets.tally import Tally
 
 
-def auc(probabilities: Floats, y: Truths) -> float:
+def auc(probabilities: Floats, y: Truths, weight: Weights = None) -> float:
     """The mean over the classes that occur of the area under each one's ROC curve."""
-    classes = np.unique(y).astype(np.intp)
+    classes = np.flatnonzero(np.bincount(y.astype(np.intp, copy=False)))
+    if len(classes) < 2:
+        return np.nan
     if probabilities.shape[1] == 2:  # The two areas are the same.
         classes = classes[1:]
     areas = []
     for k in classes:
-        everyone = np.sort(probabilities[:, k])
-        own = np.sort(probabilities[y == k, k])
-        n_others = len(y) - len(own)
-        if n_others:
-            # A tie is outranked from one side only, and so counts for half.
-            below = sum(np.searchsorted(everyone, own, side).mean() for side in ("left", "right"))
-            areas.append((below - len(own)) / 2 / n_others)
-    return float(np.mean(areas)) if areas else np.nan
+        is_own = y == k
+        own = Tally.of(probabilities[is_own, k], weights_at(weight, is_own))
+        others = Tally.of(probabilities[~is_own, k], weights_at(weight, ~is_own))
+        # A tie is outranked from one side only, and so counts for half.
+        below = others.below(own.values) + others.up_to(own.values)
+        areas.append(np.average(below, weights=own.weight) / 2 / others.total)
+    return float(np.mean(areas))
 
 
 def brier(probabilities: Floats, y: Truths) -> Floats:

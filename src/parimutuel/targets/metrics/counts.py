@@ -1,25 +1,28 @@
 """Metrics that depend on each class's counts. A row's label is its likeliest class."""
 
-from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
-from parimutuel.blending.decisions import Counts, count, for_counts
+from parimutuel.blending.decisions import Counts, CountScore, count, for_counts
+from parimutuel.blending.weights import Weights
 from parimutuel.core.arrays import Floats, Truths
 from parimutuel.core.errors import InputError
+from parimutuel.core.losses import likeliest_class
 from parimutuel.targets.kinds.classes import Classes
 from parimutuel.targets.metric import Metric, enrol
 from parimutuel.targets.target import Target
 
+_ROUNDING = 1e-9
 
-def of_counts(name: str, title: str, score: Callable[[Counts], Floats], *aliases: str) -> Metric:
+
+def of_counts(name: str, title: str, score: CountScore, *aliases: str) -> Metric:
     """The decision comes with the score, which works along the last axis."""
 
-    def formula(probabilities: Floats, y: Truths) -> float:
-        chosen = probabilities.argmax(axis=1)
-        return float(score(count(chosen, y.astype(np.intp), probabilities.shape[1])))
+    def formula(probabilities: Floats, y: Truths, weight: Weights = None) -> float:
+        chosen = likeliest_class(probabilities)
+        return float(score(count(chosen, y.astype(np.intp), probabilities.shape[1], weight)))
 
     return Metric(
         name,
@@ -29,6 +32,7 @@ def of_counts(name: str, title: str, score: Callable[[Counts], Floats], *aliases
         higher_is_better=True,
         aliases=aliases,
         decider=partial(for_counts, score),
+        of_counts=score,
     )
 
 
@@ -49,9 +53,15 @@ def balanced_accuracy(counts: Counts) -> Floats:
     return _ratio(counts.hits, counts.actual).sum(axis=-1) / (counts.actual > 0).sum()
 
 
+def _spread(shares: Floats) -> Floats:
+    """Exactly 0 where one class has all, though its share is a sum that has been rounded."""
+    spread = 1 - (shares**2).sum(axis=-1)
+    return np.where(spread > _ROUNDING, spread, 0)
+
+
 def mcc(counts: Counts) -> Floats:
-    actual_spread = np.maximum(1 - (counts.actual**2).sum(axis=-1), 0)
-    chosen_spread = np.maximum(1 - (counts.chosen**2).sum(axis=-1), 0)
+    actual_spread = _spread(counts.actual)
+    chosen_spread = _spread(counts.chosen)
     beyond_chance = counts.hits.sum(axis=-1) - (counts.actual * counts.chosen).sum(axis=-1)
     return _ratio(beyond_chance, np.sqrt(actual_spread * chosen_spread))
 

@@ -6,6 +6,7 @@ from functools import partial
 import numpy as np
 
 from parimutuel.blending.decisions import for_kappa
+from parimutuel.blending.weights import Weights
 from parimutuel.core.arrays import Floats, Truths
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
@@ -14,13 +15,18 @@ from parimutuel.targets.metric import Metric, enrol
 from parimutuel.targets.target import Target
 
 
-def qwk(probabilities: Floats, y: Truths, grades: Floats | None = None) -> float:
+def qwk(
+    probabilities: Floats, y: Truths, grades: Floats | None = None, weight: Weights = None
+) -> float:
     if grades is None:
         grades = np.arange(float(probabilities.shape[1]))
     said = grades[probabilities.argmax(axis=1)]
     true = grades[y.astype(np.intp)]
-    by_chance = said.var() + true.var() + (said.mean() - true.mean()) ** 2
-    return float(1 - np.mean((said - true) ** 2) / by_chance) if by_chance else np.nan
+    if not np.ptp(np.r_[said, true]):
+        return np.nan
+    mean = partial(np.average, weights=weight)
+    by_chance = mean((said - mean(true)) ** 2) + mean((true - mean(true)) ** 2)
+    return float(1 - mean((said - true) ** 2) / by_chance)
 
 
 def _qwk_for(target: Target) -> Metric:

@@ -5,26 +5,37 @@ from functools import partial
 import numpy as np
 
 from parimutuel.blending.aim import Aim
+from parimutuel.blending.weights import Weights
 from parimutuel.core.arrays import Floats, Truths
 from parimutuel.core.losses import label_log_loss
 from parimutuel.targets.metric import Metric, enrol
 from parimutuel.targets.metrics.classes import auc
 
 
-def mean_auc(probabilities: Floats, y: Truths) -> float:
+def mean_auc(probabilities: Floats, y: Truths, weight: Weights = None) -> float:
     """Over the labels that are sometimes there and sometimes not."""
     areas = [
-        auc(np.c_[1 - chances, chances], truth)
+        auc(np.c_[1 - chances, chances], truth, weight)
         for chances, truth in zip(probabilities.T, y.T, strict=True)
         if 0 < truth.sum() < len(truth)
     ]
     return float(np.mean(areas)) if areas else np.nan
 
 
-def _f1(predictions: Floats, y: Truths, axis: int | None) -> Floats:
+def _f1(predictions: Floats, y: Truths, axis: int | None, weight: Weights = None) -> Floats:
     """As in scikit-learn, it is 0 where nothing is there and nothing is chosen."""
     chosen = predictions > 0.5
-    return 2 * (chosen * y).sum(axis) / np.maximum((chosen + y).sum(axis), 1)
+    counts = 1 if weight is None else weight[:, None]
+    sizes = (counts * (chosen + y)).sum(axis)
+    return 2 * (counts * chosen * y).sum(axis) / np.where(sizes > 0, sizes, 1)
+
+
+def micro_f1(predictions: Floats, y: Truths, weight: Weights = None) -> float:
+    return float(_f1(predictions, y, None, weight))
+
+
+def macro_f1(predictions: Floats, y: Truths, weight: Weights = None) -> float:
+    return float(_f1(predictions, y, 0, weight).mean())
 
 
 def is_inexact(predictions: Floats, y: Truths) -> Floats:
@@ -57,14 +68,14 @@ enrol(
     _of_choices(
         "micro_f1",
         "micro F1",
-        formula=lambda predictions, y: float(_f1(predictions, y, None)),
+        formula=micro_f1,
         aliases=("f1_micro",),
         aim=Aim(decision="micro_f1"),
     ),
     _of_choices(
         "label_macro_f1",
         "macro F1",
-        formula=lambda predictions, y: _f1(predictions, y, 0).mean(),
+        formula=macro_f1,
         aliases=("macro_f1", "f1_macro"),
         aim=Aim(decision="macro_f1"),
     ),

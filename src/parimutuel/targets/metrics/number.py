@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from parimutuel.blending.aim import LEAST_SQUARES, Aim
+from parimutuel.blending.weights import Weights
 from parimutuel.core.arrays import Floats, Truths
 from parimutuel.core.errors import InputError
 from parimutuel.core.losses import pinball_loss
@@ -28,8 +29,11 @@ def square_log_error(predictions: Floats, y: Truths) -> Floats:
     return (np.log1p(np.maximum(predictions, 0)) - np.log1p(y)) ** 2
 
 
-def r2(predictions: Floats, y: Truths) -> float:
-    return float(1 - square_error(predictions, y).mean() / y.var()) if np.ptp(y) else np.nan
+def r2(predictions: Floats, y: Truths, weight: Weights = None) -> float:
+    if not np.ptp(y):
+        return np.nan
+    mean = partial(np.average, weights=weight)
+    return float(1 - mean(square_error(predictions, y)) / mean((y - mean(y)) ** 2))
 
 
 def pinball_at(level: float) -> Metric:

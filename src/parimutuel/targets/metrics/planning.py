@@ -5,6 +5,7 @@ from functools import partial
 import numpy as np
 
 from parimutuel.blending.aim import LEAST_SQUARES, Aim
+from parimutuel.blending.weights import Weights
 from parimutuel.core.arrays import Floats, Truths
 from parimutuel.core.errors import InputError
 from parimutuel.targets.metric import Metric, Ratio, enrol
@@ -21,9 +22,10 @@ def symmetric_error(predictions: Floats, y: Truths) -> Floats:
     return 2 * np.abs(predictions - y) / np.where(sizes > 0, sizes, 1)
 
 
-def _share_of_truths(ratio: Ratio, predictions: Floats, y: Truths) -> float:
-    total = np.abs(y).sum()
-    return _percent(ratio.errors(predictions, y).sum() / total) if total else np.nan
+def _share_of_truths(ratio: Ratio, predictions: Floats, y: Truths, weight: Weights = None) -> float:
+    mean = partial(np.average, weights=weight)
+    size = mean(np.abs(y))
+    return _percent(mean(ratio.errors(predictions, y)) / size) if size else np.nan
 
 
 def _over_truths(name: str, title: str, ratio: Ratio, learned_by: str, aim: Aim) -> Metric:

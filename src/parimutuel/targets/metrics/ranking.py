@@ -5,23 +5,26 @@ from functools import partial
 
 import numpy as np
 
+from parimutuel.blending.weights import Weights, weights_at
 from parimutuel.core.arrays import Floats, Truths
 from parimutuel.core.errors import InputError
 from parimutuel.core.losses import of_truth
 from parimutuel.targets.kinds.classes import Classes
 from parimutuel.targets.metric import Metric, enrol
+from parimutuel.targets.tally import Tally
 from parimutuel.targets.target import Target
 
 
-def average_precision(probabilities: Floats, y: Truths, event: int | None = 1) -> float:
+def average_precision(
+    probabilities: Floats, y: Truths, event: int | None = 1, weight: Weights = None
+) -> float:
     """For one class; or with None, the mean over those that occur."""
     found = []
     for k in np.unique(y if event is None else y[y == event]).astype(np.intp):
-        everyone = np.sort(-probabilities[:, k])
-        events = np.sort(-probabilities[y == k, k])
-        n_hits = np.searchsorted(events, events, "right")
-        n_above = np.searchsorted(everyone, events, "right")
-        found.append(np.mean(n_hits / n_above))
+        everyone = Tally.of(-probabilities[:, k], weight)
+        events = Tally.of(-probabilities[y == k, k], weights_at(weight, y == k))
+        precisions = events.up_to(events.values) / everyone.up_to(events.values)
+        found.append(np.average(precisions, weights=events.weight))
     return float(np.mean(found)) if found else np.nan
 
 

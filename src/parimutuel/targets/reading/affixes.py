@@ -5,7 +5,7 @@ import re
 from parimutuel.tables.header import fold
 
 _HELD_OUT_WORDS = ["oof", "oofs", "val", "valid", "validation", "cv", "train", "holdout", "heldout"]
-_TEST_WORDS = ["test", "sub", "subm", "submit", "submission", "submissions"]
+_TEST_WORDS = ["test", "sub", "subs", "subm", "submit", "submission", "submissions"]
 _ROLES = dict.fromkeys(_HELD_OUT_WORDS, "oof") | dict.fromkeys(_TEST_WORDS, "test")
 _NEUTRAL = re.compile(r"(?i)pred(s|ict|icted|ictions?)?|prob(s|as?|ability|abilities)?|logits?")
 _BOOKKEEPING = re.compile(r"(?i)(k|cv)?[ _]?(fold|split|seed|repeat)s?([ _]?(id|no|idx))?|cv")
@@ -38,7 +38,13 @@ def without_affixes(name: str) -> str:
 
 
 def _is_affix(word: str) -> bool:
-    return word.lower() in _ROLES or bool(_NEUTRAL.fullmatch(word))
+    return word.lower() in _ROLES or word.lower() == "df" or bool(_NEUTRAL.fullmatch(word))
+
+
+def says_predictions(name: str) -> bool:
+    """Whether a file's name does, as `oof_a` and `a_preds` do. `X_train` and `X_test` do not."""
+    words = set(words_of(name.lower())) - {"train"}
+    return any(word in _HELD_OUT_WORDS or _NEUTRAL.fullmatch(word) for word in words)
 
 
 def pairing_key(name: str) -> str:

@@ -27,5 +27,5 @@ class Interval(Target):
     def blender(cls):
         return QuantilesBlender
 
-    def fit(self, predictions, y, names, metric, max_agents):
-        return QuantilesBlender.fit(predictions, y, names, np.array(self.levels))
+    def fit(self, predictions, y, names, metric, max_agents, worth):
+        return QuantilesBlender.fit(predictions, y, names, np.array(self.levels), worth)

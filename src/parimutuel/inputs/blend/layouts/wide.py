@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from parimutuel.inputs.blend.layouts import Given
 from parimutuel.inputs.blend.model_files import by_name
+from parimutuel.inputs.blend.repeats import has_column_for_each_fold
 from parimutuel.inputs.features import is_id_name
 from parimutuel.tables.names import find_name
 from parimutuel.tables.source import Source
@@ -20,6 +21,8 @@ def split(given: Given) -> dict[str, Source] | None:
         return None
     table = given.table
     schema = given.schema
+    if has_column_for_each_fold(table, schema):
+        return None
     columns = _prediction_columns(given)
     groups = _by_suffix(columns, schema.target.outcomes)
     if groups is None and _are_models(given, columns):

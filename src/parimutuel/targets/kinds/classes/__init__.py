@@ -7,6 +7,7 @@ import numpy as np
 
 from parimutuel.blending.blender import Blender
 from parimutuel.blending.predictions import Predictions
+from parimutuel.blending.worth import Worth
 from parimutuel.core.arrays import Floats, Truths, answered
 from parimutuel.core.averages import mean_of_given, middle_mean
 from parimutuel.core.checks import listed
@@ -257,11 +258,18 @@ class Classes(Target):
         names: list[str],
         metric: Metric | None,
         max_agents: int | None,
+        worth: Worth,
     ) -> Blender:
         from parimutuel.blending.classes import ClassBlender
 
         return ClassBlender.fit(
-            predictions, y, names, self.classes, max_agents, is_for_metric=metric is not None
+            predictions,
+            y,
+            names,
+            self.classes,
+            max_agents,
+            worth,
+            is_for_metric=metric is not None,
         )
 
     def rule_terms(self, metric: Metric) -> RuleTerms:

@@ -33,7 +33,7 @@ def _read_lone_probability(table: Table, column: str, target: "Classes") -> Mode
     own_class = _class_of_lone_column(table, column, target)
     probabilities = table.numbers(column)
     is_outside = (probabilities < 0) | (probabilities > 1)
-    table.refuse(is_outside, column, "is not a probability (are these logits?)")
+    table.refuse(is_outside, column, "is not a probability (are these logits, ranks or sums?)")
 
     values = np.zeros((len(table), len(target.classes)))
     values[:, own_class] = probabilities
@@ -76,8 +76,9 @@ def _read_each_class(
     for name, k in zip(columns, places, strict=True):
         values[:, k] = table.numbers(name)
 
-    refuse_partial_rows(table, values[:, places], columns)
-    values[np.isnan(values[:, places[0]])] = np.nan
+    if np.isnan(values).any():
+        refuse_partial_rows(table, values[:, places], columns)
+        values[np.isnan(values[:, places[0]])] = np.nan
 
     absent = [label for k, label in enumerate(classes) if k not in places]
     _refuse_improbable(table, values, dict(zip(columns, places, strict=True)), absent)

@@ -8,6 +8,7 @@ import numpy as np
 from parimutuel.blending.blender import Blender
 from parimutuel.blending.predictions import Predictions
 from parimutuel.blending.variables import Variables
+from parimutuel.blending.worth import Worth
 from parimutuel.core.arrays import Floats, Truths
 from parimutuel.core.errors import InputError
 from parimutuel.tables.names import name_key
@@ -136,13 +137,14 @@ class Labels(Target):
         names: list[str],
         metric: Metric | None,
         max_agents: int | None,
+        worth: Worth,
     ) -> Blender:
         from parimutuel.blending.labels import LabelsBlender
 
         if max_agents is not None and max_agents < len(names):
             raise InputError(advice="{max_agents} is not for several labels; use {ignore}")
         decision = metric.fitted_aim.decision if metric else None
-        return LabelsBlender.fit(predictions, y, names, self.variables, decision)
+        return LabelsBlender.fit(predictions, y, names, self.variables, decision, worth)
 
     def show(self, prediction: Floats) -> Shown:
         labels = self.columns

@@ -7,6 +7,7 @@ import numpy as np
 
 from parimutuel.blending.blender import Blender
 from parimutuel.blending.predictions import Predictions
+from parimutuel.blending.worth import Worth
 from parimutuel.core.arrays import Floats, Mask, Truths
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError
@@ -196,12 +197,15 @@ class Quantiles(Target):
         names: list[str],
         metric: Metric | None,
         max_agents: int | None,
+        worth: Worth,
     ) -> Blender:
         from parimutuel.blending.quantiles import QuantilesBlender
 
         if max_agents is not None and max_agents < len(names):
             raise InputError(advice="{max_agents} is not for quantiles; use {ignore}")
-        return QuantilesBlender.fit(predictions, y, names, np.array(inner_levels(self.levels)))
+        return QuantilesBlender.fit(
+            predictions, y, names, np.array(inner_levels(self.levels)), worth
+        )
 
     def rule_terms(self, metric: Metric) -> RuleTerms:
         return super().rule_terms(metric)._replace(quantiles=inner_levels(self.levels))

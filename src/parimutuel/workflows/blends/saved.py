@@ -5,7 +5,6 @@ from pathlib import Path
 
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError
-from parimutuel.inputs.blend.model_files import find_models
 from parimutuel.inputs.blend.sample import read_sample
 from parimutuel.report.summary import Summary
 from parimutuel.tables.options import ReadOptions
@@ -13,15 +12,16 @@ from parimutuel.tables.source import Source, as_source
 from parimutuel.targets.kinds.classes import Classes
 from parimutuel.targets.kinds.classes.submission import ClassSubmission
 from parimutuel.targets.screen.predictions import Screen
-from parimutuel.workflows.blend_files import load_blend
-from parimutuel.workflows.fitted_blend import (
+from parimutuel.workflows.blends.files import find_new
+from parimutuel.workflows.blends.fitted import (
     KEEP_WILD,
     FittedBlend,
     add_decision,
     add_reading,
     add_wild_tests,
-    pair_tests,
 )
+from parimutuel.workflows.blends.new_tables import NewTables
+from parimutuel.workflows.blends.state import load_blend
 from parimutuel.workflows.result import Result
 
 
@@ -42,13 +42,16 @@ def apply_saved(
     names = blender.names
     if keep_wild:
         screen = Screen.lenient(fitted.combination.screen.base_rate, len(names))
-        fitted = replace(fitted, combination=replace(fitted.combination, screen=screen))
+        fitted = replace(
+            fitted, combination=replace(fitted.combination, screen=screen, limits=None)
+        )
     sample = None if like is None else read_sample(like, fitted.schema.id, reading)
     sample_sources = [sample.table.source] if sample else []
-    tests = find_models(test, "test", [saved, *(source.path for source in sample_sources)])
-    paired, notes = pair_tests(tests, names, fitted.left_out, fitted.schema, reading)
-    notes += fitted.submission.check(sample)
-    tested = fitted.predict(paired, sample, reading)
+    others = [saved, *(source.path for source in sample_sources)]
+    tests, paths = find_new(test, names, others, sample, fitted.schema.id, reading)
+    paired = NewTables.pair(tests, names, fitted.left_out, fitted.schema, sample, reading)
+    notes = paired.notes + fitted.submission.check(sample)
+    tested = fitted.predict(paired)
 
     abstentions = tested.lineup.abstentions
     models = {
@@ -60,18 +63,27 @@ def apply_saved(
     data = {"rows": n_rows, "models": models}
     summary = Summary(f"Blend from {saved.name}", lead, [], "", data, notes=notes)
     add_decision(summary, fitted.submission)
-    add_reading(summary, names, None, tested.lineup, paired, ignored)
+    add_reading(summary, names, None, tested.lineup, paired.paired, ignored)
     add_wild_tests(summary, names, tested, KEEP_WILD)
-    return Result(summary, tested.columns, [source, *tests.values(), *sample_sources])
+    return Result(summary, tested.columns, [source, *paths, *sample_sources])
+
+
+def saved_models(saved: Path) -> list[str]:
+    fitted = _load(saved)
+    return [*fitted.combination.blender.names, *fitted.left_out]
+
+
+def _load(saved: Path) -> FittedBlend:
+    if not saved.is_file():
+        raise as_source(saved, "load").fault("no such file")
+    try:
+        return load_blend(saved)
+    except ValueError as error:
+        raise InputError(str(error), advice="see {load}") from None
 
 
 def _open(saved: Path, source: Source, id: str | None, ignored: list[str]) -> FittedBlend:
-    if not saved.is_file():
-        raise source.fault("no such file")
-    try:
-        fitted = load_blend(saved)
-    except ValueError as error:
-        raise InputError(str(error), advice="see {load}") from None
+    fitted = _load(saved)
     schema = fitted.schema
     if not fitted.combination.blender.names:
         raise source.fault("this market's agents have no names to pair with files")

@@ -8,6 +8,7 @@ import numpy as np
 
 from parimutuel.blending.blender import Blender
 from parimutuel.blending.classes import ClassBlender
+from parimutuel.blending.limits import Limits
 from parimutuel.combining.undated import Combination
 from parimutuel.core.state import State, load_either, save_state
 from parimutuel.evaluation.suspects import Profile
@@ -18,7 +19,7 @@ from parimutuel.targets.kinds.several_numbers import SeveralNumbers
 from parimutuel.targets.reading.schema import Reading, Schema
 from parimutuel.targets.screen.predictions import Screen
 from parimutuel.targets.target import KINDS, Target
-from parimutuel.workflows.fitted_blend import FittedBlend
+from parimutuel.workflows.blends.fitted import FittedBlend
 
 # A blend that was saved with no screen sets aside only a number this many times the usual size.
 _FAR = 1e6
@@ -33,6 +34,7 @@ def save_blend(fitted: FittedBlend, path: Path) -> None:
         "kind": combination.target.name,
         "about": combination.target.to_state(),
         "screen": vars(combination.screen),
+        "limits": combination.limits._asdict() if combination.limits else None,
         "id": fitted.schema.id,
         "target": fitted.schema.truth,
         "ignored": fitted.schema.ignored,
@@ -59,8 +61,9 @@ def _restore(blender_type: type[Blender], state: State) -> FittedBlend:
     if files["kind"] not in KINDS:
         raise ValueError(f"there is no kind of target {files['kind']!r}")
     target = KINDS[files["kind"]](**files["about"])
+    limits = Limits(**files["limits"]) if files.get("limits") else None
     return FittedBlend(
-        combination=Combination(target, blender, Screen(**files["screen"])),
+        combination=Combination(target, blender, Screen(**files["screen"]), limits=limits),
         schema=Schema(target, files["id"], files["target"], files["ignored"]),
         submission=target.submission_type.from_state(files["submission"]),
         readings={

@@ -2,30 +2,29 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from itertools import compress
 from typing import NamedTuple, NoReturn
 
 import numpy as np
 
 from parimutuel.blending.blender import Blender
 from parimutuel.combining.undated import Combination
-from parimutuel.core.arrays import Mask, any_answered
+from parimutuel.core.arrays import Floats, Mask, any_answered
 from parimutuel.core.checks import listed, plural, refuse_first
 from parimutuel.core.errors import InputError, Note
 from parimutuel.evaluation.suspects import Profile, compare_profiles, profile
-from parimutuel.inputs.blend.layouts import split_models
-from parimutuel.inputs.blend.lineup import Lineup, line_up_tests
-from parimutuel.inputs.blend.model_files import find_model, pair
-from parimutuel.inputs.blend.sample import Sample, with_ids
+from parimutuel.inputs.blend.lineup import Lineup
+from parimutuel.inputs.blend.sample import with_ids
 from parimutuel.report.files import ModelFiles, add_files, merge_alike
 from parimutuel.report.summary import Summary
 from parimutuel.report.wild_cells import add_wild_cells, find_oddest, warn_of_many
 from parimutuel.tables.header import fold
-from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
 from parimutuel.tables.write import Column
 from parimutuel.targets.reading.schema import Reading, Schema
 from parimutuel.targets.screen import Wild
 from parimutuel.targets.submission import Submission
+from parimutuel.workflows.blends.new_tables import NewTables
 
 KEEP_WILD = "If such values are real, pass {keep_wild}."
 
@@ -45,21 +44,17 @@ class FittedBlend:
     submission: Submission
     readings: dict[str, Reading]
     held_out: Profile | None = None
-    left_out: list[str] = field(default_factory=list)  # Models that the user ignores.
+    left_out: list[str] = field(default_factory=list)  # Models whose test tables are passed over.
 
-    def predict(
-        self, tests: dict[str, Source], sample: Sample | None, options: ReadOptions
-    ) -> Tested:
-        """`tests` are paired already."""
+    def predict(self, tests: NewTables) -> Tested:
         blender = self.combination.blender
         names = blender.names
-        if absent := [name for name in needed(blender) if name not in tests]:
-            refuse_absent(absent)
-        used = {
-            name: source for name, source in tests.items() if blender.members[names.index(name)]
-        }
-        rows = (sample.order, sample.id) if sample else None
-        lineup = line_up_tests(used, names, self.schema, options, self.readings, rows)
+        if absent := [name for name in needed(blender) if name not in tests.paired]:
+            refuse_absent(absent, tests.unpaired)
+        members = list(compress(names, blender.members))
+        lineup = tests.line_up(members, names, self.readings, self.held_out)
+        sample = tests.sample
+        lineup.warnings += sample.warnings if sample else ()
 
         def unserved(row: int, *_: int) -> InputError:
             ids = lineup.ids
@@ -68,6 +63,7 @@ class FittedBlend:
 
         refuse_first(lineup.stack.unanswered(blender.members), unserved)
         predictions, wild = self.combination.predict(lineup.stack)
+        lineup.notes += note_limited(self.combination, predictions)
         is_lost = wild.any(axis=1) & ~any_answered(predictions)
         if is_lost.any():
             predictions[is_lost] = self.combination.screen.base_rate
@@ -85,28 +81,15 @@ class FittedBlend:
         return Tested(with_ids(written, lineup.id_column, sample), lineup, wild)
 
 
-def pair_tests(
-    tests: dict[str, Source],
-    names: list[str],
-    left_out: list[str],
-    schema: Schema,
-    options: ReadOptions,
-) -> tuple[dict[str, Source], list[Note]]:
-    models = [*names, *left_out]
-    found = split_models(tests, "test", schema, options, models)
-    wanted = {
-        name: source for name, source in found.items() if find_model(name, models) not in left_out
-    }
-    return pair(wanted, names)
-
-
 def needed(blender: Blender) -> list[str]:
     """The models that have any weight."""
     return [blender.names[model] for model in np.flatnonzero(blender.weights * blender.members)]
 
 
-def refuse_absent(names: list[str]) -> NoReturn:
+def refuse_absent(names: list[str], unpaired: list[str]) -> NoReturn:
     text = f"no test file can be paired with the model {listed(names)}"
+    if unpaired:
+        text += f". A model's two files must be named alike, and {listed(unpaired, 3)} fit no model"
     raise InputError(text, advice="see {test}, or leave the model out with {ignore}")
 
 
@@ -114,6 +97,21 @@ def add_decision(summary: Summary, submission: Submission) -> None:
     notes, data = submission.describe()
     summary.notes += notes
     summary.data |= data
+
+
+def note_limited(combination: Combination, predictions: Floats) -> list[Note]:
+    if combination.limits is None:
+        return []
+    low, high = combination.limits
+    n_limited = np.count_nonzero((predictions == low) | (predictions == high))
+    if not n_limited:
+        return []
+    text = f"Kept {plural(n_limited, 'prediction')} within what the truths allow"
+    if np.size(low) == 1:
+        sides = {"below": np.ravel(low)[0], "above": np.ravel(high)[0]}
+        ruled_out = [f"{side} {limit + 0:g}" for side, limit in sides.items() if np.isfinite(limit)]
+        text += f": none is {' or '.join(ruled_out)}"
+    return [Note(f"{text}.", advice="If new truths may go further, pass {keep_wild}.")]
 
 
 def cite_predictions(lineup: Lineup, names: list[str]) -> Callable[[int, int | None], Note]:

@@ -1,0 +1,1 @@
+"""The steps of `blend`: reading, fitting, assessing, predicting and saving."""
