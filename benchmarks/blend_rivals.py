@@ -62,18 +62,20 @@ def best_member(held_out, y, task):
     return lambda new: decide(valid(new[:, best]))
 
 
-def hill_climbing(held_out, y, task):
+def hill_climbing(held_out, y, task, most_steps=30, steps=STEPS):
     """From the best member, mix in whichever model helps most, by a step of either sign."""
     eye = np.eye(held_out.shape[1])
-    weights, by_model = eye[_best(held_out, y, task)], held_out.swapaxes(0, 1).copy()
-    for _ in range(30):
-        blend = np.tensordot(weights, by_model, 1)
+    weights = eye[_best(held_out, y, task)]
+    # Rows are last in memory, since sums over a few classes are slow otherwise.
+    by_model = np.moveaxis(np.moveaxis(held_out, 0, -1).copy(), -1, 1)
+    for _ in range(most_steps):
+        blend = np.asfortranarray(sum(weights[i] * by_model[i] for i in np.flatnonzero(weights)))
         decide = tune(valid(blend), y, task)
         now = task.gain(y, decide(valid(blend)))
         gain, i, step = max(
             (task.gain(y, decide(valid(blend + step * (model - blend)))), i, step)
             for i, model in enumerate(by_model)
-            for step in STEPS
+            for step in steps
         )
         if gain <= now + 1e-5 * abs(now):
             break
@@ -94,7 +96,7 @@ def stacking(held_out, y, task):
     there, back = (lambda it: it,) * 2
     if task.name == "rmsle":
         there, back = lambda it: np.log1p(np.maximum(it, y.min())), np.expm1
-    model = RidgeCV(there(y).var() * np.logspace(-3, 3, 13)).fit(there(held_out), there(y))
+    model = RidgeCV(there(y).var() * np.logspace(-3, 5, 17)).fit(there(held_out), there(y))
     return lambda new: back(model.predict(there(new)))
 
 
@@ -105,10 +107,11 @@ def logistic(held_out, y):
     """On log probabilities, floored at 0.001, with the penalty chosen by 3-fold CV."""
 
     def features(new):
-        return np.log(np.maximum(new, 1e-3)).reshape(len(new), -1)
+        # Centred, or the solver would be slow to converge.
+        return (np.log(np.maximum(new, 1e-3)) - centre).reshape(len(new), -1)
 
     def fit(rows, strength):
-        return LogisticRegression(C=strength, max_iter=300).fit(X[rows], y[rows])
+        return LogisticRegression(C=strength, max_iter=1000).fit(X[rows], y[rows])
 
     def likelihood(strength):
         return sum(
@@ -116,9 +119,11 @@ def logistic(held_out, y):
             for train, test in StratifiedKFold(3, shuffle=True, random_state=0).split(y, y)
         )
 
+    centre = np.log(np.maximum(held_out, 1e-3)).mean(axis=0)
     X, key = features(held_out), hash(held_out.tobytes())
     if key not in _FITTED:  # Every metric asks for the same one.
-        _FITTED[key] = fit(slice(None), max((0.003, 0.01, 0.1, 1), key=likelihood))
+        strengths = (0.003, 0.01, 0.1, 1) if X.shape[1] < 50 else np.logspace(-4, -1, 7)
+        _FITTED[key] = fit(slice(None), max(strengths, key=likelihood))
     return lambda new: _FITTED[key].predict_proba(features(new))
 
 

@@ -1,13 +1,11 @@
 """`blend` against what competitors use, under each metric, on test rows that none has seen."""
 
-import json
-
 import blend_sets
 import numpy as np
 from blend_rivals import RIVALS
 from blend_scores import LOSSES, tasks
+from cache import kept_figures
 from harness import arguments, print_table
-from members import CACHE
 
 PUBLISHED = ["diamond_cut", "credit", "diamond_price", "concrete", "wages"]
 UNORDERED = {"carData/BEPS"}
@@ -31,16 +29,14 @@ def deal(name, folder, seed):
 
 
 def rivals_gains(name, folder, seed):
-    path = CACHE / f"rivals-{name.replace('/', '-')}-{seed}.json"
-    if not path.exists():
+    def measure():
         x, y, test, y_test = deal(name, folder, seed)
-        gains = {
+        return {
             task.name: [task.gain(y_test, rival(x, y, task)(test)) for rival in RIVALS.values()]
             for task in tasks(x, name not in UNORDERED)
         }
-        CACHE.mkdir(exist_ok=True)
-        path.write_text(json.dumps(gains))
-    return json.loads(path.read_text())
+
+    return kept_figures(f"rivals-{name}-{seed}", measure)
 
 
 def our_gains(name, folder, seed):

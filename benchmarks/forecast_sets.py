@@ -32,7 +32,7 @@ PANELS = {
 OTHERS = {
     "electric_load_experts": {},
     "trump_approval": {},
-    "regional_load_experts": {"ignored": ["rte_dayahead"]},
+    "regional_load_experts": {"ignored": ["rte_dayahead"], "loss": "square"},
     "solar_flares_c1": {"loss": "log"},
     "spf_recession": {"target": "y_first", "time": "issued", "known_at": "target", "loss": "brier"}
     | {"keys": ["horizon"], "expert": "forecaster", "ignored": ["y_last", "0"]},

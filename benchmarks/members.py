@@ -1,9 +1,7 @@
 """Held-out and test predictions of eight ordinary models, which every combiner shares."""
 
-import warnings
-from pathlib import Path
-
 import numpy as np
+from cache import kept_arrays
 from data import split
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.ensemble import (
@@ -19,8 +17,6 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
-
-CACHE = Path(__file__).parent / ".cache"
 
 
 def models(seed):
@@ -38,19 +34,17 @@ def models(seed):
 
 def predictions(name, X, y, seed):
     """Out-of-fold beliefs and their truth, then test beliefs and theirs; kept on disk."""
-    path = CACHE / f"{name}-{seed}.npz"
-    if not path.exists():
-        X_train, X_test, y_train, y_test = split(X, y, seed)
-        folds = StratifiedKFold(5, shuffle=True, random_state=seed)
-        held_out, test = [], []
-        with warnings.catch_warnings(action="ignore"):
-            for model in models(seed):
-                member = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), model)
-                held_out.append(
-                    cross_val_predict(member, X_train, y_train, cv=folds, method="predict_proba")
-                )
-                test.append(member.fit(X_train, y_train).predict_proba(X_test))
-        CACHE.mkdir(exist_ok=True)
-        np.savez(path, np.stack(held_out, axis=1), y_train, np.stack(test, axis=1), y_test)
-    with np.load(path) as saved:
-        return list(saved.values())
+    return kept_arrays(f"{name}-{seed}", lambda: _fit(X, y, seed))
+
+
+def _fit(X, y, seed):
+    X_train, X_test, y_train, y_test = split(X, y, seed)
+    folds = StratifiedKFold(5, shuffle=True, random_state=seed)
+    held_out, test = [], []
+    for model in models(seed):
+        member = make_pipeline(SimpleImputer(strategy="median"), StandardScaler(), model)
+        held_out.append(
+            cross_val_predict(member, X_train, y_train, cv=folds, method="predict_proba")
+        )
+        test.append(member.fit(X_train, y_train).predict_proba(X_test))
+    return np.stack(held_out, axis=1), y_train, np.stack(test, axis=1), y_test
