@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Collection, Sequence
 
 SEARCHED_ROWS = 100
-HORIZON_WORDS = ("horizon", "lead", "ahead")  # A column with one in its name may be a horizon.
+_HORIZON_WORDS = ("horizon", "lead", "ahead")  # A column with one in its name may be a horizon.
 # "lead" means a horizon only at the name's end or before a unit of time: not in lead_source.
-_OTHER_LEAD = re.compile(r"lead(?![\W_]*($|time|step|min|h$|hr|hour|day|week|month|year))")
+_OTHER_LEAD = re.compile(r"lead(?![\W_]*($|time|step|min|h$|hr|hour|day|wk|week|month|year))")
 
 
 def fold(name: str) -> str:
@@ -17,7 +17,7 @@ def fold(name: str) -> str:
 
 def is_horizon_name(name: str) -> bool:
     name = _OTHER_LEAD.sub("", fold(name))
-    return name in {"h", "step"} or any(word in name for word in HORIZON_WORDS)
+    return name in {"h", "step"} or any(word in name for word in _HORIZON_WORDS)
 
 
 def find_header(rows: Sequence[Sequence[str]], expected: Collection[str]) -> tuple[int, int]:

@@ -12,7 +12,7 @@ import numpy as np
 
 from parimutuel.inputs.hub.samples import Sampling
 from parimutuel.inputs.hub.terms import Values
-from parimutuel.tables.header import HORIZON_WORDS
+from parimutuel.tables.header import is_horizon_name
 
 TASKS = "hub-config/tasks.json"
 ADMIN = "hub-config/admin.json"
@@ -157,8 +157,7 @@ class Hub:
                     return False
                 reached |= {str(round.date + np.timedelta64(n * DAYS_IN[unit], "D")) for n in steps}
                 listed |= set(map(as_text, dates))
-        is_called_so = any(word in name.lower() for word in HORIZON_WORDS)
-        return bool(reached) and (reached <= listed if is_called_so else reached == listed)
+        return bool(reached) and (reached <= listed if is_horizon_name(name) else reached == listed)
 
     @cached_property
     def target_columns(self) -> list[str]:
