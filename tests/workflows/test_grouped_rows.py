@@ -1,13 +1,14 @@
-"""Rows of one group say less than as many rows of different groups."""
+"""Rows of one group, or one period, say less than as many independent rows."""
 
 import numpy as np
 import pandas as pd
 import pytest
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from scipy.special import expit, softmax
 
 import parimutuel
 from parimutuel.blending.worth import design_effect
+from parimutuel.evaluation.folds import Folds
 
 N_CASES, N_MODELS = 100, 13
 
@@ -29,22 +30,36 @@ def cases(metric, n_rows, seed):
     return x[:, :, 0], truth, {"target": "y"}
 
 
-def blended(metric, n_copies, group):
+def blended(metric, n_copies, **roles):
     x, truth, options = cases(metric, N_CASES, seed=0)
     new, _, _ = cases(metric, 200, seed=1)
     rows = np.repeat(np.arange(N_CASES), n_copies)
     truth = truth.iloc[rows].reset_index(drop=True).assign(case=rows)
     held_out = {f"m{i}": own[rows] for i, own in enumerate(x)}
     test = {f"m{i}": own for i, own in enumerate(new)}
-    result = parimutuel.blend(held_out, truth, test=test, metric=metric, group=group, **options)
+    result = parimutuel.blend(held_out, truth, test=test, metric=metric, **roles, **options)
     return result.predictions.to_numpy(float)
 
 
 @pytest.mark.parametrize("metric", ["log", "rmse", "wis", "brier"])
 def test_copies_within_a_group_teach_nothing_more(metric):
-    once = blended(metric, 1, "case")
-    grouped, ungrouped = (np.abs(blended(metric, 14, own) - once).mean() for own in ("case", None))
-    assert grouped < ungrouped / 5
+    once = blended(metric, 1, group="case")
+    grouped = blended(metric, 14, group="case")
+    ungrouped = blended(metric, 14)
+    assert np.abs(grouped - once).mean() < np.abs(ungrouped - once).mean() / 5
+
+
+@pytest.mark.parametrize("metric", ["log", "rmse"])
+def test_copies_at_one_time_teach_nothing_more(metric):
+    once = blended(metric, 1, time="case")
+    dated = blended(metric, 14, time="case")
+    undated = blended(metric, 14)
+    assert np.abs(dated - once).mean() < np.abs(undated - once).mean() / 5
+
+
+def test_periods_are_runs_of_times_whatever_the_order_of_the_rows():
+    days = np.random.default_rng(0).permutation(np.repeat(np.arange(27), 2))
+    assert_array_equal(Folds(times=days**2.0).alike, days // 9)
 
 
 def test_the_design_effect_is_the_number_of_copies_and_1_without_likeness():

@@ -40,6 +40,11 @@ class Folds:
             return Folds(self.n_folds, self.groups[rows])
         return Folds(self.n_folds)
 
+    @property
+    def alike(self) -> Integers | None:
+        """A number shared by rows that may be alike: their group, or their period."""
+        return self.groups if self.times is None else _periods(self.times)
+
     def describe(self) -> str:
         if self.times is not None:
             return "forward cross-validation in time"
@@ -51,3 +56,10 @@ class Folds:
     def _require(count: int, least: int, what: str) -> None:
         if count < least:
             raise InputError(f"cross-validation needs at least {least} {what}, not {count}")
+
+
+def _periods(times: Moments) -> Integers:
+    """Runs of times. They are few, since a model's luck can last long."""
+    moments, position = np.unique(times, return_inverse=True)
+    n_periods = max(2, round(np.cbrt(len(moments))))
+    return np.asarray(position * n_periods // len(moments))

@@ -82,7 +82,8 @@ def blend(
             quantiles.
         group: A column of `truth`. Rows with the same value stay in the same fold, and count
             for less if they are alike.
-        time: A column of `truth`. Each fold predicts later rows from earlier ones.
+        time: A column of `truth`. Each fold predicts later rows from earlier ones, and rows
+            that are near in time count for less if they are alike.
         weight: A column of `truth`, which weights the rows in the fit and in every score.
         only: The models to use, by name or by a pattern such as `"lgb*"`.
         ignore: Columns, or models, to leave out.

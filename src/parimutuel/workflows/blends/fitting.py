@@ -38,7 +38,7 @@ def fit_blend(
             truth.y,
             keep_wild=options.keep_wild,
             weight=truth.weight,
-            groups=truth.folds.groups,
+            groups=truth.folds.alike,
         )
         if metric:
             metric.check_truth(history.y)
