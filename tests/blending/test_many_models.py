@@ -162,6 +162,20 @@ def test_each_abstention_at_once_is_each_in_turn(kind):
     assert_allclose(blend.without_each(x), Blender.without_each(blend, x), atol=1e-9)
 
 
+@pytest.mark.parametrize("aim", [Aim(), Aim(level=0.5)])
+@pytest.mark.parametrize("seed", range(3))
+def test_models_that_never_answered_together_do_not_add_up(aim, seed):
+    x, y = numbers(seed, 1000, np.linspace(0.1, 0.6, 10))
+    y = y + np.random.default_rng(seed + 10).normal(0, 0.5, len(y))
+    is_own_fold = np.arange(1000)[:, None] % 5 == np.arange(10) % 5
+    blend = NumberBlender.fit(np.where(is_own_fold, x[:1000], np.nan), y[:1000], names(10), aim=aim)
+    ours, mean = (
+        np.mean((own - y[1000:]) ** 2) for own in (blend.predict(x[1000:]), x[1000:].mean(1))
+    )
+    assert ours < 1.05 * mean
+    assert_allclose(NumberBlender.from_state(blend.to_state()).predict(x), blend.predict(x))
+
+
 def test_the_importance_of_poor_agents_is_near_the_exact_one():
     x, y = classes(0, 0, np.linspace(0.5, 1.5, 40), n_classes=3)
     market = Market().fit(x[:1500], y[:1500])

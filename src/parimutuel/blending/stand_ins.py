@@ -1,17 +1,21 @@
 """What a model would have predicted, on a row where it abstains.
 
 With negative weights, or models on other scales, a plain mean of the rest is no stand-in.
+
+Weights show how models add up only if those answered together. So on a row that more of them answer
+than ever did in the fit, as when each had one fold, each is drawn toward its stand-in.
 """
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 
 from parimutuel.core.arrays import Floats
 from parimutuel.core.averages import sum_of_others
-from parimutuel.experts.regression import fill_gaps
 
 _LEAST_ROWS = 5  # On fewer, a model is taken to be on the consensus's scale.
+_FULL_ROW = 0.9  # The quantile, over the rows, of the number of models that answer.
 
 
 class StandIns(NamedTuple):
@@ -20,6 +24,7 @@ class StandIns(NamedTuple):
     to_consensus: Floats  # (2, models)
     from_consensus: Floats
     shares: Floats
+    n_together: int | None = None  # On a full row of the fit, unless that is all of them.
 
     @classmethod
     def fit(cls, x: Floats, consensus: Floats, shares: Floats) -> "StandIns":
@@ -31,25 +36,52 @@ class StandIns(NamedTuple):
             from_consensus[:, i] = _line(consensus[rows], own[rows])
         # This ranks the models that have no weight.
         squared_correlation = to_consensus[1] * from_consensus[1]
-        return cls(to_consensus, from_consensus, shares + 1e-3 * squared_correlation**4)
+        shares = shares + 1e-3 * squared_correlation**4
+        return cls(to_consensus, from_consensus, shares, _count_together(x))
 
     def fill(self, x: Floats) -> Floats:
         gaps = np.isnan(x)
-        if not gaps.any():
+        if not gaps.any() and self.n_together is None:
             return x
-        consensus = fill_gaps(self.to_consensus[0] + self.to_consensus[1] * x, self.shares)
-        return np.where(gaps, self.from_consensus[0] + self.from_consensus[1] * consensus, x)
+        stand_ins = self.from_consensus[0] + self.from_consensus[1] * self._consensus(
+            x, _sum_of_all
+        )
+        kept = self._share_kept(_sum_of_all(~gaps * 1.0))
+        return np.where(gaps, stand_ins, x + (1 - kept) * (stand_ins - x))
 
     def sums_without_each(self, x: Floats, weights: Floats) -> Floats:
         """`fill(x) @ weights` as it would be with a gap in each column in turn."""
-        gaps = np.isnan(x)
-        shares = ~gaps * self.shares
-        votes = np.nan_to_num(self.to_consensus[0] + self.to_consensus[1] * x)
-        total = sum_of_others(shares)
-        consensus = sum_of_others(shares * votes) / np.where(total > 0, total, np.nan)
+        answers = ~np.isnan(x) * 1.0
+        consensus = self._consensus(x, sum_of_others)
         intercepts, slopes = weights * self.from_consensus
-        fixed = sum_of_others(np.where(gaps, intercepts, weights * x)) + intercepts
-        return fixed + (sum_of_others(gaps * slopes) + slopes) * consensus
+        of_stand_ins = intercepts.sum() + slopes.sum() * consensus
+        departures = sum_of_others(np.nan_to_num(weights * x - intercepts))
+        departures -= sum_of_others(answers * slopes) * consensus
+        return np.asarray(of_stand_ins + self._share_kept(sum_of_others(answers)) * departures)
+
+    def _consensus(self, x: Floats, add_up: Callable[[Floats], Floats]) -> Floats:
+        shares = ~np.isnan(x) * self.shares
+        votes = np.nan_to_num(self.to_consensus[0] + self.to_consensus[1] * x)
+        total = add_up(shares)
+        return add_up(shares * votes) / np.where(total > 0, total, np.nan)
+
+    def _share_kept(self, n_answering: Floats) -> Floats | float:
+        """Of each model's departure from its stand-in."""
+        if self.n_together is None:
+            return 1.0
+        return self.n_together / np.maximum(n_answering, self.n_together)
+
+
+def _count_together(x: Floats) -> int | None:
+    counts = (~np.isnan(x)).sum(axis=1)
+    if not counts.any():
+        return None
+    on_full_row = int(np.quantile(counts[counts > 0], _FULL_ROW, method="higher"))
+    return on_full_row if on_full_row < x.shape[1] else None
+
+
+def _sum_of_all(values: Floats) -> Floats:
+    return np.asarray(values.sum(axis=1, keepdims=True))
 
 
 def _line(x: Floats, y: Floats) -> tuple[float, float]:
