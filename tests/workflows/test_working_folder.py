@@ -1,5 +1,7 @@
 """`blend` on a competitor's folder, which holds much else, in whatever layout."""
 
+from functools import partial
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -248,18 +250,96 @@ def test_namesakes():
     assert_allclose(written(), expected)
 
 
-def test_scores_in_the_names():
+@pytest.mark.parametrize(
+    ("held_out", "test"),
+    [
+        ("oof_{}_cv0.1425", "sub_{}_cv0.1425_lb0.1511"),
+        ("{}_oof_cv0.812", "{}_test_lb0.809"),
+        ("{}_oof_0.812", "{}_test"),
+    ],
+)
+def test_scores_in_the_names(held_out, test):
     expected = written()
     for name in MODELS:
-        Path(f"oof_{name}.npy").rename(f"oof_{name}_cv0.1425.npy")
-        Path(f"test_{name}.csv").rename(f"sub_{name}_cv0.1425_lb0.1511.csv")
+        Path(f"oof_{name}.npy").rename(f"{held_out.format(name)}.npy")
+        Path(f"test_{name}.csv").rename(f"{test.format(name)}.csv")
     assert_allclose(written(), expected)
 
 
+@pytest.mark.parametrize(
+    "layout", ["{name}/fold{fold}/{role}.csv", "fold_{fold}/{role}_{name}.csv"]
+)
+def test_a_folder_for_each_fold(layout):
+    expected = written()
+    remove_models()
+    for (name, values), fold in product(MODELS.items(), range(3)):
+        table = pd.DataFrame({"p": values})
+        parts = {"oof": table[fold:N_HELD_OUT:3], "test": table[N_HELD_OUT:] + fold - 1}
+        for role, part in parts.items():
+            path = Path(layout.format(name=name, fold=fold, role=role))
+            path.parent.mkdir(parents=True, exist_ok=True)
+            part.to_csv(path, index_label="id")
+    assert_allclose(written(), expected)
+
+
+def test_a_subfolder_that_is_not_searched_is_named():
+    Path("exp/net").mkdir(parents=True)
+    np.save("exp/net/oof.npy", Y[:N_HELD_OUT] + np.resize([2, -2], N_HELD_OUT))
+    Path("logs").mkdir()
+    Path("logs/history.csv").write_text("epoch,loss\n1,0.5\n")
+    assert "Left out the predictions in 'exp'." in " ".join(summary(FIT)["notes"])
+    both = summary(FIT.replace(" . ", " . exp "))
+    assert set(both["models"]) == {*MODELS, "net"}
+    assert "Left out the predictions" not in " ".join(both["notes"])
+
+
+def test_a_models_test_file_is_preferred_to_its_submission():
+    expected = written()
+    np.save("test_cat.npy", MODELS["cat"][N_HELD_OUT:])
+    Path("test_cat.csv").unlink()
+    sample = pd.DataFrame({"id": TEST_IDS, "y": 0})
+    sample.to_csv("sample_submission.csv", index=False)
+    sample.assign(y=MODELS["cat"][N_HELD_OUT:].round(-1)).to_csv("submission_cat.csv", index=False)
+    assert "Left out 'submission_cat.csv'" in run(f"{APPLY} --like sample_submission.csv")
+    assert_allclose(pd.read_csv("out.csv"), expected)
+
+
+def test_an_array_that_might_follow_the_features_or_the_sample_is_refused():
+    expected = written()
+    command = f"{APPLY} --like sample_submission.csv"
+    pd.DataFrame({"id": TEST_IDS, "y": 0}).to_csv("sample_submission.csv", index=False)
+    pd.DataFrame({"id": TEST_IDS[::-1], "age": 3}).to_csv("test.csv", index=False)
+    assert_allclose(written(command), expected)
+
+    Path("test_cat.csv").unlink()
+    np.save("test_cat.npy", MODELS["cat"][N_HELD_OUT:])
+    assert "in another order than in test.csv" in refusal(command)
+    pd.DataFrame({"id": TEST_IDS, "age": 3}).to_csv("test.csv", index=False)
+    assert_allclose(written(command), expected)
+
+
+@pytest.mark.parametrize("classes", [["low", "medium", "high"], ["2", "0", "1"]])
+def test_an_array_that_might_follow_unsorted_columns_is_refused(classes):
+    p = np.random.default_rng(0).dirichlet(np.ones(3), 100)
+    truth = pd.DataFrame({"y": np.array(classes)[p.argmax(axis=1)]})
+    table = pd.DataFrame(p, columns=classes)
+    in_order = table[sorted(classes)]
+    blend = partial(parimutuel.blend, truth=truth, target="y")
+    named = blend({"a": table}, test={"a": table})
+    assert_allclose(
+        blend({"a": in_order}, test={"a": in_order.values}).predictions, named.predictions
+    )
+    named.save("blend.json")
+    for attempt in (partial(blend, {"a": table}), partial(parimutuel.blend, load="blend.json")):
+        with pytest.raises(parimutuel.InputError, match="other order of the model's held-out"):
+            attempt(test={"a": p})
+
+
 @pytest.mark.parametrize("axes", [(0, 1, 2), (1, 0, 2), (1, 2, 0)])
-def test_an_axis_for_the_seeds(axes):
+@pytest.mark.parametrize("n_seeds", [5, 3])
+def test_an_axis_for_the_seeds(axes, n_seeds):
     random = np.random.default_rng(0)
-    seeds = random.dirichlet(np.ones(3), (5, 100))
+    seeds = random.dirichlet(np.ones(3), (n_seeds, 100))
     other = random.dirichlet(np.ones(3), 100)
     y = seeds.mean(axis=0).argmax(axis=1)
     np.save("seeds.npy", seeds.transpose(axes))

@@ -41,6 +41,10 @@ class Profile(NamedTuple):
         """The greatest of its outcomes' 90th centiles."""
         return float(self.quantiles[3, model].max())
 
+    def middle(self, model: int) -> Floats:
+        """Its 10th, 50th and 90th centiles of each outcome."""
+        return self.quantiles[1:4, model]
+
 
 def sample_outcomes(predictions: Predictions) -> tuple[Integers, Floats]:
     """Some rows, and their predictions with shape (rows, models, outcomes)."""

@@ -16,7 +16,8 @@ from parimutuel.targets.reading.affixes import (
 )
 
 _FOLD = re.compile(r"(?i)[ _.-]*(?<![a-z0-9])fold[ _-]?\d+(?![a-z0-9])")
-_SCORE = re.compile(r"(?i)[ _-]*(?<![a-z0-9])(cv|lb|auc|rmse|score)?[ _=-]?\d+\.\d{2,}")
+_DECIMAL = r"\d+\.\d{2,}"
+_SCORE = re.compile(rf"(?i)[ _-]*(?<![a-z0-9])(cv|lb|auc|rmse|score)?[ _=-]?{_DECIMAL}")
 
 
 def stem_of(path: Path) -> str:
@@ -30,6 +31,14 @@ def stem_of(path: Path) -> str:
 def without_fold(stem: str) -> str:
     """`lgbm_test`, from `lgbm_test_fold3`."""
     return _FOLD.sub("", stem).strip(" _.-")
+
+
+def stem_and_folder(path: Path) -> tuple[str, Path]:
+    """`lgbm/fold3/oof.csv` is taken as `lgbm/oof_fold3.csv` would be."""
+    folder = path.parent
+    if _FOLD.fullmatch(folder.name):
+        return f"{stem_of(path)}_{folder.name}", folder.parent
+    return stem_of(path), folder
 
 
 def without_scores(name: str) -> str:
@@ -83,6 +92,8 @@ def model_name(stem: str, folder: Path, wanted: str) -> str:
         name = re.sub(rf"(?i)^{wanted}([ _.-]+|$)", "", stem)
     if name == stem and wanted in words_of(stem.lower()):
         name = without_affixes(stem)
+        for score in re.findall(_DECIMAL, stem):  # Without its point it would be no score.
+            name = name.replace(score.replace(".", "_"), score)
     gives_only_role = not without_affixes(stem) and (wanted == "test" or suggested_role(stem))
     if gives_only_role or not name:
         return folder.resolve().name

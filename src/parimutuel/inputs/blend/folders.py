@@ -4,7 +4,8 @@ import glob
 import re
 from pathlib import Path
 
-from parimutuel.core.errors import InputError
+from parimutuel.core.checks import listed
+from parimutuel.core.errors import InputError, Note
 from parimutuel.inputs.blend.file_names import is_marked, is_named_for, roles, stem_of
 from parimutuel.tables.formats import SUFFIXES
 from parimutuel.tables.source import is_one_table
@@ -30,6 +31,26 @@ def find_files(given: Path, wanted: str, skipped: set[Path]) -> list[Path]:
             text += ". Pickles are not safe to load; save them as .npy, .csv or .parquet"
         raise InputError(text, source=str(given))
     return _without_contest_files(files, given, wanted)
+
+
+def note_unsearched(given: list[Path], found: list[Path]) -> list[Note]:
+    """Of subfolders with held-out predictions, which may be old copies or the best models."""
+    used = {folder for path in found for folder in path.resolve().parents}
+    unsearched = [
+        str(child)
+        for folder in filter(Path.is_dir, given)
+        for child in _subfolders(folder, "oof")
+        if child.resolve() not in used and _has_held_out(child)
+    ]
+    if not unsearched:
+        return []
+    text = f"Left out the predictions in {listed(unsearched, 4)}."
+    return [Note(text, advice="To use a subfolder, name it beside its folder, and in {test}.")]
+
+
+def _has_held_out(folder: Path) -> bool:
+    folders = [folder, *_subfolders(folder, "oof")]
+    return any(is_marked(file, "oof") for own in folders for file in _tables_in(own, "oof", set()))
 
 
 def _tables_below(folder: Path, own: list[Path], wanted: str, skipped: set[Path]) -> list[Path]:

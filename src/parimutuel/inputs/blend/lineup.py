@@ -13,6 +13,7 @@ from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.parallel import Result, stream_chunks
 from parimutuel.core.progress import counted
+from parimutuel.inputs.blend.column_order import follow_order
 from parimutuel.inputs.blend.ids import locate, read_ids
 from parimutuel.inputs.blend.misread_columns import doubt_columns
 from parimutuel.inputs.blend.repeats import merge_repeated_columns, with_rows_first
@@ -298,9 +299,14 @@ def _read_all(
         source = with_rows_first(sources[name], schema, options)
         table = read_table(source, [id_name for id_name in id_names if id_name], options)
         id_name = _find_id(table, schema, id_names)
-        named, columns = name_numbered_columns(merge_repeated_columns(table, schema), schema)
+        merged = merge_repeated_columns(table, schema)
+        named, columns = name_numbered_columns(merged, schema)
         usual = lineup.readings.get(name, Reading())
         predictions = schema.target.read_model(named, schema, columns, usual)
+        is_numbered = table.is_numbered or named is not merged
+        predictions = follow_order(
+            predictions, table, schema.target, usual, is_numbered=is_numbered
+        )
         return _Model(name, table, id_name, predictions)
 
     n_answered = {}

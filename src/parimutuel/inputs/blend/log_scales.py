@@ -4,7 +4,7 @@ from collections.abc import Collection
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats, Truths
+from parimutuel.core.arrays import Floats, Truths, answered
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.parallel import at_most_rows
@@ -22,6 +22,8 @@ _SOMEWHAT_LESS = 0.9
 _CLEARLY_LESS = 0.6
 _PLAINLY_LESS = 0.3
 _LEAST_DOUBTED = np.log(3)  # A test's level may differ from the held-out one by so much.
+_MOST_MISMATCH = np.log(1.5)  # Of each centile, once a test's logarithm is undone.
+_LEAST_TESTED = 20
 
 
 def find_scales(
@@ -87,14 +89,33 @@ def note_scales(forms: dict[str, str | None]) -> list[Note]:
     return notes
 
 
+def find_new_scale(values: Floats, usual: Floats) -> str | None:
+    """Of test predictions, where the held-out ones were plain and had the `usual` centiles.
+
+    Those are the 10th, 50th and 90th. Test rows that were merely small would not match all three.
+    """
+    given = values[answered(values)]
+    if len(given) < _LEAST_TESTED:
+        return None
+    centiles = np.quantile(given.reshape(len(given), -1), [0.1, 0.5, 0.9], axis=0)
+    if _distances(centiles, usual)[-1].min() < _LEAST_DOUBTED:
+        return None
+    for form, scale in SCALES.items():
+        if _distances(scale.undo(centiles), usual).max() < _MOST_MISMATCH:
+            return form
+    return None
+
+
+def _distances(first: Floats | float, second: Floats | float) -> Floats:
+    return np.asarray(np.abs(np.log1p(np.maximum(first, 0)) - np.log1p(np.maximum(second, 0))))
+
+
 def is_undone_already(values: Floats, form: str, usual_high: float) -> bool:
     """As test predictions often are. `usual_high` is the held-out ones' 90th centile."""
     given = values[~np.isnan(values)]
     if not given.size:
         return False
     high = np.quantile(given, [0.9], method="lower")
-    as_given, undone = (
-        abs(np.log1p(max(own[0], 0)) - np.log1p(max(usual_high, 0)))
-        for own in (high, SCALES[form].undo(high))
-    )
+    as_given = _distances(high, usual_high).item()
+    undone = _distances(SCALES[form].undo(high), usual_high).item()
     return bool(as_given < _CLEARLY_LESS * undone and undone > _LEAST_DOUBTED)

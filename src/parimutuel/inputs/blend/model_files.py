@@ -11,6 +11,7 @@ from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note
 from parimutuel.inputs.blend.file_names import (
     model_name,
+    stem_and_folder,
     stem_of,
     without_fold,
     without_scores,
@@ -41,24 +42,34 @@ def find_tables(
         return [
             (str(name), as_source(table, f"{option}[{name!r}]")) for name, table in given.items()
         ]
-    if not isinstance(given, str | os.PathLike | list | tuple | Iterator):
+    named = as_paths(given, wanted)
+    if named is None:
         return [("model", as_source(given, option))]
 
-    paths = [given] if isinstance(given, str | os.PathLike) else list(given)
-    if not all(isinstance(path, str | os.PathLike) for path in paths):
-        raise InputError("pass frames in a mapping, by their models' names", source=option)
     skipped = {path.resolve() for path in others if path}
-    named = [Path(path).expanduser() for path in paths]
     files = [(file, file != path) for path in named for file in find_files(path, wanted, skipped)]
-    n_folds = Counter((file.parent, without_fold(stem_of(file))) for file, _ in files)
+    places = {file: stem_and_folder(file) for file, _ in files}
+    n_folds = Counter((folder, without_fold(stem)) for stem, folder in places.values())
 
     def name_of(file: Path) -> str:
         own = model_name(stem_of(file), file.parent, wanted)
-        shared = without_fold(stem_of(file))
-        is_one_fold = n_folds[file.parent, shared] > 1 and own not in known
-        return model_name(shared, file.parent, wanted) if is_one_fold else own
+        stem, folder = places[file]
+        shared = without_fold(stem)
+        is_one_fold = n_folds[folder, shared] > 1 and own not in known
+        return model_name(shared, folder, wanted) if is_one_fold else own
 
     return [(name_of(file), Source(str(file), file, is_found)) for file, is_found in files]
+
+
+def as_paths(given: Any, wanted: str) -> list[Path] | None:
+    """None for a frame or a mapping."""
+    if not isinstance(given, str | os.PathLike | list | tuple | Iterator):
+        return None
+    paths = [given] if isinstance(given, str | os.PathLike) else list(given)
+    if not all(isinstance(path, str | os.PathLike) for path in paths):
+        text = "pass frames in a mapping, by their models' names"
+        raise InputError(text, source=_OPTIONS[wanted])
+    return [Path(path).expanduser() for path in paths]
 
 
 def matching_tables(patterns: list[str], found: Found) -> Found:

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import Note
-from parimutuel.inputs.blend.file_names import stem_of, without_fold
+from parimutuel.inputs.blend.file_names import stem_and_folder, stem_of, without_fold
 from parimutuel.inputs.blend.model_files import Found, by_name
 from parimutuel.tables.arrays import ARRAYS
 from parimutuel.tables.header import fold
 from parimutuel.tables.source import Source
-from parimutuel.targets.reading.affixes import says_predictions, suggested_role
+from parimutuel.targets.reading.affixes import says_predictions, suggested_role, words_of
 
 # From a model's files for each fold to one source.
 Join = Callable[[list[Source]], Source]
@@ -32,7 +32,8 @@ def settle(found: Found, wanted: str, join: Join) -> tuple[dict[str, Source], li
             continue
         by_folder = defaultdict(list)
         for source in _best(sources, lambda path: _standing(path, wanted)):
-            by_folder[_path(source).resolve().parent].append(source)
+            _, folder = stem_and_folder(_path(source))
+            by_folder[folder.resolve()].append(source)
         used = []
         for folder, own in by_folder.items():
             full_name = name if len(by_folder) == 1 else f"{folder.name}_{name}"
@@ -42,10 +43,13 @@ def settle(found: Found, wanted: str, join: Join) -> tuple[dict[str, Source], li
                 kept = [join(kept)]
             settled += [(full_name, source) for source in kept]
         passed_over += [source.name for source in sources if source not in used]
-    notes = []
-    if passed_over:
-        notes.append(Note(f"Left out {listed(passed_over, 4)}, since another file has the name."))
-    return by_name(settled), notes
+    return by_name(settled), note_passed_over(passed_over)
+
+
+def note_passed_over(files: list[str]) -> list[Note]:
+    if not files:
+        return []
+    return [Note(f"Left out {listed(files, 4)}, since another file has the name.")]
 
 
 def preferred(sources: list[Source]) -> list[Source]:
@@ -69,8 +73,11 @@ def _preference(path: Path) -> tuple[int, ...]:
     """Within a folder. A submission may hold only labels, and an array has no ids."""
     stem = stem_of(path)
     suffix = path.suffix.lower()
+    # A table that is called only `test` has the contest's features.
+    says_test = "test" in words_of(stem.lower()) and (stem.lower() != "test" or suffix in ARRAYS)
     return (
-        says_predictions(stem) or path.name.lower() == "test.npy",
+        says_predictions(stem),
+        says_test,
         not _is_of_one_fold(path),
         suffix not in ARRAYS,
         suffix == ".parquet",
@@ -78,7 +85,7 @@ def _preference(path: Path) -> tuple[int, ...]:
 
 
 def _is_of_one_fold(path: Path) -> bool:
-    stem = stem_of(path)
+    stem, _ = stem_and_folder(path)
     return stem != without_fold(stem)
 
 

@@ -8,7 +8,7 @@ from parimutuel.core.checks import listed
 from parimutuel.core.errors import Note
 from parimutuel.inputs.blend.file_names import stem_of
 from parimutuel.inputs.blend.model_files import by_name, find_model
-from parimutuel.inputs.blend.namesakes import preferred
+from parimutuel.inputs.blend.namesakes import note_passed_over, preferred
 from parimutuel.tables.source import Source
 from parimutuel.targets.reading.affixes import without_affixes
 
@@ -31,8 +31,13 @@ def pair(tests: dict[str, Source], names: Sequence[str]) -> tuple[dict[str, Sour
                 f"the table cannot be paired with a model: it would be {name!r}, "
                 f"but the models are {listed(names, 20)}"
             )
-    chosen = [(model, source) for model, own in paired.items() for source in preferred(own)]
-    return by_name(chosen), notes
+    chosen = []
+    passed_over = []
+    for model, sources in paired.items():
+        kept = preferred(sources)
+        chosen += [(model, source) for source in kept]
+        passed_over += [source.name for source in sources if source not in kept]
+    return by_name(chosen), notes + note_passed_over(passed_over)
 
 
 def is_nameless(source: Source) -> bool:

@@ -45,11 +45,26 @@ def with_rows_first(source: Source, schema: Schema, options: ReadOptions) -> Sou
         return Source(source.name, array.T) if is_on_its_side else source
     if array.ndim != 3 or n_outcomes not in array.shape:
         return source
-    of_outcomes = max(axis for axis, length in enumerate(array.shape) if length == n_outcomes)
+    readings = [_merged_with(array, axis) for axis in (2, 1, 0) if array.shape[axis] == n_outcomes]
+    return Source(source.name, max(readings, key=_likeness_to_outcomes))
+
+
+def _merged_with(array: Floats, of_outcomes: int) -> Floats:
+    """The longer of the other two axes is that of the rows."""
     array = np.moveaxis(array.astype(float), of_outcomes, 2)
-    return Source(
-        source.name, merged(array if len(array) >= array.shape[1] else array.swapaxes(0, 1))
-    )
+    return merged(array if len(array) >= array.shape[1] else array.swapaxes(0, 1))
+
+
+def _likeness_to_outcomes(values: Floats) -> tuple[bool, float]:
+    """For as many seeds as outcomes. Classes sum to 1, and outcomes differ more than seeds do."""
+    whole = values[np.isfinite(values).all(axis=1)]
+    if not len(whole):
+        return False, 0.0
+    return _sum_to_one(whole), float(np.median(np.ptp(whole, axis=1)))
+
+
+def _sum_to_one(values: Floats) -> bool:
+    return bool(np.median(np.abs(values.sum(axis=1) - 1)) < _ROUNDING)
 
 
 def merge_repeated_columns(table: Table, schema: Schema) -> Table:
@@ -114,7 +129,7 @@ def _may_be_classes(values: Floats) -> bool:
     are_two = values.shape[1] == 2
     if are_two and (((whole < 0) | (whole > 1)).any() or not _agree(whole)):
         return True
-    return bool(np.median(np.abs(whole.sum(axis=1) - 1)) < _ROUNDING)
+    return _sum_to_one(whole)
 
 
 def _agree(values: Floats) -> bool:

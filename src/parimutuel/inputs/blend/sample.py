@@ -3,17 +3,18 @@
 from dataclasses import dataclass, replace
 
 import numpy as np
+import pyarrow as pa
 
-from parimutuel.core.checks import plural
-from parimutuel.core.errors import Note
-from parimutuel.inputs.blend.ids import positions_in
+from parimutuel.core.checks import listed, plural
+from parimutuel.core.errors import InputError, Note
+from parimutuel.inputs.blend.ids import positions_in, read_ids
 from parimutuel.inputs.blend.row_labels import index_column, naming_index
 from parimutuel.inputs.blend.row_order import RowOrder
 from parimutuel.inputs.features import is_id_name
 from parimutuel.tables.names import in_order
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
-from parimutuel.tables.source import as_source
+from parimutuel.tables.source import Source, as_source
 from parimutuel.tables.table import Table
 from parimutuel.tables.write import Column
 
@@ -64,6 +65,30 @@ class Sample:
         shown = set(self.order.ids.to_pylist())
         return any(set(order(of_test)[: len(shown)]) == shown for order in (list, in_order))
 
+    def find_features(self) -> list[Source]:
+        """The contest's own `test.csv`, if it lies beside the sample."""
+        path = self.table.source.path
+        if path is None:
+            return []
+        suffixes = dict.fromkeys([path.suffix, ".csv", ".parquet"])
+        files = [path.with_name(f"test{suffix}") for suffix in suffixes]
+        return [Source(str(file), file) for file in files if file.is_file()][:1]
+
+    def check_order(self, models: list[str], options: ReadOptions) -> None:
+        """`models` have no ids, so they might follow the sample or the test's features."""
+        ids = self.order.ids
+        if not models or ids is None or self.id is None:
+            return
+        for source in self.find_features():
+            own = _ids_in(source, self.id, options)
+            if own is not None and not own.equals(ids) and own.sort().equals(ids.sort()):
+                text = (
+                    f"its ids are in another order than in {source.name}, and the test predictions "
+                    f"of {listed(models, 3)} have no ids to show which they follow"
+                )
+                advice = "save them with their ids, or put both files in the order that they follow"
+                raise self.table.fault(text, column=self.id, advice=advice)
+
     @property
     def columns(self) -> list[str]:
         """Those to be filled."""
@@ -103,6 +128,15 @@ def read_sample(like: object, id_name: str | None, options: ReadOptions) -> Samp
     order = RowOrder.of(table, id_column)
     ids = Column(id_column, table.as_given(id_column), order.ids) if id_column else None
     return Sample(table, id_column, order, ids)
+
+
+def _ids_in(source: Source, id_name: str, options: ReadOptions) -> pa.Array | None:
+    """None if there are none to be read, since nobody has asked for this file."""
+    try:
+        table = read_table(source, [id_name], options)
+        return read_ids(table, table.find(id_name))
+    except InputError:
+        return None
 
 
 def _find_id(table: Table, id_name: str | None) -> str | None:

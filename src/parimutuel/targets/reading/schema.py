@@ -33,6 +33,7 @@ class Reading(NamedTuple):
 
     column: str | None = None  # If it had only one.
     form: str | None = None  # Such as numbers, probabilities, logits or labels.
+    is_reordered: bool = False  # Whether its named columns stood otherwise than an array's would.
 
 
 class ModelTable(NamedTuple):

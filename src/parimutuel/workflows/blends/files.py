@@ -7,8 +7,10 @@ from pathlib import Path
 
 from parimutuel.core.errors import InputError, Note
 from parimutuel.inputs.blend.fold_files import join_folds
+from parimutuel.inputs.blend.folders import note_unsearched
 from parimutuel.inputs.blend.model_files import (
     Found,
+    as_paths,
     find_model,
     find_tables,
     matching_tables,
@@ -44,7 +46,8 @@ class Files:
         reading: ReadOptions,
     ) -> "Files":
         others = [sample.table.source.path if sample else None]
-        models = find_tables(held_out, "oof", others)
+        paths = as_paths(held_out, "oof")
+        models = find_tables(paths or held_out, "oof", others)
         # An archive may hold the test predictions as well.
         if truth and not truth.name.lower().endswith(".npz"):
             others.append(truth.path)
@@ -63,7 +66,9 @@ class Files:
             tests = _of_these(tests, [name for name, _ in chosen])
             passed_over = _unlike(all_names, [name for name, _ in [*models, *tests]])
         else:
-            models, tests, notes = without_bystanders(models, tests)
+            notes = note_unsearched(paths or [], [own.path for _, own in models if own.path])
+            models, tests, of_bystanders = without_bystanders(models, tests)
+            notes += of_bystanders
         given = [truth, sample.table.source if sample else None]
         sources = [*filter(None, given), *(source for _, source in [*models, *tests])]
         join = partial(join_folds, id_names=_id_names(id_name, sample), options=reading)

@@ -54,7 +54,9 @@ class FittedBlend:
         members = list(compress(names, blender.members))
         lineup = tests.line_up(members, names, self.readings, self.held_out)
         sample = tests.sample
-        lineup.warnings += sample.warnings if sample else ()
+        if sample:
+            sample.check_order(lineup.by_position, tests.options)
+            lineup.warnings += sample.warnings
 
         def unserved(row: int, *_: int) -> InputError:
             ids = lineup.ids
@@ -150,7 +152,8 @@ def add_reading(
         name: ModelFiles(
             held_out.sources[name] if held_out else None,
             tests[name].name if name in tests else None,
-            *lineups[0].readings[name],
+            lineups[0].readings[name].column,
+            lineups[0].readings[name].form,
             "position" if any(name in lineup.by_position for lineup in lineups) else "id",
         )
         for name in names

@@ -8,7 +8,7 @@ from parimutuel.core.errors import InputError, Note
 from parimutuel.evaluation.suspects import Profile
 from parimutuel.inputs.blend.layouts import split_models
 from parimutuel.inputs.blend.lineup import Lineup, line_up_tests
-from parimutuel.inputs.blend.log_scales import is_undone_already
+from parimutuel.inputs.blend.log_scales import find_new_scale, is_undone_already
 from parimutuel.inputs.blend.model_files import find_model
 from parimutuel.inputs.blend.pairing import pair
 from parimutuel.inputs.blend.repeats import with_rows_first
@@ -65,19 +65,33 @@ class NewTables:
         sample = self.sample
         rows = (sample.order, sample.id) if sample else None
         lineup = line_up_tests(sources, names, self.schema, self.options, readings, rows)
-        for name, source in sources.items():
-            form = readings.get(name, Reading()).form
-            if form not in SCALES or held_out is None:
-                continue
-            model = names.index(name)
-            values = lineup.stack.of_model(model)
-            if is_undone_already(values, form, held_out.high(model)):
-                text = "these are not logarithms, though the held-out predictions are."
-                lineup.notes.append(Note(text, source.name))
-            else:
-                lineup.stack.put(model, SCALES[form].undo(values))
-                lineup.readings[name] = lineup.readings[name]._replace(form=form)
+        if held_out is not None and not self.schema.target.is_bounded:
+            for name in sources:
+                usual_form = readings.get(name, Reading()).form
+                _undo_logarithm(lineup, name, names.index(name), usual_form, held_out)
         return lineup
+
+
+def _undo_logarithm(
+    lineup: Lineup, name: str, model: int, usual_form: str | None, held_out: Profile
+) -> None:
+    """A model's test predictions need not be on the scale of its held-out ones."""
+    values = lineup.stack.of_model(model)
+    source = lineup.sources[name]
+    if usual_form not in SCALES:
+        form = find_new_scale(values, held_out.middle(model))
+        if form:
+            text = f"took these for {SCALES[form].title}, though the held-out predictions are not."
+            lineup.notes.append(Note(text, source))
+    elif is_undone_already(values, usual_form, held_out.high(model)):
+        form = None
+        text = "these are not logarithms, though the held-out predictions are."
+        lineup.notes.append(Note(text, source))
+    else:
+        form = usual_form
+    if form:
+        lineup.stack.put(model, SCALES[form].undo(values))
+        lineup.readings[name] = lineup.readings[name]._replace(form=form)
 
 
 def _split(
@@ -127,9 +141,7 @@ def _completed(sample: Sample, tests: list[Source], schema: Schema, options: Rea
     if first is not None:
         is_excerpt = first.order is not sample.order
         return max([first, *of_tests], key=lambda own: own.order.n_rows) if is_excerpt else first
-    path = sample.table.source.path
-    beside = path.parent.glob(f"test{path.suffix}") if path else ()
-    found = next(completions([Source(str(file), file) for file in beside]), sample)
+    found = next(completions(sample.find_features()), sample)
     return replace(found, warnings=())
 
 

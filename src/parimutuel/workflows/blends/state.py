@@ -40,6 +40,7 @@ def save_blend(fitted: FittedBlend, path: Path) -> None:
         "ignored": fitted.schema.ignored,
         "columns": {name: reading.column for name, reading in readings.items() if reading.column},
         "forms": {name: reading.form for name, reading in readings.items()},
+        "reordered": [name for name, reading in readings.items() if reading.is_reordered],
         "submission": fitted.submission.to_state(),
         "held_out": fitted.held_out._asdict() if fitted.held_out else None,
         "left_out": fitted.left_out,
@@ -62,12 +63,13 @@ def _restore(blender_type: type[Blender], state: State) -> FittedBlend:
         raise ValueError(f"there is no kind of target {files['kind']!r}")
     target = KINDS[files["kind"]](**files["about"])
     limits = Limits(**files["limits"]) if files.get("limits") else None
+    reordered = files.get("reordered", [])
     return FittedBlend(
         combination=Combination(target, blender, Screen(**files["screen"]), limits=limits),
         schema=Schema(target, files["id"], files["target"], files["ignored"]),
         submission=target.submission_type.from_state(files["submission"]),
         readings={
-            name: Reading(files["columns"].get(name), files["forms"].get(name))
+            name: Reading(files["columns"].get(name), files["forms"].get(name), name in reordered)
             for name in blender.names
         },
         held_out=Profile(**files["held_out"]) if files["held_out"] else None,
