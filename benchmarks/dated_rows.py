@@ -45,7 +45,7 @@ def losses(x, y, times, start, length):
     task = usual_task(x)
     blends = [
         our_predictions(x[is_held_out], y[is_held_out], test, task, periods)
-        for periods in (Folds(times=times[is_held_out]).alike, None)
+        for periods in (Folds(times=times[is_held_out]).clusters, None)
     ]
     return [-task.gain(y[stretch == 1], own) for own in [*blends, test.mean(axis=1)]]
 

@@ -176,6 +176,13 @@ def test_models_that_never_answered_together_do_not_add_up(aim, seed):
     assert_allclose(NumberBlender.from_state(blend.to_state()).predict(x), blend.predict(x))
 
 
+def test_models_that_answered_few_rows_but_together_keep_their_say():
+    x, y = numbers(0, 3000, [1, 0.3, 0.3, 0.3, 0.3])
+    seen = x[:3000].copy()
+    seen[270:, 1:] = np.nan
+    assert NumberBlender.fit(seen, y[:3000], names(5)).stand_ins.n_together is None
+
+
 def test_the_importance_of_poor_agents_is_near_the_exact_one():
     x, y = classes(0, 0, np.linspace(0.5, 1.5, 40), n_classes=3)
     market = Market().fit(x[:1500], y[:1500])

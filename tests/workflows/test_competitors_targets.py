@@ -112,19 +112,22 @@ def test_logarithms_are_recognised_and_saved(scale, logged, tmp_path):
         )
 
 
-@pytest.mark.parametrize("scale", [np.log1p, np.log10])
-def test_logarithms_in_the_test_alone_are_undone(scale):
+@pytest.mark.parametrize("scale", [np.log1p, np.log, np.log10])
+def test_logarithms_in_the_test_alone_are_refused_unless_they_are_real(scale):
     x, y = prices()
-    expected = parimutuel.blend(x, y, metric="rmse", test=x).predictions
     test = {name: scale(own) for name, own in x.items()}
-    assert_allclose(parimutuel.blend(x, y, metric="rmse", test=test).predictions, expected)
+    with pytest.raises(InputError, match="look like logarithms"):
+        parimutuel.blend(x, y, metric="rmse", test=test)
+    with pytest.warns(UserWarning, match="on another scale"):
+        found = parimutuel.blend(x, y, metric="rmse", test=test, keep_wild=True).predictions
+    assert found.to_numpy().max() < np.quantile(y, 0.1)
 
 
 def test_a_test_of_small_numbers_is_not_taken_for_logarithms():
     x, y = prices()
     test = {name: own / 1000 for name, own in x.items()}  # As high as logarithms, but wider.
     with pytest.warns(UserWarning, match="on another scale"):
-        found = parimutuel.blend(x, y, metric="rmse", test=test, keep_wild=True).predictions
+        found = parimutuel.blend(x, y, metric="rmse", test=test).predictions
     assert found.to_numpy().max() < np.quantile(y, 0.1)
 
 

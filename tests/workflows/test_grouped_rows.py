@@ -59,7 +59,7 @@ def test_copies_at_one_time_teach_nothing_more(metric):
 
 def test_periods_are_runs_of_times_whatever_the_order_of_the_rows():
     days = np.random.default_rng(0).permutation(np.repeat(np.arange(27), 2))
-    assert_array_equal(Folds(times=days**2.0).alike, days // 9)
+    assert_array_equal(Folds(times=days**2.0).clusters, days // 9)
 
 
 def test_the_design_effect_is_the_number_of_copies_and_1_without_likeness():

@@ -287,34 +287,32 @@ def test_a_subfolder_that_is_not_searched_is_named():
     np.save("exp/net/oof.npy", Y[:N_HELD_OUT] + np.resize([2, -2], N_HELD_OUT))
     Path("logs").mkdir()
     Path("logs/history.csv").write_text("epoch,loss\n1,0.5\n")
-    assert "Left out the predictions in 'exp'." in " ".join(summary(FIT)["notes"])
+    assert "Left out the predictions in 'exp/net'." in " ".join(summary(FIT)["notes"])
     both = summary(FIT.replace(" . ", " . exp "))
     assert set(both["models"]) == {*MODELS, "net"}
     assert "Left out the predictions" not in " ".join(both["notes"])
 
 
-def test_a_models_test_file_is_preferred_to_its_submission():
+def test_a_submission_with_ids_is_preferred_to_an_array_which_is_named():
     expected = written()
-    np.save("test_cat.npy", MODELS["cat"][N_HELD_OUT:])
-    Path("test_cat.csv").unlink()
-    sample = pd.DataFrame({"id": TEST_IDS, "y": 0})
-    sample.to_csv("sample_submission.csv", index=False)
-    sample.assign(y=MODELS["cat"][N_HELD_OUT:].round(-1)).to_csv("submission_cat.csv", index=False)
-    assert "Left out 'submission_cat.csv'" in run(f"{APPLY} --like sample_submission.csv")
+    np.save("test_cat.npy", MODELS["cat"][N_HELD_OUT:][::-1])
+    Path("test_cat.csv").rename("submission_cat.csv")
+    assert "Left out 'test_cat.npy'" in run(APPLY)
     assert_allclose(pd.read_csv("out.csv"), expected)
 
 
-def test_an_array_that_might_follow_the_features_or_the_sample_is_refused():
+@pytest.mark.parametrize("features", ["test.csv", "Test.csv", "test.csv.zip"])
+def test_an_array_that_might_follow_the_features_or_the_sample_is_refused(features):
     expected = written()
     command = f"{APPLY} --like sample_submission.csv"
     pd.DataFrame({"id": TEST_IDS, "y": 0}).to_csv("sample_submission.csv", index=False)
-    pd.DataFrame({"id": TEST_IDS[::-1], "age": 3}).to_csv("test.csv", index=False)
+    pd.DataFrame({"id": TEST_IDS[::-1], "age": 3}).to_csv(features, index=False)
     assert_allclose(written(command), expected)
 
     Path("test_cat.csv").unlink()
     np.save("test_cat.npy", MODELS["cat"][N_HELD_OUT:])
-    assert "in another order than in test.csv" in refusal(command)
-    pd.DataFrame({"id": TEST_IDS, "age": 3}).to_csv("test.csv", index=False)
+    assert f"in another order than in {features}" in refusal(command)
+    pd.DataFrame({"id": TEST_IDS, "age": 3}).to_csv(features, index=False)
     assert_allclose(written(command), expected)
 
 
@@ -345,6 +343,15 @@ def test_an_axis_for_the_seeds(axes, n_seeds):
     np.save("seeds.npy", seeds.transpose(axes))
     found = parimutuel.blend({"a": "seeds.npy", "b": other}, y).summary["models"]["a"]
     assert found["log_loss"] == pytest.approx(-np.log(seeds.mean(axis=0).max(axis=1)).mean())
+
+
+def test_as_many_seeds_as_targets_come_before_them():
+    seeds = Y[:, None] + [0, 0.1] + np.array([-3, 3])[:, None, None]
+    truth = pd.DataFrame(seeds.mean(axis=0) + 1, columns=["u", "v"])
+    np.save("seeds.npy", seeds)
+    models = {"a": "seeds.npy", "b": seeds[0]}
+    found = parimutuel.blend(models, truth, target=["u", "v"], metric="rmse").summary["models"]
+    assert found["a"]["rmse"] == pytest.approx(1)
 
 
 def test_an_array_on_its_side():

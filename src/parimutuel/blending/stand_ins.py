@@ -3,7 +3,7 @@
 With negative weights, or models on other scales, a plain mean of the rest is no stand-in.
 
 Weights show how models add up only if those answered together. So on a row that more of them answer
-than ever did in the fit, as when each had one fold, each is drawn toward its stand-in.
+than usually did in the fit, as when each had one fold, each is drawn toward its stand-in.
 """
 
 from collections.abc import Callable
@@ -15,7 +15,6 @@ from parimutuel.core.arrays import Floats
 from parimutuel.core.averages import sum_of_others
 
 _LEAST_ROWS = 5  # On fewer, a model is taken to be on the consensus's scale.
-_FULL_ROW = 0.9  # The quantile, over the rows, of the number of models that answer.
 
 
 class StandIns(NamedTuple):
@@ -24,7 +23,7 @@ class StandIns(NamedTuple):
     to_consensus: Floats  # (2, models)
     from_consensus: Floats
     shares: Floats
-    n_together: int | None = None  # On a full row of the fit, unless that is all of them.
+    n_together: int | None = None  # That answered in the fit, unless all of them did.
 
     @classmethod
     def fit(cls, x: Floats, consensus: Floats, shares: Floats) -> "StandIns":
@@ -73,11 +72,11 @@ class StandIns(NamedTuple):
 
 
 def _count_together(x: Floats) -> int | None:
-    counts = (~np.isnan(x)).sum(axis=1)
-    if not counts.any():
-        return None
-    on_full_row = int(np.quantile(counts[counts > 0], _FULL_ROW, method="higher"))
-    return on_full_row if on_full_row < x.shape[1] else None
+    """How many answer on a model's rows, on average, for the model that has the most company."""
+    answers = ~np.isnan(x)
+    company = answers.sum(axis=1) @ answers / np.maximum(answers.sum(axis=0), 1)
+    most = int(np.ceil(company.max(initial=0)))
+    return most if 0 < most < x.shape[1] else None
 
 
 def _sum_of_all(values: Floats) -> Floats:

@@ -41,7 +41,7 @@ class Folds:
         return Folds(self.n_folds)
 
     @property
-    def alike(self) -> Integers | None:
+    def clusters(self) -> Integers | None:
         """A number shared by rows that may be alike: their group, or their period."""
         return self.groups if self.times is None else _periods(self.times)
 

@@ -41,7 +41,7 @@ class Profile(NamedTuple):
         """The greatest of its outcomes' 90th centiles."""
         return float(self.quantiles[3, model].max())
 
-    def middle(self, model: int) -> Floats:
+    def centiles(self, model: int) -> Floats:
         """Its 10th, 50th and 90th centiles of each outcome."""
         return self.quantiles[1:4, model]
 

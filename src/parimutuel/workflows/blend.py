@@ -163,6 +163,7 @@ def _blend(files: Files, options: Options) -> Result:
             schema,
             files.sample,
             options.reading,
+            keep_wild=options.keep_wild,
         )
         notes = tests.notes + submission.check(files.sample)
 

@@ -120,7 +120,7 @@ class TableJob:
     def history(self, rows: Integers, held_out: Floats, features: Floats | None = None) -> History:
         """From the members' predictions for these rows."""
         y = self.truth.y[rows]
-        groups = self.truth.folds.take(rows).alike
+        groups = self.truth.folds.take(rows).clusters
         return History.of(
             self.truth.target,
             held_out,

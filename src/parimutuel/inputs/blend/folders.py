@@ -1,6 +1,7 @@
 """The files that a path, a pattern or a folder stands for."""
 
 import glob
+import os
 import re
 from pathlib import Path
 
@@ -35,22 +36,23 @@ def find_files(given: Path, wanted: str, skipped: set[Path]) -> list[Path]:
 
 def note_unsearched(given: list[Path], found: list[Path]) -> list[Note]:
     """Of subfolders with held-out predictions, which may be old copies or the best models."""
-    used = {folder for path in found for folder in path.resolve().parents}
+    used = {path.resolve().parent for path in found}
+    children = [own for folder in filter(Path.is_dir, given) for own in _subfolders(folder, "oof")]
+    grandchildren = [own for child in children for own in _subfolders(child, "oof")]
     unsearched = [
-        str(child)
-        for folder in filter(Path.is_dir, given)
-        for child in _subfolders(folder, "oof")
-        if child.resolve() not in used and _has_held_out(child)
+        str(folder)
+        for folder in [*children, *grandchildren]
+        if folder.resolve() not in used and _has_held_out(folder)
     ]
     if not unsearched:
         return []
     text = f"Left out the predictions in {listed(unsearched, 4)}."
-    return [Note(text, advice="To use a subfolder, name it beside its folder, and in {test}.")]
+    return [Note(f"{text} To use such a folder, name it too, for the test as well.")]
 
 
 def _has_held_out(folder: Path) -> bool:
-    folders = [folder, *_subfolders(folder, "oof")]
-    return any(is_marked(file, "oof") for own in folders for file in _tables_in(own, "oof", set()))
+    tables = _tables_in(folder, "oof", set())
+    return "oof" in roles(tables).values() or bool(tables and is_named_for(folder, "oof"))
 
 
 def _tables_below(folder: Path, own: list[Path], wanted: str, skipped: set[Path]) -> list[Path]:
@@ -75,10 +77,16 @@ def _may_be_a_model(path: Path) -> bool:
     return bool(without_affixes(stem_of(path))) or says_predictions(stem_of(path))
 
 
+def _entries(folder: Path) -> list[Path]:
+    """Less any folder that is closed to the user, as `lost+found` is."""
+    paths = sorted(folder.iterdir())
+    return [path for path in paths if not path.is_dir() or os.access(path, os.R_OK | os.X_OK)]
+
+
 def _subfolders(folder: Path, wanted: str) -> list[Path]:
     return [
         path
-        for path in sorted(folder.iterdir())
+        for path in _entries(folder)
         if path.is_dir()
         and not path.name.startswith((".", "_"))
         and not is_one_table(path)
@@ -87,7 +95,7 @@ def _subfolders(folder: Path, wanted: str) -> list[Path]:
 
 
 def _tables_in(folder: Path, wanted: str, skipped: set[Path]) -> list[Path]:
-    tables = [path for path in sorted(folder.iterdir()) if _may_hold_predictions(path)]
+    tables = [path for path in _entries(folder) if _may_hold_predictions(path)]
     role_of = roles(tables)
     if wanted == "oof" and "oof" in role_of.values():
         # Beside files that are marked as held out, these are the contest's, or our own output.

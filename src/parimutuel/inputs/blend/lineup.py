@@ -303,7 +303,7 @@ def _read_all(
         named, columns = name_numbered_columns(merged, schema)
         usual = lineup.readings.get(name, Reading())
         predictions = schema.target.read_model(named, schema, columns, usual)
-        is_numbered = table.is_numbered or named is not merged
+        is_numbered = table.is_numbered or named is not merged  # Such as pred_0 and pred_1.
         predictions = follow_order(
             predictions, table, schema.target, usual, is_numbered=is_numbered
         )

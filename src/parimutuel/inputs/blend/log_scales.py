@@ -89,21 +89,18 @@ def note_scales(forms: dict[str, str | None]) -> list[Note]:
     return notes
 
 
-def find_new_scale(values: Floats, usual: Floats) -> str | None:
-    """Of test predictions, where the held-out ones were plain and had the `usual` centiles.
+def look_like_logarithms(values: Floats, usual: Floats) -> bool:
+    """Of test predictions, whose held-out ones were plain and had the `usual` centiles.
 
-    Those are the 10th, 50th and 90th. Test rows that were merely small would not match all three.
+    Those are the 10th, 50th and 90th. A test of small numbers may match them by chance.
     """
     given = values[answered(values)]
     if len(given) < _LEAST_TESTED:
-        return None
+        return False
     centiles = np.quantile(given.reshape(len(given), -1), [0.1, 0.5, 0.9], axis=0)
-    if _distances(centiles, usual)[-1].min() < _LEAST_DOUBTED:
-        return None
-    for form, scale in SCALES.items():
-        if _distances(scale.undo(centiles), usual).max() < _MOST_MISMATCH:
-            return form
-    return None
+    are_far_off = _distances(centiles[-1], usual[-1]).min() > _LEAST_DOUBTED
+    mismatch = min(_distances(scale.undo(centiles), usual).max() for scale in SCALES.values())
+    return bool(are_far_off and mismatch < _MOST_MISMATCH)
 
 
 def _distances(first: Floats | float, second: Floats | float) -> Floats:

@@ -11,7 +11,7 @@ from parimutuel.inputs.blend.model_files import Found, by_name
 from parimutuel.tables.arrays import ARRAYS
 from parimutuel.tables.header import fold
 from parimutuel.tables.source import Source
-from parimutuel.targets.reading.affixes import says_predictions, suggested_role, words_of
+from parimutuel.targets.reading.affixes import says_predictions, suggested_role
 
 # From a model's files for each fold to one source.
 Join = Callable[[list[Source]], Source]
@@ -73,11 +73,8 @@ def _preference(path: Path) -> tuple[int, ...]:
     """Within a folder. A submission may hold only labels, and an array has no ids."""
     stem = stem_of(path)
     suffix = path.suffix.lower()
-    # A table that is called only `test` has the contest's features.
-    says_test = "test" in words_of(stem.lower()) and (stem.lower() != "test" or suffix in ARRAYS)
     return (
-        says_predictions(stem),
-        says_test,
+        says_predictions(stem) or path.name.lower() == "test.npy",
         not _is_of_one_fold(path),
         suffix not in ARRAYS,
         suffix == ".parquet",

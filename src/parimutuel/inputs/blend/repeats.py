@@ -45,22 +45,26 @@ def with_rows_first(source: Source, schema: Schema, options: ReadOptions) -> Sou
         return Source(source.name, array.T) if is_on_its_side else source
     if array.ndim != 3 or n_outcomes not in array.shape:
         return source
-    readings = [_merged_with(array, axis) for axis in (2, 1, 0) if array.shape[axis] == n_outcomes]
-    return Source(source.name, max(readings, key=_likeness_to_outcomes))
+    axes = [axis for axis in (2, 1, 0) if array.shape[axis] == n_outcomes]
+    readings = [_as_rows_seeds_outcomes(array, axis) for axis in axes]
+    if len(readings) > 1 and isinstance(schema.target, Classes):
+        readings.sort(key=_likeness_to_classes, reverse=True)
+    return Source(source.name, merged(readings[0]))
 
 
-def _merged_with(array: Floats, of_outcomes: int) -> Floats:
+def _as_rows_seeds_outcomes(array: Floats, of_outcomes: int) -> Floats:
     """The longer of the other two axes is that of the rows."""
     array = np.moveaxis(array.astype(float), of_outcomes, 2)
-    return merged(array if len(array) >= array.shape[1] else array.swapaxes(0, 1))
+    return array if len(array) >= array.shape[1] else array.swapaxes(0, 1)
 
 
-def _likeness_to_outcomes(values: Floats) -> tuple[bool, float]:
-    """For as many seeds as outcomes. Classes sum to 1, and outcomes differ more than seeds do."""
+def _likeness_to_classes(array: Floats) -> tuple[bool, float]:
+    """For as many seeds as classes. Classes sum to 1, and differ more than seeds do."""
+    values = merged(array)
     whole = values[np.isfinite(values).all(axis=1)]
     if not len(whole):
         return False, 0.0
-    return _sum_to_one(whole), float(np.median(np.ptp(whole, axis=1)))
+    return _are_folds(array) or _sum_to_one(whole), float(np.median(np.ptp(whole, axis=1)))
 
 
 def _sum_to_one(values: Floats) -> bool:

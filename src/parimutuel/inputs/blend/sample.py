@@ -7,10 +7,13 @@ import pyarrow as pa
 
 from parimutuel.core.checks import listed, plural
 from parimutuel.core.errors import InputError, Note
+from parimutuel.inputs.blend.file_names import stem_of
 from parimutuel.inputs.blend.ids import positions_in, read_ids
 from parimutuel.inputs.blend.row_labels import index_column, naming_index
 from parimutuel.inputs.blend.row_order import RowOrder
 from parimutuel.inputs.features import is_id_name
+from parimutuel.tables.arrays import has_named_columns
+from parimutuel.tables.formats import SUFFIXES
 from parimutuel.tables.names import in_order
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.reading import read_table
@@ -70,9 +73,9 @@ class Sample:
         path = self.table.source.path
         if path is None:
             return []
-        suffixes = dict.fromkeys([path.suffix, ".csv", ".parquet"])
-        files = [path.with_name(f"test{suffix}") for suffix in suffixes]
-        return [Source(str(file), file) for file in files if file.is_file()][:1]
+        files = [file for file in sorted(path.parent.iterdir()) if stem_of(file).lower() == "test"]
+        sources = [Source(str(file), file) for file in files if file.suffix.lower() in SUFFIXES]
+        return list(filter(has_named_columns, sources))[:1]
 
     def check_order(self, models: list[str], options: ReadOptions) -> None:
         """`models` have no ids, so they might follow the sample or the test's features."""

@@ -38,7 +38,7 @@ def fit_blend(
             truth.y,
             keep_wild=options.keep_wild,
             weight=truth.weight,
-            groups=truth.folds.alike,
+            groups=truth.folds.clusters,
         )
         if metric:
             metric.check_truth(history.y)

@@ -8,7 +8,7 @@ from parimutuel.core.errors import InputError, Note
 from parimutuel.evaluation.suspects import Profile
 from parimutuel.inputs.blend.layouts import split_models
 from parimutuel.inputs.blend.lineup import Lineup, line_up_tests
-from parimutuel.inputs.blend.log_scales import find_new_scale, is_undone_already
+from parimutuel.inputs.blend.log_scales import is_undone_already, look_like_logarithms
 from parimutuel.inputs.blend.model_files import find_model
 from parimutuel.inputs.blend.pairing import pair
 from parimutuel.inputs.blend.repeats import with_rows_first
@@ -31,6 +31,7 @@ class NewTables:
     sample: Sample | None
     options: ReadOptions
     notes: list[Note]
+    keep_wild: bool
 
     @classmethod
     def pair(
@@ -41,6 +42,8 @@ class NewTables:
         schema: Schema,
         sample: Sample | None,
         options: ReadOptions,
+        *,
+        keep_wild: bool,
     ) -> "NewTables":
         models = [*names, *left_out]
         schema = _with_own_id(schema, given, models, sample, options)
@@ -51,7 +54,7 @@ class NewTables:
             sample = _completed(sample, list(paired.values()), schema, options)
             notes += sample.notes
         unpaired = [wanted[name].name for name in wanted if not find_model(name, names)]
-        return cls(paired, unpaired, schema, sample, options, notes)
+        return cls(paired, unpaired, schema, sample, options, notes, keep_wild)
 
     def line_up(
         self,
@@ -67,31 +70,27 @@ class NewTables:
         lineup = line_up_tests(sources, names, self.schema, self.options, readings, rows)
         if held_out is not None and not self.schema.target.is_bounded:
             for name in sources:
-                usual_form = readings.get(name, Reading()).form
-                _undo_logarithm(lineup, name, names.index(name), usual_form, held_out)
+                form = readings.get(name, Reading()).form
+                self._settle_scale(lineup, name, names.index(name), form, held_out)
         return lineup
 
-
-def _undo_logarithm(
-    lineup: Lineup, name: str, model: int, usual_form: str | None, held_out: Profile
-) -> None:
-    """A model's test predictions need not be on the scale of its held-out ones."""
-    values = lineup.stack.of_model(model)
-    source = lineup.sources[name]
-    if usual_form not in SCALES:
-        form = find_new_scale(values, held_out.middle(model))
-        if form:
-            text = f"took these for {SCALES[form].title}, though the held-out predictions are not."
-            lineup.notes.append(Note(text, source))
-    elif is_undone_already(values, usual_form, held_out.high(model)):
-        form = None
-        text = "these are not logarithms, though the held-out predictions are."
-        lineup.notes.append(Note(text, source))
-    else:
-        form = usual_form
-    if form:
-        lineup.stack.put(model, SCALES[form].undo(values))
-        lineup.readings[name] = lineup.readings[name]._replace(form=form)
+    def _settle_scale(
+        self, lineup: Lineup, name: str, model: int, form: str | None, held_out: Profile
+    ) -> None:
+        """`form` is that of the model's held-out predictions, which these need not share."""
+        values = lineup.stack.of_model(model)
+        source = self.paired[name]
+        if form not in SCALES:
+            if not self.keep_wild and look_like_logarithms(values, held_out.centiles(model)):
+                text = "these look like logarithms, though the held-out predictions are not"
+                advice = "save them on one scale; if they really are so small, pass {keep_wild}"
+                raise source.fault(text, advice=advice)
+        elif is_undone_already(values, form, held_out.high(model)):
+            text = "these are not logarithms, though the held-out predictions are."
+            lineup.notes.append(Note(text, source.name))
+        else:
+            lineup.stack.put(model, SCALES[form].undo(values))
+            lineup.readings[name] = lineup.readings[name]._replace(form=form)
 
 
 def _split(

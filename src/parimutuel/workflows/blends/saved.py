@@ -49,7 +49,9 @@ def apply_saved(
     sample_sources = [sample.table.source] if sample else []
     others = [saved, *(source.path for source in sample_sources)]
     tests, paths = find_new(test, names, others, sample, fitted.schema.id, reading)
-    paired = NewTables.pair(tests, names, fitted.left_out, fitted.schema, sample, reading)
+    paired = NewTables.pair(
+        tests, names, fitted.left_out, fitted.schema, sample, reading, keep_wild=keep_wild
+    )
     notes = paired.notes + fitted.submission.check(sample)
     tested = fitted.predict(paired)
 
