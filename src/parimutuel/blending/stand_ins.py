@@ -42,9 +42,8 @@ class StandIns(NamedTuple):
         gaps = np.isnan(x)
         if not gaps.any() and self.n_together is None:
             return x
-        stand_ins = self.from_consensus[0] + self.from_consensus[1] * self._consensus(
-            x, _sum_of_all
-        )
+        consensus = self._consensus(x, _sum_of_all)
+        stand_ins = self.from_consensus[0] + self.from_consensus[1] * consensus
         kept = self._share_kept(_sum_of_all(~gaps * 1.0))
         return np.where(gaps, stand_ins, x + (1 - kept) * (stand_ins - x))
 
