@@ -12,6 +12,7 @@ import numpy as np
 from parimutuel.blending.blender import Cost
 from parimutuel.blending.weights import Weights, shares_of_rows
 from parimutuel.core.arrays import Floats, Integers, answered
+from parimutuel.core.averages import sum_by
 from parimutuel.core.losses import likeliest_class, of_truth
 
 _TRUST_IN_TRUTHS = 0.5
@@ -76,9 +77,9 @@ CountScore = Callable[[Counts], Floats]  # It works along the last axis, which i
 def count(chosen: Integers, y: Integers, n_classes: int, weight: Weights = None) -> Counts:
     shares = shares_of_rows(weight, len(y))
     return Counts(
-        actual=_totals(y, shares, n_classes),
-        chosen=_totals(chosen, shares, n_classes),
-        hits=_totals(y, shares * (chosen == y), n_classes),
+        actual=sum_by(y, shares, n_classes),
+        chosen=sum_by(chosen, shares, n_classes),
+        hits=sum_by(y, shares * (chosen == y), n_classes),
     )
 
 
@@ -109,8 +110,8 @@ def for_counts(
             shifts=(score(Counts(actual, chosen + nudges, hits)) - now) / _NUDGE,
         )
         choice = decision.choose(probabilities)
-        new_chosen = _totals(choice, shares, n_classes)
-        new_hits = _totals(choice, shares * beliefs[rows, choice], n_classes)
+        new_chosen = sum_by(choice, shares, n_classes)
+        new_hits = sum_by(choice, shares * beliefs[rows, choice], n_classes)
         step = 2 / (t + 3)
         chosen = chosen + step * (new_chosen - chosen)
         hits = hits + step * (new_hits - hits)
@@ -160,7 +161,7 @@ def by_counting(
     """The scales that `by_search` would find, with all of a class's factors counted at once."""
     n_classes = probabilities.shape[1]
     shares = shares_of_rows(weight, len(y))
-    actual = _totals(y, shares, n_classes)
+    actual = sum_by(y, shares, n_classes)
 
     def cost_of(decision: Decision) -> float:
         return -float(score(count(decision.choose(probabilities), y, n_classes, weight)))
@@ -208,10 +209,6 @@ def _search_scales(
         if costs[cheapest] < costs[unchanged] - _ROUNDING:
             best = best.scaling(k, factors[cheapest])
     return best
-
-
-def _totals(classes: Integers, amounts: Floats, n_classes: int) -> Floats:
-    return np.asarray(np.bincount(classes, amounts, n_classes), float)
 
 
 def _beliefs(probabilities: Floats, y: Integers) -> Floats:

@@ -6,7 +6,7 @@ import numpy as np
 
 from parimutuel.blending.weights import Weights, effective_counts, shares_of_rows, weights_at
 from parimutuel.core.arrays import Floats, Integers
-from parimutuel.core.averages import mean_of_given
+from parimutuel.core.averages import mean_of_given, sum_by
 
 _LEAST_OF_OTHERS = 1e-6  # Their share of the weight, where one group has it all.
 
@@ -40,16 +40,12 @@ def design_effect(predictions: Floats, truths: Floats, weight: Weights, groups: 
     pulls = np.einsum("tik,tk->ti", departures.reshape(n_rows, n_models, -1), errors)
     shares = shares_of_rows(weight, n_rows)
     pulls = shares[:, None] * (pulls - shares @ pulls)
-    pulls_of_groups = np.column_stack([_sum_by(groups, own) for own in pulls.T])
-    in_groups = _variance(pulls_of_groups, _sum_by(groups, shares))
+    pulls_of_groups = np.column_stack([sum_by(groups, own) for own in pulls.T])
+    in_groups = _variance(pulls_of_groups, sum_by(groups, shares))
     if_independent = _variance(pulls, shares)
     varies = if_independent > 0
     effects = in_groups[varies] / if_independent[varies]
     return max(float(np.median(effects)), 1.0) if varies.any() else 1.0
-
-
-def _sum_by(groups: Integers, values: Floats) -> Floats:
-    return np.asarray(np.bincount(groups, values), float)
 
 
 def _variance(parts: Floats, shares: Floats) -> Floats:

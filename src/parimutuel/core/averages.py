@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parimutuel.core.arrays import Floats
+from parimutuel.core.arrays import Floats, Integers, Mask
 
 
 def mean_of_given(values: Floats, axis: int = 1) -> Floats:
@@ -55,3 +55,14 @@ def sum_of_others(values: Floats) -> Floats:
     sums[:, 1:] = values[:, :-1].cumsum(axis=1)
     sums[:, :-1] += values[:, :0:-1].cumsum(axis=1)[:, ::-1]
     return sums
+
+
+def filled_with_mean(values: Floats) -> Floats:
+    """Each gap gets the mean of those given along the second axis."""
+    gaps = np.isnan(values)
+    return np.where(gaps, mean_of_given(values)[:, None], values) if gaps.any() else values
+
+
+def sum_by(groups: Integers, values: Floats | Mask, n_groups: int = 0) -> Floats:
+    """The groups are numbered from 0. There are at least `n_groups` sums."""
+    return np.asarray(np.bincount(groups, values, n_groups), float)

@@ -11,7 +11,7 @@ from parimutuel.blending.decisions import Decider, by_counting, by_search, likel
 from parimutuel.blending.predictions import Predictions
 from parimutuel.blending.weights import Weights, effective_counts, shares_of_rows, weights_at
 from parimutuel.core.arrays import Floats, Integers, Truths, answered
-from parimutuel.core.averages import mean_of_given
+from parimutuel.core.averages import filled_with_mean
 from parimutuel.core.parallel import at_most_rows
 from parimutuel.targets.metric import Metric
 from parimutuel.targets.target import Target
@@ -70,23 +70,18 @@ def fit_baselines(
         return {}
     most = max(_LEAST_ROWS, _MOST_CELLS // int(np.prod(predictions.shape[1:])))
     rows = at_most_rows(len(y), most)
-    x = _filled(predictions[rows])
+    x = filled_with_mean(predictions[rows])
     y = y[rows]
     weight = weights_at(weight, rows)
     climbed = _climb(target, x, y, weight, metric)
-    baselines = {"hill climbing": lambda new: climbed(_filled(new))}
+    baselines = {"hill climbing": lambda new: climbed(filled_with_mean(new))}
     # A regression on the truth would give its mean, and no quantile.
     if not target.levels:
         counts = effective_counts(weight, len(y))
         stack = _logistic if target.is_bounded else _ridge
         stacked = stack(x, y, counts)
-        baselines["stacking"] = lambda new: stacked(_filled(new))
+        baselines["stacking"] = lambda new: stacked(filled_with_mean(new))
     return baselines
-
-
-def _filled(x: Floats) -> Floats:
-    gaps = np.isnan(x)
-    return np.where(gaps, mean_of_given(x)[:, None], x) if gaps.any() else x
 
 
 def _as_probabilities(blend: Floats) -> Floats:

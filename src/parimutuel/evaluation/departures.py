@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parimutuel.core.arrays import Floats, Integers, answered
-from parimutuel.core.averages import mean_of_given, sum_of_others
+from parimutuel.core.averages import filled_with_mean, mean_of_given, sum_of_others
 
 _TAIL = 0.01
 
@@ -33,10 +33,8 @@ class Answers(NamedTuple):
 
     @classmethod
     def of(cls, own: Floats, ordinary: Floats) -> "Answers":
-        consensus = mean_of_given(ordinary)
-        rows = np.flatnonzero(answered(own) & answered(consensus))
-        filled = np.where(np.isnan(ordinary), consensus[:, None], ordinary)
-        return cls(rows, own[rows], filled[rows])
+        rows = np.flatnonzero(answered(own) & answered(mean_of_given(ordinary)))
+        return cls(rows, own[rows], filled_with_mean(ordinary)[rows])
 
     def within(self, usual: "Answers") -> "Answers":
         """With the tails of the usual rows cut off, so that a few extremes settle nothing."""

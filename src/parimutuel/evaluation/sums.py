@@ -6,6 +6,7 @@ import numpy as np
 
 from parimutuel.combining.rounds import Calendar, Observed, Rounds, changes
 from parimutuel.core.arrays import Floats, Integers, Mask
+from parimutuel.core.averages import sum_by
 from parimutuel.targets.metric import Metric
 
 
@@ -55,9 +56,9 @@ class Groups:
 
     def total(self, values: Floats | Mask) -> Floats:
         if 2 * len(self._starts) > len(values):
-            return np.asarray(np.bincount(self.group_of, values, self.n_groups), float)
+            return sum_by(self.group_of, values, self.n_groups)
         of_runs = np.add.reduceat(values, self._starts, dtype=float)
-        return np.asarray(np.bincount(self._of_runs, of_runs, self.n_groups), float)
+        return sum_by(self._of_runs, of_runs, self.n_groups)
 
 
 class Scorer:

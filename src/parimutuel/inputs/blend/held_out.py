@@ -18,7 +18,6 @@ from parimutuel.inputs.blend.unnamed_columns import check_unnamed_columns
 from parimutuel.tables.options import ReadOptions
 from parimutuel.tables.source import Source
 from parimutuel.tables.table import Table
-from parimutuel.targets.reading.scales import SCALES
 from parimutuel.targets.reading.schema import Schema
 
 
@@ -124,6 +123,4 @@ def _undo_logarithms(lineup: Lineup, y: Truths, declared: list[str]) -> None:
     target = lineup.schema.target
     forms = find_scales(target, lineup.stack, y, names, _named(declared, names, "log_scale"))
     for name, form in forms.items():
-        model = names.index(name)
-        lineup.stack.put(model, SCALES[form].undo(lineup.stack.of_model(model)))
-        lineup.readings[name] = lineup.readings[name]._replace(form=form)
+        lineup.undo_logarithm(name, names.index(name), form)

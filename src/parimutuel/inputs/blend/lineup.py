@@ -34,6 +34,7 @@ from parimutuel.tables.source import Source
 from parimutuel.tables.table import Table
 from parimutuel.tables.write import Column
 from parimutuel.targets.reading.columns import candidates, name_numbered_columns
+from parimutuel.targets.reading.scales import SCALES
 from parimutuel.targets.reading.schema import ModelTable, Reading, Schema
 
 # Files of these sizes are large enough to repay a second thread, and small enough to hold two.
@@ -70,6 +71,11 @@ class Lineup:
         self.notes = [note for note in self.notes if note.source not in sources]
         self.warnings = [note for note in self.warnings if note.source not in sources]
         self.left_out += models
+
+    def undo_logarithm(self, name: str, model: int, form: str) -> None:
+        """`model` is its place in the stack, and `form` one of the `SCALES`."""
+        self.stack.put(model, SCALES[form].undo(self.stack.of_model(model)))
+        self.readings[name] = self.readings[name]._replace(form=form)
 
     def cite(self, row: int, model: str, part: int) -> Note:
         """A note with no text, at the place of one number of a model's prediction."""

@@ -13,7 +13,7 @@ from parimutuel.core.arrays import Floats, Truths, answered
 from parimutuel.core.checks import listed
 from parimutuel.core.errors import InputError, Note
 from parimutuel.core.parallel import at_most_rows
-from parimutuel.evaluation.departures import unexplained
+from parimutuel.evaluation.departures import correlate
 from parimutuel.inputs.blend.lineup import Lineup
 from parimutuel.inputs.blend.model_files import find_model
 from parimutuel.inputs.blend.row_order import RowOrder
@@ -162,7 +162,7 @@ def _skill(own: Floats, truths: Floats) -> float:
         for side in whole
     ]
     # Cutting would hide a rare event.
-    correlation = max(abs(unexplained(*pair)[1]) for pair in (whole, cut))
+    correlation = max(abs(correlate(*pair).value) for pair in (whole, cut))
     return float(correlation * np.sqrt(is_given.sum()))
 
 

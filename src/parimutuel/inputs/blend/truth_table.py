@@ -61,8 +61,11 @@ def _name_after_targets(table: Table, targets: list[str]) -> None:
 def _guess_id(table: Table, roles: Roles, sample_id: str | None) -> str | None:
     """The column that the sample's id is named after, or else the first, if it is called so."""
     guesses = [table.match(sample_id or ""), *filter(is_id_name, table.names[:1])]
-    taken = set(map(fold, [*roles.named, *roles.ignore]))
-    return next((name for name in guesses if name and fold(name) not in taken), None)
+    return next((name for name in guesses if name and not _is_taken(name, roles)), None)
+
+
+def _is_taken(column: str, roles: Roles) -> bool:
+    return fold(column) in map(fold, [*roles.named, *roles.ignore])
 
 
 def _shared_first_column(
@@ -70,8 +73,7 @@ def _shared_first_column(
 ) -> str | None:
     """One that never repeats, and that a model's table starts with too, as a named index is."""
     first = table.names[0]
-    is_taken = fold(first) in map(fold, [*roles.named, *roles.ignore])
-    if is_taken or len(table.cells(first).unique()) < len(table):
+    if _is_taken(first, roles) or len(table.cells(first).unique()) < len(table):
         return None
     columns = model_columns()
     return first if len(columns) > 1 and columns[0] == first else None
@@ -111,9 +113,8 @@ def _is_same_file(first: Source, second: Source) -> bool:
 def _predicted(source: Source, roles: Roles, options: ReadOptions) -> set[str]:
     """What the table's columns would predict, if it were a model's."""
     table = read_table(source, [roles.id] if roles.id else [], options)
-    taken = set(map(fold, [*roles.named, *roles.ignore]))
     return {
         pairing_key(name)
         for name in table.names
-        if fold(name) not in taken and not is_bookkeeping(name) and not is_id_name(name)
+        if not _is_taken(name, roles) and not is_bookkeeping(name) and not is_id_name(name)
     }

@@ -89,8 +89,7 @@ class NewTables:
             text = "these are not logarithms, though the held-out predictions are."
             lineup.notes.append(Note(text, source.name))
         else:
-            lineup.stack.put(model, SCALES[form].undo(values))
-            lineup.readings[name] = lineup.readings[name]._replace(form=form)
+            lineup.undo_logarithm(name, model, form)
 
 
 def _split(
