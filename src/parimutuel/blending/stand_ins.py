@@ -44,12 +44,12 @@ class StandIns(NamedTuple):
             return x
         consensus = self._consensus(x, _sum_of_all)
         stand_ins = self.from_consensus[0] + self.from_consensus[1] * consensus
-        kept = self._share_kept(_sum_of_all(~gaps * 1.0))
+        kept = self._share_kept((~gaps).sum(axis=1, keepdims=True))
         return np.where(gaps, stand_ins, x + (1 - kept) * (stand_ins - x))
 
     def sums_without_each(self, x: Floats, weights: Floats) -> Floats:
         """`fill(x) @ weights` as it would be with a gap in each column in turn."""
-        answers = ~np.isnan(x) * 1.0
+        answers = (~np.isnan(x)).astype(float)
         consensus = self._consensus(x, sum_of_others)
         intercepts, slopes = weights * self.from_consensus
         of_stand_ins = intercepts.sum() + slopes.sum() * consensus

@@ -88,9 +88,11 @@ def blend(
 
     # After `--test test/*.csv`, all files but the first arrive as arguments.
     given = held_out or []
-    expanded = find_expanded(given, test) if test else []
+    expanded = []
     if load:
         expanded = list(range(len(given)))
+    elif test:
+        expanded = find_expanded(given, test)
     test = test and [*test, *(given[place] for place in expanded)]
     given = [path for place, path in enumerate(given) if place not in expanded]
     models = find_tables(given, "oof")

@@ -97,7 +97,7 @@ def credit_of(
     truths = target.certain(y)
     with one_blas_thread():  # On a busy machine, threads make these small fits many times slower.
         families = join_noisy_copies(find_families(entries), entries, truths)
-        stakes = _stakes(families.merge(entries), target.wagers(y), counts, seed)
+        stakes = _stakes(families.merge(entries), target.wagers(y), counts / counts.mean(), seed)
     stakes *= (counts / counts.sum())[:, None]
     for family, stake in zip(families.members, stakes.T, strict=True):
         claims = answering(entries[:, family]) * families.claims(family, entries, truths)
@@ -117,8 +117,11 @@ def _in_order_of_content(entries: Floats) -> Integers:
     return np.array(sorted(range(entries.shape[1]), key=lambda i: entries[:, i].tobytes()))
 
 
-def _stakes(entries: Floats, wagers: Wagers, counts: Floats, seed: int) -> Floats:
-    """Each entrant's share of the wealth present on each row, averaged over the bootstrap."""
+def _stakes(entries: Floats, wagers: Wagers, weight: Floats, seed: int) -> Floats:
+    """Each entrant's share of the wealth present on each row, averaged over the bootstrap.
+
+    The rows' `weight` has a mean of 1.
+    """
     here = answering(entries)
     stakes = np.zeros(here.shape)
     to_beat = wagers.loss(wagers.house[:, :, None])[0][:, 0]
@@ -128,20 +131,21 @@ def _stakes(entries: Floats, wagers: Wagers, counts: Floats, seed: int) -> Float
         rows = here[:, i]
         own = wagers.house.copy()
         own[rows] = wagers.recalibrate(entries[rows, i], rows)
-        gains = (counts / counts.mean() * (to_beat - wagers.loss(own[:, :, None])[0][:, 0]))[rows]
+        own_losses = wagers.loss(own[:, :, None])[0][:, 0]
+        gains = (weight * (to_beat - own_losses))[rows]
         if gains.mean() > _HURDLE * gains.std() / np.sqrt(len(gains)) + 1e-9 * to_beat.mean():
             admitted.append(i)
             forecasts.append(own * rows[:, None])
     if admitted:
         attends = np.column_stack([here[:, admitted], np.ones(len(here))])
         everyone = np.stack([*forecasts, wagers.house], axis=2)
-        wealth = _best_wealth(everyone, attends, wagers, counts, seed)
+        wealth = _best_wealth(everyone, attends, wagers, weight, seed)
         stakes[:, admitted] = (attends * ((1 / (attends @ wealth)) @ wealth.T))[:, :-1] / _DRAWS
     return stakes
 
 
 def _best_wealth(
-    forecasts: Floats, attends: Floats, wagers: Wagers, counts: Floats, seed: int
+    forecasts: Floats, attends: Floats, wagers: Wagers, weight: Floats, seed: int
 ) -> Floats:
     """For each draw of the rows' weights, the wealths whose mixture has the least loss.
 
@@ -153,7 +157,7 @@ def _best_wealth(
     floor = _HOUSE_FLOOR * np.eye(n_agents)[:, -1:]
     # The Bayesian bootstrap, in antithetic pairs.
     uniform = np.random.default_rng(seed).uniform(1e-12, 1, (n_rows, _DRAWS // 2))
-    weights = -np.log(np.hstack([uniform, 1 - uniform])) * (counts / counts.mean())[:, None]
+    weights = -np.log(np.hstack([uniform, 1 - uniform])) * weight[:, None]
     alike = wagers.loss((forecasts.sum(axis=2) / attends.sum(axis=1)[:, None])[:, :, None])[0]
     weights /= alike.sum() or 1
     attends = attends[:1] if attends.all() else attends

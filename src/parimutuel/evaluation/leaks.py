@@ -144,11 +144,9 @@ def _has_vanished(before: Answers, after: Answers) -> bool:
     """Whether it is now one of the others. A steady offset from them counts as a departure."""
     usual = before.ordinary_departure
     excess = before.departure.value - usual
-    shifts = [
-        now.mean(axis=0) - was.mean(axis=0)
-        for was, now in [(before.own, after.own), (before.consensus, after.consensus)]
-    ]
-    offset = np.sum((shifts[0] - before.slope * shifts[1]) ** 2)
+    own_shift = after.own.mean(axis=0) - before.own.mean(axis=0)
+    shift_of_others = after.consensus.mean(axis=0) - before.consensus.mean(axis=0)
+    offset = np.sum((own_shift - before.slope * shift_of_others) ** 2)
     kept = after.departure.value + offset
     if excess < _LEAST_EXCESS * usual:  # Then it was like the others already.
         return bool(kept < _VANISHED * before.departure.value)

@@ -34,7 +34,8 @@ def add_few(summary: Summary, comparison: Comparison, names: list[str], metric: 
         text = (
             f"{plural(len(chosen), 'model')} {verb} enough: {named}. With no others the {scores}."
         )
+        advice = "Name them with {only} to blend those alone."
     else:
         text = f"No few models are enough. With only {named}, the {scores}."
-    advice = "" if not are_enough else "Name them with {only} to blend those alone."
+        advice = ""
     summary.notes.insert(0, Note(text, advice=advice))

@@ -320,9 +320,8 @@ def _loss_of_scores(
     log_total = top + np.log(total)
 
     in_house = tilt_slopes @ (shares.sum(axis=1) / np.maximum(-np.expm1(-tilt), _TINY))
-    in_house += own_slopes[:, own] @ (
-        weight[t] * np.expm1(own_scores + own_tilt[own] - log_total[t])
-    )
+    own_errors = np.expm1(own_scores + own_tilt[own] - log_total[t])
+    in_house += own_slopes[:, own] @ (weight[t] * own_errors)
 
     # Each of the other slopes is what the prices expect, less what happened.
     shares[own, t] = weight[t] * np.exp(own_parts[t] - log_total[t])
